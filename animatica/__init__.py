@@ -1,0 +1,33 @@
+"""Animatica Reference: motion out of any rig, new motion made from it, and back onto any rig."""
+
+from .errors import AnimaticaError, Cancelled
+from .motion import Clip, Skeleton
+from .progress import Progress
+from .tasks import generate, read, write
+
+__version__ = "1.0.0"
+__all__ = [
+    "AnimaticaError",
+    "Cancelled",
+    "Clip",
+    "Progress",
+    "Skeleton",
+    "generate",
+    "read",
+    "register",
+    "unregister",
+    "write",
+]
+
+
+def register() -> None:
+    """Add the panel, the operators and `blender -c animatica` to Blender."""
+    from . import ui
+
+    ui.register()
+
+
+def unregister() -> None:
+    from . import ui
+
+    ui.unregister()

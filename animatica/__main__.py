@@ -1,0 +1,5 @@
+"""`python -m animatica`."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,127 @@
+"""A clip onto an armature, as a new action."""
+
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+
+from ..body.travel import TRAVEL, in_place
+from ..errors import AnimaticaError
+from ..motion import Clip
+from ..motion.resample import resample, same_rate
+from ..progress import Progress
+from ..words import listed
+from . import timeline
+from .keys import Keys
+from .landing import Landing
+from .playback import Playback, live_strips, touched_by
+from .rig import Rig
+from .stage import posed
+from .values import write_values
+
+NOTES = "animatica_notes"
+
+
+@dataclass(frozen=True)
+class Baked:
+    """The new action, and what the rig played before, from which `before.apply` restores it."""
+
+    action: Action
+    before: Playback
+    notes: tuple[str, ...]
+
+
+def bake(
+    clip: Clip,
+    armature: Object,
+    *,
+    start: float | None = None,
+    travel: str = "hips",
+    name: str | None = None,
+) -> Action:
+    """Key a clip onto an armature's controls as a new action, and play it. The old one stays.
+
+    start   the scene frame of the clip's first frame; by default where the present action starts
+    travel  what carries the body over the ground: "hips", "root", "object", or "in_place" for none
+
+    Bones, channels and frames outside the clip play as they did. What was approximated, and by how
+    much, is in the action's "animatica_notes" property, one note a line.
+    """
+    return bake_take(clip, armature, start, travel, name, Progress()).action
+
+
+def bake_take(
+    clip: Clip,
+    armature: Object,
+    start: float | None,
+    travel: str,
+    name: str | None,
+    progress: Progress,
+    base: Playback | None = None,
+) -> Baked:
+    """`bake`, on top of `base` if given, else of what plays now. On failure nothing has changed."""
+    if travel not in TRAVEL:
+        raise AnimaticaError(f"travel must be one of {listed(TRAVEL)}, not {travel!r}")
+    with posed(armature):
+        rig = Rig.of(armature)
+        _check_joints(clip, rig, armature.name)
+        rate = timeline.scene_rate(timeline.scene_of(armature))
+        notes = (
+            [] if same_rate(clip.fps, rate) else [f"Resampled from {clip.fps:g} to {rate:g} fps"]
+        )
+        take = resample(in_place(clip) if travel == "in_place" else clip, rate)
+        first = round(timeline.default_range(armature)[0]) if start is None else start
+        frames = first + np.arange(len(take), dtype=float)
+
+        base = base or Playback.of(armature)
+        on_top = _on_top(armature, base, notes)
+        landing = Landing(armature, rig, take, frames, travel, on_top, progress)
+        notes += landing.notes
+
+        present = Playback.of(armature, {track.path for track in landing.tracks} | touched_by(base))
+        keys = Keys(armature, base, name or clip.name or "Take", frames)
+        try:
+            write_values(armature, base.values)
+            for track in landing.tracks:
+                track.write(keys)
+            action = keys.finish()
+            action[NOTES] = "\n".join((*clip.notes, *notes))
+            replace(on_top, action=action, slot=keys.slot).apply(armature)
+            landing.confirm()
+        except BaseException:
+            present.apply(armature)
+            bpy.data.actions.remove(keys.action)
+            raise
+        if present.action and not present.action.library:  # an unused action would not be saved
+            present.action.use_fake_user = True
+    bpy.context.view_layer.update()
+    return Baked(action, present, (*clip.notes, *notes))
+
+
+def _check_joints(clip: Clip, rig: Rig, name: str) -> None:
+    wanted = [joint for joint in clip.skeleton.names if joint not in clip.resting]
+    if missing := [joint for joint in (clip.skeleton.names[0], *wanted) if joint not in rig.index]:
+        raise AnimaticaError(
+            f"armature {name!r} has no bones {listed(dict.fromkeys(missing))}; "
+            "bake onto the rig that the take was made for"
+        )
+
+
+def _on_top(armature: Object, base: Playback, notes: list[str]) -> Playback:
+    """`base` changed so that its action has the last word."""
+    if base.tweaking:
+        notes.append("Left NLA tweak mode, so that the take can play")
+    if base.solo is not None:
+        notes.append(f"NLA track {base.solo!r} is no longer solo, so that the take can play")
+    if base.action and (base.blend != "REPLACE" or base.influence != 1.0):
+        notes.append("The action's blending is now Replace at full influence, as the take needs")
+    # Over strips alone, the take must step aside outside its frames.
+    extrapolation = "NOTHING" if live_strips(armature) and not base.action else base.extrapolation
+    return Playback(
+        base.action,
+        base.slot,
+        extrapolation=extrapolation,
+        use_nla=base.use_nla,
+        values=base.values,
+    )

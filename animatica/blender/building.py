@@ -1,0 +1,76 @@
+"""A new, clean armature for a skeleton."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils import Vector
+
+from ..motion import Clip, Skeleton, matrices
+from ..motion.arrays import Floats, length, unit
+from ..motion.axes import Y
+from .baking import bake
+from .rig import scene_to_clip
+
+_LONGEST_NAME = 63  # bytes
+
+
+def add_armature(skeleton: Skeleton, name: str) -> tuple[Object, Skeleton]:
+    """An armature in the current scene, made active. Also the skeleton under its bones' names."""
+    context = bpy.context
+    if context.object and context.object.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    data: Any = bpy.data.armatures.new(name)
+    armature = bpy.data.objects.new(name, data)
+    visible = context.view_layer.active_layer_collection.is_visible
+    (context.collection if visible else context.scene.collection).objects.link(armature)
+    for other in context.view_layer.objects:
+        if other is not None:
+            other.select_set(other == armature)
+    context.view_layer.objects.active = armature
+
+    to_scene = matrices.invert(scene_to_clip(context.scene))
+    heads, tails = (
+        matrices.apply(to_scene, ends) for ends in (skeleton.rest_positions, tails_of(skeleton))
+    )
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = []
+    for joint, parent in enumerate(skeleton.parents):
+        bone = data.edit_bones.new(
+            skeleton.names[joint].encode()[:_LONGEST_NAME].decode(errors="ignore")
+        )
+        bone.head, bone.tail = heads[joint], tails[joint]
+        bone.parent = bones[parent] if parent >= 0 else None
+        upright = abs(bone.vector.normalized().z) > 0.7
+        bone.align_roll(Vector((0, -1, 0) if upright else (0, 0, 1)))
+        bones.append(bone)
+    names = [bone.name for bone in bones]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return armature, Skeleton(names, skeleton.parents, skeleton.offsets)
+
+
+def add_clip(clip: Clip, name: str, start: float | None = None) -> Object:
+    """A new armature that plays the clip."""
+    armature, skeleton = add_armature(clip.skeleton, name)
+    renamed = clip.replace(skeleton=skeleton, resting=frozenset())
+    bake(renamed, armature, start=start, name=clip.name or name)
+    return armature
+
+
+def tails_of(skeleton: Skeleton) -> Floats:
+    """Where each bone should end (J, 3): at the joint that carries on from it, where one does."""
+    heads = skeleton.rest_positions
+    shortest = 0.01 * (float(skeleton.reach[0]) or 10.0)
+    bones = np.zeros_like(heads)
+    for joint, parent in enumerate(skeleton.parents):
+        before = bones[parent] if parent >= 0 else Y * shortest * 10
+        onward = heads[list(skeleton.children[joint])] - heads[joint]
+        onward = onward[length(onward) > shortest]
+        if len(onward):
+            # A fork goes on along its middle branch: the spine, the neck, the middle finger.
+            sideways = np.abs((onward - onward.mean(axis=0))[:, 0]) / length(onward)
+            bones[joint] = onward[np.argmax(unit(onward) @ unit(before) - 2 * sideways)]
+        else:
+            bones[joint] = unit(before) * np.clip(0.6 * length(before), shortest, 12 * shortest)
+    return heads + bones

@@ -1,0 +1,71 @@
+"""Everything that differs between Blender 4.2 and 5.x. Nothing else checks a version."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Action, Bone, FCurve, Object, PoseBone
+
+HAS_SLOTS = bpy.app.version >= (4, 4)
+
+
+def slots(action: Any) -> list[Any]:
+    """The action's slots that can animate an object. Before 4.4 it is as if there were one."""
+    if not HAS_SLOTS:
+        return [None] if action.id_root == "OBJECT" or not action.fcurves else []
+    return [slot for slot in action.slots if slot.target_id_type in ("OBJECT", "UNSPECIFIED")]
+
+
+def slot_of(player: Any) -> Any:
+    """The slot that an `AnimData` or an NLA strip plays."""
+    return player.action_slot if HAS_SLOTS else None
+
+
+def slot_name(slot: Any) -> str:
+    return slot.identifier if slot else ""
+
+
+def assign(animation: Any, action: Action | None, slot: str) -> None:
+    """Play an action through the slot of that name. With no slot bound, nothing would move."""
+    animation.action = action
+    if HAS_SLOTS and action:
+        animation.action_slot = next((s for s in slots(action) if s.identifier == slot), None)
+
+
+def curves(action: Any, slot: Any) -> Any:
+    """The F-curves of one slot; empty if it has none."""
+    if not HAS_SLOTS:
+        return action.fcurves
+    if slot and action.layers and action.layers[0].strips:
+        bag = action.layers[0].strips[0].channelbag(slot)
+        if bag:
+            return bag.fcurves
+    return ()
+
+
+def prepare(action: Any, slot: str, owner: Object) -> Any:
+    """Leave the action with that one slot, made if need be, ready for curves. Returns the slot."""
+    if not HAS_SLOTS:
+        action.id_root = "OBJECT"
+        return None
+    for other in [s.identifier for s in action.slots if s.identifier != slot]:
+        action.slots.remove(action.slots[other])
+    kept = action.slots[0] if action.slots else action.slots.new("OBJECT", owner.name)
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    strip.channelbag(kept, ensure=True)
+    return kept
+
+
+def new_curve(action: Any, slot: Any, path: str, index: int, group: str) -> FCurve:
+    if not HAS_SLOTS:
+        return action.fcurves.new(path, index=index, action_group=group)
+    bag = action.layers[0].strips[0].channelbag(slot)
+    curve = bag.fcurves.new(path, index=index)
+    curve.group = bag.groups.get(group) or bag.groups.new(group)
+    return curve
+
+
+def is_hidden(pose_bone: PoseBone) -> bool:
+    bone: Bone = pose_bone.bone
+    in_view = not bone.collections or any(c.is_visible_effectively for c in bone.collections)
+    return not in_view or getattr(pose_bone, "hide", bone.hide)

@@ -1,0 +1,80 @@
+"""What besides its own keys can move a rig, and which of those things are broken."""
+
+from collections import defaultdict
+from typing import Any
+
+import bpy
+from bpy.types import ID, Object
+
+from ..words import count, listed
+
+_SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID", "NODES"}
+
+
+def has_frame_handlers() -> bool:
+    """A script that runs on each frame change may move anything."""
+    return bool(bpy.app.handlers.frame_change_pre or bpy.app.handlers.frame_change_post)
+
+
+def dependencies(armature: Object) -> list[ID]:
+    """The armature and every data-block it refers to, however indirectly, but not via a scene."""
+    uses = defaultdict(list)
+    for used, users in bpy.data.user_map().items():
+        for user in users:
+            uses[user].append(used)
+    found: list[ID] = [armature]
+    seen = set(found)
+    for block in found:
+        if not isinstance(block, bpy.types.Scene | bpy.types.Library):
+            fresh = [used for used in uses[block] if used not in seen]
+            seen.update(fresh)
+            found += fresh
+    return found
+
+
+def needs_its_scene(armature: Object) -> bool:
+    """Whether the rig could move differently in a scene of its own."""
+    if has_frame_handlers():
+        return True
+    for block in dependencies(armature):
+        if isinstance(block, bpy.types.Scene):
+            return True
+        if isinstance(block, Object) and (
+            block.rigid_body or any(modifier.type in _SIMULATIONS for modifier in block.modifiers)
+        ):
+            return True
+        for driver in _drivers(block):
+            reads_context = any(v.type == "CONTEXT_PROP" for v in driver.variables)
+            if reads_context or (_is_python(driver) and not _is_blocked(driver)):
+                return True
+    return False
+
+
+def warnings(armature: Object, keys_only: bool) -> list[str]:
+    """Notes on whatever keeps the rig from moving as its author saw it."""
+    notes = []
+    if missing := [library.filepath for library in bpy.data.libraries if library.is_missing]:
+        notes.append(f"Linked libraries are missing, so the pose may be wrong: {listed(missing)}")
+    if keys_only:
+        return notes
+    drivers = [driver for block in dependencies(armature) for driver in _drivers(block)]
+    if blocked := [d.expression for d in drivers if _is_python(d) and _is_blocked(d)]:
+        notes.append(
+            f"{count(len(blocked), 'Python driver')} could not run "
+            f"({listed(dict.fromkeys(blocked), most=2)}), so the pose may be wrong; if you trust the "
+            "file, allow its scripts (--trust-scripts)"
+        )
+    return notes
+
+
+def _drivers(block: ID) -> list[Any]:
+    animation = getattr(block, "animation_data", None)
+    return [curve.driver for curve in animation.drivers if not curve.mute] if animation else []
+
+
+def _is_python(driver: Any) -> bool:
+    return driver.type == "SCRIPTED" and not driver.is_simple_expression
+
+
+def _is_blocked(driver: Any) -> bool:
+    return not driver.is_valid

@@ -1,0 +1,96 @@
+"""The open scene as a source of clips, and as the place where takes go."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Action, Object
+
+from ..formats.options import ReadOptions, metres_per_unit
+from ..formats.source import Source, overruled, unknown_action
+from ..motion import Clip
+from ..progress import Progress
+from . import scene_files, timeline
+from .baking import bake_take
+from .playback import active_curves, alone, live_strips
+from .sampling import sample
+
+
+class SceneSource:
+    """`kind` is the format that the scene was opened from."""
+
+    def __init__(self, options: ReadOptions, kind: str, progress: Progress) -> None:
+        self._options, self._kind, self._progress = options, kind, progress
+        self.armature: Object = scene_files.choose_armature(options.armature)
+        self._scene = timeline.scene_of(self.armature)
+        self._actions = scene_files.named_actions(self.armature, kind)
+        self._armatures = [o.name for o in self._scene.objects if o.type == "ARMATURE"]
+
+    def source(self) -> Source:
+        units = self._options.units or self._scene.unit_settings.scale_length
+        return Source(
+            self.clip,
+            list(self._actions),
+            metres_per_unit(units),
+            self._options.up or "z",
+            self._armatures,
+        )
+
+    def _action(self, name: str | None) -> Action | None:
+        """None stands for whatever plays now."""
+        if name is None:
+            idle = not active_curves(self.armature) and not live_strips(self.armature)
+            return (
+                next(iter(self._actions.values()), None) if idle and self._kind != "blend" else None
+            )
+        action = self._actions.get(name) or bpy.data.actions.get(name)
+        if action is None:
+            raise unknown_action(name, list(self._actions))
+        return action
+
+    def _timing(self, action: Action | None) -> tuple[Any, float | None]:
+        """The scene frames to sample, and the rate if it is not the scene's."""
+        animation, frames = self.armature.animation_data, self._options.frames
+        keyed = action or (animation and animation.action)
+        # The glTF importer keeps the scene's rate, so keys of another rate fall between frames.
+        rate = scene_files.key_rate(self.armature, keyed) if keyed and "gl" in self._kind else None
+        if rate and frames:
+            frames = tuple(frame * timeline.scene_rate(self._scene) / rate for frame in frames)
+        return frames, rate
+
+    def clip(self, name: str | None) -> Clip:
+        options, action = self._options, self._action(name)
+        frames, rate = self._timing(action)
+        clip = sample(
+            self.armature,
+            frames,
+            action=action,
+            fps=rate,
+            root=options.root,
+            bones=options.bones,
+            progress=self._progress,
+        )
+        clip = overruled(clip, options, self._scene.unit_settings.scale_length, "z")[0]
+        if options.source_fps:
+            clip = clip.replace(fps=options.source_fps)
+        if len(self._armatures) > 1 and options.armature is None:
+            clip = clip.noting(
+                f"Read armature {self.armature.name!r}; choose another with --armature"
+            )
+        in_file = {found.name: own for own, found in self._actions.items()}
+        return clip.named(in_file.get(clip.name, clip.name))
+
+    def bake(self, takes: list[Clip], travel: str) -> list[str]:
+        """Bake takes of the chosen action over its frames. The last one plays. Returns the notes."""
+        action = self._action(self._options.action)
+        base = alone(self.armature, action) if action else None
+        frames = self._timing(action)[0] or timeline.default_range(self.armature, action)
+        notes: list[str] = []
+        for take in takes:
+            baked = bake_take(
+                take, self.armature, round(frames[0]), travel, None, self._progress, base
+            )
+            base = base or baked.before
+            notes += baked.notes
+        if self._kind != "blend" or baked.action.frame_end > self._scene.frame_end:
+            scene_files.show_range(self._scene, baked.action)
+        return list(dict.fromkeys(notes))

@@ -1,0 +1,18 @@
+"""Facts about the Blender that this code runs in."""
+
+from pathlib import Path
+
+import bpy
+
+
+def executable() -> str | None:
+    """The program to start another such Blender with; None when `bpy` is a Python module."""
+    return None if getattr(bpy.app, "module", False) else bpy.app.binary_path or None
+
+
+def open_file() -> Path | None:
+    return Path(bpy.data.filepath) if bpy.data.filepath else None
+
+
+def may_go_online() -> bool:
+    return bpy.app.online_access

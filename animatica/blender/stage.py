@@ -1,0 +1,117 @@
+"""Blender's own evaluation of a rig, frame by frame, leaving the user's scene as it was.
+
+Changing frame deforms every mesh in the scene, which costs many times what the rig does. So the
+rig is evaluated in a temporary scene that holds nothing else, unless it needs its real one.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..motion.arrays import Floats
+from .playback import animated_paths
+from .rig import read_matrices
+from .timeline import scene_of
+from .values import read_values, write_values
+
+_NAME = ".Animatica stage"
+
+
+class Stage:
+    def __init__(self, armature: Object, scene: Scene) -> None:
+        self._armature, self._scene = armature, scene
+
+    def show(self, frame: float) -> Any:
+        """The evaluated armature at a scene frame."""
+        whole = math.floor(frame + 1e-6)
+        self._scene.frame_set(whole, subframe=max(frame - whole, 0.0))
+        in_view = self._scene == bpy.context.scene
+        layer = bpy.context.view_layer if in_view else self._scene.view_layers[0]
+        return self._armature.evaluated_get(layer.depsgraph)
+
+    def poses(self, frames: Floats, kinds: tuple[str, ...] = ("matrix",)) -> tuple[Floats, ...]:
+        """The object's world matrices (T, 4, 4), then each kind of bone matrix (T, B, 4, 4)."""
+        placements = np.empty((len(frames), 4, 4))
+        flat = np.empty((len(kinds), len(frames), len(self._armature.pose.bones) * 16), np.float32)
+        for row, frame in enumerate(frames.tolist()):
+            shown = self.show(frame)
+            placements[row] = shown.matrix_world
+            for kind, buffer in zip(kinds, flat, strict=True):
+                shown.pose.bones.foreach_get(kind, buffer[row])
+        return placements, *flat.reshape(len(kinds), len(frames), -1, 4, 4).swapaxes(3, 4)
+
+    def matches_viewport(self) -> bool:
+        """Whether this stage shows what the user's scene does, at the frame that scene is on."""
+        scene = bpy.context.scene
+        if scene_of(self._armature) != scene or not self._armature.visible_get():
+            return True  # the viewport has no pose to compare with
+        real = self._armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        wanted = np.array(real.matrix_world) @ read_matrices(real.pose.bones, "matrix")
+        placements, poses = self.poses(np.array([scene.frame_current + scene.frame_subframe]))
+        return same_matrices(placements[0] @ poses[0], wanted)
+
+
+def same_matrices(a: Floats, b: Floats) -> bool:
+    """Equal but for float32 rounding: axes against the longest, positions against the farthest."""
+    axes = np.abs(b[..., :3, :3]).max(axis=(-1, -2), keepdims=True)
+    reach = np.abs(b[..., :3, 3]).max() + axes.min()
+    return bool(
+        (np.abs(a[..., :3, :3] - b[..., :3, :3]) <= 2e-4 * axes).all()
+        and np.abs(a[..., :3, 3] - b[..., :3, 3]).max() <= 5e-5 * reach
+    )
+
+
+@contextmanager
+def staged(armature: Object, isolated: bool) -> Iterator[Stage]:
+    real = scene_of(armature)
+    with ExitStack() as undo:
+        if isolated:
+            scene = bpy.data.scenes.new(_NAME)
+            undo.callback(bpy.data.scenes.remove, scene)
+            for setting in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
+                setattr(scene.render, setting, getattr(real.render, setting))
+        else:
+            scene = real
+            undo.enter_context(_frame_kept(scene))
+        # A hidden or excluded rig is not evaluated, unless something in view depends on it.
+        mesh = bpy.data.meshes.new(_NAME)
+        watcher = bpy.data.objects.new(_NAME, mesh)
+        undo.callback(bpy.data.batch_remove, [watcher, mesh])
+        modifier: Any = watcher.modifiers.new(_NAME, "ARMATURE")
+        modifier.object = armature
+        modifier.use_bone_envelopes = True  # depends on every bone, not only on weighted ones
+        scene.collection.objects.link(watcher)
+        yield Stage(armature, scene)
+
+
+@contextmanager
+def _frame_kept(scene: Scene) -> Iterator[None]:
+    """Return to the present frame, and to the unkeyed changes that leaving it wipes out."""
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    animated = [owner for owner in (*scene.objects, *bpy.data.shape_keys) if owner.animation_data]
+    values = [(owner, read_values(owner, animated_paths(owner))) for owner in animated]
+    try:
+        yield
+    finally:
+        scene.frame_set(frame, subframe=subframe)
+        for owner, kept in values:
+            write_values(owner, kept)
+
+
+@contextmanager
+def posed(armature: Object) -> Iterator[None]:
+    """Leave Edit Mode and Rest Position for a while: in neither does Blender work out a pose."""
+    with ExitStack() as undo:
+        data: Any = getattr(armature, "data", None)
+        if getattr(data, "is_editmode", False):
+            bpy.ops.object.mode_set(mode="OBJECT")
+            undo.callback(bpy.ops.object.mode_set, mode="EDIT")
+        if getattr(data, "pose_position", None) == "REST":
+            data.pose_position = "POSE"
+            undo.callback(setattr, data, "pose_position", "REST")
+        yield

@@ -1,0 +1,108 @@
+"""The flags that several verbs share."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import AnimaticaError, UsageError
+from ..formats.options import (
+    ReadOptions,
+    WriteOptions,
+    frame_range,
+    metres_per_unit,
+    positive,
+    up_axis,
+)
+from ..formats.table import WRITABLE
+from ..motion.clip import checked_rate
+from ..tasks.environment import in_blender
+
+T = TypeVar("T")
+
+
+def _flag(parse: Callable[[str], T], expected: str) -> Callable[[str], T]:
+    def parsed(text: str) -> T:
+        try:
+            return parse(text)
+        except AnimaticaError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+        except ValueError:
+            raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}") from None
+
+    return parsed
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) < 1e6:
+        raise ValueError
+    return float(text)
+
+
+count = _flag(lambda text: positive(int(text), "it"), "a whole number")
+rate = _flag(lambda text: checked_rate(float(text)), "frames per second")
+seconds = _flag(_seconds, "seconds above 0")
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "input",
+        nargs="?",
+        type=Path,
+        metavar="INPUT",
+        help="a file; inside Blender, none for the open scene",
+    )
+
+
+def check_input(given: object) -> None:
+    if not given and not in_blender():
+        raise UsageError("give an INPUT file")
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading").add_argument
+    add("--armature", metavar="NAME", help="which armature, if there are several")
+    add("--action", metavar="NAME", help="which action; default: whatever the file plays")
+    add("--frames", type=_flag(frame_range, "A:B"), metavar="A:B", help="first and last frame")
+    add("--root", metavar="BONE", help="the bone that the skeleton starts at")
+    add(
+        "--bones",
+        action="append",
+        metavar="PATTERN",
+        help="bones to take instead of the deform bones: a name, a pattern such as 'DEF-*', or a "
+        "bone collection; may be repeated",
+    )
+    add(
+        "--units",
+        type=_flag(metres_per_unit, "a unit"),
+        help="m, dm, cm, mm, in, ft, cmu, or metres per unit",
+    )
+    add(
+        "--up", type=_flag(up_axis, "an axis"), metavar="AXIS", help="the file's up axis: x, y or z"
+    )
+    add(
+        "--source-fps", type=rate, metavar="FPS", help="the rate that the file's frames really have"
+    )
+    add(
+        "--trust-scripts",
+        action="store_true",
+        help="let a .blend run its Python drivers and scripts",
+    )
+
+
+def add_writing(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("writing")
+    group.add_argument("--format", choices=WRITABLE, help="default: by the extension")
+    return group
+
+
+def reading(arguments: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(
+        **{field.name: getattr(arguments, field.name) for field in fields(ReadOptions)}
+    )
+
+
+def writing(arguments: argparse.Namespace) -> WriteOptions:
+    given = (field.name for field in fields(WriteOptions) if hasattr(arguments, field.name))
+    return WriteOptions(**{name: getattr(arguments, name) for name in given})

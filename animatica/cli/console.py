@@ -1,0 +1,65 @@
+"""Results on stdout; notes, errors and progress on stderr."""
+
+import json
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from typing import TextIO
+
+from ..progress import Progress
+
+_BAR = 24
+_LOG_EVERY = 5.0  # seconds between progress lines when stderr is not a terminal
+
+
+class Console:
+    def __init__(self, as_json: bool) -> None:
+        self.progress = Progress(self._show)
+        self._as_json = as_json
+        self._lock = threading.RLock()
+        self._bar_shown = False
+        self._last_shown = time.monotonic()
+
+    def result(self, document: object, lines: Iterable[str]) -> None:
+        for line in [json.dumps(document, indent=2)] if self._as_json else lines:
+            self._print(line, sys.stdout)
+
+    def notes(self, notes: Iterable[str], about: str = "") -> None:
+        for note in notes:
+            self._print(f"note: {about}{': ' if about else ''}{note}", sys.stderr)
+
+    def error(self, message: str) -> None:
+        self._print(f"error: {message}", sys.stderr)
+
+    def fail(self, message: str) -> None:
+        """An error that ends the command."""
+        self.error(message)
+        self.result({"error": message}, [])
+
+    def _print(self, line: str, stream: TextIO) -> None:
+        # Names come from files: they must neither steer the terminal nor fail to encode for it.
+        shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in line)
+        encoding = stream.encoding or "utf-8"
+        with self._lock:
+            if self._bar_shown:
+                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+                self._bar_shown = False
+            print(
+                shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True
+            )
+
+    def _show(self, fraction: float, label: str) -> None:
+        live = sys.stderr.isatty()
+        if time.monotonic() - self._last_shown < (0.1 if live else _LOG_EVERY):
+            return
+        self._last_shown = time.monotonic()
+        line = f"[{'#' * round(fraction * _BAR):<{_BAR}}] {fraction:4.0%} {label}"
+        if not live:
+            self._print(line, sys.stderr)
+            return
+        with self._lock:
+            width = shutil.get_terminal_size().columns - 1
+            print(f"\r\x1b[K{line[:width]}", end="", file=sys.stderr, flush=True)
+            self._bar_shown = True

@@ -1,0 +1,48 @@
+"""Parses the command line, runs the verb, and turns the result into an exit code."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..errors import AnimaticaError, UsageError
+from . import export, info, send, serve
+from .console import Console
+
+_VERBS = (export, send, info, serve)
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="animatica", description="Motion out of any rig, and new takes made from it."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for verb in _VERBS:
+        name, summary = verb.__name__.rpartition(".")[2], (verb.__doc__ or "").splitlines()[0]
+        own = verbs.add_parser(name, help=summary, description=summary)
+        verb.add_arguments(own)
+        own.add_argument("--json", action="store_true", help="print one JSON document on stdout")
+        own.set_defaults(run=verb.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    try:
+        arguments = _parser().parse_args(sys.argv[1:] if argv is None else argv)
+    except SystemExit as exit_request:  # argparse has said why
+        return int(exit_request.code or 0)
+    console = Console(arguments.json)
+    try:
+        return arguments.run(arguments, console)
+    except AnimaticaError as error:
+        console.fail(str(error))
+        return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+    except OSError as error:
+        console.fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return FAILED
+    except KeyboardInterrupt:
+        console.fail("interrupted")
+        return INTERRUPTED

@@ -1,0 +1,3 @@
+"""File formats, in numpy alone. `table` says which format a file is."""
+
+__all__: list[str] = []

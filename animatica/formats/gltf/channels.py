@@ -1,0 +1,78 @@
+"""An animation's channels, and their values at any time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import AnimaticaError
+from ...motion import resample
+from ...motion.arrays import Floats, length, unit
+from .. import json_fields as js
+from .document import Document
+
+_WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
+_ON_A_KEY = 1e-3  # of the gap between keys: float32 times miss the frame they mean by less
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Keys at `times` (K,) in seconds. A cubic channel's `values` are (K, in|value|out, N)."""
+
+    times: Floats
+    values: Floats
+    interpolation: str
+
+    def at(self, times: Floats) -> Floats:
+        before, after, share = resample.bracket(self.times, times)
+        gaps = self.times[after] - self.times[before]
+        slack = np.maximum(_ON_A_KEY * np.minimum(gaps, 0.05), 2e-7 * np.abs(times))
+        before = np.where((1 - share) * gaps < slack, after, before)
+        between = (before < after) & (share * gaps >= slack)
+        keys = self.values[:, 1] if self.interpolation == "CUBICSPLINE" else self.values
+        rotation = keys.shape[-1] == 4
+        values = keys[before]
+        if self.interpolation == "CUBICSPLINE":
+            s, a, b = (
+                share[between, None],
+                self.values[before[between]],
+                self.values[after[between]],
+            )
+            tangents = gaps[between, None] * s * (1 - s) * ((1 - s) * a[:, 2] - s * b[:, 0])
+            values[between] = a[:, 1] + (b[:, 1] - a[:, 1]) * s * s * (3 - 2 * s) + tangents
+        elif self.interpolation == "LINEAR" and between.any():
+            interpolate = resample.rotations_at if rotation else resample.values_at
+            values[between] = interpolate(
+                self.times, unit(keys) if rotation else keys, times[between]
+            )
+        return unit(values) if rotation else values
+
+
+def read_channels(document: Document, animation: js.Json) -> dict[tuple[int, str], Channel]:
+    """The channels that move nodes, by node index and path."""
+    samplers = js.records(animation.get("samplers"), "an animation's samplers")
+    channels = {}
+    for entry in js.records(animation.get("channels"), "an animation's channels"):
+        target = js.record(entry.get("target"), "a channel's target")
+        path = js.text(target.get("path"), "a channel's path")
+        if path in _WIDTHS and "node" in target:
+            sampler = samplers[js.whole(entry.get("sampler"), "a sampler", below=len(samplers))]
+            node = document.index("nodes", target["node"])
+            where = f"the {path} channel of nodes[{node}]"
+            channels[node, path] = _channel(document, sampler, _WIDTHS[path], where)
+    return channels
+
+
+def _channel(document: Document, sampler: js.Json, width: int, where: str) -> Channel:
+    times = document.accessor(sampler.get("input"), 1)[:, 0]
+    values = document.accessor(sampler.get("output"), width)
+    interpolation = sampler.get("interpolation", "LINEAR")
+    if interpolation not in ("LINEAR", "STEP", "CUBICSPLINE"):
+        raise AnimaticaError(f"{where} has the unknown interpolation {interpolation!r}")
+    cubic = interpolation == "CUBICSPLINE"
+    if not len(times) or len(values) != len(times) * (3 if cubic else 1):
+        raise AnimaticaError(f"{where} has {len(values)} values for {len(times)} key times")
+    if (np.diff(times) < 0).any():
+        raise AnimaticaError(f"{where} has key times that run backwards")
+    if width == 4 and length(values[1::3] if cubic else values).min() < 1e-6:
+        raise AnimaticaError(f"{where} has a key of all zeros, which is no rotation")
+    return Channel(times, values.reshape(-1, 3, width) if cubic else values, interpolation)

@@ -1,0 +1,123 @@
+"""What a user can say about reading and writing a file. Plain data, so it can cross processes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Real
+
+from ..errors import AnimaticaError
+from ..motion.clip import checked_rate
+from ..words import listed
+
+UNITS = {
+    "m": 1.0,
+    "dm": 0.1,
+    "cm": 0.01,
+    "mm": 0.001,
+    "in": 0.0254,
+    "ft": 0.3048,
+    "cmu": 0.0254 / 0.45,
+}
+_UNIT_NAMES = {
+    "metre": "m",
+    "meter": "m",
+    "decimetre": "dm",
+    "decimeter": "dm",
+    "centimetre": "cm",
+    "centimeter": "cm",
+    "millimetre": "mm",
+    "millimeter": "mm",
+    "inch": "in",
+    "inche": "in",
+    "foot": "ft",
+    "feet": "ft",
+}
+UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """`units`, `up` and `source_fps` overrule what a file says or what is inferred from it."""
+
+    armature: str | None = None
+    action: str | None = None
+    frames: tuple[float, float] | None = None
+    root: str | None = None
+    bones: Sequence[str] | None = None
+    units: str | float | None = None
+    up: str | None = None
+    source_fps: float | None = None
+    trust_scripts: bool = False
+
+    def __post_init__(self) -> None:
+        if self.units is not None:
+            metres_per_unit(self.units)
+        if self.up is not None:
+            object.__setattr__(self, "up", up_axis(self.up))
+        if self.source_fps is not None:
+            checked_rate(self.source_fps)
+        if self.frames is not None:
+            object.__setattr__(self, "frames", frame_range(self.frames))
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    """`duration_frames` is the length of take that a reference asks for."""
+
+    format: str | None = None
+    fps: float | None = None
+    duration_frames: int | None = None
+    max_frames: int | None = None
+    max_bytes: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("duration_frames", "max_frames", "max_bytes"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, positive(getattr(self, name), name))
+
+
+def frame_range(given: str | Sequence[float]) -> tuple[float, float]:
+    """The first and last frame, from a pair or from "A:B"."""
+    try:
+        start, end = map(float, given.split(":") if isinstance(given, str) else given)
+    except (TypeError, ValueError):
+        raise AnimaticaError(
+            f"frames are given as FIRST:LAST, such as 1:120, not {given!r}"
+        ) from None
+    if not -1e9 < start <= end < 1e9:
+        raise AnimaticaError(
+            f"frames {start:g}:{end:g} are no range; give the first, then the last"
+        )
+    return start, end
+
+
+def positive(value: object, name: str) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not (value >= 1 and value % 1 == 0)
+    ):
+        raise AnimaticaError(f"{name} must be a whole number above 0, not {value!r}")
+    return int(float(value))
+
+
+def metres_per_unit(units: str | float) -> float:
+    """From a unit's name, or from the number itself."""
+    name = str(units).strip().lower()
+    name = _UNIT_NAMES.get(name.removesuffix("s"), name)
+    with suppress(ValueError):
+        if 1e-9 <= (metres := UNITS.get(name) or float(name)) <= 1e6:
+            return metres
+    raise AnimaticaError(f"units must be {listed(UNITS, 9)} or metres per unit, not {units!r}")
+
+
+def up_axis(typed: str) -> str:
+    axis = typed.strip().lower().removeprefix("+")
+    if axis not in UP_AXES:
+        raise AnimaticaError(f"the up axis must be one of {listed(UP_AXES, 6)}, not {typed!r}")
+    return axis
+
+
+def units_name(metres: float) -> str:
+    named = (name for name, size in UNITS.items() if abs(size - metres) < 1e-6 * size)
+    return next(named, f"{metres:.4g} m")

@@ -1,0 +1,38 @@
+"""Server addresses as people type them."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+from ..errors import AnimaticaError
+
+
+def base_url(typed: str) -> str:
+    """The URL that `/capabilities` and `/generate` are appended to."""
+    url = typed.strip()
+    if "://" not in url:
+        url = ("http://" if is_loopback(f"http://{url}") else "https://") + url
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if sound and (parts.username or parts.password or parts.query):
+        raise AnimaticaError("a server URL takes no user name, password or query; remove it")
+    if not sound or any(character.isspace() or character == "\\" for character in url):
+        raise AnimaticaError(f"{typed!r} is not a server URL; it looks like http://127.0.0.1:8000")
+    path = parts.path.rstrip("/").removesuffix("/capabilities").removesuffix("/generate")
+    return f"{parts.scheme}://{parts.netloc}{path}"
+
+
+def origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def is_loopback(url: str) -> bool:
+    """Whether the URL names this machine. No name is looked up to decide."""
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

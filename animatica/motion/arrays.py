@@ -1,0 +1,63 @@
+"""Array types, and the few vector operations that numpy makes slow or wordy."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import InvalidMotion
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+TINY = 1e-12
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def length(v: Floats) -> Floats:
+    return np.sqrt(dot(v, v))
+
+
+def unit(v: Floats) -> Floats:
+    """Vectors scaled to length 1. Zero vectors stay zero."""
+    return v / np.maximum(length(v), TINY)[..., None]
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
+
+
+def across(v: Floats, axis: Floats) -> Floats:
+    """The part of `v` at right angles to a unit `axis`."""
+    return v - dot(v, axis)[..., None] * axis
+
+
+def smoothstep(x: Floats) -> Floats:
+    """0 below 0 and 1 above 1, with no jump in speed or acceleration between."""
+    x = np.clip(x, 0.0, 1.0)
+    return x * x * x * (x * (6 * x - 15) + 10)
+
+
+def checked(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floats:
+    """A read-only float copy of finite `values` of this shape (None: any length)."""
+    wanted = " x ".join("N" if size is None else str(size) for size in shape)
+    try:
+        array = np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise InvalidMotion(f"{name} must be {wanted} numbers") from None
+    if array.ndim != len(shape) or any(
+        size not in (None, found) for size, found in zip(shape, array.shape, strict=True)
+    ):
+        found = " x ".join(map(str, array.shape)) or "one"
+        raise InvalidMotion(f"{name} must be {wanted} numbers, not {found}")
+    sound = np.abs(array) < 1e12  # also false for NaN; anything larger overflows once squared twice
+    if not sound.all():
+        where = "".join(f"[{i}]" for i in np.argwhere(~sound)[0])
+        raise InvalidMotion(f"{name}{where} is {array[~sound][0]:g}, which is no usable number")
+    array.flags.writeable = False
+    return array

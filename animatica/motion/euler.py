@@ -1,0 +1,55 @@
+"""Euler angles. An order such as "ZXY" means the matrix product Rz Rx Ry, as BVH lists them.
+
+Angles (..., 3) are radians in that same order. Blender names the reverse: its "YXZ" is our "ZXY".
+"""
+
+import numpy as np
+
+from . import quat
+from .arrays import Floats
+
+
+def _axes(order: str) -> tuple[int, int, int, float]:
+    i, j, k = ("XYZ".index(axis) for axis in order)
+    return i, j, k, 1.0 if (j - i) % 3 == 1 else -1.0
+
+
+def to_quat(angles: Floats, order: str) -> Floats:
+    i, j, k, hand = _axes(order)
+    sines, cosines = np.sin(angles / 2), np.cos(angles / 2)
+    sa, sb, sc = sines[..., 0], sines[..., 1], sines[..., 2]
+    ca, cb, cc = cosines[..., 0], cosines[..., 1], cosines[..., 2]
+    x, y, z, w = sa * cb, ca * sb, hand * sa * sb, ca * cb
+    q = np.empty((*angles.shape[:-1], 4))
+    q[..., i] = x * cc + hand * y * sc
+    q[..., j] = y * cc - hand * x * sc
+    q[..., k] = z * cc + w * sc
+    q[..., 3] = w * cc - z * sc
+    return q
+
+
+def from_quat(q: Floats, order: str) -> Floats:
+    """Angles with the middle one within 90 degrees. Exact in gimbal lock too."""
+    i, j, k, hand = _axes(order)
+    x, y, z, w = q[..., i], q[..., j], hand * q[..., k], q[..., 3]
+    total, spread = np.arctan2(x + z, w + y), np.arctan2(x - z, w - y)
+    middle = 2 * np.arctan2(np.hypot(x + z, w + y), np.hypot(x - z, w - y)) - np.pi / 2
+    return _wrapped(np.stack([total + spread, middle, hand * (total - spread)], axis=-1))
+
+
+def curves(q: Floats, order: str) -> Floats:
+    """Angles for rotations (T, ..., 4) that run on smoothly through 180 degrees and the poles."""
+    angles = from_quat(quat.continuous(q), order)
+    other = angles * [1, -1, 1] + np.pi  # every rotation has this second set of angles
+
+    def jump(to: Floats) -> Floats:
+        return np.abs(_wrapped(to[1:] - angles[:-1])).sum(axis=-1)
+
+    starts_other = np.abs(_wrapped(other[:1])).sum(axis=-1) < np.abs(angles[:1]).sum(axis=-1)
+    switches = np.concatenate([starts_other, jump(other) < jump(angles)])
+    use_other = np.logical_xor.accumulate(switches, axis=0)
+    return np.unwrap(np.where(use_other[..., None], _wrapped(other), angles), axis=0)
+
+
+def _wrapped(angles: Floats) -> Floats:
+    return (angles + np.pi) % (2 * np.pi) - np.pi

@@ -1,0 +1,109 @@
+"""A joint tree at rest."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InvalidMotion
+from ..limits import check_size
+from ..words import listed
+from .arrays import Floats, checked, length
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Skeleton:
+    """Joints as parallel arrays, parents first, with identity rest rotations.
+
+    `parents` holds indices, -1 for the root, which is joint 0. `offsets` (J, 3) are metres from
+    the parent along the world's axes; the root's is its rest position in the world.
+    """
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    offsets: Floats
+
+    def __init__(self, names: Iterable[str], parents: Iterable[int], offsets: ArrayLike) -> None:
+        names, parents = tuple(names), tuple(int(parent) for parent in parents)
+        _check_tree(names, parents)
+        object.__setattr__(self, "names", names)
+        object.__setattr__(self, "parents", parents)
+        object.__setattr__(self, "offsets", checked(offsets, "rest offsets", (len(names), 3)))
+
+    @classmethod
+    def from_positions(
+        cls, names: Iterable[str], parents: Sequence[int], positions: Floats
+    ) -> Skeleton:
+        """The skeleton whose joints rest at these world positions (J, 3)."""
+        offsets = np.array(positions, dtype=float)
+        offsets[1:] -= positions[list(parents[1:])]
+        return cls(names, parents, offsets)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"<Skeleton: {len(self)} joints from {self.names[0]!r}>"
+
+    def index(self, name: str) -> int:
+        if name not in self._indices:
+            raise InvalidMotion(f"the skeleton has no joint {name!r}; it has {listed(self.names)}")
+        return self._indices[name]
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    @cached_property
+    def children(self) -> tuple[tuple[int, ...], ...]:
+        found: list[list[int]] = [[] for _ in self.names]
+        for joint, parent in enumerate(self.parents[1:], start=1):
+            found[parent].append(joint)
+        return tuple(map(tuple, found))
+
+    @cached_property
+    def rest_positions(self) -> Floats:
+        """World positions (J, 3) with every rotation at identity."""
+        positions = self.offsets.copy()
+        for joint, parent in enumerate(self.parents[1:], start=1):
+            positions[joint] += positions[parent]
+        positions.flags.writeable = False
+        return positions
+
+    @cached_property
+    def reach(self) -> Floats:
+        """For each joint, the length in metres of the longest chain of bones below it."""
+        reach, lengths = np.zeros(len(self)), length(self.offsets)
+        for joint in range(len(self) - 1, 0, -1):
+            parent = self.parents[joint]
+            reach[parent] = max(reach[parent], reach[joint] + lengths[joint])
+        reach.flags.writeable = False
+        return reach
+
+    def below(self, joint: int) -> list[int]:
+        """A joint and all its descendants, parents first."""
+        found = [joint]
+        for member in found:
+            found.extend(self.children[member])
+        return found
+
+
+def _check_tree(names: tuple[str, ...], parents: tuple[int, ...]) -> None:
+    check_size(1, len(names))
+    if not names or len(names) != len(parents):
+        raise InvalidMotion("a skeleton needs at least one joint, and a parent for each name")
+    if not all(isinstance(name, str) and name for name in names):
+        raise InvalidMotion("every joint needs a name")
+    if twice := [name for name, uses in Counter(names).items() if uses > 1]:
+        raise InvalidMotion(f"joint names must be unique, but {listed(twice)} occurs twice")
+    roots = [name for name, parent in zip(names, parents, strict=True) if parent < 0]
+    if len(roots) > 1:
+        raise InvalidMotion(f"a skeleton has one root, but {listed(roots)} have no parent")
+    for joint, parent in enumerate(parents):
+        if not -1 <= parent < joint:
+            raise InvalidMotion(f"joint {names[joint]!r} is listed before its parent")

@@ -1,0 +1,30 @@
+"""A whole clip in other axes or at another size."""
+
+import numpy as np
+
+from . import quat
+from .arrays import Floats
+from .axes import X, Z
+from .clip import Clip
+from .skeleton import Skeleton
+
+
+def upright_turn(up: str) -> Floats:
+    """The turn that brings an axis such as "z" or "-x" to +Y. For Z it is Blender's convention."""
+    axis, quarters = {"x": (Z, 1), "y": (X, 0), "z": (X, -1)}[up[-1]]
+    return quat.about(axis, (quarters + 2 * up.startswith("-")) * np.pi / 2)
+
+
+def transformed(clip: Clip, turn: Floats = quat.IDENTITY, scale: float = 1.0) -> Clip:
+    """A change of basis: the rest pose turns with the motion, and rest rotations stay identity."""
+    if scale == 1.0 and quat.angle(turn) == 0:
+        return clip
+    matrix = np.round(quat.to_matrix(turn), 15).T
+    skeleton, rotations = clip.skeleton, clip.rotations.copy()
+    rotations[..., :3] = rotations[..., :3] @ matrix
+    return clip.replace(
+        skeleton=Skeleton(skeleton.names, skeleton.parents, skeleton.offsets @ matrix * scale),
+        rotations=rotations,
+        root_positions=clip.root_positions @ matrix * scale,
+        translations=None if clip.translations is None else clip.translations @ matrix * scale,
+    )

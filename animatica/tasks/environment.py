@@ -1,0 +1,24 @@
+"""What is installed, and whether this process is a Blender."""
+
+import importlib.util
+import sys
+
+from ..errors import AnimaticaError
+
+_EXTRAS = {
+    "blender": ("bpy",),
+    "server": ("motionmcp", "fastapi", "uvicorn"),
+    "cluster": ("distributed",),
+}
+
+
+def in_blender() -> bool:
+    """True inside the application, and in any process that has imported the `bpy` module."""
+    return sys.modules.get("bpy") is not None
+
+
+def require(extra: str, purpose: str) -> None:
+    if not all(sys.modules.get(name) or importlib.util.find_spec(name) for name in _EXTRAS[extra]):
+        raise AnimaticaError(
+            f'{purpose} needs the {extra} extra; in a clone of the project, pip install ".[{extra}]"'
+        )

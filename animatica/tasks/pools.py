@@ -1,0 +1,86 @@
+"""Where a batch's jobs run: in worker processes here, or in those of a Dask cluster."""
+
+import queue
+import threading
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from typing import Any
+
+from ..errors import AnimaticaError, Cancelled
+from ..files import blaming
+from ..progress import Progress
+from .environment import require
+from .exporting import Outcome, export_actions
+from .worker import Worker
+
+Job = dict[str, Any]  # the arguments of `export_actions`
+Finished = Generator[tuple[int, list[Outcome]], None, None]
+
+_on_cluster = threading.local()
+
+
+def _attempt(worker: Worker, job: Job, progress: Progress) -> list[Outcome]:
+    try:
+        with blaming(job["path"]):
+            return worker.run(export_actions, progress, **job)
+    except Cancelled:
+        raise
+    except AnimaticaError as error:
+        return [{"action": None, "error": str(error)}]
+
+
+def run_here(
+    jobs: Sequence[Job], processes: int, timeout: float, parts: Sequence[Progress]
+) -> Finished:
+    """Each job's number and outcomes, as it finishes. `parts` follow the jobs, one each."""
+    idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+
+    def run(number: int) -> tuple[int, list[Outcome]]:
+        worker = idle.get()
+        try:
+            return number, _attempt(worker, jobs[number], parts[number])
+        finally:
+            idle.put(worker)
+
+    with ExitStack() as stack:
+        for _ in range(processes):
+            idle.put(stack.enter_context(Worker(timeout)))
+        threads = ThreadPoolExecutor(processes)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        for part in parts:
+            stack.callback(part.cancel)
+        for future in as_completed([threads.submit(run, number) for number in range(len(jobs))]):
+            yield future.result()
+
+
+def run_on_cluster(jobs: Sequence[Job], scheduler: str, timeout: float) -> Finished:
+    """The same on Dask workers that have this package and see the same paths."""
+    require("cluster", "--scheduler")
+    import distributed
+
+    try:
+        client = distributed.Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise AnimaticaError(
+            f"cannot reach the Dask scheduler at {scheduler}; check the address"
+        ) from error
+    with client:
+        futures = [client.submit(_cluster_job, job, timeout, pure=False) for job in jobs]
+        numbers = {future.key: number for number, future in enumerate(futures)}
+        for future in distributed.as_completed(futures):
+            number = numbers[future.key]
+            if future.status == "finished":
+                yield number, future.result()
+            else:
+                cause = future.exception() if future.status == "error" else future.status
+                error = AnimaticaError(f"{jobs[number]['path']}: the cluster failed: {cause}")
+                yield number, [{"action": None, "error": str(error)}]
+
+
+def _cluster_job(job: Job, timeout: float) -> list[Outcome]:
+    # Each Dask thread keeps its worker process, which ends when the Dask worker does.
+    workers = vars(_on_cluster).setdefault("workers", {})
+    if timeout not in workers:
+        workers[timeout] = Worker(timeout)
+    return _attempt(workers[timeout], job, Progress())

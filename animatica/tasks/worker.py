@@ -1,0 +1,162 @@
+"""Runs jobs in a process of their own.
+
+That keeps a file that Blender opens apart from the user's open scene, and a crash or a hang to the
+one job. Jobs and results are lines of JSON; `worker_main` is the other end.
+"""
+
+import base64
+import json
+import queue
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from ..errors import AnimaticaError
+from ..formats.options import ReadOptions, WriteOptions
+from ..motion import Clip, Skeleton
+from ..progress import Progress
+from .environment import in_blender
+
+MARK = b"\x1eanimatica "  # sets our lines apart from whatever Blender prints
+DEFAULT_SILENCE = 600.0
+_JOBS_PER_PROCESS = 200  # importers leak
+
+
+class Worker:
+    """One process, started at the first job and again after a failure. For one thread."""
+
+    def __init__(self, silence: float = DEFAULT_SILENCE) -> None:
+        """A job that shows no sign of life for `silence` seconds is ended."""
+        self._silence = silence
+        self._command = _command()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._jobs = 0
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def run(self, job: Any, progress: Progress, /, **arguments: object) -> Any:
+        """Call a function of this package there, with `progress` and these arguments."""
+        module = job.__module__.rpartition(".")[2]
+        line = encode({"module": module, "function": job.__name__, "arguments": arguments})
+        try:
+            reply = self._exchange(line, progress)
+        except BaseException:
+            self.stop()
+            raise
+        if "error" in reply:
+            raise AnimaticaError(reply["error"])
+        return reply["result"]
+
+    def _exchange(self, line: bytes, progress: Progress) -> dict[str, Any]:
+        process = self._started()
+        assert process.stdin
+        with suppress(OSError):  # it has died, which the reader reports
+            process.stdin.write(line)
+            process.stdin.flush()
+        heard = time.monotonic()
+        while time.monotonic() - heard < self._silence:
+            progress.check()
+            with suppress(queue.Empty):
+                received = self._lines.get(timeout=0.05)
+                if received is None:
+                    raise AnimaticaError(f"the worker process crashed (exit code {process.wait()})")
+                message = decode(received)
+                if "progress" not in message:
+                    return message
+                heard = time.monotonic()
+                progress.report(*message["progress"])
+        raise AnimaticaError(f"timed out: the worker process hung for {self._silence:g} s")
+
+    def _started(self) -> subprocess.Popen[bytes]:
+        if self._process and (self._jobs >= _JOBS_PER_PROCESS or self._process.poll() is not None):
+            self.stop()
+        if self._process is None:
+            self._process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            )
+            self._lines, self._jobs = queue.SimpleQueue(), 0
+            threading.Thread(
+                target=_listen, args=(self._process.stdout, self._lines), daemon=True
+            ).start()
+        self._jobs += 1
+        return self._process
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()  # Blender can hang while it shuts down, and nothing is unsaved
+            self._process.wait()
+            assert self._process.stdin
+            with suppress(OSError):
+                self._process.stdin.close()
+            self._process = None
+
+
+def _command() -> list[str]:
+    script = str(Path(__file__).with_name("worker_main.py"))
+    if in_blender():
+        from ..blender.session import executable
+
+        if blender := executable():
+            return [blender, "--background", "--factory-startup", "--python", script]
+    return [sys.executable, "-P", script]
+
+
+def _listen(output: IO[bytes], lines: "queue.SimpleQueue[bytes | None]") -> None:
+    with output:
+        for line in output:
+            if MARK in line and line.endswith(b"\n"):
+                lines.put(line.partition(MARK)[2])
+    lines.put(None)
+
+
+_TYPES: dict[str, Any] = {
+    kind.__name__: kind for kind in (Clip, Skeleton, ReadOptions, WriteOptions)
+}
+
+
+def encode(message: object) -> bytes:
+    return json.dumps(message, default=_plain).encode() + b"\n"
+
+
+def decode(line: bytes) -> dict[str, Any]:
+    return json.loads(line, object_hook=_typed)
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, np.ndarray):
+        return {
+            "$": "array",
+            "shape": value.shape,
+            "data": base64.b64encode(value.tobytes()).decode(),
+        }
+    if isinstance(value, Path):
+        return {"$": "Path", "path": str(value)}
+    if isinstance(value, frozenset):
+        return sorted(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    return {"$": type(value).__name__} | {f.name: getattr(value, f.name) for f in fields(value)}
+
+
+def _typed(record: dict[str, Any]) -> object:
+    kind = record.pop("$", None)
+    if kind == "array":
+        return np.frombuffer(base64.b64decode(record["data"])).reshape(record["shape"])
+    if kind == "Path":
+        return Path(record["path"])
+    return _TYPES[kind](**record) if kind else record

@@ -1,0 +1,60 @@
+"""Pieces of layout that the panels share."""
+
+import time
+from typing import Any
+
+import blf
+from bpy.types import Context, UILayout
+
+from . import jobs
+
+_MOST_NOTES = 6
+
+
+def wrapped(layout: UILayout, context: Context, text: str, icon: str = "NONE") -> None:
+    """A label over as many lines as it needs. Blender's own would be cut off."""
+    scale = context.preferences.system.ui_scale or 1.0
+    width = (context.region.width if context.region else 280) - 92 * scale
+    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and blf.dimensions(0, f"{lines[-1]} {word}")[0] <= width:
+            lines[-1] += f" {word}"
+            continue
+        lines += [""] * bool(lines[-1])
+        for character in word:  # a URL or a path may be longer than a line
+            lines += [""] * (blf.dimensions(0, lines[-1] + character)[0] > width)
+            lines[-1] += character
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    icons: Any = [icon] + ["NONE" if icon == "NONE" else "BLANK1"] * len(lines)
+    for line, shown in zip(lines, icons, strict=False):
+        column.label(text=line, icon=shown, translate=False)
+
+
+def running_job(layout: UILayout) -> None:
+    assert jobs.current
+    progress, waited = jobs.current.progress, time.monotonic() - jobs.current.started
+    column = layout.column(align=True)
+    column.scale_y = 1.25
+    text = f"{progress.label or 'Starting'} ({waited:.0f} s)" if waited > 1.5 else progress.label
+    column.progress(factor=progress.fraction, text=text, translate=False)
+    column.operator("animatica_ref.cancel", icon="X")
+
+
+def last_report(layout: UILayout, context: Context) -> None:
+    if (report := jobs.last_report) is None:
+        return
+    box = layout.box()
+    headline = box.column()
+    headline.alert = report.failed
+    wrapped(headline, context, report.headline, "ERROR" if report.failed else "INFO")
+    for note in report.notes[:_MOST_NOTES]:
+        wrapped(box, context, note, "DOT")
+    if len(report.notes) > _MOST_NOTES:
+        wrapped(
+            box,
+            context,
+            f"{len(report.notes) - _MOST_NOTES} more notes are in the system console",
+            "BLANK1",
+        )

@@ -1,0 +1,26 @@
+"""Add Example."""
+
+from bpy.types import Context, Operator
+
+from ..blender.example import add_example
+from . import jobs
+
+
+class ANIMATICA_REF_OT_add_example(Operator):
+    """Add a walking figure to try Send Reference on"""
+
+    bl_idname = "animatica_ref.add_example"
+    bl_label = "Add Example"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return jobs.idle(cls)
+
+    def execute(self, context: Context) -> set[str]:
+        add_example()
+        jobs.finish(None)
+        return {"FINISHED"}
+
+
+CLASSES = (ANIMATICA_REF_OT_add_example,)

@@ -1,0 +1,156 @@
+"""The sidebar: 3D Viewport > N > Animatica."""
+
+from typing import Any
+
+from bpy.types import Context, Object, Panel, UILayout
+
+from ..blender import timeline
+from ..blender.playback import live_strips
+from ..files import size_text
+from ..formats.reference import estimated_size
+from ..mmcp import builtin
+from ..mmcp.capabilities import DEFAULT_REQUEST_BYTES
+from . import drawing, jobs
+from .send import models_seen
+from .settings import chosen_armature, reference_range, required_armature, settings_of, waiting_take
+
+
+class SidebarPanel(Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Animatica"
+
+
+def form(layout: UILayout) -> UILayout:
+    column = layout.column()
+    column.use_property_split, column.use_property_decorate = True, False
+    column.enabled = jobs.current is None
+    return column
+
+
+class ANIMATICA_REF_PT_send(SidebarPanel):
+    bl_label = "Reference"
+
+    def draw(self, context: Context) -> None:
+        layout, settings, armature = self.layout, settings_of(context), chosen_armature(context)
+        if armature is None:
+            if any(other.type == "ARMATURE" for other in context.scene.objects):
+                form(layout).prop(settings, "armature")
+                drawing.wrapped(layout, context, "Select an armature, or choose one here.", "INFO")
+            else:
+                drawing.wrapped(
+                    layout,
+                    context,
+                    "This scene has no armature. Import an animated character, or try ours.",
+                )
+                row = layout.row()
+                row.scale_y = 1.5
+                row.operator("animatica_ref.add_example", icon="OUTLINER_OB_ARMATURE")
+            drawing.last_report(layout, context)
+            return
+
+        fields = form(layout)
+        frames = _draw_reference(fields, context, armature)
+        fields.separator(factor=0.5)
+        _draw_take(fields, settings, frames)
+        _draw_size(fields, settings, armature, frames)
+        if jobs.current:
+            drawing.running_job(layout)
+        else:
+            buttons = layout.column(align=True)
+            row = buttons.row()
+            row.scale_y = 1.5
+            row.operator("animatica_ref.send_reference", icon="PLAY")
+            buttons.operator(
+                "animatica_ref.export_reference", text="Export Reference…", icon="EXPORT"
+            )
+        if waiting := waiting_take(context, armature):
+            box = layout.box()
+            drawing.wrapped(box, context, f"Now playing: {waiting.take.name}", "ACTION")
+            column = box.column(align=True)
+            row = column.row(align=True)
+            row.operator("animatica_ref.keep_take", icon="CHECKMARK")
+            row.operator("animatica_ref.discard_take", icon="TRASH")
+            column.operator("animatica_ref.next_take", icon="FILE_REFRESH")
+        drawing.last_report(layout, context)
+
+
+def _draw_reference(layout: UILayout, context: Context, armature: Object) -> int:
+    """Returns how many frames would be sent."""
+    settings, waiting = settings_of(context), waiting_take(context, armature)
+    playing = (
+        waiting.previous if waiting else armature.animation_data and armature.animation_data.action
+    )
+    fallback = "NLA strips" if live_strips(armature) else playing.name if playing else "None"
+    layout.prop(settings, "armature", placeholder=armature.name, icon="ARMATURE_DATA")
+    layout.prop(settings, "action", placeholder=fallback)
+    start, end = reference_range(context, armature)
+    row = layout.row(heading="Frames", align=True)
+    row.prop(settings, "use_range", text="")
+    if settings.use_range:
+        row.prop(settings, "frame_start", text="")
+        row.prop(settings, "frame_end", text="")
+    else:
+        row.label(text=f"All, {start:.0f} to {end:.0f}")
+    return max(timeline.frame_count(start, end), 0)
+
+
+def _draw_take(layout: UILayout, settings: Any, frames: int) -> None:
+    row = layout.row(heading="Length", align=True)
+    row.prop(settings, "use_length", text="")
+    if settings.use_length:
+        row.prop(settings, "length", text="")
+    else:
+        row.label(text=f"Same, {frames} frames")
+    layout.prop(settings, "seed")
+    layout.row().prop(settings, "server", expand=True)
+    if settings.server == "URL":
+        layout.prop(settings, "url")
+        layout.prop(settings, "model", placeholder="Automatic")
+
+
+def _draw_size(layout: UILayout, settings: Any, armature: Object, frames: int) -> None:
+    collection = armature.data.collections_all.get(settings.bones)
+    bones = armature.data.bones
+    joints = (
+        len(collection.bones_recursive)
+        if collection
+        else sum(b.use_deform for b in bones) or len(bones)
+    )
+    limit, most_frames = builtin.MAX_REQUEST_BYTES, builtin.MAX_REFERENCE_FRAMES
+    if settings.server == "URL":  # the protocol's default, until the server has told us its own
+        model = models_seen.get((settings.url, settings.model.strip()))
+        limit = model.max_request_bytes if model else DEFAULT_REQUEST_BYTES
+        most_frames = (model and model.max_reference_frames) or frames
+    size = estimated_size(frames, joints)
+    column = layout.column(align=True)
+    column.active = False
+    lines = [f"About {size_text(size)} to send, of {size_text(limit)}"]
+    if size > limit or frames > most_frames:
+        lines.append("Will be reduced to fit the limit")
+    for line in lines:
+        row = column.row()
+        row.alignment = "RIGHT"
+        row.label(text=line)
+
+
+class ANIMATICA_REF_PT_options(SidebarPanel):
+    bl_label = "Options"
+    bl_parent_id = "ANIMATICA_REF_PT_send"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return chosen_armature(context) is not None
+
+    def draw(self, context: Context) -> None:
+        settings, rig = settings_of(context), required_armature(context).data
+        layout = form(self.layout)
+        layout.prop(settings, "travel")
+        layout.prop_search(settings, "root", rig, "bones")
+        layout.prop_search(settings, "bones", rig, "collections_all", icon="GROUP_BONE")
+        if settings.server == "URL":
+            layout.prop(settings, "timeout")
+
+
+CLASSES = (ANIMATICA_REF_PT_send, ANIMATICA_REF_PT_options)

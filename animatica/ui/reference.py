@@ -1,0 +1,85 @@
+"""The panel's choice of motion, and sampling it a slice at a time."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+from bpy.types import Action, Context, Object
+
+from ..blender.playback import playing, swapped
+from ..blender.sampling import Sampler
+from ..blender.stage import posed
+from ..errors import Cancelled
+from ..motion import Clip
+from ..progress import Progress
+from .jobs import Steps
+from .settings import reference_range, required_armature, settings_of, waiting_take
+from .takes import previous_playback
+
+_SLICE = 0.15  # seconds of sampling between two redraws
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Names data-blocks by `session_uid`, which, unlike a Python reference, survives an undo."""
+
+    scene_id: int
+    armature_id: int
+    action_id: int | None
+    frames: tuple[float, float] | None
+    root: str
+    bones: tuple[str, ...]
+
+    @classmethod
+    def chosen(cls, context: Context) -> "Reference":
+        settings, armature = settings_of(context), required_armature(context)
+        return cls(
+            context.scene.session_uid,
+            armature.session_uid,
+            settings.action.session_uid if settings.action else None,
+            reference_range(context, armature) if settings.use_range else None,
+            settings.root,
+            (settings.bones,) if settings.bones else (),
+        )
+
+    def armature(self) -> Object:
+        """Raises `Cancelled` if it has been deleted, or the user has gone to another scene."""
+        scene = bpy.context.scene
+        if scene.session_uid != self.scene_id:
+            raise Cancelled("Cancelled: the scene was switched")
+        return _find(scene.objects, self.armature_id, "armature")
+
+    def action(self) -> Action | None:
+        return None if self.action_id is None else _find(bpy.data.actions, self.action_id, "action")
+
+    def sample(self, progress: Progress) -> Steps[tuple[Clip, tuple[float, float]]]:
+        """The clip, and the first and last frame that it was taken from."""
+        sampler = None
+        while True:
+            with self._playing() as armature:
+                sampler = sampler or Sampler(
+                    armature, self.frames, self.action(), None, self.root, self.bones
+                )
+                if sampler.advance(armature, _SLICE, progress):
+                    return sampler.clip(armature), (sampler.frames[0], sampler.frames[-1])
+            yield
+
+    @contextmanager
+    def _playing(self) -> Iterator[Object]:
+        armature = self.armature()
+        with ExitStack() as stack:
+            stack.enter_context(posed(armature))
+            # A take that is still waiting is not the reference; what it replaced is.
+            if waiting := waiting_take(bpy.context, armature):
+                stack.enter_context(swapped(armature, previous_playback(waiting)))
+            stack.enter_context(playing(armature, self.action()))
+            yield armature
+
+
+def _find(blocks: Any, session_uid: int, kind: str) -> Any:
+    for block in blocks:
+        if block.session_uid == session_uid:
+            return block
+    raise Cancelled(f"Cancelled: the {kind} was deleted")

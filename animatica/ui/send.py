@@ -1,0 +1,130 @@
+"""Send Reference, and what can be done while it runs and with its take."""
+
+from functools import partial
+
+import bpy
+from bpy.types import Context, Operator
+
+from ..files import size_text
+from ..mmcp.capabilities import Model
+from ..progress import Progress
+from ..tasks.generating import reach, request_takes
+from . import jobs, takes
+from .jobs import Report, Steps
+from .reference import Reference
+from .settings import chosen_armature, required_armature, settings_of, waiting_take
+
+models_seen: dict[tuple[str, str], Model] = {}  # by URL and model as typed, for the panel's limit
+
+
+def _send(progress: Progress) -> Steps[Report]:
+    reference, settings = Reference.chosen(bpy.context), settings_of(bpy.context)
+    url, model = (settings.url, settings.model.strip()) if settings.server == "URL" else (None, "")
+    server = reach(url, settings.timeout)
+    length = settings.length if settings.use_length else None
+    seed, travel = settings.seed, settings.travel
+    del settings
+
+    clip, frames = yield from reference.sample(progress)
+    request = partial(request_takes, server, clip, length, seed, model, 1, progress)
+    answer = yield from jobs.in_thread(request, still_wanted=reference.armature)
+    if url:
+        models_seen[url, model] = answer.model
+
+    progress.report(0.95, "Baking the take")
+    yield
+    take, context = answer.takes[0], bpy.context
+    name = f"{take.name} {seed}"
+    baked = takes.land(
+        context, reference.armature(), take, reference.action(), frames, travel, name, progress
+    )
+    if not bpy.app.background:  # there, the operator is still running and pushes its own step
+        bpy.ops.ed.undo_push(message="Send Reference")
+    notes = list(baked.notes)
+    if (last := round(frames[0]) + len(take) - 1) > context.scene.frame_end:
+        notes.append(
+            f"The take runs to frame {last}, past the scene's end at {context.scene.frame_end}"
+        )
+    return Report(f"Sent {size_text(answer.request_bytes)}, baked {len(take)} frames", notes)
+
+
+class ANIMATICA_REF_OT_send_reference(Operator):
+    """Make a new take of this kind of motion, and bake it onto the rig as a new action"""
+
+    bl_idname = "animatica_ref.send_reference"
+    bl_label = "Send Reference"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return jobs.idle(cls)
+
+    def execute(self, context: Context) -> set[str]:
+        return jobs.run(self, _send)
+
+
+class ANIMATICA_REF_OT_cancel(Operator):
+    """Stop the running job. The scene stays as it is"""
+
+    bl_idname = "animatica_ref.cancel"
+    bl_label = "Cancel"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return jobs.current is not None
+
+    def execute(self, context: Context) -> set[str]:
+        jobs.cancel()
+        return {"FINISHED"}
+
+
+class _Decision(Operator):
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return jobs.idle(cls) and waiting_take(context, chosen_armature(context)) is not None
+
+
+class ANIMATICA_REF_OT_keep_take(_Decision):
+    """Keep the take on the rig. The action it replaced stays in the file"""
+
+    bl_idname = "animatica_ref.keep_take"
+    bl_label = "Keep"
+
+    def execute(self, context: Context) -> set[str]:
+        takes.keep(context, required_armature(context))
+        return {"FINISHED"}
+
+
+class ANIMATICA_REF_OT_discard_take(_Decision):
+    """Delete the take, and play what the rig played before"""
+
+    bl_idname = "animatica_ref.discard_take"
+    bl_label = "Discard"
+
+    def execute(self, context: Context) -> set[str]:
+        takes.discard(context, required_armature(context))
+        jobs.finish(None)
+        return {"FINISHED"}
+
+
+class ANIMATICA_REF_OT_next_take(_Decision):
+    """Discard this take, and make another with the next seed"""
+
+    bl_idname = "animatica_ref.next_take"
+    bl_label = "Try Another"
+
+    def execute(self, context: Context) -> set[str]:
+        takes.discard(context, required_armature(context))
+        settings_of(context).seed += 1
+        return jobs.run(self, _send)
+
+
+CLASSES = (
+    ANIMATICA_REF_OT_send_reference,
+    ANIMATICA_REF_OT_cancel,
+    ANIMATICA_REF_OT_keep_take,
+    ANIMATICA_REF_OT_discard_take,
+    ANIMATICA_REF_OT_next_take,
+)

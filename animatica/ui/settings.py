@@ -1,0 +1,169 @@
+"""What the panel saves with the scene, as `Scene.animatica_ref`."""
+
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import Action, Context, Object, PropertyGroup
+
+from ..blender import timeline
+from ..blender.playback import slot_for
+from ..errors import AnimaticaError
+from ..limits import MAX_FRAMES
+from ..mmcp.client import DEFAULT_TIMEOUT
+
+
+def settings_of(context: Context) -> Any:
+    return context.scene.animatica_ref
+
+
+def chosen_armature(context: Context) -> Object | None:
+    """The one in the panel, else the active one or the active mesh's, else the only one."""
+    in_scene = context.scene.objects
+    chosen, active = settings_of(context).armature, context.view_layer.objects.active
+    if chosen and chosen.name in in_scene:
+        return chosen
+    if active and (rig := active if active.type == "ARMATURE" else active.find_armature()):
+        return rig
+    armatures = [other for other in in_scene if other.type == "ARMATURE"]
+    return armatures[0] if len(armatures) == 1 else None
+
+
+def required_armature(context: Context) -> Object:
+    if armature := chosen_armature(context):
+        return armature
+    if any(other.type == "ARMATURE" for other in context.scene.objects):
+        raise AnimaticaError(
+            "the scene has several armatures; select one, or choose it in the panel"
+        )
+    raise AnimaticaError("there is no armature in the scene; import one, or click Add Example")
+
+
+def waiting_take(context: Context, armature: Object | None) -> Any:
+    """The record of a take that plays on this armature and is neither kept nor discarded."""
+    playing = armature and armature.animation_data and armature.animation_data.action
+    takes = settings_of(context).takes
+    return next(
+        (t for t in takes if playing and t.armature == armature and t.take == playing), None
+    )
+
+
+def reference_range(context: Context, armature: Object) -> tuple[float, float]:
+    settings, waiting = settings_of(context), waiting_take(context, armature)
+    if settings.use_range:
+        return settings.frame_start, settings.frame_end
+    if waiting and not settings.action:
+        return tuple(waiting.reference_range)
+    return timeline.default_range(armature, settings.action)
+
+
+def _is_armature(_settings: Any, candidate: Object) -> bool:
+    return candidate.type == "ARMATURE" and bool(candidate.users_scene)
+
+
+def _fits_armature(_settings: Any, action: Action) -> bool:
+    armature = chosen_armature(bpy.context)
+    return armature is not None and slot_for(armature, action)[1] > 0.5
+
+
+def _start_from_action(settings: Any, context: Context) -> None:
+    """When a custom range is first switched on, it starts as the automatic one."""
+    armature = chosen_armature(context)
+    if armature and not any(map(settings.is_property_set, ("frame_start", "frame_end"))):
+        frames = timeline.default_range(armature, settings.action)
+        settings.frame_start, settings.frame_end = map(round, frames)
+
+
+class ANIMATICA_REF_Take(PropertyGroup):
+    """A take that waits for Keep or Discard. The pointers keep both actions in a saved file."""
+
+    armature: PointerProperty(type=Object)
+    take: PointerProperty(type=Action)
+    previous: PointerProperty(type=Action)
+    playback: StringProperty()  # how `previous` was played, as JSON
+    previous_was_protected: BoolProperty()
+    reference_range: bpy.props.FloatVectorProperty(size=2)
+
+
+class ANIMATICA_REF_Settings(PropertyGroup):
+    armature: PointerProperty(
+        type=Object,
+        name="Armature",
+        description="The rig to sample and to bake onto. Empty: the selected one",
+        poll=_is_armature,
+    )
+    action: PointerProperty(
+        type=Action,
+        name="Action",
+        description="The motion to send. Empty: whatever the rig plays now, NLA included",
+        poll=_fits_armature,
+    )
+    use_range: BoolProperty(
+        name="Custom Frames",
+        description="Send only some frames, instead of the whole action",
+        update=_start_from_action,
+    )
+    frame_start: IntProperty(name="Start", description="The first frame to send", default=1)
+    frame_end: IntProperty(name="End", description="The last frame to send", default=120)
+    use_length: BoolProperty(
+        name="Custom Length", description="Make the take longer or shorter than the reference"
+    )
+    length: IntProperty(
+        name="Length", description="The take's length in frames", default=240, min=2, max=MAX_FRAMES
+    )
+    seed: IntProperty(
+        name="Seed",
+        description="The same seed gives the same take, another seed another",
+        default=1,
+        min=0,
+    )
+    server: EnumProperty(
+        name="Server",
+        description="What makes the take",
+        items=(
+            ("BUILT_IN", "Built-in", "Recombine the reference on this computer. Works offline"),
+            ("URL", "URL", "Send the reference to an MMCP motion server"),
+        ),
+    )
+    url: StringProperty(
+        name="URL", description="The MMCP server's address", default="http://127.0.0.1:8000"
+    )
+    model: StringProperty(
+        name="Model", description="The server's model. Empty: the first that takes references"
+    )
+    timeout: FloatProperty(
+        name="Timeout",
+        description="How long to wait for the server's answer",
+        default=DEFAULT_TIMEOUT,
+        min=0.1,
+        max=86_400,
+        unit="TIME_ABSOLUTE",
+    )
+    travel: EnumProperty(
+        name="Travel",
+        description="What carries the character over the ground in the take",
+        items=(
+            ("hips", "Hips", "The hips move; the root bone and the object stand still"),
+            ("root", "Root Bone", "The root bone moves and turns under the body, as games want it"),
+            ("object", "Object", "The armature object moves and turns under the body"),
+            ("in_place", "In Place", "Nothing travels: the take plays on the spot"),
+        ),
+    )
+    root: StringProperty(
+        name="Root", description="The bone that the skeleton starts at. Empty: found from the rig"
+    )
+    bones: StringProperty(
+        name="Bones", description="A bone collection to send. Empty: the deform bones"
+    )
+    takes: CollectionProperty(type=ANIMATICA_REF_Take)
+
+
+CLASSES = (ANIMATICA_REF_Take, ANIMATICA_REF_Settings)

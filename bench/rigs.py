@@ -1,0 +1,164 @@
+"""Sampling and baking against the straightforward ways of doing them."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+import animatica
+from animatica.blender import bake, sample
+from tests.support import processes, rigs
+
+from .measure import ms, peak_bytes, seconds, table, times
+
+FRAMES = 300
+_TO_Y_UP = Matrix(((1, 0, 0), (0, 0, 1), (0, -1, 0)))
+
+
+def plain_loop(armature: Any, path: Path) -> None:
+    """One `frame_set` a frame and `mathutils` for each deform bone, then `json.dump`."""
+    bones = [bone for bone in armature.pose.bones if bone.bone.use_deform]
+    rotations: list[list[list[float]]] = []
+    roots = []
+    for frame in range(1, FRAMES + 1):
+        bpy.context.scene.frame_set(frame)
+        axes = _TO_Y_UP @ armature.matrix_world.to_quaternion().to_matrix()
+        row = []
+        for number, bone in enumerate(bones):
+            turn = bone.matrix @ bone.bone.matrix_local.inverted()
+            if bone.parent:
+                turn = bone.parent.bone.matrix_local @ bone.parent.matrix.inverted() @ turn
+            w, *vector = (axes @ turn.to_3x3() @ axes.transposed()).to_quaternion()
+            own = [*vector, w]
+            if (
+                rotations
+                and sum(a * b for a, b in zip(own, rotations[-1][number], strict=True)) < 0
+            ):
+                own = [-part for part in own]
+            row.append([round(part, 4) for part in own])
+        rotations.append(row)
+        roots.append(
+            [round(part, 4) for part in _TO_Y_UP @ (armature.matrix_world @ bones[0].head)]
+        )
+    with path.open("w") as file:
+        json.dump({"rotations": rotations, "root_positions": roots}, file)
+
+
+def ours(armature: Any, path: Path, frames: int = FRAMES) -> None:
+    animatica.write(sample(armature, (1, frames)), path)
+
+
+def bare_frame_set() -> None:
+    for frame in range(1, FRAMES + 1):
+        bpy.context.scene.frame_set(frame)
+
+
+def mixamo(data: Path, frames: int = FRAMES) -> Any:
+    """The file's 148 frames, repeated, with a key on every frame of every curve."""
+    armature = rigs.open_file(data / "characters/mixamo_skinned.fbx")
+    for curve in rigs.curves(armature.animation_data.action):
+        values = [point.co.y for point in curve.keyframe_points]
+        curve.keyframe_points.clear()
+        curve.keyframe_points.add(frames)
+        keys = [part for f in range(frames) for part in (f + 1, values[f % len(values)])]
+        curve.keyframe_points.foreach_set("co", keys)
+        curve.keyframe_points.foreach_set("interpolation", [1] * frames)
+        curve.update()
+    return armature
+
+
+def without_meshes(armature: Any) -> Any:
+    bpy.data.batch_remove([found for found in bpy.context.scene.objects if found.type == "MESH"])
+    return armature
+
+
+def rigify(folder: Path, vertices: int = 0) -> Any:
+    path = folder / "human.blend"
+    armature = rigs.open_file(path if path.exists() else processes.generate_rigify("human", path))
+    rigs.pose_rigify(armature, (1, FRAMES // 2, FRAMES))
+    if vertices:
+        rigs.skin(
+            armature, [bone.name for bone in armature.data.bones if bone.use_deform], vertices
+        )
+    return armature
+
+
+def _sampling(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    path = folder / "reference.json"
+    cases = {
+        "Mixamo, 65 bones, skinned": lambda: mixamo(data),
+        "the same, no mesh": lambda: without_meshes(mixamo(data)),
+        "Rigify, no mesh": lambda: rigify(folder),
+        "Rigify, 50,000 vertices": lambda: rigify(folder, 50_000),
+    }
+    for name, build in cases.items():
+        armature = build()
+        scene = bpy.context.scene
+        scene.frame_start, scene.frame_end = 1, FRAMES
+        bpy.context.view_layer.objects.active = armature
+        own = seconds(partial(ours, armature, path), 7)
+        others = (
+            seconds(partial(plain_loop, armature, path), 2),
+            seconds(bare_frame_set, 2),
+            seconds(
+                partial(
+                    bpy.ops.export_anim.bvh,
+                    filepath=str(folder / "b.bvh"),
+                    frame_start=1,
+                    frame_end=FRAMES,
+                ),
+                1,
+            ),
+            seconds(
+                partial(
+                    bpy.ops.export_scene.gltf, filepath=str(folder / "b.glb"), export_def_bones=True
+                ),
+                1,
+            ),
+        )
+        yield name, ms(own), *(times(other / own) for other in others)
+
+
+def insert_keys(armature: Any, values: list[list[Any]]) -> None:
+    armature.animation_data.action = None
+    for frame, row in enumerate(values, start=1):
+        for bone, rotation in zip(armature.pose.bones, row, strict=True):
+            bone.rotation_quaternion = rotation
+            bone.keyframe_insert("rotation_quaternion", frame=frame)
+        armature.pose.bones[0].keyframe_insert("location", frame=frame)
+
+
+def _baking(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    armature = mixamo(data)
+    take = animatica.generate(sample(armature), seed=1)[0]
+    own = seconds(partial(bake, take, armature))
+    inserting = seconds(partial(insert_keys, armature, take.rotations.tolist()), 3)
+    yield "Mixamo, 65 bones", ms(own), times(inserting / own)
+    armature = rigify(folder)
+    take = animatica.generate(sample(armature), seed=1)[0]
+    yield "Rigify, face and fingers, IK matched", ms(seconds(partial(bake, take, armature), 1)), ""
+
+
+def _growth(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    costs = []
+    for frames in (FRAMES, 10 * FRAMES):
+        armature = mixamo(data, frames)
+        clip = sample(armature)
+        works = (
+            partial(ours, armature, folder / "reference.json", frames),
+            partial(bake, clip, armature),
+        )
+        costs.append([(seconds(work, 3), peak_bytes(work)) for work in works])
+    for name, short, long in zip(("Sample and write", "Bake"), *costs, strict=True):
+        yield name, times(long[0] / short[0]), times(long[1] / short[1])
+
+
+def run(data: Path, folder: Path) -> None:
+    header = ("Rig", "Ours", "Plain loop", "Bare frame_set", "BVH exporter", "glTF exporter")
+    table("Armature to reference.json, 300 frames", header, _sampling(data, folder))
+    table("Baking 300 frames", ("Rig", "Ours", "keyframe_insert"), _baking(data, folder))
+    table("Ten times the frames", ("Job", "Time", "Memory"), _growth(data, folder))

@@ -1,0 +1,50 @@
+"""Seeded random skeletons and clips."""
+
+import numpy as np
+
+from animatica import Clip, Skeleton
+from animatica.motion import quat
+
+
+def random_rotations(rng, *shape):
+    values = rng.normal(size=(*shape, 4))
+    return values / np.linalg.norm(values, axis=-1, keepdims=True)
+
+
+def random_skeleton(rng, joints=None):
+    joints = joints or int(rng.integers(1, 14))
+    parents = [-1] + [int(rng.integers(max(joint - 3, 0), joint)) for joint in range(1, joints)]
+    return Skeleton([f"joint{j}" for j in range(joints)], parents, rng.normal(0, 0.15, (joints, 3)))
+
+
+def random_clip(seed, frames=None, joints=None, fps=30.0):
+    """Smooth motion with large turns."""
+    rng = np.random.default_rng(seed)
+    skeleton, frames = random_skeleton(rng, joints), frames or int(rng.integers(2, 40))
+    time = np.arange(frames)[:, None, None] / fps
+    size = (len(skeleton), 3)
+    turns = rng.normal(0, 1, size) * np.sin(
+        rng.uniform(1, 5, size) * time + rng.uniform(0, 6, size)
+    )
+    root = rng.normal(size=3) + rng.normal(size=3) * time[:, 0]
+    return Clip(skeleton, quat.continuous(quat.from_rotvec(turns)), root, fps)
+
+
+def with_fingers(clip):
+    """The example figure's clip with three moving two-joint fingers on each hand."""
+    skeleton = clip.skeleton
+    names, parents, offsets = list(skeleton.names), list(skeleton.parents), list(skeleton.offsets)
+    for side, out in (("Left", 1), ("Right", -1)):
+        for finger in range(3):
+            names += [f"{side}Digit{finger}a", f"{side}Digit{finger}b"]
+            parents += [skeleton.index(f"{side}Hand"), len(parents)]
+            offsets += [(0.08 * out, 0, 0.02 * finger), (0.04 * out, 0, 0)]
+    curl = quat.about([0, 0, 1], 0.5 * np.sin(np.arange(len(clip))[:, None] / 7 + np.arange(12)))
+    rotations = np.concatenate([clip.rotations, curl], axis=1)
+    return Clip(Skeleton(names, parents, offsets), rotations, clip.root_positions, clip.fps)
+
+
+def gap(a, b):
+    """The farthest that a joint of one clip is from its namesake in another, in metres."""
+    columns = [b.skeleton.index(name) for name in a.skeleton.names]
+    return float(np.linalg.norm(a.positions() - b.positions()[:, columns], axis=-1).max())
