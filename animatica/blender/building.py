@@ -25,9 +25,9 @@ def add_armature(skeleton: Skeleton, name: str) -> tuple[Object, Skeleton]:
     armature = bpy.data.objects.new(name, data)
     visible = context.view_layer.active_layer_collection.is_visible
     (context.collection if visible else context.scene.collection).objects.link(armature)
-    for other in context.view_layer.objects:
-        if other is not None:
-            other.select_set(other == armature)
+    for other in context.selected_objects:
+        other.select_set(False)
+    armature.select_set(True)
     context.view_layer.objects.active = armature
 
     to_scene = matrices.invert(scene_to_clip(context.scene))
@@ -35,7 +35,7 @@ def add_armature(skeleton: Skeleton, name: str) -> tuple[Object, Skeleton]:
         matrices.apply(to_scene, ends) for ends in (skeleton.rest_positions, tails_of(skeleton))
     )
     bpy.ops.object.mode_set(mode="EDIT")
-    bones = []
+    bones: list[Any] = []
     for joint, parent in enumerate(skeleton.parents):
         bone = data.edit_bones.new(
             skeleton.names[joint].encode()[:_LONGEST_NAME].decode(errors="ignore")

@@ -33,6 +33,7 @@ def add_example() -> Object:
     scene = bpy.context.scene
     walk = example_walk(timeline.scene_rate(scene))
     armature = add_clip(walk, "Example", start=scene.frame_start)
+    armature.data.display_type = "STICK"
     body = bpy.data.objects.new("Example body", bpy.data.meshes.new("Example body"))
     armature.users_collection[0].objects.link(body)
     body.parent = armature

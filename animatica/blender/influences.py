@@ -43,9 +43,9 @@ def needs_its_scene(armature: Object) -> bool:
             block.rigid_body or any(modifier.type in _SIMULATIONS for modifier in block.modifiers)
         ):
             return True
-        for driver in _drivers(block):
+        for driver in (curve.driver for curve in _driver_curves(block)):
             reads_context = any(v.type == "CONTEXT_PROP" for v in driver.variables)
-            if reads_context or (_is_python(driver) and not _is_blocked(driver)):
+            if reads_context or (_is_python(driver) and driver.is_valid):
                 return True
     return False
 
@@ -57,24 +57,27 @@ def warnings(armature: Object, keys_only: bool) -> list[str]:
         notes.append(f"Linked libraries are missing, so the pose may be wrong: {listed(missing)}")
     if keys_only:
         return notes
-    drivers = [driver for block in dependencies(armature) for driver in _drivers(block)]
-    if blocked := [d.expression for d in drivers if _is_python(d) and _is_blocked(d)]:
+    curves = [curve for block in dependencies(armature) for curve in _driver_curves(block)]
+    failed = [curve for curve in curves if _is_python(curve.driver) and not curve.driver.is_valid]
+    cure = "if you trust the file, allow its scripts (--trust-scripts)"
+    if not bpy.app.autoexec_fail:
+        failed, cure = (
+            [c for c in failed if not c.data_path.endswith("hide")],
+            "see the Drivers editor",
+        )
+    if failed:
+        examples = listed(dict.fromkeys(curve.driver.expression for curve in failed), most=2)
         notes.append(
-            f"{count(len(blocked), 'Python driver')} could not run "
-            f"({listed(dict.fromkeys(blocked), most=2)}), so the pose may be wrong; if you trust the "
-            "file, allow its scripts (--trust-scripts)"
+            f"{count(len(failed), 'Python driver')} could not run ({examples}), "
+            f"so the pose may be wrong; {cure}"
         )
     return notes
 
 
-def _drivers(block: ID) -> list[Any]:
+def _driver_curves(block: ID) -> list[Any]:
     animation = getattr(block, "animation_data", None)
-    return [curve.driver for curve in animation.drivers if not curve.mute] if animation else []
+    return [curve for curve in animation.drivers if not curve.mute] if animation else []
 
 
 def _is_python(driver: Any) -> bool:
     return driver.type == "SCRIPTED" and not driver.is_simple_expression
-
-
-def _is_blocked(driver: Any) -> bool:
-    return not driver.is_valid

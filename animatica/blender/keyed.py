@@ -8,12 +8,13 @@ know. Callers also check a few frames against Blender.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
-from ..motion import matrices
+from ..motion import kinematics, matrices, quat
 from ..motion.arrays import Floats
 from . import channels, curves
 from .influences import has_frame_handlers
@@ -27,6 +28,7 @@ _NO_DELTA = {
     "delta_rotation_quaternion": (1.0, 0.0, 0.0, 0.0),
     "delta_scale": (1.0, 1.0, 1.0),
 }
+_UNSCALED = 2e-5  # importers leave this much noise in scales of 1
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,21 @@ class Transforms:
     values: Floats
     modes: list[str]
 
-    def parts(self, frames: Any) -> tuple[Floats, Floats, Floats]:
-        """Locations, quaternions and scales, each (N, t, 3 or 4)."""
-        values = self.values[..., frames].astype(float).swapaxes(1, 2)
+    def moving_parts(self, frames: Any) -> tuple[Floats, Floats]:
+        """Locations (N, t, 3) and quaternions (N, t, 4)."""
+        values = self.values[:, :7][..., frames].astype(float).swapaxes(1, 2)
         if len(set(self.modes)) == 1:
             turns = channels.to_quat(values[..., 3:7], self.modes[0])
         else:
             turns = np.array(
                 [channels.to_quat(v[:, 3:7], m) for v, m in zip(values, self.modes, strict=True)]
             )
-        return values[..., :3], turns, values[..., 7:]
+        return values[..., :3], turns
 
     def matrices(self, frames: Any) -> Floats:
-        return matrices.compose(*self.parts(frames))
+        return matrices.compose(
+            *self.moving_parts(frames), self.values[:, 7:][..., frames].swapaxes(1, 2)
+        )
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,41 @@ class Keyed:
     bones: list[int]  # parents first
     transforms: Transforms
     placements: Floats
+
+    @cached_property
+    def is_rigid(self) -> bool:
+        """Whether no bone is scaled or has an inheritance switch off, so that `moves` holds."""
+        scales = self.transforms.values[:, 7:]
+        unscaled = max(scales.max() - 1, 1 - scales.min()) < _UNSCALED
+        return bool(unscaled and self.rig.inherits_all[self.bones].all())
+
+    def moves(
+        self, frames: Any, first: Floats, since: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """A rigid rig's positions (t, bones, 3) and turns from rest (t, bones, 4), matrix-free.
+
+        `first` (4, 4) places the rest pose, and `since` (t, 4, 4) moves it on rigidly.
+        """
+        rest = first @ self.rig.rest[self.bones]
+        row = {bone: i for i, bone in enumerate(self.bones)}
+        parents = np.array([row.get(self.rig.parents[bone], -1) for bone in self.bones])
+        tops = parents < 0
+        locations, rotations = self.transforms.moving_parts(frames)
+        # A turn about a bone's own axes is the same turn about those axes as the world sees them.
+        rotations[..., :3] = rotations[..., :3] @ quat.to_matrix(
+            matrices.orientation(rest)
+        ).swapaxes(1, 2)
+        axes = rest[:, :3, :3] * ~self.rig.connected[self.bones, None, None]
+        heads = rest[:, :3, 3]
+        offsets = (
+            locations @ axes.swapaxes(1, 2) + (heads - heads[parents] * ~tops[:, None])[:, None]
+        )
+        if since is not None:
+            offsets[tops] = matrices.apply(since, offsets[tops])
+            rotations[tops] = quat.mul(matrices.orientation(since), rotations[tops])
+        return kinematics.forward(
+            parents.tolist(), rotations.swapaxes(0, 1), offsets.swapaxes(0, 1)
+        )
 
     def poses(self, armature: Object, frames: Any) -> Floats:
         """The bones' matrices (t, bones, 4, 4) in the armature's space."""

@@ -40,7 +40,7 @@ class Keys:
         self._armature = armature
         self._step = timeline.time_scale(scene)
         self.times = frames * self._step
-        self.action: Action = base.action.copy() if base.action else bpy.data.actions.new(name)
+        self.action: Any = base.action.copy() if base.action else bpy.data.actions.new(name)
         if self.action.asset_data:
             self.action.asset_clear()
         self.action.name = name
@@ -51,7 +51,7 @@ class Keys:
             for curve in compat.curves(self.action, self._slot)
         }
         self._splice = splice and bool(self._curves)
-        self._old_span = tuple(self.action.curve_frame_range)
+        self._old_span = self.action.curve_frame_range[:]
         self._scene_span = (scene.frame_start * self._step, scene.frame_end * self._step)
         self._points = np.column_stack([self.times, self.times]).astype(np.float32)
         self._kinds = np.empty(len(frames), np.uint8)
@@ -69,7 +69,7 @@ class Keys:
             self._curves[path, index] = curve
         self._points[:, 1] = values
         self._kinds[:] = _CONSTANT if stepped else curves.LINEAR
-        keys = {"co": self._points, "interpolation": self._kinds}
+        keys: dict[str, Any] = {"co": self._points, "interpolation": self._kinds}
         if self._splice:
             keys = self._between_old_keys(curve, keys)
         _revive(curve)

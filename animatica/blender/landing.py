@@ -1,9 +1,9 @@
 """Lands a take on a rig: tries keys in a scratch action until Blender shows the take."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import compress
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
@@ -12,34 +12,24 @@ from ..motion import Clip, matrices
 from ..motion.arrays import Bools, Floats, length
 from ..progress import Progress
 from ..words import listed
-from . import channels, influences, timeline
+from . import carrying, influences, timeline
 from .controls import find_controls
 from .keyed import read_keyed
-from .keys import Keys
-from .placing import goal_for, travel_of
-from .playback import Playback, animated_paths, swapped
+from .placing import goal_for
+from .playback import Playback
+from .poses import Basis, Evaluated, Pose, Poses, misses
 from .rig import Rig, scene_to_clip
-from .solving import Basis, Poses, Solver
-from .stage import Stage, staged
+from .solving import Solver
+from .stage import spot_frames, staged
+from .tracks import Track, Trial, rotation_track
 from .values import bone_path
 
-_CLOSE = 3e-4  # metres: a channel that misses by less stays as it is
+_CLOSE = 2e-4  # metres: a channel that misses by less stays as it is
 _LANDED = 2e-3  # metres: a joint that misses by more is shifted into place
 _ASKEW = np.radians(3.0)
 _UNDRIVABLE = 0.05  # of the body's size
-_MOST_PASSES = 16
-
-
-@dataclass(frozen=True)
-class Track:
-    """Values (T, components) for one property."""
-
-    path: str
-    values: Floats
-    stepped: bool = False
-
-    def write(self, keys: Keys) -> None:
-        keys.write(self.path, self.values, self.stepped)
+_MOST_PASSES = 8  # for the rotations, and again for the shifts
+_EVERY_FRAME = slice(None)
 
 
 @dataclass(frozen=True)
@@ -47,6 +37,7 @@ class _Shown:
     placements: Floats  # (T, 4, 4) from the armature's space to the clip's
     poses: Poses
     bases: dict[int, Basis]
+    rigid: bool  # so plain a rig that one step of the solver is exact
 
 
 class Landing:
@@ -64,211 +55,171 @@ class Landing:
     ) -> None:
         self._armature, self._rig, self._take, self._frames = armature, rig, take, frames
         self._progress = progress
-        self._to_clip = scene_to_clip(timeline.scene_of(armature))
-        self._tracks: dict[str, Track] = {}
-        self.notes: list[str] = []
-        names = take.skeleton.names
         self._joints = {
             rig.index[name]: joint
-            for joint, name in enumerate(names)
+            for joint, name in enumerate(take.skeleton.names)
             if joint == 0 or name not in take.resting
         }
+        self._to_clip = scene_to_clip(timeline.scene_of(armature))
         self._isolated = not influences.needs_its_scene(armature)
-        self._keys = Keys(armature, base, ".Animatica scratch", frames, splice=False)
-        try:
-            with swapped(armature, replace(base, action=self._keys.action, slot=self._keys.slot)):
-                progress.report(0.0, "Finding the rig's controls")
-                self._controls = find_controls(
-                    armature, rig, take.skeleton, self._joints, self._isolated
-                )
-                with staged(armature, self._isolated) as stage:
-                    self._land(stage, travel)
-        finally:
-            bpy.data.actions.remove(self._keys.action)
+        with ExitStack() as cleanup:
+            self._trial = Trial(armature, base, frames, cleanup)
+            progress.report(0.0, "Finding the rig's controls")
+            self._controls = find_controls(
+                armature, rig, take.skeleton, self._joints, self._isolated
+            )
+            self._stage = cleanup.enter_context(staged(armature, self._isolated))
+            self.notes = self._land(travel)
+        self.tracks = list(self._trial.tracks.values())
 
-    @property
-    def tracks(self) -> list[Track]:
-        return list(self._tracks.values())
-
-    def _land(self, stage: Stage, travel: str) -> None:
+    def _land(self, travel: str) -> list[str]:
         for path, setting in self._controls.switches.items():
-            self._key(Track(path, np.full((len(self._frames), 1), setting), stepped=True))
-        before = shown = self._look(stage)
-        if self._move_carriers(stage, shown, travel):
-            shown = self._look(stage)
-        first = before.placements[0]
+            self._trial.attempt(Track(path, np.full((len(self._frames), 1), setting), stepped=True))
+        shown = self._look()
+        first = shown.placements[0]
+        if self._carry(shown, travel):
+            shown = self._look()
         self._goal = goal_for(self._take, self._rig, first, shown.placements)
         self._metres = float(np.abs(matrices.scales(first)).max())
-        old = {bone: before.bases[bone] for bone in self._controls.by_bone}
-        solver = Solver(
-            self._armature, self._rig, self._controls, self._goal, old, _CLOSE / self._metres
-        )
-        if self._controls.direct:
+        old = {bone: shown.bases[bone] for bone in self._controls.by_bone}
+        solver = Solver(self._rig, self._controls, self._goal, old, _CLOSE / self._metres)
+        if shown.rigid:
             poses = solver.step(shown.poses, adjusting=True)
-            self._tracks |= {track.path: track for track in self._changes(solver.bases, old)}
+            self._trial.tracks |= {track.path: track for track in self._changes(solver.bases, old)}
         else:
-            poses = self._iterate(stage, solver, shown.poses)
-        self._misses = self._measure(poses, slice(None))
-        self._report(solver.bases, old)
+            # Rotations first, as an animator would. Small shifts only where those fall short.
+            poses = self._iterate(solver, shown.poses, adjusting=self._controls.direct)
+            if not self._controls.direct and self._measure(poses, _EVERY_FRAME)[0].max() > _LANDED:
+                poses = self._iterate(solver, poses, adjusting=True)
+        self._misses = self._measure(poses, _EVERY_FRAME)
+        return self._report(solver.bases, old)
 
-    def _iterate(self, stage: Stage, solver: Solver, poses: Poses) -> Poses:
-        """Rotations first, as an animator would. Small shifts only where those fall short."""
-        adjusting, keyed = False, solver.bases
+    def _carry(self, shown: _Shown, travel: str) -> bool:
+        """Settle the object and the root bones. Returns whether that changed anything."""
+        armature, rig, trial, stage = self._armature, self._rig, self._trial, self._stage
+        count = len(trial.tracks)
+        carrying.hold_object(armature, trial, stage, shown.placements)
+        for bone in self._controls.roots:
+            carrying.hold_bone(rig, bone, trial, shown.bases[bone])
+        if travel == "object":
+            carrying.move_object(armature, self._take, trial, stage, self._to_clip)
+        elif travel == "root":
+            carrying.move_root(
+                armature, rig, self._controls.roots, self._take, trial, stage, self._to_clip
+            )
+        return len(trial.tracks) > count
+
+    def _iterate(self, solver: Solver, poses: Poses, adjusting: bool) -> Poses:
         for number in range(_MOST_PASSES):
-            self._progress.report((number + 1) / _MOST_PASSES, "Posing the rig's controls")
+            done = (number + 1 + _MOST_PASSES * adjusting) / (2 * _MOST_PASSES)
+            self._progress.report(done, "Posing the rig's controls")
+            keyed = solver.bases
             solver.step(poses, adjusting)
             changes = self._changes(solver.bases, keyed)
-            if not adjusting and (not changes or number == _MOST_PASSES // 2):
-                adjusting = self._measure(poses, slice(None))[0].max() > _LANDED
-                solver.step(poses, adjusting)
-                changes = self._changes(solver.bases, keyed)
             if not changes:
                 break
             for track in changes:
-                self._key(track)
-            keyed = solver.bases
-            poses = _by_bone(stage.poses(self._frames)[1])
+                self._trial.attempt(track)
+            before, poses = poses, Evaluated(self._rig, self._stage.poses(self._frames)[1])
+            if adjusting and self._settled(before, poses):
+                break
         return poses
 
-    def _key(self, track: Track) -> None:
-        self._tracks[track.path] = track
-        track.write(self._keys)
-        self._keys.action.update_tag()
+    def _settled(self, before: Poses, after: Poses) -> bool:
+        """Whether another pass would gain nothing that can be seen."""
+        (was, turned), (now, turning) = (
+            self._measure(poses, _EVERY_FRAME) for poses in (before, after)
+        )
+        near = now.max() < _CLOSE * 2 or (now.max() < _LANDED and now.max() > 0.9 * was.max())
+        return bool(near and (turning.max() < 5e-4 or turning.max() > 0.9 * turned.max()))
 
     def _changes(self, bases: dict[int, Basis], old: dict[int, Basis]) -> list[Track]:
         """The solver hands back the very arrays it was given for channels that can stay."""
         tracks = []
         for bone, basis in bases.items():
-            pose_bone = self._armature.pose.bones[bone]
-            prefix, direct = bone_path(pose_bone.name) + ".", self._controls.direct
-            if basis.location is not old[bone].location or (
-                direct and bone == self._controls.pelvis
-            ):
+            prefix = bone_path(self._rig.names[bone]) + "."
+            travels = self._controls.direct and bone == self._controls.pelvis
+            if basis.location is not old[bone].location or travels:
                 tracks.append(Track(prefix + "location", basis.location))
-            if basis.rotation is not old[bone].rotation or direct:
-                tracks.append(_rotation_track(prefix, pose_bone.rotation_mode, basis.rotation))
+            if basis.rotation is not old[bone].rotation:
+                tracks.append(rotation_track(prefix, self._rig.modes[bone], basis.rotation))
         return tracks
 
-    def _look(self, stage: Stage) -> _Shown:
+    def _look(self) -> _Shown:
         """What the rig does over the take's frames with the keys so far."""
         bones = [*self._controls.by_bone, *self._controls.roots]
-        keyed = None
-        if self._controls.direct:
-            keyed = read_keyed(self._armature, self._rig, bones, self._keys.times)
-        if keyed is None:
-            placements, poses, own = stage.poses(self._frames, ("matrix", "matrix_basis"))
-            own = own[:, bones].swapaxes(0, 1).astype(float)
-            parts = own[..., :3, 3], matrices.orientation(own), matrices.scales(own)
-            shown = _by_bone(poses)
-        else:
-            bones, placements = keyed.bones, keyed.placements
-            parts = keyed.transforms.parts(slice(None))
-            shown = dict(
-                zip(bones, keyed.poses(self._armature, slice(None)).swapaxes(0, 1), strict=True)
+        times = self._frames * timeline.time_scale(timeline.scene_of(self._armature))
+        keyed = self._controls.direct and read_keyed(self._armature, self._rig, bones, times)
+        if keyed and keyed.is_rigid:
+            moves = (array.swapaxes(0, 1) for array in keyed.moves(_EVERY_FRAME, np.eye(4)))
+            poses = dict(zip(keyed.bones, map(Pose, *moves), strict=True))
+            own = map(Basis, *keyed.transforms.moving_parts(_EVERY_FRAME))
+            return _Shown(
+                self._to_clip @ keyed.placements,
+                poses,
+                dict(zip(keyed.bones, own, strict=True)),
+                True,
             )
-        bases = {bone: Basis(*own) for bone, *own in zip(bones, *parts, strict=True)}
-        return _Shown(self._to_clip @ placements, shown, bases)
+        placements, shown, basis = self._stage.poses(self._frames, ("matrix", "matrix_basis"))
+        basis = basis[:, bones].swapaxes(0, 1).astype(float)
+        own = map(Basis, basis[..., :3, 3], matrices.orientation(basis))
+        return _Shown(
+            self._to_clip @ placements,
+            Evaluated(self._rig, shown),
+            dict(zip(bones, own, strict=True)),
+            False,
+        )
 
-    def _move_carriers(self, stage: Stage, shown: _Shown, travel: str) -> bool:
-        """Give the travel to the object or the root bone, and stop any that they had before."""
-        count = len(self._tracks)
-        self._move_object(stage, shown.placements, travel == "object")
-        roots = self._controls.roots
-        if travel == "root" and not roots:
-            top = next(iter(self._joints))
-            if (
-                length(self._rig.rest[top, :3, 3]) * matrices.scales(shown.placements[0]).max()
-                > 0.01
-            ):
-                raise AnimaticaError(
-                    f"{self._armature.name!r} has no root bone above {self._rig.names[top]!r}; "
-                    "put the travel on the hips or the object"
-                )
-        for bone in roots:
-            basis = shown.bases[bone]
-            if np.ptp(basis.matrices(), axis=0).max() > 1e-6:
-                self._key_bone(bone, np.broadcast_to(basis.matrices()[:1], shown.placements.shape))
-        if travel == "root" and roots:
-            shown, bone = self._look(stage) if len(self._tracks) > count else shown, roots[0]
-            wanted = travel_of(self._take, shown.placements[0] @ shown.poses[bone][0])
-            pose = matrices.invert(shown.placements) @ wanted
-            parent = shown.poses.get(self._rig.parents[bone])
-            self._key_bone(bone, self._rig.to_basis(self._armature, bone, pose, parent))
-        return len(self._tracks) > count
-
-    def _key_bone(self, bone: int, basis: Floats) -> None:
-        pose_bone = self._armature.pose.bones[bone]
-        prefix = bone_path(pose_bone.name) + "."
-        self._key(Track(prefix + "location", basis[:, :3, 3]))
-        self._key(_rotation_track(prefix, pose_bone.rotation_mode, matrices.orientation(basis)))
-
-    def _move_object(self, stage: Stage, placements: Floats, travels: bool) -> None:
-        mode = self._armature.rotation_mode
-        paths = ("location", channels.rotation_channel(mode), "scale")
-        moves = np.ptp(placements, axis=0).max() > 1e-6
-        if not travels and not (moves and animated_paths(self._armature) & set(paths[:2])):
-            return
-        first = stage.show(self._frames[0])
-        location, rotation, scale = (np.array(getattr(first, path)) for path in paths)
-        for path, values in zip(paths, (location, rotation), strict=False):
-            self._key(Track(path, np.tile(values, (len(self._frames), 1))))
-        if travels:
-            held = self._to_clip @ stage.poses(self._frames)[0] if moves else placements
-            own = matrices.compose(location, channels.to_quat(rotation, mode), scale)
-            local = own @ matrices.invert(held) @ travel_of(self._take, held[0])
-            self._key(Track("location", local[:, :3, 3]))
-            self._key(_rotation_track("", mode, matrices.orientation(local[:, :3, :3] / scale)))
-
-    def _measure(self, poses: Poses, frames: Any) -> tuple[Floats, Floats]:
+    def _measure(self, poses: Poses, frames: slice | list[int]) -> tuple[Floats, Floats]:
         """Each joint's worst distance in metres, and worst angle, from the take."""
-        shown = np.array([poses[bone] for bone in self._joints])
-        distances, angles = self._goal.misses(self._rig, list(self._joints.values()), shown, frames)
+        wanted = [self._goal.poses[joint] for joint in self._joints.values()]
+        distances, angles = misses([poses[bone] for bone in self._joints], wanted, frames)
         return distances * self._metres, angles
 
     def _named(self, chosen: Bools) -> str:
-        return listed(
-            self._rig.names[b] for b, is_in in zip(self._joints, chosen, strict=True) if is_in
-        )
+        return listed(self._rig.names[bone] for bone in compress(self._joints, chosen))
 
-    def _report(self, bases: dict[int, Basis], old: dict[int, Basis]) -> None:
+    def _report(self, bases: dict[int, Basis], old: dict[int, Basis]) -> list[str]:
         distances, angles = self._misses
-        worst, askew = float(distances.max()), angles > _ASKEW
-        size = 1.7 * float(self._take.skeleton.reach[0]) or 1.0
-        if worst > _UNDRIVABLE * size or (askew.any() and not bases):
+        worst, askew, degrees = float(distances.max()), angles > _ASKEW, np.degrees(angles.max())
+        astray = distances > _UNDRIVABLE * (1.7 * float(self._take.skeleton.reach[0]) or 1.0)
+        if astray.any() or (askew.any() and not bases):
             raise AnimaticaError(
-                f"cannot drive {self._named((distances > _UNDRIVABLE * size) | askew)} (up to "
-                f"{worst * 100:.0f} cm and {np.degrees(angles.max()):.0f}° from the take): free them "
-                "of constraints, drivers or locks, or retarget if the take is for another rig"
+                f"cannot drive {self._named(astray | askew)} (up to {worst * 100:.0f} cm and "
+                f"{degrees:.0f}° from the take): free them of constraints, drivers or locks, "
+                "or retarget if the take is for another rig"
             )
+        notes = []
         if worst > 1e-3 or not self._controls.direct:
-            farthest = f", {self._named(distances >= worst)} least near" if worst > 1e-3 else ""
-            self.notes.append(
+            farthest = f"; farthest is {self._named(distances >= worst)}" * (worst > 1e-3)
+            notes.append(
                 f"Joints land within {max(worst * 1000, 0.1):.1f} mm of the take{farthest}"
             )
         if askew.any():
-            self.notes.append(
+            notes.append(
                 f"The rig's controls cannot turn {self._named(askew)} as the take does "
-                f"(up to {np.degrees(angles.max()):.0f}° off)"
+                f"(up to {degrees:.0f}° off)"
             )
         if self._controls.switches:
-            self.notes.append("Limbs are keyed in FK, with their IK controls matched")
+            notes.append("Limbs are keyed in FK, with their IK controls matched")
         if self._controls.direct and self._take.translations is None:
             moved = [
                 self._rig.names[bone]
                 for bone, basis in bases.items()
                 if bone != self._controls.pelvis
+                and basis.location is not old[bone].location
                 and length(basis.location - old[bone].location).min() * self._metres > 0.01
             ]
             if moved:
-                self.notes.append(
-                    f"The take has other bone lengths, so {listed(moved)} are shifted"
-                )
+                notes.append(f"The take has other bone lengths, so {listed(moved)} are shifted")
+        return notes
 
     def confirm(self) -> None:
         """With the finished action playing, check a few frames in Blender's own evaluation."""
-        spots = [0, len(self._frames) * 5 // 13, len(self._frames) - 1]
+        spots = spot_frames(len(self._frames))
         with staged(self._armature, self._isolated) as stage:
-            poses = _by_bone(stage.poses(self._frames[spots])[1])
+            poses = Evaluated(self._rig, stage.poses(self._frames[spots])[1])
+        poses.prepare(list(self._joints))
         distances, angles = self._measure(poses, spots)
         size = max(float(self._take.skeleton.reach[0]), 1.0)
         astray = (distances > self._misses[0] + 1e-3 * size) | (angles > self._misses[1] + _ASKEW)
@@ -276,11 +227,3 @@ class Landing:
             raise AnimaticaError(
                 f"cannot drive {self._named(astray)}: something besides their keys moves them"
             )
-
-
-def _by_bone(poses: Floats) -> Poses:
-    return dict(enumerate(np.ascontiguousarray(poses.swapaxes(0, 1), dtype=float)))
-
-
-def _rotation_track(prefix: str, mode: str, rotations: Floats) -> Track:
-    return Track(prefix + channels.rotation_channel(mode), channels.from_quat(rotations, mode))

@@ -1,11 +1,10 @@
-"""A take in a rig's own space, and its travel on the object or the root bone."""
+"""A take in a rig's own space."""
 
 import numpy as np
 
-from ..body import travel
 from ..motion import Clip, Skeleton, matrices, quat
 from ..motion.arrays import Floats, length, unit
-from ..motion.axes import GROUND, Y
+from .poses import Pose
 from .rig import Rig
 from .solving import Goal
 
@@ -18,14 +17,14 @@ def goal_for(clip: Clip, rig: Rig, first: Floats, placements: Floats) -> Goal:
     `first` is where the rig stood as the take began, `placements` (T, 4, 4) where it will be.
     """
     bones = [rig.index.get(name, -1) for name in clip.skeleton.names]
-    positions, turns = (array.swapaxes(0, 1) for array in clip.world())
-    at_rest = rest_alignment(clip.skeleton, rig, first)
     back = matrices.invert(placements)
-    return Goal(
-        np.einsum("tab,jtb->jta", back[:, :3, :3], positions) + back[:, :3, 3],
-        quat.mul(quat.mul(quat.inv(matrices.orientation(placements)), turns), at_rest),
-        bones,
-    )
+    unturn = quat.inv(matrices.orientation(placements))
+    positions, turns = (array.swapaxes(0, 1) for array in clip.world())
+    positions = (positions.swapaxes(0, 1) @ back[:, :3, :3].swapaxes(1, 2)).swapaxes(0, 1) + back[
+        :, :3, 3
+    ]
+    turns = quat.mul(quat.mul(unturn, turns), rest_alignment(clip.skeleton, rig, first))
+    return Goal(list(map(Pose, positions, turns)), bones)
 
 
 def rest_alignment(skeleton: Skeleton, rig: Rig, placement: Floats) -> Floats:
@@ -60,16 +59,3 @@ def rest_alignment(skeleton: Skeleton, rig: Rig, placement: Floats) -> Floats:
         trust = weights / (length(quat.rotate(turn, ours) - theirs) + _SAME_DIRECTION / 10)
     better = agreement(turn) > max(agreement(quat.IDENTITY) * 1.1, weights.sum() / 4)
     return quat.mul(turn, present) if better else present
-
-
-def travel_of(clip: Clip, start: Floats) -> Floats:
-    """World matrices (T, 4, 4) for something at `start` (4, 4) that goes with the take."""
-    path = travel.ground_path(clip)
-    turns = quat.about(Y, travel.heading_change(clip))
-    under_body = start.copy()
-    under_body[:3, 3] -= start[:3, 3] * GROUND
-    offset = (start[:3, 3] - path[0]) * GROUND
-    # A root that starts under the body stays exactly as near it; one far away joins it at once.
-    if length(offset) < 0.25 * (clip.skeleton.reach[0] or 1.0):
-        under_body[:3, 3] += offset
-    return matrices.compose(path, turns) @ under_body

@@ -12,7 +12,7 @@ from mathutils import Matrix
 from ..body.bones import Bones
 from ..errors import AnimaticaError
 from ..limits import check_size
-from ..motion import matrices
+from ..motion import matrices, quat
 from ..motion.arrays import Bools, Floats
 from ..motion.axes import FROM_Z_UP
 
@@ -31,6 +31,9 @@ class Rig:
     deform: Bools
     connected: Bools
     inherits_all: Bools  # no inheritance switch is off
+    hinged: Bools  # does not inherit rotation
+    local_location: Bools
+    modes: tuple[str, ...]
     constrained: Bools
     follows: tuple[int, ...]
 
@@ -57,6 +60,9 @@ class Rig:
             deform=np.array([b.use_deform for b in bones]),
             connected=np.array([b.use_connect and b.parent is not None for b in bones]),
             inherits_all=np.array([_inherits_all(b) for b in bones]),
+            hinged=np.array([not b.use_inherit_rotation for b in bones]),
+            local_location=np.array([b.use_local_location for b in bones]),
+            modes=tuple(pose_bone.rotation_mode for pose_bone in posed),
             constrained=np.array([bool(pose_bone.constraints) for pose_bone in posed]),
             follows=tuple(index.get(_followed(pose_bone, armature), -1) for pose_bone in posed),
         )
@@ -70,6 +76,16 @@ class Rig:
         """Each bone's rest matrix in its parent's space (B, 4, 4)."""
         above = np.concatenate([self.rest, [_NO_TRANSFORM]])[list(self.parents)]
         return matrices.invert(above) @ self.rest
+
+    @cached_property
+    def orientations(self) -> Floats:
+        """Each bone's own axes at rest, as a rotation (B, 4)."""
+        return matrices.orientation(self.rest)
+
+    def location_axes(self, bone: int) -> Floats:
+        """The axes, at rest, that a bone's location runs along."""
+        owner = bone if self.local_location[bone] else self.parents[bone]
+        return self.orientations[owner] if owner >= 0 else quat.IDENTITY
 
     def lineage(self, bones: list[int]) -> list[int]:
         """These bones and all their ancestors, parents first."""

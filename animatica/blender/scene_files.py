@@ -68,10 +68,10 @@ def choose_armature(name: str | None) -> Object:
         )
     found = in_scene or everywhere
     found = [o for o in found if active_curves(o) or live_strips(o)] or found
-    active = bpy.context.view_layer.objects.active
+    active: Any = bpy.context.view_layer.objects.active
     if len(found) > 1 and active not in found:
         raise AnimaticaError(
-            f"it has several armatures ({listed(o.name for o in found)}); choose one with --armature"
+            f"it has several armatures, {listed(o.name for o in found)}; choose with --armature"
         )
     return found[0] if len(found) == 1 else active
 

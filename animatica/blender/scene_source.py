@@ -54,7 +54,8 @@ class SceneSource:
         # The glTF importer keeps the scene's rate, so keys of another rate fall between frames.
         rate = scene_files.key_rate(self.armature, keyed) if keyed and "gl" in self._kind else None
         if rate and frames:
-            frames = tuple(frame * timeline.scene_rate(self._scene) / rate for frame in frames)
+            step = timeline.scene_rate(self._scene) / rate
+            frames = frames[0] * step, frames[1] * step
         return frames, rate
 
     def clip(self, name: str | None) -> Clip:
@@ -80,7 +81,7 @@ class SceneSource:
         return clip.named(in_file.get(clip.name, clip.name))
 
     def bake(self, takes: list[Clip], travel: str) -> list[str]:
-        """Bake takes of the chosen action over its frames. The last one plays. Returns the notes."""
+        """Bake takes over the chosen action's frames. The last one plays. Returns the notes."""
         action = self._action(self._options.action)
         base = alone(self.armature, action) if action else None
         frames = self._timing(action)[0] or timeline.default_range(self.armature, action)

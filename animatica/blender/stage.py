@@ -43,7 +43,7 @@ class Stage:
             placements[row] = shown.matrix_world
             for kind, buffer in zip(kinds, flat, strict=True):
                 shown.pose.bones.foreach_get(kind, buffer[row])
-        return placements, *flat.reshape(len(kinds), len(frames), -1, 4, 4).swapaxes(3, 4)
+        return placements, *flat.reshape(*flat.shape[:2], flat.shape[2] // 16, 4, 4).swapaxes(3, 4)
 
     def matches_viewport(self) -> bool:
         """Whether this stage shows what the user's scene does, at the frame that scene is on."""
@@ -52,8 +52,18 @@ class Stage:
             return True  # the viewport has no pose to compare with
         real = self._armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
         wanted = np.array(real.matrix_world) @ read_matrices(real.pose.bones, "matrix")
-        placements, poses = self.poses(np.array([scene.frame_current + scene.frame_subframe]))
-        return same_matrices(placements[0] @ poses[0], wanted)
+        now = np.array([scene.frame_current + scene.frame_subframe])
+        placements, poses = self.poses(now)
+        if same_matrices(placements[0] @ poses[0], wanted):
+            return True
+        with staged(self._armature, isolated=False) as live:  # unkeyed changes may be to blame
+            real_placements, real_poses = live.poses(now)
+        return same_matrices(placements[0] @ poses[0], real_placements[0] @ real_poses[0])
+
+
+def spot_frames(count: int) -> list[int]:
+    """Which of so many frames to check a shortcut on. The middle one avoids round numbers."""
+    return [0, count * 5 // 13, count - 1]
 
 
 def same_matrices(a: Floats, b: Floats) -> bool:

@@ -76,15 +76,18 @@ def fk_switches(armature: Object, rig: Rig, chains: list[Chain], isolated: bool)
     shares = []
     for setting in (0, 1):
         values = {path: type(value)(setting) for path, value in present.items()}
-        with swapped(armature, Playback(None, use_nla=False, values=values)):
-            with staged(armature, isolated) as stage:
-                shown = stage.show(bpy.context.scene.frame_current).pose.bones
-                share = dict.fromkeys(present, 0.0)
-                for path in present:
-                    for name in blended[path]:
-                        own = armature.pose.bones[name].constraints
-                        share[path] += _ik_share(list(map(brings_ik, own)), shown[name].constraints)
-        shares.append(share)
+        trying = Playback(None, use_nla=False, values=values)
+        with swapped(armature, trying), staged(armature, isolated) as stage:
+            shown = stage.show(bpy.context.scene.frame_current).pose.bones
+            by_bone = {
+                name: _ik_share(
+                    list(map(brings_ik, armature.pose.bones[name].constraints)),
+                    shown[name].constraints,
+                )
+                for names in blended.values()
+                for name in names
+            }
+        shares.append({path: sum(map(by_bone.__getitem__, blended[path])) for path in present})
     off, on = shares
     return {
         path: int(on[path] < off[path])

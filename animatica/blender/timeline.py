@@ -10,7 +10,7 @@ from .playback import active_curves
 
 
 def scene_of(armature: Object) -> Scene:
-    current = bpy.context.scene
+    current: Any = bpy.context.scene
     scenes = armature.users_scene
     return current if current in scenes or not scenes else scenes[0]
 
@@ -32,8 +32,8 @@ def default_range(armature: Object, action: Action | None = None) -> tuple[float
     active = action is None
     if active and not active_curves(armature):
         return scene.frame_start, scene.frame_end
-    action = action or animation.action
-    start, end = action.frame_range
+    keyed: Any = action or animation.action
+    start, end = keyed.frame_range
     if active and animation.use_tweak_mode:
         start, end = sorted(
             animation.nla_tweak_strip_time_to_scene(frame) for frame in (start, end)

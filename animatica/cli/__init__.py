@@ -1,5 +1,5 @@
 """The `animatica` command: one thin module a verb."""
 
-from .main import main
+from .dispatch import main
 
 __all__ = ["main"]

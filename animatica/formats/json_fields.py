@@ -31,7 +31,7 @@ def compact(value: object) -> bytes:
 def _wrong(value: object, where: str, wanted: str) -> AnimaticaError:
     if value is None:
         return AnimaticaError(f"{where} is missing")
-    found = {dict: "an object", list: "a list"}.get(type(value)) or repr(value)[:40]
+    found = {"dict": "an object", "list": "a list"}.get(type(value).__name__) or repr(value)[:40]
     return AnimaticaError(f"{where} must be {wanted}, not {found}")
 
 

@@ -95,7 +95,7 @@ def positive(value: object, name: str) -> int:
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)
-        or not (value >= 1 and value % 1 == 0)
+        or not (float(value) >= 1 and float(value).is_integer())
     ):
         raise AnimaticaError(f"{name} must be a whole number above 0, not {value!r}")
     return int(float(value))

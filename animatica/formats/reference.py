@@ -145,12 +145,12 @@ def parse_segment(segment: js.Json, skeleton: Skeleton | None) -> Clip:
     rotations = quat.identity(len(frames), len(skeleton))
     rotations[:, columns] = checked(frames, "rotations", (None, len(names), 4))
     root = js.items(segment.get("root_positions"), "root_positions")
-    duration = segment.get("duration_frames")
+    duration = js.whole(segment.get("duration_frames", 0), "duration_frames")
     return Clip(
         skeleton,
         rotations,
         checked(root, "root_positions", (len(frames), 3)),
         js.number(segment.get("fps"), "fps"),
         resting=frozenset(skeleton.names) - set(names),
-        duration_frames=None if duration is None else js.whole(duration, "duration_frames") or None,
+        duration_frames=None if duration in (0, len(frames)) else duration,
     )

@@ -45,7 +45,7 @@ def ranged(clip: Clip, options: ReadOptions) -> Clip:
     start, end = options.frames
     if start < 0 or end >= len(clip) or start % 1 or end % 1:
         raise AnimaticaError(
-            f"frames {start:g}:{end:g} are not among its frames, which run from 0 to {len(clip) - 1}"
+            f"frames {start:g}:{end:g} are not among its frames, 0 to {len(clip) - 1}"
         )
     return clip[int(start) : int(end) + 1]
 

@@ -81,8 +81,9 @@ def choose_model(models: list[Model], wanted: str | None) -> Model:
         models = named
     able = [model for model in models if "motion_reference" in model.segments]
     if not able:
+        tried = listed(model.id for model in models) or "any model"
         raise AnimaticaError(
-            f"the server takes no motion references with {listed(m.id for m in models) or 'any model'}"
-            "; use the built-in engine, or a model that lists motion_reference"
+            f"the server takes no motion references with {tried}; "
+            "use the built-in engine, or a model that lists motion_reference"
         )
     return next((model for model in able if model.retargets), able[0])

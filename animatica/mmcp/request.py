@@ -69,7 +69,7 @@ def _check(clip: Clip, model: Model, seconds: float, samples: int) -> None:
         )
     if samples > min(model.max_samples, 16):
         raise AnimaticaError(
-            f"{model.id!r} makes at most {min(model.max_samples, 16)} samples at once, not {samples}"
+            f"{model.id!r} makes at most {min(model.max_samples, 16)} samples, not {samples}"
         )
     if not model.retargets and not same_rig(clip.skeleton, model.canonical_skeleton):
         raise AnimaticaError(

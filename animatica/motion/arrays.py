@@ -39,8 +39,8 @@ def across(v: Floats, axis: Floats) -> Floats:
 
 def smoothstep(x: Floats) -> Floats:
     """0 below 0 and 1 above 1, with no jump in speed or acceleration between."""
-    x = np.clip(x, 0.0, 1.0)
-    return x * x * x * (x * (6 * x - 15) + 10)
+    s: Any = np.clip(x, 0.0, 1.0)
+    return s * s * s * (s * (6 * s - 15) + 10)
 
 
 def checked(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floats:

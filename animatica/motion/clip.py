@@ -24,7 +24,7 @@ class Clip:
     translations    (T, J, 3) each joint's offset in its parent's frame, for rigs that stretch or
                     slide; None where the skeleton's offsets hold. The root's row is its position.
     resting         joints of which the clip says nothing: they rest, and baking leaves them alone
-    duration_frames the length of take that a stored reference asks for
+    duration_frames the length of take that a stored reference asks for, if not its own
     notes           whatever was guessed, dropped or approximated on the way here
     """
 

@@ -18,10 +18,25 @@ def compose(positions: Floats, turns: Floats, scales: Floats | None = None) -> F
 
 def invert(matrices: Floats) -> Floats:
     """Inverses; for a matrix scaled to nothing, the nearest thing to one."""
-    try:
-        return np.linalg.inv(matrices)
-    except np.linalg.LinAlgError:
+    x, y, z = (matrices[..., :3, column] for column in range(3))
+    rows = np.stack([cross(y, z), cross(z, x), cross(x, y)], axis=-2)
+    volume = dot(rows[..., 0, :], x)
+    if (np.abs(volume) < 1e-30).any():
         return np.linalg.pinv(matrices)
+    out = np.zeros(matrices.shape)
+    out[..., :3, :3] = rows / volume[..., None, None]
+    out[..., :3, 3] = -dot(out[..., :3, :3], matrices[..., None, :3, 3])
+    out[..., 3, 3] = 1.0
+    return out
+
+
+def is_rigid(matrices: Floats) -> bool:
+    """Whether they all only turn and move."""
+    axes = matrices[..., :3, :3]
+    return bool(
+        np.abs(axes @ axes.swapaxes(-1, -2) - np.eye(3)).max() < 2e-5
+        and not mirrored(matrices).any()
+    )
 
 
 def apply(matrices: Floats, points: Floats) -> Floats:
@@ -44,7 +59,7 @@ def orientation(matrices: Floats) -> Floats:
     m = m.reshape(3, 3, -1)
     sizes = np.sqrt(np.einsum("cri,cri->ci", m, m))
     x, y, z = axes = m / np.maximum(sizes, TINY)[:, None]
-    volume = sum(z[r] * (x[r - 2] * y[r - 1] - x[r - 1] * y[r - 2]) for r in range(3))
+    volume = np.sum([z[r] * (x[r - 2] * y[r - 1] - x[r - 1] * y[r - 2]) for r in range(3)], axis=0)
     skewed = np.abs(volume) < 1 - 1e-10
     skewed &= (sizes.max(axis=0) > sizes.min(axis=0) * (1 + 1e-4)) | (np.abs(volume) < 1 - 1e-8)
     if skewed.any():

@@ -1,5 +1,7 @@
 """A clip at other moments than its own frames."""
 
+from typing import Any
+
 import numpy as np
 
 from ..limits import check_size
@@ -41,8 +43,8 @@ def at(clip: Clip, frames: Floats, fps: float) -> Clip:
 def values_at(keys: Floats, values: Floats, times: Floats) -> Floats:
     """`values` (K, ...) at rising `keys`, interpolated linearly and held beyond the ends."""
     before, after, share = bracket(keys, times)
-    share = share.reshape(-1, *[1] * (values.ndim - 1))
-    return values[before] * (1 - share) + values[after] * share
+    shares: Any = share.reshape(-1, *[1] * (values.ndim - 1))
+    return values[before] * (1 - shares) + values[after] * shares
 
 
 def rotations_at(keys: Floats, rotations: Floats, times: Floats) -> Floats:

@@ -5,6 +5,7 @@ fades. Unlike a cross-fade, that leaves every sharp move as sharp as it was.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def splice(stretches: Sequence[Stretch], freedom: Freedom) -> Clip:
     levers = np.append(first.skeleton.reach / body_size(first) + 0.1, 1 / body_size(first))
 
     turn, shift, now = quat.IDENTITY, np.zeros(3), 0
-    for (old, start, stop), (new, begin, end) in zip(stretches, stretches[1:], strict=False):
+    for (old, start, stop), (new, begin, end) in pairwise(stretches):
         now += stop - start
         leaving = _moment(old, stop, turn, shift)
         if freedom.turns:

@@ -14,7 +14,7 @@ _SPEED = 1.12  # m/s
 _STANCE = 0.62  # the share of a cycle that a foot is on the floor
 _SIDES = (("Left", 1.0, 0.0), ("Right", -1.0, 0.5))  # name, which way is out, cycles behind
 _HEEL = np.array([0.0, -0.08, -0.04])  # from the ankle
-_STRIKE, _PUSH = -0.28, 0.85  # the foot's pitch as it lands and as it leaves, toes down positive
+_STRIKE, _PUSH = -0.28, 1.0  # the foot's pitch as it lands and as it leaves, toes down positive
 _REST = dict(zip(FIGURE.names, FIGURE.rest_positions, strict=True))
 
 
@@ -69,14 +69,14 @@ def _foot(time: Floats, side: str, out: float, lag: float) -> tuple[Floats, Floa
     swing = np.clip((part - _STANCE) / (1 - _STANCE), 0.0, 1.0)
     # Both the foot that has left and the one about to land keep rolling, so no speed jumps.
     landing = _STRIKE * (1 - smoothstep((part + 0.12) / 0.26))
-    leaving = _PUSH * smoothstep((part - 0.3) / 0.46)
+    leaving = _PUSH * smoothstep((part - 0.28) / 0.52)
     ahead = _STRIKE * (1 - smoothstep((part - 0.88) / 0.26))
     share = swing * swing * (3 - 2 * swing)
 
     ankles, yaws = [], []
     ball = _REST[side + "Toes"] - _REST[side + "Foot"]
     for number, pitch in ((step, landing + leaving), (step + 1, ahead)):
-        midstance = (number + lag + 0.27) * _CYCLE
+        midstance = (number + lag + 0.23) * _CYCLE
         yaw = _heading(midstance) + 0.08 * out
         flat = _path(midstance) + quat.rotate(quat.about(Y, yaw), np.array([0.075 * out, 0.08, 0]))
         pivot = np.where(pitch[:, None] < 0, _HEEL, ball)
@@ -84,7 +84,7 @@ def _foot(time: Floats, side: str, out: float, lag: float) -> tuple[Floats, Floa
         ankles.append(flat + rolled)
         yaws.append(yaw)
     ankle = ankles[0] + (ankles[1] - ankles[0]) * share[:, None]
-    ankle[:, 1] += 0.025 * np.sin(np.pi * swing) ** 2
+    ankle[:, 1] += 0.05 * np.sin(np.pi * swing**0.7) ** 2
     yaw = yaws[0] + (yaws[1] - yaws[0]) * share
     pitch = (landing + leaving) * (1 - share) + ahead * share
     toe_pitch = pitch - leaving * (1 - smoothstep(2 * swing))
@@ -98,11 +98,13 @@ def _hip_height(
     ceilings = []
     for side, (ankle, _, _) in feet.items():
         socket = hips + quat.rotate(turn, _REST[side + "UpperLeg"] - _REST["Hips"])
-        leg = 0.995 * length(_REST[side + "UpperLeg"] - _REST[side + "Foot"])
+        leg = 0.998 * length(_REST[side + "UpperLeg"] - _REST[side + "Foot"])
         drop = np.sqrt(leg**2 - length((ankle - socket) * GROUND) ** 2)
         ceilings.append(ankle[:, 1] + drop - socket[:, 1])
     ceiling = np.minimum(*ceilings)
-    height = smooth(ceiling, 0.06 * fps)
+    height = ceiling
+    for _ in range(12):
+        height = smooth(np.minimum(height + 0.002, ceiling), 0.03 * fps)
     return height - (height - ceiling).max()
 
 

@@ -20,5 +20,5 @@ def in_blender() -> bool:
 def require(extra: str, purpose: str) -> None:
     if not all(sys.modules.get(name) or importlib.util.find_spec(name) for name in _EXTRAS[extra]):
         raise AnimaticaError(
-            f'{purpose} needs the {extra} extra; in a clone of the project, pip install ".[{extra}]"'
+            f'{purpose} needs the {extra} extra; in a clone, run: pip install ".[{extra}]"'
         )

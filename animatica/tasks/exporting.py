@@ -67,7 +67,8 @@ def export_actions(
         )
     each = all_actions and bool(source.actions)
     actions: list[str | None] = list(source.actions) if each else [reading.action]
-    names, outcomes = Names(), []
+    names = Names()
+    outcomes: list[Outcome] = []
     with Worker() as worker:
         for number, action in enumerate(actions):
             progress.report(number / len(actions), action or "")

@@ -74,8 +74,8 @@ def run_on_cluster(jobs: Sequence[Job], scheduler: str, timeout: float) -> Finis
                 yield number, future.result()
             else:
                 cause = future.exception() if future.status == "error" else future.status
-                error = AnimaticaError(f"{jobs[number]['path']}: the cluster failed: {cause}")
-                yield number, [{"action": None, "error": str(error)}]
+                failure = AnimaticaError(f"{jobs[number]['path']}: the cluster failed: {cause}")
+                yield number, [{"action": None, "error": str(failure)}]
 
 
 def _cluster_job(job: Job, timeout: float) -> list[Outcome]:

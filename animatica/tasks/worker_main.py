@@ -19,7 +19,8 @@ def _load(module: str) -> Any:
         spec = importlib.util.spec_from_file_location(
             _PACKAGE, Path(__file__).parents[1] / "__init__.py"
         )
-        assert spec and spec.loader
+        assert spec
+        assert spec.loader
         sys.modules[_PACKAGE] = package = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(package)
     return importlib.import_module(f"{_PACKAGE}.{module}")

@@ -85,23 +85,29 @@ def _draw_reference(layout: UILayout, context: Context, armature: Object) -> int
     layout.prop(settings, "armature", placeholder=armature.name, icon="ARMATURE_DATA")
     layout.prop(settings, "action", placeholder=fallback)
     start, end = reference_range(context, armature)
-    row = layout.row(heading="Frames", align=True)
+    row = layout.row(heading="Set Frames", align=True)
     row.prop(settings, "use_range", text="")
     if settings.use_range:
         row.prop(settings, "frame_start", text="")
         row.prop(settings, "frame_end", text="")
     else:
-        row.label(text=f"All, {start:.0f} to {end:.0f}")
+        _automatic(row, f"{start:.0f} to {end:.0f}")
     return max(timeline.frame_count(start, end), 0)
 
 
+def _automatic(layout: UILayout, text: str) -> None:
+    value = layout.row()
+    value.active = False
+    value.label(text=text)
+
+
 def _draw_take(layout: UILayout, settings: Any, frames: int) -> None:
-    row = layout.row(heading="Length", align=True)
+    row = layout.row(heading="Set Length", align=True)
     row.prop(settings, "use_length", text="")
     if settings.use_length:
         row.prop(settings, "length", text="")
     else:
-        row.label(text=f"Same, {frames} frames")
+        _automatic(row, f"{frames} frames")
     layout.prop(settings, "seed")
     layout.row().prop(settings, "server", expand=True)
     if settings.server == "URL":

@@ -57,9 +57,14 @@ def waiting_take(context: Context, armature: Object | None) -> Any:
 
 
 def reference_range(context: Context, armature: Object) -> tuple[float, float]:
-    settings, waiting = settings_of(context), waiting_take(context, armature)
+    settings = settings_of(context)
     if settings.use_range:
         return settings.frame_start, settings.frame_end
+    return _automatic_range(context, armature)
+
+
+def _automatic_range(context: Context, armature: Object) -> tuple[float, float]:
+    settings, waiting = settings_of(context), waiting_take(context, armature)
     if waiting and not settings.action:
         return tuple(waiting.reference_range)
     return timeline.default_range(armature, settings.action)
@@ -78,7 +83,7 @@ def _start_from_action(settings: Any, context: Context) -> None:
     """When a custom range is first switched on, it starts as the automatic one."""
     armature = chosen_armature(context)
     if armature and not any(map(settings.is_property_set, ("frame_start", "frame_end"))):
-        frames = timeline.default_range(armature, settings.action)
+        frames = _automatic_range(context, armature)
         settings.frame_start, settings.frame_end = map(round, frames)
 
 
@@ -107,14 +112,14 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         poll=_fits_armature,
     )
     use_range: BoolProperty(
-        name="Custom Frames",
+        name="Set Frames",
         description="Send only some frames, instead of the whole action",
         update=_start_from_action,
     )
     frame_start: IntProperty(name="Start", description="The first frame to send", default=1)
     frame_end: IntProperty(name="End", description="The last frame to send", default=120)
     use_length: BoolProperty(
-        name="Custom Length", description="Make the take longer or shorter than the reference"
+        name="Set Length", description="Make the take longer or shorter than the reference"
     )
     length: IntProperty(
         name="Length", description="The take's length in frames", default=240, min=2, max=MAX_FRAMES

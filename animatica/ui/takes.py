@@ -9,6 +9,7 @@ from bpy.types import Action, Context, Object
 
 from ..blender.baking import Baked, bake_take
 from ..blender.playback import Playback, alone
+from ..blender.timeline import default_range
 from ..motion import Clip
 from ..progress import Progress
 from .settings import settings_of, waiting_take
@@ -34,6 +35,7 @@ def land(
     protected = (
         record.previous_was_protected if record else bool(base.action and base.action.use_fake_user)
     )
+    whole = tuple(record.reference_range) if record else default_range(armature)
     over = base
     if reference and reference != base.action:
         chosen = alone(armature, reference)
@@ -45,7 +47,7 @@ def land(
     record.armature, record.take, record.previous = armature, baked.action, base.action
     before = replace(base, values=baked.before.values | base.values)
     record.playback = json.dumps({f.name: getattr(before, f.name) for f in fields(before)[1:]})
-    record.previous_was_protected, record.reference_range = protected, frames
+    record.previous_was_protected, record.reference_range = protected, whole
     return baked
 
 

@@ -56,7 +56,8 @@ def test_rotations_are_measured_across_bones_that_are_not_sent(scene):
         *BODY[3:],
     ]
     rig = rigs.animate(rigs.build(rows, helpers=["Pivot"]))
-    assert parents(clip := sample(rig)) == BODY_PARENTS
+    clip = sample(rig)
+    assert parents(clip) == BODY_PARENTS
     viewport.assert_exact(rig, clip)
 
 

@@ -4,16 +4,18 @@ import bpy
 import numpy as np
 import pytest
 
-from animatica.blender import keyed, sample, sampling
+from animatica.blender import influences, keyed, routes, sample
 from animatica.blender.rig import Rig
+from animatica.motion import quat
 
 from ..support import rigs, viewport
+from ..support.clips import gap
 
 INTERPOLATIONS = ["CONSTANT", "LINEAR", "BEZIER", "BEZIER", "SINE", "BACK", "ELASTIC", "BOUNCE"]
 INHERIT_SCALE = ["FULL", "FIX_SHEAR", "ALIGNED", "AVERAGE", "NONE", "NONE_LEGACY"]
 
 
-def random_rig(rng):
+def random_rig(rng, rigid=False):
     rows = []
     for number in range(rng.integers(1, 12)):
         parent = rows[rng.integers(len(rows))] if rows and rng.random() < 0.9 else None
@@ -21,14 +23,14 @@ def random_rig(rng):
         rows.append((f"b{number}", parent and parent[0], head, head + rng.normal(0, 0.3, 3)))
     rig = rigs.build(rows, connect=True)
     for bone in rig.data.bones:
-        if rng.random() < 0.3:
+        if rng.random() < 0.3 and not rigid:
             bone.use_inherit_rotation, bone.use_local_location = (rng.random(2) < 0.5).tolist()
             bone.inherit_scale = str(rng.choice(INHERIT_SCALE))
     for owner in (rig, *rig.pose.bones):
         owner.rotation_mode = str(rng.choice(rigs.MODES))
         frames = range(1, 13) if rng.random() < 0.4 else np.sort(rng.uniform(-2, 14, 4))
         rigs.key_turns(owner, {frame: rng.uniform(-1, 1, 3) for frame in frames})
-        for channel, middle in (("location", 0), ("scale", 1)):
+        for channel, middle in (("location", 0), ("scale", 1))[: 2 - rigid]:
             setattr(owner, channel, middle + rng.uniform(-0.2, 0.2, 3))
             if rng.random() < 0.5:
                 still = rng.random() < 0.3
@@ -37,6 +39,11 @@ def random_rig(rng):
                     channel,
                     {f: middle + rng.uniform(-0.2, 0.2, 3) * (not still) for f in frames},
                 )
+    vary_curves(rig, rng)
+    return rig
+
+
+def vary_curves(rig, rng):
     for curve in rigs.curves(rig.animation_data.action):
         for point in curve.keyframe_points:
             point.interpolation = str(rng.choice(INTERPOLATIONS))
@@ -45,7 +52,6 @@ def random_rig(rng):
             curve.extrapolation = "LINEAR"
         elif rng.random() < 0.05:
             curve.modifiers.new("CYCLES")
-    return rig
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -56,6 +62,20 @@ def test_curves_give_blenders_poses_on_random_rigs(scene, seed):
     ours = found.placements[:, None] @ found.poses(armature, slice(None))
     blenders = viewport.shown(armature, times, [rig.names[bone] for bone in found.bones])
     assert np.allclose(ours[..., [0, 2, 1], :] * [[1], [1], [-1]], blenders[..., :3, :], atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_sampling_with_and_without_shortcuts_agrees_on_random_rigs(scene, seed, monkeypatch):
+    armature = random_rig(np.random.default_rng(seed), rigid=seed % 2)
+    names = armature.pose.bones.keys()
+    route = routes.Route(armature, Rig.of(armature), list(range(len(names))), np.arange(1.0, 13))
+    assert route.keyed.is_rigid == bool(seed % 2)
+    quick = sample(armature, (1, 12), bones=names)
+    monkeypatch.setattr(routes, "read_keyed", lambda *_: None)
+    monkeypatch.setattr(influences, "needs_its_scene", lambda _: True)
+    slow = sample(armature, (1, 12), bones=names)
+    assert gap(quick, slow) < 1e-4
+    assert quat.angle(quat.mul(quick.rotations, quat.inv(slow.rotations))).max() < 1e-4
 
 
 def test_a_wrong_shortcut_is_caught_by_the_spot_check(scene, monkeypatch):
@@ -71,7 +91,7 @@ def test_a_wrongly_isolated_rig_is_caught_by_the_spot_check(scene, monkeypatch):
     variable.type, variable.targets[0].data_path = "CONTEXT_PROP", "frame_end"
     rig.animation_data.drivers[0].driver.type = "AVERAGE"
     scene.frame_end = 3
-    monkeypatch.setattr(sampling.influences, "needs_its_scene", lambda _: False)
+    monkeypatch.setattr(influences, "needs_its_scene", lambda _: False)
     viewport.assert_exact(rig, sample(rig))
 
 
@@ -89,7 +109,7 @@ def test_meshes_are_not_evaluated(scene, constrained, monkeypatch):
 
     # A handler normally rules the shortcuts out; this one only watches.
     monkeypatch.setattr(keyed, "has_frame_handlers", lambda: False)
-    monkeypatch.setattr(sampling.influences, "has_frame_handlers", lambda: False)
+    monkeypatch.setattr(influences, "has_frame_handlers", lambda: False)
     bpy.app.handlers.frame_change_post.append(watch)
     sample(rig)
     assert not any(evaluated)

@@ -1,0 +1,44 @@
+# Every target sets up what it needs. BPY picks the wheel: 4.2 or 4.5 (Python 3.11), 5 (3.13).
+BPY ?= $(shell scripts/find_python.sh 3.11 >/dev/null && echo 4.5 || echo 5)
+BPY := $(BPY)
+VENV := .venv-$(BPY)
+PYTHON_VERSION := $(if $(filter 5,$(BPY)),3.13,3.11)
+PYTHON := $(VENV)/bin/python
+
+.PHONY: test test-blender lint demo zip bench clean
+
+test: $(VENV)/.ready
+	$(PYTHON) -m pytest $(ARGS)
+
+# Without its last flag, Blender exits with 0 even if pytest never ran.
+test-blender: $(VENV)/.tools
+	$(PYTHON) -m pytest -p pytest-blender --blender-executable "$(BLENDER)" $(ARGS) \
+		-- --factory-startup --python-exit-code 1
+
+lint: $(VENV)/.tools
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+demo: $(VENV)/.ready
+	$(PYTHON) scripts/demo.py
+
+zip: $(VENV)/.ready
+	$(PYTHON) scripts/build_zip.py
+
+bench: $(VENV)/.ready
+	$(PYTHON) -m bench $(ARGS)
+
+clean:
+	rm -rf .venv-* build demo dist *.egg-info
+
+$(VENV)/.ready: pyproject.toml requirements/common.txt requirements/bpy-$(BPY).txt
+	@python=$$(scripts/find_python.sh $(PYTHON_VERSION)) \
+		|| { echo "bpy $(BPY) needs Python $(PYTHON_VERSION); install it first" >&2; exit 1; }; \
+		"$$python" -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet -r requirements/bpy-$(BPY).txt -e .
+	touch $@
+
+$(VENV)/.tools: $(VENV)/.ready requirements/tools.txt
+	$(PYTHON) -m pip install --quiet -r requirements/tools.txt
+	touch $@

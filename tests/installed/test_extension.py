@@ -1,0 +1,109 @@
+"""The built zip in a clean, real Blender: on the command line and in a window."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from animatica import read, write
+from animatica.synthesis import example_walk
+
+from ..support.processes import ROOT, run
+from ..support.servers import Scripted
+
+pytestmark = pytest.mark.extras
+
+
+@pytest.fixture(scope="module")
+def installed(blender, tmp_path_factory):
+    """Runs Blender with the extension installed in a profile of its own."""
+    folder = tmp_path_factory.mktemp("profile")
+    assert run(sys.executable, ROOT / "scripts/build_zip.py", folder).returncode == 0
+    environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder)}
+
+    def with_extension(*arguments, before=()):
+        return run(*before, blender, *arguments, env=environment, cwd=folder, timeout=400)
+
+    archive = next(folder.glob("*.zip"))
+    done = with_extension("-c", "extension", "install-file", "-r", "user_default", "-e", archive)
+    assert done.returncode == 0, done.stderr
+    return with_extension
+
+
+def test_blenders_own_command_line(installed, tmp_path):
+    write(example_walk(seconds=2), tmp_path / "walk.json")
+    done = installed(
+        "-c",
+        "animatica",
+        "send",
+        tmp_path / "walk.json",
+        "-o",
+        tmp_path / "take.blend",
+        "--duration",
+        90,
+    )
+    assert done.returncode == 0, done.stderr
+    done = installed("-c", "animatica", "info", tmp_path / "take.blend", "--json")
+    assert json.loads(done.stdout)["frames"] == 90
+    assert installed("-c", "animatica", "info", tmp_path / "gone.fbx").returncode == 1
+
+
+def test_the_headless_script_with_nothing_installed(blender, tmp_path):
+    saved = "import bpy, sys; sys.path.insert(0, {!r}); "
+    saved += "from animatica.blender.example import add_example; add_example(); "
+    saved += "bpy.ops.wm.save_as_mainfile(filepath={!r})"
+    scene = tmp_path / "scene.blend"
+    run(
+        blender,
+        "-b",
+        "--factory-startup",
+        "--python-expr",
+        saved.format(str(ROOT), str(scene)),
+        cwd=ROOT,
+    )
+
+    def headless(*arguments):
+        return run(
+            blender,
+            scene,
+            "--background",
+            "--python",
+            "scripts/headless.py",
+            "--",
+            *arguments,
+            cwd=ROOT,
+        )
+
+    assert headless("export", "-o", tmp_path / "r.json").returncode == 0
+    assert len(read(tmp_path / "r.json")) == 144
+    assert headless("send", "-o", tmp_path / "take.blend").returncode == 0
+    assert headless("send", "-o", scene).returncode == 1
+    assert headless("fly").returncode == 2
+
+
+def test_in_a_window(installed, tmp_path):
+    script, findings = Path(__file__).with_name("window_script.py"), tmp_path / "findings.json"
+    copy = tmp_path / script.name
+    copy.write_bytes(script.read_bytes())
+    with Scripted(delay=2.0) as server:
+        screen = ("xvfb-run", "-a", "-s", "-screen 0 1024x700x24")
+        done = installed("--python", copy, "--", server.url, findings, before=screen)
+    assert "Traceback" not in done.stderr + done.stdout
+    found = json.loads(findings.read_text())
+    assert found["wait"].pop("redraws") >= 3
+    assert found["wait"]["report"].startswith("Sent")
+
+    def ending(report, *actions):
+        return {"actions": list(actions), "scenes": 1, "report": report, "busy": False}
+
+    assert found == {
+        "wait": ending(found["wait"]["report"], "Walk", "Walk take 1"),
+        "undo the take": ending(None, "Walk"),
+        "cancel": ending("Cancelled", "Walk"),
+        "undo": ending("Cancelled by undo", "Walk"),
+        "delete": ending("Cancelled: the armature was deleted", "Walk"),
+        "load": ending(None),
+        "resubmit": ending(found["wait"]["report"], "Walk", "Walk take 2"),
+    }

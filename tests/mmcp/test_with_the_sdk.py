@@ -1,0 +1,117 @@
+"""Both ends against the official SDK: its schema, its server and its client."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+import requests
+from motionmcp import Backbone, ModelSpec, MotionResult, client
+from motionmcp.schemas import GenerateRequest
+
+from animatica import AnimaticaError, Progress, generate
+from animatica.formats import reference
+from animatica.mmcp import builtin, server
+from animatica.mmcp.capabilities import parse_models
+from animatica.mmcp.request import build_request
+from animatica.motion import quat
+from animatica.synthesis import example_walk
+
+from ..support.clips import gap, random_clip
+from ..support.servers import sdk_server
+
+pytestmark = pytest.mark.extras
+WALK = example_walk(seconds=3)
+(MODEL,) = parse_models(builtin.BuiltIn().capabilities(Progress()))
+
+
+def request_for(clip, **changes):
+    return json.loads(build_request(clip, MODEL, 40, 1, 1).body) | changes
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_requests_pass_the_sdks_schema(seed):
+    assert GenerateRequest.model_validate(request_for(random_clip(seed))).total_frames == 40
+
+
+def test_the_server_and_the_engine_in_process_give_the_same_takes(served):
+    options = {"duration_frames": 200, "seed": 7, "samples": 2}
+    there, here = generate(WALK, server=served, **options), generate(WALK, **options)
+    assert max(map(gap, there, here)) < 1e-6
+    assert gap(*there) > 0.05
+
+
+def test_the_sdks_client_gets_segments_in_sequence(served):
+    request = request_for(WALK)
+    request["segments"] *= 2
+    assert (
+        client.generate(served, request)["extensions"]["MMCP_motion"]["samples"][0]["num_frames"]
+        == 80
+    )
+
+
+def test_it_advertises_only_what_it_does(served):
+    (model,) = requests.get(f"{served}/capabilities", timeout=30).json()["models"]
+    assert (model["supported_segments"], model["supported_constraints"]) == (
+        ["motion_reference"],
+        [],
+    )
+    foreign = json.loads(reference.encode(random_clip(1), 10, 4))
+    for segment, code in (
+        ({"type": "text", "prompt": "walk", "duration_frames": 9}, "unsupported_segment"),
+        (foreign, "invalid_request"),
+    ):
+        reply = requests.post(
+            f"{served}/generate", json=request_for(WALK, segments=[segment]), timeout=30
+        )
+        assert reply.json()["error"]["code"] == code
+
+
+def test_the_engine_works_off_the_event_loop(monkeypatch):
+    working, release, answer = threading.Event(), threading.Event(), builtin.answer
+    monkeypatch.setattr(
+        builtin, "answer", lambda *given: (working.set(), release.wait(30), answer(*given))[2]
+    )
+    with sdk_server(server.Engine()) as url:
+        (asking := threading.Thread(target=generate, args=(WALK,), kwargs={"server": url})).start()
+        assert working.wait(30)
+        assert requests.get(f"{url}/capabilities", timeout=10).ok
+        release.set()
+        asking.join()
+
+
+class Thinning(Backbone):
+    """Turns the hips evenly, and keys only the ends; one joint gets a single key."""
+
+    def capabilities(self):
+        return ModelSpec.model_validate(builtin.model_spec() | {"id": "thin", "fps": 20})
+
+    def generate(self, request):
+        if request.options.seed == 13:
+            raise RuntimeError("unlucky")
+        time = np.arange(request.total_frames) / 20
+        rotations = quat.identity(1, len(time), 21)
+        rotations[0, :, 0], rotations[0, :, 1] = (
+            quat.about([0, 1, 0], time),
+            quat.about([1, 0, 0], 0.4),
+        )
+        rotations[0, -1] *= -2
+        ends = [0, len(time) - 1]
+        return MotionResult(
+            rotations,
+            np.outer(time, [0, 0, 1.5])[None],
+            keyframes={0: {"rotation": ends, "translation": ends}, 1: {"rotation": [5]}},
+            notes=[{"code": "x", "severity": "info", "message": "Mind the gap"}],
+        )
+
+
+def test_thinned_channels_notes_and_a_crash():
+    with sdk_server(Thinning()) as url:
+        (take,) = generate(WALK, server=url, duration_frames=60, seed=1)
+        with pytest.raises(AnimaticaError, match="500 internal_error"):
+            generate(WALK, server=url, seed=13)
+    time = np.arange(60) / 30
+    assert np.allclose(take.rotations[:, 0], quat.about([0, 1, 0], time), atol=1e-5)
+    assert np.allclose(take.rotations[:, 1], quat.about([1, 0, 0], 0.4), atol=1e-5)
+    assert np.allclose(take.root_positions[:, 2], 1.5 * time, atol=1e-5)
+    assert take.notes == ("Mind the gap",)

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from animatica import generate
+from animatica.body.travel import in_place
+from animatica.motion import quat
+from animatica.synthesis import example_walk, synthesize
+
+from ..support.clips import gap, random_clip
+
+WALK = example_walk()
+
+
+def speeds(clip, order=1):
+    return np.linalg.norm(np.diff(clip.positions(), order, axis=0), axis=-1) * clip.fps**order
+
+
+def test_the_example_walk_is_believable():
+    positions, names = WALK.positions(), WALK.skeleton.names
+    toes = [names.index("LeftToes"), names.index("RightToes")]
+    assert positions[..., 1].min() > 0.02
+    planted = speeds(WALK)[:, toes] < 0.01
+    assert 0.35 < planted.mean() < 0.6
+    assert (positions[1:, toes, 1][planted] < 0.026).all()
+    assert 1.0 < speeds(WALK)[:, 0].mean() < 1.3
+    assert 0.02 < np.ptp(positions[:, 0, 1]) < 0.07
+    hand, foot = (
+        positions[:, names.index(name), 2] - positions[:, 0, 2] for name in ("LeftHand", "LeftFoot")
+    )
+    assert np.corrcoef(hand, foot)[0, 1] < -0.7
+
+
+@given(st.integers(0, 10_000), st.integers(1, 200))
+def test_any_skeleton_any_length_from_where_the_reference_starts(seed, frames):
+    clip = random_clip(seed)
+    (take,) = synthesize(clip, frames, [seed])
+    assert (len(take), take.fps, take.skeleton) == (frames, clip.fps, clip.skeleton)
+    assert gap(take[:1], clip[:1]) < 1e-6
+
+
+def test_a_seed_repeats_and_another_differs():
+    first, again, other = (generate(WALK, duration_frames=300, seed=seed)[0] for seed in (1, 1, 2))
+    assert np.array_equal(first.rotations, again.rotations)
+    assert gap(in_place(first), in_place(other)) > 0.1
+
+
+def test_without_a_seed_a_note_says_how_to_repeat_the_take():
+    (take,) = generate(WALK)
+    assert gap(take, generate(WALK, seed=int(take.notes[0].split()[1]))[0]) == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_walk_is_new_yet_smooth_and_never_stalls(seed):
+    (take,) = synthesize(WALK, 1800, [seed])
+    assert gap(take[:180], WALK) > 0.05
+    assert speeds(take).mean() == pytest.approx(speeds(WALK).mean(), rel=0.1)
+    assert speeds(take, 2).max() < 1.3 * speeds(WALK, 2).max()
+    assert np.diff(take.root_positions[::30, 2]).min() > 0.8
+
+
+def test_a_single_cycle_goes_on_cycling():
+    (take,) = synthesize(WALK[:33], 300, [0])
+    assert take.root_positions[-1, 2] == pytest.approx(11.5, abs=1)
+    assert speeds(take, 2).max() < 1.3 * speeds(WALK, 2).max()
+
+
+def test_motion_on_the_spot_stays_there():
+    (take,) = synthesize(in_place(WALK), 3000, [0])
+    assert np.ptp(take.root_positions, axis=0).max() < 0.15
+    assert quat.angle(take.rotations[:, 0]).max() < 0.5
+
+
+def test_a_still_reference_gives_a_still_take():
+    still = WALK.replace(
+        rotations=WALK.rotations[[0] * 40], root_positions=WALK.root_positions[[0] * 40]
+    )
+    assert speeds(synthesize(still, 90, [0])[0]).max() < 1e-6
+
+
+@pytest.mark.parametrize("fps", [12, 24000 / 1001, 120])
+def test_takes_come_back_at_the_references_rate(fps):
+    (take,) = generate(example_walk(fps, 3), duration_frames=round(5 * fps), seed=0)
+    assert (take.fps, len(take)) == (fps, round(5 * fps))
+    assert take.root_positions[-1, 2] == pytest.approx(5.6, abs=0.6)
