@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import measure
 
-PARTS = ("rigs",)
+PARTS = ("rigs", "files")
 
 
 def main() -> int:

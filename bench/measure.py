@@ -19,6 +19,16 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
+def side_by_side(
+    works: Sequence[Callable[[], object]], rounds: int, repeats: int = 1
+) -> list[float]:
+    """Each one's best time, taken in turns so that a busy spell hits all alike."""
+    found = [
+        [seconds(work, 1 if n else repeats) for n, work in enumerate(works)] for _ in range(rounds)
+    ]
+    return [min(column) for column in zip(*found, strict=True)]
+
+
 def peak_bytes(work: Callable[[], object]) -> int:
     """The most that Python and numpy held at once."""
     tracemalloc.start()

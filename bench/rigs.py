@@ -13,7 +13,7 @@ import animatica
 from animatica.blender import bake, sample
 from tests.support import processes, rigs
 
-from .measure import ms, peak_bytes, seconds, table, times
+from .measure import ms, peak_bytes, seconds, side_by_side, table, times
 
 FRAMES = 300
 _TO_Y_UP = Matrix(((1, 0, 0), (0, 0, 1), (0, -1, 0)))
@@ -81,10 +81,22 @@ def rigify(folder: Path, vertices: int = 0) -> Any:
     armature = rigs.open_file(path if path.exists() else processes.generate_rigify("human", path))
     rigs.pose_rigify(armature, (1, FRAMES // 2, FRAMES))
     if vertices:
-        rigs.skin(
-            armature, [bone.name for bone in armature.data.bones if bone.use_deform], vertices
-        )
+        skin_with_faces(armature, vertices)
+    bpy.context.scene.frame_set(1)
     return armature
+
+
+def skin_with_faces(armature: Any, vertices: int) -> None:
+    """A sheet of quads, each vertex shared between four deform bones as on a real character."""
+    side = round(vertices**0.5)
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=side - 1, y_subdivisions=side - 1)
+    body = bpy.context.object
+    names = [bone.name for bone in armature.data.bones if bone.use_deform]
+    share = len(body.data.vertices) / len(names)
+    for number, name in enumerate(names):
+        members = range(round(number * share), round((number + 4) * share))
+        body.vertex_groups.new(name=name).add([m % side**2 for m in members], 0.25, "REPLACE")
+    body.modifiers.new("Armature", "ARMATURE").object = armature
 
 
 def _sampling(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
@@ -100,10 +112,10 @@ def _sampling(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
         scene = bpy.context.scene
         scene.frame_start, scene.frame_end = 1, FRAMES
         bpy.context.view_layer.objects.active = armature
-        own = seconds(partial(ours, armature, path), 7)
+        works = [partial(ours, armature, path), partial(plain_loop, armature, path), bare_frame_set]
+        own, *loops = side_by_side(works, rounds=3, repeats=3)
         others = (
-            seconds(partial(plain_loop, armature, path), 2),
-            seconds(bare_frame_set, 2),
+            *loops,
             seconds(
                 partial(
                     bpy.ops.export_anim.bvh,

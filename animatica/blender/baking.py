@@ -1,5 +1,6 @@
 """A clip onto an armature, as a new action."""
 
+import json
 from dataclasses import dataclass, replace
 
 import bpy
@@ -15,7 +16,7 @@ from ..words import listed
 from . import timeline
 from .keys import Keys
 from .landing import Landing
-from .playback import Playback, live_strips, touched_by
+from .playback import OVERWRITTEN, Playback, live_strips, overwritten_by, strip_paths, touched_by
 from .rig import Rig
 from .stage import posed
 from .values import write_values
@@ -63,6 +64,11 @@ def bake_take(
     """`bake`, on top of `base` if given, else of what plays now. On failure nothing has changed."""
     if travel not in TRAVEL:
         raise AnimaticaError(f"travel must be one of {listed(TRAVEL)}, not {travel!r}")
+    if not isinstance(clip, Clip):
+        raise AnimaticaError(f"bake takes one Clip, not a {type(clip).__name__}")
+    if start is not None and not abs(start) + len(clip) < timeline.LAST_FRAME:
+        raise AnimaticaError(f"a take from frame {start:g} is beyond the frames that Blender has")
+    at_rest = getattr(getattr(armature, "data", None), "pose_position", "") == "REST"
     with posed(armature):
         rig = Rig.of(armature)
         _check_joints(clip, rig, armature.name)
@@ -70,7 +76,12 @@ def bake_take(
         notes = (
             [] if same_rate(clip.fps, rate) else [f"Resampled from {clip.fps:g} to {rate:g} fps"]
         )
-        take = resample(in_place(clip) if travel == "in_place" else clip, rate)
+        take = resample(
+            in_place(clip) if travel == "in_place" else clip,
+            rate,
+            round((len(clip) - 1) * rate / clip.fps) + 1,
+        )
+        notes += ["The rig is in Rest Position; switch to Pose Position to see the take"] * at_rest
         first = round(timeline.default_range(armature)[0]) if start is None else start
         frames = first + np.arange(len(take), dtype=float)
 
@@ -80,12 +91,16 @@ def bake_take(
         notes += landing.notes
 
         present = Playback.of(armature, {track.path for track in landing.tracks} | touched_by(base))
+        animated = touched_by(replace(base, values={})) | strip_paths(armature)
+        found = present.values | base.values
+        unanimated = {t.path: found[t.path] for t in landing.tracks if t.path not in animated}
         keys = Keys(armature, base, name or clip.name or "Take", frames)
         try:
             write_values(armature, base.values)
             for track in landing.tracks:
                 track.write(keys)
             action = keys.finish()
+            action[OVERWRITTEN] = json.dumps(overwritten_by(base.action) | unanimated)
             action[NOTES] = "\n".join((*clip.notes, *notes))
             replace(on_top, action=action, slot=keys.slot).apply(armature)
             landing.confirm()
@@ -115,7 +130,9 @@ def _on_top(armature: Object, base: Playback, notes: list[str]) -> Playback:
     if base.solo is not None:
         notes.append(f"NLA track {base.solo!r} is no longer solo, so that the take can play")
     if base.action and (base.blend != "REPLACE" or base.influence != 1.0):
-        notes.append("The action's blending is now Replace at full influence, as the take needs")
+        notes.append(
+            "The action now replaces what is under it at full influence, outside the take too"
+        )
     # Over strips alone, the take must step aside outside its frames.
     extrapolation = "NOTHING" if live_strips(armature) and not base.action else base.extrapolation
     return Playback(

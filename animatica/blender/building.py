@@ -3,14 +3,14 @@
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.types import Object
 from mathutils import Vector
 
+from ..body.bones import tails_of
 from ..motion import Clip, Skeleton, matrices
-from ..motion.arrays import Floats, length, unit
-from ..motion.axes import Y
-from .baking import bake
+from ..progress import Progress
+from .baking import Baked, bake_take
+from .playback import Playback, unanimated_values
 from .rig import scene_to_clip
 
 _LONGEST_NAME = 63  # bytes
@@ -53,24 +53,11 @@ def add_armature(skeleton: Skeleton, name: str) -> tuple[Object, Skeleton]:
 def add_clip(clip: Clip, name: str, start: float | None = None) -> Object:
     """A new armature that plays the clip."""
     armature, skeleton = add_armature(clip.skeleton, name)
-    renamed = clip.replace(skeleton=skeleton, resting=frozenset())
-    bake(renamed, armature, start=start, name=clip.name or name)
+    add_action(clip.replace(skeleton=skeleton, resting=frozenset()), armature, start)
     return armature
 
 
-def tails_of(skeleton: Skeleton) -> Floats:
-    """Where each bone should end (J, 3): at the joint that carries on from it, where one does."""
-    heads = skeleton.rest_positions
-    shortest = 0.01 * (float(skeleton.reach[0]) or 10.0)
-    bones = np.zeros_like(heads)
-    for joint, parent in enumerate(skeleton.parents):
-        before = bones[parent] if parent >= 0 else Y * shortest * 10
-        onward = heads[list(skeleton.children[joint])] - heads[joint]
-        onward = onward[length(onward) > shortest]
-        if len(onward):
-            # A fork goes on along its middle branch: the spine, the neck, the middle finger.
-            sideways = np.abs((onward - onward.mean(axis=0))[:, 0]) / length(onward)
-            bones[joint] = onward[np.argmax(unit(onward) @ unit(before) - 2 * sideways)]
-        else:
-            bones[joint] = unit(before) * np.clip(0.6 * length(before), shortest, 12 * shortest)
-    return heads + bones
+def add_action(clip: Clip, armature: Object, start: float | None) -> Baked:
+    """The clip as an action of its own, with nothing of the one that plays now."""
+    blank = Playback(None, values=unanimated_values(armature))
+    return bake_take(clip, armature, start, "hips", clip.name or armature.name, Progress(), blank)

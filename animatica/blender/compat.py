@@ -1,5 +1,6 @@
 """Everything that differs between Blender 4.2 and 5.x. Nothing else checks a version."""
 
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -69,3 +70,13 @@ def is_hidden(pose_bone: PoseBone) -> bool:
     bone: Bone = pose_bone.bone
     in_view = not bone.collections or any(c.is_visible_effectively for c in bone.collections)
     return not in_view or getattr(pose_bone, "hide", bone.hide)
+
+
+def usd_rate(path: Path) -> float | None:
+    """A USD file's frame rate, which the importer leaves out. None where Blender hides `pxr`."""
+    getattr(bpy.utils, "expose_bundled_modules", bool)()
+    try:
+        from pxr import Usd
+    except ImportError:
+        return None
+    return Usd.Stage.Open(str(path)).GetTimeCodesPerSecond()

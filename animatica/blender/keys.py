@@ -116,6 +116,11 @@ class Keys:
             name: np.zeros((len(points), *old[name].shape[1:]), old[name].dtype) for name in old
         }
         middle["co"], middle["interpolation"][:] = points, new["interpolation"][0]
+        # The take is cut in. Between frames, nothing may swing across from the old pose.
+        (middle if len(lead) else head)["interpolation"][len(lead) - 1 : len(lead) or None] = (
+            _CONSTANT
+        )
+        middle["interpolation"][len(points) - len(trail) - 1] = _CONSTANT
         reach = np.gradient(points, axis=0) / 3 if len(points) > 1 else np.float32([self._step, 0])
         middle["handle_left"], middle["handle_right"] = points - reach, points + reach
         return {name: np.concatenate([head[name], middle[name], tail[name]]) for name in old}
@@ -126,6 +131,8 @@ class Keys:
         """Keys (N, 2) of the old values from a take's `edge` outwards, nearest first."""
         reach = ((limit if nearest_key is None else nearest_key) - edge) * way / self._step
         steps = math.ceil(reach - 0.5) if nearest_key is None else math.ceil(reach - 1e-3) - 1
+        if nearest_key is not None and nearest_key == curve.range()[way < 0]:
+            steps = min(steps, 1)  # beyond its last key a curve holds still
         times = edge + way * self._step * np.arange(1, steps + 1)
         if curves.plays(curve):
             values = np.array(list(map(curve.evaluate, times.tolist())))

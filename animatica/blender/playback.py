@@ -1,5 +1,6 @@
 """What an object plays: its action, slot and NLA state, and swapping those for a while."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from ..errors import AnimaticaError
 from ..words import listed
 from . import compat
 from .values import TRANSFORM_AT_REST, Values, bone_in, read_values, write_values
+
+OVERWRITTEN = "animatica_overwritten"
 
 
 @dataclass(frozen=True)
@@ -109,11 +112,14 @@ def plays_alone(owner: Any) -> bool:
 
 def animated_paths(owner: Any) -> set[str]:
     """Every data path that the active action or a live strip writes to."""
-    paths = {curve.data_path for curve in active_curves(owner)}
-    for strip in live_strips(owner):
-        if strip.action:
-            paths |= {c.data_path for c in compat.curves(strip.action, compat.slot_of(strip))}
-    return paths
+    return {curve.data_path for curve in active_curves(owner)} | strip_paths(owner)
+
+
+def strip_paths(owner: Any) -> set[str]:
+    strips = (strip for strip in live_strips(owner) if strip.action)
+    return {
+        c.data_path for strip in strips for c in compat.curves(strip.action, compat.slot_of(strip))
+    }
 
 
 def slot_for(armature: Object, action: Action) -> tuple[Any, float]:
@@ -169,12 +175,36 @@ def rest_values(armature: Object) -> Values:
     }
 
 
+def unanimated_values(armature: Object) -> Values:
+    """For each property that is animated now, what it would be without that animation.
+
+    Blender only knows its value on the present frame. So: what it was before a take keyed it, else
+    the rest pose for a bone, else its first key.
+    """
+    values = read_values(armature, animated_paths(armature))
+    for curve in active_curves(armature):
+        path, first = curve.data_path, curve.evaluate(curve.range()[0])
+        if isinstance(values.get(path), list) and curve.array_index < len(values[path]):
+            values[path][curve.array_index] = type(values[path][0])(first)
+        elif isinstance(values.get(path), int | float):
+            values[path] = type(values[path])(first)
+    playing_now = armature.animation_data and armature.animation_data.action
+    return values | rest_values(armature) | overwritten_by(playing_now)
+
+
+def overwritten_by(take: Action | None) -> Values:
+    """The values that a take found in the unanimated properties that it keys."""
+    return json.loads(take.get(OVERWRITTEN, "{}")) if take else {}
+
+
 def alone(armature: Object, action: Action) -> Playback:
-    """One action and nothing else. Bones that only the present animation moves go back to rest."""
+    """One action and nothing else. What only the present animation moves is put back."""
     slot, share = slot_for(armature, action)
     if not share:
         raise AnimaticaError(f"action {action.name!r} animates no bone of {armature.name!r}")
-    return Playback(action, compat.slot_name(slot), use_nla=False, values=rest_values(armature))
+    return Playback(
+        action, compat.slot_name(slot), use_nla=False, values=unanimated_values(armature)
+    )
 
 
 @contextmanager

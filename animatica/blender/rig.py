@@ -35,6 +35,7 @@ class Rig:
     local_location: Bools
     modes: tuple[str, ...]
     constrained: Bools
+    reparented: Bools  # a constraint acts as its parent
     follows: tuple[int, ...]
 
     @classmethod
@@ -64,6 +65,15 @@ class Rig:
             local_location=np.array([b.use_local_location for b in bones]),
             modes=tuple(pose_bone.rotation_mode for pose_bone in posed),
             constrained=np.array([bool(pose_bone.constraints) for pose_bone in posed]),
+            reparented=np.array(
+                [
+                    any(
+                        c.type in ("CHILD_OF", "ARMATURE") and c.enabled and c.influence > 0.5
+                        for c in b.constraints
+                    )
+                    for b in posed
+                ]
+            ),
             follows=tuple(index.get(_followed(pose_bone, armature), -1) for pose_bone in posed),
         )
 

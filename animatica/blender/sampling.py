@@ -21,8 +21,6 @@ from .rig import Rig
 from .routes import Block, Route
 from .stage import posed
 
-_LAST_FRAME = 1_048_574  # Blender's own limit
-
 
 def sample(
     armature: Object,
@@ -84,7 +82,7 @@ class Sampler:
         step: float,
     ) -> Floats:
         start, end = timeline.default_range(armature, action) if frames is None else frames
-        if not -_LAST_FRAME <= start <= end <= _LAST_FRAME:
+        if not -timeline.LAST_FRAME <= start <= end <= timeline.LAST_FRAME:
             raise AnimaticaError(
                 f"frames {start:g} to {end:g} are no range; give the first frame, then a later one"
             )
@@ -95,6 +93,16 @@ class Sampler:
         if count == 1:
             raise AnimaticaError(
                 f"the range has only frame {start:g}, and motion needs at least 2 frames; widen it"
+            )
+        strips = live_strips(armature) if frames is None and action is None else []
+        first, last = (
+            min((s.frame_start for s in strips), default=start),
+            max((s.frame_end for s in strips), default=end),
+        )
+        if first < start - 1 or last > end + 1:
+            self._notes.append(
+                f"Read frames {start:g} to {end:g}, but NLA strips run from {first:g} to "
+                f"{last:g}; set the frames to include them"
             )
         check_size(count, len(self._members))
         return round(start, 4) + np.arange(count) * step

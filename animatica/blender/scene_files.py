@@ -9,15 +9,19 @@ import numpy as np
 from bpy.types import Action, Object, Scene
 
 from ..errors import AnimaticaError
+from ..formats.rates import COMMON
 from ..motion import Clip
+from ..motion.arrays import Floats
 from ..words import listed
 from . import compat, timeline
 from .building import add_clip
 from .playback import actions_for, active_curves, live_strips, slot_for
+from .values import bone_in
 
 
 def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
     """`kind` is a name from the table of formats."""
+    _check_support(kind)
     try:
         if kind == "blend":
             bpy.context.preferences.filepaths.use_scripts_auto_execute = trust_scripts
@@ -37,20 +41,74 @@ def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
         raise AnimaticaError(f"Blender cannot read it: {cause}") from error
     if "FINISHED" not in result:
         raise AnimaticaError("Blender cannot read it: it is damaged or cut short")
+    if kind == "fbx":
+        _undo_rate_drift(bpy.context.scene.render.fps_base)
+    if kind == "usd" and (rate := compat.usd_rate(path)):
+        set_rate(bpy.context.scene, rate)
+
+
+def _key_frames(curve: Any) -> Floats:
+    """(N, 2): each key's frame and value."""
+    keys = np.empty(2 * len(curve.keyframe_points), np.float32)
+    curve.keyframe_points.foreach_get("co", keys)
+    return keys.reshape(-1, 2)
+
+
+def _undo_rate_drift(base: float) -> None:
+    """The FBX importer forgets `fps_base`, so keys at 29.97 fps end up 1.001 frames apart."""
+    for action in bpy.data.actions if base != 1 else ():
+        curves = [curve for slot in compat.slots(action) for curve in compat.curves(action, slot)]
+        steps = np.diff(max((_key_frames(curve)[:, 0] for curve in curves), key=len, default=[0]))
+        if len(steps) and abs(np.median(steps) - base) < abs(np.median(steps) - 1):
+            for curve in curves:
+                keys = _key_frames(curve)
+                keys[:, 0] = np.round((keys[:, 0] - 1) / base + 1, 3)
+                curve.keyframe_points.foreach_set("co", keys.ravel())
+                curve.update()
+
+
+def _check_support(kind: str) -> None:
+    if kind == "usd" and not bpy.app.build_options.usd:
+        raise AnimaticaError("this Blender was built without USD; use one from blender.org")
+
+
+def ignored_slides(armature: Object) -> list[str]:
+    """Bones whose location keys do nothing, because the FBX importer has connected them."""
+    found = []
+    for curve in active_curves(armature):
+        bone = armature.data.bones.get(bone_in(curve.data_path) or "")
+        if bone and bone.use_connect and curve.data_path.endswith(".location"):
+            keys = _key_frames(curve)
+            found += [bone.name] * bool(
+                len(keys) and np.ptp(keys[:, 1]) > 0.01 * bone.parent.length
+            )
+    return list(dict.fromkeys(found))
 
 
 def empty_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def save_blend(path: Path) -> None:
-    """A copy of the open file. The open file keeps its own name."""
+def save_scene(path: Path, kind: str) -> None:
+    """The open scene as a .blend, or its frames as FBX or USD. The open file keeps its name."""
+    _check_support(kind)
+    filepath = os.path.abspath(path)
     try:
-        bpy.ops.wm.save_as_mainfile(filepath=os.path.abspath(path), copy=True, check_existing=False)
+        if kind == "blend":
+            bpy.ops.wm.save_as_mainfile(filepath=filepath, copy=True, check_existing=False)
+        elif kind == "fbx":
+            bpy.ops.export_scene.fbx(
+                filepath=filepath,
+                add_leaf_bones=False,
+                bake_anim_simplify_factor=0.0,
+                bake_anim_use_all_actions=False,
+                bake_anim_use_nla_strips=False,
+            )
+        else:
+            bpy.ops.wm.usd_export(filepath=filepath, export_animation=True, export_armatures=True)
     except RuntimeError as error:
-        raise AnimaticaError(
-            f"Blender cannot save it: {str(error).removeprefix('Error: ')}"
-        ) from error
+        cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")
+        raise AnimaticaError(f"Blender cannot write it: {cause}") from error
 
 
 def choose_armature(name: str | None) -> Object:
@@ -89,13 +147,11 @@ def named_actions(armature: Object, kind: str) -> dict[str, Action]:
 def key_rate(armature: Object, action: Action) -> float | None:
     """The rate of an action whose evenly spaced keys fall between the scene's frames."""
     curves: Any = compat.curves(action, slot_for(armature, action)[0])
-    points = max((curve.keyframe_points for curve in curves), key=len, default=())
-    if len(points) < 2:
+    frames = max((_key_frames(curve)[:, 0] for curve in curves), key=len, default=np.zeros(1))
+    if len(frames) < 2:
         return None
-    keys = np.empty(2 * len(points), np.float32)
-    points.foreach_get("co", keys)
-    seconds = (keys[::2] - keys[0]) / timeline.scene_rate(bpy.context.scene)
-    for rate in (24, 30, 25, 60, 50, 48, 120, 100, 30 / 1.001, 24 / 1.001, 60 / 1.001):
+    seconds = (frames - frames[0]) / timeline.scene_rate(bpy.context.scene)
+    for rate in sorted(COMMON, key=lambda rate: (rate != 24, not rate.is_integer())):
         steps = np.diff(np.rint(seconds * rate))
         if np.abs(seconds * rate - np.rint(seconds * rate)).max() < 0.01 and steps.min() >= 1:
             return float(rate)
@@ -108,11 +164,18 @@ def show_range(scene: Scene, action: Action) -> None:
     scene.frame_start, scene.frame_end = (round(frame / scale) for frame in action.frame_range)
 
 
-def new_scene(clip: Clip) -> None:
-    """Replace the open scene with one that holds just this clip, at its own rate, from frame 1."""
+def set_rate(scene: Scene, fps: float) -> None:
+    scene.render.fps = max(round(fps), 1)
+    scene.render.fps_base = scene.render.fps / fps
+
+
+def new_scene(clip: Clip) -> list[str]:
+    """Replace the open scene with just this clip, at its own rate, from frame 1. Returns notes."""
     empty_scene()
     scene = bpy.context.scene
-    scene.render.fps = max(round(clip.fps), 1)
-    scene.render.fps_base = scene.render.fps / clip.fps
+    scene.name = clip.name or scene.name  # FBX names the motion after the scene
+    set_rate(scene, clip.fps)
     armature = add_clip(clip, "Armature", start=1)
     show_range(scene, armature.animation_data.action)
+    changed = [name for name in clip.skeleton.names if name not in armature.data.bones]
+    return [f"Shortened names that are too long for Blender: {listed(changed)}"] * bool(changed)

@@ -9,6 +9,7 @@ from ..formats.options import ReadOptions, metres_per_unit
 from ..formats.source import Source, overruled, unknown_action
 from ..motion import Clip
 from ..progress import Progress
+from ..words import listed
 from . import scene_files, timeline
 from .baking import bake_take
 from .playback import active_curves, alone, live_strips
@@ -70,17 +71,19 @@ class SceneSource:
             bones=options.bones,
             progress=self._progress,
         )
-        clip = overruled(clip, options, self._scene.unit_settings.scale_length, "z")[0]
+        clip = overruled(clip, options, self._scene.unit_settings.scale_length, "z")
         if options.source_fps:
             clip = clip.replace(fps=options.source_fps)
         if len(self._armatures) > 1 and options.armature is None:
             clip = clip.noting(
                 f"Read armature {self.armature.name!r}; choose another with --armature"
             )
+        if self._kind == "fbx" and (slides := scene_files.ignored_slides(self.armature)):
+            clip = clip.noting(f"Blender's FBX importer ignores the sliding of {listed(slides)}")
         in_file = {found.name: own for own, found in self._actions.items()}
         return clip.named(in_file.get(clip.name, clip.name))
 
-    def bake(self, takes: list[Clip], travel: str) -> list[str]:
+    def bake(self, takes: list[Clip], travel: str, exporting: bool) -> list[str]:
         """Bake takes over the chosen action's frames. The last one plays. Returns the notes."""
         action = self._action(self._options.action)
         base = alone(self.armature, action) if action else None
@@ -92,6 +95,6 @@ class SceneSource:
             )
             base = base or baked.before
             notes += baked.notes
-        if self._kind != "blend" or baked.action.frame_end > self._scene.frame_end:
+        if exporting or self._kind != "blend" or baked.action.frame_end > self._scene.frame_end:
             scene_files.show_range(self._scene, baked.action)
         return list(dict.fromkeys(notes))

@@ -177,7 +177,7 @@ class Solver:
         placed = control.placed or (adjusting and control.adjusts)
         out = length(wanted.position - position if placed else location).max()
         if control.free.shifts.any() and out > self._close:
-            frame = space if rig.follows[bone] >= 0 else quat.mul(above, rig.location_axes(bone))
+            frame = space if rig.reparented[bone] else quat.mul(above, rig.location_axes(bone))
             scale = 1.0 if parent is None else parent.scale
             aim = location + quat.rotate(quat.inv(frame), wanted.position - position) / scale
             change = np.where(control.free.shifts, aim * placed - location, 0.0)

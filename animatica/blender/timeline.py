@@ -8,6 +8,8 @@ from bpy.types import Action, Object, Scene
 
 from .playback import active_curves
 
+LAST_FRAME = 1_048_574  # Blender's own limit
+
 
 def scene_of(armature: Object) -> Scene:
     current: Any = bpy.context.scene

@@ -8,7 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import AnimaticaError
+from ..motion import Skeleton
 from ..motion.arrays import TINY, Bools, Floats, dot, length, unit
+from ..motion.axes import Y
 from ..words import listed
 
 
@@ -29,6 +31,32 @@ class Bones:
     connected: Bools
     follows: tuple[int, ...]
     weigh: Callable[[], Bools | None]
+
+    @classmethod
+    def bare(
+        cls,
+        names: Sequence[str],
+        parents: Sequence[int],
+        heads: Floats,
+        weigh: Callable[[], Bools | None] = lambda: None,
+    ) -> "Bones":
+        """From a file that has only joints: each bone ends at its first child."""
+        tails = heads.copy()
+        for bone in reversed(range(len(names))):
+            if parents[bone] >= 0:
+                tails[parents[bone]] = heads[bone]
+        every = np.ones(len(names), bool)
+        return cls(
+            tuple(names),
+            tuple(parents),
+            heads,
+            tails,
+            np.zeros(3),
+            every,
+            ~every,
+            (-1,) * len(names),
+            weigh,
+        )
 
     @cached_property
     def skinned(self) -> Bools | None:
@@ -66,6 +94,24 @@ class Bones:
         along, to_bone = self.tails[list(others)] - heads, self.heads[bone] - heads
         share = np.clip(dot(to_bone, along) / np.maximum(dot(along, along), TINY), 0.0, 1.0)
         return length(to_bone - along * share[:, None])
+
+
+def tails_of(skeleton: Skeleton) -> Floats:
+    """Where each bone should end (J, 3): at the joint that carries on from it, where one does."""
+    heads = skeleton.rest_positions
+    shortest = 0.01 * (float(skeleton.reach[0]) or 10.0)
+    bones = np.zeros_like(heads)
+    for joint, parent in enumerate(skeleton.parents):
+        before = bones[parent] if parent >= 0 else Y * shortest * 10
+        onward = heads[list(skeleton.children[joint])] - heads[joint]
+        onward = onward[length(onward) > shortest]
+        if len(onward):
+            # A fork goes on along its middle branch: the spine, the neck, the middle finger.
+            sideways = np.abs((onward - onward.mean(axis=0))[:, 0]) / length(onward)
+            bones[joint] = onward[np.argmax(unit(onward) @ unit(before) - 2 * sideways)]
+        else:
+            bones[joint] = unit(before) * np.clip(0.6 * length(before), shortest, 12 * shortest)
+    return heads + bones
 
 
 def link(bones: Bones, members: Sequence[int]) -> dict[int, int]:

@@ -31,15 +31,18 @@ def body_clip(
     fps: float,
     root: str | None = None,
     keep_all: bool = False,
+    in_order: bool = False,
 ) -> Clip:
     """The body's clip, from its members' world positions (T, M, 3) and turns from rest (T, M, 4).
 
     `root` overrules where the skeleton starts. With `keep_all`, no member is left out unless it is
-    above that root.
+    above that root. Joints come level by level, or with `in_order` as the bones do if they can.
     """
     tree = _Tree(bones, members, positions, turns)
     notes = tree.settle(None if root is None else bones.index(root), keep_all)
     order = tree.below(tree.root)
+    if in_order and all(tree.above[bone] < bone for bone in order):
+        order.sort()
     place = {bone: joint for joint, bone in enumerate(order)}
     rest = Skeleton.from_positions(
         [bones.names[bone] for bone in order],
@@ -48,6 +51,24 @@ def body_clip(
     )
     columns = [tree.column[bone] for bone in order]
     return rigid.from_world(rest, positions[:, columns], turns[:, columns], fps).noting(*notes)
+
+
+def rebuilt(clip: Clip, root: str | None = None, patterns: Sequence[str] | None = None) -> Clip:
+    """A clip's own joints put through `body_clip`, in the order they had."""
+    skeleton = clip.skeleton
+    bones = Bones.bare(skeleton.names, skeleton.parents, skeleton.rest_positions)
+    members = bones.select(patterns, root)
+    positions, turns = (array[:, members] for array in clip.world())
+    body = body_clip(
+        bones, members, positions, turns, clip.fps, root, bool(patterns), in_order=True
+    )
+    kept = set(body.skeleton.names)
+    return body.replace(
+        name=clip.name,
+        resting=clip.resting & kept,
+        contacts={joint: planted for joint, planted in clip.contacts.items() if joint in kept},
+        notes=clip.notes + body.notes,
+    )
 
 
 class _Tree:
@@ -149,7 +170,7 @@ class _Tree:
         body_height = heads[self.below(child), 1].mean() - self.floor
         if body_height > _FIRM * self.size and heads[bone, 1] - self.floor < 0.2 * body_height:
             return True
-        if any(self._strain(side) < _FIRM for side in self.children[bone] if side != child):
+        if any(self._strain(side) < _NEAR / 2 for side in self.children[bone] if side != child):
             return False
         places = np.array([heads[child], self.bones.origin])
         return length(places - heads[bone]).min() < _FIRM * self.size or self._strain(child) > _NEAR
@@ -222,7 +243,7 @@ class _Tree:
 
     def _slides(self, bones: list[int], parents: list[int]) -> Floats:
         """How far bones wander on these parents, over some frames, as shares of the body's size."""
-        offsets = self._offsets(bones, parents, step=max(len(self.positions) // 32, 1))
+        offsets = self._offsets(bones, parents, step=max(len(self.positions) // 12, 1))
         return length(offsets - offsets.mean(axis=0)).max(axis=0) / self.size
 
     def _offer(self, bone: int, parents: list[int]) -> tuple[float, int, bool]:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ..errors import AnimaticaError, UsageError
 from ..formats.options import (
+    QUAT_ORDERS,
     ReadOptions,
     WriteOptions,
     frame_range,
@@ -15,7 +16,7 @@ from ..formats.options import (
     positive,
     up_axis,
 )
-from ..formats.table import WRITABLE
+from ..formats.table import FORMATS
 from ..motion.clip import checked_rate
 from ..tasks.environment import in_blender
 
@@ -90,10 +91,26 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="let a .blend run its Python drivers and scripts",
     )
 
+    add("--keep-first-frame", action="store_true", help="BVH: keep an inserted pose at the start")
+    add("--quat-order", choices=QUAT_ORDERS, help="G1 CSV: the order of the root's quaternion")
+    add("--rest-zero", action="store_true", help="G1 CSV: angles are zero in Kimodo's rest pose")
+
 
 def add_writing(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("writing")
-    group.add_argument("--format", choices=WRITABLE, help="default: by the extension")
+    group.add_argument("--format", choices=FORMATS, help="default: by the extension")
+    add = group.add_argument
+    add(
+        "--out-units",
+        type=_flag(metres_per_unit, "a unit"),
+        metavar="UNITS",
+        help="BVH; default: cm",
+    )
+    add("--out-up", type=_flag(up_axis, "an axis"), metavar="AXIS", help="AMASS; default: z")
+    add("--standard-tpose", action="store_true", help="SOMA BVH: rest in the T-pose, not its own")
+    add("--out-quat-order", choices=QUAT_ORDERS, help="G1 CSV; default: wxyz")
+    add("--out-rest-zero", action="store_true", help="G1 CSV: zero angles in Kimodo's rest pose")
+    add("--clamp", action="store_true", help="G1 CSV: keep every hinge within its limits")
     return group
 
 
@@ -104,5 +121,9 @@ def reading(arguments: argparse.Namespace) -> ReadOptions:
 
 
 def writing(arguments: argparse.Namespace) -> WriteOptions:
-    given = (field.name for field in fields(WriteOptions) if hasattr(arguments, field.name))
-    return WriteOptions(**{name: getattr(arguments, name) for name in given})
+    """An option that reading has too is `--out-...` for writing."""
+    shared = {field.name for field in fields(ReadOptions)}
+    flags = {f.name: f"out_{f.name}" if f.name in shared else f.name for f in fields(WriteOptions)}
+    return WriteOptions(
+        **{name: getattr(arguments, flag) for name, flag in flags.items() if flag in arguments}
+    )

@@ -32,6 +32,7 @@ _UNIT_NAMES = {
     "foot": "ft",
     "feet": "ft",
 }
+QUAT_ORDERS = ("wxyz", "xyzw")
 UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
 
 
@@ -48,12 +49,14 @@ class ReadOptions:
     up: str | None = None
     source_fps: float | None = None
     trust_scripts: bool = False
+    keep_first_frame: bool = False
+    quat_order: str | None = None
+    rest_zero: bool = False
 
     def __post_init__(self) -> None:
-        if self.units is not None:
-            metres_per_unit(self.units)
-        if self.up is not None:
-            object.__setattr__(self, "up", up_axis(self.up))
+        _check_conventions(self)
+        if isinstance(self.bones, str):
+            object.__setattr__(self, "bones", [self.bones])
         if self.source_fps is not None:
             checked_rate(self.source_fps)
         if self.frames is not None:
@@ -69,11 +72,27 @@ class WriteOptions:
     duration_frames: int | None = None
     max_frames: int | None = None
     max_bytes: int | None = None
+    units: str | float | None = None
+    up: str | None = None
+    standard_tpose: bool = False
+    quat_order: str | None = None
+    rest_zero: bool = False
+    clamp: bool = False
 
     def __post_init__(self) -> None:
+        _check_conventions(self)
         for name in ("duration_frames", "max_frames", "max_bytes"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, positive(getattr(self, name), name))
+
+
+def _check_conventions(options: ReadOptions | WriteOptions) -> None:
+    if options.units is not None:
+        metres_per_unit(options.units)
+    if options.up is not None:
+        object.__setattr__(options, "up", up_axis(options.up))
+    if options.quat_order not in (None, *QUAT_ORDERS):
+        raise AnimaticaError(f"the quaternion order is wxyz or xyzw, not {options.quat_order!r}")
 
 
 def frame_range(given: str | Sequence[float]) -> tuple[float, float]:

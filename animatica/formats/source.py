@@ -1,8 +1,9 @@
 """An opened file, whatever its format, and the options that apply to all of them alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from ..body.tree import rebuilt
 from ..errors import AnimaticaError
 from ..motion import Clip, quat, space
 from ..words import listed
@@ -17,23 +18,59 @@ class Source:
     actions: Sequence[str] = ()
     units: float = 1.0  # metres
     up: str = "y"
-    armatures: Sequence[str] = field(default=())
+    armatures: Sequence[str] = ()
+    format: str | None = None  # where the extension alone does not tell
 
 
-def single(clip: Clip, options: ReadOptions, units: float = 1.0, up: str = "y") -> Source:
-    """The source of a format that holds one motion."""
+@dataclass(frozen=True)
+class Encoded:
+    """A file's bytes, with the clip's notes and those on what the format could not hold."""
+
+    data: bytes
+    notes: tuple[str, ...]
+
+
+def single(
+    clip: Clip, options: ReadOptions, units: float, up: str, armatures: Sequence[str] = ()
+) -> Source:
+    """The source of a file that holds one motion."""
 
     def only(action: str | None) -> Clip:
         if action not in (None, clip.name):
             raise unknown_action(action, [])
-        return ranged(clip, options)
+        return _chosen(clip, options)
 
-    return Source(only, units=units, up=up)
+    return Source(only, (), units, up, armatures)
+
+
+def several(
+    samples: Sequence[Callable[[], Clip]], name: str, options: ReadOptions, units: float, up: str
+) -> Source:
+    """The source of a file whose motions have numbers, not names."""
+    if len(samples) == 1:
+        return single(samples[0]().named(name), options, units, up)
+    actions = {f"{name}_{number:02d}": sample for number, sample in enumerate(samples)}
+
+    def one(action: str | None) -> Clip:
+        if action is None:
+            return one(f"{name}_00").noting(
+                f"Read the first of {len(samples)} samples; see --action"
+            )
+        if action not in actions:
+            raise unknown_action(action, list(actions))
+        return _chosen(actions[action]().named(action), options)
+
+    return Source(one, list(actions), units, up)
 
 
 def unknown_action(name: str | None, known: Sequence[str]) -> AnimaticaError:
     has = listed(known, most=8) or "one motion only"
     return AnimaticaError(f"there is no action {name!r}; it has {has}")
+
+
+def _chosen(clip: Clip, options: ReadOptions) -> Clip:
+    clip = ranged(clip, options)
+    return rebuilt(clip, options.root, options.bones) if options.root or options.bones else clip
 
 
 def ranged(clip: Clip, options: ReadOptions) -> Clip:
@@ -50,9 +87,13 @@ def ranged(clip: Clip, options: ReadOptions) -> Clip:
     return clip[int(start) : int(end) + 1]
 
 
-def overruled(clip: Clip, options: ReadOptions, units: float, up: str) -> tuple[Clip, float, str]:
+def stated(options: ReadOptions, units: float, up: str) -> tuple[float, str]:
+    """The units and up axis that the user gives, else those of the file."""
+    return units if options.units is None else metres_per_unit(options.units), options.up or up
+
+
+def overruled(clip: Clip, options: ReadOptions, units: float, up: str) -> Clip:
     """A clip that was read as having these units and this up axis, redone with the user's."""
-    wanted_units = units if options.units is None else metres_per_unit(options.units)
-    wanted_up = options.up or up
+    wanted_units, wanted_up = stated(options, units, up)
     turn = quat.mul(space.upright_turn(wanted_up), quat.inv(space.upright_turn(up)))
-    return space.transformed(clip, turn, wanted_units / units), wanted_units, wanted_up
+    return space.transformed(clip, turn, wanted_units / units)

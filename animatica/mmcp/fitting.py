@@ -61,11 +61,19 @@ def fit(
             limit, body = size, attempt()
     elif decimals > reference.DECIMALS:
         notes.append(f"Kept {decimals} decimals: on so large a rig, 4 could miss by 1 mm or 0.1°")
-    if step > 1:
-        clip = clip[::step]
-        advice = "; that is choppy, so choose a shorter range" if clip.fps < _CHOPPY else ""
-        notes.append(
-            f"Thinned to 1 frame in {step} ({len(clip)} frames at {clip.fps:.4g} fps) "
-            f"to fit {limit}{advice}"
-        )
-    return Fitted(body, clip.noting(*notes))
+    return Fitted(body, _every(clip.noting(*notes), step, limit))
+
+
+def thinned(clip: Clip, max_frames: int | None) -> Clip:
+    return _every(clip, ceil(len(clip) / (max_frames or len(clip))), f"{max_frames} frames")
+
+
+def _every(clip: Clip, step: int, limit: str) -> Clip:
+    if step == 1:
+        return clip
+    clip = clip[::step]
+    advice = "; that is choppy, so choose a shorter range" if clip.fps < _CHOPPY else ""
+    return clip.noting(
+        f"Thinned to 1 frame in {step} ({len(clip)} frames at {clip.fps:.4g} fps) "
+        f"to fit {limit}{advice}"
+    )

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from math import ceil
 
-import numpy as np
-
 from ..errors import AnimaticaError
 from ..formats import json_fields as js
 from ..formats import reference
 from ..limits import check_size
-from ..motion import Clip, Skeleton
+from ..motion import Clip
 from ..motion.resample import same_rate
 from .builtin import MODEL_ID
 from .capabilities import Model
@@ -71,17 +69,9 @@ def _check(clip: Clip, model: Model, seconds: float, samples: int) -> None:
         raise AnimaticaError(
             f"{model.id!r} makes at most {min(model.max_samples, 16)} samples, not {samples}"
         )
-    if not model.retargets and not same_rig(clip.skeleton, model.canonical_skeleton):
+    # The SDK compares names only, but other parents or bone lengths give wrong motion.
+    if not model.retargets and not clip.skeleton.matches(model.canonical_skeleton):
         raise AnimaticaError(
             f"{model.id!r} only animates its own skeleton, and this rig is another; "
             "use the built-in engine or a model that supports retargeting"
         )
-
-
-def same_rig(a: Skeleton, b: Skeleton) -> bool:
-    """The SDK compares names only, but other parents or bone lengths give wrong motion."""
-    return (
-        a.names == b.names
-        and a.parents == b.parents
-        and np.allclose(a.offsets[1:], b.offsets[1:], rtol=0, atol=1e-3)
-    )

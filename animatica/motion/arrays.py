@@ -12,6 +12,7 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 TINY = 1e-12
+_HUGE = 1e12
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -55,8 +56,9 @@ def checked(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floa
     ):
         found = " x ".join(map(str, array.shape)) or "one"
         raise InvalidMotion(f"{name} must be {wanted} numbers, not {found}")
-    sound = np.abs(array) < 1e12  # also false for NaN; anything larger overflows once squared twice
-    if not sound.all():
+    # Also false for NaN. Anything larger overflows once it has been squared a few times.
+    if not -_HUGE < array.min(initial=0) <= array.max(initial=0) < _HUGE:
+        sound = np.abs(array) < _HUGE
         where = "".join(f"[{i}]" for i in np.argwhere(~sound)[0])
         raise InvalidMotion(f"{name}{where} is {array[~sound][0]:g}, which is no usable number")
     array.flags.writeable = False

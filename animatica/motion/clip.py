@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from ..errors import InvalidMotion
 from ..limits import check_size
 from . import kinematics
-from .arrays import Floats, checked, length
+from .arrays import Bools, Floats, checked, length
 from .skeleton import Skeleton
 
 
@@ -24,6 +25,7 @@ class Clip:
     translations    (T, J, 3) each joint's offset in its parent's frame, for rigs that stretch or
                     slide; None where the skeleton's offsets hold. The root's row is its position.
     resting         joints of which the clip says nothing: they rest, and baking leaves them alone
+    contacts        for some joints, on which frames (T,) they are planted, if the source said so
     duration_frames the length of take that a stored reference asks for, if not its own
     notes           whatever was guessed, dropped or approximated on the way here
     """
@@ -35,31 +37,36 @@ class Clip:
     translations: Floats | None = None
     name: str = ""
     resting: frozenset[str] = frozenset()
+    contacts: Mapping[str, Bools] = field(default_factory=dict)
     duration_frames: int | None = None
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        joints = len(self.skeleton)
-        rotations = checked(self.rotations, "rotations", (None, joints, 4))
+        self._settle(known=None)
+
+    def _settle(self, known: Floats | None) -> None:
+        """Check and freeze the fields. The `known` rotations, the costliest, have been already."""
+        joints, rotations = len(self.skeleton), self.rotations
+        if rotations is not known or rotations.shape[1] != joints:
+            rotations = _normalised(checked(rotations, "rotations", (None, joints, 4)))
         frames = len(rotations)
         if not frames:
             raise InvalidMotion("a clip needs at least one frame")
         check_size(frames, joints)
-        fields: dict[str, object] = {
-            "rotations": _normalised(rotations),
-            "root_positions": checked(self.root_positions, "root_positions", (frames, 3)),
-            "fps": checked_rate(self.fps),
-            "resting": frozenset(self.resting),
-            "notes": tuple(dict.fromkeys(self.notes)),
-        }
+        vars(self).update(
+            rotations=rotations,
+            root_positions=checked(self.root_positions, "root_positions", (frames, 3)),
+            fps=checked_rate(self.fps),
+            resting=frozenset(self.resting),
+            contacts={joint: _flags(planted, frames) for joint, planted in self.contacts.items()},
+            notes=tuple(dict.fromkeys(self.notes)),
+        )
         if self.translations is not None:
             translations = checked(self.translations, "translations", (frames, joints, 3))
             translations.flags.writeable = True
             translations[:, 0] = self.root_positions
             translations.flags.writeable = False
-            fields["translations"] = translations
-        for field, value in fields.items():
-            object.__setattr__(self, field, value)
+            vars(self).update(translations=translations)
 
     def __len__(self) -> int:
         return len(self.rotations)
@@ -70,16 +77,23 @@ class Clip:
 
     def __getitem__(self, frames: slice) -> Clip:
         """Some of the frames: `clip[10:70]`. A step thins the clip and divides its rate."""
-        return self.replace(
+        part = self._relabelled(
             rotations=self.rotations[frames],
             root_positions=self.root_positions[frames],
             translations=None if self.translations is None else self.translations[frames],
+            contacts={joint: planted[frames] for joint, planted in self.contacts.items()},
             fps=self.fps / abs(frames.step or 1),
         )
+        part._settle(known=part.rotations)
+        return part
 
     def replace(self, **changes: Any) -> Clip:
         """A copy with some fields changed."""
-        return replace(self, **changes)
+        if unknown := changes.keys() - vars(self).keys():
+            raise TypeError(f"a clip has no field {unknown.pop()!r}")
+        copy = self._relabelled(**changes)
+        copy._settle(known=self.rotations)
+        return copy
 
     def noting(self, *notes: str) -> Clip:
         """The same motion with more notes."""
@@ -116,14 +130,21 @@ def checked_rate(fps: object) -> float:
     return float(fps)
 
 
+def _flags(planted: Bools, frames: int) -> Bools:
+    flags = checked(planted, "contacts", (frames,)) > 0
+    flags.flags.writeable = False
+    return flags
+
+
 def _normalised(rotations: Floats) -> Floats:
     sizes = length(rotations)
-    if sizes.min() < 1e-6:
+    if sizes.min(initial=1) < 1e-6:
         frame, joint = np.argwhere(sizes < 1e-6)[0]
         raise InvalidMotion(f"rotations[{frame}][{joint}] is all zeros, which is no rotation")
     # Those of unit length already keep their bits, so that untouched frames stay identical.
     off = np.abs(sizes - 1) > 1e-12
     if off.any():
-        rotations = rotations / np.where(off, sizes, 1.0)[..., None]
+        rotations.flags.writeable = True  # it is the clip's own copy
+        rotations *= np.where(off, 1 / sizes, 1.0)[..., None]
         rotations.flags.writeable = False
     return rotations

@@ -94,7 +94,9 @@ def continuous(q: Floats) -> Floats:
     flips = np.concatenate([q[:1, ..., 3] < 0, dot(q[1:], q[:-1]) < 0])
     if not flips.any():
         return q
-    return q * (1.0 - 2 * np.logical_xor.accumulate(flips, axis=0))[..., None]
+    q = q.copy()
+    q[np.logical_xor.accumulate(flips, axis=0)] *= -1
+    return q
 
 
 def to_matrix(q: Floats) -> Floats:

@@ -30,12 +30,14 @@ def resample(clip: Clip, fps: float, frames: int | None = None) -> Clip:
 def at(clip: Clip, frames: Floats, fps: float) -> Clip:
     """The clip's poses at fractional `frames`, as a clip that plays them at `fps`."""
     keys = np.arange(len(clip), dtype=float)
+    nearest = np.clip(np.rint(frames), 0, len(clip) - 1).astype(int)
     return clip.replace(
         rotations=rotations_at(keys, clip.rotations, frames),
         root_positions=values_at(keys, clip.root_positions, frames),
         translations=None
         if clip.translations is None
         else values_at(keys, clip.translations, frames),
+        contacts={joint: planted[nearest] for joint, planted in clip.contacts.items()},
         fps=fps,
     )
 

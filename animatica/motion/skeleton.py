@@ -85,6 +85,17 @@ class Skeleton:
         reach.flags.writeable = False
         return reach
 
+    def matches(self, other: Skeleton) -> bool:
+        """Whether both have the same joints in the same order, and bones within a millimetre."""
+        same_tree = (self.names, self.parents) == (other.names, other.parents)
+        return same_tree and np.allclose(self.offsets[1:], other.offsets[1:], rtol=0, atol=1e-3)
+
+    def on_the_floor(self) -> Skeleton:
+        """The same skeleton at rest over the origin, with its lowest joint at height 0."""
+        offsets = self.offsets.copy()
+        offsets[0] = 0.0, offsets[0, 1] - self.rest_positions[:, 1].min(), 0.0
+        return Skeleton(self.names, self.parents, offsets)
+
     def below(self, joint: int) -> list[int]:
         """A joint and all its descendants, parents first."""
         found = [joint]

@@ -17,14 +17,26 @@ def upright_turn(up: str) -> Floats:
 
 def transformed(clip: Clip, turn: Floats = quat.IDENTITY, scale: float = 1.0) -> Clip:
     """A change of basis: the rest pose turns with the motion, and rest rotations stay identity."""
-    if scale == 1.0 and quat.angle(turn) == 0:
+    if scale == 1.0 and quat.angle(turn) < 1e-12:
         return clip
     matrix = np.round(quat.to_matrix(turn), 15).T
-    skeleton, rotations = clip.skeleton, clip.rotations.copy()
-    rotations[..., :3] = rotations[..., :3] @ matrix
+    skeleton, rotations = clip.skeleton, clip.rotations
+    if quat.angle(turn) >= 1e-12:
+        on_vectors = np.eye(4)
+        on_vectors[:3, :3] = matrix
+        rotations = (rotations.reshape(-1, 4) @ on_vectors).reshape(rotations.shape)
     return clip.replace(
         skeleton=Skeleton(skeleton.names, skeleton.parents, skeleton.offsets @ matrix * scale),
         rotations=rotations,
         root_positions=clip.root_positions @ matrix * scale,
         translations=None if clip.translations is None else clip.translations @ matrix * scale,
     )
+
+
+def turned(clip: Clip, turn: Floats) -> Clip:
+    """The motion turned about the origin. The rest pose stays as it is."""
+    if quat.angle(turn) < 1e-12:
+        return clip
+    rotations = clip.rotations.copy()
+    rotations[:, 0] = quat.continuous(quat.mul(turn, rotations[:, 0]))
+    return clip.replace(rotations=rotations, root_positions=quat.rotate(turn, clip.root_positions))

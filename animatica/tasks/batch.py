@@ -13,10 +13,10 @@ from typing import Any
 from ..errors import AnimaticaError
 from ..files import check_readable
 from ..formats.options import ReadOptions, WriteOptions
-from ..formats.table import EXTENSIONS, format_of
+from ..formats.table import EXTENSIONS, format_of, output_format
 from ..progress import Progress
 from . import pools
-from .exporting import Outcome, export_actions, inputs_of
+from .exporting import Outcome, export_actions, inputs_of, output_for
 from .ledger import Ledger
 from .naming import safe_name
 from .worker import DEFAULT_SILENCE
@@ -42,6 +42,7 @@ def export_batch(
     folder = batch.folder.absolute()
     if folder.exists() and not folder.is_dir():
         raise AnimaticaError(f"{batch.folder}: this is a file, and a batch needs a folder")
+    output_format(output_for(folder, None, batch.writing.format), batch.writing)
     ledger = Ledger(folder)
     sources = _find_inputs(batch.inputs, folder, ledger.outputs())
     protected = [

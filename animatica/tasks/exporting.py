@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import AnimaticaError, Cancelled
 from ..files import blaming, refuse_overwrite
 from ..formats.options import ReadOptions, WriteOptions
-from ..formats.table import FORMATS, output_format
+from ..formats.table import named_format, output_format
 from ..progress import Progress
 from .environment import in_blender
 from .naming import Names
@@ -35,7 +35,7 @@ def export_file(
     progress: Progress,
 ) -> Outcome:
     """None as `source` is the open scene."""
-    output_format(output, writing.format)
+    output_format(output, writing)
     refuse_overwrite(output, *inputs_of(source))
     with Worker() as worker:
         clip = run_on(source, read_clip, worker, progress, options=reading)
@@ -48,7 +48,7 @@ def output_for(base: Path, action_name: str | None, format_name: str | None) -> 
     stem = base if action_name is None else base / action_name
     if format_name in (None, "reference"):
         return stem / "reference.json"
-    return stem.with_name(stem.name + FORMATS[format_name].extensions[0])
+    return stem.with_name(stem.name + named_format(format_name).extensions[0])
 
 
 def export_actions(

@@ -62,6 +62,8 @@ def request_takes(
     progress: Progress,
 ) -> Answer:
     """Touches nothing of Blender's, so any thread may call it."""
+    if not isinstance(clip, Clip):
+        raise AnimaticaError(f"a reference is one Clip, not a {type(clip).__name__}")
     if seed is None:
         seed = secrets.randbelow(1_000_000)
         clip = clip.noting(f"Seed {seed} makes this take again")

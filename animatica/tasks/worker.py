@@ -142,7 +142,7 @@ def _plain(value: Any) -> object:
         return {
             "$": "array",
             "shape": value.shape,
-            "data": base64.b64encode(value.tobytes()).decode(),
+            "data": base64.b64encode(value.astype(float).tobytes()).decode(),
         }
     if isinstance(value, Path):
         return {"$": "Path", "path": str(value)}

@@ -1,12 +1,15 @@
 """A clip as a file of any format."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ..files import PathLike, blaming, replacing, write_bytes
 from ..formats import reference
 from ..formats.options import WriteOptions
+from ..formats.source import Encoded
 from ..formats.table import output_format
-from ..mmcp.fitting import fit
+from ..mmcp.fitting import fit, thinned
 from ..motion import Clip
 from ..motion.resample import resample
 from ..progress import Progress
@@ -14,51 +17,66 @@ from .environment import require
 from .worker import Worker
 
 
-def write(
-    clip: Clip,
-    path: PathLike,
-    *,
-    format: str | None = None,
-    fps: float | None = None,
-    duration_frames: int | None = None,
-    max_frames: int | None = None,
-    max_bytes: int | None = None,
-) -> list[str]:
-    """Write a clip, whole or not at all, in the format of the extension. Returns the notes.
+def write(clip: Clip | Sequence[Clip], path: PathLike, **options: Any) -> list[str]:
+    """Write a clip, whole or not at all, or several as numbered files. Returns the notes.
 
-    The notes are the clip's own, and what the format could not hold.
+    The options are the command's writing flags: `format` (by default that of the extension), `fps`,
+    `duration_frames`, `max_frames`, `max_bytes`, `units`, `up`, `standard_tpose`, `quat_order`,
+    `rest_zero`, `clamp`. The notes are the clip's own, and what the format could not hold.
     """
-    options = WriteOptions(format, fps, duration_frames, max_frames, max_bytes)
+    clips, chosen = [clip] if isinstance(clip, Clip) else list(clip), WriteOptions(**options)
+    notes: list[str] = []
     with Worker() as worker:
-        return write_clip(clip, Path(path), options, Progress(), worker)
+        for each, own_path in zip(clips, numbered(Path(path), len(clips)), strict=True):
+            notes += write_clip(each, own_path, chosen, Progress(), worker)
+    return list(dict.fromkeys(notes))
+
+
+def numbered(path: Path, count: int) -> list[Path]:
+    if count == 1:
+        return [path]
+    return [path.with_stem(f"{path.stem}_{number:02d}") for number in range(count)]
 
 
 def write_clip(
     clip: Clip, path: Path, options: WriteOptions, progress: Progress, worker: Worker
 ) -> list[str]:
-    kind = output_format(path, options.format)
+    kind = output_format(path, options)
     with blaming(path):
         if options.fps is not None:
             clip = resample(clip, options.fps)
         if kind.in_blender:
             require("blender", f"writing {kind.name} files")
+            clip = thinned(clip, options.max_frames)
             with replacing(path) as scratch:
-                worker.run(write_scene, progress, clip=clip, path=scratch.absolute())
-            return list(clip.notes)
-        duration = options.duration_frames or clip.duration_frames or len(clip)
-        fitted = fit(
-            clip,
-            lambda fitting, decimals: reference.encode(fitting, duration, decimals),
-            options.max_frames,
-            options.max_bytes,
+                notes = worker.run(
+                    write_scene, progress, clip=clip, path=scratch.absolute(), kind=kind.name
+                )
+            return [*clip.notes, *notes]
+        encoded = (
+            kind.encode(thinned(clip, options.max_frames), options)
+            if kind.encode
+            else _reference(clip, options)
         )
-        write_bytes(path, fitted.body)
-        return list(fitted.clip.notes)
+        write_bytes(path, encoded.data)
+        return list(encoded.notes)
 
 
-def write_scene(clip: Clip, path: Path, progress: Progress) -> None:
+def _reference(clip: Clip, options: WriteOptions) -> Encoded:
+    duration = options.duration_frames or clip.duration_frames or len(clip)
+    fitted = fit(
+        clip,
+        lambda fitting, decimals: reference.encode(fitting, duration, decimals),
+        options.max_frames,
+        options.max_bytes,
+    )
+    return Encoded(fitted.body, fitted.clip.notes)
+
+
+def write_scene(clip: Clip, path: Path, kind: str, progress: Progress) -> list[str]:
     """For a worker only: it replaces the open scene."""
     from ..blender import scene_files
 
-    scene_files.new_scene(clip)
-    scene_files.save_blend(path)
+    notes = scene_files.new_scene(clip)
+    scene_files.save_scene(path, kind)
+    return notes

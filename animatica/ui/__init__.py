@@ -3,11 +3,18 @@
 import bpy
 
 from ..cli import main
-from . import example, export, jobs, panel, send, settings
+from . import example, export, importing, jobs, panel, send, settings
 
 __all__ = ["register", "unregister"]
 
-_CLASSES = (*settings.CLASSES, *example.CLASSES, *send.CLASSES, *export.CLASSES, *panel.CLASSES)
+_CLASSES = (
+    *settings.CLASSES,
+    *example.CLASSES,
+    *send.CLASSES,
+    *export.CLASSES,
+    *importing.CLASSES,
+    *panel.CLASSES,
+)
 _commands: list[object] = []
 
 
@@ -16,12 +23,16 @@ def register() -> None:
         bpy.utils.register_class(cls)
     bpy.types.Scene.animatica_ref = bpy.props.PointerProperty(type=settings.ANIMATICA_REF_Settings)
     jobs.register()
+    bpy.types.TOPBAR_MT_file_import.append(importing.menu_entry)
+    bpy.types.TOPBAR_MT_file_export.append(export.menu_entry)
     _commands.append(bpy.utils.register_cli_command("animatica", main))
 
 
 def unregister() -> None:
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
+    bpy.types.TOPBAR_MT_file_export.remove(export.menu_entry)
+    bpy.types.TOPBAR_MT_file_import.remove(importing.menu_entry)
     jobs.unregister()
     del bpy.types.Scene.animatica_ref
     for cls in reversed(_CLASSES):

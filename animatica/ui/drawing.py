@@ -47,8 +47,8 @@ def last_report(layout: UILayout, context: Context) -> None:
         return
     box = layout.box()
     headline = box.column()
-    headline.alert = report.failed
-    wrapped(headline, context, report.headline, "ERROR" if report.failed else "INFO")
+    headline.alert = report.failed or report.warns
+    wrapped(headline, context, report.headline, "ERROR" if headline.alert else "INFO")
     for note in report.notes[:_MOST_NOTES]:
         wrapped(box, context, note, "DOT")
     if len(report.notes) > _MOST_NOTES:

@@ -1,41 +1,49 @@
-"""Export Reference."""
+"""Export Reference, and File > Export."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, Event, Operator
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context, Event, Menu, Operator
 
 from ..blender.playback import actions_for
 from ..errors import AnimaticaError, Cancelled
 from ..files import refuse_overwrite, size_text
+from ..formats.options import WriteOptions
+from ..formats.table import EXTENSIONS, FORMATS, format_of
+from ..motion import Clip
 from ..progress import Progress
-from ..tasks import write
 from ..tasks.exporting import inputs_of, output_for
 from ..tasks.naming import Names
+from ..tasks.worker import Worker
+from ..tasks.writing import write_clip
 from ..words import count
 from . import jobs
 from .jobs import Report, Steps
 from .reference import Reference
-from .settings import settings_of
+from .settings import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS, settings_of
 
 
-def _export(path: Path, all_actions: bool, progress: Progress) -> Steps[Report]:
+def _export(
+    path: Path, all_actions: bool, options: WriteOptions, progress: Progress
+) -> Steps[Report]:
     reference, settings = Reference.chosen(bpy.context), settings_of(bpy.context)
-    length = settings.length if settings.use_length else None
+    if options.format == "reference" and settings.use_length:
+        options = replace(options, duration_frames=settings.length)
     del settings
     if all_actions:
-        return (yield from _export_all(reference, path.parent, length, progress))
+        return (yield from _export_all(reference, path.parent, options, progress))
     refuse_overwrite(path, *inputs_of(None))
     clip, _ = yield from reference.sample(progress)
-    notes = write(clip, path, format="reference", duration_frames=length)
+    notes = yield from _write(reference, clip, path, options, progress)
     return Report(f"Wrote {path.name}, {size_text(path.stat().st_size)}", notes)
 
 
 def _export_all(
-    reference: Reference, folder: Path, length: int | None, progress: Progress
+    reference: Reference, folder: Path, options: WriteOptions, progress: Progress
 ) -> Steps[Report]:
     actions = {action.session_uid: action.name for action in actions_for(reference.armature())}
     if not actions:
@@ -48,16 +56,32 @@ def _export_all(
             clip, _ = yield from replace(reference, action_id=session_uid, frames=None).sample(
                 Progress()
             )
-            found = write(clip, output_for(folder, names.claim(name), None), duration_frames=length)
+            found = yield from _write(
+                reference,
+                clip,
+                output_for(folder, names.claim(name), options.format),
+                options,
+                progress,
+            )
             notes += [f"{name}: {note}" for note in found]
         except Cancelled:
             raise
         except AnimaticaError as error:
             failures.append(f"{name} failed: {error}")
-    headline = f"Wrote {count(len(actions) - len(failures), 'reference')} to {folder.name}"
+    headline = f"Wrote {count(len(actions) - len(failures), 'file')} to {folder.name}"
     return Report(
-        headline + f", {len(failures)} failed" * bool(failures), failures + notes, bool(failures)
+        headline + f", {len(failures)} failed" * bool(failures),
+        failures + notes,
+        warns=bool(failures),
     )
+
+
+def _write(
+    reference: Reference, clip: Clip, path: Path, options: WriteOptions, progress: Progress
+) -> Steps[list[str]]:
+    with Worker() as worker:
+        job = partial(write_clip, clip, path, options, progress, worker)
+        return (yield from jobs.in_thread(job, still_wanted=reference.armature))
 
 
 class ANIMATICA_REF_OT_export_reference(Operator):
@@ -88,7 +112,91 @@ class ANIMATICA_REF_OT_export_reference(Operator):
         if path.is_dir() or self.filepath.endswith(("/", "\\")):
             path /= "reference.json"
         path = Path(bpy.path.ensure_ext(str(path), ".json"))
-        return jobs.run(self, partial(_export, path, self.all_actions))
+        return jobs.run(self, partial(_export, path, self.all_actions, WriteOptions("reference")))
 
 
-CLASSES = (ANIMATICA_REF_OT_export_reference,)
+class ANIMATICA_REF_OT_export_motion(Operator):
+    """Save the motion chosen in the Animatica panel as BVH, glTF, AMASS or another format"""
+
+    bl_idname = "animatica_ref.export_motion"
+    bl_label = "Export Motion"
+
+    filepath: StringProperty(name="File", description="Where to save it", subtype="FILE_PATH")
+    format: EnumProperty(
+        name="Format",
+        description="The kind of file. By default, the one that the extension stands for",
+        items=[
+            (e.name, f"{e.label} ({e.extensions[0]})", f"Write {e.label}") for e in FORMATS.values()
+        ],
+        default="bvh",
+    )
+    all_actions: BoolProperty(
+        name="All Actions", description="Save every action of the rig in this folder"
+    )
+    units: EnumProperty(
+        name="Units", description="The file's unit of length", items=UNIT_ITEMS, default="cm"
+    )
+    up: EnumProperty(name="Up", description="The file's up axis", items=UP_ITEMS, default="z")
+    standard_tpose: BoolProperty(
+        name="Standard T-Pose", description="Rest in the T-pose, not in SOMA's own"
+    )
+    quat_order: EnumProperty(
+        name="Quaternion", description="The order of its parts", items=ORDER_ITEMS
+    )
+    rest_zero: BoolProperty(name="Rest Zero", description="Angles are zero in Kimodo's rest pose")
+    clamp: BoolProperty(name="Clamp", description="Keep every hinge within its limits")
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return jobs.idle(cls)
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        self.format, self.filepath = self.format, self.filepath or "motion"
+        self.check(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def _options(self) -> list[str]:
+        return [
+            name
+            for name in FORMATS[self.format].options
+            if name in self.properties.bl_rna.properties
+        ]
+
+    def draw(self, context: Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        for name in ("format", *self._options(), "all_actions"):
+            self.layout.prop(self, name)
+
+    def check(self, context: Context) -> bool:
+        """Keep the extension in step with the format."""
+        stem, suffix = os.path.splitext(self.filepath)
+        wanted = FORMATS[self.format].extensions
+        if suffix.lower() in wanted or not os.path.basename(self.filepath):
+            return False
+        self.filepath = (stem if suffix.lower() in EXTENSIONS else self.filepath) + wanted[0]
+        return True
+
+    def execute(self, context: Context) -> set[str]:
+        if (
+            not self.properties.is_property_set("format")
+            and Path(self.filepath).suffix.lower() in EXTENSIONS
+        ):
+            self.format = format_of(Path(self.filepath)).name
+        if not os.path.basename(self.filepath) or Path(bpy.path.abspath(self.filepath)).is_dir():
+            self.filepath = os.path.join(self.filepath, "motion")
+        self.check(context)
+        options = WriteOptions(
+            self.format, **{name: getattr(self, name) for name in self._options()}
+        )
+        return jobs.run(
+            self, partial(_export, Path(bpy.path.abspath(self.filepath)), self.all_actions, options)
+        )
+
+
+def menu_entry(menu: Menu, context: Context) -> None:
+    menu.layout.operator("animatica_ref.export_motion", text="Motion (.bvh, .glb, .npz, .csv)")
+
+
+CLASSES = (ANIMATICA_REF_OT_export_reference, ANIMATICA_REF_OT_export_motion)

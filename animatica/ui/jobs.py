@@ -31,6 +31,7 @@ class Report:
     headline: str
     notes: Sequence[str] = ()
     failed: bool = False
+    warns: bool = False  # part of the job failed
 
 
 Steps = Generator[None, None, T]
@@ -61,7 +62,8 @@ def run(operator: Operator, make_steps: Callable[[Progress], Steps[Report]]) -> 
         bpy.app.timers.register(_tick, first_interval=_TICK)
         return {"FINISHED"}
     assert last_report
-    operator.report({"ERROR" if last_report.failed else "INFO"}, last_report.headline)
+    level = "ERROR" if last_report.failed else "WARNING" if last_report.warns else "INFO"
+    operator.report({level}, last_report.headline)
     return {"CANCELLED" if last_report.failed else "FINISHED"}
 
 
@@ -93,6 +95,12 @@ def in_thread(function: Callable[[], T], still_wanted: Callable[[], object]) -> 
     return future.result()
 
 
+def push_undo(message: str) -> None:
+    """Without a window the operator is still running, and pushes its own step."""
+    if not bpy.app.background:
+        bpy.ops.ed.undo_push(message=message)
+
+
 def cancel(reason: str = "Cancelled") -> None:
     if current:
         current.progress.cancel()
@@ -104,6 +112,14 @@ def finish(report: Report | None) -> None:
     global current, last_report
     if current:
         current.progress.cancel()  # a thread that still works for it has no one to answer to
+    if (
+        report
+        and (report.failed or report.warns)
+        and current
+        and current.drawn
+        and not _panel_in_view()
+    ):
+        _pop_up(report)
     current, last_report = None, report
     for note in report.notes if report else ():
         print(f"Animatica: {note}", file=sys.stderr)
@@ -140,12 +156,31 @@ def _user_is_dragging() -> bool:
     return any(operator.bl_idname.startswith("TRANSFORM_OT") for operator in running)
 
 
+def _panel_in_view() -> bool:
+    return any(r.width > 1 and r.active_panel_category == "Animatica" for r in _sidebars())
+
+
+def _pop_up(report: Report) -> None:
+    """For a job started from a menu, whose failure no panel would show."""
+
+    def draw(menu: Any, _context: Any) -> None:
+        for line in (report.headline, *report.notes[:5]):
+            menu.layout.label(text=line, translate=False)
+
+    manager = bpy.context.window_manager
+    with bpy.context.temp_override(window=manager.windows[0]):
+        manager.popup_menu(draw, title="Animatica", icon="ERROR")
+
+
+def _sidebars() -> list[Any]:
+    windows = getattr(bpy.context.window_manager, "windows", ())
+    areas = (area for window in windows for area in window.screen.areas if area.type == "VIEW_3D")
+    return [region for area in areas for region in area.regions if region.type == "UI"]
+
+
 def _redraw() -> None:
-    for window in getattr(bpy.context.window_manager, "windows", ()):
-        for area in window.screen.areas:
-            for region in area.regions if area.type == "VIEW_3D" else ():
-                if region.type == "UI":
-                    region.tag_redraw()
+    for region in _sidebars():
+        region.tag_redraw()
 
 
 @persistent

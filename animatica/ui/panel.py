@@ -157,6 +157,7 @@ class ANIMATICA_REF_PT_options(SidebarPanel):
         layout.prop_search(settings, "bones", rig, "collections_all", icon="GROUP_BONE")
         if settings.server == "URL":
             layout.prop(settings, "timeout")
+        self.layout.operator("animatica_ref.reset_channels", icon="LOOP_BACK")
 
 
 CLASSES = (ANIMATICA_REF_PT_send, ANIMATICA_REF_PT_options)

@@ -5,6 +5,7 @@ from functools import partial
 import bpy
 from bpy.types import Context, Operator
 
+from ..blender.values import write_values
 from ..files import size_text
 from ..mmcp.capabilities import Model
 from ..progress import Progress
@@ -38,8 +39,7 @@ def _send(progress: Progress) -> Steps[Report]:
     baked = takes.land(
         context, reference.armature(), take, reference.action(), frames, travel, name, progress
     )
-    if not bpy.app.background:  # there, the operator is still running and pushes its own step
-        bpy.ops.ed.undo_push(message="Send Reference")
+    jobs.push_undo("Send Reference")
     notes = list(baked.notes)
     if (last := round(frames[0]) + len(take) - 1) > context.scene.frame_end:
         notes.append(
@@ -121,7 +121,25 @@ class ANIMATICA_REF_OT_next_take(_Decision):
         return jobs.run(self, _send)
 
 
+class ANIMATICA_REF_OT_reset_channels(Operator):
+    """For playing an older action: put back the switches and controls that only takes have keyed"""
+
+    bl_idname = "animatica_ref.reset_channels"
+    bl_label = "Reset Leftovers of Takes"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return jobs.idle(cls) and chosen_armature(context) is not None
+
+    def execute(self, context: Context) -> set[str]:
+        armature = required_armature(context)
+        write_values(armature, takes.displaced(armature))
+        return {"FINISHED"}
+
+
 CLASSES = (
+    ANIMATICA_REF_OT_reset_channels,
     ANIMATICA_REF_OT_send_reference,
     ANIMATICA_REF_OT_cancel,
     ANIMATICA_REF_OT_keep_take,

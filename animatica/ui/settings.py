@@ -17,8 +17,22 @@ from bpy.types import Action, Context, Object, PropertyGroup
 from ..blender import timeline
 from ..blender.playback import slot_for
 from ..errors import AnimaticaError
+from ..formats.options import QUAT_ORDERS, UNITS
 from ..limits import MAX_FRAMES
 from ..mmcp.client import DEFAULT_TIMEOUT
+
+UNIT_ITEMS = [
+    (unit, name, f"One unit is {UNITS[unit] * 100:.4g} cm")
+    for unit, name in zip(
+        UNITS,
+        ("Metres", "Decimetres", "Centimetres", "Millimetres", "Inches", "Feet", "CMU"),
+        strict=True,
+    )
+]
+UP_ITEMS = [(axis, axis.upper(), f"{axis.upper()} is up") for axis in "yz"]
+ORDER_ITEMS = [
+    (order, order.upper(), f"The columns are {', '.join(order)}") for order in QUAT_ORDERS
+]
 
 
 def settings_of(context: Context) -> Any:

@@ -8,8 +8,16 @@ import bpy
 from bpy.types import Action, Context, Object
 
 from ..blender.baking import Baked, bake_take
-from ..blender.playback import Playback, alone
+from ..blender.playback import (
+    OVERWRITTEN,
+    Playback,
+    alone,
+    animated_paths,
+    overwritten_by,
+    slot_for,
+)
 from ..blender.timeline import default_range
+from ..blender.values import Values
 from ..motion import Clip
 from ..progress import Progress
 from .settings import settings_of, waiting_take
@@ -65,6 +73,16 @@ def discard(context: Context, armature: Object) -> None:
         previous.use_fake_user = protected
     if take.users <= take.use_fake_user:  # unless it has been put to use elsewhere meanwhile
         bpy.data.actions.remove(take)
+
+
+def displaced(armature: Object) -> Values:
+    """What takes overwrote on this rig and the present animation does not set, as it was."""
+    values: Values = {}
+    for action in bpy.data.actions:
+        if action.get(OVERWRITTEN) and slot_for(armature, action)[1] > 0.5:
+            values = overwritten_by(action) | values
+    animated = animated_paths(armature)
+    return {path: value for path, value in values.items() if path not in animated}
 
 
 def _forget(context: Context, armature: Object) -> None:

@@ -14,7 +14,7 @@ from animatica.synthesis import example_walk
 
 from ..support import rigs, viewport
 from ..support.clips import gap
-from .test_sampling import SETUPS
+from .test_sampling import SETUPS, moving_empty
 
 
 def take_for(rig, frames=30):
@@ -87,11 +87,34 @@ def test_a_rig_moved_and_turned_since_sampling_still_gets_the_take(scene):
 def test_resampled_to_the_scenes_rate(scene):
     scene.render.fps = 24
     rig, _ = add_armature(FIGURE, "Figure")
-    walk = example_walk(fps=120, seconds=2)
+    walk = example_walk(fps=120, seconds=2)[:236]
     action = bake(walk, rig)
     assert tuple(action.frame_range) == (1, 48)
     assert "Resampled from 120 to 24 fps" in action["animatica_notes"]
     viewport.assert_exact(rig, walk[::5])
+
+
+def test_nothing_spins_between_the_old_frames_and_the_takes(scene):
+    rig = rigs.build()
+    rig.pose.bones["Hips"].rotation_mode = "XYZ"
+    rigs.key(rig.pose.bones["Hips"], "rotation_euler", {1: (0, 0, 0), 100: (0, 2 * math.pi, 0)})
+    before = viewport.shown(rig, [59.5, 80.5], ["Hips"])
+    bake(sample(rig, (60, 80)), rig, start=60)
+    assert np.abs(viewport.shown(rig, [59.5, 80.5], ["Hips"]) - before).max() < 0.1
+
+
+def test_a_take_far_along_the_timeline_or_at_another_rate_keeps_its_length(scene):
+    rig = rigs.walker()
+    action = bake(sample(rig, fps=50), rig, start=500_000)
+    assert tuple(action.frame_range) == (500_000, 500_019)
+    assert max(len(curve.keyframe_points) for curve in rigs.curves(action)) < 30
+
+
+def test_hips_that_are_the_child_of_a_moving_object(scene):
+    rig = rigs.walker()
+    rigs.constrain(rig.pose.bones["Hips"], "CHILD_OF", moving_empty())
+    bake(take := take_for(rig), rig)
+    viewport.assert_exact(rig, take)
 
 
 def test_euler_curves_do_not_jump(scene):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
-from animatica import AnimaticaError, generate, read, write
+from animatica import generate, read, write
 from animatica.blender import bake, sample
 from animatica.blender.playback import actions_for, playing
 
@@ -24,8 +24,8 @@ MIXAMO = "characters/mixamo_skinned.fbx"
         ("mixamo_skinned.fbx", 65, 148, 30),
         ("mixamo_xbot_3_actions.glb", 82, 45, 30),
         ("cesium_man.glb", 19, 49, 24),
-        ("cesium_man.usdz", 19, 48, 24),
-        ("rigged_figure.usdz", 19, 31, 24),
+        pytest.param("cesium_man.usdz", 19, 48, 24, marks=pytest.mark.extras),
+        pytest.param("rigged_figure.usdz", 19, 31, 24, marks=pytest.mark.extras),
         ("unreal_mannequin_walk.fbx", 60, 26, 25),
         ("control_rig/dance_charleston.blend", 65, 56, 24),
     ],
@@ -112,5 +112,4 @@ def test_blocked_drivers_and_missing_libraries_are_noted(data, tmp_path):
     dance = data / "characters/control_rig/dance_charleston.blend"
     assert any("Python driver could not run" in note for note in read(dance).notes)
     assert not any("Python driver" in note for note in read(dance, trust_scripts=True).notes)
-    with pytest.raises(AnimaticaError, match=r"library .*rig-human-v2.blend.* is missing"):
-        read(shutil.copy(dance, tmp_path))
+    assert any("rig-human-v2.blend" in note for note in read(shutil.copy(dance, tmp_path)).notes)

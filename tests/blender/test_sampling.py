@@ -134,7 +134,7 @@ def curve_modifiers(rig):
 @setup_case
 def muted_curves_and_groups(rig):
     curves = rigs.curves(rig.animation_data.action)
-    curves[1].mute = curves[10].group.mute = True
+    curves[1].mute = (curves[10].group or curves[10]).mute = True
 
 
 @setup_case
@@ -271,6 +271,8 @@ def test_default_range_follows_the_action_then_the_scene(scene):
     scene.render.frame_map_new, scene.frame_end = 100, 50
     rigs.push_down(rig)
     assert len(sample(rig)) == 50
+    scene.frame_end = 20
+    assert "NLA strips run from 1 to 30" in sample(rig).notes[0]
 
 
 def test_another_action_plays_alone_with_the_other_bones_at_rest(scene):

@@ -22,7 +22,7 @@ HALF_TURNS = np.vstack([np.eye(4), [[0.6, 0.8, 0, 0], [0, -0.6, 0.8, 1e-9]]])
 
 
 def assert_same(ours, theirs, within=1e-7):
-    assert (Rotation.from_quat(ours) * theirs.inv()).magnitude().max() < within
+    assert np.max((Rotation.from_quat(ours) * theirs.inv()).magnitude()) < within
 
 
 def some(seed):

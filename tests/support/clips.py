@@ -3,6 +3,8 @@
 import numpy as np
 
 from animatica import Clip, Skeleton
+from animatica.body import hinges
+from animatica.body.standard.g1 import G1, LIMITS
 from animatica.motion import quat
 
 
@@ -48,3 +50,19 @@ def gap(a, b):
     """The farthest that a joint of one clip is from its namesake in another, in metres."""
     columns = [b.skeleton.index(name) for name in a.skeleton.names]
     return float(np.linalg.norm(a.positions() - b.positions()[:, columns], axis=-1).max())
+
+
+def on(skeleton, seed, frames=12):
+    """Random motion on a given skeleton, upright and near the floor."""
+    rng = np.random.default_rng(seed)
+    turns = np.cumsum(rng.normal(0, 0.03, (frames, len(skeleton), 3)), axis=0)
+    root = skeleton.offsets[0] + np.cumsum(rng.normal(0, 0.01, (frames, 3)), axis=0)
+    return Clip(skeleton, quat.from_rotvec(turns + rng.normal(0, 0.1, turns.shape[1:])), root, 30)
+
+
+def on_hinges(seed, frames=12):
+    """Random G1 motion that the robot can do."""
+    clip, low, high = on(G1, seed, frames), *LIMITS.T
+    rotations = hinges.to_rotations(np.random.default_rng(seed).uniform(low, high, (frames, 29)))
+    rotations[:, 0] = clip.rotations[:, 0]
+    return clip.replace(rotations=rotations)

@@ -75,6 +75,21 @@ def test_discard_puts_rigify_back_in_ik(addon, rigify):
     assert abs(viewport.shown(rig, [1, 9]) - before).max() < 1e-4
 
 
+def test_the_old_action_is_what_it_was_after_a_kept_take(addon, rigify):
+    rig = rigs.pose_rigify(rigify("basic_human"))
+    old, clip = rig.animation_data.action, sample(rig)
+    bpy.context.scene.animatica_ref.travel = "object"
+    for _ in range(2):
+        ops.send_reference()
+        ops.keep_take()
+        bpy.context.scene.frame_set(20)
+    assert gap(clip, sample(rig, action=old)) < 1e-4
+    rig.animation_data.action = old
+    assert gap(clip, sample(rig)) > 0.1  # Blender leaves the take's last values in place
+    ops.reset_channels()
+    assert gap(clip, sample(rig)) < 1e-4
+
+
 def test_saving_while_a_take_waits_loses_neither_action(addon, tmp_path):
     rigs.walker()
     ops.send_reference()

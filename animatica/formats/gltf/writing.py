@@ -88,6 +88,7 @@ def _animation(clip: Clip, buffer: _Buffer) -> js.Json:
     times = buffer.add(np.arange(len(clip))[:, None] / clip.fps)
     return {
         "name": clip.name or "Take",
+        "extras": {"fps": clip.fps},
         "samplers": [{"input": times, "output": buffer.add(values)} for _, _, values in tracks],
         "channels": [
             {"sampler": sampler, "target": {"node": joint, "path": path}}

@@ -1,0 +1,94 @@
+"""Which way is up and how large a body is, for files that do not say. Names play no part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion import Clip, Skeleton
+from ..motion.arrays import Floats, dot, length, unit
+from ..motion.axes import X, Y, Z
+
+_AXES = {"y": Y, "z": Z, "x": X, "-y": -Y, "-z": -Z, "-x": -X}
+_FRAMES_LOOKED_AT = 24
+
+
+@dataclass(frozen=True)
+class Limbs:
+    """The ends of a body's two pairs of limbs, and the joints where each pair meets."""
+
+    feet: list[int]
+    hands: list[int]
+    pelvis: int
+    chest: int
+    span: float  # along the bones from a foot to a hand, in the skeleton's own unit
+
+
+@dataclass(frozen=True)
+class Stature:
+    up: str
+    span: float | None  # of a person; None for any other body
+    rests_upright: str | None  # the axis along which the rest pose stands, if it is a standing one
+
+
+def find_limbs(skeleton: Skeleton) -> Limbs | None:
+    """The four longest branches, if they are two matching pairs. Only bone lengths count."""
+    lengths = length(skeleton.offsets)
+    # paths[j, k]: bone k lies between the root and joint j.
+    paths = np.eye(len(skeleton), dtype=bool)
+    for joint, parent in enumerate(skeleton.parents[1:], start=1):
+        paths[joint] |= paths[parent]
+    ends = [int(np.argmax(paths @ lengths))]
+    routes, covered = paths ^ paths[ends[0]], np.zeros(len(skeleton), bool)
+    for _ in range(3):
+        ends.append(int(np.argmax((routes & ~covered) @ lengths)))
+        covered |= routes[ends[-1]]
+    if len(set(ends)) < 4:
+        return None
+
+    def between(pair: list[int]) -> float:
+        return float((paths[pair[0]] ^ paths[pair[1]]) @ lengths)
+
+    def fork(pair: list[int]) -> int:
+        return int(np.flatnonzero(paths[pair[0]] & paths[pair[1]])[-1])
+
+    pairings = [([ends[0], other], [e for e in ends[1:] if e != other]) for other in ends[1:]]
+    pairs = min(pairings, key=lambda two: sum(map(between, two)))
+    feet, hands = sorted(pairs, key=lambda pair: paths[fork(pair)] @ lengths)
+    span = between([feet[0], hands[0]])
+    for pair in pairs:
+        sides = [between([end, fork(pair)]) for end in pair]
+        if min(sides) < 0.88 * max(sides) or min(sides) < 0.15 * span:
+            return None
+    return Limbs(feet, hands, fork(feet), fork(hands), span)
+
+
+def measure(clip: Clip, usual_up: str) -> Stature:
+    """Of a clip in a file's own axes and unit. Without evidence, up is `usual_up`."""
+    limbs = find_limbs(clip.skeleton)
+    if limbs is None:
+        return Stature(usual_up, None, None)
+    positions = clip[:: max(len(clip) // _FRAMES_LOOKED_AT, 1)].positions()
+    legs, trunk, arms = _directions(positions, limbs)
+    on_all_fours = (np.abs(dot(legs, trunk)) < 0.55) & (dot(legs, arms) > 0.7)
+    rest_legs, rest_trunk, rest_arms = _directions(clip.skeleton.rest_positions, limbs)
+    rest_feet = clip.skeleton.rest_positions[limbs.feet].mean(axis=0)
+    rest_height = length(clip.skeleton.rest_positions[limbs.chest] - rest_feet)
+    stands = dot(rest_legs, rest_trunk) > 0.8 and rest_height > 0.45 * limbs.span
+    person = bool(stands or on_all_fours.mean() < 0.7)
+    rising = (unit(legs + trunk) if person else unit(legs + arms)).mean(axis=0)
+    resting = rest_legs * stands if person else unit(rest_legs + rest_arms)
+
+    names, axes = list(_AXES), np.array(list(_AXES.values()), float)
+    lowest = np.sort(np.abs((positions @ axes.T).min(axis=1)), axis=0)[len(positions) // 2]
+    habit = [0.3 if name == usual_up else 0.15 if name in "yz" else -0.3 for name in names]
+    on_floor = np.exp(-lowest / (0.1 * limbs.span))
+    evidence = axes @ (1.2 * rising + 0.2 * resting) + 1.3 * on_floor + habit
+    along = names[int(np.argmax(axes @ rest_legs))] if stands else None
+    return Stature(names[int(evidence.argmax())], limbs.span if person else None, along)
+
+
+def _directions(positions: Floats, limbs: Limbs) -> tuple[Floats, Floats, Floats]:
+    """From feet to pelvis, from pelvis to chest, and from hands to chest."""
+    pelvis, chest = positions[..., limbs.pelvis, :], positions[..., limbs.chest, :]
+    feet, hands = (positions[..., pair, :].mean(axis=-2) for pair in (limbs.feet, limbs.hands))
+    return unit(pelvis - feet), unit(chest - pelvis), unit(chest - hands)

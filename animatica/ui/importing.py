@@ -1,0 +1,184 @@
+"""File > Import, and files dropped on the viewport."""
+
+from functools import partial
+from pathlib import Path
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, StringProperty
+from bpy.types import Context, Event, FileHandler, Menu, Operator, OperatorFileListElement
+
+from ..blender.building import add_action, add_armature
+from ..blender.scene_files import set_rate
+from ..errors import AnimaticaError, Cancelled
+from ..files import blaming
+from ..formats.options import ReadOptions
+from ..formats.table import EXTENSIONS
+from ..motion import Clip, Skeleton
+from ..progress import Progress
+from ..tasks.reading import read_every_action, run_on
+from ..tasks.worker import Worker
+from ..words import count
+from . import jobs
+from .jobs import Report, Steps
+from .reference import Reference
+from .settings import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
+
+_INFER = ("auto", "Automatic", "Take it from the file, or infer it from the motion")
+
+
+def _read(
+    paths: list[Path], options: ReadOptions, worker: Worker, progress: Progress
+) -> tuple[list[Clip], list[str]]:
+    """Every clip in the files, and a line for each file that cannot be read."""
+    clips: list[Clip] = []
+    failures = []
+    with worker:
+        for number, path in enumerate(paths):
+            progress.report(number / len(paths), f"Reading {path.name}")
+            try:
+                found = run_on(path, read_every_action, worker, progress, options=options)
+                clips += found if len(found) > 1 else [found[0].named(path.stem)]
+            except Cancelled:
+                raise
+            except AnimaticaError as error:
+                failures.append(str(error).replace(str(path), path.name, 1))
+    return clips, failures
+
+
+def _import(
+    paths: list[Path], options: ReadOptions, onto_selected: bool, use_rate: bool, progress: Progress
+) -> Steps[Report]:
+    target = Reference.chosen(bpy.context) if onto_selected else None
+    reading = partial(_read, paths, options, Worker(), progress)
+    clips, failures = yield from jobs.in_thread(
+        reading, still_wanted=target.armature if target else bool
+    )
+
+    # All in one step, so that one undo takes the whole import back.
+    scene, notes, actions = bpy.context.scene, [], 0
+    if use_rate and clips:
+        set_rate(scene, clips[0].fps)
+    built: list[tuple[Skeleton, bpy.types.Object, Skeleton]] = []
+    for clip in clips:
+        if target:
+            armature = target.armature()
+        else:
+            if not any(clip.skeleton.matches(skeleton) for skeleton, _, _ in built):
+                built.append((clip.skeleton, *add_armature(clip.skeleton, clip.name)))
+            _, armature, named = next(entry for entry in built if clip.skeleton.matches(entry[0]))
+            clip = clip.replace(skeleton=named, resting=frozenset())
+        try:
+            with blaming(clip.name):
+                baked = add_action(clip, armature, scene.frame_start)
+        except AnimaticaError as error:
+            failures.append(str(error))
+            continue
+        baked.action.use_fake_user, actions = True, actions + 1
+        notes += [f"{clip.name}: {note}" if len(clips) > 1 else note for note in baked.notes]
+    if not actions:
+        return Report(failures[0], failures[1:], failed=True)
+    jobs.push_undo("Import Motion")
+    headline = f"Imported {count(actions, 'action')}" + f", {len(failures)} failed" * bool(failures)
+    return Report(headline, failures + notes, warns=bool(failures))
+
+
+class ANIMATICA_REF_OT_import_motion(Operator):
+    """Load motion files as named actions, on a new armature or on the selected one"""
+
+    bl_idname = "animatica_ref.import_motion"
+    bl_label = "Import Motion"
+    bl_options = {"UNDO"}
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    files: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
+    filter_glob: StringProperty(
+        default=";".join(f"*{suffix}" for suffix in EXTENSIONS), options={"HIDDEN"}
+    )
+
+    target: EnumProperty(
+        name="Onto",
+        description="The armature that gets the actions",
+        items=(
+            ("NEW", "New Armature", "Build one for each skeleton among the files"),
+            (
+                "SELECTED",
+                "Selected Armature",
+                "Bake onto the selected rig, which must have the same bones",
+            ),
+        ),
+    )
+    use_file_rate: BoolProperty(
+        name="Set Scene Rate",
+        description="Give the scene the first file's frame rate, instead of resampling",
+    )
+    units: EnumProperty(
+        name="Units", description="The files' unit of length", items=[_INFER, *UNIT_ITEMS]
+    )
+    up: EnumProperty(name="Up", description="The files' up axis", items=[_INFER, *UP_ITEMS])
+    source_fps: FloatProperty(
+        name="File Rate",
+        description="The rate that the frames really have. 0: the file's own",
+        min=0,
+        max=10_000,
+    )
+    keep_first_frame: BoolProperty(
+        name="Keep First Frame", description="BVH: keep an inserted pose at the start"
+    )
+    quat_order: EnumProperty(
+        name="Quaternion",
+        description="G1 CSV: the order of its parts",
+        items=[_INFER, *ORDER_ITEMS],
+    )
+    rest_zero: BoolProperty(
+        name="Rest Zero", description="G1 CSV: angles are zero in Kimodo's rest pose"
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return jobs.idle(cls)
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        if self.filepath or self.files:  # dropped
+            return set(context.window_manager.invoke_props_dialog(self, confirm_text="Import"))
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: Context) -> set[str]:
+        folder = Path(bpy.path.abspath(self.directory))
+        paths = [folder / file.name for file in self.files if file.name] or [
+            Path(bpy.path.abspath(self.filepath))
+        ]
+        told = {
+            name: getattr(self, name)
+            for name in ("units", "up", "quat_order")
+            if getattr(self, name) != "auto"
+        }
+        options = ReadOptions(
+            source_fps=self.source_fps if self.source_fps >= 0.01 else None,
+            keep_first_frame=self.keep_first_frame,
+            rest_zero=self.rest_zero,
+            **told,
+        )
+        return jobs.run(
+            self, partial(_import, paths, options, self.target == "SELECTED", self.use_file_rate)
+        )
+
+
+class ANIMATICA_REF_FH_motion(FileHandler):
+    """glTF, FBX, USD and .blend files are left to Blender, which brings their meshes too."""
+
+    bl_label = "Animatica Motion"
+    bl_import_operator = "animatica_ref.import_motion"
+    bl_file_extensions = ".bvh;.npz;.csv;.vrma;.json"
+
+    @classmethod
+    def poll_drop(cls, context: Context) -> bool:
+        return context.area is not None and context.area.type in ("VIEW_3D", "OUTLINER")
+
+
+def menu_entry(menu: Menu, context: Context) -> None:
+    menu.layout.operator("animatica_ref.import_motion", text="Motion (.bvh, .glb, .npz, .csv)")
+
+
+CLASSES = (ANIMATICA_REF_OT_import_motion, ANIMATICA_REF_FH_motion)

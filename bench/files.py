@@ -1,0 +1,77 @@
+"""Reading BVH against pybvh and Blender's importer, and batches."""
+
+import shutil
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import bpy
+import pybvh
+
+import animatica
+from animatica.blender import sample
+from animatica.formats.options import ReadOptions, WriteOptions
+from animatica.tasks.batch import Batch, export_batch
+
+from .measure import ms, seconds, side_by_side, table, times
+
+
+def _reading(data: Path) -> Iterator[tuple[str, ...]]:
+    warnings.simplefilter("ignore")
+    found = {}
+    for path in (data / "bvh").glob("*.bvh"):
+        with suppress(ValueError):  # pybvh refuses some
+            works = [partial(animatica.read, path), partial(pybvh.read_bvh_file, path)]
+            found[path] = side_by_side(works, rounds=7)
+    groups = {
+        "All that pybvh reads": list(found),
+        "Over 300 KB": [path for path in found if path.stat().st_size > 300_000],
+        "Under 300 KB": [path for path in found if path.stat().st_size <= 300_000],
+    }
+    for name, paths in groups.items():
+        own, theirs = (sum(found[path][side] for path in paths) for side in (0, 1))
+        yield name, str(len(paths)), ms(own), times(theirs / own)
+
+
+def _converting(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    def ours(path: Path) -> None:
+        animatica.write(animatica.read(path), folder / "reference.json")
+
+    def through_blender(path: Path) -> None:
+        bpy.ops.import_anim.bvh(filepath=str(path))
+        animatica.write(sample(bpy.context.object), folder / "reference.json")
+
+    for name in ("cmu_12_01_walk", "mixamo_walk_in_circle", "lafan1_fall_and_get_up"):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        works = [partial(work, data / f"bvh/{name}.bvh") for work in (ours, through_blender)]
+        own, theirs = side_by_side(works, rounds=2, repeats=3)
+        yield name, ms(own), times(theirs / own)
+
+
+def _batches(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    (folder / "in").mkdir()
+    for number in range(1000):
+        shutil.copy(data / "bvh/cmu_12_01_walk.bvh", folder / f"in/walk{number}.bvh")
+
+    def export(source: Path, out: str, jobs: int) -> str:
+        batch = Batch([source], folder / out, ReadOptions(), WriteOptions(), True, jobs)
+        summary: dict[str, int] = {}
+        took = seconds(lambda: summary.update(export_batch(batch, animatica.Progress(), bool)), 1)
+        return f"{summary['written']} | {summary['skipped']} | {summary['failed']} | {took:.1f} s"
+
+    yield "The actions of kaykit_knight.glb", export(data / "characters/kaykit_knight.glb", "a", 1)
+    yield "1,000 BVH files, 1 job", export(folder / "in", "b", 1)
+    yield "the same, 2 jobs", export(folder / "in", "c", 2)
+    yield "the same again", export(folder / "in", "c", 2)
+
+
+def run(data: Path, folder: Path) -> None:
+    table("Reading BVH", ("Files", "Count", "Ours", "pybvh"), _reading(data))
+    table(
+        "BVH to reference.json",
+        ("File", "Ours", "Through Blender's importer"),
+        _converting(data, folder),
+    )
+    table("Batches", ("Job", "Written", "Skipped", "Failed", "Time"), _batches(data, folder))

@@ -1,0 +1,129 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from animatica import AnimaticaError, read, write
+from animatica.body.standard.g1 import G1, HINGES
+
+from ..support.clips import gap, on_hinges
+
+NAMES = [G1.names[joint].replace("_skel", "_joint") for joint in HINGES]
+HEADER = ["x", "y", "z", "qw", "qx", "qy", "qz", *NAMES]
+
+
+@pytest.fixture
+def robot(data):
+    """The real G1 in MuJoCo, and its bodies' positions in our axes for rows of qpos."""
+    import mujoco
+
+    root = ElementTree.parse(data / "kimodo/g1.xml").getroot()
+    for parent in list(root.iter()):
+        for child in [c for c in parent if c.tag in ("asset", "geom", "contact", "sensor")]:
+            parent.remove(child)
+    model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root).decode())
+    state = mujoco.MjData(model)
+
+    def positions(path):
+        found = []
+        for state.qpos in np.loadtxt(path, delimiter=","):
+            mujoco.mj_kinematics(model, state)
+            found.append(state.xpos[1:, [1, 2, 0]])
+        return np.array(found)
+
+    return model, positions
+
+
+@pytest.mark.extras
+def test_in_mujoco_ours_is_nearer_the_input_than_kimodos_own(data, robot, tmp_path):
+    (model, positions), golden = robot, data / "kimodo/golden"
+    wanted = np.load(golden / "g1_input.npz")["posed_joints"][:, [0, *HINGES]]
+    notes = write(read(golden / "g1_input.npz"), tmp_path / "a.csv")
+    ours, theirs = (
+        np.linalg.norm(positions(p) - wanted, axis=-1)
+        for p in (tmp_path / "a.csv", golden / "g1_output.csv")
+    )
+    assert ours.mean() < theirs.mean() < 0.0039
+    assert ours.max() < theirs.max() < 0.052
+    assert "--clamp" in notes[-1]
+
+    write(read(golden / "g1_input.npz"), tmp_path / "a.csv", clamp=True)
+    angles, (low, high) = (
+        np.loadtxt(tmp_path / "a.csv", delimiter=",")[:, 7:],
+        model.jnt_range[1:].T,
+    )
+    assert ((low <= angles) & (angles <= high)).all()
+
+
+@pytest.mark.extras
+def test_we_read_what_mujoco_shows(data, robot):
+    golden = data / "kimodo/golden"
+    for clip in (
+        read(golden / "g1_output.csv"),
+        read(golden / "g1_output_rest_zero.csv", rest_zero=True),
+    ):
+        assert (
+            np.abs(clip.positions()[:, [0, *HINGES]] - robot[1](golden / "g1_output.csv")).max()
+            < 1e-4
+        )
+
+
+def table(rows, separator=","):
+    return "\n".join(separator.join(row) for row in rows) + "\n"
+
+
+def reordered(rows):
+    return [[*row[:3], *row[4:7], row[3], *row[:6:-1]] for row in [HEADER, *rows]]
+
+
+SAVED = {
+    "header": lambda rows: table([HEADER, *rows]),
+    "comment header": lambda rows: "# " + table([HEADER, *rows]),
+    "title": lambda rows: "Take 3\n\n" + table([HEADER, *rows]),
+    "other column order": lambda rows: table(reordered(rows)),
+    "semicolons and decimal commas": lambda rows: "sep=;\n" + table(rows, ";").replace(".", ","),
+    "quoted decimal commas": lambda rows: table(
+        [[f'"{v}"'.replace(".", ",") for v in row] for row in rows]
+    ),
+    "tabs, utf-16": lambda rows: table(rows, "\t").replace("\n", "\r\n").encode("utf-16"),
+    "spaces": lambda rows: table(rows, "  "),
+    "comma and space": lambda rows: table(rows, ", "),
+    "empty columns and rows": lambda rows: table([*([*row, "", ""] for row in rows), [""] * 38]),
+    "pandas": lambda rows: table(
+        [["", *map(str, range(36))], *([str(n), *row] for n, row in enumerate(rows))]
+    ),
+}
+
+
+@pytest.fixture
+def rows(tmp_path):
+    write(on_hinges(0), tmp_path / "clean.csv")
+    return [line.split(",") for line in (tmp_path / "clean.csv").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_files_as_people_save_them(tmp_path, rows, how):
+    content = SAVED[how](rows)
+    (tmp_path / "a.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    assert gap(read(tmp_path / "a.csv"), read(tmp_path / "clean.csv")) == 0
+
+
+def test_a_time_column_gives_the_rate(tmp_path, rows):
+    (tmp_path / "a.csv").write_text(table([f"{n / 60:.4f}", *row] for n, row in enumerate(rows)))
+    assert read(tmp_path / "a.csv").fps == 60
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda rows: rows[-1].pop(), "line 12 has 35 values, not 36"),
+        (lambda rows: rows[2].__setitem__(9, "#N/A"), "line 3: '#N/A'"),
+        (lambda rows: rows[0].__setitem__(9, ""), "line 1: ''"),
+        (lambda rows: rows[4].__setitem__(3, "5"), "frame 4: columns 4 to 7"),
+    ],
+)
+def test_a_malformed_file_gives_the_line(tmp_path, rows, spoil, message):
+    spoil(rows)
+    (tmp_path / "a.csv").write_text(table(rows))
+    with pytest.raises(AnimaticaError, match=message):
+        read(tmp_path / "a.csv")

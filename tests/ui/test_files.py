@@ -1,0 +1,76 @@
+"""File > Import and File > Export."""
+
+import sys
+
+import bpy
+import pytest
+
+from animatica import read, write
+from animatica.blender import sample
+from animatica.body.standard import SMPLX22
+from animatica.synthesis import example_walk
+from animatica.ui import jobs
+
+from ..support import rigs, viewport
+from ..support.clips import gap, on, random_clip
+
+ops = bpy.ops.animatica_ref
+WALK = example_walk(seconds=2)
+
+
+def import_all(folder, **options):
+    files = [{"name": path.name} for path in sorted(folder.iterdir())]
+    return ops.import_motion(directory=str(folder), files=files, **options)
+
+
+def test_twenty_clips_with_one_corrupt_give_nineteen_named_actions(addon, tmp_path):
+    for number in range(20):
+        write(WALK[number : 2 * number + 5], tmp_path / f"clip{number:02d}.bvh")
+    (tmp_path / "clip07.bvh").write_text("HIERARCHY\nROOT Hips\n{")
+    assert import_all(tmp_path) == {"FINISHED"}
+    assert jobs.last_report.headline == "Imported 19 actions, 1 failed"
+    assert jobs.last_report.notes[0].startswith("clip07.bvh: line")
+    (armature,) = bpy.data.objects
+    assert bpy.data.actions.keys() == [f"clip{number:02d}" for number in range(20) if number != 7]
+    assert all(action.use_fake_user for action in bpy.data.actions)
+    assert gap(WALK[3:11], sample(armature, action="clip03")) < 1e-4
+
+
+def test_import_and_send_without_blenders_bvh_addon(addon, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "io_anim_bvh.import_bvh", None)
+    write(WALK, tmp_path / "walk.bvh")
+    ops.import_motion(filepath=str(tmp_path / "walk.bvh"))
+    viewport.assert_exact(bpy.context.object, WALK)
+    assert ops.send_reference() == {"FINISHED"}
+
+
+def test_each_skeleton_gets_an_armature_and_the_scene_may_take_the_rate(addon, scene, tmp_path):
+    write(clip := random_clip(1, fps=50), tmp_path / "a.glb")
+    write(on(SMPLX22, 0), tmp_path / "b.npz")
+    import_all(tmp_path, use_file_rate=True)
+    assert (bpy.data.objects.keys(), scene.render.fps) == (["a", "b"], 50)
+    viewport.assert_exact(bpy.data.objects["a"], clip)
+
+
+def test_export_then_import_onto_the_selected_rig(addon, tmp_path):
+    rig = rigs.walker()
+    clip = sample(rig)
+    ops.export_motion(filepath=str(tmp_path / "a"), format="bvh", units="mm")
+    ops.export_motion(filepath=str(tmp_path / "b.glb"))
+    assert gap(clip, read(tmp_path / "a.bvh", units="mm")) < 1e-5
+    rig.animation_data.action = None
+    import_all(tmp_path, target="SELECTED")
+    assert (len(bpy.data.objects), rig.animation_data.action.name) == (1, "b")
+    viewport.assert_exact(rig, clip)
+
+
+def test_what_does_not_fit_changes_nothing(addon, scene, tmp_path):
+    rig = rigs.walker()
+    write(WALK, tmp_path / "walk.bvh")
+    scene.frame_set(2)
+    before = viewport.state(rig)
+    with pytest.raises(RuntimeError, match="walk: armature 'Rig' has no bones"):
+        import_all(tmp_path, target="SELECTED")
+    with pytest.raises(RuntimeError, match="holds only the Unitree G1"):
+        ops.export_motion(filepath=str(tmp_path / "a.csv"))
+    assert viewport.state(rig) == before
