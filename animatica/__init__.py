@@ -3,6 +3,7 @@
 from .errors import AnimaticaError, Cancelled
 from .motion import Clip, Skeleton
 from .progress import Progress
+from .retargeting import retarget
 from .tasks import generate, read, write
 
 __version__ = "1.0.0"
@@ -15,6 +16,7 @@ __all__ = [
     "generate",
     "read",
     "register",
+    "retarget",
     "unregister",
     "write",
 ]

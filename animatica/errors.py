@@ -17,6 +17,10 @@ class InvalidMotion(AnimaticaError, ValueError):
     """Numbers or names that do not make a skeleton or a clip."""
 
 
+class NoMotion(AnimaticaError):
+    """There is a rig, but nothing animates it."""
+
+
 class Cancelled(AnimaticaError):
     """The user stopped the job."""
 

@@ -57,7 +57,7 @@ def add_clip(clip: Clip, name: str, start: float | None = None) -> Object:
     return armature
 
 
-def add_action(clip: Clip, armature: Object, start: float | None) -> Baked:
+def add_action(clip: Clip, armature: Object, start: float | None, travel: str = "hips") -> Baked:
     """The clip as an action of its own, with nothing of the one that plays now."""
     blank = Playback(None, values=unanimated_values(armature))
-    return bake_take(clip, armature, start, "hips", clip.name or armature.name, Progress(), blank)
+    return bake_take(clip, armature, start, travel, clip.name or armature.name, Progress(), blank)

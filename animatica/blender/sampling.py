@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import Action, Object
 
 from ..body.tree import body_clip
-from ..errors import AnimaticaError
+from ..errors import AnimaticaError, NoMotion
 from ..limits import check_size
 from ..motion import Clip, quat
 from ..motion.arrays import Floats
@@ -131,7 +131,7 @@ class Sampler:
         turns = np.concatenate([block.turns for block in self._blocks])
         if _is_still(positions, turns):
             if not active_curves(armature) and not live_strips(armature):
-                raise AnimaticaError(
+                raise NoMotion(
                     f"armature {armature.name!r} has no animation; key it or choose an action"
                 )
             self._notes.append("Nothing moves in these frames")

@@ -9,6 +9,7 @@ import numpy as np
 from bpy.types import Action, Object, Scene
 
 from ..errors import AnimaticaError
+from ..formats.gltf.writing import as_text
 from ..formats.rates import COMMON
 from ..motion import Clip
 from ..motion.arrays import Floats
@@ -17,6 +18,8 @@ from . import compat, timeline
 from .building import add_clip
 from .playback import actions_for, active_curves, live_strips, slot_for
 from .values import bone_in
+
+RATE_UNKNOWN = "animatica_rate_unknown"
 
 
 def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
@@ -45,6 +48,8 @@ def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
         _undo_rate_drift(bpy.context.scene.render.fps_base)
     if kind == "usd" and (rate := compat.usd_rate(path)):
         set_rate(bpy.context.scene, rate)
+    elif kind == "usd":
+        bpy.data.scenes[0][RATE_UNKNOWN] = True
 
 
 def _key_frames(curve: Any) -> Floats:
@@ -89,14 +94,15 @@ def empty_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def save_scene(path: Path, kind: str) -> None:
-    """The open scene as a .blend, or its frames as FBX or USD. The open file keeps its name."""
+def save_scene(path: Path, kind: str, name: str = "") -> None:
+    """The open scene as a .blend, or its frames as another format. The open file keeps its name."""
     _check_support(kind)
-    filepath = os.path.abspath(path)
+    filepath, name = os.path.abspath(path), name or bpy.context.scene.name
     try:
         if kind == "blend":
             bpy.ops.wm.save_as_mainfile(filepath=filepath, copy=True, check_existing=False)
         elif kind == "fbx":
+            _show_rest_poses()
             bpy.ops.export_scene.fbx(
                 filepath=filepath,
                 add_leaf_bones=False,
@@ -104,11 +110,46 @@ def save_scene(path: Path, kind: str) -> None:
                 bake_anim_use_all_actions=False,
                 bake_anim_use_nla_strips=False,
             )
+        elif kind in ("gltf", "glb"):
+            _export_gltf(filepath, kind, name)
         else:
             bpy.ops.wm.usd_export(filepath=filepath, export_animation=True, export_armatures=True)
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")
         raise AnimaticaError(f"Blender cannot write it: {cause}") from error
+
+
+def _export_gltf(filepath: str, kind: str, name: str) -> None:
+    """As one file, with what the scene plays as its one animation."""
+    bpy.ops.export_scene.gltf(
+        filepath=filepath,
+        export_format="GLB",
+        export_animation_mode="ACTIVE_ACTIONS",
+        export_nla_strips_merged_animation_name=name,
+        export_frame_range=True,
+        export_anim_slide_to_zero=True,
+        export_optimize_animation_size=False,
+        export_def_bones=any(
+            o.pose and any(b.constraints for b in o.pose.bones) for o in bpy.data.objects
+        ),
+    )
+    if kind == "gltf":
+        binary = Path(filepath).with_suffix(".glb")
+        Path(filepath).write_bytes(as_text(binary.read_bytes()))
+        binary.unlink()
+
+
+def _show_rest_poses() -> None:
+    """Without a skin, an FBX rests as the current frame shows: so key one before the range."""
+    scene = bpy.context.scene
+    frame = scene.frame_start - 2
+    for armature in (found for found in scene.objects if found.type == "ARMATURE"):
+        for curve in active_curves(armature):
+            bone = armature.pose.bones.get(bone_in(curve.data_path) or "")
+            channel = bone and bone.bl_rna.properties.get(curve.data_path.rpartition(".")[2])
+            if channel and getattr(channel, "is_array", False):
+                curve.keyframe_points.insert(frame, channel.default_array[curve.array_index])
+    scene.frame_set(frame)
 
 
 def choose_armature(name: str | None) -> Object:

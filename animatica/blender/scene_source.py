@@ -7,13 +7,16 @@ from bpy.types import Action, Object
 
 from ..formats.options import ReadOptions, metres_per_unit
 from ..formats.source import Source, overruled, unknown_action
-from ..motion import Clip
+from ..motion import Clip, Skeleton
+from ..motion.resample import same_rate
 from ..progress import Progress
 from ..words import listed
 from . import scene_files, timeline
 from .baking import bake_take
+from .building import add_action
 from .playback import active_curves, alone, live_strips
 from .sampling import sample
+from .targets import Target
 
 
 class SceneSource:
@@ -34,7 +37,14 @@ class SceneSource:
             metres_per_unit(units),
             self._options.up or "z",
             self._armatures,
+            body=self._body,
         )
+
+    def _body(self) -> Clip | Skeleton:
+        body = Target.of(self.armature, self._options.role_map).body
+        clip = Clip.at_rest(body) if isinstance(body, Skeleton) else body
+        clip = overruled(clip, self._options, self._scene.unit_settings.scale_length, "z")
+        return clip.skeleton if isinstance(body, Skeleton) else clip
 
     def _action(self, name: str | None) -> Action | None:
         """None stands for whatever plays now."""
@@ -74,6 +84,10 @@ class SceneSource:
         clip = overruled(clip, options, self._scene.unit_settings.scale_length, "z")
         if options.source_fps:
             clip = clip.replace(fps=options.source_fps)
+        elif self._scene.get(scene_files.RATE_UNKNOWN):
+            clip = clip.noting(
+                f"This Blender cannot tell a USD's rate; assumed {clip.fps:g} fps, see --source-fps"
+            )
         if len(self._armatures) > 1 and options.armature is None:
             clip = clip.noting(
                 f"Read armature {self.armature.name!r}; choose another with --armature"
@@ -86,6 +100,8 @@ class SceneSource:
     def bake(self, takes: list[Clip], travel: str, exporting: bool) -> list[str]:
         """Bake takes over the chosen action's frames. The last one plays. Returns the notes."""
         action = self._action(self._options.action)
+        if exporting and not same_rate(takes[0].fps, timeline.scene_rate(self._scene)):
+            return self._add(takes, travel, exporting)
         base = alone(self.armature, action) if action else None
         frames = self._timing(action)[0] or timeline.default_range(self.armature, action)
         notes: list[str] = []
@@ -98,3 +114,18 @@ class SceneSource:
         if exporting or self._kind != "blend" or baked.action.frame_end > self._scene.frame_end:
             scene_files.show_range(self._scene, baked.action)
         return list(dict.fromkeys(notes))
+
+    def receive(self, clips: list[Clip], travel: str, exporting: bool) -> list[str]:
+        """As `bake`, for motion from another rig."""
+        target = Target.of(self.armature, self._options.role_map)
+        return self._add([target.receive(clip) for clip in clips], travel, exporting)
+
+    def _add(self, clips: list[Clip], travel: str, exporting: bool) -> list[str]:
+        """Each clip as an action of its own. Only a user's .blend keeps its rate and its range."""
+        ours = exporting or self._kind != "blend"
+        if ours:
+            scene_files.set_rate(self._scene, clips[0].fps)
+        baked = [add_action(clip, self.armature, self._scene.frame_start, travel) for clip in clips]
+        if ours or baked[-1].action.frame_end > self._scene.frame_end:
+            scene_files.show_range(self._scene, baked[-1].action)
+        return list(dict.fromkeys(note for each in baked for note in each.notes))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..motion.arrays import TINY, Floats, across, length, unit
+from ..motion import quat
+from ..motion.arrays import TINY, Floats, across, cross, dot, length, unit
 
 
 def middle_joint(
@@ -17,3 +18,37 @@ def middle_joint(
     along = (span**2 + upper**2 - lower**2) / (2 * span)
     out = np.sqrt(np.maximum(upper**2 - along**2, 0.0))
     return base + axis * along[..., None] + unit(across(towards, axis)) * out[..., None]
+
+
+def spans(places: Floats, straightening: float = 1.0) -> Floats:
+    """From base to tip of limbs (..., 3 joints, 3), with this share of their bend taken out."""
+    upper, lower = places[..., 1, :] - places[..., 0, :], places[..., 2, :] - places[..., 1, :]
+    a, b = length(upper), length(lower)
+    bend = np.arccos(np.clip(dot(upper, lower) / np.maximum(a * b, TINY), -1, 1))
+    return np.sqrt(a * a + b * b + 2 * a * b * np.cos(bend * (1 - straightening)))
+
+
+def reach(rotations: Floats, places: Floats, turns: Floats, goal: Floats, hinge: Floats) -> Floats:
+    """A limb's three rotations (..., 3, 4) with its tip at `goal`, and turned as it was.
+
+    `places` and `turns` are the three joints' in the world. A straight limb bends about `hinge`,
+    which is in its first joint's frame. A goal out of reach is pointed at.
+    """
+    base = places[..., 0, :]
+    to_goal: Floats = np.subtract(goal, base)
+    upper, lower = places[..., 1, :] - base, places[..., 2, :] - places[..., 1, :]
+    plane = cross(unit(upper), unit(lower))
+    doubt = 0.5 * np.maximum(1 - length(plane) / 0.6, 0.0)[..., None]
+    axis = unit(across(plane + doubt * quat.rotate(turns[..., 0, :], hinge), unit(upper)))
+
+    flat = across(lower, axis)
+    bend = np.arctan2(dot(cross(upper, flat), axis), dot(upper, flat))
+    gain = length(to_goal) ** 2 - spans(places, 0.0) ** 2
+    cosine = np.cos(bend) + gain / np.maximum(2 * length(upper) * length(flat), TINY)
+    wanted = np.arccos(np.clip(cosine, np.minimum(np.cos(bend), -0.95), 1.0))
+    # A knee that is locked backwards comes forward as it bends more, but not in one jump.
+    locked = np.exp(-np.maximum(wanted**2 - bend**2, 0) / np.maximum(bend**2, TINY))
+    bending = quat.about(axis, np.where(bend < 0, wanted * (1 - 2 * locked), wanted) - bend)
+    swing = quat.between(upper + quat.rotate(bending, lower), to_goal)
+    changes = np.stack([swing, bending, quat.inv(quat.mul(swing, bending))], axis=-2)
+    return quat.mul(rotations, quat.mul(quat.inv(turns), quat.mul(changes, turns)))

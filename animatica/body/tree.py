@@ -32,14 +32,16 @@ def body_clip(
     root: str | None = None,
     keep_all: bool = False,
     in_order: bool = False,
+    from_pelvis: bool = False,
 ) -> Clip:
     """The body's clip, from its members' world positions (T, M, 3) and turns from rest (T, M, 4).
 
     `root` overrules where the skeleton starts. With `keep_all`, no member is left out unless it is
     above that root. Joints come level by level, or with `in_order` as the bones do if they can.
+    `from_pelvis` cuts off floor roots even if the pelvis does not move on them.
     """
     tree = _Tree(bones, members, positions, turns)
-    notes = tree.settle(None if root is None else bones.index(root), keep_all)
+    notes = tree.settle(None if root is None else bones.index(root), keep_all, from_pelvis)
     order = tree.below(tree.root)
     if in_order and all(tree.above[bone] < bone for bone in order):
         order.sort()
@@ -53,14 +55,26 @@ def body_clip(
     return rigid.from_world(rest, positions[:, columns], turns[:, columns], fps).noting(*notes)
 
 
-def rebuilt(clip: Clip, root: str | None = None, patterns: Sequence[str] | None = None) -> Clip:
+def at_rest(bones: Bones) -> Skeleton:
+    """The body of a rig that is yet to be moved, and so from the pelvis down."""
+    members = bones.select(None, None)
+    still = bones.heads[None, members], quat.identity(1, len(members))
+    return body_clip(bones, members, *still, fps=1.0, from_pelvis=True).skeleton
+
+
+def rebuilt(
+    clip: Clip,
+    root: str | None = None,
+    patterns: Sequence[str] | None = None,
+    from_pelvis: bool = False,
+) -> Clip:
     """A clip's own joints put through `body_clip`, in the order they had."""
     skeleton = clip.skeleton
     bones = Bones.bare(skeleton.names, skeleton.parents, skeleton.rest_positions)
     members = bones.select(patterns, root)
     positions, turns = (array[:, members] for array in clip.world())
     body = body_clip(
-        bones, members, positions, turns, clip.fps, root, bool(patterns), in_order=True
+        bones, members, positions, turns, clip.fps, root, bool(patterns), True, from_pelvis
     )
     kept = set(body.skeleton.names)
     return body.replace(
@@ -91,10 +105,10 @@ class _Tree:
             found.extend(self.children[member])
         return found
 
-    def settle(self, root: int | None, keep_all: bool) -> list[str]:
+    def settle(self, root: int | None, keep_all: bool, from_pelvis: bool) -> list[str]:
         """Make the forest one tree under `self.root`, and say what that took."""
         trunk = self._trunk() if root is None else self._ancestry(root)
-        if root is not None:
+        if root is not None or from_pelvis:
             start = len(trunk) - 1
         elif keep_all:
             start = 0

@@ -6,6 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TypeVar
 
+from ..body.standard import NAMED
+from ..body.travel import TRAVEL
 from ..errors import AnimaticaError, UsageError
 from ..formats.options import (
     QUAT_ORDERS,
@@ -18,6 +20,7 @@ from ..formats.options import (
 )
 from ..formats.table import FORMATS
 from ..motion.clip import checked_rate
+from ..tasks.delivering import Delivery, Rig
 from ..tasks.environment import in_blender
 
 T = TypeVar("T")
@@ -91,6 +94,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="let a .blend run its Python drivers and scripts",
     )
 
+    add("--roles", type=Path, metavar="FILE", help="a role map that corrects the humanoid's roles")
     add("--keep-first-frame", action="store_true", help="BVH: keep an inserted pose at the start")
     add("--quat-order", choices=QUAT_ORDERS, help="G1 CSV: the order of the root's quaternion")
     add("--rest-zero", action="store_true", help="G1 CSV: angles are zero in Kimodo's rest pose")
@@ -112,6 +116,38 @@ def add_writing(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     add("--out-rest-zero", action="store_true", help="G1 CSV: zero angles in Kimodo's rest pose")
     add("--clamp", action="store_true", help="G1 CSV: keep every hinge within its limits")
     return group
+
+
+def add_delivery(parser: argparse.ArgumentParser, metavar: str, needs_target: bool = False) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        type=Path,
+        metavar=metavar,
+        help="for a character, a .blend, FBX, USD or glTF holds it with the motion baked",
+    )
+    add = parser.add_argument_group("the rig that gets the motion").add_argument
+    add("--to", required=needs_target, metavar="RIG", help=f"a file, or {', '.join(NAMED)}")
+    add("--to-armature", metavar="NAME", help="which of its armatures, if there are several")
+    add("--to-roles", type=Path, metavar="FILE", help="a role map for it")
+    add(
+        "--travel",
+        choices=TRAVEL,
+        default="hips",
+        help="what carries the body over the ground (default: hips)",
+    )
+
+
+def delivery(given: argparse.Namespace) -> Delivery:
+    check_input(given.input)
+    if not given.to and (given.to_armature or given.to_roles):
+        raise UsageError("--to-armature and --to-roles need --to")
+    trust = given.trust_scripts
+    options = ReadOptions(armature=given.to_armature, roles=given.to_roles, trust_scripts=trust)
+    target = Rig.named(given.to, options) if given.to else None
+    source = Rig(given.input, reading(given))
+    return Delivery(given.output, writing(given), source, target, given.travel)
 
 
 def reading(arguments: argparse.Namespace) -> ReadOptions:

@@ -6,8 +6,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TextIO
 
+from ..motion import Clip
 from ..progress import Progress
 
 _BAR = 24
@@ -25,6 +27,12 @@ class Console:
     def result(self, document: object, lines: Iterable[str]) -> None:
         for line in [json.dumps(document, indent=2)] if self._as_json else lines:
             self._print(line, sys.stdout)
+
+    def delivered(self, clip: Clip, paths: list[Path], notes: list[str], **more: object) -> None:
+        self.notes(notes)
+        document = {"outputs": list(map(str, paths)), "frames": len(clip), "fps": clip.fps}
+        lines = [f"Wrote {path}: {len(clip)} frames at {clip.fps:g} fps" for path in paths]
+        self.result(document | more | {"notes": notes}, lines)
 
     def notes(self, notes: Iterable[str], about: str = "") -> None:
         for note in notes:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import AnimaticaError, UsageError
-from . import export, info, send, serve
+from . import export, info, retarget, send, serve
 from .console import Console
 
-_VERBS = (export, send, info, serve)
+_VERBS = (export, send, retarget, info, serve)
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 

@@ -17,6 +17,7 @@ from .options import ReadOptions, WriteOptions, metres_per_unit
 from .source import Encoded, Source, several
 
 POSE_KEYS = ("poses", "pose_body", "body_pose")
+SKELETONS = (SMPLX52, SMPLX22)
 _BODY, _HANDS = 66, 90  # numbers a frame
 
 
@@ -109,7 +110,7 @@ def _poses(archive: Archive, leading: tuple[int, ...] | None, notes: list[str]) 
 
 def encode(clip: Clip, options: WriteOptions) -> Encoded:
     """SMPL-X parameters, under both the whole `poses` and the split keys."""
-    clip = conformed(clip, (SMPLX22, SMPLX52), "the SMPL-X body")
+    clip = conformed(clip, SKELETONS)
     placed = space.turned(clip, quat.inv(_from_file_axes(options.up or "z")))
     vectors = quat.to_rotvec(placed.rotations).reshape(len(clip), -1)
     poses = np.zeros((len(clip), 165))

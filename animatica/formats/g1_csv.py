@@ -126,7 +126,7 @@ def _hinge_columns(header: list[str]) -> list[int]:
 
 
 def encode(clip: Clip, options: WriteOptions) -> Encoded:
-    clip = conformed(clip, (G1,), "the Unitree G1")
+    clip = conformed(clip, (G1,))
     angles = hinges.to_angles(clip.rotations, options.clamp)
     hinged = hinges.to_rotations(angles)
     hinged[:, 0] = clip.rotations[:, 0]

@@ -41,6 +41,16 @@ def record(value: object, where: str) -> Json:
     return value
 
 
+def versioned(value: object, kind: str, version: int) -> Json:
+    """A file of our own. Typed by hand, it may leave out its `format` and `version`."""
+    document = dict(record(value, "the file"))
+    if (found := document.pop("format", kind)) != kind:
+        raise AnimaticaError(f"its format is {str(found)[:40]!r}, not {kind!r}")
+    if whole(document.pop("version", version), "version") > version:
+        raise AnimaticaError("it was saved by a newer version of Animatica Reference; update")
+    return document
+
+
 def items(value: object, where: str) -> list[Any]:
     if not isinstance(value, list):
         raise _wrong(value, where, "a list")

@@ -15,6 +15,7 @@ from .options import ReadOptions, WriteOptions
 from .source import Encoded, Source, overruled, several, stated
 
 ROTATION_KEYS = ("local_rot_mats", "global_rot_mats")
+SKELETONS = (SOMA77, SOMA30, G1, SMPLX22, SMPLX52)
 _SKELETONS = {len(skeleton): skeleton for skeleton in (SMPLX22, SOMA30, G1, SOMA77)}
 _SOMA_FEET = ("LeftFoot", "LeftToeBase", "RightFoot", "RightToeBase")
 _FEET = {
@@ -91,9 +92,10 @@ def _rotations(matrices: Floats, key: str, skeleton: Skeleton) -> Floats:
 
 
 def encode(clip: Clip, options: WriteOptions) -> Encoded:
-    clip = conformed(clip, (*_SKELETONS.values(), SMPLX52), "the SOMA, SMPL-X and G1 bodies")
+    clip = conformed(clip, SKELETONS)
     if clip.skeleton is SMPLX52:
-        clip = clip.replace(skeleton=SMPLX22, rotations=clip.rotations[:, : len(SMPLX22)])
+        body = clip.rotations[:, : len(SMPLX22)]
+        clip = clip.replace(skeleton=SMPLX22, rotations=body, resting=frozenset())
         clip = clip.noting("Kimodo's SMPL-X body has no fingers, so they are left out")
     if not same_rate(clip.fps, 30.0):
         clip = clip.noting(

@@ -1,13 +1,16 @@
 """What a user can say about reading and writing a file. Plain data, so it can cross processes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
+from pathlib import Path
 
 from ..errors import AnimaticaError
+from ..files import PathLike
 from ..motion.clip import checked_rate
 from ..words import listed
+from . import role_map
 
 UNITS = {
     "m": 1.0,
@@ -52,9 +55,16 @@ class ReadOptions:
     keep_first_frame: bool = False
     quat_order: str | None = None
     rest_zero: bool = False
+    roles: Mapping[str, str] | PathLike | None = None
+
+    @property
+    def role_map(self) -> Mapping[str, str]:
+        return self.roles if isinstance(self.roles, Mapping) else {}
 
     def __post_init__(self) -> None:
         _check_conventions(self)
+        if self.roles is not None and not isinstance(self.roles, Mapping):
+            object.__setattr__(self, "roles", role_map.load(Path(self.roles)))
         if isinstance(self.bones, str):
             object.__setattr__(self, "bones", [self.bones])
         if self.source_fps is not None:

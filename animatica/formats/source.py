@@ -3,16 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..body.humanoid import Humanoid
 from ..body.tree import rebuilt
 from ..errors import AnimaticaError
-from ..motion import Clip, quat, space
+from ..motion import Clip, Skeleton, quat, space
 from ..words import listed
 from .options import ReadOptions, metres_per_unit
 
 
 @dataclass(frozen=True)
 class Source:
-    """`clip` gives the named action, or with None the one that the file would show."""
+    """`clip` gives the named action, or with None the one that the file would show.
+
+    `body` gives the rig as a target for retargeting, in formats where it may have no motion.
+    """
 
     clip: Callable[[str | None], Clip]
     actions: Sequence[str] = ()
@@ -20,6 +24,7 @@ class Source:
     up: str = "y"
     armatures: Sequence[str] = ()
     format: str | None = None  # where the extension alone does not tell
+    body: Callable[[], Clip | Skeleton] | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,14 @@ def unknown_action(name: str | None, known: Sequence[str]) -> AnimaticaError:
 def _chosen(clip: Clip, options: ReadOptions) -> Clip:
     clip = ranged(clip, options)
     return rebuilt(clip, options.root, options.bones) if options.root or options.bones else clip
+
+
+def with_roles(clip: Clip, options: ReadOptions) -> Clip:
+    """With the user's corrections to its roles, which are checked here."""
+    if options.role_map:
+        clip = clip.replace(skeleton=clip.skeleton.with_roles(options.role_map))
+        Humanoid.of(clip)
+    return clip
 
 
 def ranged(clip: Clip, options: ReadOptions) -> Clip:

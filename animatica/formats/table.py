@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..body.standard import G1, SOMA30, SOMA77
 from ..errors import AnimaticaError, UsageError
 from ..files import read_bytes
-from ..motion import Clip
+from ..motion import Clip, Skeleton
 from ..words import listed
 from . import amass, g1_csv, kimodo, reference
 from .bvh import reading as bvh_reading
@@ -31,6 +32,7 @@ class Format:
     read: Callable[[Path, ReadOptions], Source] | None = None
     encode: Callable[[Clip, WriteOptions], Encoded] | None = None
     options: tuple[str, ...] = ()  # the fields of `WriteOptions` that only some formats take
+    skeletons: tuple[Skeleton, ...] = ()  # all that it holds: first one with fingers, then without
 
     @property
     def in_blender(self) -> bool:
@@ -76,12 +78,13 @@ FORMATS = {
             bvh_reading.read,
             bvh_writing.encode_soma,
             ("units", "standard_tpose"),
+            (SOMA77, SOMA30),
         ),
         Format("gltf", "glTF", (".gltf",), gltf_reading.read, _gltf(binary=False)),
         Format("glb", "GLB", (".glb", ".vrma"), gltf_reading.read, _gltf(binary=True)),
-        Format("amass", "AMASS", (".npz",), _read_npz, amass.encode, ("up",)),
-        Format("kimodo", "Kimodo", (".npz",), _read_npz, kimodo.encode),
-        Format("g1-csv", "MuJoCo G1", (".csv",), g1_csv.read, g1_csv.encode, _G1_OPTIONS),
+        Format("amass", "AMASS", (".npz",), _read_npz, amass.encode, ("up",), amass.SKELETONS),
+        Format("kimodo", "Kimodo", (".npz",), _read_npz, kimodo.encode, (), kimodo.SKELETONS),
+        Format("g1-csv", "MuJoCo G1", (".csv",), g1_csv.read, g1_csv.encode, _G1_OPTIONS, (G1, G1)),
         Format("fbx", "FBX", (".fbx",)),
         Format("usd", "USD", (".usd", ".usdc", ".usda", ".usdz")),
         Format("blend", "Blender", (".blend",)),

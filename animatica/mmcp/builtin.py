@@ -3,7 +3,6 @@
 import secrets
 
 from ..body.figure import FIGURE
-from ..errors import AnimaticaError
 from ..formats import json_fields as js
 from ..formats import reference
 from ..formats.gltf import writing
@@ -11,6 +10,7 @@ from ..limits import check_size
 from ..motion import Clip
 from ..motion.clip import checked_rate
 from ..progress import Progress
+from ..retargeting import retarget
 from ..synthesis import synthesize
 from ..synthesis.features import Freedom
 from ..synthesis.splice import splice
@@ -30,7 +30,6 @@ def model_spec() -> js.Json:
         "supported_segments": ["motion_reference"],
         "supported_constraints": [],
         "supported_guidance_types": [],
-        # The protocol's only way to say "any skeleton". A clip from another rig is refused.
         "supports_retargeting": True,
         "supports_segment_seed": True,
         "recommended_max_duration_seconds": _MAX_SECONDS,
@@ -54,16 +53,12 @@ def answer(request: js.Json, progress: Progress) -> list[Clip]:
 
     parts = []
     for number, segment in enumerate(segments):
-        clip = reference.parse_segment(segment, skeleton)
-        if clip.skeleton.names != skeleton.names or clip.skeleton.parents != skeleton.parents:
-            raise AnimaticaError(
-                "this model cannot move a clip between rigs; send it on the request's skeleton"
-            )
+        clip = retarget(reference.parse_segment(segment, skeleton), skeleton)
         seed = shared_seed + (number << 40) if segment.get("seed") is None else segment["seed"]
         seeds = [seed + (sample << 32) for sample in range(samples)]
         # One frame more than is played: the next segment's first frame stands in for it.
         frames = segment["duration_frames"] + 1
-        parts.append(synthesize(clip.replace(skeleton=skeleton), frames, seeds, fps, progress))
+        parts.append(synthesize(clip, frames, seeds, fps, progress))
     return [
         splice([(part, 0, len(part) - 1) for part in sequence], Freedom(True, True)).noting(
             *(note for part in sequence for note in part.notes)

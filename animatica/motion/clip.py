@@ -8,10 +8,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import InvalidMotion
 from ..limits import check_size
-from . import kinematics
+from . import kinematics, quat
 from .arrays import Bools, Floats, checked, length
 from .skeleton import Skeleton
 
@@ -68,6 +69,10 @@ class Clip:
             translations.flags.writeable = False
             vars(self).update(translations=translations)
 
+    @classmethod
+    def at_rest(cls, skeleton: Skeleton) -> Clip:
+        return cls(skeleton, quat.identity(1, len(skeleton)), skeleton.offsets[:1], 30.0)
+
     def __len__(self) -> int:
         return len(self.rotations)
 
@@ -115,13 +120,25 @@ class Clip:
         offsets[:, 0] = self.root_positions
         return offsets
 
-    def world(self) -> tuple[Floats, Floats]:
-        """World positions (T, J, 3) and world turns from rest (T, J, 4)."""
-        return kinematics.forward(self.skeleton.parents, self.rotations, self.local_offsets())
+    def world(self, joints: ArrayLike | None = None) -> tuple[Floats, Floats]:
+        """World positions (T, J, 3) and world turns from rest (T, J, 4), of all or some joints."""
+        parents = self.skeleton.parents
+        if joints is None:
+            return kinematics.forward(parents, self.rotations, self.local_offsets())
+        needed = sorted({j for end in np.ravel(joints) for j in self.skeleton.lineage(int(end))})
+        if self.translations is None:
+            offsets = np.repeat(self.skeleton.offsets[None, needed], len(self), axis=0)
+            offsets[:, 0] = self.root_positions
+        else:
+            offsets = self.translations[:, needed]
+        above = [-1, *(needed.index(parents[joint]) for joint in needed[1:])]
+        positions, turns = kinematics.forward(above, self.rotations[:, needed], offsets)
+        columns = np.searchsorted(needed, np.asarray(joints))
+        return positions[:, columns], turns[:, columns]
 
-    def positions(self) -> Floats:
-        """World positions (T, J, 3)."""
-        return self.world()[0]
+    def positions(self, joints: ArrayLike | None = None) -> Floats:
+        """World positions (T, J, 3), of all or some joints."""
+        return self.world(joints)[0]
 
 
 def checked_rate(fps: object) -> float:

@@ -1,8 +1,10 @@
-"""Smoothing along time (the first axis) that shifts nothing earlier or later."""
+"""Filters along time (the first axis) that shift nothing earlier or later."""
+
+from typing import Any
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Bools, Floats, smoothstep
 
 
 def smooth(values: Floats, sigma: float) -> Floats:
@@ -11,9 +13,74 @@ def smooth(values: Floats, sigma: float) -> Floats:
     if radius < 1:
         return values
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    padding = [(radius, radius)] + [(0, 0)] * (values.ndim - 1)
-    padded = np.pad(values, padding, mode="reflect", reflect_type="odd")
+    before, after = values[radius:0:-1], values[-2 : -radius - 2 : -1]
+    padded = np.concatenate([2 * values[:1] - before, values, 2 * values[-1:] - after])
     blurred = np.zeros(values.shape)
     for shift, weight in enumerate(weights / weights.sum()):
         blurred += weight * padded[shift : shift + len(values)]
     return blurred
+
+
+def widen(values: Any, radius: float) -> Any:
+    """Each value, or flag, replaced by the largest within `radius` frames."""
+    widest, done = values.copy(), 0
+    while (step := min(done + 1, int(radius + 0.5) - done)) > 0:
+        known = widest.copy()
+        widest[step:] = np.maximum(widest[step:], known[:-step])
+        widest[:-step] = np.maximum(widest[:-step], known[step:])
+        done += step
+    return widest
+
+
+def cover(values: Floats, radius: float) -> Floats:
+    """A smooth curve that is nowhere below the values, and within 2 `radius` frames of a peak."""
+    return np.maximum(smooth(widen(values, radius), radius / 3), values)
+
+
+def rate(values: Floats, fps: float) -> Floats:
+    """Change per second."""
+    return np.gradient(values, axis=0) * fps if len(values) > 1 else np.zeros(values.shape)
+
+
+def rate_limited(values: Floats, step: float) -> Floats:
+    """Values (T, N) that change by at most `step` a frame: a jump becomes a ramp centred on it."""
+    if np.abs(np.diff(values, axis=0)).max(initial=0) <= step:
+        return values
+    ramp = step * np.arange(len(values))[:, None]
+
+    def under(curve: Floats) -> Floats:
+        rising = np.minimum.accumulate(curve - ramp) + ramp
+        return np.minimum(rising, np.minimum.accumulate((curve + ramp)[::-1])[::-1] - ramp)
+
+    return (under(values) - under(-values)) / 2
+
+
+def runs(flags: Bools) -> list[tuple[int, int]]:
+    """Start and stop of each stretch of True in (T,)."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def bridge(values: Floats, known: Bools, fade: float, coast: float = 0.5) -> Floats:
+    """Values (T, ...) carried on from the `known` frames (T,), fading to 0 over `fade` frames.
+
+    Across a shorter gap, one side gives way to the other. Each leaves at the speed that it had,
+    and loses that over the `coast` share of the fade.
+    """
+    frames, spread = np.arange(len(values)), (-1, *[1] * (values.ndim - 1))
+    last = np.maximum.accumulate(np.where(known, frames, -1))
+    following = np.minimum.accumulate(np.where(known, frames, len(frames))[::-1])[::-1]
+    inside = (last >= 0) & (following < len(frames))
+    span = np.maximum(np.where(inside, np.minimum(following - last, fade), fade), 1e-6)
+    values = np.where(known.reshape(spread), values, 0.0)
+    bridged = np.zeros(values.shape)
+    for edge, inward in ((last, -1), (following, 1)):
+        edge = np.clip(edge, 0, len(frames) - 1)
+        inner = np.clip(edge + inward, 0, len(frames) - 1)
+        away = np.abs(frames - edge)
+        coasting = (
+            away * np.maximum(1 - away / np.minimum(span, fade * coast), 0) ** 3 * known[inner]
+        )
+        bridged += values[edge] * (1 - smoothstep(away / span)).reshape(spread)
+        bridged += (values[edge] - values[inner]) * (coasting * known[edge]).reshape(spread)
+    return np.where(known.reshape(spread), values, bridged)

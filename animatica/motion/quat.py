@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import TINY, Floats, cross, dot, length, unit
+from .arrays import TINY, Floats, across, cross, dot, length, unit
 
 IDENTITY: Floats = np.array([0.0, 0.0, 0.0, 1.0])
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
@@ -19,6 +19,12 @@ def inv(q: Floats) -> Floats:
 
 def mul(a: Floats, b: Floats) -> Floats:
     """The rotation that applies `b` first and then `a`."""
+    if a.ndim == 1:  # a fixed rotation is a linear map, and a matrix product is far quicker
+        x, y, z, w = a.tolist()
+        return b @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]])
+    if b.ndim == 1:
+        x, y, z, w = b.tolist()
+        return a @ np.array([[w, -z, y, -x], [z, w, -x, -y], [-y, x, w, -z], [x, y, z, w]])
     ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
     bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
     out = np.empty(np.broadcast_shapes(a.shape, b.shape))
@@ -87,6 +93,18 @@ def slerp(a: Floats, b: Floats, t: ArrayLike) -> Floats:
     arc = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1.0)), 1e-8)
     share_a, share_b = np.sin((1 - t) * arc), np.sin(t * arc)
     return unit(a * share_a[..., None] + b * np.where(cosine < 0, -share_b, share_b)[..., None])
+
+
+def mean(q: Floats) -> Floats:
+    """The average over the first axis of rotations that are within a quarter turn of the first."""
+    return unit((q * np.where(dot(q, q[0]) < 0, -1.0, 1.0)[..., None]).sum(axis=0))
+
+
+def looking(up: Floats, left: Floats) -> Floats:
+    """The turn that takes +Y to `up`, and +X as near to `left` as that allows."""
+    y = unit(up)
+    x = unit(across(left, y))
+    return from_matrix(np.stack(np.broadcast_arrays(x, y, cross(x, y)), axis=-1))
 
 
 def continuous(q: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,19 +21,28 @@ class Skeleton:
     """Joints as parallel arrays, parents first, with identity rest rotations.
 
     `parents` holds indices, -1 for the root, which is joint 0. `offsets` (J, 3) are metres from
-    the parent along the world's axes; the root's is its rest position in the world.
+    the parent along the world's axes; the root's is its rest position in the world. `roles` are the
+    user's corrections to the humanoid roles that would be found: a joint's name, or "" for none.
     """
 
     names: tuple[str, ...]
     parents: tuple[int, ...]
     offsets: Floats
+    roles: Mapping[str, str]
 
-    def __init__(self, names: Iterable[str], parents: Iterable[int], offsets: ArrayLike) -> None:
+    def __init__(
+        self,
+        names: Iterable[str],
+        parents: Iterable[int],
+        offsets: ArrayLike,
+        roles: Mapping[str, str] | None = None,
+    ) -> None:
         names, parents = tuple(names), tuple(int(parent) for parent in parents)
         _check_tree(names, parents)
         object.__setattr__(self, "names", names)
         object.__setattr__(self, "parents", parents)
         object.__setattr__(self, "offsets", checked(offsets, "rest offsets", (len(names), 3)))
+        object.__setattr__(self, "roles", dict(roles or {}))
 
     @classmethod
     def from_positions(
@@ -92,9 +101,16 @@ class Skeleton:
 
     def on_the_floor(self) -> Skeleton:
         """The same skeleton at rest over the origin, with its lowest joint at height 0."""
+        x, _, z = self.offsets[0]
+        return self.shifted(-np.array([x, self.rest_positions[:, 1].min(), z]))
+
+    def shifted(self, shift: Floats) -> Skeleton:
         offsets = self.offsets.copy()
-        offsets[0] = 0.0, offsets[0, 1] - self.rest_positions[:, 1].min(), 0.0
-        return Skeleton(self.names, self.parents, offsets)
+        offsets[0] += shift
+        return Skeleton(self.names, self.parents, offsets, self.roles)
+
+    def with_roles(self, roles: Mapping[str, str]) -> Skeleton:
+        return Skeleton(self.names, self.parents, self.offsets, roles)
 
     def below(self, joint: int) -> list[int]:
         """A joint and all its descendants, parents first."""
@@ -102,6 +118,19 @@ class Skeleton:
         for member in found:
             found.extend(self.children[member])
         return found
+
+    def lineage(self, joint: int) -> list[int]:
+        """The joints from the root down to this one."""
+        line = [joint]
+        while line[-1]:
+            line.append(self.parents[line[-1]])
+        return line[::-1]
+
+    def fork(self, a: int, b: int) -> int:
+        """The lowest joint that both hang from, or are."""
+        while a != b:
+            a, b = min(a, b), self.parents[max(a, b)]
+        return a
 
 
 def _check_tree(names: tuple[str, ...], parents: tuple[int, ...]) -> None:

@@ -33,6 +33,13 @@ def transformed(clip: Clip, turn: Floats = quat.IDENTITY, scale: float = 1.0) ->
     )
 
 
+def shifted(clip: Clip, shift: Floats) -> Clip:
+    """The motion and the rest pose, moved."""
+    return clip.replace(
+        skeleton=clip.skeleton.shifted(shift), root_positions=clip.root_positions + shift
+    )
+
+
 def turned(clip: Clip, turn: Floats) -> Clip:
     """The motion turned about the origin. The rest pose stays as it is."""
     if quat.angle(turn) < 1e-12:

@@ -17,8 +17,12 @@ def in_blender() -> bool:
     return sys.modules.get("bpy") is not None
 
 
+def available(extra: str) -> bool:
+    return all(sys.modules.get(name) or importlib.util.find_spec(name) for name in _EXTRAS[extra])
+
+
 def require(extra: str, purpose: str) -> None:
-    if not all(sys.modules.get(name) or importlib.util.find_spec(name) for name in _EXTRAS[extra]):
+    if not available(extra):
         raise AnimaticaError(
             f'{purpose} needs the {extra} extra; in a clone, run: pip install ".[{extra}]"'
         )

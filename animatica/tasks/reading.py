@@ -1,14 +1,20 @@
 """Any file as a clip."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..body.contacts import Footing
+from ..body.humanoid import Humanoid, NotHumanoid
+from ..body.legs import human_legs
+from ..errors import NoMotion
 from ..files import PathLike, blaming, check_readable
 from ..formats.options import ReadOptions
-from ..formats.source import Source
+from ..formats.source import Source, with_roles
 from ..formats.table import format_of
-from ..motion import Clip
+from ..motion import Clip, Skeleton
 from ..progress import Progress
 from .environment import require
 from .worker import Worker
@@ -20,8 +26,8 @@ def read(path: PathLike, **options: Any) -> Clip:
     """The motion in a file of any known format.
 
     The options are the command's reading flags: `armature`, `action`, `frames`, `root`, `bones`,
-    `units`, `up`, `source_fps`, `trust_scripts`, `keep_first_frame`, `quat_order`, `rest_zero`.
-    A file that needs Blender is opened in another process, so an open scene stays untouched.
+    `units`, `up`, `source_fps`, `trust_scripts`, `keep_first_frame`, `quat_order`, `rest_zero`,
+    `roles`. A file that needs Blender is opened in another process, so an open scene is untouched.
     """
     with Worker() as worker:
         return run_on(Path(path), read_clip, worker, Progress(), options=ReadOptions(**options))
@@ -60,8 +66,10 @@ def open_scene(path: Path | None, options: ReadOptions, progress: Progress) -> A
 
 def open_source(path: Path | None, options: ReadOptions, progress: Progress) -> Source:
     if path is not None and (reader := format_of(path).read):
-        return reader(path, options)
-    return open_scene(path, options, progress).source()
+        source = reader(path, options)
+    else:
+        source = open_scene(path, options, progress).source()
+    return replace(source, clip=lambda action: with_roles(source.clip(action), options))
 
 
 def read_clip(path: Path | None, options: ReadOptions, progress: Progress) -> Clip:
@@ -76,12 +84,17 @@ def read_every_action(path: Path | None, options: ReadOptions, progress: Progres
 def describe(path: Path | None, options: ReadOptions, progress: Progress) -> dict[str, Any]:
     """What `animatica info` shows."""
     source = open_source(path, options, progress)
-    clip = source.clip(options.action)
+    try:
+        clip, frames = source.clip(options.action), None
+    except NoMotion as error:
+        if source.body is None or not isinstance(rig := source.body(), Skeleton):
+            raise
+        clip, frames = with_roles(Clip.at_rest(rig), options).noting(str(error)), 0
     return {
         "file": path and str(path),
         "format": source.format or (format_of(path).name if path else "blend"),
         "joints": len(clip.skeleton),
-        "frames": len(clip),
+        "frames": len(clip) if frames is None else frames,
         "fps": clip.fps,
         "units": source.units,
         "up": source.up,
@@ -90,4 +103,16 @@ def describe(path: Path | None, options: ReadOptions, progress: Progress) -> dic
         "armatures": list(source.armatures),
         "joint_names": list(clip.skeleton.names),
         "notes": list(clip.notes),
+    } | _as_a_body(clip)
+
+
+def _as_a_body(clip: Clip) -> dict[str, Any]:
+    try:
+        person = Humanoid.of(clip)
+    except NotHumanoid as reason:
+        return {"humanoid": None, "not_humanoid": str(reason), "facing": None, "floor": None}
+    return {
+        "humanoid": person.role_names,
+        "facing": None if person.facing is None else round(math.degrees(person.facing), 1) + 0.0,
+        "floor": round(Footing.of(clip, human_legs(person)).floor, 3) + 0.0,
     }

@@ -4,15 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..body.humanoid import Humanoid, NotHumanoid
+from ..body.humanoid.roles import MAIN
+from ..body.standard import order_in
+from ..errors import AnimaticaError
 from ..files import PathLike, blaming, replacing, write_bytes
 from ..formats import reference
 from ..formats.options import WriteOptions
 from ..formats.source import Encoded
-from ..formats.table import output_format
+from ..formats.table import Format, output_format
 from ..mmcp.fitting import fit, thinned
 from ..motion import Clip
 from ..motion.resample import resample
 from ..progress import Progress
+from ..retargeting import retarget
 from .environment import require
 from .worker import Worker
 
@@ -45,6 +50,8 @@ def write_clip(
     with blaming(path):
         if options.fps is not None:
             clip = resample(clip, options.fps)
+        if kind.skeletons and not any(order_in(clip.skeleton, own) for own in kind.skeletons):
+            clip = _retargeted(clip, kind)
         if kind.in_blender:
             require("blender", f"writing {kind.name} files")
             clip = thinned(clip, options.max_frames)
@@ -60,6 +67,18 @@ def write_clip(
         )
         write_bytes(path, encoded.data)
         return list(encoded.notes)
+
+
+def _retargeted(clip: Clip, kind: Format) -> Clip:
+    try:
+        person = Humanoid.of(clip)
+    except NotHumanoid as reason:
+        raise AnimaticaError(
+            f"{kind.label} holds only humanoids, and this is none: {reason}; write BVH or glTF"
+        ) from None
+    fingers = {name for role, name in person.role_names.items() if role not in MAIN}
+    skeleton = kind.skeletons[0 if fingers - clip.resting else 1]
+    return retarget(clip, skeleton).noting(f"Retargeted onto the skeleton that {kind.label} holds")
 
 
 def _reference(clip: Clip, options: WriteOptions) -> Encoded:

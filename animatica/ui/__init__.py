@@ -3,7 +3,7 @@
 import bpy
 
 from ..cli import main
-from . import example, export, importing, jobs, panel, send, settings
+from . import example, export, importing, jobs, panel, retarget, roles, send, settings
 
 __all__ = ["register", "unregister"]
 
@@ -14,6 +14,8 @@ _CLASSES = (
     *export.CLASSES,
     *importing.CLASSES,
     *panel.CLASSES,
+    *retarget.CLASSES,
+    *roles.CLASSES,
 )
 _commands: list[object] = []
 

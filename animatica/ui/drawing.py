@@ -4,11 +4,47 @@ import time
 from typing import Any
 
 import blf
-from bpy.types import Context, UILayout
+from bpy.types import Context, Panel, UILayout
 
 from . import jobs
+from .settings import chosen_armature
 
 _MOST_NOTES = 6
+
+
+class SidebarPanel(Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Animatica"
+
+
+class RigPanel(SidebarPanel):
+    """Closed at first, and there only while an armature is chosen."""
+
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return chosen_armature(context) is not None
+
+
+def form(layout: UILayout) -> UILayout:
+    column = layout.column()
+    column.use_property_split, column.use_property_decorate = True, False
+    column.enabled = jobs.current is None
+    return column
+
+
+def main_button(layout: UILayout, panel: str, operator: str, icon: Any) -> UILayout | None:
+    """A panel's button, in a column for more. While the panel's job runs, its progress instead."""
+    if jobs.current and jobs.panel == panel:
+        _running_job(layout)
+        return None
+    buttons = layout.column(align=True)
+    row = buttons.row()
+    row.scale_y = 1.5
+    row.operator(operator, icon=icon)
+    return buttons
 
 
 def wrapped(layout: UILayout, context: Context, text: str, icon: str = "NONE") -> None:
@@ -32,7 +68,7 @@ def wrapped(layout: UILayout, context: Context, text: str, icon: str = "NONE") -
         column.label(text=line, icon=shown, translate=False)
 
 
-def running_job(layout: UILayout) -> None:
+def _running_job(layout: UILayout) -> None:
     assert jobs.current
     progress, waited = jobs.current.progress, time.monotonic() - jobs.current.started
     column = layout.column(align=True)
@@ -42,8 +78,8 @@ def running_job(layout: UILayout) -> None:
     column.operator("animatica_ref.cancel", icon="X")
 
 
-def last_report(layout: UILayout, context: Context) -> None:
-    if (report := jobs.last_report) is None:
+def last_report(layout: UILayout, context: Context, panel: str) -> None:
+    if (report := jobs.last_report) is None or jobs.panel != panel:
         return
     box = layout.box()
     headline = box.column()

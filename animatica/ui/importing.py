@@ -5,23 +5,22 @@ from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, StringProperty
-from bpy.types import Context, Event, FileHandler, Menu, Operator, OperatorFileListElement
+from bpy.types import Context, Event, FileHandler, Menu, Object, Operator, OperatorFileListElement
 
-from ..blender.building import add_action, add_armature
+from ..blender.building import add_armature
 from ..blender.scene_files import set_rate
 from ..errors import AnimaticaError, Cancelled
-from ..files import blaming
 from ..formats.options import ReadOptions
 from ..formats.table import EXTENSIONS
 from ..motion import Clip, Skeleton
 from ..progress import Progress
 from ..tasks.reading import read_every_action, run_on
 from ..tasks.worker import Worker
-from ..words import count
 from . import jobs
+from .adding import add_actions, add_retargeted
 from .jobs import Report, Steps
 from .reference import Reference
-from .settings import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
+from .settings import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS, required_armature
 
 _INFER = ("auto", "Automatic", "Take it from the file, or infer it from the motion")
 
@@ -48,38 +47,23 @@ def _read(
 def _import(
     paths: list[Path], options: ReadOptions, onto_selected: bool, use_rate: bool, progress: Progress
 ) -> Steps[Report]:
-    target = Reference.chosen(bpy.context) if onto_selected else None
+    onto = Reference.of(bpy.context, required_armature(bpy.context)) if onto_selected else None
     reading = partial(_read, paths, options, Worker(), progress)
-    clips, failures = yield from jobs.in_thread(
-        reading, still_wanted=target.armature if target else bool
-    )
-
-    # All in one step, so that one undo takes the whole import back.
-    scene, notes, actions = bpy.context.scene, [], 0
+    clips, failures = yield from jobs.in_thread(reading, onto.armature if onto else bool)
     if use_rate and clips:
-        set_rate(scene, clips[0].fps)
-    built: list[tuple[Skeleton, bpy.types.Object, Skeleton]] = []
-    for clip in clips:
-        if target:
-            armature = target.armature()
-        else:
-            if not any(clip.skeleton.matches(skeleton) for skeleton, _, _ in built):
-                built.append((clip.skeleton, *add_armature(clip.skeleton, clip.name)))
-            _, armature, named = next(entry for entry in built if clip.skeleton.matches(entry[0]))
-            clip = clip.replace(skeleton=named, resting=frozenset())
-        try:
-            with blaming(clip.name):
-                baked = add_action(clip, armature, scene.frame_start)
-        except AnimaticaError as error:
-            failures.append(str(error))
-            continue
-        baked.action.use_fake_user, actions = True, actions + 1
-        notes += [f"{clip.name}: {note}" if len(clips) > 1 else note for note in baked.notes]
-    if not actions:
-        return Report(failures[0], failures[1:], failed=True)
-    jobs.push_undo("Import Motion")
-    headline = f"Imported {count(actions, 'action')}" + f", {len(failures)} failed" * bool(failures)
-    return Report(headline, failures + notes, warns=bool(failures))
+        set_rate(bpy.context.scene, clips[0].fps)
+    if onto:
+        return (yield from add_retargeted(clips, onto, "hips", failures, "Imported", progress))
+
+    built: list[tuple[Skeleton, Object, Skeleton]] = []
+
+    def home(clip: Clip) -> tuple[Object, Clip]:
+        if not any(clip.skeleton.matches(skeleton) for skeleton, _, _ in built):
+            built.append((clip.skeleton, *add_armature(clip.skeleton, clip.name)))
+        _, armature, named = next(entry for entry in built if clip.skeleton.matches(entry[0]))
+        return armature, clip.replace(skeleton=named, resting=frozenset())
+
+    return add_actions(clips, home, "hips", failures, "Imported")
 
 
 class ANIMATICA_REF_OT_import_motion(Operator):
@@ -104,7 +88,7 @@ class ANIMATICA_REF_OT_import_motion(Operator):
             (
                 "SELECTED",
                 "Selected Armature",
-                "Bake onto the selected rig, which must have the same bones",
+                "Retarget onto the selected rig",
             ),
         ),
     )

@@ -47,12 +47,15 @@ class Job:
 
 current: Job | None = None
 last_report: Report | None = None
+panel = "send"  # the one that shows them
 
 
-def run(operator: Operator, make_steps: Callable[[Progress], Steps[Report]]) -> set[str]:
+def run(
+    operator: Operator, make_steps: Callable[[Progress], Steps[Report]], shown_in: str = "send"
+) -> set[str]:
     """Start a job for an operator. With no window there are no timers, so it runs to its end."""
-    global current, last_report
-    progress = Progress()
+    global current, last_report, panel
+    progress, panel = Progress(), shown_in
     job = current = Job(make_steps(progress), progress, time.monotonic())
     last_report = None
     _step(job)

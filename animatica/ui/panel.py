@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.types import Context, Object, Panel, UILayout
+from bpy.types import Context, Object, UILayout
 
 from ..blender import timeline
 from ..blender.playback import live_strips
@@ -10,25 +10,19 @@ from ..files import size_text
 from ..formats.reference import estimated_size
 from ..mmcp import builtin
 from ..mmcp.capabilities import DEFAULT_REQUEST_BYTES
-from . import drawing, jobs
+from . import drawing
+from .drawing import form
 from .send import models_seen
-from .settings import chosen_armature, reference_range, required_armature, settings_of, waiting_take
+from .settings import (
+    chosen_armature,
+    reference_range,
+    settings_of,
+    source_armature,
+    waiting_take,
+)
 
 
-class SidebarPanel(Panel):
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Animatica"
-
-
-def form(layout: UILayout) -> UILayout:
-    column = layout.column()
-    column.use_property_split, column.use_property_decorate = True, False
-    column.enabled = jobs.current is None
-    return column
-
-
-class ANIMATICA_REF_PT_send(SidebarPanel):
+class ANIMATICA_REF_PT_send(drawing.SidebarPanel):
     bl_label = "Reference"
 
     def draw(self, context: Context) -> None:
@@ -46,7 +40,7 @@ class ANIMATICA_REF_PT_send(SidebarPanel):
                 row = layout.row()
                 row.scale_y = 1.5
                 row.operator("animatica_ref.add_example", icon="OUTLINER_OB_ARMATURE")
-            drawing.last_report(layout, context)
+            drawing.last_report(layout, context, "send")
             return
 
         fields = form(layout)
@@ -54,13 +48,7 @@ class ANIMATICA_REF_PT_send(SidebarPanel):
         fields.separator(factor=0.5)
         _draw_take(fields, settings, frames)
         _draw_size(fields, settings, armature, frames)
-        if jobs.current:
-            drawing.running_job(layout)
-        else:
-            buttons = layout.column(align=True)
-            row = buttons.row()
-            row.scale_y = 1.5
-            row.operator("animatica_ref.send_reference", icon="PLAY")
+        if buttons := drawing.main_button(layout, "send", "animatica_ref.send_reference", "PLAY"):
             buttons.operator(
                 "animatica_ref.export_reference", text="Export Reference…", icon="EXPORT"
             )
@@ -72,17 +60,21 @@ class ANIMATICA_REF_PT_send(SidebarPanel):
             row.operator("animatica_ref.keep_take", icon="CHECKMARK")
             row.operator("animatica_ref.discard_take", icon="TRASH")
             column.operator("animatica_ref.next_take", icon="FILE_REFRESH")
-        drawing.last_report(layout, context)
+        drawing.last_report(layout, context, "send")
 
 
 def _draw_reference(layout: UILayout, context: Context, armature: Object) -> int:
     """Returns how many frames would be sent."""
-    settings, waiting = settings_of(context), waiting_take(context, armature)
+    settings = settings_of(context)
+    layout.prop(settings, "armature", placeholder=armature.name, icon="ARMATURE_DATA")
+    if sum(other.type == "ARMATURE" for other in context.scene.objects) > 1:
+        layout.prop(settings, "source", placeholder="The same", icon="ARMATURE_DATA")
+    armature = source_armature(context)
+    waiting = waiting_take(context, armature)
     playing = (
         waiting.previous if waiting else armature.animation_data and armature.animation_data.action
     )
     fallback = "NLA strips" if live_strips(armature) else playing.name if playing else "None"
-    layout.prop(settings, "armature", placeholder=armature.name, icon="ARMATURE_DATA")
     layout.prop(settings, "action", placeholder=fallback)
     start, end = reference_range(context, armature)
     row = layout.row(heading="Set Frames", align=True)
@@ -140,17 +132,12 @@ def _draw_size(layout: UILayout, settings: Any, armature: Object, frames: int) -
         row.label(text=line)
 
 
-class ANIMATICA_REF_PT_options(SidebarPanel):
+class ANIMATICA_REF_PT_options(drawing.RigPanel):
     bl_label = "Options"
     bl_parent_id = "ANIMATICA_REF_PT_send"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return chosen_armature(context) is not None
 
     def draw(self, context: Context) -> None:
-        settings, rig = settings_of(context), required_armature(context).data
+        settings, rig = settings_of(context), source_armature(context).data
         layout = form(self.layout)
         layout.prop(settings, "travel")
         layout.prop_search(settings, "root", rig, "bones")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -11,11 +11,12 @@ from bpy.types import Action, Context, Object
 from ..blender.playback import playing, swapped
 from ..blender.sampling import Sampler
 from ..blender.stage import posed
+from ..blender.targets import Stand, Target, origin_of
 from ..errors import Cancelled
 from ..motion import Clip
 from ..progress import Progress
 from .jobs import Steps
-from .settings import reference_range, required_armature, settings_of, waiting_take
+from .settings import reference_range, roles_of, settings_of, source_armature, waiting_take
 from .takes import previous_playback
 
 _SLICE = 0.15  # seconds of sampling between two redraws
@@ -27,21 +28,26 @@ class Reference:
 
     scene_id: int
     armature_id: int
-    action_id: int | None
-    frames: tuple[float, float] | None
-    root: str
-    bones: tuple[str, ...]
+    roles: dict[str, str]
+    action_id: int | None = None
+    frames: tuple[float, float] | None = None
+    root: str = ""
+    bones: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, context: Context, armature: Object) -> "Reference":
+        """All of whatever the armature plays."""
+        return cls(context.scene.session_uid, armature.session_uid, roles_of(context, armature))
 
     @classmethod
     def chosen(cls, context: Context) -> "Reference":
-        settings, armature = settings_of(context), required_armature(context)
-        return cls(
-            context.scene.session_uid,
-            armature.session_uid,
-            settings.action.session_uid if settings.action else None,
-            reference_range(context, armature) if settings.use_range else None,
-            settings.root,
-            (settings.bones,) if settings.bones else (),
+        settings, armature = settings_of(context), source_armature(context)
+        return replace(
+            cls.of(context, armature),
+            action_id=settings.action.session_uid if settings.action else None,
+            frames=reference_range(context, armature) if settings.use_range else None,
+            root=settings.root,
+            bones=(settings.bones,) if settings.bones else (),
         )
 
     def armature(self) -> Object:
@@ -63,8 +69,17 @@ class Reference:
                     armature, self.frames, self.action(), None, self.root, self.bones
                 )
                 if sampler.advance(armature, _SLICE, progress):
-                    return sampler.clip(armature), (sampler.frames[0], sampler.frames[-1])
+                    clip = sampler.clip(armature)
+                    clip = clip.replace(skeleton=clip.skeleton.with_roles(self.roles))
+                    return clip, (sampler.frames[0], sampler.frames[-1])
             yield
+
+    def target(self) -> Target:
+        return Target.of(self.armature(), self.roles)
+
+    def at_origin(self, clip: Clip) -> Clip:
+        """A clip sampled from this rig, as if the rig stood at the origin."""
+        return Stand.of(clip.skeleton, origin_of(self.armature(), clip.skeleton)).leave(clip)
 
     @contextmanager
     def _playing(self) -> Iterator[Object]:

@@ -20,6 +20,7 @@ models_seen: dict[tuple[str, str], Model] = {}  # by URL and model as typed, for
 
 def _send(progress: Progress) -> Steps[Report]:
     reference, settings = Reference.chosen(bpy.context), settings_of(bpy.context)
+    onto = Reference.of(bpy.context, required_armature(bpy.context))
     url, model = (settings.url, settings.model.strip()) if settings.server == "URL" else (None, "")
     server = reach(url, settings.timeout)
     length = settings.length if settings.use_length else None
@@ -27,6 +28,10 @@ def _send(progress: Progress) -> Steps[Report]:
     del settings
 
     clip, frames = yield from reference.sample(progress)
+    if onto.armature_id != reference.armature_id:
+        moving = partial(onto.target().receive, reference.at_origin(clip))
+        clip = yield from jobs.in_thread(moving, still_wanted=onto.armature)
+        reference = onto
     request = partial(request_takes, server, clip, length, seed, model, 1, progress)
     answer = yield from jobs.in_thread(request, still_wanted=reference.armature)
     if url:

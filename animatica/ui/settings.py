@@ -61,6 +61,22 @@ def required_armature(context: Context) -> Object:
     raise AnimaticaError("there is no armature in the scene; import one, or click Add Example")
 
 
+def source_armature(context: Context) -> Object:
+    """The one whose motion is the reference."""
+    source = settings_of(context).source
+    return source if source and source.name in context.scene.objects else required_armature(context)
+
+
+def role_record(context: Context, armature: Object) -> Any:
+    return next((r for r in settings_of(context).role_maps if r.armature == armature), None)
+
+
+def roles_of(context: Context, armature: Object) -> dict[str, str]:
+    """The user's own choice of roles for an armature; empty while they are found for it."""
+    record = role_record(context, armature)
+    return {entry.name: entry.bone for entry in record.entries} if record else {}
+
+
 def waiting_take(context: Context, armature: Object | None) -> Any:
     """The record of a take that plays on this armature and is neither kept nor discarded."""
     playing = armature and armature.animation_data and armature.animation_data.action
@@ -89,13 +105,30 @@ def _is_armature(_settings: Any, candidate: Object) -> bool:
 
 
 def _fits_armature(_settings: Any, action: Action) -> bool:
-    armature = chosen_armature(bpy.context)
+    armature = chosen_armature(bpy.context) and source_armature(bpy.context)
     return armature is not None and slot_for(armature, action)[1] > 0.5
+
+
+def _fits_source(retarget: Any, action: Action) -> bool:
+    return retarget.armature is not None and slot_for(retarget.armature, action)[1] > 0.5
+
+
+def _travel() -> Any:
+    return EnumProperty(
+        name="Travel",
+        description="What carries the character over the ground",
+        items=(
+            ("hips", "Hips", "The hips move; the root bone and the object stand still"),
+            ("root", "Root Bone", "The root bone moves and turns under the body, as games want it"),
+            ("object", "Object", "The armature object moves and turns under the body"),
+            ("in_place", "In Place", "Nothing travels: the motion plays on the spot"),
+        ),
+    )
 
 
 def _start_from_action(settings: Any, context: Context) -> None:
     """When a custom range is first switched on, it starts as the automatic one."""
-    armature = chosen_armature(context)
+    armature = chosen_armature(context) and source_armature(context)
     if armature and not any(map(settings.is_property_set, ("frame_start", "frame_end"))):
         frames = _automatic_range(context, armature)
         settings.frame_start, settings.frame_end = map(round, frames)
@@ -112,11 +145,57 @@ class ANIMATICA_REF_Take(PropertyGroup):
     reference_range: bpy.props.FloatVectorProperty(size=2)
 
 
+class ANIMATICA_REF_Role(PropertyGroup):
+    """Its name is the role's."""
+
+    bone: StringProperty(name="Bone", description="The deform bone with this role. Empty: none")
+
+
+class ANIMATICA_REF_RoleMap(PropertyGroup):
+    armature: PointerProperty(type=Object)
+    entries: CollectionProperty(type=ANIMATICA_REF_Role)
+    active: IntProperty(name="Role", description="The selected role")
+
+
+class ANIMATICA_REF_Retarget(PropertyGroup):
+    source: EnumProperty(
+        name="From",
+        description="Where the motion comes from",
+        items=(
+            ("ARMATURE", "Armature", "Another armature in this scene"),
+            ("FILE", "File", "A BVH, glTF, FBX or any other motion file"),
+        ),
+    )
+    armature: PointerProperty(
+        type=Object, name="Source", description="The rig that has the motion", poll=_is_armature
+    )
+    action: PointerProperty(
+        type=Action,
+        name="Action",
+        description="The source's motion. Empty: whatever it plays now, NLA included",
+        poll=_fits_source,
+    )
+    filepath: StringProperty(
+        name="File", description="The file that has the motion", subtype="FILE_PATH"
+    )
+    action_name: StringProperty(
+        name="Action", description="The name of the action in the file. Empty: its first"
+    )
+    all_actions: BoolProperty(name="All Actions", description="Retarget every action of the source")
+    travel: _travel()
+
+
 class ANIMATICA_REF_Settings(PropertyGroup):
     armature: PointerProperty(
         type=Object,
         name="Armature",
         description="The rig to sample and to bake onto. Empty: the selected one",
+        poll=_is_armature,
+    )
+    source: PointerProperty(
+        type=Object,
+        name="Source",
+        description="Another rig to take the reference from. The take is retargeted from it",
         poll=_is_armature,
     )
     action: PointerProperty(
@@ -166,16 +245,7 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         max=86_400,
         unit="TIME_ABSOLUTE",
     )
-    travel: EnumProperty(
-        name="Travel",
-        description="What carries the character over the ground in the take",
-        items=(
-            ("hips", "Hips", "The hips move; the root bone and the object stand still"),
-            ("root", "Root Bone", "The root bone moves and turns under the body, as games want it"),
-            ("object", "Object", "The armature object moves and turns under the body"),
-            ("in_place", "In Place", "Nothing travels: the take plays on the spot"),
-        ),
-    )
+    travel: _travel()
     root: StringProperty(
         name="Root", description="The bone that the skeleton starts at. Empty: found from the rig"
     )
@@ -183,6 +253,14 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         name="Bones", description="A bone collection to send. Empty: the deform bones"
     )
     takes: CollectionProperty(type=ANIMATICA_REF_Take)
+    role_maps: CollectionProperty(type=ANIMATICA_REF_RoleMap)
+    retarget: PointerProperty(type=ANIMATICA_REF_Retarget)
 
 
-CLASSES = (ANIMATICA_REF_Take, ANIMATICA_REF_Settings)
+CLASSES = (
+    ANIMATICA_REF_Take,
+    ANIMATICA_REF_Role,
+    ANIMATICA_REF_RoleMap,
+    ANIMATICA_REF_Retarget,
+    ANIMATICA_REF_Settings,
+)

@@ -24,4 +24,5 @@ def command(capsys, tmp_path, monkeypatch):
         capsys.readouterr()
         return Done(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
+    run.folder = tmp_path
     return run

@@ -1,5 +1,3 @@
-from xml.etree import ElementTree
-
 import numpy as np
 import pytest
 
@@ -7,6 +5,7 @@ from animatica import AnimaticaError, read, write
 from animatica.body.standard.g1 import G1, HINGES
 
 from ..support.clips import gap, on_hinges
+from ..support.robot import Robot
 
 NAMES = [G1.names[joint].replace("_skel", "_joint") for joint in HINGES]
 HEADER = ["x", "y", "z", "qw", "qx", "qy", "qz", *NAMES]
@@ -14,24 +13,8 @@ HEADER = ["x", "y", "z", "qw", "qx", "qy", "qz", *NAMES]
 
 @pytest.fixture
 def robot(data):
-    """The real G1 in MuJoCo, and its bodies' positions in our axes for rows of qpos."""
-    import mujoco
-
-    root = ElementTree.parse(data / "kimodo/g1.xml").getroot()
-    for parent in list(root.iter()):
-        for child in [c for c in parent if c.tag in ("asset", "geom", "contact", "sensor")]:
-            parent.remove(child)
-    model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root).decode())
-    state = mujoco.MjData(model)
-
-    def positions(path):
-        found = []
-        for state.qpos in np.loadtxt(path, delimiter=","):
-            mujoco.mj_kinematics(model, state)
-            found.append(state.xpos[1:, [1, 2, 0]])
-        return np.array(found)
-
-    return model, positions
+    found = Robot(data)
+    return found.model, lambda path: found.play(path)[0]
 
 
 @pytest.mark.extras

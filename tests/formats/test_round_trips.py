@@ -7,6 +7,7 @@ import re
 import tracemalloc
 import zipfile
 
+import bpy
 import numpy as np
 import pytest
 
@@ -57,7 +58,11 @@ def test_any_skeleton_through_blender(tmp_path, name, seed):
     clip = varied(seed)
     write(clip, tmp_path / name)
     assert [path.name for path in tmp_path.iterdir()] == [name]
-    assert_same(read(tmp_path / name), clip, within=1e-4)
+    again = read(tmp_path / name)
+    if bpy.app.version < (4, 3) and ".usd" in name:  # that wheel has no `pxr`
+        assert "cannot tell a USD's rate" in again.notes[-1]
+        again = again.replace(fps=clip.fps)
+    assert_same(again, clip, within=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -65,12 +65,12 @@ def test_export_then_import_onto_the_selected_rig(addon, tmp_path):
 
 
 def test_what_does_not_fit_changes_nothing(addon, scene, tmp_path):
-    rig = rigs.walker()
+    rig = rigs.animate(rigs.build(rigs.BODY[:6]))
     write(WALK, tmp_path / "walk.bvh")
     scene.frame_set(2)
     before = viewport.state(rig)
-    with pytest.raises(RuntimeError, match="walk: armature 'Rig' has no bones"):
+    with pytest.raises(RuntimeError, match="the target is no humanoid"):
         import_all(tmp_path, target="SELECTED")
-    with pytest.raises(RuntimeError, match="holds only the Unitree G1"):
+    with pytest.raises(RuntimeError, match="holds only humanoids"):
         ops.export_motion(filepath=str(tmp_path / "a.csv"))
     assert viewport.state(rig) == before

@@ -81,3 +81,20 @@ HINGES = [G1.index(name) for name in _NAMES]
 AXES = np.eye(3)[_ROWS[:, 0].astype(int)]
 LIMITS = _ROWS[:, 1:3]
 MOUNTS = quat.from_rotvec(_ROWS[:, 3:])
+
+_PARTS = {
+    "UpperArm": "shoulder_roll",
+    "LowerArm": "elbow",
+    "Hand": "wrist_yaw",
+    "UpperLeg": "hip_roll",
+    "LowerLeg": "knee",
+    "Foot": "ankle_roll",
+}
+ROLES = {"hips": "pelvis_skel", "spine": "waist_yaw_skel", "chest": "waist_pitch_skel"}
+for _side in ("left", "right"):
+    ROLES |= {_side + role: f"{_side}_{part}_skel" for role, part in _PARTS.items()}
+    ROLES[f"{_side}Toes"] = f"{_side}_toe_base"
+
+# A sole's corners are balls: their centres from the ankle, and their radius.
+SOLE = np.array([(x, -0.025, z) for z in (-0.054, 0.132) for x in (-0.022, 0.022)])
+SOLE_RADIUS = 0.01

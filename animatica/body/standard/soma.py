@@ -154,4 +154,6 @@ def with_fingers(clip: Clip) -> Clip:
     rotations = quat.identity(len(clip), len(SOMA77))
     rotations[:, [SOMA77.index(name) for name in names]] = quat.from_rotvec(turns)
     rotations[:, [SOMA77.index(name) for name in SOMA30.names]] = clip.rotations
-    return clip.replace(skeleton=SOMA77, rotations=rotations, translations=None)
+    return clip.replace(
+        skeleton=SOMA77, rotations=rotations, translations=None, resting=frozenset()
+    )

@@ -19,19 +19,34 @@ def standing(names: list[str], rows: Floats) -> Skeleton:
     return Skeleton(names, rows[:, 0].astype(int), rows[:, 1:4]).on_the_floor()
 
 
-def conformed(clip: Clip, skeletons: Sequence[Skeleton], needed: str) -> Clip:
-    """The clip on whichever of these skeletons it has, whatever the order of its joints."""
-    own = clip.skeleton
-    for skeleton in skeletons:
-        if set(own.names) != set(skeleton.names):
-            continue
-        order = [own.index(name) for name in skeleton.names]
-        same_tree = [own.parents[joint] for joint in order[1:]] == [
-            order[p] for p in skeleton.parents[1:]
-        ]
-        if same_tree and np.abs(own.offsets[order[1:]] - skeleton.offsets[1:]).max() < 1e-3:
-            stiff = rigid.without_translations(clip)
-            return stiff.replace(skeleton=skeleton, rotations=stiff.rotations[:, order])
-    raise AnimaticaError(
-        f"this format holds only {needed}, and the motion is on another skeleton; write BVH or glTF"
+def order_in(own: Skeleton, other: Skeleton) -> list[int] | None:
+    """If both are one skeleton but for the joints' order or names: where `own` has each joint."""
+    if len(own) != len(other):
+        return None
+    named = set(own.names) == set(other.names)
+    order = [own.index(name) for name in other.names] if named else list(range(len(own)))
+    parents = [own.parents[joint] for joint in order[1:]]
+    apart = np.abs(own.offsets[order[1:]] - other.offsets[1:]).max(initial=0)
+    return order if parents == [order[p] for p in other.parents[1:]] and apart < 1e-3 else None
+
+
+def reordered(clip: Clip, skeleton: Skeleton, order: list[int]) -> Clip:
+    """The clip on a skeleton whose joints are its own, in that `order`."""
+    names = {
+        clip.skeleton.names[own]: name for own, name in zip(order, skeleton.names, strict=True)
+    }
+    return clip.replace(
+        skeleton=skeleton,
+        rotations=clip.rotations if order == sorted(order) else clip.rotations[:, order],
+        translations=None if clip.translations is None else clip.translations[:, order],
+        resting=frozenset(names[name] for name in clip.resting),
+        contacts={names[name]: planted for name, planted in clip.contacts.items()},
     )
+
+
+def conformed(clip: Clip, skeletons: Sequence[Skeleton]) -> Clip:
+    """The clip on whichever of these skeletons it has, with their joint order and fixed bones."""
+    for skeleton in skeletons:
+        if order := order_in(clip.skeleton, skeleton):
+            return reordered(rigid.without_translations(clip), skeleton, order)
+    raise AnimaticaError("the motion is not on this format's skeleton; retarget it first")

@@ -29,7 +29,7 @@ def encode(clip: Clip, options: WriteOptions) -> Encoded:
 
 def encode_soma(clip: Clip, options: WriteOptions) -> Encoded:
     """As Kimodo writes it: a still `Root` over `Hips`, 77 joints, no End Sites."""
-    clip = conformed(clip, (SOMA77, SOMA30), "the SOMA body")
+    clip = conformed(clip, (SOMA77, SOMA30))
     if len(clip.skeleton) < len(SOMA77):
         clip = with_fingers(clip).noting("The motion has no fingers, so the hands are relaxed")
     if not options.standard_tpose:

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ...body.bones import Bones
-from ...body.tree import body_clip
-from ...errors import AnimaticaError
+from ...body.humanoid import Humanoid
+from ...body.tree import at_rest, body_clip
+from ...errors import AnimaticaError, NoMotion
 from ...files import read_bytes
 from ...limits import check_size
-from ...motion import Clip, matrices, quat
+from ...motion import Clip, Skeleton, matrices, quat
 from ...motion.arrays import Floats
 from ...motion.clip import checked_rate
 from ...words import listed
@@ -42,11 +43,11 @@ def read(path: Path, options: ReadOptions) -> Source:
         for name, a, moved in zip(names, animations, targets, strict=True)
         if moved & lineage
     }
-    if not actions:
-        raise AnimaticaError(f"armature {armature.name!r} has no animation")
     body = _Body(nodes, armature)
 
     def clip(action: str | None) -> Clip:
+        if not actions:
+            raise NoMotion(f"armature {armature.name!r} has no animation")
         name = next(iter(actions)) if action is None else action
         if name not in actions:
             raise unknown_action(name, list(actions))
@@ -55,9 +56,13 @@ def read(path: Path, options: ReadOptions) -> Source:
             found = found.noting(f"Read armature {armature.name!r}; choose another with --armature")
         return ranged(overruled(found, options, 1.0, "y"), options)
 
-    return Source(
-        clip, list(actions), *stated(options, 1.0, "y"), [each.name for each in armatures]
-    )
+    def target() -> Clip | Skeleton:
+        skeleton = overruled(Clip.at_rest(at_rest(body.bones)), options, 1.0, "y").skeleton
+        person = Humanoid.find(skeleton.with_roles(options.role_map))
+        return clip(None) if actions and person and not person.stands else skeleton
+
+    names = [each.name for each in armatures]
+    return Source(clip, list(actions), *stated(options, 1.0, "y"), names, body=target)
 
 
 def _targets(document: Document, animation: js.Json) -> set[int]:
@@ -88,7 +93,7 @@ class _Body:
         rest = nodes.rest(armature)
         self._unturn = quat.inv(matrices.orientation(rest))
         place = {node: joint for joint, node in enumerate(armature.joints)}
-        self._bones = Bones.bare(
+        self.bones = Bones.bare(
             unique_names(map(nodes.name, armature.joints)),
             [place.get(nodes.parents[node], -1) for node in armature.joints],
             rest[:, :3, 3],
@@ -112,7 +117,7 @@ class _Body:
         for node in self._lineage:
             local, parent = self._local(node, channels, times), self._nodes.parents[node]
             world[node] = world[parent] @ local if parent >= 0 else local
-        members = self._bones.select(options.bones, options.root)
+        members = self.bones.select(options.bones, options.root)
         poses = np.stack(
             [np.broadcast_to(world[self._joints[m]], (frames, 4, 4)) for m in members], axis=1
         )
@@ -120,7 +125,7 @@ class _Body:
             raise AnimaticaError("its transforms are too large to mean anything")
         turns = quat.mul(matrices.orientation(poses), self._unturn[members])
         clip = body_clip(
-            self._bones, members, poses[..., :3, 3], turns, fps, options.root, bool(options.bones)
+            self.bones, members, poses[..., :3, 3], turns, fps, options.root, bool(options.bones)
         )
         return clip.noting(*notes)
 

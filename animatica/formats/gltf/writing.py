@@ -43,13 +43,24 @@ def encode(clips: Sequence[Clip], binary: bool, extensions: js.Json | None = Non
     if extensions:
         document |= {"extensions": extensions, "extensionsUsed": list(extensions)}
     if not binary:
-        inline = base64.b64encode(buffer.data).decode()
-        document["buffers"][0]["uri"] = f"data:application/octet-stream;base64,{inline}"
-        return js.compact(document)
+        return _inline(document, bytes(buffer.data))
     text = js.compact(document)
     text += b" " * (-len(text) % 4)
     head = struct.pack("<4I", 2, 28 + len(text) + len(buffer.data), len(text), JSON_CHUNK)
     return MAGIC + head + text + struct.pack("<II", len(buffer.data), BINARY_CHUNK) + buffer.data
+
+
+def as_text(binary: bytes) -> bytes:
+    """A well-formed GLB as JSON with its data inline."""
+    end = 20 + struct.unpack_from("<I", binary, 12)[0]
+    return _inline(js.record(js.parse(binary[20:end]), "the file"), binary[end + 8 :])
+
+
+def _inline(document: js.Json, data: bytes) -> bytes:
+    buffer = document["buffers"][0]
+    inline = base64.b64encode(data[: buffer["byteLength"]]).decode()
+    buffer["uri"] = f"data:application/octet-stream;base64,{inline}"
+    return js.compact(document)
 
 
 class _Buffer:

@@ -1,0 +1,109 @@
+"""Holds feet still, and at given heights, by moving the body a little and bending the legs.
+
+After Kovar, Schreiner and Gleicher (2002): one place for each plant, a smooth shift of the root so
+that every leg reaches, then each leg solved exactly. No foot is turned.
+"""
+
+import numpy as np
+
+from ..motion import Clip
+from ..motion.arrays import TINY, Bools, Floats, length
+from ..motion.axes import GROUND, Y
+from ..motion.filters import bridge, cover, runs, smooth
+from . import ik
+from .legs import Legs
+
+FADE = 0.3  # seconds over which a correction dies away
+_STRAIGHTENING = 0.6  # of its bend, a knee gives up no more: near straight it would snap
+
+
+def plant(
+    clip: Clip,
+    legs: Legs,
+    held: Bools,
+    heights: Floats,
+    *,
+    slides: Floats | None = None,
+    floor: float = -np.inf,
+    carry: bool = True,
+) -> Clip:
+    """The clip with its `held` sole points (T, L, P) still.
+
+    heights  (T, L) where each foot's lowest point is to be; NaN where that is left open
+    slides   (T - 1, L, 3) how far a held foot is to move all the same, from each frame to the next
+    floor    no foot goes below this
+    carry    whether the body follows its feet. If not, it only sinks where a leg would not reach
+    """
+    places, turns = clip.world(legs.joints)
+    ankles, levers = places[:, :, 2], legs.levers(turns[:, :, 2])
+    fade, lowest = FADE * clip.fps, ankles[..., 1] + levers[..., 1].min(axis=2)
+    down, levelled = held.any(axis=2), ~np.isnan(heights)
+
+    path = _rolling(levers, held, slides)
+    shift = np.zeros((len(clip), 3))
+    misses = _misses(path, ankles, down)
+    for _ in range(2 * carry):
+        shift = _shared(misses, down * 1.0, fade, 0.06 * clip.fps)
+        misses = _misses(path, ankles + shift[:, None], down) + shift[:, None]
+    sideways = _bridged(misses - shift[:, None], down, fade)
+    rises = np.where(levelled, heights - lowest, 0.0)
+
+    # The height at which each leg would keep its bend. A straight leg has the most to lose.
+    limb = ankles - places[:, :, 0]
+    apart = length((limb + sideways) * GROUND)
+
+    def room(spans: Floats) -> Floats:
+        over = np.sqrt(np.maximum(spans**2 - apart**2, 0.0))
+        return rises + np.where(limb[..., 1] < -0.3 * spans, limb[..., 1] + over, 0.0)
+
+    spans = length(limb)
+    if carry:
+        stiffness = 1 / np.sqrt(1.005 - (spans / (ik.spans(places) + TINY)) ** 2)
+        shift[:, 1] = _shared(room(spans), levelled * stiffness, fade, 0.03 * clip.fps)
+    farthest = ik.spans(places, _STRAIGHTENING)
+    short = np.where(down & levelled, shift[:, 1:2] - room(farthest), 0.0).max(axis=1)
+    shift[:, 1] -= cover(np.clip(short, 0.0, 0.2 * legs.length), 0.1 * clip.fps)
+
+    rises = _bridged(rises - shift[:, 1:2], levelled, fade)
+    rises = np.maximum(rises, floor - lowest - shift[:, 1:2])
+    goals = limb + sideways + rises[..., None] * Y
+    # A foot in the air may miss its goal, and does not stretch the knee for it.
+    over = np.where(down, 1.0, np.maximum(length(goals) / (farthest + TINY), 1.0))
+    goals = places[:, :, 0] + goals / over[..., None]
+    rotations = clip.rotations.copy()
+    moved = length(goals - ankles) > 1e-9
+    solved = ik.reach(rotations[:, legs.joints], places, turns, goals, legs.hinges)
+    rotations[:, legs.joints] = np.where(moved[..., None, None], solved, rotations[:, legs.joints])
+    return clip.replace(rotations=rotations, root_positions=clip.root_positions + shift)
+
+
+def _rolling(levers: Floats, held: Bools, slides: Floats | None) -> Floats:
+    """The path (T, L, 3), up to a constant, of ankles that turn about their held points."""
+    both = held[1:] & held[:-1]
+    pivots = np.where(both.any(axis=2, keepdims=True), both, held[1:] | held[:-1])
+    shares = pivots / np.maximum(pivots.sum(axis=2, keepdims=True), 1)
+    steps = -(np.diff(levers, axis=0) * shares[..., None]).sum(axis=2)
+    steps += 0.0 if slides is None else slides
+    return np.concatenate([np.zeros((1, *levers.shape[1:2], 3)), np.cumsum(steps, axis=0)])
+
+
+def _misses(path: Floats, ankles: Floats, down: Bools) -> Floats:
+    """How far each ankle is from its path over the ground, once that is laid as near as can be."""
+    misses = (path - ankles) * GROUND * down[..., None]
+    for leg, frames in enumerate(down.T):
+        for start, stop in runs(frames):
+            misses[start:stop, leg] -= misses[start:stop, leg].mean(axis=0)
+    return misses
+
+
+def _bridged(values: Floats, known: Bools, fade: float) -> Floats:
+    return np.stack([bridge(values[:, n], known[:, n], fade) for n in range(known.shape[1])], 1)
+
+
+def _shared(wishes: Floats, weights: Floats, fade: float, sigma: float) -> Floats:
+    """One smooth curve from what each leg wishes for (T, L, ...), where it has a say (T, L)."""
+    spread = (*weights.shape, *[1] * (wishes.ndim - 2))
+    say = np.maximum(smooth(weights, sigma), 0.0) * (weights > 0)
+    total = np.maximum(say.sum(axis=1, keepdims=True), TINY)
+    mean = (wishes * (say / total).reshape(spread)).sum(axis=1)
+    return smooth(bridge(mean, weights.any(axis=1), 3 * fade, coast=0.1), sigma)

@@ -1,0 +1,5 @@
+"""Motion from one skeleton onto another."""
+
+from .moving import retarget
+
+__all__ = ["retarget"]

@@ -1,0 +1,167 @@
+"""Clips to their files: on their own skeleton, on another, or baked onto a character."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..body.standard import NAMED
+from ..body.travel import in_place
+from ..errors import AnimaticaError, UsageError
+from ..files import refuse_overwrite, replacing
+from ..formats.options import ReadOptions, WriteOptions
+from ..formats.source import with_roles
+from ..formats.table import EXTENSIONS, Format, format_of, output_format
+from ..motion import Clip, Skeleton
+from ..progress import Progress
+from ..retargeting import retarget
+from ..words import listed
+from .environment import available
+from .exporting import inputs_of
+from .reading import open_scene, open_source, read_clip, run_on
+from .worker import Worker
+from .writing import numbered, write_clip
+
+_SCENES = ("blend", "fbx", "usd", "gltf", "glb")
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A file that holds a rig, or the name of a standard skeleton. None is the open scene."""
+
+    source: Path | str | None
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    @classmethod
+    def named(cls, given: str, options: ReadOptions) -> "Rig":
+        if given.lower() in NAMED:
+            return cls(given.lower(), options)
+        if Path(given).suffix.lower() not in EXTENSIONS and not Path(given).exists():
+            raise AnimaticaError(f"{given}: no such file, and none of {listed(NAMED)}")
+        return cls(Path(given), options)
+
+    @property
+    def is_character(self) -> bool:
+        if not isinstance(self.source, Path):
+            return self.source is None
+        return format_of(self.source).name in _SCENES and self.source.suffix.lower() != ".vrma"
+
+    def goes_into(self, kind: Format) -> bool:
+        """Whether a file of this kind gets the character itself, meshes and all."""
+        writable = kind.in_blender or available("blender")
+        return self.is_character and kind.name in _SCENES and writable
+
+    def body(self, worker: Worker, progress: Progress) -> Clip | Skeleton:
+        if isinstance(self.source, str):
+            return NAMED[self.source].with_roles(self.options.role_map)
+        return run_on(self.source, read_body, worker, progress, options=self.options)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Where clips go. `source` is the rig that they are on, and `to` another to put them on."""
+
+    output: Path
+    writing: WriteOptions
+    source: Rig
+    to: Rig | None = None
+    travel: str = "hips"
+
+    def __post_init__(self) -> None:
+        rig = self.character
+        if rig and (rig.options.units or rig.options.up or rig.options.source_fps):
+            raise UsageError(
+                "motion read with --units, --up or --source-fps no longer fits its rig; "
+                "write it to a format that holds no rig, such as .json"
+            )
+        if not rig and self.travel in ("root", "object"):
+            raise UsageError(f"--travel {self.travel} needs a character, and a .blend to write")
+        self._protect(self.output)
+
+    @property
+    def character(self) -> Rig | None:
+        """The rig that the output holds, if it holds one."""
+        rig = self.to or self.source
+        return rig if rig.goes_into(output_format(self.output, self.writing)) else None
+
+    def read(self, worker: Worker, progress: Progress) -> Clip:
+        """The source's motion. If it is to go back onto that rig, then as Blender sees it."""
+        path, own = self.source.source, self.character is self.source
+        assert not isinstance(path, str)
+        job = sample_scene if own else read_clip
+        return run_on(path, job, worker, progress, as_scene=own, options=self.source.options)
+
+    def _protect(self, path: Path) -> None:
+        for rig in (self.source, self.to):
+            if rig and not isinstance(rig.source, str):
+                refuse_overwrite(path, *inputs_of(rig.source))
+
+    def deliver(
+        self, clips: list[Clip], worker: Worker, progress: Progress
+    ) -> tuple[list[Path], list[str]]:
+        """The files written, and the notes. A .blend with a character takes all as its actions."""
+        kind, rig = output_format(self.output, self.writing), self.character
+        groups = [clips] if rig and kind.name == "blend" else [[clip] for clip in clips]
+        paths, notes = numbered(self.output, len(groups)), []
+        for path in paths:
+            self._protect(path)
+        body = self.to.body(worker, progress) if self.to and not rig else None
+        if not rig and kind.name in _SCENES and (self.to or self.source).is_character:
+            notes.append("Only the skeleton is written: the mesh would need the blender extra")
+        for group, path in zip(groups, paths, strict=True):
+            if rig:
+                notes += self._bake(rig, group, path, worker, progress)
+                continue
+            clip = group[0] if body is None else retarget(group[0], body)
+            clip = in_place(clip) if self.travel == "in_place" else clip
+            notes += write_clip(clip, path, self.writing, progress, worker)
+        return paths, list(dict.fromkeys(notes))
+
+    def _bake(
+        self, rig: Rig, clips: list[Clip], path: Path, worker: Worker, progress: Progress
+    ) -> list[str]:
+        assert not isinstance(rig.source, str)
+        with replacing(path) as scratch:
+            return run_on(
+                rig.source,
+                bake_and_save,
+                worker,
+                progress,
+                as_scene=True,
+                options=rig.options,
+                clips=clips,
+                foreign=rig is self.to,
+                travel=self.travel,
+                output=scratch.absolute(),
+                kind=output_format(self.output, self.writing).name,
+            )
+
+
+def sample_scene(path: Path | None, options: ReadOptions, progress: Progress) -> Clip:
+    return with_roles(open_scene(path, options, progress).clip(options.action), options)
+
+
+def read_body(path: Path | None, options: ReadOptions, progress: Progress) -> Clip | Skeleton:
+    source = open_source(path, options, progress)
+    body = source.body() if source.body else source.clip(None)
+    return (
+        body.with_roles(options.role_map)
+        if isinstance(body, Skeleton)
+        else with_roles(body, options)
+    )
+
+
+def bake_and_save(
+    path: Path | None,
+    options: ReadOptions,
+    clips: list[Clip],
+    foreign: bool,
+    travel: str,
+    output: Path,
+    kind: str,
+    progress: Progress,
+) -> list[str]:
+    from ..blender.scene_files import save_scene
+
+    scene = open_scene(path, options, progress)
+    notes = (scene.receive if foreign else scene.bake)(clips, travel, exporting=kind != "blend")
+    save_scene(output, kind, clips[-1].name)
+    return notes

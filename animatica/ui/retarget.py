@@ -1,0 +1,95 @@
+"""The Retarget panel: another armature's actions, or a file's, onto the chosen armature."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import bpy
+from bpy.types import Context, Operator
+
+from ..blender.playback import actions_for
+from ..errors import AnimaticaError
+from ..formats.options import ReadOptions
+from ..motion import Clip
+from ..progress import Progress
+from ..tasks.reading import read_clip, read_every_action, run_on
+from ..tasks.worker import Worker
+from . import drawing, jobs
+from .adding import add_retargeted
+from .jobs import Report, Steps
+from .reference import Reference
+from .settings import required_armature, settings_of
+
+
+def _read(path: Path, action: str, every: bool, worker: Worker, progress: Progress) -> list[Clip]:
+    with worker:
+        options = ReadOptions(action=action or None)
+        found = run_on(
+            path, read_every_action if every else read_clip, worker, progress, options=options
+        )
+    return found if every else [found]
+
+
+def _source_clips(target: Reference, progress: Progress) -> Steps[list[Clip]]:
+    chosen = settings_of(bpy.context).retarget
+    if chosen.source == "FILE":
+        if not chosen.filepath:
+            raise AnimaticaError("choose the file to take the motion from")
+        path = Path(bpy.path.abspath(chosen.filepath))
+        reading = partial(_read, path, chosen.action_name, chosen.all_actions, Worker(), progress)
+        del chosen
+        return (yield from jobs.in_thread(reading, still_wanted=target.armature))
+    if not chosen.armature or chosen.armature == target.armature():
+        raise AnimaticaError("choose another armature to take the motion from")
+    source = Reference.of(bpy.context, chosen.armature)
+    actions = actions_for(chosen.armature) if chosen.all_actions else [chosen.action]
+    ids = [action and action.session_uid for action in actions] or [None]
+    del chosen, actions
+    clips = []
+    for action_id in ids:
+        clip, _ = yield from replace(source, action_id=action_id).sample(progress)
+        clips.append(source.at_origin(clip))
+    return clips
+
+
+def _retarget(progress: Progress) -> Steps[Report]:
+    target = Reference.of(bpy.context, required_armature(bpy.context))
+    travel = settings_of(bpy.context).retarget.travel
+    clips = yield from _source_clips(target, progress)
+    return (yield from add_retargeted(clips, target, travel, [], "Retargeted", progress))
+
+
+class ANIMATICA_REF_OT_retarget(Operator):
+    """Put the source's motion on this armature, as new actions"""
+
+    bl_idname = "animatica_ref.retarget"
+    bl_label = "Retarget"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return jobs.idle(cls)
+
+    def execute(self, context: Context) -> set[str]:
+        return jobs.run(self, _retarget, "retarget")
+
+
+class ANIMATICA_REF_PT_retarget(drawing.RigPanel):
+    bl_label = "Retarget"
+
+    def draw(self, context: Context) -> None:
+        settings, fields = settings_of(context), drawing.form(self.layout)
+        chosen, in_file = settings.retarget, settings.retarget.source == "FILE"
+        fields.row().prop(chosen, "source", expand=True)
+        fields.prop(chosen, "filepath" if in_file else "armature")
+        row = fields.row()
+        row.enabled = not chosen.all_actions
+        row.prop(chosen, "action_name" if in_file else "action", placeholder="The active one")
+        fields.prop(chosen, "all_actions")
+        fields.prop(settings, "armature", text="Onto", placeholder=required_armature(context).name)
+        fields.prop(chosen, "travel")
+        drawing.main_button(self.layout, "retarget", "animatica_ref.retarget", "MOD_ARMATURE")
+        drawing.last_report(self.layout, context, "retarget")
+
+
+CLASSES = (ANIMATICA_REF_OT_retarget, ANIMATICA_REF_PT_retarget)

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+from animatica import AnimaticaError, Clip, Skeleton, read
+from animatica.body.figure import FIGURE
+from animatica.body.humanoid import Humanoid, NotHumanoid
+from animatica.body.humanoid.roles import MAIN
+from animatica.motion import quat, space
+from animatica.synthesis import example_walk
+
+from ..support import people
+from ..support.clips import random_clip
+
+WALK = example_walk(seconds=2)
+FIGURE_LABELS = "Hips Head " + " ".join("{}" + part for part in people.PARTS), "Left Right"
+WITHOUT_BLENDER = [n for n in people.HUMANOIDS if not n.endswith((".fbx", ".blend", ".usdz"))]
+
+
+def assert_found(body, right):
+    found = Humanoid.of(body).roles
+    assert {role: found.get(role) for role in right} == right
+
+
+@pytest.mark.parametrize("name", WITHOUT_BLENDER)
+def test_real_rigs_with_and_without_names_and_motion(data, name):
+    clip = people.real(data, name)
+    right, nameless = (
+        people.right_roles(people.HUMANOIDS[name], clip.skeleton),
+        people.scrambled(clip),
+    )
+    for body in (clip, clip.skeleton, nameless):
+        assert_found(body, right)
+    if Humanoid.of(clip).stands:
+        assert_found(nameless.skeleton, right)
+    assert Humanoid.of(nameless).roles == Humanoid.of(clip).roles
+
+
+@pytest.mark.parametrize("name", ["bvh/elephant_quadruped.bvh", "characters/fox.glb"])
+def test_a_quadruped_is_none_whatever_its_names(data, name):
+    with pytest.raises(NotHumanoid, match="four legs"):
+        Humanoid.of(read(data / name))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_trees_are_none(seed):
+    assert Humanoid.find(random_clip(seed)) is None
+
+
+@pytest.mark.parametrize("degrees", [90, 180, -37])
+def test_sides_follow_the_facing_and_not_the_axes(degrees):
+    turned = space.transformed(WALK, quat.about([0, 1, 0], np.radians(degrees)))
+    skeleton = people.scrambled(turned).skeleton
+    assert_found(skeleton, people.right_roles(FIGURE_LABELS, FIGURE))
+    assert np.cos(Humanoid.of(skeleton).facing - np.radians(degrees)) == pytest.approx(1)
+
+
+def test_a_mirrored_rig_has_its_left_bones_on_the_right():
+    mirrored = Skeleton(FIGURE.names, FIGURE.parents, FIGURE.offsets * [-1, 1, 1])
+    assert Humanoid.of(mirrored).role_names["leftHand"] == "RightHand"
+
+
+def test_wings_a_tail_a_skirt_and_a_sword_are_no_limbs():
+    def chain(name, parent, first, step, count):
+        names = [f"{name}{n}" for n in range(count)]
+        return list(zip(names, [parent, *names], [first] + [step] * count, strict=False))
+
+    rows = chain("t", "Hips", (0, 0, -0.1), (0, -0.05, -0.2), 6)
+    rows += chain("s", "RightHand", (-0.08, 0, 0), (0, 0, 0.9), 2)
+    for x in (1, -1):
+        rows += chain(f"w{x}", "Chest", (0.05 * x, 0.1, -0.15), (0.1 * x, 0.05, -0.05), 4)
+        rows += chain(f"k{x}", "Hips", (0.15 * x, 0, 0), (0.03 * x, -0.15, 0), 4)
+    dressed = people.scrambled(people.extended(WALK, rows))
+    assert_found(dressed, people.right_roles(FIGURE_LABELS, FIGURE))
+
+
+def test_fingers_are_told_apart_by_their_places(data):
+    clip = read(data / "kimodo/golden/soma_output.bvh")
+    roles = Humanoid.of(people.scrambled(clip)).roles
+    names = {role: clip.skeleton.names[joint] for role, joint in roles.items() if role not in MAIN}
+    assert len(names) == 30
+    assert names["leftThumbMetacarpal"] == "LeftHandThumb1"
+    assert names["rightIndexProximal"] == "RightHandIndex2"
+    assert names["leftLittleDistal"] == "LeftHandPinky4"
+
+
+def test_the_user_has_the_last_word():
+    roles = Humanoid.of(FIGURE.with_roles({"head": "Neck", "leftToes": ""})).role_names
+    assert (roles["head"], "neck" in roles, "leftToes" in roles) == ("Neck", False, False)
+
+
+@pytest.mark.parametrize(
+    ("roles", "cause"),
+    [
+        ({"tail": "Hips"}, "there is no role 'tail'"),
+        ({"head": "Kopf"}, "no joint 'Kopf'"),
+        ({"leftFoot": ""}, "'leftFoot' have no joint"),
+        ({"leftFoot": "RightToes"}, "does not hang from leftLowerLeg"),
+        ({"neck": "Head", "head": "Head"}, "two roles"),
+    ],
+)
+def test_a_map_that_makes_no_body_is_refused(roles, cause):
+    with pytest.raises(AnimaticaError, match=cause):
+        Humanoid.find(Clip.at_rest(FIGURE.with_roles(roles)))

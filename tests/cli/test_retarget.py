@@ -1,0 +1,83 @@
+import json
+
+import bpy
+import numpy as np
+import pytest
+
+from animatica import read, retarget, write
+from animatica.body.humanoid import Humanoid
+from animatica.body.standard import SOMA30
+
+from ..support import people, rigs
+from ..support.clips import gap, random_clip
+
+
+@pytest.mark.parametrize(
+    ("name", "joints"), [("soma30", 30), ("SOMA77", 77), ("smplx", 22), ("g1", 34)]
+)
+def test_onto_a_standard_skeleton(command, name, joints):
+    done = command("retarget", "walk.json", "--to", name, "-o", "out.glb", "--json")
+    assert json.loads(done.out)["outputs"] == ["out.glb"]
+    assert len(read("out.glb").skeleton) == joints
+    assert gap(read("out.glb"), retarget(read("walk.json"), name)) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("a.npz", "amass"), ("a.npz", "kimodo"), ("a.bvh", "soma-bvh"), ("a.csv", "g1-csv")],
+)
+def test_export_retargets_for_formats_with_a_skeleton_of_their_own(command, name, kind):
+    assert "Retargeted onto" in command("export", "walk.json", "-o", name, "--format", kind).err
+    walk, again = read("walk.json"), read(name)
+    assert (
+        people.limb_error(walk, Humanoid.of(walk).roles, again, Humanoid.of(again).roles).mean() < 3
+    )
+    write(random_clip(1), "thing.json")
+    done = command("export", "thing.json", "-o", f"b{name}", "--format", kind)
+    assert (done.code, done.err.count("\n")) == (1, 1)
+    assert "holds only humanoids" in done.err
+
+
+def test_roles_are_shown_saved_and_corrected(command, tmp_path):
+    done = command("info", "walk.json", "--json", "--save-roles", "roles.json")
+    assert json.loads(done.out)["humanoid"]["leftUpperLeg"] == "LeftUpperLeg"
+    saved = json.loads((tmp_path / "roles.json").read_text())
+    saved["roles"] |= {"head": "Neck", "neck": None}
+    (tmp_path / "roles.json").write_text(json.dumps(saved), encoding="utf-16")
+    assert "head       Neck\n" in command("info", "walk.json", "--roles", "roles.json").out
+    (tmp_path / "roles.json").write_text('{"hips": "Pelvis"}')
+    done = command("retarget", "walk.json", "--roles", "roles.json", "--to", "g1", "-o", "a.csv")
+    assert done.code == 1
+    assert "role map does not fit: the skeleton has no joint 'Pelvis'" in done.err
+
+
+def test_send_to_another_rig(command):
+    write(retarget(read("walk.json"), SOMA30), "rig.bvh")
+    assert (
+        command("send", "walk.json", "--to", "rig.bvh", "-o", "t.json", "--duration", 90).code == 0
+    )
+    assert (set(read("t.json").skeleton.names), len(read("t.json"))) == (set(SOMA30.names), 90)
+    assert (
+        "this is an input"
+        in command("retarget", "walk.json", "--to", "rig.bvh", "-o", "rig.bvh").err
+    )
+    assert "none of 'soma30'" in command("retarget", "walk.json", "--to", "soma", "-o", "a.bvh").err
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_a_character_comes_back_with_its_mesh_standing_on_the_floor(command, data, suffix):
+    hero = data / "characters/mixamo_skinned.fbx"
+    assert command("retarget", "walk.json", "--to", hero, "-o", f"hero.{suffix}").code == 0
+    walk, again = read("walk.json"), read(f"hero.{suffix}")
+    assert (len(again), again.fps) == (len(walk), 30)
+    assert (
+        people.limb_error(walk, Humanoid.of(walk).roles, again, Humanoid.of(again).roles).mean() < 2
+    )
+    armature = rigs.open_file(command.folder / f"hero.{suffix}")
+    bpy.context.scene.frame_set(8)
+    meshes = [
+        o for o in bpy.context.scene.objects if o.type == "MESH" and o.find_armature() == armature
+    ]
+    shown = [mesh.evaluated_get(bpy.context.evaluated_depsgraph_get()) for mesh in meshes]
+    lowest = np.min([(o.matrix_world @ v.co).z for o in shown for v in o.data.vertices])
+    assert abs(lowest) < 0.015

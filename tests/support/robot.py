@@ -1,0 +1,42 @@
+"""The judge for the G1: Unitree's own model in MuJoCo."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+
+_OURS = [1, 2, 0]  # MuJoCo's axes in our order
+
+
+class Robot:
+    def __init__(self, data):
+        import mujoco
+
+        root = ElementTree.parse(data / "kimodo/g1.xml").getroot()
+        for parent in list(root.iter()):
+            for child in list(parent):
+                other_shape = child.tag == "geom" and "_foot" not in child.get("name", "")
+                if other_shape or child.tag in ("asset", "contact", "sensor"):
+                    parent.remove(child)
+        self.model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root).decode())
+        self._mujoco, self._state = mujoco, mujoco.MjData(self.model)
+
+    def play(self, path):
+        """For a CSV: the bodies' positions, and the undersides of the feet's capsules' ends.
+
+        Those are (T, 2 feet, heel and toe, 7 capsules, 3).
+        """
+        model, state, bodies, soles = self.model, self._state, [], []
+        for state.qpos in np.loadtxt(path, delimiter=","):
+            self._mujoco.mj_kinematics(model, state)
+            bodies.append(state.xpos[1:, _OURS])
+            along = state.geom_xmat.reshape(-1, 3, 3)[:, :, 2] * model.geom_size[:, 1:2]
+            forward = state.xmat[model.geom_bodyid].reshape(-1, 3, 3)[:, :, 0]
+            along *= np.sign((along * forward).sum(axis=1, keepdims=True))
+            ends = state.geom_xpos[:, None] + along[:, None] * [[-1], [1]]
+            ends[..., 2] -= model.geom_size[:, :1]
+            soles.append(ends[..., _OURS].reshape(2, 7, 2, 3).swapaxes(1, 2))
+        return np.array(bodies), np.array(soles)
+
+    def beyond_limits(self, path):
+        angles, (low, high) = np.loadtxt(path, delimiter=",")[:, 7:], self.model.jnt_range[1:].T
+        return int(((angles < low) | (angles > high)).sum())
