@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import measure
 
-PARTS = ("rigs", "files")
+PARTS = ("rigs", "files", "retargeting")
 
 
 def main() -> int:

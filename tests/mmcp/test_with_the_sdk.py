@@ -10,6 +10,8 @@ from motionmcp import Backbone, ModelSpec, MotionResult, client
 from motionmcp.schemas import GenerateRequest
 
 from animatica import AnimaticaError, Progress, generate
+from animatica.body.humanoid import Humanoid
+from animatica.body.standard import SOMA30
 from animatica.formats import reference
 from animatica.mmcp import builtin, server
 from animatica.mmcp.capabilities import parse_models
@@ -18,6 +20,7 @@ from animatica.motion import quat
 from animatica.synthesis import example_walk
 
 from ..support.clips import gap, random_clip
+from ..support.people import limb_error
 from ..support.servers import sdk_server
 
 pytestmark = pytest.mark.extras
@@ -65,6 +68,16 @@ def test_it_advertises_only_what_it_does(served):
             f"{served}/generate", json=request_for(WALK, segments=[segment]), timeout=30
         )
         assert reply.json()["error"]["code"] == code
+
+
+def test_a_segment_from_another_rig_comes_back_on_the_requests(served):
+    request = request_for(WALK, skeleton=reference.skeleton_json(SOMA30))
+    request["segments"] = [json.loads(reference.encode(WALK, 40, 4))]
+    reply = client.generate(served, request)
+    assert set(SOMA30.names) <= {node["name"] for node in reply["nodes"]}
+    (take,) = builtin.answer(request, Progress())
+    roles = [Humanoid.of(clip).roles for clip in (WALK, take)]
+    assert limb_error(WALK[:1], roles[0], take[:1], roles[1]).mean() < 3
 
 
 def test_the_engine_works_off_the_event_loop(monkeypatch):

@@ -89,9 +89,12 @@ def test_jumps_and_platforms_are_kept(data):
     clip = read(data / "bvh/inches_jump_roll.bvh")
     moved = retarget(clip, "smplx")
     scale = Humanoid.of(moved).leg_length / Humanoid.of(clip).leg_length
-    heights = [people.foot_joints(c, roles(c))[..., 1].min(axis=(1, 2)) for c in (clip, moved)]
-    assert heights[0][0] > 0.7
-    assert np.abs(heights[1] - scale * heights[0])[:180].max() < 0.06
+    hips = [
+        c.positions([roles(c)["leftUpperLeg"], roles(c)["rightUpperLeg"]]) for c in (clip, moved)
+    ]
+    before, after = (joints[..., 1].mean(axis=1) for joints in hips)
+    assert people.foot_joints(moved, roles(moved))[0, ..., 1].min() > 0.7 * scale
+    assert np.abs(after - scale * before)[:180].max() < 0.06
 
 
 def test_a_cycle_on_the_spot_stays_one(data):

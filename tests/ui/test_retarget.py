@@ -88,6 +88,18 @@ def test_all_actions_and_a_file(addon, pair, tmp_path):
     assert limb_error(example_walk(seconds=1), sample(target)) < 2
 
 
+def test_a_source_whose_action_also_has_another_objects_slot(pair):
+    source, target = pair
+    walk, action = sample(source), source.animation_data.action
+    other = rigs.add_object("Prop")
+    other.animation_data_create().action = action
+    if hasattr(action, "slots"):
+        other.animation_data.action_slot = action.slots.new("OBJECT", "Prop")
+        rigs.key(other, "location", {1: (0, 0, 0), 60: (5, 0, 0)})
+    ops.retarget()
+    assert gap(retarget(walk, rest_skeleton(target)), sample(target)) < 1e-3
+
+
 def test_onto_rigify_left_in_ik(addon, rigify, tmp_path):
     rig, walk = rigify("basic_human"), example_walk(seconds=1)
     write(walk, tmp_path / "walk.json")

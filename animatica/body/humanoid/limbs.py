@@ -89,7 +89,10 @@ def _readings(
         size = upper + lower
         skipped = [n for n in range(i + 1, k) if n != j]
         # A twist joint lies halfway along a straight bone, and does not bend it.
-        shares = [(along[n] - along[i]) / upper if n < j else (along[n] - along[j]) / lower for n in skipped]
+        shares = [
+            (along[n] - along[i]) / upper if n < j else (along[n] - along[j]) / lower
+            for n in skipped
+        ]
         beyond = max((along[-1] - along[k]) / size - usual_rest, 0.0) * (not hands[k])
         oddness = (
             (math.log(upper / lower / 1.15) / 0.4) ** 2
