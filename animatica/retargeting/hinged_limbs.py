@@ -110,14 +110,8 @@ class HingedLimbs:
         slopes, misses = self._linearised(angles, aim)
         count = angles.shape[-1]
         normal = slopes @ slopes.swapaxes(-1, -2) + (_LEANING + hold[..., None]) * np.eye(count)
-        pull = slopes @ misses[..., None] + leaning[..., None]
-        step = np.linalg.solve(normal, pull)[..., 0]
-        # Hinges that would pass a limit stop there, and the others make up for them.
-        allowed = np.clip(angles + step, self._low, self._high) - angles
-        stopped = 1e6 * (np.abs(allowed - step) > 1e-9)
-        if stopped.any():
-            normal += stopped[..., None] * np.eye(count)
-            step = np.linalg.solve(normal, pull + (stopped * allowed)[..., None])[..., 0]
+        pull = (slopes @ misses[..., None])[..., 0] + leaning
+        step = _solved_within(normal, pull, self._low - angles, self._high - angles)
         return step / np.maximum(np.abs(step).max(axis=-1, keepdims=True) / 0.6, 1.0)
 
     def _linearised(self, angles: Floats, aim: Aim) -> tuple[Floats, Floats]:
@@ -146,6 +140,20 @@ class HingedLimbs:
             aim.end * (aim.places[:, :, 2] - places[:, :, 2]),
         )
         return np.concatenate(slopes, axis=-1), np.concatenate(misses, axis=-1)
+
+
+def _solved_within(normal: Floats, pull: Floats, low: Floats, high: Floats) -> Floats:
+    """Hinges that would pass a limit stop there, while they press on it, and others make up."""
+    step = np.linalg.solve(normal, pull[..., None])[..., 0]
+    rows = ((step < low) | (step > high)).any(axis=-1)
+    normal, pull, low, high = normal[rows], pull[rows], low[rows], high[rows]
+    for _ in range(3):
+        # A stop is a stiff spring, so a hinge that presses on it stays a hair beyond it.
+        allowed = np.clip(step[rows], low, high)
+        springs = 1e6 * (allowed != step[rows])
+        stiffer = normal + springs[..., None] * np.eye(pull.shape[-1])
+        step[rows] = np.linalg.solve(stiffer, (pull + springs * allowed)[..., None])[..., 0]
+    return step
 
 
 def _nearest(angles: Floats, low: Floats, high: Floats) -> Floats:

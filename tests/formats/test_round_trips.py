@@ -101,8 +101,8 @@ def test_a_fixed_skeleton_survives_a_format_that_reorders_it(tmp_path):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("a.npz", {}, "holds only the SMPL-X body"),
-        ("a.csv", {}, "holds only the Unitree G1"),
+        ("a.npz", {}, "holds only humanoids"),
+        ("a.csv", {}, "holds only humanoids"),
         ("a.bvh", {"format": "glb"}, "needs the extension .glb"),
         ("a.bvh", {"format": "mdl"}, "no format 'mdl'"),
         ("a.glb", {"units": "mm"}, "units is for the format 'bvh'"),
