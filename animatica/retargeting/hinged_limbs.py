@@ -87,7 +87,7 @@ class HingedLimbs:
         undo = quat.inv(base[1])[:, None]
         places = quat.rotate(undo[:, None], aim.places - base[0][:, None, None])
         last = quat.mul(undo, aim.last)
-        anchor, hold = smooth(angles, 0.2 * self._fps), self._whipping(angles, places)
+        anchor, hold = smooth(angles, 0.15 * self._fps), self._whipping(angles, places)
         for _ in range(steps):
             leaning: Floats = _LEANING * (smooth(angles, 0.07 * self._fps) - angles)
             leaning, angles = leaning + hold * (anchor - angles), angles.copy()
@@ -104,7 +104,8 @@ class HingedLimbs:
         pitching = np.abs(rate(smooth(angles[..., 0], 0.1 * self._fps), self._fps))
         swinging = length(rate(unit(places[:, :, 1] - places[:, :, 0]), self._fps))
         excess = np.clip(pitching / (cover(swinging, 0.1 * self._fps) + 0.5) - 1.5, 0.0, 1.0)
-        return cover(excess, 0.4 * self._fps)[..., None] * np.isin(range(angles.shape[-1]), (0, 2))
+        weights: Floats = cover(excess, 0.6 * self._fps) ** 2
+        return weights[..., None] * np.isin(range(angles.shape[-1]), (0, 2))
 
     def _step(self, angles: Floats, leaning: Floats, hold: Floats, aim: Aim) -> Floats:
         slopes, misses = self._linearised(angles, aim)

@@ -41,8 +41,13 @@ def test_soles_are_on_the_floor_whatever_the_ankles_height(robot, tmp_path, ankl
     assert np.abs(robot.play(tmp_path / "a.csv")[1][..., 1]).max() < 0.003
 
 
-@pytest.mark.parametrize("axis", [Z, -X, (Z - X) / 2**0.5], ids=["sideways", "forward", "between"])
-def test_a_slow_straight_arm_goes_overhead_without_a_jerk(robot, tmp_path, axis):
+# The roll hinge stops at 129°, so sideways the shoulder has to make half a turn on the way.
+@pytest.mark.parametrize(
+    ("axis", "degrees"),
+    [(Z, 15), (-X, 10), ((Z - X) / 2**0.5, 10)],
+    ids=["sideways", "forward", "between"],
+)
+def test_a_slow_straight_arm_goes_overhead_without_a_jerk(robot, tmp_path, axis, degrees):
     rotations, path = quat.identity(180, len(FIGURE)), tmp_path / "a.csv"
     raising = quat.about(axis, np.radians(170) * (1 - np.cos(np.linspace(0, np.pi, 180))) / 2)
     rotations[:, FIGURE.index("LeftUpperArm")] = quat.mul(raising, quat.about(Z, -np.pi / 2))
@@ -52,9 +57,5 @@ def test_a_slow_straight_arm_goes_overhead_without_a_jerk(robot, tmp_path, axis)
     assert robot.beyond_limits(path) == 0
     assert np.abs(np.diff(angles, axis=0)).max() * 30 < 5
     assert np.abs(np.diff(angles, 2, axis=0)).max() * 30**2 < 30
-    assert (
-        people.limb_error(clip, Humanoid.of(clip).roles, again, Humanoid.of(again).roles)[
-            :, 0
-        ].max()
-        < 10
-    )
+    errors = people.limb_error(clip, Humanoid.of(clip).roles, again, Humanoid.of(again).roles)
+    assert errors[:, 0].max() < degrees
