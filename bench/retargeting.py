@@ -14,6 +14,7 @@ from animatica import Clip
 from animatica.blender import sample
 from animatica.body.humanoid import Humanoid
 from animatica.body.legs import human_legs
+from animatica.body.standard import order_in
 from tests.support import people
 from tests.support.robot import Robot
 
@@ -79,7 +80,7 @@ def _pairs(bodies: dict[str, Body]) -> Iterator[tuple[str, ...]]:
     found = {
         f"{a} onto {b}": _judged(bodies[a], bodies[b], bodies[b][0])
         for a, b in permutations(bodies, 2)
-        if b in humans and not bodies[a][0].skeleton.matches(bodies[b][0].skeleton)
+        if b in humans and not order_in(bodies[a][0].skeleton, bodies[b][0].skeleton)
     }
     measures = (
         ("Limb direction", 5, "°"),

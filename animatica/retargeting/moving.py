@@ -3,6 +3,7 @@
 from functools import partial
 
 from ..body.humanoid import Humanoid, NotHumanoid
+from ..body.humanoid.pointing import is_wrung, pointed
 from ..body.legs import human_legs
 from ..body.standard import G1, NAMED, order_in
 from ..body.standard.tables import reordered
@@ -35,6 +36,7 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
     except NotHumanoid as reason:
         moved = cycles.as_cycle(clip, partial(kindred.transfer, target=target, reason=str(reason)))
     else:
+        clip = _unwrung(clip, source)
         moved = cycles.as_cycle(clip, partial(_between_people, source=source, target=goal))
     return moved.replace(
         rotations=quat.continuous(moved.rotations),
@@ -57,6 +59,15 @@ def _person(body: Clip | Skeleton, which: str) -> Humanoid:
         return Humanoid.of(body)
     except NotHumanoid as reason:
         raise NotHumanoid(f"the {which} is no humanoid: {reason}") from None
+
+
+def _unwrung(clip: Clip, body: Humanoid) -> Clip:
+    if not is_wrung(clip, body):
+        return clip
+    rotations = pointed(body, clip.positions(), clip.fps).rotations
+    return clip.replace(rotations=rotations).noting(
+        "The source's bones are twisted as no person's are, so only its joint positions are used"
+    )
 
 
 def _between_people(clip: Clip, source: Humanoid, target: Humanoid) -> Clip:

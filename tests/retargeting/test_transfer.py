@@ -55,6 +55,23 @@ def test_across_rest_poses_every_joint_and_twist_is_kept(data):
     assert gap(moved, truth) < 0.05
 
 
+@pytest.mark.parametrize("name", [name for name in people.HUMANOIDS if name.startswith("bvh")])
+def test_hips_and_shoulders_face_as_the_sources_do(data, name):
+    def headings(clip):
+        own = roles(clip)
+        pairs = [[own["left" + part], own["right" + part]] for part in ("UpperLeg", "UpperArm")]
+        return np.diff(clip.positions(np.array(pairs)), axis=2)[:, :, 0]
+
+    clip = people.real(data, name)[:60]
+    for source, target in ((clip, FIGURE), (WALK[:30], clip), (WALK[:30], clip.skeleton)):
+        moved = retarget(source, target)
+        assert any("twisted" in note for note in moved.notes) == (
+            "neural" in name and source is clip
+        )
+        turns = quat.between(headings(source), headings(moved))
+        assert np.degrees(quat.angle(turns)).mean(axis=0).max() < 12
+
+
 @pytest.mark.parametrize("factor", [0.7, 1.3])
 @pytest.mark.parametrize("name", ["cmu_12_01_walk", "mixamo_walk_in_circle"])
 def test_other_legs_travel_in_proportion_on_planted_feet(data, name, factor):

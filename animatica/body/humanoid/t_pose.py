@@ -158,7 +158,9 @@ def _typical(poses: Clip, roles: Roles) -> _Pose:
     back = back[back.index(roles["spine"]) :] if roles.get("spine") in back else []
     bones = unit(skeleton.offsets[back[1:]])
     straight = len(bones) > 0 and bool((bones @ bones[0]).min() > 0.95)
-    average[back if straight else []] = quat.IDENTITY
+    if straight:  # but quarter turns about the back are the rig's bone rolls
+        quarters = np.round(quat.twist(average[back], bones[0]) / (np.pi / 2))
+        average[back] = quat.about(bones[0], quarters * np.pi / 2)
     world = kinematics.forward(skeleton.parents, average[None], skeleton.offsets[None])[1][0]
     pose = _Pose(skeleton, roles, world.copy())
     if straight:
@@ -178,6 +180,10 @@ def _from_structure(skeleton: Skeleton, roles: Roles) -> _Pose:
     up = _snapped(rest[roles.get("head", chest)] - rest[roles["hips"]], 25)
     facing = quat.inv(quat.looking(up, hips[0] - hips[1]))
     pose = _Pose(skeleton, roles, np.tile(facing, (len(skeleton), 1)))
+    if {"spine", "leftShoulder", "rightShoulder"} <= roles.keys():
+        collar = across(pose.bone("rightShoulder", "leftShoulder"), Y)
+        if length(collar) > 0.05 * length(hips[0] - hips[1]):
+            pose.roll("spine", Y, _snapped(collar, 45), X)
     for side in SIDES:
         pose.aim(f"{side}Shoulder", f"{side}UpperArm", OUTWARD[side])
         if dot(unit(pose.bone(f"{side}UpperLeg", f"{side}LowerLeg")), Y) > 0.7:
