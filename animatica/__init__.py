@@ -4,6 +4,7 @@ from .errors import AnimaticaError, Cancelled
 from .motion import Clip, Skeleton
 from .progress import Progress
 from .retargeting import retarget
+from .tasks import environment as _environment
 from .tasks import generate, read, write
 
 __version__ = "1.0.0"
@@ -20,6 +21,8 @@ __all__ = [
     "unregister",
     "write",
 ]
+
+_environment.survive_broken_pipes()
 
 
 def register() -> None:

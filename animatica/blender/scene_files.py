@@ -126,6 +126,7 @@ def _export_gltf(filepath: str, kind: str, name: str) -> None:
         export_format="GLB",
         export_animation_mode="ACTIVE_ACTIONS",
         export_nla_strips_merged_animation_name=name,
+        export_anim_single_armature=False,  # Blender 4.2 would merge every other action in
         export_frame_range=True,
         export_anim_slide_to_zero=True,
         export_optimize_animation_size=False,

@@ -1,7 +1,9 @@
 """What is installed, and whether this process is a Blender."""
 
 import importlib.util
+import signal
 import sys
+from contextlib import suppress
 
 from ..errors import AnimaticaError
 
@@ -15,6 +17,13 @@ _EXTRAS = {
 def in_blender() -> bool:
     """True inside the application, and in any process that has imported the `bpy` module."""
     return sys.modules.get("bpy") is not None
+
+
+def survive_broken_pipes() -> None:
+    """Python ignores SIGPIPE. Older Blenders do not, and die on writing to a closed socket."""
+    with suppress(AttributeError, ValueError):  # Windows has none; only the main thread may
+        if in_blender() and signal.getsignal(signal.SIGPIPE) == signal.SIG_DFL:
+            signal.signal(signal.SIGPIPE, signal.SIG_IGN)
 
 
 def available(extra: str) -> bool:

@@ -1,6 +1,7 @@
 """The client against a scripted server: limits, refusals and broken replies."""
 
 import json
+import socket
 import struct
 import threading
 import time
@@ -170,6 +171,13 @@ def test_timeout_and_cancel_end_the_wait(how):
         with pytest.raises(Cancelled):
             generate(WALK, server=server.url, progress=progress)
         assert time.monotonic() - started < 30  # not the server's 60 s, nor for ever
+
+
+def test_writing_to_a_closed_connection_does_not_end_blender():
+    ours, theirs = socket.socketpair()
+    theirs.close()
+    with ours, pytest.raises(BrokenPipeError):
+        ours.sendall(b"a request")
 
 
 def test_other_hosts_need_blenders_online_access(monkeypatch):
