@@ -7,7 +7,7 @@ import pytest
 
 from animatica.blender import sample
 
-from ..support import rigs, viewport
+from ..support import rigs, slow, viewport
 from ..support.rigs import BODY, BODY_NAMES, ON_A_ROOT, key
 
 
@@ -136,8 +136,8 @@ HUMAN = {
     ("kind", "expected"),
     [
         ("basic_human", HUMAN),
-        ("human", HUMAN | {"DEF-f_index.01.L": "DEF-palm.01.L", "DEF-palm.01.L": "DEF-hand.L"}),
-        (
+        slow("human", HUMAN | {"DEF-f_index.01.L": "DEF-palm.01.L", "DEF-palm.01.L": "DEF-hand.L"}),
+        slow(
             "wolf",
             {
                 "DEF-spine.004": None,

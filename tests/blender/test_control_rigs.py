@@ -10,7 +10,7 @@ from animatica import AnimaticaError, generate
 from animatica.blender import bake, sample
 from animatica.body.details import detail_joints
 
-from ..support import rigs, viewport
+from ..support import rigs, slow, viewport
 
 
 def bake_a_take(rig, **options):
@@ -34,7 +34,7 @@ def switch_to_ik(action):
     assert len(switches) == 4
 
 
-@pytest.mark.parametrize("kind", ["basic_human", "human", "wolf"])
+@pytest.mark.parametrize("kind", ["basic_human", slow("human"), slow("wolf")])
 def test_rigify_left_in_ik_gets_fk_with_ik_matched(rigify, kind):
     rig = rigs.pose_rigify(rigify(kind))
     take, action = bake_a_take(rig)
@@ -77,6 +77,7 @@ def test_rigify_travel(rigify, travel):
     assert (rig.location.length > 0.3) == (travel == "object")
 
 
+@pytest.mark.slow
 def test_rigify_fingers_stay_when_the_take_has_none(rigify):
     rig = rigs.pose_rigify(rigify("human"))
     clip = sample(rig)

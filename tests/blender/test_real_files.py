@@ -12,7 +12,7 @@ from animatica import generate, read, write
 from animatica.blender import bake, sample
 from animatica.blender.playback import actions_for, playing
 
-from ..support import rigs, viewport
+from ..support import rigs, slow, viewport
 from ..support.clips import gap
 
 MIXAMO = "characters/mixamo_skinned.fbx"
@@ -45,8 +45,8 @@ def test_exported_files_match_the_viewport(data, tmp_path, name, joints, frames,
         ("fox.glb", 3),
         ("mixamo_xbot_3_actions.glb", 3),
         ("character_creator_idle.glb", 1),
-        ("kaykit_knight.glb", 76),
-        ("quaternius/animation_library.gltf", 46),
+        slow("kaykit_knight.glb", 76),
+        slow("quaternius/animation_library.gltf", 46),
     ],
 )
 def test_every_action_is_exact_or_states_its_loss(data, name, actions):

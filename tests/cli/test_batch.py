@@ -8,7 +8,7 @@ import pytest
 from animatica import read, write
 from animatica.tasks import worker
 
-from ..support import rigs
+from ..support import rigs, slow
 from ..support.clips import random_clip
 
 
@@ -90,7 +90,7 @@ def test_odd_action_names_stay_inside_the_folder(command, scene):
 
 
 @pytest.mark.parametrize(
-    ("script", "message"), [("os.abort()", "crashed"), ("time.sleep(600)", "hung")]
+    ("script", "message"), [("os.abort()", "crashed"), slow("time.sleep(600)", "hung")]
 )
 def test_a_worker_that_crashes_or_hangs_costs_that_file_only(command, scene, script, message):
     rigs.walker()

@@ -16,7 +16,7 @@ from animatica.motion import quat
 from animatica.synthesis import example_walk
 from animatica.tasks.reading import read_every_action
 
-from ..support import rigs, viewport
+from ..support import rigs, slow, viewport
 from ..support.clips import gap, random_clip
 from ..support.processes import run
 
@@ -172,8 +172,8 @@ def test_a_malformed_file_names_the_key(gltf, spoil, message):
         ("fox.glb", 3, 24),
         ("mixamo_xbot_3_actions.glb", 3, 30),
         ("character_creator_idle.glb", 1, 60),
-        ("kaykit_knight.glb", 76, 30),
-        ("quaternius/animation_library.gltf", 46, 24),
+        slow("kaykit_knight.glb", 76, 30),
+        slow("quaternius/animation_library.gltf", 46, 24),
     ],
 )
 def test_real_files_agree_with_blenders_importer(data, name, actions, fps):
