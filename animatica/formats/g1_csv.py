@@ -27,6 +27,7 @@ _COLUMNS = 36
 _OURS = [1, 2, 0]  # MuJoCo has X forward, Y left and Z up; these of its axes are our X, Y and Z
 _THEIRS = [2, 0, 1]
 _NUMBER = re.compile(r"[-+]?[.,]?\d|nan|inf", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #REF! or #N/A
 _HINGE_NAMES = [G1.names[joint].removesuffix("_skel") for joint in HINGES]
 
 
@@ -74,12 +75,10 @@ def _table(text: str) -> tuple[list[str], Floats]:
     header: list[str] = []
     rows: list[tuple[int, list[str]]] = []
     for line, content in lines:
+        comment = _COMMENT.match(content)
+        cells = content[comment.end() if comment else 0 :].strip(" ")
         try:
-            fields = next(
-                csv.reader(
-                    [content.strip(" ").lstrip("#")], delimiter=delimiter, skipinitialspace=True
-                )
-            )
+            fields = next(csv.reader([cells], delimiter=delimiter, skipinitialspace=True))
         except csv.Error as error:
             raise AnimaticaError(f"line {line}: {error}") from None
         fields = [field.strip() for field in fields] or [""]
@@ -87,9 +86,7 @@ def _table(text: str) -> tuple[list[str], Floats]:
             fields.pop()
         numeric = sum(bool(_NUMBER.match(field)) for field in fields)
         counting = fields[-_COLUMNS:] == [str(n) for n in range(_COLUMNS)]  # pandas' own header
-        if content.lstrip().startswith("#") or (
-            not rows and (numeric < max(len(fields) / 2, 2) or counting)
-        ):
+        if comment or (not rows and (numeric < max(len(fields) / 2, 2) or counting)):
             header = fields if len(fields) >= _COLUMNS and not rows else header
         else:
             rows.append((line, fields))

@@ -101,6 +101,7 @@ def test_a_time_column_gives_the_rate(tmp_path, rows):
     [
         (lambda rows: rows[-1].pop(), "line 12 has 35 values, not 36"),
         (lambda rows: rows[2].__setitem__(9, "#N/A"), "line 3: '#N/A'"),
+        (lambda rows: rows[0].__setitem__(0, "#REF!"), "line 1: '#REF!'"),
         (lambda rows: rows[0].__setitem__(9, ""), "line 1: ''"),
         (lambda rows: rows[4].__setitem__(3, "5"), "frame 4: columns 4 to 7"),
     ],
