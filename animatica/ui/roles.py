@@ -135,15 +135,19 @@ class ANIMATICA_REF_UL_roles(UIList):
         self,
         _context: Context,
         layout: UILayout,
-        record: Any,
+        _record: Any,
         entry: Any,
         _icon: int,
         _active: Any,
         _property: str,
     ) -> None:
-        row = layout.split(factor=0.45)
-        row.label(text=label(entry.name))
-        row.prop_search(entry, "bone", record.armature.data, "bones", text="")
+        _draw_role(layout, label(entry.name), entry.bone)
+
+
+def _draw_role(layout: UILayout, role: str, bone: str) -> None:
+    row = layout.split(factor=0.52)
+    row.label(text=role)
+    row.label(text=bone.rpartition(":")[2], translate=False)
 
 
 class ANIMATICA_REF_PT_roles(drawing.RigPanel):
@@ -162,16 +166,16 @@ class ANIMATICA_REF_PT_roles(drawing.RigPanel):
             drawing.wrapped(layout, context, roles, "ERROR" if record else "INFO")
         if record:
             layout.template_list(
-                "ANIMATICA_REF_UL_roles", "", record, "entries", record, "active", rows=12
+                "ANIMATICA_REF_UL_roles", "", record, "entries", record, "active", rows=8
             )
+            for entry in record.entries[record.active : record.active + 1]:
+                layout.prop_search(entry, "bone", armature.data, "bones", text="")
         elif isinstance(roles, dict):
             column = layout.column(align=True)
             column.scale_y = 0.8
-            shown = {label(role): roles[role].rpartition(":")[2] for role in MAIN if role in roles}
+            shown = {label(role): roles[role] for role in MAIN if role in roles}
             for role, bone in (shown | {"Fingers": f"{len(roles) - len(shown)} bones"}).items():
-                row = column.split(factor=0.5)
-                row.label(text=role)
-                row.label(text=bone, translate=False)
+                _draw_role(column, role, bone)
 
 
 CLASSES = (

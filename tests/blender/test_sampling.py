@@ -134,6 +134,8 @@ def curve_modifiers(rig):
 @setup_case
 def muted_curves_and_groups(rig):
     curves = rigs.curves(rig.animation_data.action)
+    if bpy.app.version < (4, 4):  # 4.3 keys every bone into one group
+        curves[10].group = rig.animation_data.action.groups.new("Muted")
     curves[1].mute = (curves[10].group or curves[10]).mute = True
 
 
