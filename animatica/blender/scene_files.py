@@ -94,36 +94,43 @@ def empty_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def save_scene(path: Path, kind: str, name: str = "") -> None:
-    """The open scene as a .blend, or its frames as another format. The open file keeps its name."""
+def save_scene(path: Path, kind: str, armature: Object, name: str = "") -> list[str]:
+    """The open scene as a .blend, or its frames as another format. Returns the notes."""
     _check_support(kind)
     filepath, name = os.path.abspath(path), name or bpy.context.scene.name
+    visible = armature.visible_get()  # then hidden things, such as bone shapes, are left out
     try:
         if kind == "blend":
             bpy.ops.wm.save_as_mainfile(filepath=filepath, copy=True, check_existing=False)
         elif kind == "fbx":
             _show_rest_poses()
+            bpy.context.scene.name = name  # FBX names the motion after the scene
             bpy.ops.export_scene.fbx(
                 filepath=filepath,
+                use_visible=visible,
                 add_leaf_bones=False,
                 bake_anim_simplify_factor=0.0,
                 bake_anim_use_all_actions=False,
                 bake_anim_use_nla_strips=False,
             )
         elif kind in ("gltf", "glb"):
-            _export_gltf(filepath, kind, name)
+            _export_gltf(filepath, kind, name, visible)
         else:
             bpy.ops.wm.usd_export(filepath=filepath, export_animation=True, export_armatures=True)
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")
         raise AnimaticaError(f"Blender cannot write it: {cause}") from error
+    odd = [bone.name for bone in armature.data.bones if not bone.name.isidentifier()]
+    renamed = f"USD allows only letters, digits and _ in names, so {listed(odd)} changed"
+    return [renamed] if kind == "usd" and odd else []
 
 
-def _export_gltf(filepath: str, kind: str, name: str) -> None:
+def _export_gltf(filepath: str, kind: str, name: str, visible: bool) -> None:
     """As one file, with what the scene plays as its one animation."""
     bpy.ops.export_scene.gltf(
         filepath=filepath,
         export_format="GLB",
+        use_visible=visible,
         export_animation_mode="ACTIVE_ACTIONS",
         export_nla_strips_merged_animation_name=name,
         export_anim_single_armature=False,  # Blender 4.2 would merge every other action in
@@ -215,7 +222,7 @@ def new_scene(clip: Clip) -> list[str]:
     """Replace the open scene with just this clip, at its own rate, from frame 1. Returns notes."""
     empty_scene()
     scene = bpy.context.scene
-    scene.name = clip.name or scene.name  # FBX names the motion after the scene
+    scene.name = clip.name or scene.name
     set_rate(scene, clip.fps)
     armature = add_clip(clip, "Armature", start=1)
     show_range(scene, armature.animation_data.action)

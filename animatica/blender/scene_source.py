@@ -29,6 +29,10 @@ class SceneSource:
         self._actions = scene_files.named_actions(self.armature, kind)
         self._armatures = [o.name for o in self._scene.objects if o.type == "ARMATURE"]
 
+    @property
+    def fps(self) -> float:
+        return timeline.scene_rate(self._scene)
+
     def source(self) -> Source:
         units = self._options.units or self._scene.unit_settings.scale_length
         return Source(
@@ -65,7 +69,7 @@ class SceneSource:
         # The glTF importer keeps the scene's rate, so keys of another rate fall between frames.
         rate = scene_files.key_rate(self.armature, keyed) if keyed and "gl" in self._kind else None
         if rate and frames:
-            step = timeline.scene_rate(self._scene) / rate
+            step = self.fps / rate
             frames = frames[0] * step, frames[1] * step
         return frames, rate
 
@@ -88,6 +92,12 @@ class SceneSource:
             clip = clip.noting(
                 f"This Blender cannot tell a USD's rate; assumed {clip.fps:g} fps, see --source-fps"
             )
+        if frames and self._kind != "blend":
+            first, last = timeline.default_range(self.armature, action)
+            if frames[0] < first - 0.5 or frames[1] > last + 0.5:
+                clip = clip.noting(
+                    f"The motion has only frames {first:g}:{last:g}; the rest are held"
+                )
         if len(self._armatures) > 1 and options.armature is None:
             clip = clip.noting(
                 f"Read armature {self.armature.name!r}; choose another with --armature"
@@ -100,7 +110,7 @@ class SceneSource:
     def bake(self, takes: list[Clip], travel: str, exporting: bool) -> list[str]:
         """Bake takes over the chosen action's frames. The last one plays. Returns the notes."""
         action = self._action(self._options.action)
-        if exporting and not same_rate(takes[0].fps, timeline.scene_rate(self._scene)):
+        if exporting and not same_rate(takes[0].fps, self.fps):
             return self._add(takes, travel, exporting)
         base = alone(self.armature, action) if action else None
         frames = self._timing(action)[0] or timeline.default_range(self.armature, action)

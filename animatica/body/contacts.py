@@ -41,7 +41,8 @@ class Footing:
         belt = _belt(clip, soles, size)
         soles = soles - belt * (np.arange(len(clip)) / clip.fps)[:, None, None, None]
         speeds = length(rate(smooth(soles, clip.fps / 100), clip.fps)) / max(size, min(2 * size, 1))
-        floor = _floor(soles[..., 1], speeds < STILL, legs)
+        hips = clip.positions(legs.joints[:, 0])[..., 1]
+        floor = _floor(soles[..., 1], hips, speeds < STILL, legs)
         soles = soles - floor * Y
         return cls(legs, clip.fps, floor, belt, soles, _planted(soles / size, speeds, clip.fps))
 
@@ -75,13 +76,13 @@ def _belt(clip: Clip, soles: Floats, size: float) -> Floats:
     return belt * (pace > STILL * size and steady and travel < 0.25 * pace * len(clip))
 
 
-def _floor(heights: Floats, still: Bools, legs: Legs) -> float:
+def _floor(heights: Floats, hips: Floats, still: Bools, legs: Legs) -> float:
     """The lowest level that feet keep coming back to."""
     feet, resting, size = heights.min(axis=2), still.any(axis=2), legs.size
     levels = feet[resting] if resting.any(axis=1).mean() > 0.15 else feet.min(axis=1)
     low = np.quantile(levels, 0.1)
     level = float(np.median(levels[levels <= low + NEAR_FLOOR * size]))
-    down = resting & (feet < level + NEAR_FLOOR * size)
+    down = resting & (feet < level + NEAR_FLOOR * size) & (hips > level + 0.4 * legs.length)
     steps = sum(len(runs(foot)) for foot in down.T) - feet.shape[1]
     usual = max(legs.ground, 0.0)
     return level if level < usual + _STAGE * size or steps >= 2 else usual

@@ -79,10 +79,14 @@ def measure(clip: Clip, usual_up: str) -> Stature:
     resting = rest_legs * stands if person else unit(rest_legs + rest_arms)
 
     names, axes = list(_AXES), np.array(list(_AXES.values()), float)
-    lowest = np.sort(np.abs((positions @ axes.T).min(axis=1)), axis=0)[len(positions) // 2]
+    levels = (positions @ axes.T).min(axis=1) / limbs.span
+    lowest = np.sort(np.abs(levels), axis=0)[len(positions) // 2]
     habit = [0.3 if name == usual_up else 0.15 if name in "yz" else -0.3 for name in names]
-    on_floor = np.exp(-lowest / (0.1 * limbs.span))
-    evidence = axes @ (1.2 * rising + 0.2 * resting) + 1.3 * on_floor + habit
+    evidence = axes @ (1.2 * rising + 0.2 * resting) + 1.3 * np.exp(-lowest / 0.1) + habit
+    # A rest pose that stands on a floor shows it to be one, if the motion too stays above that.
+    rest_levels = (clip.skeleton.rest_positions @ axes.T).min(axis=0) / limbs.span
+    grounded = (axes @ (rest_legs if person else resting) > 0.8) & (np.abs(rest_levels) < 0.06)
+    evidence += 1.5 * (grounded & (levels.min(axis=0) > -0.12) & (lowest < 0.5))
     along = names[int(np.argmax(axes @ rest_legs))] if stands else None
     return Stature(names[int(evidence.argmax())], limbs.span if person else None, along)
 

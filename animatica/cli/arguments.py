@@ -9,6 +9,7 @@ from typing import TypeVar
 from ..body.standard import NAMED
 from ..body.travel import TRAVEL
 from ..errors import AnimaticaError, UsageError
+from ..files import refuse_overwrite
 from ..formats.options import (
     QUAT_ORDERS,
     ReadOptions,
@@ -83,7 +84,10 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="m, dm, cm, mm, in, ft, cmu, or metres per unit",
     )
     add(
-        "--up", type=_flag(up_axis, "an axis"), metavar="AXIS", help="the file's up axis: x, y or z"
+        "--up",
+        type=_flag(up_axis, "an axis"),
+        metavar="AXIS",
+        help="the file's up axis: x, y, z, -x, -y or -z",
     )
     add(
         "--source-fps", type=rate, metavar="FPS", help="the rate that the file's frames really have"
@@ -104,6 +108,7 @@ def add_writing(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("writing")
     group.add_argument("--format", choices=FORMATS, help="default: by the extension")
     add = group.add_argument
+    add("--fps", type=rate, help="resample to this rate")
     add(
         "--out-units",
         type=_flag(metres_per_unit, "a unit"),
@@ -158,6 +163,8 @@ def reading(arguments: argparse.Namespace) -> ReadOptions:
 
 def writing(arguments: argparse.Namespace) -> WriteOptions:
     """An option that reading has too is `--out-...` for writing."""
+    role_maps = [getattr(arguments, flag, None) for flag in ("roles", "to_roles")]
+    refuse_overwrite(Path(arguments.output), *filter(None, role_maps))
     shared = {field.name for field in fields(ReadOptions)}
     flags = {f.name: f"out_{f.name}" if f.name in shared else f.name for f in fields(WriteOptions)}
     return WriteOptions(

@@ -6,11 +6,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TextIO
 
-from ..motion import Clip
 from ..progress import Progress
+from ..tasks.delivering import Delivered
 
 _BAR = 24
 _LOG_EVERY = 5.0  # seconds between progress lines when stderr is not a terminal
@@ -28,11 +27,11 @@ class Console:
         for line in [json.dumps(document, indent=2)] if self._as_json else lines:
             self._print(line, sys.stdout)
 
-    def delivered(self, clip: Clip, paths: list[Path], notes: list[str], **more: object) -> None:
-        self.notes(notes)
-        document = {"outputs": list(map(str, paths)), "frames": len(clip), "fps": clip.fps}
-        lines = [f"Wrote {path}: {len(clip)} frames at {clip.fps:g} fps" for path in paths]
-        self.result(document | more | {"notes": notes}, lines)
+    def delivered(self, done: Delivered, **more: object) -> None:
+        self.notes(done.notes)
+        document = {"outputs": list(map(str, done.paths)), "frames": done.frames, "fps": done.fps}
+        lines = [f"Wrote {path}: {done.frames} frames at {done.fps:g} fps" for path in done.paths]
+        self.result(document | more | {"notes": done.notes}, lines)
 
     def notes(self, notes: Iterable[str], about: str = "") -> None:
         for note in notes:

@@ -1,6 +1,7 @@
 """Parses the command line, runs the verb, and turns the result into an exit code."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from . import export, info, retarget, send, serve
 from .console import Console
 
 _VERBS = (export, send, retarget, info, serve)
+_SIGNED = ("--up", "--out-up", "--frames")
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
@@ -28,10 +30,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _joined(words: Sequence[str]) -> list[str]:
+    """argparse takes the value in `--up -z` or `--frames -5:20` for a flag, unless = joins them."""
+    joined: list[str] = []
+    for word in words:
+        if joined and joined[-1] in _SIGNED and re.fullmatch(r"-([xyzXYZ]|\d.*)", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     try:
-        arguments = _parser().parse_args(sys.argv[1:] if argv is None else argv)
+        arguments = _parser().parse_args(_joined(sys.argv[1:] if argv is None else argv))
     except SystemExit as exit_request:  # argparse has said why
         return int(exit_request.code or 0)
     console = Console(arguments.json)

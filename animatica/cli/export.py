@@ -27,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     arguments.add_reading(parser)
     add = arguments.add_writing(parser).add_argument
-    add("--fps", type=arguments.rate, help="resample to this rate")
     add(
         "--duration",
         dest="duration_frames",

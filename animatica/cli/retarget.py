@@ -2,7 +2,6 @@
 
 import argparse
 
-from ..motion.resample import resample
 from ..tasks.worker import Worker
 from . import arguments
 from .console import Console
@@ -12,16 +11,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_input(parser)
     arguments.add_delivery(parser, "OUT", needs_target=True)
     arguments.add_reading(parser)
-    arguments.add_writing(parser).add_argument(
-        "--fps", type=arguments.rate, help="resample to this rate"
-    )
+    arguments.add_writing(parser)
 
 
 def run(given: argparse.Namespace, console: Console) -> int:
     delivery = arguments.delivery(given)
     with Worker() as worker:
         clip = delivery.read(worker, console.progress)
-        clip = resample(clip, given.fps or clip.fps)
-        paths, notes = delivery.deliver([clip], worker, console.progress)
-    console.delivered(clip, paths, notes)
+        console.delivered(delivery.deliver([clip], worker, console.progress))
     return 0

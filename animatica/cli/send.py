@@ -47,7 +47,6 @@ def run(given: argparse.Namespace, console: Console) -> int:
         answer = request_takes(
             server, clip, given.duration, given.seed, given.model, given.samples, console.progress
         )
-        paths, notes = delivery.deliver(answer.takes, worker, console.progress)
-    facts = {"model": answer.model.id, "request_bytes": answer.request_bytes}
-    console.delivered(answer.takes[0], paths, notes, **facts)
+        done = delivery.deliver(answer.takes, worker, console.progress)
+    console.delivered(done, model=answer.model.id, request_bytes=answer.request_bytes)
     return 0

@@ -13,11 +13,12 @@ from ..motion import Clip, quat, space
 from ..motion.arrays import Floats
 from ..motion.axes import Y
 from .npz import Archive, pack
-from .options import ReadOptions, WriteOptions, metres_per_unit
+from .options import UP_AXES, ReadOptions, WriteOptions, metres_per_unit
 from .source import Encoded, Source, several
 
 POSE_KEYS = ("poses", "pose_body", "body_pose")
 SKELETONS = (SMPLX52, SMPLX22)
+_UP_KEY = "animatica_up"
 _BODY, _HANDS = 66, 90  # numbers a frame
 
 
@@ -49,14 +50,25 @@ def read(archive: Archive, name: str, options: ReadOptions) -> Source:
     def as_written(sample: int) -> Clip:
         return Clip(skeleton, quat.continuous(rotations[sample]), roots[sample], fps)
 
-    up = options.up or stature.measure(as_written(0), usual_up="z").up
-    if options.up is None:
+    up = options.up or _stated_up(archive)
+    if up is None:
+        up = stature.measure(as_written(0), usual_up="z").up
         notes.append(f"Inferred {up.upper()} up; overrule with --up")
 
     def sample(number: int) -> Clip:
         return space.turned(as_written(number), _from_file_axes(up)).noting(*notes)
 
     return several([partial(sample, n) for n in range(len(rotations))], name, options, units, up)
+
+
+def _up_vector(up: str) -> Floats:
+    return quat.rotate(quat.inv(_from_file_axes(up)), Y).round() + 0.0
+
+
+def _stated_up(archive: Archive) -> str | None:
+    """Our own files say it: the motion of a swimmer or a sleeper does not."""
+    stated = archive.numbers(_UP_KEY) if archive.first(_UP_KEY) else ()
+    return next((up for up in UP_AXES if np.array_equal(_up_vector(up), stated)), None)
 
 
 def _poses(archive: Archive, leading: tuple[int, ...] | None, notes: list[str]) -> Floats:
@@ -127,6 +139,7 @@ def encode(clip: Clip, options: WriteOptions) -> Encoded:
         "num_betas": 16,
         "trans": placed.root_positions - PELVIS,
         "poses": poses,
+        _UP_KEY: _up_vector(options.up or "z"),
         **dict(
             zip(
                 ("root_orient", "pose_body", "pose_jaw", "pose_eye", "pose_hand"),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..body.standard import G1, SOMA30, SOMA77
+from ..body.standard import G1, SOMA30, SOMA77, order_in
 from ..errors import AnimaticaError, UsageError
 from ..files import read_bytes
 from ..motion import Clip, Skeleton
@@ -37,6 +37,9 @@ class Format:
     @property
     def in_blender(self) -> bool:
         return self.read is None
+
+    def holds(self, skeleton: Skeleton) -> bool:
+        return not self.skeletons or any(order_in(skeleton, own) for own in self.skeletons)
 
 
 def _read_reference(path: Path, options: ReadOptions) -> Source:

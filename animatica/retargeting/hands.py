@@ -14,6 +14,7 @@ from .leaning import lean_on_hands
 
 # As shares of the arm's length.
 _PALM = 0.14  # from the wrist
+_ELBOW = 0.06  # over the floor that it rests on
 _TOUCHING = 0.12
 _DOWN, _UP = 0.12, 0.6  # over the floor
 
@@ -35,7 +36,11 @@ def place_hands(clip: Clip, moved: Clip, source: Humanoid, target: Humanoid, flo
     heights = (their_palms[..., 1] - floor) * scale
     supporting = smoothstep((_UP - heights / size) / (_UP - _DOWN))
     if supporting.max() > 0.01:
-        moved = lean_on_hands(moved, target, heights - palms[..., 1], supporting)
+        room = places[:, :, :2, 1].min(axis=2) - _ELBOW * size
+        rises = np.maximum(heights - palms[..., 1], -room)
+        moved = lean_on_hands(
+            moved, target, rises, np.maximum(supporting, smoothstep(-room / (_ELBOW * size)))
+        )
         places, turns, palms = _arms(moved, target)
     lifts = cover(np.maximum(np.minimum(heights, 0.02 * size) - palms[..., 1], 0.0), 0.1 * clip.fps)
 

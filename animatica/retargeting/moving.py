@@ -4,6 +4,7 @@ from functools import partial
 
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.pointing import is_wrung, pointed
+from ..body.humanoid.roles import ARM, LEG
 from ..body.legs import human_legs
 from ..body.standard import G1, NAMED, order_in
 from ..body.standard.tables import reordered
@@ -15,7 +16,7 @@ from .hands import place_hands
 from .leaning import level_hips
 from .placing import Placing
 from .posing import pose
-from .robot import onto_hinges
+from .robot import onto_hinges, with_misses
 
 
 def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
@@ -38,6 +39,8 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
     else:
         clip = _unwrung(clip, source)
         moved = cycles.as_cycle(clip, partial(_between_people, source=source, target=goal))
+        moved = with_misses(moved, goal, clip, source) if order_in(target, G1) else moved
+        moved = _with_sinking(moved, goal)
     return moved.replace(
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
@@ -68,6 +71,15 @@ def _unwrung(clip: Clip, body: Humanoid) -> Clip:
     return clip.replace(rotations=rotations).noting(
         "The source's bones are twisted as no person's are, so only its joint positions are used"
     )
+
+
+def _with_sinking(moved: Clip, body: Humanoid) -> Clip:
+    joints = [*body.limbs(LEG)[:, 1], *body.limbs(ARM)[:, 1]]
+    depths = -moved[:: max(int(moved.fps / 10), 1)].positions(joints)[..., 1].min(axis=0)
+    if depths.max() < 0.05 * body.leg_length:
+        return moved
+    name = moved.skeleton.names[joints[depths.argmax()]]
+    return moved.noting(f"{name!r} goes about {100 * depths.max():.0f} cm under the floor")
 
 
 def _between_people(clip: Clip, source: Humanoid, target: Humanoid) -> Clip:

@@ -52,7 +52,7 @@ def onto_hinges(clip: Clip, robot: Humanoid, placing: Placing) -> Clip:
         aim = Aim(places, feet, bones=0.3, turn=1.0, end=40.0)
         angles[:, legs.hinges] = legs.solve(angles[:, legs.hinges], (root, pelvis), aim, steps=4)
     sunk = np.maximum(-placing.legs.soles(hinged(root))[..., 1].min(axis=(1, 2)), 0.0)
-    return _with_note(hinged(root + cover(sunk, 0.1 * clip.fps)[:, None] * Y), clip, robot)
+    return hinged(root + cover(sunk, 0.1 * clip.fps)[:, None] * Y)
 
 
 def _base(clip: Clip, joint: int) -> tuple[Floats, Floats]:
@@ -69,14 +69,15 @@ def _flattened(feet: Floats, placing: Placing, fps: float) -> Floats:
     return quat.mul(quat.from_rotvec(eased), feet)
 
 
-def _with_note(solved: Clip, wanted: Clip, robot: Humanoid) -> Clip:
-    limbs = np.vstack([robot.limbs(ARM), robot.limbs(LEG)])
-    ours, theirs = (np.diff(clip.positions(limbs), axis=2) for clip in (solved, wanted))
+def with_misses(solved: Clip, robot: Humanoid, clip: Clip, source: Humanoid) -> Clip:
+    """With a note if a limb of the robot points far from where the source's does."""
+    limbs, others = (np.vstack([body.limbs(ARM), body.limbs(LEG)]) for body in (robot, source))
+    ours, theirs = (np.diff(p, axis=2) for p in (solved.positions(limbs), clip.positions(others)))
     misses = np.degrees(quat.angle(quat.between(ours, theirs)))
     if misses.max() < 20:
         return solved
     frame, limb, bone = np.unravel_index(misses.argmax(), misses.shape)
     return solved.noting(
-        f"The robot cannot follow everywhere: {G1.names[limbs[limb, bone]]!r} points "
+        f"The robot cannot follow everywhere: {robot.skeleton.names[limbs[limb, bone]]!r} points "
         f"{misses.max():.0f}° off at frame {frame}; limbs are {misses.mean():.1f}° off on average"
     )

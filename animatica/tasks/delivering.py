@@ -1,6 +1,6 @@
 """Clips to their files: on their own skeleton, on another, or baked onto a character."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..body.standard import NAMED
@@ -9,8 +9,9 @@ from ..errors import AnimaticaError, UsageError
 from ..files import refuse_overwrite, replacing
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import with_roles
-from ..formats.table import EXTENSIONS, Format, format_of, output_format
+from ..formats.table import EXTENSIONS, FORMATS, Format, format_of, output_format
 from ..motion import Clip, Skeleton
+from ..motion.resample import resample
 from ..progress import Progress
 from ..retargeting import retarget
 from ..words import listed
@@ -21,6 +22,7 @@ from .worker import Worker
 from .writing import numbered, write_clip
 
 _SCENES = ("blend", "fbx", "usd", "gltf", "glb")
+_KIMODO = FORMATS["kimodo"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Rig:
             return self.source is None
         return format_of(self.source).name in _SCENES and self.source.suffix.lower() != ".vrma"
 
+    @property
+    def is_blend(self) -> bool:
+        path = self.source
+        return path is None or (isinstance(path, Path) and format_of(path).name == "blend")
+
     def goes_into(self, kind: Format) -> bool:
         """Whether a file of this kind gets the character itself, meshes and all."""
         writable = kind.in_blender or available("blender")
@@ -53,6 +60,16 @@ class Rig:
         if isinstance(self.source, str):
             return NAMED[self.source].with_roles(self.options.role_map)
         return run_on(self.source, read_body, worker, progress, options=self.options)
+
+
+@dataclass(frozen=True)
+class Delivered:
+    """The files written, and the length and rate of the motion in them."""
+
+    paths: list[Path]
+    frames: int
+    fps: float
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -73,7 +90,13 @@ class Delivery:
                 "write it to a format that holds no rig, such as .json"
             )
         if not rig and self.travel in ("root", "object"):
-            raise UsageError(f"--travel {self.travel} needs a character, and a .blend to write")
+            raise UsageError(
+                f"--travel {self.travel} needs a character, in a format that holds one"
+            )
+        if rig and self.writing.fps and self.output.suffix.lower() == ".blend" and rig.is_blend:
+            raise UsageError(
+                "a .blend keeps its scene's rate; leave out --fps, or write FBX or glTF"
+            )
         self._protect(self.output)
 
     @property
@@ -94,11 +117,10 @@ class Delivery:
             if rig and not isinstance(rig.source, str):
                 refuse_overwrite(path, *inputs_of(rig.source))
 
-    def deliver(
-        self, clips: list[Clip], worker: Worker, progress: Progress
-    ) -> tuple[list[Path], list[str]]:
-        """The files written, and the notes. A .blend with a character takes all as its actions."""
+    def deliver(self, clips: list[Clip], worker: Worker, progress: Progress) -> Delivered:
+        """A .blend with a character takes all the clips as its actions. Others are numbered."""
         kind, rig = output_format(self.output, self.writing), self.character
+        clips = [resample(clip, self.writing.fps or clip.fps) for clip in clips]
         groups = [clips] if rig and kind.name == "blend" else [[clip] for clip in clips]
         paths, notes = numbered(self.output, len(groups)), []
         for path in paths:
@@ -106,18 +128,28 @@ class Delivery:
         body = self.to.body(worker, progress) if self.to and not rig else None
         if not rig and kind.name in _SCENES and (self.to or self.source).is_character:
             notes.append("Only the skeleton is written: the mesh would need the blender extra")
+        frames, fps = len(clips[0]), clips[0].fps
         for group, path in zip(groups, paths, strict=True):
             if rig:
-                notes += self._bake(rig, group, path, worker, progress)
+                baked_notes, frames, fps = self._bake(rig, group, path, worker, progress)
+                notes += baked_notes
                 continue
             clip = group[0] if body is None else retarget(group[0], body)
             clip = in_place(clip) if self.travel == "in_place" else clip
-            notes += write_clip(clip, path, self.writing, progress, worker)
-        return paths, list(dict.fromkeys(notes))
+            notes += write_clip(clip, path, self._holding(clip, kind), progress, worker)
+        return Delivered(paths, frames, fps, list(dict.fromkeys(notes)))
+
+    def _holding(self, clip: Clip, kind: Format) -> WriteOptions:
+        """Options that keep the rig which was asked for: no format may swap it for its own."""
+        if not self.to or kind.holds(clip.skeleton):
+            return self.writing
+        if kind.name == "amass" and not self.writing.format and _KIMODO.holds(clip.skeleton):
+            return replace(self.writing, format=_KIMODO.name)
+        raise UsageError(f"{kind.label} cannot hold that rig; leave out --to, or write BVH or glTF")
 
     def _bake(
         self, rig: Rig, clips: list[Clip], path: Path, worker: Worker, progress: Progress
-    ) -> list[str]:
+    ) -> tuple[list[str], int, float]:
         assert not isinstance(rig.source, str)
         with replacing(path) as scratch:
             return run_on(
@@ -158,10 +190,11 @@ def bake_and_save(
     output: Path,
     kind: str,
     progress: Progress,
-) -> list[str]:
+) -> tuple[list[str], int, float]:
+    """The notes, and the length and rate of the last clip in the scene."""
     from ..blender.scene_files import save_scene
 
     scene = open_scene(path, options, progress)
     notes = (scene.receive if foreign else scene.bake)(clips, travel, exporting=kind != "blend")
-    save_scene(output, kind, clips[-1].name)
-    return notes
+    notes += save_scene(output, kind, scene.armature, clips[-1].name)
+    return notes, len(resample(clips[-1], scene.fps)), scene.fps

@@ -6,7 +6,6 @@ from typing import Any
 
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.roles import MAIN
-from ..body.standard import order_in
 from ..errors import AnimaticaError
 from ..files import PathLike, blaming, replacing, write_bytes
 from ..formats import reference
@@ -50,7 +49,7 @@ def write_clip(
     with blaming(path):
         if options.fps is not None:
             clip = resample(clip, options.fps)
-        if kind.skeletons and not any(order_in(clip.skeleton, own) for own in kind.skeletons):
+        if not kind.holds(clip.skeleton):
             clip = _retargeted(clip, kind)
         if kind.in_blender:
             require("blender", f"writing {kind.name} files")
@@ -97,5 +96,4 @@ def write_scene(clip: Clip, path: Path, kind: str, progress: Progress) -> list[s
     from ..blender import scene_files
 
     notes = scene_files.new_scene(clip)
-    scene_files.save_scene(path, kind)
-    return notes
+    return notes + scene_files.save_scene(path, kind, scene_files.choose_armature(None))

@@ -81,3 +81,40 @@ def test_a_character_comes_back_with_its_mesh_standing_on_the_floor(command, dat
     shown = [mesh.evaluated_get(bpy.context.evaluated_depsgraph_get()) for mesh in meshes]
     lowest = np.min([(o.matrix_world @ v.co).z for o in shown for v in o.data.vertices])
     assert abs(lowest) < 0.015
+
+
+def test_a_format_never_swaps_the_rig_that_was_asked_for(command):
+    assert command("retarget", "walk.json", "--to", "g1", "-o", "a.npz").code == 0
+    assert len(read("a.npz").skeleton) == 34
+    done = command("retarget", "walk.json", "--to", "soma30", "-o", "a.csv")
+    assert (done.code, "cannot hold that rig" in done.err) == (2, True)
+
+
+def test_a_role_map_is_an_input_too(command, tmp_path):
+    command("info", "walk.json", "--save-roles", "roles.json")
+    done = command("export", "walk.json", "--roles", "roles.json", "-o", "roles.json")
+    assert "this is an input" in done.err
+    assert "roles" in json.loads((tmp_path / "roles.json").read_text())
+
+
+def test_the_summary_gives_the_rate_that_was_written(command, data):
+    rig = data / "characters/control_rig/dance_charleston.blend"
+    done = command("retarget", "walk.json", "--to", rig, "-o", "a.blend")
+    assert f"{len(read('a.blend'))} frames at 24 fps" in done.out
+    assert command("retarget", "walk.json", "--to", rig, "-o", "b.blend", "--fps", 60).code == 2
+    assert "at 60 fps" in command("send", "walk.json", "-o", "t.bvh", "--fps", 60).out
+    assert read("t.bvh").fps == 60
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_bone_shapes_stay_out_of_an_exported_character(command, data, suffix):
+    rig = data / "characters/control_rig/rig-human-v2.blend"
+    assert command("retarget", "walk.json", "--to", rig, "-o", f"a.{suffix}").code == 0
+    written = (command.folder / f"a.{suffix}").read_bytes()
+    assert b"Mannequin" in written
+    assert b"shape_c" not in written
+
+
+def test_values_that_start_with_a_minus(command):
+    done = command("info", "walk.json", "--up", "-z", "--json")
+    assert json.loads(done.out)["up"] == "-z"

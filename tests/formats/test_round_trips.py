@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 import pytest
 
-from animatica import AnimaticaError, read, write
+from animatica import AnimaticaError, read, retarget, write
 from animatica.body.standard import G1, SMPLX22, SMPLX52, SOMA30, SOMA77
 from animatica.motion import quat
 from animatica.synthesis import example_walk
@@ -197,3 +197,19 @@ def test_a_damaged_file_gives_a_clip_or_our_own_error(tmp_path, name, clip, opti
     tracemalloc.stop()
     assert refused > 10
     assert peak < 100 << 20
+
+
+@pytest.mark.parametrize("suffix", ["bvh", "npz"])
+@pytest.mark.parametrize(
+    ("name", "action"),
+    [
+        ("kaykit_knight.glb", "Sit_Chair_Idle"),
+        ("kaykit_knight.glb", "Lie_Idle"),
+        ("quaternius/animation_library.gltf", "Swim_Fwd_Loop"),
+    ],
+)
+def test_sitting_lying_and_swimming_come_back_the_same_way_up(data, tmp_path, name, action, suffix):
+    clip = retarget(read(data / "characters" / name, action=action), "smplx")
+    assert clip.positions()[..., 1].min() > -0.05
+    write(clip, tmp_path / f"a.{suffix}")
+    assert gap(read(tmp_path / f"a.{suffix}"), clip) < 1e-4

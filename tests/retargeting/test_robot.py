@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from animatica import Clip, read, write
+from animatica import Clip, read, retarget, write
 from animatica.body.figure import FIGURE
 from animatica.body.humanoid import Humanoid
 from animatica.motion import quat
@@ -59,3 +59,11 @@ def test_a_slow_straight_arm_goes_overhead_without_a_jerk(robot, tmp_path, axis,
     assert np.abs(np.diff(angles, 2, axis=0)).max() * 30**2 < 30
     errors = people.limb_error(clip, Humanoid.of(clip).roles, again, Humanoid.of(again).roles)
     assert errors[:, 0].max() < degrees
+
+
+def test_a_miss_in_a_cycle_is_named_by_the_clips_own_frame():
+    rotations = quat.identity(31, len(FIGURE))
+    bending = -np.radians(80) * (1 - np.cos(np.linspace(0, 2 * np.pi, 31))) / 2
+    rotations[:, FIGURE.index("LeftLowerLeg")] = quat.about(X, bending)  # the wrong way
+    clip = Clip(FIGURE, rotations, np.tile(FIGURE.offsets[0], (31, 1)), 30)
+    assert "off at frame 15;" in retarget(clip, "g1").notes[-1]

@@ -210,3 +210,9 @@ def test_clips_of_any_length(clip, target):
     moved = retarget(clip, target)
     assert (len(moved), moved.fps) == (len(clip), clip.fps)
     assert people.limb_error(clip, roles(clip), moved, roles(moved)).mean() < 6
+
+
+def test_a_knee_that_ends_up_under_the_floor_is_noted(data):
+    moved = retarget(read(data / "characters/kaykit_knight.glb", action="Death_B_Pose"), "smplx")
+    depth = -moved.positions([moved.skeleton.index("right_knee")])[..., 1].min()
+    assert f"'right_knee' goes about {100 * depth:.0f} cm under the floor" in moved.notes
