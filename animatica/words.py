@@ -12,3 +12,8 @@ def listed(names: Iterable[str], most: int = 5) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sentence(message: str) -> str:
+    """An error's message with a capital letter, to stand by itself."""
+    return message[:1].upper() + message[1:]

@@ -30,12 +30,11 @@ class Stand:
     turn: Floats
 
     @classmethod
-    def of(cls, skeleton: Skeleton, origin: Floats) -> "Stand":
-        """`origin` is the armature object's, in the clip's space."""
-        person = Humanoid.find(skeleton)
+    def of(cls, person: Humanoid | None, origin: Floats) -> "Stand":
+        """`person` is the rig at rest, and `origin` the armature object's, in the clip's space."""
         if person is None or person.facing is None:
             return cls(origin, quat.IDENTITY)
-        on_the_ground = abs(skeleton.rest_positions[:, 1].min()) < 0.3 * person.leg_length
+        on_the_ground = abs(person.skeleton.rest_positions[:, 1].min()) < 0.3 * person.leg_length
         return cls(origin * GROUND if on_the_ground else origin, quat.about(Y, person.facing))
 
     def leave(self, clip: Clip) -> Clip:
@@ -57,7 +56,8 @@ class Target:
     def of(cls, armature: Object, roles: Mapping[str, str]) -> "Target":
         with posed(armature):
             skeleton = rest_skeleton(armature).with_roles(roles)
-        stand, person = Stand.of(skeleton, origin_of(armature, skeleton)), Humanoid.find(skeleton)
+        person = Humanoid.find(skeleton)
+        stand = Stand.of(person, origin_of(armature, skeleton))
         if person and not person.stands:
             start, end = timeline.default_range(armature)
             with suppress(AnimaticaError):  # it has no motion either

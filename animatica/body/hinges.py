@@ -21,12 +21,16 @@ def to_rotations(angles: Floats) -> Floats:
     return rotations
 
 
+def around(angles: Floats, middle: Floats) -> Floats:
+    """The same turns, each within half a turn of the `middle` of its hinge's range."""
+    return (angles - middle + np.pi) % (2 * np.pi) - np.pi + middle
+
+
 def to_angles(rotations: Floats, clamp: bool) -> Floats:
     """The hinge angles (T, 29) that come nearest to free joint rotations (T, 34, 4)."""
     low, high = LIMITS.T if clamp else (-np.inf, np.inf)
-    middle = LIMITS.mean(axis=1)
     angles = quat.twist(quat.mul(quat.inv(MOUNTS), rotations[:, HINGES]), AXES)
-    angles = np.clip((angles - middle + np.pi) % (2 * np.pi) - np.pi + middle, low, high)
+    angles = np.clip(around(angles, LIMITS.mean(axis=1)), low, high)
     for start in range(0, len(angles), 1024):
         span = slice(start, start + 1024)
         angles[span] = np.clip(angles[span] + _correction(angles[span], rotations[span]), low, high)

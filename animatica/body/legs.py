@@ -53,12 +53,6 @@ class Legs:
         return ankles[:, :, None] + self.levers(turns)
 
 
-def legs_of(clip: Clip) -> Legs | None:
-    """A humanoid's two, else whichever long limbs end near the ground."""
-    person = Humanoid.find(clip)
-    return human_legs(person) if person else animal_legs(clip.skeleton)
-
-
 def human_legs(person: Humanoid) -> Legs:
     joints, rest, posed = person.limbs(LEG), person.skeleton.rest_positions, person.t_positions
     ankles, size = joints[:, 2], person.leg_length

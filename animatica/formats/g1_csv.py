@@ -19,7 +19,7 @@ from ..motion.resample import same_rate
 from ..words import count
 from . import digits
 from .options import QUAT_ORDERS, ReadOptions, WriteOptions, metres_per_unit
-from .rates import rate_for
+from .rates import rate_for, rate_or_assumed
 from .source import Encoded, Source, single
 from .text import number_rows, to_utf8
 
@@ -34,12 +34,11 @@ _HINGE_NAMES = [G1.names[joint].removesuffix("_skel") for joint in HINGES]
 def read(path: Path, options: ReadOptions) -> Source:
     data, _ = to_utf8(read_bytes(path))
     header, values = _table(data.decode(errors="replace"))
-    notes, fps = [], options.source_fps
+    known = options.source_fps
     if values.shape[1] > _COLUMNS:
-        fps = fps or _rate_from_index(values[:, 0])
+        known = known or _rate_from_index(values[:, 0])
         header, values = header[-_COLUMNS:], values[:, 1:]
-    if fps is None:
-        notes.append("The file has no frame rate; assumed 30 fps, overrule with --source-fps")
+    fps, notes = rate_or_assumed(known)
     if (off := np.abs(length(values[:, 3:7]) - 1) > 0.05).any():
         raise AnimaticaError(f"frame {off.argmax()}: columns 4 to 7 are not a unit quaternion")
     angles = values[:, 7:][:, _hinge_columns(header)]
@@ -51,7 +50,7 @@ def read(path: Path, options: ReadOptions) -> Source:
 
     def as_if(order: str) -> Clip:
         rotations[:, 0] = values[:, [3 + order.index(part) for part in "yzxw"]]
-        return Clip(G1, quat.continuous(rotations), values[:, _OURS] * units, fps or 30.0)
+        return Clip(G1, quat.continuous(rotations), values[:, _OURS] * units, fps)
 
     order = options.quat_order or "".join(name[-1:] for name in header[3:7])
     if sorted(order) != sorted("wxyz"):

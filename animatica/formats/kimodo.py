@@ -9,6 +9,7 @@ from ..errors import AnimaticaError
 from ..limits import check_size
 from ..motion import Clip, Skeleton, kinematics, quat, rigid
 from ..motion.arrays import Bools, Floats, length
+from ..motion.filters import rate
 from ..motion.resample import same_rate
 from .npz import Archive, pack
 from .options import ReadOptions, WriteOptions
@@ -119,5 +120,5 @@ def _contacts(clip: Clip, positions: Floats) -> Bools:
     if set(names) <= set(clip.contacts):
         return np.column_stack([clip.contacts[name] for name in names])
     feet = positions[:, [clip.skeleton.index(name) for name in names]]
-    speeds = length(np.gradient(feet, axis=0)) * clip.fps if len(clip) > 1 else 0.0
+    speeds = length(rate(feet, clip.fps))
     return (speeds < _PLANTED_SPEED) & (feet[..., 1] < _PLANTED_HEIGHT)

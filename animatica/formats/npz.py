@@ -15,6 +15,7 @@ from ..errors import AnimaticaError
 from ..files import size_text
 from ..limits import MAX_FILE_BYTES
 from ..motion.arrays import Floats
+from .rates import rate_or_assumed
 
 # What the zip and npy readers raise on damaged input.
 _DAMAGE = (
@@ -75,10 +76,8 @@ class Archive:
     def rate(self, given: float | None) -> tuple[float, list[str]]:
         """The frame rate: the user's, else the file's, else 30 with a note."""
         key = self.first("mocap_frame_rate", "mocap_framerate", "fps", "frame_rate", "framerate")
-        if given is not None:
-            return given, []
-        if key is None:
-            return 30.0, ["The file has no frame rate; assumed 30 fps, overrule with --source-fps"]
+        if given is not None or key is None:
+            return rate_or_assumed(given)
         values = self.numbers(key)
         if values.size != 1:
             raise AnimaticaError(f"{key!r} must be one number; give --source-fps")

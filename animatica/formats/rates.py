@@ -25,3 +25,10 @@ def rate_for(step: float, slack: float) -> float:
     if near:
         return min(near, key=lambda rate: (not rate.is_integer(), abs(1 / rate - step)))
     return whole if abs(1 / whole - step) <= slack else 1 / step
+
+
+def rate_or_assumed(known: float | None) -> tuple[float, list[str]]:
+    """30 with a note, where neither the file nor the user gives a rate."""
+    if known is not None:
+        return known, []
+    return 30.0, ["The file has no frame rate; assumed 30 fps, overrule with --source-fps"]

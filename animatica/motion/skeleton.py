@@ -94,6 +94,13 @@ class Skeleton:
         reach.flags.writeable = False
         return reach
 
+    @cached_property
+    def branch_lengths(self) -> Floats:
+        """As `reach`, but from each joint's parent."""
+        lengths = self.reach + length(self.offsets)
+        lengths.flags.writeable = False
+        return lengths
+
     def matches(self, other: Skeleton) -> bool:
         """Whether both have the same joints in the same order, and bones within a millimetre."""
         same_tree = (self.names, self.parents) == (other.names, other.parents)

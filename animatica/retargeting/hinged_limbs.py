@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..body.hinges import around
 from ..body.standard.g1 import AXES, G1, HINGES, LIMITS, MOUNTS
 from ..motion import quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
@@ -68,7 +69,8 @@ class HingedLimbs:
         pitches = np.linspace(low[0], high[0], _PITCHES)
         undo = quat.inv(quat.mul(quat.mul(mounts[:, 0], quat.about(X, pitches)), mounts[:, 1]))
         down = quat.rotate(undo, quat.rotate(upper, -Y)[:, None])
-        rolls = _nearest(np.arctan2(down[..., 0], -down[..., 1]), low[1], high[1])
+        rolls = around(np.arctan2(down[..., 0], -down[..., 1]), (low[1] + high[1]) / 2)
+        rolls = np.clip(rolls, low[1], high[1])
         undo = quat.mul(quat.about(Z, -rolls), undo)
         # A bent limb shows where its front is. A straight one goes by the twist that it came with.
         bends_forward = 1.0 if self.hinges.shape[1] > 6 else -1.0
@@ -155,11 +157,6 @@ def _solved_within(normal: Floats, pull: Floats, low: Floats, high: Floats) -> F
         stiffer = normal + springs[..., None] * np.eye(pull.shape[-1])
         step[rows] = np.linalg.solve(stiffer, (pull + springs * allowed)[..., None])[..., 0]
     return step
-
-
-def _nearest(angles: Floats, low: Floats, high: Floats) -> Floats:
-    middle = (low + high) / 2
-    return np.clip((angles - middle + np.pi) % (2 * np.pi) - np.pi + middle, low, high)
 
 
 def _cheapest_way(options: Floats, costs: Floats, hurry: float) -> Floats:

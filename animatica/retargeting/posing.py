@@ -26,7 +26,7 @@ def pose(clip: Clip, source: Humanoid, target: Humanoid) -> Clip:
     turns: Turns = {}
     for ours, theirs in zip(_trunk(target), _trunk(source), strict=True):
         turns |= _spread(ours, target, theirs, source, np.stack([shown(j) for j in theirs]))
-    turns |= dict.fromkeys(_between(target, "hips", target.pelvis), shown(source.pelvis))
+    turns |= dict.fromkeys(target.between("hips", target.pelvis), shown(source.pelvis))
     for role in ALL:
         unsaid = (
             role not in source.roles or source.skeleton.names[source.roles[role]] in clip.resting
@@ -47,16 +47,10 @@ def pose(clip: Clip, source: Humanoid, target: Humanoid) -> Clip:
     return _clip(turns, clip, source, target)
 
 
-def _between(body: Humanoid, role: str, end: int) -> list[int]:
-    """From a role's joint down to another joint, both included."""
-    line = body.skeleton.lineage(end)
-    return line[line.index(body.roles[role]) :] if body.roles[role] in line else [end]
-
-
 def _trunk(body: Humanoid) -> list[list[int]]:
     """The spine from the pelvis to the chest, and the neck from the chest to the head."""
-    to_legs = _between(body, "hips", body.pelvis)
-    spine = [joint for joint in _between(body, "hips", body.chest) if joint not in to_legs]
+    to_legs = body.between("hips", body.pelvis)
+    spine = [joint for joint in body.between("hips", body.chest) if joint not in to_legs]
     head = body.skeleton.lineage(body.roles.get("head", body.chest))
     neck = [joint for joint in head if joint not in body.skeleton.lineage(body.chest)]
     return [[body.pelvis, *spine], [body.chest, *neck]]

@@ -12,7 +12,7 @@ from ..errors import AnimaticaError
 from ..files import blaming
 from ..motion import Clip
 from ..progress import Progress
-from ..words import count
+from ..words import count, sentence
 from . import jobs
 from .jobs import Report, Steps
 from .reference import Reference
@@ -38,7 +38,7 @@ def add_actions(
         baked.action.use_fake_user, added = True, added + 1
         notes += [f"{clip.name}: {note}" if len(clips) > 1 else note for note in baked.notes]
     if not added:
-        return Report(failures[0][:1].upper() + failures[0][1:], failures[1:], failed=True)
+        return Report(sentence(failures[0]), failures[1:], failed=True)
     jobs.push_undo(f"{verb} Motion")
     headline = f"{verb} {count(added, 'action')}" + f", {len(failures)} failed" * bool(failures)
     return Report(headline, failures + notes, warns=bool(failures))

@@ -1,21 +1,17 @@
 """Add Example."""
 
-from bpy.types import Context, Operator
+from bpy.types import Context
 
 from ..blender.example import add_example
 from . import jobs
 
 
-class ANIMATICA_REF_OT_add_example(Operator):
+class ANIMATICA_REF_OT_add_example(jobs.IdleOperator):
     """Add a walking figure to try Send Reference on"""
 
     bl_idname = "animatica_ref.add_example"
     bl_label = "Add Example"
     bl_options = {"UNDO"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls)
 
     def execute(self, context: Context) -> set[str]:
         add_example()

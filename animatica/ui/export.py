@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, Menu, Operator
+from bpy.types import Context, Event, Menu
 
 from ..blender.playback import actions_for
 from ..errors import AnimaticaError, Cancelled
@@ -84,7 +84,7 @@ def _write(
         return (yield from jobs.in_thread(job, still_wanted=reference.armature))
 
 
-class ANIMATICA_REF_OT_export_reference(Operator):
+class ANIMATICA_REF_OT_export_reference(jobs.IdleOperator):
     """Save the reference as a JSON file, to send it some other way"""
 
     bl_idname = "animatica_ref.export_reference"
@@ -97,10 +97,6 @@ class ANIMATICA_REF_OT_export_reference(Operator):
     )
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         self.filepath = self.filepath or "reference.json"
@@ -115,7 +111,7 @@ class ANIMATICA_REF_OT_export_reference(Operator):
         return jobs.run(self, partial(_export, path, self.all_actions, WriteOptions("reference")))
 
 
-class ANIMATICA_REF_OT_export_motion(Operator):
+class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
     """Save the motion chosen in the Animatica panel as BVH, glTF, AMASS or another format"""
 
     bl_idname = "animatica_ref.export_motion"
@@ -146,10 +142,6 @@ class ANIMATICA_REF_OT_export_motion(Operator):
     rest_zero: BoolProperty(name="Rest Zero", description="Angles are zero in Kimodo's rest pose")
     clamp: BoolProperty(name="Clamp", description="Keep every hinge within its limits")
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         self.format, self.filepath = self.format, self.filepath or "motion"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, StringProperty
-from bpy.types import Context, Event, FileHandler, Menu, Object, Operator, OperatorFileListElement
+from bpy.types import Context, Event, FileHandler, Menu, Object, OperatorFileListElement
 
 from ..blender.building import add_armature
 from ..blender.scene_files import set_rate
@@ -66,7 +66,7 @@ def _import(
     return add_actions(clips, home, "hips", failures, "Imported")
 
 
-class ANIMATICA_REF_OT_import_motion(Operator):
+class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
     """Load motion files as named actions, on a new armature or on the selected one"""
 
     bl_idname = "animatica_ref.import_motion"
@@ -117,10 +117,6 @@ class ANIMATICA_REF_OT_import_motion(Operator):
     rest_zero: BoolProperty(
         name="Rest Zero", description="G1 CSV: angles are zero in Kimodo's rest pose"
     )
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         if self.filepath or self.files:  # dropped

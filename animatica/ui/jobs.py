@@ -15,10 +15,11 @@ from typing import Any, TypeVar
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.types import Operator
+from bpy.types import Context, Operator
 
 from ..errors import AnimaticaError, Cancelled
 from ..progress import Progress
+from ..words import sentence
 
 T = TypeVar("T")
 
@@ -70,10 +71,14 @@ def run(
     return {"CANCELLED" if last_report.failed else "FINISHED"}
 
 
-def idle(operator: type[Operator]) -> bool:
-    if current:
-        operator.poll_message_set("Wait for the running job, or cancel it")
-    return current is None
+class IdleOperator(Operator):
+    """Offered only while no job runs."""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if current:
+            cls.poll_message_set("Wait for the running job, or cancel it")
+        return current is None
 
 
 def in_thread(function: Callable[[], T], still_wanted: Callable[[], object]) -> Steps[T]:
@@ -138,7 +143,7 @@ def _step(job: Job) -> None:
         finish(end.value)
     except AnimaticaError as error:
         message = str(error)
-        finish(Report(message[:1].upper() + message[1:], failed=not isinstance(error, Cancelled)))
+        finish(Report(sentence(message), failed=not isinstance(error, Cancelled)))
     except Exception as error:  # a fault of ours must not leave the panel waiting for ever
         traceback.print_exc()
         finish(Report(f"Unexpected {type(error).__name__}: {error}", failed=True))

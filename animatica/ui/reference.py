@@ -12,6 +12,7 @@ from ..blender.playback import playing, swapped
 from ..blender.sampling import Sampler
 from ..blender.stage import posed
 from ..blender.targets import Stand, Target, origin_of
+from ..body.humanoid import Humanoid
 from ..errors import Cancelled
 from ..motion import Clip
 from ..progress import Progress
@@ -79,7 +80,8 @@ class Reference:
 
     def at_origin(self, clip: Clip) -> Clip:
         """A clip sampled from this rig, as if the rig stood at the origin."""
-        return Stand.of(clip.skeleton, origin_of(self.armature(), clip.skeleton)).leave(clip)
+        origin = origin_of(self.armature(), clip.skeleton)
+        return Stand.of(Humanoid.find(clip.skeleton), origin).leave(clip)
 
     @contextmanager
     def _playing(self) -> Iterator[Object]:

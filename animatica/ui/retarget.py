@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import bpy
-from bpy.types import Context, Operator
+from bpy.types import Context
 
 from ..blender.playback import actions_for
 from ..errors import AnimaticaError
@@ -59,16 +59,12 @@ def _retarget(progress: Progress) -> Steps[Report]:
     return (yield from add_retargeted(clips, target, travel, [], "Retargeted", progress))
 
 
-class ANIMATICA_REF_OT_retarget(Operator):
+class ANIMATICA_REF_OT_retarget(jobs.IdleOperator):
     """Put the source's motion on this armature, as new actions"""
 
     bl_idname = "animatica_ref.retarget"
     bl_label = "Retarget"
     bl_options = {"UNDO"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls)
 
     def execute(self, context: Context) -> set[str]:
         return jobs.run(self, _retarget, "retarget")

@@ -6,13 +6,14 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, Event, Object, Operator, UILayout, UIList
+from bpy.types import Context, Event, Object, UILayout, UIList
 
 from ..blender.targets import rest_skeleton
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.roles import ALL, MAIN, label
 from ..errors import AnimaticaError
 from ..formats import role_map
+from ..words import sentence
 from . import drawing, jobs
 from .settings import chosen_armature, required_armature, role_record, roles_of, settings_of
 
@@ -31,7 +32,7 @@ def _found(uid: int, _bones: tuple[str, ...], corrections: Any) -> dict[str, str
     except NotHumanoid as reason:
         return f"No humanoid: {reason}"
     except AnimaticaError as error:
-        return str(error)[:1].upper() + str(error)[1:]
+        return sentence(str(error))
 
 
 def _store(context: Context, armature: Object, roles: dict[str, str] | None) -> None:
@@ -53,12 +54,12 @@ def _checked(armature: Object, corrections: dict[str, str]) -> dict[str, str]:
     return roles
 
 
-class _RolesOperator(Operator):
+class _RolesOperator(jobs.IdleOperator):
     bl_options = {"UNDO"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls) and chosen_armature(context) is not None
+        return super().poll(context) and chosen_armature(context) is not None
 
     def execute(self, context: Context) -> set[str]:
         try:

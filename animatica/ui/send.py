@@ -53,16 +53,12 @@ def _send(progress: Progress) -> Steps[Report]:
     return Report(f"Sent {size_text(answer.request_bytes)}, baked {len(take)} frames", notes)
 
 
-class ANIMATICA_REF_OT_send_reference(Operator):
+class ANIMATICA_REF_OT_send_reference(jobs.IdleOperator):
     """Make a new take of this kind of motion, and bake it onto the rig as a new action"""
 
     bl_idname = "animatica_ref.send_reference"
     bl_label = "Send Reference"
     bl_options = {"UNDO"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls)
 
     def execute(self, context: Context) -> set[str]:
         return jobs.run(self, _send)
@@ -83,12 +79,12 @@ class ANIMATICA_REF_OT_cancel(Operator):
         return {"FINISHED"}
 
 
-class _Decision(Operator):
+class _Decision(jobs.IdleOperator):
     bl_options = {"UNDO"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls) and waiting_take(context, chosen_armature(context)) is not None
+        return super().poll(context) and waiting_take(context, chosen_armature(context)) is not None
 
 
 class ANIMATICA_REF_OT_keep_take(_Decision):
@@ -126,7 +122,7 @@ class ANIMATICA_REF_OT_next_take(_Decision):
         return jobs.run(self, _send)
 
 
-class ANIMATICA_REF_OT_reset_channels(Operator):
+class ANIMATICA_REF_OT_reset_channels(jobs.IdleOperator):
     """For playing an older action: put back the switches and controls that only takes have keyed"""
 
     bl_idname = "animatica_ref.reset_channels"
@@ -135,7 +131,7 @@ class ANIMATICA_REF_OT_reset_channels(Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return jobs.idle(cls) and chosen_armature(context) is not None
+        return super().poll(context) and chosen_armature(context) is not None
 
     def execute(self, context: Context) -> set[str]:
         armature = required_armature(context)

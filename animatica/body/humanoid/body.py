@@ -82,6 +82,11 @@ class Humanoid:
         """The joints (2, 3) of both arms or both legs, left first."""
         return np.array([[self.roles[side + part] for part in parts] for side in SIDES])
 
+    def between(self, role: str, end: int) -> list[int]:
+        """From a role's joint down to another joint, both included."""
+        line = self.skeleton.lineage(end)
+        return line[line.index(self.roles[role]) :] if self.roles[role] in line else [end]
+
     def hinges(self, parts: tuple[str, ...]) -> Floats:
         """The axes (2, 3) of both elbows or both knees, each in the frame of the joint above."""
         axes = np.array([hinge(side, parts) for side in SIDES])

@@ -33,7 +33,7 @@ class Pair:
 
 def main_chain(skeleton: Skeleton, top: int) -> list[int]:
     """From a joint down its longest branch."""
-    onward, chain = skeleton.reach + length(skeleton.offsets), [top]
+    onward, chain = skeleton.branch_lengths, [top]
     while children := skeleton.children[chain[-1]]:
         chain.append(max(children, key=onward.__getitem__))
     return chain
@@ -41,7 +41,7 @@ def main_chain(skeleton: Skeleton, top: int) -> list[int]:
 
 def mirrored_pairs(skeleton: Skeleton) -> Iterator[Pair]:
     """Long branches of about equal length that leave one joint."""
-    onward = skeleton.reach + length(skeleton.offsets)
+    onward = skeleton.branch_lengths
     for fork, children in enumerate(skeleton.children):
         long = [child for child in children if onward[child] > 0.2 * skeleton.reach[0]]
         chains = [main_chain(skeleton, top) for top in sorted(long, key=lambda c: -onward[c])[:16]]

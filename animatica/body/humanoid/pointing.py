@@ -14,8 +14,7 @@ _WRUNG = np.radians(60)  # no spine stays twisted this far at each of two joints
 
 def is_wrung(clip: Clip, body: Humanoid) -> bool:
     """Whether the twist of bones is arbitrary, as in motion that was fitted to positions only."""
-    line = body.skeleton.lineage(body.chest)
-    line = line[line.index(body.roles["hips"]) :] if body.roles["hips"] in line else [body.chest]
+    line = body.between("hips", body.chest)
     turns = quat.mul(clip[:: len(clip) // 30 + 1].world(line)[1], quat.inv(body.t_pose[line]))
     twists = quat.twist(quat.mul(quat.inv(turns[:, :-1]), turns[:, 1:]), (0, 1, 0))
     return bool((np.median(np.abs(twists), axis=0) > _WRUNG).sum() > 1)

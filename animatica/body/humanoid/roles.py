@@ -54,7 +54,8 @@ def corrected(found: Roles, corrections: Mapping[str, str], skeleton: Skeleton) 
     for side in SIDES:
         if given.get(f"{side}Hand") not in (None, found.get(f"{side}Hand")):
             kept = {r: j for r, j in kept.items() if r in MAIN or not r.startswith(side)}
-    roles = {role: joint for role in ALL if (joint := (kept | given).get(role)) is not None}
+    kept |= given
+    roles = {role: kept[role] for role in ALL if role in kept}
     if missing := [role for role in REQUIRED if role not in roles]:
         raise AnimaticaError(f"the roles {listed(missing)} have no joint; give each one")
     if fault := disorder(roles, skeleton):

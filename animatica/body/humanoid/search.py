@@ -50,7 +50,7 @@ def find_roles(skeleton: Skeleton, poses: Clip | None) -> Roles:
 def _bends(poses: Clip) -> Floats | None:
     """How far each joint swings the bone below it (J,). Twist does not count."""
     skeleton = poses.skeleton
-    onward = skeleton.reach + length(skeleton.offsets)
+    onward = skeleton.branch_lengths
     below = [max(c, key=onward.__getitem__, default=j) for j, c in enumerate(skeleton.children)]
     bones = unit(skeleton.offsets[below])
     bends = length(quat.rotate(poses.rotations, bones) - bones).max(axis=0)

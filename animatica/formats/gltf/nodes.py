@@ -161,9 +161,7 @@ class Nodes:
                     return None
                 used = np.unique(slots[weights > 0.01]).astype(int)
                 weighted |= set(joints[used[(used >= 0) & (used < len(joints))]].tolist())
-        return (
-            np.array([j in weighted | self._props for j in armature.joints]) if weighted else None
-        )
+        return np.isin(armature.joints, [*weighted, *self._props]) if weighted else None
 
 
 def _reposed(own: Floats, bind: Floats) -> Floats:

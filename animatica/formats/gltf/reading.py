@@ -34,8 +34,9 @@ def read(path: Path, options: ReadOptions) -> Source:
     document = Document(read_bytes(path), path.parent)
     nodes, animations = Nodes(document), document.all("animations")
     targets = [_targets(document, animation) for animation in animations]
-    armatures = nodes.armatures(set().union(*targets))
-    armature = _choose(armatures, set().union(*targets), options.armature)
+    animated = set().union(*targets)
+    armatures = nodes.armatures(animated)
+    armature = _choose(armatures, animated, options.armature)
     lineage = set(nodes.lineage(armature.joints))
     names = unique_names(str(a.get("name") or f"Anim_{n}") for n, a in enumerate(animations))
     actions = {
@@ -101,8 +102,8 @@ class _Body:
         )
 
     def clip(self, animation: js.Json, options: ReadOptions) -> Clip:
-        found = read_channels(self._nodes.document, animation)
-        channels = {key: channel for key, channel in found.items() if key[0] in set(self._lineage)}
+        found, own = read_channels(self._nodes.document, animation), set(self._lineage)
+        channels = {key: channel for key, channel in found.items() if key[0] in own}
         if not channels:
             raise AnimaticaError("the animation moves no joint")
         keys = np.unique(np.concatenate([channel.times for channel in channels.values()]))
