@@ -76,11 +76,8 @@ def bake_take(
         notes = (
             [] if same_rate(clip.fps, rate) else [f"Resampled from {clip.fps:g} to {rate:g} fps"]
         )
-        take = resample(
-            in_place(clip) if travel == "in_place" else clip,
-            rate,
-            round((len(clip) - 1) * rate / clip.fps) + 1,
-        )
+        moved = in_place(clip) if travel == "in_place" else clip
+        take = resample(moved, rate, baked_length(clip, rate))
         notes += ["The rig is in Rest Position; switch to Pose Position to see the take"] * at_rest
         first = round(timeline.default_range(armature)[0]) if start is None else start
         frames = first + np.arange(len(take), dtype=float)
@@ -121,6 +118,11 @@ def _check_joints(clip: Clip, rig: Rig, name: str) -> None:
             f"armature {name!r} has no bones {listed(dict.fromkeys(missing))}; "
             "bake onto the rig that the take was made for"
         )
+
+
+def baked_length(clip: Clip, rate: float) -> int:
+    """How many frames of a scene at this rate the clip's take covers."""
+    return round((len(clip) - 1) * rate / clip.fps) + 1
 
 
 def _on_top(armature: Object, base: Playback, notes: list[str]) -> Playback:

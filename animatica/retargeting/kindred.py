@@ -37,8 +37,6 @@ def transfer(clip: Clip, target: Skeleton, reason: str) -> Clip:
         target, rotations, clip.root_positions * scale, clip.fps, resting=frozenset(resting)
     )
     moved = moved.noting(f"Copied joint for joint, since {reason}")
-    if clip.translations is not None:
-        moved = moved.noting("The stretching and sliding of the source's bones is left out")
 
     reshaped = Skeleton([source.names[j] for j in order], target.parents, source.offsets[order])
     their_legs, our_legs = animal_legs(reshaped), animal_legs(target)

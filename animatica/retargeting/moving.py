@@ -9,7 +9,7 @@ from ..body.legs import human_legs
 from ..body.standard import G1, NAMED, order_in
 from ..body.standard.tables import reordered
 from ..errors import AnimaticaError
-from ..motion import Clip, Skeleton, cycles, quat
+from ..motion import Clip, Skeleton, cycles, quat, rigid
 from ..words import listed
 from . import kindred
 from .hands import place_hands
@@ -45,7 +45,7 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
         duration_frames=clip.duration_frames,
-        notes=clip.notes + moved.notes,
+        notes=rigid.without_translations(clip).notes + moved.notes,
     )
 
 

@@ -192,9 +192,10 @@ def bake_and_save(
     progress: Progress,
 ) -> tuple[list[str], int, float]:
     """The notes, and the length and rate of the last clip in the scene."""
+    from ..blender.baking import baked_length
     from ..blender.scene_files import save_scene
 
     scene = open_scene(path, options, progress)
     notes = (scene.receive if foreign else scene.bake)(clips, travel, exporting=kind != "blend")
     notes += save_scene(output, kind, scene.armature, clips[-1].name)
-    return notes, len(resample(clips[-1], scene.fps)), scene.fps
+    return notes, baked_length(clips[-1], scene.fps), scene.fps

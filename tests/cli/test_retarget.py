@@ -99,6 +99,7 @@ def test_a_role_map_is_an_input_too(command, tmp_path):
 
 def test_the_summary_gives_the_rate_that_was_written(command, data):
     rig = data / "characters/control_rig/dance_charleston.blend"
+    write(read("walk.json")[:58], "walk.json")  # at 24 fps it ends late between two frames
     done = command("retarget", "walk.json", "--to", rig, "-o", "a.blend")
     assert f"{len(read('a.blend'))} frames at 24 fps" in done.out
     assert command("retarget", "walk.json", "--to", rig, "-o", "b.blend", "--fps", 60).code == 2

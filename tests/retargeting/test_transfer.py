@@ -216,3 +216,11 @@ def test_a_knee_that_ends_up_under_the_floor_is_noted(data):
     moved = retarget(read(data / "characters/kaykit_knight.glb", action="Death_B_Pose"), "smplx")
     depth = -moved.positions([moved.skeleton.index("right_knee")])[..., 1].min()
     assert f"'right_knee' goes about {100 * depth:.0f} cm under the floor" in moved.notes
+
+
+def test_the_loss_of_a_sliding_joint_is_reported():
+    clip = people.extended(WALK, [("Prop", "LeftHand", (0.1, 0, 0))])
+    offsets = clip.local_offsets()
+    offsets[:, -1, 0] += np.linspace(0, 0.2, len(clip))
+    moved = retarget(clip.replace(translations=offsets), "soma30")
+    assert any("'Prop' is off by up to 200.0 mm" in note for note in moved.notes)
