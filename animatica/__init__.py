@@ -1,9 +1,11 @@
 """Animatica Reference: motion out of any rig, new motion made from it, and back onto any rig."""
 
+from .cleanup import Defect, check, clean
 from .errors import AnimaticaError, Cancelled
 from .motion import Clip, Skeleton
 from .progress import Progress
 from .retargeting import retarget
+from .review import preview
 from .tasks import environment as _environment
 from .tasks import generate, read, write
 
@@ -12,9 +14,13 @@ __all__ = [
     "AnimaticaError",
     "Cancelled",
     "Clip",
+    "Defect",
     "Progress",
     "Skeleton",
+    "check",
+    "clean",
     "generate",
+    "preview",
     "read",
     "register",
     "retarget",

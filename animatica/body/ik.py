@@ -28,6 +28,17 @@ def spans(places: Floats, straightening: float = 1.0) -> Floats:
     return np.sqrt(a * a + b * b + 2 * a * b * np.cos(bend * (1 - straightening)))
 
 
+def bends(places: Floats, turn: Floats, hinge: Floats) -> Floats:
+    """How far limbs (..., 3 joints, 3) bend about `hinge`, which is in the frame of their `turn`.
+
+    Backwards is negative. A bend to the side counts for nothing.
+    """
+    upper, lower = places[..., 1, :] - places[..., 0, :], places[..., 2, :] - places[..., 1, :]
+    plane = cross(unit(upper), unit(lower))
+    share = dot(unit(plane), quat.rotate(turn, hinge))
+    return np.arctan2(length(plane), dot(unit(upper), unit(lower))) * share * np.abs(share)
+
+
 def reach(rotations: Floats, places: Floats, turns: Floats, goal: Floats, hinge: Floats) -> Floats:
     """A limb's three rotations (..., 3, 4) with its tip at `goal`, and turned as it was.
 
@@ -51,4 +62,9 @@ def reach(rotations: Floats, places: Floats, turns: Floats, goal: Floats, hinge:
     bending = quat.about(axis, np.where(bend < 0, wanted * (1 - 2 * locked), wanted) - bend)
     swing = quat.between(upper + quat.rotate(bending, lower), to_goal)
     changes = np.stack([swing, bending, quat.inv(quat.mul(swing, bending))], axis=-2)
+    return turned(rotations, turns, changes)
+
+
+def turned(rotations: Floats, turns: Floats, changes: Floats) -> Floats:
+    """The rotations of joints that have these world `turns`, each changed about the world's axes."""
     return quat.mul(rotations, quat.mul(quat.inv(turns), quat.mul(changes, turns)))

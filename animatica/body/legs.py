@@ -13,6 +13,8 @@ from .standard import G1, order_in
 from .standard.g1 import SOLE, SOLE_RADIUS
 
 HUMAN_LEG = 0.85  # metres: distances and speeds in this package are for legs this long
+# How high a person's joints usually are, and at most, as shares of the leg.
+_ANKLE, _BALL = (0.095, 0.125), (0.05, 0.06)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Legs:
     sole     (L, P, 3) points in the ankle's frame
     heights  (L, P) of those points over the floor when the foot stands flat
     ground   the height of the floor under the rest pose
+    padding  how much higher the soles' points may well be, and at most, if the rest pose has no sole
     """
 
     joints: Ints
@@ -34,6 +37,7 @@ class Legs:
     heights: Floats
     length: float
     ground: float = 0.0
+    padding: tuple[float, float] = (0.0, 0.0)
 
     def __len__(self) -> int:
         return len(self.joints)
@@ -78,7 +82,12 @@ def human_legs(person: Humanoid) -> Legs:
     ball_heights = np.maximum(rest[toes, 1] - floor, 0.0) * flat
     heights = np.column_stack([ball_heights - balls[:, 1], ball_heights])
     sole = np.stack([0 * balls, quat.rotate(back, balls)], axis=1)
-    return Legs(joints, toes, person.hinges(LEG), sole, heights, size, floor * flat)
+    usual, most = _BALL if (toes != ankles).all() else _ANKLE
+    usual = min(usual, max(_ANKLE[0] - heights[:, 0].mean() / size, 0.0))
+    most = min(most, max(_ANKLE[1] - heights[:, 0].mean() / size, 0.0)) if flat else most
+    known = ball_heights.min() > 0.002 * size
+    padding = (0.0, 0.0) if known else (usual * size, most * size)
+    return Legs(joints, toes, person.hinges(LEG), sole, heights, size, floor * flat, padding)
 
 
 def animal_legs(skeleton: Skeleton) -> Legs | None:

@@ -14,7 +14,8 @@ from . import ik
 from .legs import Legs
 
 FADE = 0.3  # seconds over which a correction dies away
-_STRAIGHTENING = 0.6  # of its bend, a knee gives up no more: near straight it would snap
+# Of its bend, a knee gives up no more: near straight it would snap. Less, if the body can help.
+_STRAIGHTENING = {True: 0.6, False: 0.8}
 
 
 def plant(
@@ -26,13 +27,15 @@ def plant(
     slides: Floats | None = None,
     floor: float = -np.inf,
     carry: bool = True,
+    anchors: Floats | None = None,
 ) -> Clip:
     """The clip with its `held` sole points (T, L, P) still.
 
     heights  (T, L) where each foot's lowest point is to be; NaN where that is left open
     slides   (T - 1, L, 3) how far a held foot is to move all the same, from each frame to the next
     floor    no foot goes below this
-    carry    whether the body follows its feet. If not, it only sinks where a leg would not reach
+    carry    whether the body follows its feet. If not, a leg that cannot reach lets go
+    anchors  (T, L) how much each frame counts for where a foot is held; by default all alike
     """
     places, turns = clip.world(legs.joints)
     ankles, levers = places[:, :, 2], legs.levers(turns[:, :, 2])
@@ -41,10 +44,11 @@ def plant(
 
     path = _rolling(levers, held, slides)
     shift = np.zeros((len(clip), 3))
-    misses = _misses(path, ankles, down)
+    weights = down * (1.0 if anchors is None else anchors + TINY)
+    misses = _misses(path, ankles, weights)
     for _ in range(2 * carry):
         shift = _shared(misses, down * 1.0, fade, 0.06 * clip.fps)
-        misses = _misses(path, ankles + shift[:, None], down) + shift[:, None]
+        misses = _misses(path, ankles + shift[:, None], weights) + shift[:, None]
     sideways = _bridged(misses - shift[:, None], down, fade)
     rises = np.where(levelled, heights - lowest, 0.0)
 
@@ -56,19 +60,18 @@ def plant(
         over = np.sqrt(np.maximum(spans**2 - apart**2, 0.0))
         return rises + np.where(limb[..., 1] < -0.3 * spans, limb[..., 1] + over, 0.0)
 
-    spans = length(limb)
+    spans, farthest = length(limb), ik.spans(places, _STRAIGHTENING[carry])
     if carry:
         stiffness = 1 / np.sqrt(1.005 - (spans / (ik.spans(places) + TINY)) ** 2)
         shift[:, 1] = _shared(room(spans), levelled * stiffness, fade, 0.03 * clip.fps)
-    farthest = ik.spans(places, _STRAIGHTENING)
-    short = np.where(down & levelled, shift[:, 1:2] - room(farthest), 0.0).max(axis=1)
-    shift[:, 1] -= cover(np.clip(short, 0.0, 0.2 * legs.length), 0.1 * clip.fps)
+        short = np.where(down & levelled, shift[:, 1:2] - room(farthest), 0.0).max(axis=1)
+        shift[:, 1] -= cover(np.clip(short, 0.0, 0.2 * legs.length), 0.1 * clip.fps)
 
     rises = _bridged(rises - shift[:, 1:2], levelled, fade)
     rises = np.maximum(rises, floor - lowest - shift[:, 1:2])
     goals = limb + sideways + rises[..., None] * Y
     # A foot in the air may miss its goal, and does not stretch the knee for it.
-    over = np.where(down, 1.0, np.maximum(length(goals) / (farthest + TINY), 1.0))
+    over = np.where(down & carry, 1.0, np.maximum(length(goals) / (farthest + TINY), 1.0))
     goals = places[:, :, 0] + goals / over[..., None]
     rotations = clip.rotations.copy()
     moved = length(goals - ankles) > 1e-9
@@ -77,22 +80,28 @@ def plant(
     return clip.replace(rotations=rotations, root_positions=clip.root_positions + shift)
 
 
-def _rolling(levers: Floats, held: Bools, slides: Floats | None) -> Floats:
-    """The path (T, L, 3), up to a constant, of ankles that turn about their held points."""
+def pivot_steps(points: Floats, held: Bools) -> Floats:
+    """How far the `held` ones of each sole's points (T, L, P, 3) move in a frame (T - 1, L, 3)."""
     both = held[1:] & held[:-1]
     pivots = np.where(both.any(axis=2, keepdims=True), both, held[1:] | held[:-1])
     shares = pivots / np.maximum(pivots.sum(axis=2, keepdims=True), 1)
-    steps = -(np.diff(levers, axis=0) * shares[..., None]).sum(axis=2)
-    steps += 0.0 if slides is None else slides
+    return (np.diff(points, axis=0) * shares[..., None]).sum(axis=2)
+
+
+def _rolling(levers: Floats, held: Bools, slides: Floats | None) -> Floats:
+    """The path (T, L, 3), up to a constant, of ankles that turn about their held points."""
+    steps = (0.0 if slides is None else slides) - pivot_steps(levers, held)
     return np.concatenate([np.zeros((1, *levers.shape[1:2], 3)), np.cumsum(steps, axis=0)])
 
 
-def _misses(path: Floats, ankles: Floats, down: Bools) -> Floats:
+def _misses(path: Floats, ankles: Floats, weights: Floats) -> Floats:
     """How far each ankle is from its path over the ground, once that is laid as near as can be."""
+    down = weights > 0
     misses = (path - ankles) * GROUND * down[..., None]
     for leg, frames in enumerate(down.T):
         for start, stop in runs(frames):
-            misses[start:stop, leg] -= misses[start:stop, leg].mean(axis=0)
+            span = slice(start, stop), leg
+            misses[span] -= np.average(misses[span], axis=0, weights=weights[span])
     return misses
 
 

@@ -23,6 +23,7 @@ from ..formats.table import FORMATS
 from ..motion.clip import checked_rate
 from ..tasks.delivering import Delivery, Rig
 from ..tasks.environment import in_blender
+from ..tasks.exporting import inputs_of
 
 T = TypeVar("T")
 
@@ -45,6 +46,19 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
+def _metres(text: str) -> float:
+    if not abs(float(text)) < 1e6:
+        raise ValueError
+    return float(text)
+
+
+def _page(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".html", ".htm"):
+        raise ValueError
+    return Path(text)
+
+
+page = _flag(_page, "the name of an .html file")
 count = _flag(lambda text: positive(int(text), "it"), "a whole number")
 rate = _flag(lambda text: checked_rate(float(text)), "frames per second")
 seconds = _flag(_seconds, "seconds above 0")
@@ -63,6 +77,39 @@ def add_input(parser: argparse.ArgumentParser) -> None:
 def check_input(given: object) -> None:
     if not given and not in_blender():
         raise UsageError("give an INPUT file")
+
+
+def label(path: Path | None) -> str:
+    return path.name if path else "Scene"
+
+
+def protect(given: argparse.Namespace, *outputs: Path | None) -> None:
+    """No output may be one of the files that the verb reads, or another output."""
+    sources = getattr(given, "inputs", None) or [getattr(given, "input", None)]
+    inputs = [path for source in sources for path in inputs_of(source)]
+    inputs += [
+        Path(path) for flag in ("roles", "to", "to_roles") if (path := getattr(given, flag, None))
+    ]
+    named = [path for path in outputs if path]
+    for number, path in enumerate(named):
+        refuse_overwrite(path, *inputs)
+        if path.resolve() in [other.resolve() for other in named[:number]]:
+            raise UsageError(f"{path} is named for two outputs; give each its own name")
+
+
+def add_floor(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--floor",
+        type=_flag(_metres, "a height in metres"),
+        metavar="METRES",
+        help="the floor's height; default: 0, or that of the rest pose",
+    )
+
+
+def add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report", type=page, metavar="PAGE", help="also write a review page, as .html"
+    )
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:

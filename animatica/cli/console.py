@@ -5,7 +5,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TextIO
 
 from ..progress import Progress
@@ -13,6 +13,16 @@ from ..tasks.delivering import Delivered
 
 _BAR = 24
 _LOG_EVERY = 5.0  # seconds between progress lines when stderr is not a terminal
+
+
+def columns(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> Iterator[str]:
+    """Rows as lines, with some columns flush `right`."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            c.rjust(widths[n]) if n in right else c.ljust(widths[n]) for n, c in enumerate(row)
+        )
+        yield "  ".join(cells).rstrip()
 
 
 class Console:
@@ -27,11 +37,11 @@ class Console:
         for line in [json.dumps(document, indent=2)] if self._as_json else lines:
             self._print(line, sys.stdout)
 
-    def delivered(self, done: Delivered, **more: object) -> None:
+    def delivered(self, done: Delivered, first: Iterable[str] = (), **more: object) -> None:
         self.notes(done.notes)
         document = {"outputs": list(map(str, done.paths)), "frames": done.frames, "fps": done.fps}
         lines = [f"Wrote {path}: {done.frames} frames at {done.fps:g} fps" for path in done.paths]
-        self.result(document | more | {"notes": done.notes}, lines)
+        self.result(document | more | {"notes": done.notes}, [*first, *lines])
 
     def notes(self, notes: Iterable[str], about: str = "") -> None:
         for note in notes:

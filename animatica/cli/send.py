@@ -2,7 +2,9 @@
 
 import argparse
 
+from ..cleanup.checking import warnings
 from ..mmcp.client import DEFAULT_TIMEOUT
+from ..review.page import MOST_CLIPS, Exhibit, write_page
 from ..tasks.generating import reach, request_takes
 from ..tasks.worker import Worker
 from . import arguments
@@ -36,17 +38,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="how long to wait for the server (default: %(default)g)",
     )
+    arguments.add_report(parser)
     arguments.add_reading(parser)
     arguments.add_writing(parser)
 
 
 def run(given: argparse.Namespace, console: Console) -> int:
     server, delivery = reach(given.server, given.timeout), arguments.delivery(given)
+    arguments.protect(given, given.report)
     with Worker() as worker:
         clip = delivery.read(worker, console.progress)
+        clip = clip.noting(*warnings(clip))
         answer = request_takes(
             server, clip, given.duration, given.seed, given.model, given.samples, console.progress
         )
         done = delivery.deliver(answer.takes, worker, console.progress)
-    console.delivered(done, model=answer.model.id, request_bytes=answer.request_bytes)
+    if given.report:
+        takes = [
+            (f"Take {n + 1}" if given.samples > 1 else "Take", t)
+            for n, t in enumerate(answer.takes)
+        ]
+        shown = [Exhibit.of(*pair) for pair in [("Reference", clip), *takes][:MOST_CLIPS]]
+        write_page(shown, given.report, arguments.label(given.input))
+    written = [f"Wrote {given.report}"] if given.report else []
+    console.delivered(done, written, model=answer.model.id, request_bytes=answer.request_bytes)
     return 0

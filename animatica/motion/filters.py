@@ -1,8 +1,10 @@
 """Filters along time (the first axis) that shift nothing earlier or later."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .arrays import Bools, Floats, smoothstep
 
@@ -84,3 +86,21 @@ def bridge(values: Floats, known: Bools, fade: float, coast: float = 0.5) -> Flo
         bridged += values[edge] * (1 - smoothstep(away / span)).reshape(spread)
         bridged += (values[edge] - values[inner]) * (coasting * known[edge]).reshape(spread)
     return np.where(known.reshape(spread), values, bridged)
+
+
+def median(values: Floats, radius: float) -> Floats:
+    """The median within `radius` frames. At the ends, that of the nearest whole window."""
+    size = min(2 * int(radius + 0.5) + 1, len(values))
+    stride = size // 12 + 1  # a long window moves on in strides, and looks at only so many frames
+    windows = sliding_window_view(values, size, axis=0)[::stride, ..., ::stride]
+    middles = np.sort(windows, axis=-1)[..., windows.shape[-1] // 2]
+    nearest = (np.arange(len(values)) - size // 2 + stride // 2) // stride
+    return middles[np.clip(nearest, 0, len(middles) - 1)]
+
+
+def closed(flags: Bools, gap: float) -> Bools:
+    """Flags (T,) with every hole of at most `gap` frames between two stretches filled."""
+    flags = flags.copy()
+    for (_, start), (stop, _) in pairwise(runs(flags)):
+        flags[start:stop] = stop - start <= gap
+    return flags

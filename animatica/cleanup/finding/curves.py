@@ -1,0 +1,70 @@
+"""A clip's moving channels, all in one unit: how far they move a body of a person's size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion import Clip, quat
+from ...motion.arrays import Bools, Floats, Ints, length, unit
+from ..subject import Subject
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """C channels: a joint's rotation as a scaled quaternion, or its position with a fourth zero.
+
+    values  (T, C, 4). Quaternions know no Euler angles, and their signs are made to agree.
+    joints  (C,)
+    moves   (C,) whether it is a position
+    """
+
+    clip: Clip
+    subject: Subject
+    values: Floats
+    joints: Ints
+    moves: Bools
+
+    @classmethod
+    def of(cls, clip: Clip, subject: Subject) -> "Curves":
+        offsets = clip.root_positions[:, None] if clip.translations is None else clip.translations
+        turning, moving = (
+            np.flatnonzero((part != part[0]).any(axis=0).any(axis=1))
+            for part in (clip.rotations, offsets)
+        )
+        values = np.zeros((len(clip), len(turning) + len(moving), 4))
+        levers = 2 * subject.levers[turning, None] / subject.size
+        values[:, : len(turning)] = quat.continuous(clip.rotations[:, turning]) * levers
+        values[:, len(turning) :, :3] = offsets[:, moving] / subject.size
+        moves = np.arange(values.shape[1]) >= len(turning)
+        return cls(clip, subject, values, np.concatenate([turning, moving]), moves)
+
+    def part(self, channel: int) -> str:
+        return "position" if self.moves[channel] else "rotation"
+
+    def carries(self, channel: int) -> bool:
+        """Whether it is the whole body's position."""
+        return bool(self.moves[channel]) and self.joints[channel] in self.subject.carriers
+
+    def shifts(self, frames: Ints, channels: Ints, others: Floats) -> Floats:
+        """How far a person's body would move (N,) if these channels had other values (N, 4).
+
+        This is judged in 3D: the twist of a straight limb moves no more than its skin.
+        """
+        own = self.values[frames, channels]
+        if not len(frames):
+            return np.zeros(0)
+        clip, joints = self.clip, self.joints[channels]
+        chosen, rows = np.unique(frames, return_inverse=True)
+        offsets = None if clip.translations is None else clip.translations[chosen]
+        poses = Clip(clip.skeleton, clip.rotations[chosen], clip.root_positions[chosen], 1, offsets)
+        places, turns = poses.world()
+        sizes = length(others - own)
+        for joint in np.unique(joints[~self.moves[channels]]):
+            mine = np.flatnonzero((joints == joint) & ~self.moves[channels])
+            change = quat.mul(quat.inv(unit(own[mine])), unit(others[mine]))
+            below = places[rows[mine]][:, clip.skeleton.below(joint)]
+            arms = quat.rotate(quat.inv(turns[rows[mine], joint, None]), below - below[:, :1])
+            moved = length(quat.rotate(change[:, None], arms) - arms).max(axis=1)
+            skin = self.subject.tips[joint] * (0.5 if len(below[0]) > 1 else 1.0)
+            sizes[mine] = np.maximum(moved, 2 * skin * length(change[:, :3])) / self.subject.size
+        return sizes

@@ -1,0 +1,102 @@
+"""A body that is under the floor, or stands in the air."""
+
+import numpy as np
+
+from ...motion.arrays import Bools
+from ...motion.filters import closed, runs
+from ..defects import VISIBLE
+from ..ground import Ground, floor_near
+from ..steps import Step, step
+from ..subject import Subject
+from .findings import Finding
+
+_TERRAIN = 0.25  # metres: a body that stands any higher stands on something
+_LASTING = 0.2  # seconds that a body must stand in the air
+_BETWEEN = 0.5  # seconds between two steps of one stretch
+_FADE = 0.15  # seconds
+
+
+def find_level(ground: Ground, floor: float | None) -> list[Finding]:
+    """The whole take is too high or too low."""
+    clip, legs = ground.clip, ground.legs
+    low = floor_near(legs, ground.level, floor)
+    high = low + legs.padding[1]
+    kind = "floor_gap" if ground.level > high else "floor_penetration"
+    if max(ground.level - high, low - ground.level) < VISIBLE["floor_penetration"] * legs.size:
+        return []
+    off = ground.level - low - legs.padding[0]
+    cure = step(clip, "move_root", [0], 0, len(clip), by=[0.0, round(-off, 4), 0.0])
+    detail = f"the whole take is {'over' if off > 0 else 'under'} the floor"
+    feet = tuple(legs.joints[:, 2].tolist())
+    return [Finding(kind, feet, 0, len(clip), abs(off) / legs.size, detail, (cure,))]
+
+
+def find_floating(ground: Ground) -> list[Finding]:
+    fps, support, visible = ground.clip.fps, ground.support, VISIBLE["floor_gap"]
+    findings, feet = [], tuple(ground.legs.joints[:, 2].tolist())
+    for start, stop in runs(closed(support > 0.6 * visible, 0.05 * fps)):
+        standing = ground.supported[start:stop] & ground.still[start:stop].any(axis=1)
+        heights = support[start:stop][standing]
+        if (heights > visible).sum() < _LASTING * fps or heights.max() > _TERRAIN:
+            continue
+        if _stepped_up(ground, start, stop):
+            continue
+        size, cures = float(np.quantile(heights, 0.8)), (_grounding(ground, start, stop),)
+        findings.append(Finding("floor_gap", feet, start, stop, size, "stands in the air", cures))
+    return findings
+
+
+def _stepped_up(ground: Ground, start: int, stop: int) -> bool:
+    """Whether one foot stood up there while another still stood on the floor, or did again."""
+    reach = round(_BETWEEN * ground.clip.fps)
+    around = np.r_[max(start - reach, 0) : start, stop : min(stop + reach, len(ground.clip))]
+    resting = (np.abs(ground.velocities[around]).max(axis=3) < 0.1).any(axis=2)
+    heights = ground.soles[around, ..., 1].min(axis=2)
+    high = (resting & (heights > ground.support[around, None] + 2 * VISIBLE["floor_gap"])).any(
+        axis=1
+    )
+    return bool((high & (resting & (heights < 0.02)).any(axis=1)).sum() > 0.06 * ground.clip.fps)
+
+
+def find_sinking(ground: Ground, subject: Subject) -> list[Finding]:
+    clip, visible = ground.clip, VISIBLE["floor_penetration"]
+    joints, depths = ground.depths(subject.frame)
+    findings = []
+    for start, stop in runs(_sunk(ground, depths.max(axis=1) > 0.5 * visible)):
+        deepest = depths[start:stop].max(axis=0)
+        if (depths[start:stop].max(axis=1) > visible).sum() < max(0.1 * clip.fps, 2):
+            continue
+        named, size = tuple(sorted(joints[deepest > visible].tolist())), float(deepest.max())
+        cures = _lifting(ground, subject, set(named), start, stop)
+        findings.append(
+            Finding("floor_penetration", named, start, stop, size, "is under the floor", cures)
+        )
+    return findings
+
+
+def _sunk(ground: Ground, under: Bools) -> Bools:
+    """The frames of a run's flights belong to the sunken steps on either side."""
+    return under | (closed(under, _BETWEEN * ground.clip.fps) & ~ground.supported)
+
+
+def _grounding(ground: Ground, start: int, stop: int) -> Step:
+    fade = round(_FADE * ground.clip.fps)
+    floor = round(ground.level, 4)
+    return step(ground.clip, "ground_body", [0], start - fade, stop + fade, floor=floor, fade=fade)
+
+
+def _lifting(
+    ground: Ground, subject: Subject, under: set[int], start: int, stop: int
+) -> tuple[Step, ...]:
+    """Hands are lifted by their arms, and so are feet if another foot stands on the floor."""
+    body, fade = _grounding(ground, start, stop), round(_FADE * ground.clip.fps)
+    limbs = [limb for limb in subject.reaching[0].tolist() if limb[2] in under]
+    if len(limbs) < len(under):
+        return (body,)
+    own = step(
+        ground.clip, "lift_limbs", np.ravel(limbs), start - fade, stop + fade, **body.options
+    )
+    deepest = start + int(ground.support[start:stop].argmin())
+    level = np.abs(ground.clearance[deepest]) < 0.6 * VISIBLE["floor_penetration"]
+    on_feet = under & set(ground.legs.joints[:, 2].tolist())
+    return (body,) if on_feet and not (level & ground.still[deepest]).any() else (own,)

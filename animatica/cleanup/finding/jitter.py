@@ -1,0 +1,69 @@
+"""Noise that lasts. Unlike an impact or a quick move, it reverses from each frame to the next."""
+
+from collections.abc import Iterator
+from math import comb
+
+import numpy as np
+
+from ...motion.arrays import Floats, dot, length, unit
+from ...motion.filters import closed, median, runs, widen
+from ..defects import VISIBLE
+from ..steps import step
+from .curves import Curves
+from .findings import Finding, merged
+
+_ORDER = 6  # of the differences: real motion all but vanishes in them
+_RATE = 30  # a faster take is also looked at as if it had this rate, half as strictly
+_STEADY = 0.2  # seconds on either side over which noise must last
+_USUAL = 3.0  # times the joint's usual noise
+_ALWAYS = np.radians(2.5)  # this much is jitter even if the whole take has it
+_REVERSAL = -0.25  # the mean cosine between successive accelerations; white noise has -0.6
+_FADE = 0.1  # seconds
+
+
+def find_jitter(curves: Curves) -> list[Finding]:
+    clip = curves.clip
+    sizes = np.zeros(curves.values.shape[:2])
+    for lag in {1, max(round(clip.fps / _RATE), 1)}:
+        for channel, span, size in _noisy(curves, lag) if len(clip) > (_ORDER + 4) * lag else ():
+            sizes[span, channel] = np.maximum(sizes[span, channel], size)
+    findings, fade = [], max(round(_FADE * clip.fps), 3)
+    for channel in np.flatnonzero(sizes.any(axis=0)).tolist():
+        for start, stop in runs(sizes[:, channel] > 0):
+            joints, wide = (int(curves.joints[channel]),), (start - 2 * fade, stop + 2 * fade)
+            cure = step(clip, "smooth", joints, *wide, part=curves.part(channel), fade=fade)
+            size = float(sizes[start:stop, channel].max())
+            findings.append(Finding("jitter", joints, start, stop, size, "trembles", (cure,)))
+    return merged(findings, slack=2 * _STEADY * clip.fps)
+
+
+def _noisy(curves: Curves, lag: int) -> Iterator[tuple[int, slice, float]]:
+    visible = VISIBLE["jitter"] * min(lag, 2)
+    steady = max(_STEADY * curves.clip.fps, 6)
+    noise = _noise(curves.values.astype(np.float32), lag)
+    loud = np.flatnonzero((noise > visible).sum(axis=0) >= 4)
+    levels = median(noise[:, loud], steady)
+    always = _ALWAYS * curves.subject.levers[curves.joints[loud]] / curves.subject.size
+    always = np.clip(always * min(lag, 2), visible, 3 * visible)
+    limits = np.clip(_USUAL * np.median(levels, axis=0), visible, always)
+    for channel, level, limit in zip(loud.tolist(), levels.T, limits, strict=True):
+        edge = np.maximum(0.7 * limit, 0.3 * widen(level, 4 * steady))
+        for start, stop in runs(closed(level > edge, 2 * steady)):
+            size = float(np.median(noise[start:stop, channel]))
+            if size > limit and stop - start >= min(2 * steady, len(level)):
+                values = curves.values[start:stop, channel]
+                bends = unit(_differences(values, 2, lag))
+                if len(bends) > lag and dot(bends[lag:], bends[:-lag]).mean() < _REVERSAL:
+                    yield channel, slice(start, stop), size
+
+
+def _differences(values: Floats, order: int, lag: int) -> Floats:
+    for _ in range(order):
+        values = values[lag:] - values[:-lag]
+    return values
+
+
+def _noise(values: Floats, lag: int) -> Floats:
+    """How far off white noise would have to put each frame (T, C), to give such differences."""
+    sizes = length(_differences(values, _ORDER, lag)) / comb(2 * _ORDER, _ORDER) ** 0.5
+    return np.pad(sizes, [(_ORDER // 2 * lag,) * 2, (0, 0)], mode="edge")

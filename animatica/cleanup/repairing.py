@@ -1,0 +1,164 @@
+"""Repairs a take step by step, and keeps only the steps that help."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ..errors import AnimaticaError
+from ..motion import Clip
+from ..motion.cycles import period
+from ..progress import Progress
+from ..words import count
+from .checking import Examination
+from .defects import Defect
+from .draft import Draft, Trial
+from .finding.findings import Finding
+from .finding.sliding import locking_all
+from .plan import Plan, PlanLike
+from .steps import Step
+
+_ROUNDS = 10
+_NOTICEABLE = 0.3  # of the weight of a defect that is just visible
+
+
+@dataclass(frozen=True)
+class Repair:
+    """The repaired `clip`, the `plan` that makes it, and the defects before and after.
+
+    `withdrawn` steps were tried and undone: ours did not help, or the user's made things worse.
+    """
+
+    clip: Clip
+    plan: Plan
+    withdrawn: list[Step]
+    before: list[Defect]
+    after: list[Defect]
+
+
+def clean(
+    clip: Clip,
+    plan: PlanLike | None = None,
+    *,
+    floor: float | None = None,
+    lock_feet: bool = False,
+    progress: Progress | None = None,
+) -> Clip:
+    """The clip with its defects repaired. Whatever no step names keeps its very bits.
+
+    plan       steps to replay instead: a plan's file, or a list of steps as that file has them
+    floor      as for `check`
+    lock_feet  also hold every planted foot still, however little it slides
+    """
+    return repair(clip, plan, floor=floor, lock_feet=lock_feet, progress=progress).clip
+
+
+def repair(
+    clip: Clip,
+    plan: PlanLike | None = None,
+    *,
+    only: Collection[Defect] | None = None,
+    floor: float | None = None,
+    lock_feet: bool = False,
+    progress: Progress | None = None,
+) -> Repair:
+    """`clean`, with its evidence. `only` names the ones to repair, of the clip's defects."""
+    work = _Work(Examination.of(clip, floor), progress or Progress())
+    before, notes = work.examination.defects(), list[str]()
+    if plan is not None:
+        steps, notes = Plan.of(plan).fitted(clip)
+        work.replay(steps)
+    elif only is not None:
+        work.mend([f for f in work.examination.all if work.examination.defect(f) in only])
+    elif before:
+        work.settle()
+    if lock_feet:
+        work.lock_feet()
+    repaired = work.draft.clip
+    after = work.examination.defects()
+    notes += [f"Withdrew {step}: it made the take worse" for step in work.harmful]
+    if work.kept and period(clip) and not period(repaired):
+        notes.append(
+            "The take looped, and no longer does: a repair reaches its first or last frame"
+        )
+    if after and plan is None and only is None:
+        notes.append(
+            f"{count(len(after), 'defect')} could not be repaired; the worst is {max(after, key=lambda d: d.size)}"
+        )
+    made = Plan(tuple(work.kept), clip.fps, len(clip))
+    return Repair(repaired.noting(*notes), made, work.harmful + work.useless, before, after)
+
+
+class _Work:
+    """The `examination` is always that of the draft, as the last of these methods left it."""
+
+    def __init__(self, examination: Examination, progress: Progress) -> None:
+        self.examination, self._progress = examination, progress
+        self.draft = Draft(examination.subject.take, examination.subject)
+        self.kept: list[Step] = []
+        self.useless: list[Step] = []
+        self.harmful: list[Step] = []
+
+    def replay(self, steps: list[Step]) -> None:
+        for done, step in enumerate(steps):
+            self._progress.report(done / len(steps), "Repairing")
+            trial = self.draft.attempt(step)
+            if self._gain(trial) > -_NOTICEABLE:
+                self.draft.keep(trial)
+                self.kept.append(step)
+            else:
+                self.harmful.append(step)
+        self._look_again()
+
+    def lock_feet(self) -> None:
+        if self.examination.ground is None:
+            raise AnimaticaError("this body has no feet to lock")
+        self.replay([locking_all(self.examination.ground.under(self.draft.clip))])
+
+    def mend(self, findings: list[Finding]) -> None:
+        self._try(findings, [], 0.5)
+        self._look_again()
+
+    def settle(self) -> None:
+        """Go on until a fresh look finds nothing that can be helped: so will a second `clean`."""
+        for number in range(_ROUNDS):
+            self.useless, tried, known = [], list[Step](), len(self.kept)
+            for findings in self.examination.stages(self.draft, whole=True):
+                self._try(findings, tried, 1 - 0.5**number)
+            if len(self.kept) == known:
+                return
+            self._look_again()
+
+    def _try(self, findings: list[Finding], tried: list[Step], fraction: float) -> None:
+        kept: list[Step] = []
+        for finding in findings:
+            self._progress.report(fraction, "Repairing")
+            if any(cure in kept for cure in finding.cures):
+                continue
+            failed = []
+            for trial in self.draft.attempts(finding, tried):
+                tried.append(trial.step)
+                if self._gain(trial) > _NOTICEABLE:
+                    self.draft.keep(trial)
+                    kept.append(replace(trial.step, why=self.examination.defect(finding).summary))
+                    break
+                failed.append(trial.step)
+            else:
+                self.useless += failed
+        self.kept += kept
+
+    def _gain(self, trial: Trial) -> float:
+        """By how much a step lessens the defects around it, of whatever kind."""
+        own = self.examination
+        whole = len(trial.before) == len(own.subject.take)
+        before, after = (
+            sum(
+                f.weight
+                for f in (Examination(own.subject, own.floor) if whole else own).findings(clip)
+            )
+            for clip in (trial.before, trial.after)
+        )
+        return before - after
+
+    def _look_again(self) -> None:
+        if self.draft.clip is not self.examination.subject.take:
+            self.examination = Examination.of(self.draft.clip, self.examination.floor)
+        self.examination.defects()

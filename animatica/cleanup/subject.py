@@ -1,0 +1,113 @@
+"""What is known of a take's body, whichever part of the take is looked at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..body.contacts import Footing
+from ..body.humanoid import Humanoid
+from ..body.humanoid.pointing import is_wrung
+from ..body.humanoid.roles import ARM, MAIN
+from ..body.legs import Legs, animal_legs, human_legs
+from ..motion import Clip, quat
+from ..motion.arrays import Floats, Ints, cross, dot, length, unit
+
+_POSES = 400  # frames that are looked at
+_TIP = 0.12  # metres on a person: the hand, head or foot beyond a last joint
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    take: Clip
+    person: Humanoid | None
+    legs: Legs | None
+
+    @classmethod
+    def of(cls, clip: Clip) -> "Subject":
+        person = Humanoid.find(clip)
+        legs = human_legs(person) if person else animal_legs(clip.skeleton)
+        return cls(clip, person, legs)
+
+    @cached_property
+    def poses(self) -> Clip:
+        return self.take[:: len(self.take) // _POSES + 1]
+
+    @cached_property
+    def footing(self) -> Footing:
+        """For a body that has legs."""
+        assert self.legs is not None
+        return Footing.of(self.take, self.legs)
+
+    @cached_property
+    def size(self) -> float:
+        """1 for a person."""
+        if self.person and self.legs:
+            return self.legs.size
+        spread = float(length(np.ptp(self.poses.skeleton.rest_positions, axis=0)))
+        return spread / 2 if spread > 1e-6 else 1.0
+
+    @cached_property
+    def tips(self) -> Floats:
+        """How far the body reaches around each joint (J,), as far as bones can tell."""
+        bones = length(self.poses.skeleton.offsets)
+        bones[0] = np.inf
+        return np.clip(bones, 0.1 * _TIP * self.size, _TIP * self.size)
+
+    @cached_property
+    def levers(self) -> Floats:
+        """How far each joint (J,) moves the body, at most, for a radian that it turns."""
+        reach = self.poses.skeleton.reach
+        return np.maximum(reach + self.tips / 2, self.tips)
+
+    @cached_property
+    def carriers(self) -> list[int]:
+        """The joints that move the whole body."""
+        skeleton = self.poses.skeleton
+        if self.person:
+            return skeleton.lineage(self.person.pelvis)
+        forks = (joint for joint, below in enumerate(skeleton.children) if len(below) > 1)
+        return skeleton.lineage(next(forks, 0))
+
+    @cached_property
+    def frame(self) -> list[int]:
+        """The joints that stand for the body against the floor."""
+        if self.person:
+            return [joint for role, joint in self.person.roles.items() if role in MAIN]
+        return [] if self.legs is None else self.legs.joints.ravel().tolist()
+
+    @cached_property
+    def bone_lengths(self) -> tuple[Floats, Floats]:
+        """Each bone's usual length in this take (J,), and its usual departure from that."""
+        lengths = length(self.poses.local_offsets())
+        usual = np.median(lengths, axis=0)
+        return usual, np.median(np.abs(lengths - usual), axis=0)
+
+    @cached_property
+    def reaching(self) -> tuple[Ints, Floats]:
+        """Legs, then arms (N, 3 joints), and the axes (N, 3) about which straight ones bend."""
+        if self.legs is None:
+            return np.zeros((0, 3), int), np.zeros((0, 3))
+        if self.person is None:
+            return self.legs.joints, self.legs.hinges
+        arms, hinges = self.person.limbs(ARM), self.person.hinges(ARM)
+        return np.concatenate([self.legs.joints, arms]), np.concatenate([self.legs.hinges, hinges])
+
+    @cached_property
+    def limbs(self) -> tuple[Ints, Floats]:
+        """The limbs (N, 3 joints) that bend one way, and their axes (N, 3) in the upper joint.
+
+        Rigs differ in how an upper arm is rolled, so the axis is the one that this take bends about.
+        """
+        person = self.person
+        if person is None or is_wrung(self.poses, person):
+            return np.zeros((0, 3), int), np.zeros((0, 3))
+        joints, expected = self.reaching
+        places, turns = self.poses.world(joints)
+        bones = unit(np.diff(places, axis=2))
+        planes = quat.rotate(quat.inv(turns[:, :, 0]), cross(bones[:, :, 0], bones[:, :, 1]))
+        own = np.linalg.eigh(np.einsum("tni,tnj->nij", planes, planes))[1][..., -1]
+        agreement, usual = dot(own, expected), dot(planes, own).mean(axis=0)
+        own *= np.sign(np.where(np.abs(agreement) > 0.7, agreement, usual))[:, None]
+        bends = np.quantile(length(planes), 0.9, axis=0) > 0.3
+        return joints, np.where(bends[:, None], own, expected)

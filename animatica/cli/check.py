@@ -1,0 +1,62 @@
+"""Find a take's defects. Exits with 3 if there are any."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from ..cleanup import Defect
+from ..cleanup.checking import Examination
+from ..cleanup.defects import SEVERITIES, centimetres
+from ..cleanup.figures import figures
+from ..review.page import Exhibit, write_page
+from ..tasks.reading import read_clip, run_on
+from ..tasks.worker import Worker
+from ..words import count
+from . import arguments
+from .console import Console, columns
+
+DEFECTIVE = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_input(parser)
+    arguments.add_floor(parser)
+    parser.add_argument(
+        "--severity", choices=SEVERITIES, default="low", help="leave out any lesser defects"
+    )
+    arguments.add_report(parser)
+    arguments.add_reading(parser)
+
+
+def run(given: argparse.Namespace, console: Console) -> int:
+    arguments.check_input(given.input)
+    arguments.protect(given, given.report)
+    with Worker() as worker:
+        clip = run_on(
+            given.input, read_clip, worker, console.progress, options=arguments.reading(given)
+        )
+    examination, shown = (
+        Examination.of(clip, given.floor),
+        SEVERITIES[SEVERITIES.index(given.severity) :],
+    )
+    defects = [defect for defect in examination.defects() if defect.severity in shown]
+    clip, numbers = clip.noting(*examination.notes), figures(clip, defects)
+    verdict = f"{count(len(defects), 'defect') if defects else 'No defects'} in {count(len(clip), 'frame')}"
+    lines = [*listing(defects), verdict]
+    if given.report:
+        write_page([Exhibit(arguments.label(given.input), clip, defects, numbers)], given.report)
+        lines.append(f"Wrote {given.report}")
+    console.notes(clip.notes)
+    document = {"defects": list(map(asdict, defects)), "figures": numbers}
+    console.result(document | {"frames": len(clip), "fps": clip.fps, "notes": clip.notes}, lines)
+    return DEFECTIVE if defects else 0
+
+
+def listing(defects: Sequence[Defect]) -> Iterator[str]:
+    rows = [
+        [d.frames, d.kind, centimetres(d.size), d.severity, f"{d.where}: {d.detail}"]
+        for d in defects
+    ]
+    return columns(
+        [["frames", "kind", "size", "severity", "joints"], *rows] if rows else [], right=[2]
+    )
