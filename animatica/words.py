@@ -1,13 +1,16 @@
 """Small pieces of the sentences that notes and errors are made of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+
+def several(names: Sequence[str], most: int = 3) -> str:
+    """Names on one line, cut short when there are many."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
-    """Quoted names on one line, cut short when there are many."""
-    every = [repr(name) for name in names]
-    rest = f" and {len(every) - most} more" if len(every) > most else ""
-    return ", ".join(every[:most]) + rest
+    """`several`, in quotes."""
+    return several([repr(name) for name in names], most)
 
 
 def count(number: int, noun: str) -> str:

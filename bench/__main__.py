@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import measure
 
-PARTS = ("rigs", "files", "retargeting")
+PARTS = ("rigs", "files", "retargeting", "cleanup")
 
 
 def main() -> int:

@@ -80,3 +80,11 @@ def usd_rate(path: Path) -> float | None:
     except ImportError:
         return None
     return Usd.Stage.Open(str(path)).GetTimeCodesPerSecond()
+
+
+def select_only(armature: Object, names: list[str]) -> None:
+    """Select these bones, and make the first active."""
+    for pose_bone in armature.pose.bones:
+        holder: Any = pose_bone if bpy.app.version >= (5, 0) else pose_bone.bone
+        holder.select = pose_bone.name in names
+    armature.data.bones.active = armature.data.bones.get(names[0])

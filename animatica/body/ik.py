@@ -66,5 +66,5 @@ def reach(rotations: Floats, places: Floats, turns: Floats, goal: Floats, hinge:
 
 
 def turned(rotations: Floats, turns: Floats, changes: Floats) -> Floats:
-    """The rotations of joints that have these world `turns`, each changed about the world's axes."""
+    """The rotations of joints with these world `turns`, each changed about the world's axes."""
     return quat.mul(rotations, quat.mul(quat.inv(turns), quat.mul(changes, turns)))

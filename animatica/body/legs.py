@@ -27,7 +27,7 @@ class Legs:
     sole     (L, P, 3) points in the ankle's frame
     heights  (L, P) of those points over the floor when the foot stands flat
     ground   the height of the floor under the rest pose
-    padding  how much higher the soles' points may well be, and at most, if the rest pose has no sole
+    padding  how much higher those points usually are, and at most, if the rest pose does not say
     """
 
     joints: Ints

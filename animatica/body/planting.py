@@ -25,7 +25,7 @@ def plant(
     heights: Floats,
     *,
     slides: Floats | None = None,
-    floor: float = -np.inf,
+    floor: float | Floats = -np.inf,
     carry: bool = True,
     anchors: Floats | None = None,
 ) -> Clip:
@@ -33,7 +33,7 @@ def plant(
 
     heights  (T, L) where each foot's lowest point is to be; NaN where that is left open
     slides   (T - 1, L, 3) how far a held foot is to move all the same, from each frame to the next
-    floor    no foot goes below this
+    floor    no foot goes below this, which may be (T, L)
     carry    whether the body follows its feet. If not, a leg that cannot reach lets go
     anchors  (T, L) how much each frame counts for where a foot is held; by default all alike
     """

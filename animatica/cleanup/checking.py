@@ -14,7 +14,7 @@ from .draft import Draft
 from .finding.curves import Curves
 from .finding.dropouts import find_dropouts
 from .finding.findings import Finding
-from .finding.heights import find_floating, find_level, find_sinking
+from .finding.heights import WHOLE_TAKE, find_floating, find_level, find_sinking
 from .finding.jitter import find_jitter
 from .finding.jumps import find_jumps
 from .finding.poses import find_backward_limbs, find_stretching
@@ -32,8 +32,15 @@ def check(clip: Clip, *, floor: float | None = None) -> list[Defect]:
 
 
 def warnings(reference: Clip) -> list[str]:
-    """A note for whoever is about to make takes from a clip that has more than slight defects."""
-    found = [defect for defect in check(reference) if defect.severity != SEVERITIES[0]]
+    """A note for whoever is about to make takes from a clip that has more than slight defects.
+
+    It is no defect to them that the whole clip plays higher or lower than the floor.
+    """
+    found = [
+        defect
+        for defect in check(reference)
+        if defect.severity != SEVERITIES[0] and not defect.detail.startswith(WHOLE_TAKE)
+    ]
     if not found:
         return []
     worst = max(found, key=lambda defect: defect.size / VISIBLE[defect.kind])
@@ -78,7 +85,7 @@ class Examination:
             pace > 0
         )
         return notes + [
-            "Knees and elbows were not checked: it is no humanoid, or its bones twist freely"
+            "Knees and elbows were not checked: this body does not bend as a person does"
         ] * (not len(subject.limbs[0]))
 
     def defects(self) -> list[Defect]:

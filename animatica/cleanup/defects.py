@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from ..words import several
+
 # The smallest of each kind that is reported: metres, on a body of a person's size.
 VISIBLE = {
-    "foot_slide": 0.05,
+    "foot_slide": 0.06,
     "floor_penetration": 0.025,
     "floor_gap": 0.03,
     "jitter": 0.005,
@@ -42,10 +44,10 @@ class Defect:
     def frames(self) -> str:
         return f"{self.start}-{self.end}" if self.end > self.start else str(self.start)
 
-    @property
-    def where(self) -> str:
-        more = len(self.joints) - 3
-        return ", ".join(self.joints[:3]) + (f" and {more} more" if more > 0 else "")
+    def overlaps(self, other: "Defect") -> bool:
+        """Whether the other may be what is left of this one."""
+        alike = self.kind == other.kind and bool(set(self.joints) & set(other.joints))
+        return alike and self.start <= other.end and other.start <= self.end
 
     @property
     def summary(self) -> str:
@@ -53,7 +55,7 @@ class Defect:
 
     def __str__(self) -> str:
         frames = f"frame{'s' * (self.end > self.start)} {self.frames}"
-        return f"{self.summary} in {self.where}, {frames}"
+        return f"{self.summary} in {several(self.joints)}, {frames}"
 
 
 def severity(kind: str, size: float) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..errors import AnimaticaError
 from ..motion import Clip
-from ..motion.arrays import dot, length
+from ..motion.arrays import dot
 from .finding.findings import Finding
 from .operations import OPERATIONS
 from .operations.job import Job
@@ -26,9 +27,13 @@ class Trial:
     before: Clip
     after: Clip
 
-    def roughness(self) -> float:
-        """How much the joints accelerate afterwards."""
-        return float(length(np.diff(self.after.positions(), 2, axis=0)).sum())
+    @cached_property
+    def roughness(self) -> tuple[float, float]:
+        """The joints' squared accelerations on the step's frames, before and after."""
+        start, end = (frame - self.first for frame in self.step.frames)
+        near = slice(max(start - 2, 0), end + 3)
+        before, after = (np.diff(c[near].positions(), 2, axis=0) for c in (self.before, self.after))
+        return float((before**2).sum()), float((after**2).sum())
 
 
 class Draft:
@@ -87,11 +92,11 @@ class Draft:
     def attempts(self, finding: Finding, done: Container[Step] = ()) -> Iterator[Trial]:
         """At one defect, the most likely first."""
         trials = (self.attempt(step) for step in finding.cures if step not in done)
-        return (
-            iter(sorted(trials, key=Trial.roughness))
-            if finding.rivals and finding.cures[1:]
-            else trials
-        )
+        if not finding.rivals or len(finding.cures) < 2:
+            return trials
+        # A later one changes more of the take, and has to be clearly smoother.
+        ranked = [(trial.roughness[1] * 1.3**n, n, trial) for n, trial in enumerate(trials)]
+        return (trial for *_, trial in sorted(ranked))
 
     def keep(self, trial: Trial) -> None:
         span = slice(trial.first, trial.first + len(trial.after))

@@ -39,19 +39,17 @@ def figures(clip: Clip, defects: Sequence[Defect], labels_of: Clip | None = None
     ground, size = Ground.of(clip, subject.footing), subject.legs.size
     found["floor"] = 100 * ground.level
     found["depth"] = 100 * size * max(float(ground.depths(subject.frame)[1].max()), 0.0)
-    planted = _planted(
-        ground if labels_of is None else Ground.of(labels_of, Subject.of(labels_of).footing)
-    )
-    if planted.any():
-        speeds = length(np.diff(ground.soles, axis=0))[planted]
+    labelled = ground if labels_of is None else Ground.of(labels_of, Subject.of(labels_of).footing)
+    if (planted := _planted(labelled)).any():
+        speeds = length(np.diff(ground.soles, axis=0)).min(axis=2)[planted]
         found["planted_speed"] = 100 * size * float(speeds.mean()) * clip.fps
     return found
 
 
 def _planted(ground: Ground) -> Bools:
-    """The points (T - 1, L, P) of feet that are down, unless the foot rolls off them."""
-    resting = length(ground.velocities - ground.slip[:, :, None]) < STILL
-    planted = ground.down[..., None] & resting
+    """Whether each foot (T - 1, L) is down, and does not roll so fast that no point could rest."""
+    rolling = length(ground.velocities - ground.slip[:, :, None]).min(axis=2)
+    planted = ground.down & (rolling < STILL + length(ground.slip))
     return planted[1:] & planted[:-1]
 
 

@@ -111,6 +111,12 @@ class Ground:
         return length(self.slip) < STILL
 
     @cached_property
+    def rising(self) -> Bools:
+        """Whether each foot (T, L) goes up or down. The more it slips, the more it may bob."""
+        speeds = np.abs(rate(smooth(self.clearance, self.clip.fps / 60), self.clip.fps))
+        return speeds > 2 * STILL + 0.4 * np.minimum(length(self.slip), _SKID)
+
+    @cached_property
     def flying(self) -> Bools:
         """Whether the body falls freely (T,)."""
         fps, hips, size = self.clip.fps, self._world[0][:, :, 0, 1].mean(axis=1), self.legs.size
@@ -126,7 +132,9 @@ class Ground:
     def supported(self) -> Bools:
         """Whether the body stands on that foot (T,), whether or not there is a floor under it."""
         lowest = self.clearance < self.support[:, None] + _TOUCH / 2
-        return (lowest & self.stands & (length(self.slip) < 3 * STILL)).any(axis=1) & ~self.flying
+        return (lowest & self.stands & (length(self.slip) < _SKID / 2) & ~self.rising).any(
+            axis=1
+        ) & ~self.flying
 
     @cached_property
     def down(self) -> Bools:
@@ -135,11 +143,15 @@ class Ground:
         A foot that swings just over the floor is as low, but then another one is slower.
         """
         fps, speeds = self.clip.fps, length(self.slip)
-        rising = np.abs(rate(smooth(self.clearance, fps / 60), fps)) > 2 * STILL
+        rising = self.rising
         near = (self.clearance < NEAR_FLOOR) & self.stands
         able = self.stands & (self.clearance < np.where(self.still, 5, 1) * NEAR_FLOOR) & ~rising
         slowest = np.where(able, speeds, np.inf).min(axis=1, keepdims=True)
-        carries = able & (speeds <= np.minimum(1.2 * slowest, _SKID)) & ~self.flying[:, None]
+        carries = (
+            able
+            & (speeds <= np.minimum(1.2 * slowest, _SKID))
+            & (~self.flying[:, None] | (self.clearance < 0))
+        )
         dragged = ~rising & (self.clearance < _TOUCH / 2) & (speeds < 3 * STILL)
         down = near & (carries | dragged | (speeds < 1.5 * STILL))
         for foot, speed in zip(down.T, speeds.T, strict=True):

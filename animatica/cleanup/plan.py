@@ -64,6 +64,7 @@ def _frame(value: object, where: str) -> int:
 _METRES = _within(-1e6, 1e6)
 _OPTIONS: dict[str, Callable[[object, str], Any]] = {
     "part": _one_of("rotation", "position", "both"),
+    "space": _one_of("local", "world"),
     "how": _one_of("straighten", "mirror", "swing"),
     "strength": _within(0, 100),
     "fade": _frame,

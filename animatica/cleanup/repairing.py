@@ -1,5 +1,6 @@
 """Repairs a take step by step, and keeps only the steps that help."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from .plan import Plan, PlanLike
 from .steps import Step
 
 _ROUNDS = 10
+_SMOOTHING = ("interpolate", "smooth", "realign")  # these must leave nothing rougher in the world
 _NOTICEABLE = 0.3  # of the weight of a defect that is just visible
 
 
@@ -80,9 +82,8 @@ def repair(
             "The take looped, and no longer does: a repair reaches its first or last frame"
         )
     if after and plan is None and only is None:
-        notes.append(
-            f"{count(len(after), 'defect')} could not be repaired; the worst is {max(after, key=lambda d: d.size)}"
-        )
+        worst = max(after, key=lambda defect: defect.size)
+        notes.append(f"{count(len(after), 'defect')} could not be repaired. The largest: {worst}")
     made = Plan(tuple(work.kept), clip.fps, len(clip))
     return Repair(repaired.noting(*notes), made, work.harmful + work.useless, before, after)
 
@@ -147,12 +148,16 @@ class _Work:
 
     def _gain(self, trial: Trial) -> float:
         """By how much a step lessens the defects around it, of whatever kind."""
-        own = self.examination
+        own, (rough, rougher) = self.examination, trial.roughness
+        if trial.step.op in _SMOOTHING and rougher > 1.1 * rough:
+            return -math.inf
         whole = len(trial.before) == len(own.subject.take)
         before, after = (
             sum(
                 f.weight
-                for f in (Examination(own.subject, own.floor) if whole else own).findings(clip)
+                for f in (
+                    Examination(replace(own.subject, take=clip), own.floor) if whole else own
+                ).findings(clip)
             )
             for clip in (trial.before, trial.after)
         )

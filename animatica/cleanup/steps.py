@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..motion import Clip
-from ..words import listed
+from ..words import several
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Step:
     why: str = field(default="", compare=False)
 
     def __str__(self) -> str:
-        return f"{self.op} on {listed(self.joints, 3)}, frames {self.frames[0]}-{self.frames[1]}"
+        return f"{self.op} on {several(self.joints)}, frames {self.frames[0]}-{self.frames[1]}"
 
 
 def step(clip: Clip, op: str, joints: Iterable[int], start: int, stop: int, **options: Any) -> Step:

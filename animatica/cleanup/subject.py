@@ -10,6 +10,7 @@ from ..body.humanoid import Humanoid
 from ..body.humanoid.pointing import is_wrung
 from ..body.humanoid.roles import ARM, MAIN
 from ..body.legs import Legs, animal_legs, human_legs
+from ..body.standard import G1, order_in
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
 
@@ -55,6 +56,11 @@ class Subject:
         return np.clip(bones, 0.1 * _TIP * self.size, _TIP * self.size)
 
     @cached_property
+    def skin(self) -> Floats:
+        """How far from each joint (J,) the skin is that turns with it."""
+        return self.tips * np.where(self.poses.skeleton.reach > 0, 0.5, 1.0)
+
+    @cached_property
     def levers(self) -> Floats:
         """How far each joint (J,) moves the body, at most, for a radian that it turns."""
         reach = self.poses.skeleton.reach
@@ -97,10 +103,11 @@ class Subject:
     def limbs(self) -> tuple[Ints, Floats]:
         """The limbs (N, 3 joints) that bend one way, and their axes (N, 3) in the upper joint.
 
-        Rigs differ in how an upper arm is rolled, so the axis is the one that this take bends about.
+        Rigs differ in how an upper arm is rolled, so the axis is the one that the take bends about.
+        A robot has limits of its own.
         """
         person = self.person
-        if person is None or is_wrung(self.poses, person):
+        if person is None or order_in(person.skeleton, G1) or is_wrung(self.poses, person):
             return np.zeros((0, 3), int), np.zeros((0, 3))
         joints, expected = self.reaching
         places, turns = self.poses.world(joints)

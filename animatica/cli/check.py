@@ -11,7 +11,7 @@ from ..cleanup.figures import figures
 from ..review.page import Exhibit, write_page
 from ..tasks.reading import read_clip, run_on
 from ..tasks.worker import Worker
-from ..words import count
+from ..words import count, several
 from . import arguments
 from .console import Console, columns
 
@@ -41,8 +41,8 @@ def run(given: argparse.Namespace, console: Console) -> int:
     )
     defects = [defect for defect in examination.defects() if defect.severity in shown]
     clip, numbers = clip.noting(*examination.notes), figures(clip, defects)
-    verdict = f"{count(len(defects), 'defect') if defects else 'No defects'} in {count(len(clip), 'frame')}"
-    lines = [*listing(defects), verdict]
+    found = count(len(defects), "defect") if defects else "No defects"
+    lines = [*listing(defects), f"{found} in {count(len(clip), 'frame')}"]
     if given.report:
         write_page([Exhibit(arguments.label(given.input), clip, defects, numbers)], given.report)
         lines.append(f"Wrote {given.report}")
@@ -54,7 +54,7 @@ def run(given: argparse.Namespace, console: Console) -> int:
 
 def listing(defects: Sequence[Defect]) -> Iterator[str]:
     rows = [
-        [d.frames, d.kind, centimetres(d.size), d.severity, f"{d.where}: {d.detail}"]
+        [d.frames, d.kind, centimetres(d.size), d.severity, f"{several(d.joints)}: {d.detail}"]
         for d in defects
     ]
     return columns(

@@ -3,7 +3,7 @@
 import bpy
 
 from ..cli import main
-from . import example, export, importing, jobs, panel, retarget, roles, send, settings
+from . import check, example, export, importing, jobs, panel, retarget, roles, send, settings
 
 __all__ = ["register", "unregister"]
 
@@ -14,6 +14,7 @@ _CLASSES = (
     *export.CLASSES,
     *importing.CLASSES,
     *panel.CLASSES,
+    *check.CLASSES,
     *retarget.CLASSES,
     *roles.CLASSES,
 )

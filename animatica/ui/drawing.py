@@ -47,6 +47,21 @@ def main_button(layout: UILayout, panel: str, operator: str, icon: Any) -> UILay
     return buttons
 
 
+def decision(layout: UILayout, context: Context, waiting: Any) -> UILayout:
+    """Before and After, Keep and Discard, for a waiting take; in a column for more."""
+    box = layout.box()
+    wrapped(box, context, waiting.take.name, "ACTION")
+    row = box.row(align=True)
+    for text, before in (("Before", True), ("After", False)):
+        shown = before == bool(waiting.set_aside)
+        row.operator("animatica_ref.compare_take", text=text, depress=shown).before = before
+    column = box.column(align=True)
+    row = column.row(align=True)
+    row.operator("animatica_ref.keep_take", icon="CHECKMARK")
+    row.operator("animatica_ref.discard_take", icon="TRASH")
+    return column
+
+
 def wrapped(layout: UILayout, context: Context, text: str, icon: str = "NONE") -> None:
     """A label over as many lines as it needs. Blender's own would be cut off."""
     scale = context.preferences.system.ui_scale or 1.0

@@ -52,13 +52,8 @@ class ANIMATICA_REF_PT_send(drawing.SidebarPanel):
             buttons.operator(
                 "animatica_ref.export_reference", text="Export Reference…", icon="EXPORT"
             )
-        if waiting := waiting_take(context, armature):
-            box = layout.box()
-            drawing.wrapped(box, context, f"Now playing: {waiting.take.name}", "ACTION")
-            column = box.column(align=True)
-            row = column.row(align=True)
-            row.operator("animatica_ref.keep_take", icon="CHECKMARK")
-            row.operator("animatica_ref.discard_take", icon="TRASH")
+        if (waiting := waiting_take(context, armature)) and not waiting.is_repair:
+            column = drawing.decision(layout, context, waiting)
             column.operator("animatica_ref.next_take", icon="FILE_REFRESH")
         drawing.last_report(layout, context, "send")
 
@@ -71,9 +66,9 @@ def _draw_reference(layout: UILayout, context: Context, armature: Object) -> int
         layout.prop(settings, "source", placeholder="The same", icon="ARMATURE_DATA")
     armature = source_armature(context)
     waiting = waiting_take(context, armature)
-    playing = (
-        waiting.previous if waiting else armature.animation_data and armature.animation_data.action
-    )
+    playing = armature.animation_data and armature.animation_data.action
+    if waiting:
+        playing = waiting.take if waiting.is_repair else waiting.previous
     fallback = "NLA strips" if live_strips(armature) else playing.name if playing else "None"
     layout.prop(settings, "action", placeholder=fallback)
     start, end = reference_range(context, armature)

@@ -18,7 +18,7 @@ from ..motion import Clip
 from ..progress import Progress
 from .jobs import Steps
 from .settings import reference_range, roles_of, settings_of, source_armature, waiting_take
-from .takes import previous_playback
+from .takes import previous_playback, take_playback
 
 _SLICE = 0.15  # seconds of sampling between two redraws
 
@@ -34,6 +34,7 @@ class Reference:
     frames: tuple[float, float] | None = None
     root: str = ""
     bones: tuple[str, ...] = ()
+    to_repair: bool = False
 
     @classmethod
     def of(cls, context: Context, armature: Object) -> "Reference":
@@ -65,9 +66,9 @@ class Reference:
         """The clip, and the first and last frame that it was taken from."""
         sampler = None
         while True:
-            with self._playing() as armature:
+            with self._playing() as (armature, action):
                 sampler = sampler or Sampler(
-                    armature, self.frames, self.action(), None, self.root, self.bones
+                    armature, self.frames, action, None, self.root, self.bones
                 )
                 if sampler.advance(armature, _SLICE, progress):
                     clip = sampler.clip(armature)
@@ -84,15 +85,20 @@ class Reference:
         return Stand.of(Humanoid.find(clip.skeleton), origin).leave(clip)
 
     @contextmanager
-    def _playing(self) -> Iterator[Object]:
+    def _playing(self) -> Iterator[tuple[Object, Action | None]]:
         armature = self.armature()
         with ExitStack() as stack:
             stack.enter_context(posed(armature))
-            # A take that is still waiting is not the reference; what it replaced is.
-            if waiting := waiting_take(bpy.context, armature):
+            # Another take is made from what a waiting take replaced, and so is another repair.
+            action, waiting = self.action(), waiting_take(bpy.context, armature)
+            if waiting and waiting.is_repair == self.to_repair:
                 stack.enter_context(swapped(armature, previous_playback(waiting)))
-            stack.enter_context(playing(armature, self.action()))
-            yield armature
+            elif waiting:
+                action = None
+                if waiting.set_aside:
+                    stack.enter_context(swapped(armature, take_playback(waiting)))
+            stack.enter_context(playing(armature, action))
+            yield armature, action
 
 
 def _find(blocks: Any, session_uid: int, kind: str) -> Any:

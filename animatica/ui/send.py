@@ -3,9 +3,11 @@
 from functools import partial
 
 import bpy
+from bpy.props import BoolProperty
 from bpy.types import Context, Operator
 
 from ..blender.values import write_values
+from ..cleanup.checking import warnings
 from ..files import size_text
 from ..mmcp.capabilities import Model
 from ..progress import Progress
@@ -32,6 +34,7 @@ def _send(progress: Progress) -> Steps[Report]:
         moving = partial(onto.target().receive, reference.at_origin(clip))
         clip = yield from jobs.in_thread(moving, still_wanted=onto.armature)
         reference = onto
+    cautions = yield from jobs.in_thread(partial(warnings, clip), still_wanted=reference.armature)
     request = partial(request_takes, server, clip, length, seed, model, 1, progress)
     answer = yield from jobs.in_thread(request, still_wanted=reference.armature)
     if url:
@@ -45,7 +48,7 @@ def _send(progress: Progress) -> Steps[Report]:
         context, reference.armature(), take, reference.action(), frames, travel, name, progress
     )
     jobs.push_undo("Send Reference")
-    notes = list(baked.notes)
+    notes = [*cautions, *baked.notes]
     if (last := round(frames[0]) + len(take) - 1) > context.scene.frame_end:
         notes.append(
             f"The take runs to frame {last}, past the scene's end at {context.scene.frame_end}"
@@ -110,6 +113,19 @@ class ANIMATICA_REF_OT_discard_take(_Decision):
         return {"FINISHED"}
 
 
+class ANIMATICA_REF_OT_compare_take(_Decision):
+    """Switch between the new motion and what it replaced"""
+
+    bl_idname = "animatica_ref.compare_take"
+    bl_label = "Compare"
+
+    before: BoolProperty(name="Before", description="Play what the new motion replaced")
+
+    def execute(self, context: Context) -> set[str]:
+        takes.compare(context, required_armature(context), self.before)
+        return {"FINISHED"}
+
+
 class ANIMATICA_REF_OT_next_take(_Decision):
     """Discard this take, and make another with the next seed"""
 
@@ -145,5 +161,6 @@ CLASSES = (
     ANIMATICA_REF_OT_cancel,
     ANIMATICA_REF_OT_keep_take,
     ANIMATICA_REF_OT_discard_take,
+    ANIMATICA_REF_OT_compare_take,
     ANIMATICA_REF_OT_next_take,
 )

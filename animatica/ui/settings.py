@@ -1,5 +1,6 @@
 """What the panel saves with the scene, as `Scene.animatica_ref`."""
 
+import json
 from typing import Any
 
 import bpy
@@ -14,7 +15,7 @@ from bpy.props import (
 )
 from bpy.types import Action, Context, Object, PropertyGroup
 
-from ..blender import timeline
+from ..blender import compat, timeline
 from ..blender.playback import slot_for
 from ..errors import AnimaticaError
 from ..formats.options import QUAT_ORDERS, UNITS
@@ -78,12 +79,12 @@ def roles_of(context: Context, armature: Object) -> dict[str, str]:
 
 
 def waiting_take(context: Context, armature: Object | None) -> Any:
-    """The record of a take that plays on this armature and is neither kept nor discarded."""
-    playing = armature and armature.animation_data and armature.animation_data.action
-    takes = settings_of(context).takes
-    return next(
-        (t for t in takes if playing and t.armature == armature and t.take == playing), None
-    )
+    """The record of a take on this armature that is neither kept nor discarded."""
+    if armature is None or armature.animation_data is None:
+        return None
+    playing = armature.animation_data.action
+    own = (t for t in settings_of(context).takes if t.armature == armature and t.take)
+    return next((t for t in own if playing == (t.previous if t.set_aside else t.take)), None)
 
 
 def reference_range(context: Context, armature: Object) -> tuple[float, float]:
@@ -141,6 +142,8 @@ class ANIMATICA_REF_Take(PropertyGroup):
     take: PointerProperty(type=Action)
     previous: PointerProperty(type=Action)
     playback: StringProperty()  # how `previous` was played, as JSON
+    set_aside: StringProperty()  # how `take` was played, while `previous` is shown to compare
+    is_repair: BoolProperty()
     previous_was_protected: BoolProperty()
     reference_range: bpy.props.FloatVectorProperty(size=2)
 
@@ -183,6 +186,51 @@ class ANIMATICA_REF_Retarget(PropertyGroup):
     )
     all_actions: BoolProperty(name="All Actions", description="Retarget every action of the source")
     travel: _travel()
+
+
+class ANIMATICA_REF_Defect(PropertyGroup):
+    """Its name is its kind. Frames are the scene's."""
+
+    joints: StringProperty()  # as JSON
+    start: IntProperty()
+    end: IntProperty()
+    size: FloatProperty()
+    severity: StringProperty()
+    detail: StringProperty()
+    repaired: BoolProperty()
+
+
+def _go_to_defect(check: Any, context: Context) -> None:
+    if not 0 <= check.active < len(check.defects) or not check.armature:
+        return
+    defect, armature = check.defects[check.active], check.armature
+    context.scene.frame_set(defect.start)
+    if armature.visible_get() and context.mode in ("OBJECT", "POSE"):
+        context.view_layer.objects.active = armature
+        armature.select_set(True)
+        if armature.mode != "POSE" and armature.is_editable:
+            bpy.ops.object.mode_set(mode="POSE")
+    compat.select_only(armature, json.loads(defect.joints))
+
+
+class ANIMATICA_REF_Check(PropertyGroup):
+    """The last check's defects, on `armature`."""
+
+    armature: PointerProperty(type=Object)
+    defects: CollectionProperty(type=ANIMATICA_REF_Defect)
+    active: IntProperty(
+        name="Defect",
+        description="Click a defect to go to its frame and bone",
+        update=_go_to_defect,
+    )
+    use_floor: BoolProperty(
+        name="Set Floor", description="The floor is not at height 0, nor under the rest pose"
+    )
+    floor: FloatProperty(name="Floor", description="The floor's height", unit="LENGTH")
+    lock_feet: BoolProperty(
+        name="Lock Feet",
+        description="A repair also holds every planted foot, however little it slides",
+    )
 
 
 class ANIMATICA_REF_Settings(PropertyGroup):
@@ -255,6 +303,7 @@ class ANIMATICA_REF_Settings(PropertyGroup):
     takes: CollectionProperty(type=ANIMATICA_REF_Take)
     role_maps: CollectionProperty(type=ANIMATICA_REF_RoleMap)
     retarget: PointerProperty(type=ANIMATICA_REF_Retarget)
+    check: PointerProperty(type=ANIMATICA_REF_Check)
 
 
 CLASSES = (
@@ -262,5 +311,7 @@ CLASSES = (
     ANIMATICA_REF_Role,
     ANIMATICA_REF_RoleMap,
     ANIMATICA_REF_Retarget,
+    ANIMATICA_REF_Defect,
+    ANIMATICA_REF_Check,
     ANIMATICA_REF_Settings,
 )

@@ -27,6 +27,15 @@ def previous_playback(record: Any) -> Playback:
     return Playback(record.previous, **json.loads(record.playback))
 
 
+def take_playback(record: Any) -> Playback:
+    """Of a take that is set aside."""
+    return Playback(record.take, **json.loads(record.set_aside))
+
+
+def _stored(playback: Playback) -> str:
+    return json.dumps({f.name: getattr(playback, f.name) for f in fields(playback)[1:]})
+
+
 def land(
     context: Context,
     armature: Object,
@@ -36,8 +45,17 @@ def land(
     travel: str,
     name: str,
     progress: Progress,
+    is_repair: bool = False,
 ) -> Baked:
-    """Bake a take where its reference was. One that was still waiting stays in the file."""
+    """Bake a take where its reference was. One that was still waiting stays in the file.
+
+    A repair that is made into a take is thereby kept, and so is a take that is repaired.
+    """
+    if (record := waiting_take(context, armature)) and record.is_repair != is_repair:
+        keep(context, armature)
+        reference = None
+    elif record:
+        compare(context, armature, before=False)
     record = waiting_take(context, armature)
     base = previous_playback(record) if record else Playback.of(armature)
     protected = (
@@ -51,16 +69,36 @@ def land(
     baked = bake_take(take, armature, round(frames[0]), travel, name, progress, over)
 
     _forget(context, armature)
+    settings_of(context).check.defects.clear()
     record = settings_of(context).takes.add()
     record.armature, record.take, record.previous = armature, baked.action, base.action
     before = replace(base, values=baked.before.values | base.values)
-    record.playback = json.dumps({f.name: getattr(before, f.name) for f in fields(before)[1:]})
+    record.playback, record.is_repair = _stored(before), is_repair
     record.previous_was_protected, record.reference_range = protected, whole
     return baked
 
 
+def compare(context: Context, armature: Object, before: bool) -> None:
+    """Play the waiting take, or what it replaced."""
+    record = waiting_take(context, armature)
+    if before and not record.set_aside:
+        previous = previous_playback(record)
+        record.set_aside = _stored(Playback.of(armature, set(previous.values)))
+        previous.apply(armature)
+    elif record.set_aside and not before:
+        take_playback(record).apply(armature)
+        record.set_aside = ""
+
+
 def keep(context: Context, armature: Object) -> None:
-    waiting_take(context, armature).take.use_fake_user = True
+    compare(context, armature, before=False)
+    record, settings = waiting_take(context, armature), settings_of(context)
+    record.take.use_fake_user = True
+    for index in reversed(range(len(settings.check.defects))):
+        if settings.check.defects[index].repaired:
+            settings.check.defects.remove(index)
+    if record.is_repair and settings.action and not settings.source:
+        settings.action = record.take
     _forget(context, armature)
 
 
@@ -68,6 +106,11 @@ def discard(context: Context, armature: Object) -> None:
     record = waiting_take(context, armature)
     take, previous, protected = record.take, record.previous, record.previous_was_protected
     previous_playback(record).apply(armature)
+    defects = settings_of(context).check.defects
+    if record.is_repair:
+        defects.foreach_set("repaired", [False] * len(defects))
+    else:
+        defects.clear()
     _forget(context, armature)
     if previous and not previous.library:
         previous.use_fake_user = protected

@@ -45,6 +45,24 @@ def errors(clip, truth):
     return length(clip.positions() - truth.positions())
 
 
+def skating(clip, factor):
+    """The clip with its travel over the ground scaled, so that every step slides."""
+    travel = (clip.root_positions - clip.root_positions[0]) * (1, 0, 1)
+    return clip.replace(root_positions=clip.root_positions + (factor - 1) * travel)
+
+
+def supporting_toes(clip):
+    """Labels as `people.planted`, for a walk whose feet are never still.
+
+    They are the slower toe, while it is under 0.6 m/s and within 5 cm of its lowest level.
+    """
+    feet = people.foot_joints(clip, Humanoid.of(clip).roles)
+    speeds, heights = people.speeds(feet, clip.fps)[..., 1], feet[1:, :, 1, 1]
+    slower = (speeds == speeds.min(axis=1, keepdims=True)) & (speeds < 0.6)
+    toes = slower & (heights < np.quantile(heights, 0.05) + 0.05)
+    return np.stack([0 * toes > 0, toes], axis=2)
+
+
 class Planter:
     """Each method takes a size, and gives a flaw, or None where the clip has no room for one."""
 

@@ -1,11 +1,13 @@
 """A clip's moving channels, all in one unit: how far they move a body of a person's size."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...motion import Clip, quat
 from ...motion.arrays import Bools, Floats, Ints, length, unit
+from ..steps import Step, step
 from ..subject import Subject
 
 
@@ -41,6 +43,31 @@ class Curves:
     def part(self, channel: int) -> str:
         return "position" if self.moves[channel] else "rotation"
 
+    def cures(
+        self, op: str, channel: int, start: int, stop: int, **options: Any
+    ) -> tuple[Step, ...]:
+        """The step for a channel alone, and one for when the joints below made up for its fault."""
+        clip, joint = self.clip, int(self.joints[channel])
+        own = step(clip, op, [joint], start, stop, part=self.part(channel), **options)
+        if self.moves[channel]:
+            return (own,)
+        family, bones = [joint], length(clip.skeleton.offsets)
+        for member in family:
+            family += (
+                clip.skeleton.children[member] if member == joint or bones[member] < 1e-6 else ()
+            )
+        return own, step(clip, op, family, start, stop, part="both", space="world", **options)
+
+    def seen(self, channel: int, frames: slice) -> Floats:
+        """The points (T, N, 3) that a channel moves, where they really are on a person's body.
+
+        A fault that the joints below make up for does not show in them.
+        """
+        joint, skeleton = int(self.joints[channel]), self.clip.skeleton
+        places, turns = self.clip[frames].world(skeleton.below(joint))
+        skin = quat.rotate(turns[:, :1], np.eye(3)) * self.subject.skin[joint]
+        return np.concatenate([places, places[:, :1] + skin], axis=1) / self.subject.size
+
     def carries(self, channel: int) -> bool:
         """Whether it is the whole body's position."""
         return bool(self.moves[channel]) and self.joints[channel] in self.subject.carriers
@@ -65,6 +92,6 @@ class Curves:
             below = places[rows[mine]][:, clip.skeleton.below(joint)]
             arms = quat.rotate(quat.inv(turns[rows[mine], joint, None]), below - below[:, :1])
             moved = length(quat.rotate(change[:, None], arms) - arms).max(axis=1)
-            skin = self.subject.tips[joint] * (0.5 if len(below[0]) > 1 else 1.0)
+            skin = self.subject.skin[joint]
             sizes[mine] = np.maximum(moved, 2 * skin * length(change[:, :3])) / self.subject.size
         return sizes

@@ -41,11 +41,11 @@ def _dropout(curves: Curves, channel: int, first: int, stop: int) -> Finding | N
     start = first if jump_in or not first else first + 1
     frames = np.array([start, (start + stop) // 2, stop - 1])
     size = _size(curves, channel, start, stop, frames)
-    if size < VISIBLE["dropout"]:
+    if size < VISIBLE["dropout"] * (1 if inside else 4):  # at an end, only one edge is evidence
         return None
     joints = (int(curves.joints[channel]),)
     cure = step(curves.clip, "interpolate", joints, start, stop, part=curves.part(channel))
-    detail = "has no data" if jump_in and jump_out else "is frozen"
+    detail = "no data" if jump_in and jump_out else "frozen"
     return Finding("dropout", joints, start, stop, size, detail, (cure,))
 
 

@@ -10,6 +10,8 @@ from ..steps import Step, step
 from ..subject import Subject
 from .findings import Finding
 
+WHOLE_TAKE = "the whole take"
+
 _TERRAIN = 0.25  # metres: a body that stands any higher stands on something
 _LASTING = 0.2  # seconds that a body must stand in the air
 _BETWEEN = 0.5  # seconds between two steps of one stretch
@@ -26,7 +28,7 @@ def find_level(ground: Ground, floor: float | None) -> list[Finding]:
         return []
     off = ground.level - low - legs.padding[0]
     cure = step(clip, "move_root", [0], 0, len(clip), by=[0.0, round(-off, 4), 0.0])
-    detail = f"the whole take is {'over' if off > 0 else 'under'} the floor"
+    detail = f"{WHOLE_TAKE} is {'over' if off > 0 else 'under'} the floor"
     feet = tuple(legs.joints[:, 2].tolist())
     return [Finding(kind, feet, 0, len(clip), abs(off) / legs.size, detail, (cure,))]
 
@@ -42,7 +44,7 @@ def find_floating(ground: Ground) -> list[Finding]:
         if _stepped_up(ground, start, stop):
             continue
         size, cures = float(np.quantile(heights, 0.8)), (_grounding(ground, start, stop),)
-        findings.append(Finding("floor_gap", feet, start, stop, size, "stands in the air", cures))
+        findings.append(Finding("floor_gap", feet, start, stop, size, "standing in the air", cures))
     return findings
 
 
@@ -69,7 +71,7 @@ def find_sinking(ground: Ground, subject: Subject) -> list[Finding]:
         named, size = tuple(sorted(joints[deepest > visible].tolist())), float(deepest.max())
         cures = _lifting(ground, subject, set(named), start, stop)
         findings.append(
-            Finding("floor_penetration", named, start, stop, size, "is under the floor", cures)
+            Finding("floor_penetration", named, start, stop, size, "under the floor", cures)
         )
     return findings
 

@@ -8,7 +8,6 @@ import numpy as np
 from ...motion.arrays import Floats, dot, length, unit
 from ...motion.filters import closed, median, runs, widen
 from ..defects import VISIBLE
-from ..steps import step
 from .curves import Curves
 from .findings import Finding, merged
 
@@ -31,15 +30,17 @@ def find_jitter(curves: Curves) -> list[Finding]:
     for channel in np.flatnonzero(sizes.any(axis=0)).tolist():
         for start, stop in runs(sizes[:, channel] > 0):
             joints, wide = (int(curves.joints[channel]),), (start - 2 * fade, stop + 2 * fade)
-            cure = step(clip, "smooth", joints, *wide, part=curves.part(channel), fade=fade)
+            cures = curves.cures("smooth", channel, *wide, fade=fade)
             size = float(sizes[start:stop, channel].max())
-            findings.append(Finding("jitter", joints, start, stop, size, "trembles", (cure,)))
+            findings.append(
+                Finding("jitter", joints, start, stop, size, "trembling", cures, rivals=True)
+            )
     return merged(findings, slack=2 * _STEADY * clip.fps)
 
 
 def _noisy(curves: Curves, lag: int) -> Iterator[tuple[int, slice, float]]:
     visible = VISIBLE["jitter"] * min(lag, 2)
-    steady = max(_STEADY * curves.clip.fps, 6)
+    steady = float(np.clip(_STEADY * curves.clip.fps, 6, 12 * lag))
     noise = _noise(curves.values.astype(np.float32), lag)
     loud = np.flatnonzero((noise > visible).sum(axis=0) >= 4)
     levels = median(noise[:, loud], steady)
@@ -54,7 +55,10 @@ def _noisy(curves: Curves, lag: int) -> Iterator[tuple[int, slice, float]]:
                 values = curves.values[start:stop, channel]
                 bends = unit(_differences(values, 2, lag))
                 if len(bends) > lag and dot(bends[lag:], bends[:-lag]).mean() < _REVERSAL:
-                    yield channel, slice(start, stop), size
+                    seen = curves.seen(channel, slice(max(start - 3 * lag, 0), stop + 3 * lag))
+                    size = min(size, 1.5 * float(np.median(_noise(seen, lag), axis=0).max()))
+                    if size > limit:
+                        yield channel, slice(start, stop), size
 
 
 def _differences(values: Floats, order: int, lag: int) -> Floats:

@@ -65,21 +65,19 @@ def _returns(curves: Curves, away: Break, back: Break) -> bool:
 def _pop(curves: Curves, channel: int, start: int, stop: int, size: float, op: str) -> Finding:
     joints = (int(curves.joints[channel]),)
     kind = "root_jump" if curves.carries(channel) else "pop"
-    ops = dict.fromkeys([op, "interpolate"] if stop - start < curves.clip.fps else [op])
-    cures = tuple(
-        step(curves.clip, op, joints, start, stop, part=curves.part(channel)) for op in ops
-    )
-    return Finding(kind, joints, start, stop, size, "jumps away and back", cures, rivals=True)
+    ops = dict.fromkeys([op, "interpolate"] if stop - start < curves.clip.fps / 4 else [op])
+    cures = tuple(cure for op in ops for cure in curves.cures(op, channel, start, stop))
+    return Finding(kind, joints, start, stop, size, "a jump away and back", cures, rivals=True)
 
 
 def _lone(curves: Curves, found: Break, size: float) -> Finding:
     clip, start, joints = curves.clip, found.start, (int(curves.joints[found.channel]),)
     if curves.carries(found.channel):
         cure = step(clip, "realign", joints, start, len(clip), part="position")
-        return Finding("root_jump", joints, start, start + 1, size, "jumps and stays", (cure,))
-    ease, part = max(round(_EASE * clip.fps), 3), curves.part(found.channel)
-    cure = step(clip, "interpolate", joints, max(start - ease, 1), start + ease, part=part)
-    return Finding("pop", joints, start, start + 1, size, "jumps and stays", (cure,))
+        return Finding("root_jump", joints, start, start + 1, size, "a jump that stays", (cure,))
+    ease = max(round(_EASE * clip.fps), 3)
+    cures = curves.cures("interpolate", found.channel, max(start - ease, 1), start + ease)
+    return Finding("pop", joints, start, start + 1, size, "a jump that stays", cures, rivals=True)
 
 
 def _visible(curves: Curves, breaks: list[Break]) -> list[tuple[Break, float]]:
@@ -87,7 +85,16 @@ def _visible(curves: Curves, breaks: list[Break]) -> list[tuple[Break, float]]:
     channels = np.array([found.channel for found in breaks], int)
     offsets = np.array([found.offset for found in breaks]).reshape(-1, 4)
     sizes = curves.shifts(frames, channels, curves.values[frames, channels] - offsets)
-    return [pair for pair in zip(breaks, sizes.tolist(), strict=True) if pair[1] >= VISIBLE["pop"]]
+    visible = []
+    for found, size in zip(breaks, sizes.tolist(), strict=True):
+        if size >= VISIBLE["pop"]:
+            around = slice(max(found.start - 3, 0), max(found.start + 2, 5))
+            size = min(
+                size,
+                float(length(np.diff(curves.seen(found.channel, around), 3, axis=0)).max()) / 1.5,
+            )
+        visible += [(found, size)] * (size >= VISIBLE["pop"])
+    return visible
 
 
 def _breaks(curves: Curves) -> list[Break]:

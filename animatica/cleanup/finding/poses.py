@@ -34,7 +34,7 @@ def find_stretching(clip: Clip, subject: Subject) -> list[Finding]:
             if abs(worst) > limits[joint]:
                 cure = step(clip, "restore_bones", [joint], start, stop)
                 size = float(abs(worst)) / subject.size
-                detail = f"its bone is too {'long' if worst > 0 else 'short'}"
+                detail = f"a bone too {'long' if worst > 0 else 'short'}"
                 findings.append(
                     Finding("impossible_pose", (joint,), start, stop, size, detail, (cure,))
                 )
@@ -60,7 +60,7 @@ def find_backward_limbs(clip: Clip, subject: Subject) -> list[Finding]:
                     for op in ("realign", "interpolate")
                 ]
                 size = float(length(clip.skeleton.offsets[limb[2]]) * 2 * np.sin(worst / 2))
-                detail = f"bends {np.degrees(worst):.0f}° backwards"
+                detail = f"bent {np.degrees(worst):.0f}° backwards"
                 findings.append(
                     Finding(
                         "impossible_pose",

@@ -55,7 +55,7 @@ def find_drift(ground: Ground) -> list[Finding]:
                 until=stop - 1,
                 floor=round(ground.level, 4),
             )
-            detail = f"drifts at {size * ground.legs.size * clip.fps / len(own) * 100:.0f} cm/s"
+            detail = f"drifting at {size * ground.legs.size * clip.fps / len(own) * 100:.0f} cm/s"
             findings.append(Finding("root_drift", (0,), start, stop, size, detail, (cure,)))
     return findings
 
@@ -81,9 +81,7 @@ def find_slides(ground: Ground) -> list[Finding]:
         both = step(clip, "lock_feet", (0, *legs.joints.ravel()), *wide, **options, carry=True)
         cures = (locking_all(ground), own, both)[not many :]
         foot = tuple(dict.fromkeys([int(legs.joints[leg, 2]), int(legs.toes[leg])]))
-        findings.append(
-            Finding("foot_slide", foot, first, last, size, "slides while it is down", cures)
-        )
+        findings.append(Finding("foot_slide", foot, first, last, size, "sliding while down", cures))
     return findings
 
 

@@ -13,7 +13,7 @@ from .job import Job
 Change = Callable[[Floats], Floats]
 
 
-def interpolate(job: Job, part: str = "both") -> Clip:
+def interpolate(job: Job, part: str = "both", space: str = "local") -> Clip:
     """Replace the frames by a curve that carries on from those before and after."""
     reach = min(max(2 * (job.stop - job.start), 5), 48)
     around = np.arange(max(job.start - reach, 0), min(job.stop + reach, len(job.clip)))
@@ -29,10 +29,12 @@ def interpolate(job: Job, part: str = "both") -> Clip:
         turns[around[known]] = quat.continuous(turns[around[known]])
         return fill(turns)
 
-    return _edited(job, part, fill_turns, fill)
+    return _edited(job, part, space, fill_turns, fill)
 
 
-def smooth(job: Job, part: str = "both", strength: float = 1.0, fade: int = 3) -> Clip:
+def smooth(
+    job: Job, part: str = "both", space: str = "local", strength: float = 1.0, fade: int = 3
+) -> Clip:
     """Take out the noise, and leave what is stronger than it."""
     weights = job.fading(fade)[:, None, None]
     edge = min(2 * fade, (job.stop - job.start) // 4)
@@ -41,10 +43,10 @@ def smooth(job: Job, part: str = "both", strength: float = 1.0, fade: int = 3) -
     def change(values: Floats) -> Floats:
         return values + (denoised(values, job.clip.fps, strength, noisy) - values) * weights
 
-    return _edited(job, part, lambda turns: change(quat.continuous(turns)), change)
+    return _edited(job, part, space, lambda turns: change(quat.continuous(turns)), change)
 
 
-def realign(job: Job, part: str = "both") -> Clip:
+def realign(job: Job, part: str = "both", space: str = "local") -> Clip:
     """Shift the frames so that they join those before and after, and keep their own motion."""
     edges = [frame for frame in (job.start, job.stop) if 0 < frame < len(job.clip)]
     if not edges:
@@ -63,7 +65,7 @@ def realign(job: Job, part: str = "both") -> Clip:
         offs = [q if e == job.start else quat.inv(q) for e, q in zip(edges, offs, strict=True)]
         return quat.mul(turns, quat.slerp(offs[0][None], offs[-1][None], share))
 
-    return _edited(job, part, turn, move)
+    return _edited(job, part, space, turn, move)
 
 
 def _usual(steps: Floats, frame: int) -> Floats:
@@ -89,16 +91,28 @@ def restore_bones(job: Job) -> Clip:
     return clip.replace(translations=offsets)
 
 
-def _edited(job: Job, part: str, turn: Change, move: Change) -> Clip:
-    """Curves that do not change on these frames keep their bits."""
-    clip = job.clip
+def _edited(job: Job, part: str, space: str, turn: Change, move: Change) -> Clip:
+    """In "world" space a joint that made up for its parent's fault has none of its own."""
+    clip, joints = job.clip, sorted(job.joints)
     rotations, offsets = clip.rotations.copy(), clip.local_offsets().copy()
-    for name, values, change in (("rotation", rotations, turn), ("position", offsets, move)):
-        joints = [j for j in job.joints if (values[:, j] != values[0, j]).any()]
-        if joints and part in (name, "both"):
-            changed = change(values[:, joints])
-            values[:, joints] = unit(changed) if name == "rotation" else changed
+    if part != "position" and space == "world":
+        turns = unit(turn(clip.world(joints)[1].copy()))
+        for joint, own in zip(joints, turns.swapaxes(0, 1), strict=True):
+            above = (
+                clip.replace(rotations=rotations).world(clip.skeleton.parents[joint])[1]
+                if joint
+                else quat.IDENTITY
+            )
+            rotations[:, joint] = quat.mul(quat.inv(above), own)
+    elif part != "position" and (turning := _changing(rotations, joints)):
+        rotations[:, turning] = unit(turn(rotations[:, turning]))
+    if part != "rotation" and (moving := _changing(offsets, joints)):
+        offsets[:, moving] = move(offsets[:, moving])
     translations = None if clip.translations is None else offsets
     return clip.replace(
         rotations=rotations, root_positions=offsets[:, 0], translations=translations
     )
+
+
+def _changing(values: Floats, joints: list[int]) -> list[int]:
+    return [joint for joint in joints if (values[:, joint] != values[0, joint]).any()]

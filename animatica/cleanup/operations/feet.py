@@ -8,12 +8,13 @@ from ...body.planting import pivot_steps, plant
 from ...motion import Clip, quat
 from ...motion.arrays import Bools, Floats, length, smoothstep
 from ...motion.cycles import as_cycle
-from ...motion.filters import bridge, closed, runs
+from ...motion.filters import bridge, closed, runs, smooth
 from ..ground import Ground
 from .job import Job
 from .limbs import named_limbs
 
-_FLAT = 1.5 * STILL  # heel and ball that move more slowly against each other are both at rest
+_LOWER = 5.0  # a point that is a metre lower is as likely a pivot as one this much slower
+_GIVE = 0.01  # metres: no foot is pushed farther than this into the floor
 _WOBBLE = np.radians(12)  # a resting foot that turns farther does so on purpose
 _FARTHEST = 0.35  # metres: a foot that slides farther is left to, unless the body goes along
 
@@ -53,13 +54,23 @@ def _locked(ground: Ground, chosen: list[int], frames: Bools, carry: bool) -> Cl
     steps = pivot_steps(now.soles, held)
     rolling = steps - (now.slip[1:] + now.slip[:-1]) / (2 * fps)
     rolling *= (
-        smoothstep(length(rolling) * fps / STILL - 1.3)[..., None]
+        smoothstep((length(rolling) * fps - _leeway(ground)[1:]) / STILL)[..., None]
         * ~(flat[1:] & flat[:-1])[..., None]
     )
     heights = _heights(now.soles[..., 1].min(axis=2), (steps - rolling)[..., 1], down, carry)
     slides = rolling * legs.size + ground.belt / fps
     heights = heights * legs.size + ground.level
-    return plant(steady, legs, held, heights, slides=slides, carry=carry, anchors=anchors)
+    floor = np.minimum(ground.soles[..., 1].min(axis=2), 0.0) * legs.size + ground.level
+    return plant(
+        steady,
+        legs,
+        held,
+        heights,
+        slides=slides,
+        floor=floor - _GIVE * legs.size,
+        carry=carry,
+        anchors=anchors,
+    )
 
 
 def _stances(down: Bools) -> list[tuple[int, int, int]]:
@@ -68,18 +79,24 @@ def _stances(down: Bools) -> list[tuple[int, int, int]]:
 
 def _pivots(ground: Ground) -> Bools:
     """Of the soles' points (T, L, P), those that a foot which is not at rest turns about."""
+    steady = 0.04 * ground.clip.fps
     speeds = length(ground.velocities - ground.slip[:, :, None])
-    heel, ball = (half.min(axis=2, keepdims=True) for half in np.split(speeds, 2, axis=2))
-    return np.repeat(
-        np.concatenate([heel < ball, ball <= heel], axis=2), speeds.shape[2] // 2, axis=2
-    )
+    costs = smooth(speeds + ground.soles[..., 1] * _LOWER, steady)
+    heel, ball = (half.min(axis=2, keepdims=True) for half in np.split(costs, 2, axis=2))
+    halves = np.concatenate([heel < ball, ball <= heel], axis=2)
+    return np.repeat(halves, costs.shape[2] // 2, axis=2)
+
+
+def _leeway(ground: Ground) -> Floats:
+    """The speed (T, L) below which a foot's motion is taken for error: more, the more it slips."""
+    return 1.3 * STILL + smooth(length(ground.slip) * ground.down, 0.05 * ground.clip.fps)
 
 
 def _steadied(ground: Ground, down: Bools) -> tuple[Clip, Bools]:
     """The clip whose feet do not turn while they are at rest, and when they are (T, L)."""
     clip, ankles = ground.clip, ground.legs.joints[:, 2]
     turns = clip.world(ankles)[1]
-    flat = down & (ground.turning < _FLAT)
+    flat = down & (ground.turning < _leeway(ground))
     flat = down & np.stack([closed(foot, 0.07 * clip.fps) for foot in flat.T], axis=1)
     changes = np.zeros((*down.shape, 3))
     for leg, start, stop in _stances(flat):
