@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ HELD_OUT = (
     "cmu_85_02_flip_daz", "lafan1_fall_and_get_up", "zup_dab",
 )  # fmt: skip
 _UNTOUCHED = (TUNED_ON[0], *HELD_OUT[2:4], HELD_OUT[1], TUNED_ON[3])
-_RATES, _SEEDS, _SECONDS = (30, 120), 3, 8
+_RATES, _SEEDS, _SECONDS = (30, 120), 2, 8
 Row = tuple[object, ...]
 
 
@@ -35,12 +36,12 @@ def _read(data: Path, name: str) -> Clip:
     return animatica.read(data / f"bvh/{name}.bvh")
 
 
-def _base(data: Path, name: str, fps: float) -> Clip:
+def _base(data: Path, name: str, fps: float, lock_feet: bool) -> Clip:
     """The truth to plant in: some seconds from the middle, with their own defects repaired."""
     clip = _read(data, name)
     frames = round(_SECONDS * clip.fps)
     first = max(len(clip) - frames, 0) // 4
-    return animatica.clean(resample(clip[first : first + frames], fps))
+    return animatica.clean(resample(clip[first : first + frames], fps), lock_feet=lock_feet)
 
 
 def _outcomes(bases: list[Clip], method: str) -> np.ndarray:
@@ -64,10 +65,15 @@ def _cells(outcomes: np.ndarray) -> list[str]:
 
 
 def _planted_defects(data: Path, names: tuple[str, ...]) -> Iterator[Row]:
-    bases = [[_base(data, name, fps) for name in names] for fps in _RATES]
+    # A lock also takes out a foot's own creep, which is no error: so slides are planted without.
+    bases = {
+        lock: [[_base(data, name, fps, lock) for name in names] for fps in _RATES]
+        for lock in (False, True)
+    }
     every = []
     for method in flaws.SIZES:
-        outcomes = [_outcomes(clips, method) for clips in bases]
+        with get_context("fork").Pool(len(_RATES)) as pool:
+            outcomes = pool.map(partial(_outcomes, method=method), bases[method == "foot_slide"])
         every += outcomes
         yield method.replace("_", " "), *(cell for each in outcomes for cell in _cells(each))
     found, _, _, idle = np.concatenate(every).T

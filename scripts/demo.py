@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 
 import animatica
+from animatica.blender import sample
 
 
 def demo(folder: Path) -> None:
@@ -15,6 +16,7 @@ def demo(folder: Path) -> None:
     animatica.register()
     operators, scene = bpy.ops.animatica_ref, bpy.context.scene
     operators.add_example()
+    reference = sample(bpy.context.object)
     operators.export_reference(filepath=str(folder / "reference.json"))
 
     command = [sys.executable, "-m", "animatica", "serve", "--port", "0"]
@@ -34,8 +36,10 @@ def demo(folder: Path) -> None:
             settings.property_unset("url")
         finally:
             server.terminate()
+    shown = [reference.named("Reference"), sample(bpy.context.object).named("Take")]
+    animatica.preview(shown, folder / "review.html")
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "take.blend"))
-    print(f"Open {folder / 'take.blend'} and press Space. The reference is beside it.", flush=True)
+    print(f"Open {folder / 'take.blend'} and press Space, or {folder / 'review.html'}.", flush=True)
 
 
 if __name__ == "__main__":

@@ -80,6 +80,10 @@ class Examination:
             return ["The take is too short to check for pops and jitter"]
         if subject.legs is None:
             return ["No legs were found, so the feet and the floor were not checked"]
+        if subject.turns_on_the_spot:
+            return [
+                "The take walks and turns on the spot, so its feet were not checked for sliding"
+            ]
         pace = float(length(subject.footing.belt))
         notes = [f"The take moves on the spot, as on ground that runs at {pace:.2f} m/s"] * (
             pace > 0
@@ -129,8 +133,7 @@ class Examination:
         finders: list[Callable[[Ground], list[Finding]]] = [
             find_floating,
             lambda ground: find_sinking(ground, subject),
-            find_drift,
-            find_slides,
+            *([] if subject.turns_on_the_spot else [find_drift, find_slides]),
         ]
         for finder in finders:
             ground = ground.under(draft.clip)

@@ -6,7 +6,7 @@ from ..words import several
 
 # The smallest of each kind that is reported: metres, on a body of a person's size.
 VISIBLE = {
-    "foot_slide": 0.06,
+    "foot_slide": 0.05,
     "floor_penetration": 0.025,
     "floor_gap": 0.03,
     "jitter": 0.005,

@@ -51,15 +51,15 @@ class Ground:
 
     @cached_property
     def _world(self) -> tuple[Floats, Floats]:
-        places, turns = self.clip.world(self.legs.joints[:, ::2])
-        return (places - self.level * Y) / self.legs.size, turns[:, :, 1]
+        places, turns = self.clip.world(self.legs.joints)
+        return (places - self.level * Y) / self.legs.size, turns[:, :, 2]
 
     @cached_property
     def soles(self) -> Floats:
         """(T, L, P, 3), on a ground that stands still."""
         (places, turns), size = self._world, self.legs.size
         moved = self.belt * (np.arange(len(self.clip)) / self.clip.fps)[:, None, None, None]
-        return places[:, :, 1:] + (self.legs.levers(turns) - moved) / size
+        return places[:, :, 2:] + (self.legs.levers(turns) - moved) / size
 
     @cached_property
     def clearance(self) -> Floats:
@@ -80,7 +80,14 @@ class Ground:
     def stands(self) -> Bools:
         """Whether each leg (T, L) is under its hip, where it could carry the body."""
         heights = self._world[0][..., 1] * self.legs.size
-        return heights[..., 0] - heights[..., 1] > _STANDING * self.legs.length
+        return heights[..., 0] - heights[..., 2] > _STANDING * self.legs.length
+
+    @cached_property
+    def upright(self) -> Bools:
+        """Whether each leg (T, L) stands or squats."""
+        heights = self._world[0][..., 1] * self.legs.size
+        hip, knee = np.moveaxis(heights[..., :2] - heights[..., 2:], 2, 0) / self.legs.length
+        return self.stands | ((hip > 0.25) & (knee > 0.25))
 
     @cached_property
     def velocities(self) -> Floats:
@@ -144,8 +151,8 @@ class Ground:
         """
         fps, speeds = self.clip.fps, length(self.slip)
         rising = self.rising
-        near = (self.clearance < NEAR_FLOOR) & self.stands
-        able = self.stands & (self.clearance < np.where(self.still, 5, 1) * NEAR_FLOOR) & ~rising
+        near = (self.clearance < NEAR_FLOOR) & self.upright
+        able = self.upright & (self.clearance < np.where(self.still, 5, 1) * NEAR_FLOOR) & ~rising
         slowest = np.where(able, speeds, np.inf).min(axis=1, keepdims=True)
         carries = (
             able
@@ -159,7 +166,9 @@ class Ground:
                 # Without the frames in which it is still landing, or already leaving.
                 usual = np.quantile(speed[start:stop], 0.65)
                 slow = closed(speed[start:stop] <= max(1.25 * usual, 1.2 * STILL), stop - start)
-                foot[start:stop] = slow & (slow.sum() > 0.08 * fps)
+                foot[start:stop] = slow & (
+                    slow.sum() > 0.08 * fps or not 0 < start < stop < len(foot)
+                )
         return down
 
 

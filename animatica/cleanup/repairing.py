@@ -20,6 +20,7 @@ from .steps import Step
 _ROUNDS = 10
 _SMOOTHING = ("interpolate", "smooth", "realign")  # these must leave nothing rougher in the world
 _NOTICEABLE = 0.3  # of the weight of a defect that is just visible
+_SPELL = 4.0  # seconds: a longer step may cost that much for each such spell
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ def repair(
         work.settle()
     if lock_feet:
         work.lock_feet()
+        if plan is None and only is None:
+            work.settle()
     repaired = work.draft.clip
     after = work.examination.defects()
     notes += [f"Withdrew {step}: it made the take worse" for step in work.harmful]
@@ -101,17 +104,14 @@ class _Work:
     def replay(self, steps: list[Step]) -> None:
         for done, step in enumerate(steps):
             self._progress.report(done / len(steps), "Repairing")
-            trial = self.draft.attempt(step)
-            if self._gain(trial) > -_NOTICEABLE:
-                self.draft.keep(trial)
-                self.kept.append(step)
-            else:
-                self.harmful.append(step)
+            (self.kept if self._harmless(step) else self.harmful).append(step)
         self._look_again()
 
     def lock_feet(self) -> None:
         if self.examination.ground is None:
             raise AnimaticaError("this body has no feet to lock")
+        if self.examination.subject.turns_on_the_spot:
+            raise AnimaticaError("feet cannot be locked in a take that walks and turns on the spot")
         self.replay([locking_all(self.examination.ground.under(self.draft.clip))])
 
     def mend(self, findings: list[Finding]) -> None:
@@ -134,17 +134,27 @@ class _Work:
             self._progress.report(fraction, "Repairing")
             if any(cure in kept for cure in finding.cures):
                 continue
-            failed = []
+            failed, why = [], self.examination.defect(finding).summary
             for trial in self.draft.attempts(finding, tried):
                 tried.append(trial.step)
                 if self._gain(trial) > _NOTICEABLE:
                     self.draft.keep(trial)
-                    kept.append(replace(trial.step, why=self.examination.defect(finding).summary))
+                    kept.append(replace(trial.step, why=why))
+                    if finding.then and self._harmless(finding.then):
+                        kept.append(replace(finding.then, why=why))
                     break
                 failed.append(trial.step)
             else:
                 self.useless += failed
         self.kept += kept
+
+    def _harmless(self, step: Step) -> bool:
+        """Keeps the step if it is."""
+        trial = self.draft.attempt(step)
+        seconds = len(trial.before) / trial.before.fps
+        if harmless := self._gain(trial) > -_NOTICEABLE * max(seconds / _SPELL, 1):
+            self.draft.keep(trial)
+        return harmless
 
     def _gain(self, trial: Trial) -> float:
         """By how much a step lessens the defects around it, of whatever kind."""

@@ -1,6 +1,6 @@
 """What is known of a take's body, whichever part of the take is looked at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +11,12 @@ from ..body.humanoid.pointing import is_wrung
 from ..body.humanoid.roles import ARM, MAIN
 from ..body.legs import Legs, animal_legs, human_legs
 from ..body.standard import G1, order_in
+from ..body.travel import heading_change
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
 
 _POSES = 400  # frames that are looked at
+_TURN = np.radians(15)
 _TIP = 0.12  # metres on a person: the hand, head or foot beyond a last joint
 
 
@@ -28,6 +30,8 @@ class Subject:
     def of(cls, clip: Clip) -> "Subject":
         person = Humanoid.find(clip)
         legs = human_legs(person) if person else animal_legs(clip.skeleton)
+        if person and legs and is_wrung(clip, person):  # only a knee's own bend tells its axis
+            legs = replace(legs, hinges=0 * legs.hinges)
         return cls(clip, person, legs)
 
     @cached_property
@@ -39,6 +43,12 @@ class Subject:
         """For a body that has legs."""
         assert self.legs is not None
         return Footing.of(self.take, self.legs)
+
+    @cached_property
+    def turns_on_the_spot(self) -> bool:
+        """Then no one ground runs under it, against which its feet could be judged."""
+        moving = bool(self.footing.belt.any()) and len(self.take) > 2 * self.take.fps
+        return moving and bool(np.ptp(heading_change(self.take)) > _TURN)
 
     @cached_property
     def size(self) -> float:
@@ -53,6 +63,8 @@ class Subject:
         """How far the body reaches around each joint (J,), as far as bones can tell."""
         bones = length(self.poses.skeleton.offsets)
         bones[0] = np.inf
+        if self.legs is not None:
+            bones[np.setdiff1d(self.legs.toes, self.legs.joints)] /= 2
         return np.clip(bones, 0.1 * _TIP * self.size, _TIP * self.size)
 
     @cached_property

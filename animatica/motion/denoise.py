@@ -12,7 +12,8 @@ from .arrays import TINY, Floats
 
 _WINDOW = 0.6  # seconds
 _NOISY = 7.0  # Hz: whatever stays above this all the time is noise
-_SURE = 2.6  # standard deviations of noise
+_SURE = 2.4  # standard deviations of noise that a slow cosine must have to be kept
+_QUICK = 10.0  # Hz: bodies move little above this, so that it takes more there
 
 
 def denoised(
@@ -27,18 +28,21 @@ def denoised(
     lowest = min(max(round(2 * size * _NOISY / fps), 3), size // 2)
     basis = np.cos(np.pi * np.arange(size)[:, None] * (np.arange(size) + 0.5) / size)
     basis /= np.linalg.norm(basis, axis=1, keepdims=True)
-    curves = [_curve(v, basis, windows, lowest, strength) for v in values.swapaxes(0, 1)]
+    doubt = _SURE**2 * (1 + (np.arange(size) * fps / (2 * size) / _QUICK) ** 2)
+    curves = [_curve(v, basis, windows, lowest, strength, doubt) for v in values.swapaxes(0, 1)]
     return np.stack(curves, axis=1)
 
 
-def _curve(values: Floats, basis: Floats, windows: slice, lowest: int, strength: float) -> Floats:
+def _curve(
+    values: Floats, basis: Floats, windows: slice, lowest: int, strength: float, doubt: Floats
+) -> Floats:
     # Along its own axes a hinge moves in one direction only, and the others hold nothing but noise.
     mean = values.mean(axis=0)
     axes = np.linalg.eigh((values - mean).T @ (values - mean))[1]
     own = (values - mean) @ axes
     parts = sliding_window_view(own, len(basis), axis=0) @ basis.T
     noise = _noise(parts[windows], lowest) * strength**2 + TINY**2
-    first = _joined(parts, (parts**2 > _SURE**2 * noise) * 1.0, basis)
+    first = _joined(parts, (parts**2 > doubt * noise) * 1.0, basis)
     power = (sliding_window_view(first, len(basis), axis=0) @ basis.T) ** 2
     return _joined(parts, power / (power + noise), basis) @ axes.T + mean
 

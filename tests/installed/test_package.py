@@ -60,6 +60,8 @@ def test_send_runs(tmp_path, origin):
         "take.json",
         "--duration",
         75,
+        "--report",
+        "page.html",
         **options,
     )
     assert done.returncode == 0, done.stderr

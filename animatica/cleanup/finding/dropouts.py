@@ -1,52 +1,83 @@
 """Frames on which a joint has no data: it is frozen, or back at zero."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ...motion.arrays import Floats, Ints, length, unit
+from ...motion.arrays import Floats, length, unit
 from ...motion.filters import runs
 from ...motion.gaps import filled
 from ..defects import VISIBLE
 from ..steps import step
 from .curves import Curves
-from .findings import Finding, merged
+from .findings import Finding
 
 _FROZEN = 1e-6  # metres a frame
 _LOCKING = 0.15  # metres: the largest step with which a joint reaches its limit
 _SUDDEN = 3.0  # a jump is this many times the change of speed beside it
 
 
+class _Edge(NamedTuple):
+    """What a curve does next to a hold."""
+
+    jumps: bool = False  # and moves on from there
+    runs: bool = False  # at full speed, with no easing, and not in a keyed straight line
+
+
 def find_dropouts(curves: Curves) -> list[Finding]:
     """A keyed hold is eased into or out of. A dropout starts dead, and ends by catching up."""
     speeds = length(np.diff(curves.values, axis=0))
-    findings = []
+    holds: dict[tuple[int, int], list[int]] = {}
     for channel in np.flatnonzero((speeds[1:] + speeds[:-1] < _FROZEN).any(axis=0)).tolist():
-        holds = [(a, b + 1) for a, b in runs(speeds[:, channel] < _FROZEN) if b - a >= 2]
-        for first, stop in holds:
-            found = _dropout(curves, channel, first, stop)
-            findings += [found] if found else []
-    return merged(findings, slack=1)
+        for first, last in runs(speeds[:, channel] < _FROZEN):
+            if last - first >= 2:
+                holds.setdefault((first, last + 1), []).append(channel)
+    return [
+        found for span, channels in holds.items() if (found := _dropout(curves, channels, *span))
+    ]
 
 
-def _dropout(curves: Curves, channel: int, first: int, stop: int) -> Finding | None:
+def _dropout(curves: Curves, channels: list[int], first: int, stop: int) -> Finding | None:
+    """If one of the channels that are held on these very frames has dropped out, all have."""
+    verdicts = [_verdict(curves, channel, first, stop) for channel in channels]
+    size, replaced = max(verdicts)
+    if size < VISIBLE["dropout"]:
+        return None
+    start, joints = (
+        first + (first > 0 and not replaced),
+        tuple(np.unique(curves.joints[channels]).tolist()),
+    )
+    parts = {curves.part(channel) for channel in channels}
+    cure = step(
+        curves.clip,
+        "interpolate",
+        joints,
+        start,
+        stop,
+        part="both" if len(parts) > 1 else parts.pop(),
+    )
+    return Finding(
+        "dropout", joints, start, stop, size, "no data" if replaced else "frozen", (cure,)
+    )
+
+
+def _verdict(curves: Curves, channel: int, first: int, stop: int) -> tuple[float, bool]:
+    """The size of the dropout, or 0 if it is none, and whether its first frame is wrong too."""
     values = curves.values[:, channel]
     before, after = values[max(first - 3, 0) : first + 1][::-1], values[stop - 1 : stop + 3]
-    (jump_in, moved_in), (jump_out, moved_out) = _edge(before), _edge(after)
-    inside = len(before) == len(after) == 4
-    if inside and not (moved_in and moved_out and (jump_in or jump_out)):
-        return None
-    if not inside and not (jump_in or jump_out):
-        return None
-    if inside and _is_limit(values, before, after):
-        return None
-    start = first if jump_in or not first else first + 1
-    frames = np.array([start, (start + stop) // 2, stop - 1])
-    size = _size(curves, channel, start, stop, frames)
-    if size < VISIBLE["dropout"] * (1 if inside else 4):  # at an end, only one edge is evidence
-        return None
-    joints = (int(curves.joints[channel]),)
-    cure = step(curves.clip, "interpolate", joints, start, stop, part=curves.part(channel))
-    detail = "no data" if jump_in and jump_out else "frozen"
-    return Finding("dropout", joints, start, stop, size, detail, (cure,))
+    into, out = _edge(before), _edge(after)
+    if len(before) < 4 or len(after) < 4:
+        least = 4 if into.jumps or out.jumps else np.inf  # at an end, only one edge is evidence
+    elif _is_limit(values, before, after):
+        least = np.inf
+    elif (into.jumps or out.jumps) and (into.jumps or length(before[1] - before[2]) > _FROZEN):
+        least = 1
+    else:
+        least = 2 if into.runs and out.runs else np.inf
+    if least == np.inf:
+        return 0.0, False
+    size = _size(curves, channel, first, stop)
+    return size * (size >= least * VISIBLE["dropout"]), into.jumps
 
 
 def _is_limit(values: Floats, before: Floats, after: Floats) -> bool:
@@ -56,18 +87,19 @@ def _is_limit(values: Floats, before: Floats, after: Floats) -> bool:
     return bool(length(ways).max() < _LOCKING and not beyond.any())
 
 
-def _edge(values: Floats) -> tuple[bool, bool]:
-    """From the held value outwards: whether the curve jumps, and whether it moves on from there."""
+def _edge(values: Floats) -> _Edge:
+    """From the held value outwards."""
     if len(values) < 4:
-        return False, False
+        return _Edge()
     steps = np.diff(values, axis=0)
-    moves = bool(length(steps[1:]).max() > _FROZEN)
-    changes = length(np.diff(steps, axis=0))
-    sudden = changes[0] > _SUDDEN * changes[1] and length(steps[0]) > 0.4 * VISIBLE["dropout"]
-    return bool(sudden and moves), moves
+    sizes, changes = length(steps), length(np.diff(steps, axis=0))
+    sudden = changes[0] > _SUDDEN * changes[1] and sizes[0] > 0.4 * VISIBLE["dropout"]
+    running = sizes[0] > 0.7 * sizes[1] and abs(sizes[2] - sizes[1]) > 1e-3 * sizes[1] > 0
+    return _Edge(bool(sudden and sizes[1:].max() > _FROZEN), bool(running))
 
 
-def _size(curves: Curves, channel: int, start: int, stop: int, frames: Ints) -> float:
+def _size(curves: Curves, channel: int, start: int, stop: int) -> float:
+    frames = np.array([start, (start + stop) // 2, stop - 1])
     around = np.arange(max(start - 4, 0), min(stop + 4, len(curves.values)))
     known = (around < start) | (around >= stop)
     guess = filled(curves.values[around, channel, None], known)[frames - around[0], 0]

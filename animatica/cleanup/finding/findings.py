@@ -12,6 +12,7 @@ class Finding:
     """`stop` is the frame after the last. Any one of the `cures` is meant to be enough.
 
     They are in the order to try them in, unless they are `rivals`: then the smoothest comes first.
+    `then` is a finishing touch, which need not help, if only it does no harm.
     """
 
     kind: str
@@ -22,6 +23,7 @@ class Finding:
     detail: str
     cures: tuple[Step, ...]
     rivals: bool = False
+    then: Step | None = None
 
     @property
     def weight(self) -> float:

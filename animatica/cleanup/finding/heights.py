@@ -12,7 +12,7 @@ from .findings import Finding
 
 WHOLE_TAKE = "the whole take"
 
-_TERRAIN = 0.25  # metres: a body that stands any higher stands on something
+_TERRAIN = 0.3  # metres: a body that stands any higher stands on something
 _LASTING = 0.2  # seconds that a body must stand in the air
 _BETWEEN = 0.5  # seconds between two steps of one stretch
 _FADE = 0.15  # seconds

@@ -17,6 +17,7 @@ _STEADY = 0.2  # seconds on either side over which noise must last
 _USUAL = 3.0  # times the joint's usual noise
 _ALWAYS = np.radians(2.5)  # this much is jitter even if the whole take has it
 _REVERSAL = -0.25  # the mean cosine between successive accelerations; white noise has -0.6
+_MASKING = 0.005  # seconds: a punching hand hides noise up to the way that it goes in this time
 _FADE = 0.1  # seconds
 
 
@@ -46,19 +47,33 @@ def _noisy(curves: Curves, lag: int) -> Iterator[tuple[int, slice, float]]:
     levels = median(noise[:, loud], steady)
     always = _ALWAYS * curves.subject.levers[curves.joints[loud]] / curves.subject.size
     always = np.clip(always * min(lag, 2), visible, 3 * visible)
-    limits = np.clip(_USUAL * np.median(levels, axis=0), visible, always)
+    whole = len(curves.clip) == len(curves.subject.take)  # a part cannot tell what is usual
+    limits = np.clip(_USUAL * np.median(levels, axis=0) * whole, visible, always)
     for channel, level, limit in zip(loud.tolist(), levels.T, limits, strict=True):
         edge = np.maximum(0.7 * limit, 0.3 * widen(level, 4 * steady))
         for start, stop in runs(closed(level > edge, 2 * steady)):
             size = float(np.median(noise[start:stop, channel]))
-            if size > limit and stop - start >= min(2 * steady, len(level)):
-                values = curves.values[start:stop, channel]
-                bends = unit(_differences(values, 2, lag))
-                if len(bends) > lag and dot(bends[lag:], bends[:-lag]).mean() < _REVERSAL:
-                    seen = curves.seen(channel, slice(max(start - 3 * lag, 0), stop + 3 * lag))
-                    size = min(size, 1.5 * float(np.median(_noise(seen, lag), axis=0).max()))
-                    if size > limit:
-                        yield channel, slice(start, stop), size
+            lasts = stop - start >= min(2 * steady, len(level))
+            if size > limit and lasts and _reverses(curves.values[start:stop, channel], lag):
+                shown, hidden = _in_the_world(curves, channel, start, stop, lag)
+                if min(size, shown) > limit + hidden:
+                    yield channel, slice(start, stop), min(size, shown)
+
+
+def _reverses(values: Floats, lag: int) -> bool:
+    bends = unit(_differences(values, 2, lag))
+    return len(bends) > lag and bool(dot(bends[lag:], bends[:-lag]).mean() < _REVERSAL)
+
+
+def _in_the_world(
+    curves: Curves, channel: int, start: int, stop: int, lag: int
+) -> tuple[float, float]:
+    """The most noise that the body shows of a channel's, and how much its own speed hides."""
+    frames = slice(max(start - 3 * lag, 0), stop + 3 * lag)
+    seen = curves.seen(channel, frames)
+    own = seen[:, 0] - curves.clip.root_positions[frames] / curves.subject.size
+    speed = float(np.median(length(np.diff(own, axis=0)))) * curves.clip.fps
+    return 1.5 * float(np.median(_noise(seen, lag), axis=0).max()), _MASKING * speed
 
 
 def _differences(values: Floats, order: int, lag: int) -> Floats:

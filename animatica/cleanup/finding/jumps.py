@@ -20,8 +20,9 @@ from .findings import Finding, merged
 _WINDOW = 11  # frames
 # How many times smoother a jump, and a pop of each length, must leave the curve.
 _CLEARER = (3.6, 2.6, 3.2, 5.0, 8.0, 12.0, 16.0)
+_LARGE = 0.06  # metres: a short pop of this size need not be quite as clear
 _RETURN = 3.0  # seconds within which a jump back belongs to the jump away
-_EASE = 0.12  # seconds on either side of a lone jump
+_EASE = 0.4  # seconds over which a jump that stays is spread
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,8 @@ def _lone(curves: Curves, found: Break, size: float) -> Finding:
     if curves.carries(found.channel):
         cure = step(clip, "realign", joints, start, len(clip), part="position")
         return Finding("root_jump", joints, start, start + 1, size, "a jump that stays", (cure,))
-    ease = max(round(_EASE * clip.fps), 3)
-    cures = curves.cures("interpolate", found.channel, max(start - ease, 1), start + ease)
+    ease = max(round(_EASE * clip.fps), 6)
+    cures = curves.cures("realign", found.channel, start, start + ease)
     return Finding("pop", joints, start, start + 1, size, "a jump that stays", cures, rivals=True)
 
 
@@ -93,7 +94,7 @@ def _visible(curves: Curves, breaks: list[Break]) -> list[tuple[Break, float]]:
                 size,
                 float(length(np.diff(curves.seen(found.channel, around), 3, axis=0)).max()) / 1.5,
             )
-        visible += [(found, size)] * (size >= VISIBLE["pop"])
+        visible += [(found, size)] * (size >= (VISIBLE["pop"] if found.clearness > 1 else _LARGE))
     return visible
 
 
@@ -138,8 +139,9 @@ def _fits(curves: Curves, starts: Ints, channels: Ints, frames: int) -> Iterator
         innocent = _energy(rough) - (length(impacts @ rough) ** 2).max(axis=1)
         clearness = np.sqrt(np.maximum(innocent, 0) / (_energy(leave @ rough) + TINY))
         sizes = length(offsets)
-        clear = clearness > _CLEARER[frames] * (1 if whole else 3)
         ends = np.minimum(sizes[:, 0], sizes[:, -1])
+        doubt = np.where((ends > _LARGE) & (frames in (1, 2)), 0.75, 1.0) if whole else 3.0
+        clear = clearness > _CLEARER[frames] * doubt
         clear &= ends > np.maximum(0.2 * sizes.max(axis=1), 0.8 * VISIBLE["pop"])
         for n in np.flatnonzero(clear):
             start, channel = int(starts[mine[n]]), int(channels[mine[n]])

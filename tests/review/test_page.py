@@ -1,0 +1,153 @@
+"""The review page, in a real Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import animatica
+from animatica import Skeleton, write
+from animatica.cli import main
+
+from ..cleanup.test_defects import WALK, WALKS
+from ..cleanup.test_plans import POPPED
+
+pytestmark = pytest.mark.extras
+
+# Where the canvas has a colour: how many pixels, and their middle.
+FIND = """([r, g, b]) => {
+  const canvas = document.querySelector("canvas"), {width, height} = canvas;
+  const pixels = canvas.getContext("2d").getImageData(0, 0, width, height).data;
+  let [count, x] = [0, 0];
+  for (let n = 60 * 4 * width; n < pixels.length; n += 4) {
+    if (pixels[n] == r && pixels[n + 1] == g && pixels[n + 2] == b) count++, x += (n / 4) % width;
+  }
+  return [count, x / count / width];
+}"""
+FIRST, SECOND, HIGH = (0x6C, 0xB8, 0xFF), (0x6F, 0xDC, 0x9B), (0xFF, 0x54, 0x68)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("install Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser, tmp_path, monkeypatch):
+    """Opens page.html offline. It must raise no error, and ask for nothing else."""
+    monkeypatch.chdir(tmp_path)
+    context, events = browser.new_context(offline=True), []
+    page = context.new_page()
+    for event in ("pageerror", "request", "dialog"):
+        page.on(event, lambda happened: events.append(happened))
+
+    def open_page():
+        page.goto((tmp_path / "page.html").as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert len(events) == 1, events
+
+
+@pytest.fixture
+def report(opened):
+    write(POPPED, "popped.json")
+    assert main(["clean", "popped.json", "-o", "a.json", "--report", "page.html"]) == 0
+    return opened()
+
+
+def frame(page):
+    return int(page.inner_text("#frame").split()[1])
+
+
+def test_two_clips_side_by_side_or_ghosted(report):
+    assert report.evaluate(FIND, FIRST)[1] == pytest.approx(0.25, abs=0.05)
+    assert report.evaluate(FIND, SECOND)[1] == pytest.approx(0.75, abs=0.05)
+    report.keyboard.press("g")
+    assert report.evaluate(FIND, SECOND)[1] == pytest.approx(0.5, abs=0.05)
+    assert "Defects\t1\t0" in report.inner_text("#figures")
+    assert "interpolate on LeftUpperArm" in report.inner_text("#steps")
+
+
+def test_a_defect_is_marked_on_the_timeline_and_the_joint(report):
+    assert report.evaluate(FIND, HIGH)[0] == 0
+    for go in (
+        lambda: report.click(".mark"),
+        lambda: report.click("#defects .high"),
+        lambda: report.keyboard.press("]"),
+    ):
+        report.keyboard.press("Home")
+        go()
+        assert frame(report) == 50
+    count, across = report.evaluate(FIND, HIGH)
+    assert count > 50
+    assert across == pytest.approx(0.25, abs=0.08)
+
+
+def test_playing_and_scrubbing(report):
+    for key, expected in (
+        ("ArrowRight", 1),
+        ("Shift+ArrowRight", 11),
+        ("End", len(WALK) - 1),
+        ("Home", 0),
+    ):
+        report.keyboard.press(key)
+        assert frame(report) == expected
+    report.click("#scrub")
+    middle = frame(report)
+    assert middle == pytest.approx(len(WALK) / 2, abs=2)
+    report.click("#play")
+    expect(report.locator("#frame")).not_to_contain_text(f"Frame {middle} ")
+    report.keyboard.press("Space")
+    stopped = frame(report)
+    report.wait_for_timeout(150)
+    assert (frame(report), report.inner_text("#play")) == (stopped, "Play")
+
+
+def test_orbit_and_zoom(report):
+    first = report.evaluate(FIND, FIRST)
+    report.mouse.move(300, 200)
+    report.mouse.down()
+    report.mouse.move(450, 230, steps=3)
+    report.mouse.up()
+    turned = report.evaluate(FIND, FIRST)
+    assert turned != first
+    for _ in range(3):
+        report.keyboard.press("-")
+    assert report.evaluate(FIND, FIRST)[0] < turned[0] / 2
+
+
+def test_the_page_holds_the_clips_positions_whatever_their_rates(opened):
+    animatica.preview([WALK, WALKS[120]], "page.html")
+    page = opened()
+    for number, clip in enumerate((WALK, WALKS[120])):
+        pose = page.evaluate(f"takes[{number}].pose(takes[{number}].frameAt(2))")
+        assert abs(clip.positions()[2 * round(clip.fps)] - pose).max() < 1e-4
+
+
+def test_names_stay_text(opened):
+    text = '</script><img src=x onerror=alert(1)> "data" /* page.js */ <!--'
+    names = [text if name == "LeftUpperArm" else name for name in WALK.skeleton.names]
+    skeleton = Skeleton(names, WALK.skeleton.parents, WALK.skeleton.offsets)
+    animatica.preview(POPPED.replace(skeleton=skeleton).named(text).noting(text), "page.html")
+    page = opened()
+    assert page.inner_text("h1") == page.inner_text("#notes") == text
+    assert text in page.inner_text("#defects")
+
+
+@pytest.mark.parametrize(
+    ("words", "labels"),
+    [
+        ("check walk.json --report", ["walk.json"]),
+        ("send walk.json -o take.json --samples 2 --report", ["Reference", "Take 1", "Take 2"]),
+        ("preview walk.json walk.json -o", ["walk.json"] * 2),
+    ],
+)
+def test_each_verb_writes_one(opened, words, labels):
+    write(WALK, "walk.json")
+    assert main([*words.split(), "page.html"]) == 0
+    assert opened().locator("#figures th").all_inner_texts()[1:] == labels
