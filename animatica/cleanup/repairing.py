@@ -1,5 +1,6 @@
 """Repairs a take step by step, and keeps only the steps that help."""
 
+import copy
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -74,9 +75,7 @@ def repair(
     elif before:
         work.settle()
     if lock_feet:
-        work.lock_feet()
-        if plan is None and only is None:
-            work.settle()
+        work.lock_feet(and_settle=plan is None and only is None)
     repaired = work.draft.clip
     after = work.examination.defects()
     notes += [f"Withdrew {step}: it made the take worse" for step in work.harmful]
@@ -91,12 +90,18 @@ def repair(
     return Repair(repaired.noting(*notes), made, work.harmful + work.useless, before, after)
 
 
+def _tolerance(clip: Clip) -> float:
+    """How much worse a step that the user asked for may leave this much of a take."""
+    return _NOTICEABLE * max(len(clip) / clip.fps / _SPELL, 1)
+
+
 class _Work:
     """The `examination` is always that of the draft, as the last of these methods left it."""
 
     def __init__(self, examination: Examination, progress: Progress) -> None:
         self.examination, self._progress = examination, progress
-        self.draft = Draft(examination.subject.take, examination.subject)
+        self._subject = examination.subject
+        self.draft = Draft(self._subject.take, self._subject)
         self.kept: list[Step] = []
         self.useless: list[Step] = []
         self.harmful: list[Step] = []
@@ -107,12 +112,24 @@ class _Work:
             (self.kept if self._harmless(step) else self.harmful).append(step)
         self._look_again()
 
-    def lock_feet(self) -> None:
+    def lock_feet(self, and_settle: bool) -> None:
+        """A lock is judged once the little that it upsets has been mended, if that is allowed."""
         if self.examination.ground is None:
             raise AnimaticaError("this body has no feet to lock")
         if self.examination.subject.turns_on_the_spot:
             raise AnimaticaError("feet cannot be locked in a take that walks and turns on the spot")
-        self.replay([locking_all(self.examination.ground.under(self.draft.clip))])
+        step = locking_all(self.examination.ground.under(self.draft.clip))
+        other = copy.copy(self)
+        other.draft, other.kept = Draft(self.draft.clip, self._subject), [*self.kept, step]
+        other.draft.keep(other.draft.attempt(step))
+        other._look_again()
+        if and_settle:
+            other.settle()
+        before, after = (sum(f.weight for f in work.examination.all) for work in (self, other))
+        if after - before < _tolerance(self.draft.clip):
+            vars(self).update(vars(other))
+        else:
+            self.harmful.append(step)
 
     def mend(self, findings: list[Finding]) -> None:
         self._try(findings, [], 0.5)
@@ -151,8 +168,7 @@ class _Work:
     def _harmless(self, step: Step) -> bool:
         """Keeps the step if it is."""
         trial = self.draft.attempt(step)
-        seconds = len(trial.before) / trial.before.fps
-        if harmless := self._gain(trial) > -_NOTICEABLE * max(seconds / _SPELL, 1):
+        if harmless := self._gain(trial) > -_tolerance(trial.before):
             self.draft.keep(trial)
         return harmless
 

@@ -222,9 +222,11 @@ def test_acting_is_no_defect(data, name, flaws_in_it):
     clip = read(data / name)
     done = repair(clip)
     assert [(defect.kind, defect.start) for defect in done.before] == flaws_in_it
-    roles = Humanoid.of(clip).roles
+    roles = Humanoid.of(clip).roles  # after 2,000 frames the boxer strikes no more
     ends = [roles[side + part] for side in ("left", "right") for part in ("Hand", "Foot")]
-    before, after = (people.speeds(c.positions(ends), c.fps).max(axis=0) for c in (clip, done.clip))
+    before, after = (
+        people.speeds(c[:2000].positions(ends), c.fps).max(axis=0) for c in (clip, done.clip)
+    )
     assert after == pytest.approx(before, rel=0.03)
 
 

@@ -6,7 +6,7 @@ from ...body.contacts import STILL
 from ...body.planting import FADE
 from ...body.travel import ground_path
 from ...motion.arrays import TINY, Floats, cross, dot, length, unit
-from ...motion.filters import closed, median, rate, runs, smooth
+from ...motion.filters import closed, median, rate, runs, smooth, widen
 from ..defects import VISIBLE
 from ..ground import Ground
 from ..steps import Step, step
@@ -40,7 +40,8 @@ def find_drift(ground: Ground) -> list[Finding]:
     pace = (rate(ground_path(clip), clip.fps) - ground.belt) / ground.legs.size
     creep = np.clip(dot(velocities, pace) / (dot(pace, pace) + TINY), -_CREEP, _CREEP)
     beyond = length(velocities - creep[:, None] * pace)
-    for start, stop in runs(closed(beyond > _DRIFT + 0.01 * length(pace), 0.5 * clip.fps)):
+    least = np.maximum(_DRIFT + 0.01 * length(pace), 0.3 * widen(beyond, _LASTING * clip.fps))
+    for start, stop in runs(closed(beyond > least, 0.5 * clip.fps)):
         own = velocities[start:stop]
         size = float(length(own.sum(axis=0))) / clip.fps
         straight = size * clip.fps > 0.85 * length(own).sum()
@@ -49,7 +50,7 @@ def find_drift(ground: Ground) -> list[Finding]:
         # If one foot stays where it is, the other slides, and the root is not to blame.
         along = (ground.slip[start:stop] @ way).T
         shared = all(
-            d.any() and np.median(a[d]) > 0.4 * way @ way
+            d.any() and np.median(a[d]) > 0.3 * way @ way
             for a, d in zip(along, down.T, strict=True)
         )
         if size > VISIBLE["root_drift"] and straight and lasts and shared:
