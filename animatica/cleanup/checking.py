@@ -1,7 +1,7 @@
 """Finds a take's defects, causes before their effects."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 
@@ -31,7 +31,7 @@ def check(clip: Clip, *, floor: float | None = None) -> list[Defect]:
     return Examination.of(clip, floor).defects()
 
 
-def warnings(reference: Clip) -> list[str]:
+def warnings(reference: Clip, first_frame: int = 0) -> list[str]:
     """A note for whoever is about to make takes from a clip that has more than slight defects.
 
     It is no defect to them that the whole clip plays higher or lower than the floor.
@@ -44,6 +44,7 @@ def warnings(reference: Clip) -> list[str]:
     if not found:
         return []
     worst = max(found, key=lambda defect: defect.size / VISIBLE[defect.kind])
+    worst = replace(worst, start=worst.start + first_frame, end=worst.end + first_frame)
     number = count(len(found), "clear defect")
     return [f"The reference has {number}, which takes may repeat; check it. The worst: {worst}"]
 

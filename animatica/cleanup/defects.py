@@ -1,5 +1,6 @@
 """What `check` reports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..words import several
@@ -66,3 +67,7 @@ def severity(kind: str, size: float) -> str:
 
 def centimetres(size: float) -> str:
     return f"{size * 100:,.{0 if size >= 0.1 else 1}f} cm"
+
+
+def at_least(least: str, defects: Iterable[Defect]) -> list[Defect]:
+    return [d for d in defects if SEVERITIES.index(d.severity) >= SEVERITIES.index(least)]

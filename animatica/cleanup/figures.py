@@ -6,7 +6,7 @@ import numpy as np
 
 from ..body.contacts import STILL
 from ..motion import Clip
-from ..motion.arrays import Bools, length
+from ..motion.arrays import length
 from .defects import VISIBLE, Defect
 from .ground import Ground
 from .subject import Subject
@@ -40,17 +40,17 @@ def figures(clip: Clip, defects: Sequence[Defect], labels_of: Clip | None = None
     found["floor"] = 100 * ground.level
     found["depth"] = 100 * size * max(float(ground.depths(subject.frame)[1].max()), 0.0)
     labelled = ground if labels_of is None else Ground.of(labels_of, Subject.of(labels_of).footing)
-    if (planted := _planted(labelled)).any():
-        speeds = length(np.diff(ground.soles, axis=0)).min(axis=2)[planted]
-        found["planted_speed"] = 100 * size * float(speeds.mean()) * clip.fps
+    speed = planted_speed(ground, labelled)
+    found["planted_speed"] = None if speed is None else 100 * size * speed
     return found
 
 
-def _planted(ground: Ground) -> Bools:
-    """Whether each foot (T - 1, L) is down, and does not roll so fast that no point could rest."""
-    rolling = length(ground.velocities - ground.slip[:, :, None]).min(axis=2)
-    planted = ground.down & (rolling < STILL + length(ground.slip))
-    return planted[1:] & planted[:-1]
+def planted_speed(ground: Ground, labelled: Ground) -> float | None:
+    """Of the slowest point of each foot that is down in `labelled`, unless it rolls too fast."""
+    rolling = length(labelled.velocities - labelled.slip[:, :, None]).min(axis=2)
+    planted = labelled.down & (rolling < STILL + length(labelled.slip))
+    speeds = length(np.diff(ground.soles, axis=0)).min(axis=2)[planted[1:] & planted[:-1]]
+    return float(speeds.mean()) * ground.clip.fps if len(speeds) else None
 
 
 def table(columns: Sequence[Figures]) -> list[list[str]]:

@@ -19,6 +19,7 @@ from .operations import OPERATIONS
 from .steps import Step
 
 _FORMAT, _VERSION = "animatica-plan", 1
+_KEYS = ("op", "joints", "frames", "why", "force")
 _ALL_FRAMES = (0, 2**31)
 
 
@@ -113,6 +114,7 @@ class Plan:
                 "frames": list(step.frames),
                 **step.options,
             }
+            | ({"force": True} if step.force else {})
             | ({"why": step.why} if step.why else {})
             for step in self.steps
         ]
@@ -132,14 +134,17 @@ class Plan:
         scale = 1.0 if not self.fps or same_rate(self.fps, clip.fps) else clip.fps / self.fps
         notes = [f"The plan is for {self.fps:g} fps; its frames were scaled"] if scale != 1 else []
         if self.frames and abs(self.frames * scale - len(clip)) >= max(scale, 1):
-            notes.append(f"The plan is for {self.frames} frames, and this take has {len(clip)}")
+            notes.append(
+                f"The plan is for {self.frames * scale:.0f} frames; this take has {len(clip)}"
+            )
         steps = []
         for step in self.steps:
             start, end = (round(frame * scale) for frame in step.frames)
             if step.frames[1] + 1 == self.frames:
                 end = len(clip)
             if start >= len(clip):
-                notes.append(f"Skipped {step}: the take ends at frame {len(clip) - 1}")
+                skipped = replace(step, frames=(start, end))
+                notes.append(f"Skipped {skipped}: the take ends at frame {len(clip) - 1}")
                 continue
             timed = {k: round(v * scale) for k, v in step.options.items() if k in ("fade", "until")}
             joints = tuple(_namesake(name, clip) for name in step.joints) or clip.skeleton.names
@@ -156,10 +161,10 @@ PlanLike = Plan | PathLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 def _step(record: js.Json, where: str) -> Step:
     op = _one_of(*OPERATIONS)(record.get("op"), f"the op of {where}")
     allowed = list(inspect.signature(OPERATIONS[op]).parameters)[1:]
-    given = {key: v for key, v in record.items() if key not in ("op", "joints", "frames", "why")}
+    given = {key: v for key, v in record.items() if key not in _KEYS}
     if unknown := [key for key in given if key not in allowed]:
         raise AnimaticaError(
-            f"{where}: {op} has no {listed(unknown)}; it has {listed(allowed) or 'no options'}"
+            f"{where}: {op} has no {listed(unknown)}; it has {listed([*allowed, *_KEYS], 12)}"
         )
     joints = record.get("joints", [])
     joints = js.items([joints] if isinstance(joints, str) else joints, f"the joints of {where}")
@@ -178,6 +183,7 @@ def _step(record: js.Json, where: str) -> Step:
         (start, end),
         {key: _OPTIONS[key](value, f"the {key} of {where}") for key, value in given.items()},
         str(record.get("why", "")),
+        _flag(record.get("force", False), f"the force of {where}"),
     )
 
 

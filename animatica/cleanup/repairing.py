@@ -7,13 +7,17 @@ from dataclasses import dataclass, replace
 
 from ..errors import AnimaticaError
 from ..motion import Clip
+from ..motion.arrays import length
+from ..motion.axes import GROUND
 from ..motion.cycles import period
 from ..progress import Progress
 from ..words import count
 from .checking import Examination
 from .defects import Defect
 from .draft import Draft, Trial
+from .figures import planted_speed
 from .finding.findings import Finding
+from .finding.heights import misplacement
 from .finding.sliding import locking_all
 from .plan import Plan, PlanLike
 from .steps import Step
@@ -21,6 +25,7 @@ from .steps import Step
 _ROUNDS = 10
 _SMOOTHING = ("interpolate", "smooth", "realign")  # these must leave nothing rougher in the world
 _NOTICEABLE = 0.3  # of the weight of a defect that is just visible
+_CREEP = 0.005  # metres a second: feet that a lock would slow by less are locked already
 _SPELL = 4.0  # seconds: a longer step may cost that much for each such spell
 
 
@@ -71,6 +76,10 @@ def repair(
         steps, notes = Plan.of(plan).fitted(clip)
         work.replay(steps)
     elif only is not None:
+        if not isinstance(only, Collection) or any(defect not in before for defect in only):
+            raise AnimaticaError(
+                "`only` must be a list of defects that `check` gives for this clip"
+            )
         work.mend([f for f in work.examination.all if work.examination.defect(f) in only])
     elif before:
         work.settle()
@@ -78,8 +87,14 @@ def repair(
         work.lock_feet(and_settle=plan is None and only is None)
     repaired = work.draft.clip
     after = work.examination.defects()
-    notes += [f"Withdrew {step}: it made the take worse" for step in work.harmful]
-    if work.kept and period(clip) and not period(repaired):
+    notes += [
+        f'Withdrew {step}: it made the take worse; "force": true keeps it' for step in work.harmful
+    ]
+    if (
+        work.kept
+        and period(clip)
+        and _seam(repaired) > _seam(clip) + 0.02 * work.examination.subject.size
+    ):
         notes.append(
             "The take looped, and no longer does: a repair reaches its first or last frame"
         )
@@ -88,6 +103,12 @@ def repair(
         notes.append(f"{count(len(after), 'defect')} could not be repaired. The largest: {worst}")
     made = Plan(tuple(work.kept), clip.fps, len(clip))
     return Repair(repaired.noting(*notes), made, work.harmful + work.useless, before, after)
+
+
+def _seam(clip: Clip) -> float:
+    """How far a joint is, in the last frame, from where it was in the first."""
+    first, last = clip[:: len(clip) - 1].positions()
+    return float(length(last - first - (last[0] - first[0]) * GROUND).max())
 
 
 def _tolerance(clip: Clip) -> float:
@@ -109,19 +130,26 @@ class _Work:
     def replay(self, steps: list[Step]) -> None:
         for done, step in enumerate(steps):
             self._progress.report(done / len(steps), "Repairing")
+            step = self._with_floor(step)
             (self.kept if self._harmless(step) else self.harmful).append(step)
         self._look_again()
 
     def lock_feet(self, and_settle: bool) -> None:
         """A lock is judged once the little that it upsets has been mended, if that is allowed."""
         if self.examination.ground is None:
-            raise AnimaticaError("this body has no feet to lock")
+            raise AnimaticaError(
+                "there are no feet to lock: the body has no legs, or under 3 frames"
+            )
         if self.examination.subject.turns_on_the_spot:
             raise AnimaticaError("feet cannot be locked in a take that walks and turns on the spot")
-        step = locking_all(self.examination.ground.under(self.draft.clip))
+        ground = self.examination.ground.under(self.draft.clip)
+        step = locking_all(ground)
         other = copy.copy(self)
         other.draft, other.kept = Draft(self.draft.clip, self._subject), [*self.kept, step]
         other.draft.keep(other.draft.attempt(step))
+        speeds = [planted_speed(ground.under(w.draft.clip), ground) or 0.0 for w in (self, other)]
+        if speeds[0] - speeds[1] < _CREEP:
+            return
         other._look_again()
         if and_settle:
             other.settle()
@@ -165,10 +193,22 @@ class _Work:
                 self.useless += failed
         self.kept += kept
 
+    def _with_floor(self, step: Step) -> Step:
+        """A step of the user's that names no floor puts the body on the take's."""
+        ground = self.examination.ground
+        if (
+            ground is None
+            or step.op not in ("ground_body", "lift_limbs")
+            or "floor" in step.options
+        ):
+            return step
+        floor = ground.level - misplacement(ground, self.examination.floor)
+        return replace(step, options={**step.options, "floor": round(floor, 4)})
+
     def _harmless(self, step: Step) -> bool:
         """Keeps the step if it is."""
         trial = self.draft.attempt(step)
-        if harmless := self._gain(trial) > -_tolerance(trial.before):
+        if harmless := step.force or self._gain(trial) > -_tolerance(trial.before):
             self.draft.keep(trial)
         return harmless
 

@@ -12,7 +12,7 @@ from ..words import several
 class Step:
     """An operation that changes these joints on these frames (first and last), and nothing else.
 
-    `why` is for the reader of a plan.
+    `why` is for the reader of a plan. A step with `force` is kept whatever it does to the take.
     """
 
     op: str
@@ -20,6 +20,7 @@ class Step:
     frames: tuple[int, int]
     options: Mapping[str, Any] = field(default_factory=dict)
     why: str = field(default="", compare=False)
+    force: bool = False
 
     def __str__(self) -> str:
         return f"{self.op} on {several(self.joints)}, frames {self.frames[0]}-{self.frames[1]}"

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ..body.standard import NAMED
 from ..body.travel import TRAVEL
+from ..cleanup.defects import SEVERITIES
 from ..errors import AnimaticaError, UsageError
 from ..files import refuse_overwrite
 from ..formats.options import (
@@ -103,6 +104,12 @@ def add_floor(parser: argparse.ArgumentParser) -> None:
         type=_flag(_metres, "a height in metres"),
         metavar="METRES",
         help="the floor's height; default: 0, or that of the rest pose",
+    )
+
+
+def add_severity(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--severity", choices=SEVERITIES, default=SEVERITIES[0], help="leave out any lesser defects"
     )
 
 

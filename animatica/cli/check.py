@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from ..cleanup import Defect
 from ..cleanup.checking import Examination
-from ..cleanup.defects import SEVERITIES, centimetres
+from ..cleanup.defects import at_least, centimetres
 from ..cleanup.figures import figures
 from ..review.page import Exhibit, write_page
 from ..tasks.reading import read_clip, run_on
@@ -21,9 +21,7 @@ DEFECTIVE = 3
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_input(parser)
     arguments.add_floor(parser)
-    parser.add_argument(
-        "--severity", choices=SEVERITIES, default="low", help="leave out any lesser defects"
-    )
+    arguments.add_severity(parser)
     arguments.add_report(parser)
     arguments.add_reading(parser)
 
@@ -35,11 +33,8 @@ def run(given: argparse.Namespace, console: Console) -> int:
         clip = run_on(
             given.input, read_clip, worker, console.progress, options=arguments.reading(given)
         )
-    examination, shown = (
-        Examination.of(clip, given.floor),
-        SEVERITIES[SEVERITIES.index(given.severity) :],
-    )
-    defects = [defect for defect in examination.defects() if defect.severity in shown]
+    examination = Examination.of(clip, given.floor)
+    defects = at_least(given.severity, examination.defects())
     clip, numbers = clip.noting(*examination.notes), figures(clip, defects)
     found = count(len(defects), "defect") if defects else "No defects"
     lines = [*listing(defects), f"{found} in {count(len(clip), 'frame')}"]

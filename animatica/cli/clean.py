@@ -4,7 +4,8 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from ..cleanup import Plan, repair
+from ..cleanup import Plan, check, repair
+from ..cleanup.defects import SEVERITIES, at_least
 from ..cleanup.figures import figures, table
 from ..cleanup.script import script
 from ..files import write_bytes
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--lock-feet", action="store_true", help="hold every planted foot, however little it slides"
     )
     arguments.add_floor(parser)
+    arguments.add_severity(parser)
     arguments.add_report(parser)
     arguments.add_reading(parser)
     arguments.add_writing(parser)
@@ -41,9 +43,11 @@ def run(given: argparse.Namespace, console: Console) -> int:
     replayed = Plan.of(given.plan) if given.plan and given.plan.exists() else None
     with Worker() as worker:
         clip = delivery.read(worker, console.progress)
-        done = repair(
-            clip, replayed, floor=given.floor, lock_feet=given.lock_feet, progress=console.progress
-        )
+        only = None
+        if given.severity != SEVERITIES[0]:
+            only = at_least(given.severity, check(clip, floor=given.floor))
+        options = {"floor": given.floor, "lock_feet": given.lock_feet, "progress": console.progress}
+        done = repair(clip, replayed, only=only, **options)
         name = f"{clip.name} repaired".strip() if delivery.character else clip.name
         delivered = delivery.deliver([done.clip.named(name)], worker, console.progress)
     before, after = figures(clip, done.before), figures(done.clip, done.after, labels_of=clip)

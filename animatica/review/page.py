@@ -17,6 +17,7 @@ from ..cleanup.subject import Subject
 from ..errors import AnimaticaError
 from ..files import PathLike, write_bytes
 from ..motion import Clip
+from ..words import several
 
 _HERE = Path(__file__).parent
 _MOST_POINTS = 10_000_000  # joints times frames: an 80 MB page
@@ -57,7 +58,7 @@ def write_page(
             "that is too much motion for one page; choose a part of it with --frames"
         )
     data = {
-        "title": title or " and ".join(each.label for each in exhibits[:2]),
+        "title": title or several([each.label for each in exhibits]),
         "clips": [_packed(each) for each in exhibits],
         "figures": table([each.figures for each in exhibits]),
         "steps": list(steps),

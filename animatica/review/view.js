@@ -111,7 +111,7 @@ class View {
       ]);
       for (const [text, colour] of [[take.label, take.colour], ...captions]) {
         pen.fillStyle = colour;
-        pen.fillText(text, 14, line);
+        pen.fillText(text, 14, line, width - 28);
         line += 18;
       }
     });

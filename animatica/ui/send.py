@@ -34,7 +34,9 @@ def _send(progress: Progress) -> Steps[Report]:
         moving = partial(onto.target().receive, reference.at_origin(clip))
         clip = yield from jobs.in_thread(moving, still_wanted=onto.armature)
         reference = onto
-    cautions = yield from jobs.in_thread(partial(warnings, clip), still_wanted=reference.armature)
+    cautions = yield from jobs.in_thread(
+        partial(warnings, clip, round(frames[0])), still_wanted=reference.armature
+    )
     request = partial(request_takes, server, clip, length, seed, model, 1, progress)
     answer = yield from jobs.in_thread(request, still_wanted=reference.armature)
     if url:
@@ -131,6 +133,12 @@ class ANIMATICA_REF_OT_next_take(_Decision):
 
     bl_idname = "animatica_ref.next_take"
     bl_label = "Try Another"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return (
+            super().poll(context) and not waiting_take(context, chosen_armature(context)).is_repair
+        )
 
     def execute(self, context: Context) -> set[str]:
         takes.discard(context, required_armature(context))

@@ -248,3 +248,26 @@ def test_a_networks_raw_output_is_planted(data):
     speeds = people.speeds(people.foot_joints(done.clip, roles), clip.fps)
     # On its first frame, a toe that the rule labels is leaving the floor.
     assert speeds[1:][flaws.supporting_toes(clip)[1:]].max() < 0.01
+
+
+@pytest.mark.parametrize("fps", [24, 30, 60])
+def test_a_knee_at_its_limit_is_no_dropout_at_any_rate(data, fps):
+    clip = turned(
+        resample(read(data / "bvh/cmu_12_01_walk.bvh"), fps), "RightLeg", slice(50, 58), -80
+    )
+    assert "dropout" not in kinds(clip)
+
+
+def test_a_long_gap_is_not_filled_with_a_backward_knee(data):
+    clip = read(data / "kimodo/soma30_slow_walk.npz")
+    knee = clip.skeleton.index("LeftShin")
+    for start in range(140, 170, 3):
+        rotations = clip.rotations.copy()
+        rotations[start : start + 14, knee] = rotations[start - 1, knee]
+        cleaned = animatica.clean(clip.replace(rotations=rotations))
+        assert quat.twist(cleaned.rotations[:, knee], (1, 0, 0)).min() > np.radians(-10)
+
+
+def test_locked_feet_are_not_locked_again(data):
+    locked = animatica.clean(read(data / "bvh/cmu_12_01_walk.bvh"), lock_feet=True)
+    assert gap(animatica.clean(locked, lock_feet=True), locked) == 0

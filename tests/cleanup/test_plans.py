@@ -117,3 +117,14 @@ def test_smoothing_shifts_nothing_in_time_and_keeps_a_strike():
     assert np.allclose(denoised(noisy[::-1], 120)[::-1], smoothed, atol=1e-9)
     assert np.abs(smoothed - strike).mean() < 0.4 * np.abs(noisy - strike).mean()
     assert np.diff(smoothed, axis=0).max() == pytest.approx(np.diff(strike, axis=0).max(), rel=0.03)
+
+
+def test_a_step_can_be_forced_and_needs_no_floor():
+    lifted = animatica.clean(WALK, [{"op": "move_root", "by": [0, 0.2, 0], "force": True}])
+    assert gap(lifted, raised(WALK, 0.2)) < 1e-9
+    assert gap(animatica.clean(lifted, [{"op": "ground_body"}]), WALK) < 0.01
+
+
+def test_only_takes_defects():
+    with pytest.raises(AnimaticaError, match="list of defects"):
+        repair(POPPED, only=["pop"])

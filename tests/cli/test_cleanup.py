@@ -65,3 +65,10 @@ def test_clean_overwrites_nothing_by_mistake(command, popped, more):
 def test_send_warns_about_a_defective_reference(command, popped):
     assert "pop of" in command("send", popped, "-o", "take.json").err
     assert "defect" not in command("send", "walk.json", "-o", "take.json").err
+
+
+def test_clean_can_leave_lesser_defects(command, popped):
+    done = command(
+        "clean", popped, "-o", "a.json", "--floor", "-0.04", "--severity", "high", "--json"
+    )
+    assert [defect["kind"] for defect in json.loads(done.out)["defects"]] == ["floor_gap"]

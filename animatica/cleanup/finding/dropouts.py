@@ -13,7 +13,8 @@ from .curves import Curves
 from .findings import Finding
 
 _FROZEN = 1e-6  # metres a frame
-_LOCKING = 0.15  # metres: the largest step with which a joint reaches its limit
+_STRAIGHT = np.radians(8)
+_LOCKING = 0.17  # metres: the largest step with which a joint reaches its limit
 _SUDDEN = 3.0  # a jump is this many times the change of speed beside it
 
 
@@ -22,6 +23,7 @@ class _Edge(NamedTuple):
 
     jumps: bool = False  # and moves on from there
     runs: bool = False  # at full speed, with no easing, and not in a keyed straight line
+    leaps: bool = False  # whether or not it moves on
 
 
 def find_dropouts(curves: Curves) -> list[Finding]:
@@ -66,25 +68,34 @@ def _verdict(curves: Curves, channel: int, first: int, stop: int) -> tuple[float
     values = curves.values[:, channel]
     before, after = values[max(first - 3, 0) : first + 1][::-1], values[stop - 1 : stop + 3]
     into, out = _edge(before), _edge(after)
+    leap = max(
+        (length(v[1] - v[0]) for v, edge in ((before, into), (after, out)) if edge.leaps), default=0
+    )
     if len(before) < 4 or len(after) < 4:
         least = 4 if into.jumps or out.jumps else np.inf  # at an end, only one edge is evidence
-    elif _is_limit(values, before, after):
+    elif leap < _LOCKING * max(30 / curves.clip.fps, 1) and _is_limit(
+        curves, channel, first, after[1] - after[0]
+    ):
         least = np.inf
     elif (into.jumps or out.jumps) and (into.jumps or length(before[1] - before[2]) > _FROZEN):
         least = 1
     else:
-        least = 2 if into.runs and out.runs else np.inf
+        least = 2 if into.runs and (out.runs or out.leaps) else np.inf
     if least == np.inf:
         return 0.0, False
     size = _size(curves, channel, first, stop)
     return size * (size >= least * VISIBLE["dropout"]), into.jumps
 
 
-def _is_limit(values: Floats, before: Floats, after: Floats) -> bool:
+def _is_limit(curves: Curves, channel: int, frame: int, way: Floats) -> bool:
     """Whether the joint is held at the end of its range, as solvers hold a straight knee."""
-    ways = np.array([before[1], after[1]]) - after[0]
-    beyond = (values - after[0]) @ unit(ways[1]) < -_FROZEN
-    return bool(length(ways).max() < _LOCKING and not beyond.any())
+    values, (limbs, _) = curves.values[:, channel], curves.subject.limbs
+    limbs = limbs[limbs[:, 1] == curves.joints[channel]]
+    if len(limbs):
+        upper, lower = unit(np.diff(curves.clip[frame : frame + 1].positions(limbs[0])[0], axis=0))
+        if upper @ lower > np.cos(_STRAIGHT):
+            return True
+    return not ((values - values[frame]) @ unit(way) < -_FROZEN).any()
 
 
 def _edge(values: Floats) -> _Edge:
@@ -95,7 +106,7 @@ def _edge(values: Floats) -> _Edge:
     sizes, changes = length(steps), length(np.diff(steps, axis=0))
     sudden = changes[0] > _SUDDEN * changes[1] and sizes[0] > 0.4 * VISIBLE["dropout"]
     running = sizes[0] > 0.7 * sizes[1] and abs(sizes[2] - sizes[1]) > 1e-3 * sizes[1] > 0
-    return _Edge(bool(sudden and sizes[1:].max() > _FROZEN), bool(running))
+    return _Edge(bool(sudden and sizes[1:].max() > _FROZEN), bool(running), bool(sudden))
 
 
 def _size(curves: Curves, channel: int, start: int, stop: int) -> float:

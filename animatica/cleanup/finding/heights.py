@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...motion.arrays import Bools
+from ...motion.arrays import Bools, length
 from ...motion.filters import closed, runs
 from ..defects import VISIBLE
 from ..ground import Ground, floor_near
@@ -18,15 +18,21 @@ _BETWEEN = 0.5  # seconds between two steps of one stretch
 _FADE = 0.15  # seconds
 
 
-def find_level(ground: Ground, floor: float | None) -> list[Finding]:
-    """The whole take is too high or too low."""
-    clip, legs = ground.clip, ground.legs
+def misplacement(ground: Ground, floor: float | None) -> float:
+    """By how many metres the whole take is too high; 0 if it may be where it is meant to be."""
+    legs = ground.legs
     low = floor_near(legs, ground.level, floor)
-    high = low + legs.padding[1]
-    kind = "floor_gap" if ground.level > high else "floor_penetration"
-    if max(ground.level - high, low - ground.level) < VISIBLE["floor_penetration"] * legs.size:
+    # How far a paw reaches below its last joint is only a guess from the rest pose.
+    paws = 0.0 if length(legs.sole[:, 0] - legs.sole[:, -1]).any() else float(legs.heights.min())
+    off = max(ground.level - low - legs.padding[1], low - paws - ground.level)
+    return (ground.level - low - legs.padding[0]) * (off > VISIBLE["floor_penetration"] * legs.size)
+
+
+def find_level(ground: Ground, floor: float | None) -> list[Finding]:
+    clip, legs = ground.clip, ground.legs
+    if not (off := misplacement(ground, floor)):
         return []
-    off = ground.level - low - legs.padding[0]
+    kind = "floor_gap" if off > 0 else "floor_penetration"
     cure = step(clip, "move_root", [0], 0, len(clip), by=[0.0, round(-off, 4), 0.0])
     detail = f"{WHOLE_TAKE} is {'over' if off > 0 else 'under'} the floor"
     feet = tuple(legs.joints[:, 2].tolist())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...motion import Clip, quat
-from ...motion.arrays import Floats, dot, length, smoothstep, unit
+from ...motion.arrays import TINY, Floats, dot, length, smoothstep, unit
 from ...motion.denoise import denoised
 from ...motion.gaps import filled
 from .job import Job
@@ -22,11 +22,17 @@ def interpolate(job: Job, part: str = "both", space: str = "local") -> Clip:
         return job.clip
 
     def fill(values: Floats) -> Floats:
+        others = np.delete(values, np.s_[job.start : job.stop], axis=0)
         values[around] = filled(values[around], known)
+        if job.stop - job.start > 3:  # a long guess goes hardly farther than the joint is seen to
+            own, slack = values[job.start : job.stop], 0.1 * np.ptp(others, axis=0) + TINY
+            within = np.clip(own, others.min(axis=0), others.max(axis=0))
+            own[:] = within + slack * np.tanh((own - within) / slack)
         return values
 
     def fill_turns(turns: Floats) -> Floats:
-        turns[around[known]] = quat.continuous(turns[around[known]])
+        others = np.delete(np.arange(len(turns)), np.s_[job.start : job.stop])
+        turns[others] = quat.continuous(turns[others])
         return fill(turns)
 
     return _edited(job, part, space, fill_turns, fill)
