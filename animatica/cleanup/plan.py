@@ -182,7 +182,7 @@ def _step(record: js.Json, where: str) -> Step:
         tuple(dict.fromkeys(js.text(joint, f"a joint of {where}") for joint in joints)),
         (start, end),
         {key: _OPTIONS[key](value, f"the {key} of {where}") for key, value in given.items()},
-        str(record.get("why", "")),
+        str(record.get("why") or ""),
         _flag(record.get("force", False), f"the force of {where}"),
     )
 
