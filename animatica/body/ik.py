@@ -39,11 +39,21 @@ def bends(places: Floats, turn: Floats, hinge: Floats) -> Floats:
     return np.arctan2(length(plane), dot(unit(upper), unit(lower))) * share * np.abs(share)
 
 
-def reach(rotations: Floats, places: Floats, turns: Floats, goal: Floats, hinge: Floats) -> Floats:
+def reach(
+    rotations: Floats,
+    places: Floats,
+    turns: Floats,
+    goal: Floats,
+    hinge: Floats,
+    slack: float = 0.0,
+) -> Floats:
     """A limb's three rotations (..., 3, 4) with its tip at `goal`, and turned as it was.
 
     `places` and `turns` are the three joints' in the world. A straight limb bends about `hinge`,
     which is in its first joint's frame. A goal out of reach is pointed at.
+
+    A straight knee must bend far for its leg to be a hair shorter. With `slack`, it bends only as
+    one would that is bent by that angle already, and its foot misses by a millimetre or two.
     """
     base = places[..., 0, :]
     to_goal: Floats = np.subtract(goal, base)
@@ -55,8 +65,10 @@ def reach(rotations: Floats, places: Floats, turns: Floats, goal: Floats, hinge:
     flat = across(lower, axis)
     bend = np.arctan2(dot(cross(upper, flat), axis), dot(upper, flat))
     gain = length(to_goal) ** 2 - spans(places, 0.0) ** 2
-    cosine = np.cos(bend) + gain / np.maximum(2 * length(upper) * length(flat), TINY)
-    wanted = np.arccos(np.clip(cosine, np.minimum(np.cos(bend), -0.95), 1.0))
+    seeming = np.abs(bend) + slack * np.maximum(1 - np.abs(bend) / (2 * slack + TINY), 0.0) ** 2
+    cosine = np.cos(seeming) + gain / np.maximum(2 * length(upper) * length(flat), TINY)
+    wanted = np.arccos(np.clip(cosine, np.minimum(np.cos(seeming), -0.95), 1.0))
+    wanted = np.maximum(wanted - seeming + np.abs(bend), 0.0)
     # A knee that is locked backwards comes forward as it bends more, but not in one jump.
     locked = np.exp(-np.maximum(wanted**2 - bend**2, 0) / np.maximum(bend**2, TINY))
     bending = quat.about(axis, np.where(bend < 0, wanted * (1 - 2 * locked), wanted) - bend)

@@ -1,6 +1,6 @@
 """What a body stands on: limbs of three joints, each with points that touch the ground."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import Floats, Ints, cross, length, unit
 from ..motion.axes import GROUND, X, Y, Z
 from .humanoid import Humanoid
+from .humanoid.pointing import is_wrung
 from .humanoid.roles import LEG, SIDES
 from .standard import G1, order_in
 from .standard.g1 import SOLE, SOLE_RADIUS
@@ -55,6 +56,14 @@ class Legs:
         """The soles' points in the world (T, L, P, 3), each lowered by its height."""
         ankles, turns = clip.world(self.joints[:, 2])
         return ankles[:, :, None] + self.levers(turns)
+
+
+def legs_of(clip: Clip, person: Humanoid | None) -> Legs | None:
+    if person is None:
+        return animal_legs(clip.skeleton)
+    legs = human_legs(person)
+    # Where bones twist freely, only a knee's own bend tells its axis.
+    return replace(legs, hinges=0 * legs.hinges) if is_wrung(clip, person) else legs
 
 
 def human_legs(person: Humanoid) -> Legs:

@@ -4,6 +4,8 @@ After Kovar, Schreiner and Gleicher (2002): one place for each plant, a smooth s
 that every leg reaches, then each leg solved exactly. No foot is turned.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..motion import Clip
@@ -25,31 +27,55 @@ def plant(
     heights: Floats,
     *,
     slides: Floats | None = None,
+    **options: Any,
+) -> Clip:
+    """The clip with its `held` sole points (T, L, P) still. The options are those of `hold`.
+
+    slides   (T - 1, L, 3) how far a held foot is to move all the same, from each frame to the next
+    """
+    levers = legs.levers(clip.world(legs.joints[:, 2])[1])
+    steps = (0.0 if slides is None else slides) - pivot_steps(levers, held)
+    return hold(clip, legs, held.any(axis=2), steps, heights, **options)
+
+
+def hold(
+    clip: Clip,
+    legs: Legs,
+    down: Bools,
+    steps: Floats,
+    heights: Floats,
+    *,
     floor: float | Floats = -np.inf,
     carry: bool = True,
     anchors: Floats | None = None,
+    strides: Floats | None = None,
+    firm: Floats | float = 0.0,
+    slack: float = 0.0,
 ) -> Clip:
-    """The clip with its `held` sole points (T, L, P) still.
+    """The clip whose ankles take just these `steps` (T - 1, L, 3) over the ground while `down`.
 
     heights  (T, L) where each foot's lowest point is to be; NaN where that is left open
-    slides   (T - 1, L, 3) how far a held foot is to move all the same, from each frame to the next
     floor    no foot goes below this, which may be (T, L)
     carry    whether the body follows its feet. If not, a leg that cannot reach lets go
     anchors  (T, L) how much each frame counts for where a foot is held; by default all alike
+    strides  (T, L, 3) how far each foot is first moved. The body then keeps to its own path
+    firm     (T,) from 0 to 1, how far the body keeps its height, and lets the legs bend instead
+    slack    as for `ik.reach`
     """
     places, turns = clip.world(legs.joints)
     ankles, levers = places[:, :, 2], legs.levers(turns[:, :, 2])
     fade, lowest = FADE * clip.fps, ankles[..., 1] + levers[..., 1].min(axis=2)
-    down, levelled = held.any(axis=2), ~np.isnan(heights)
+    levelled = ~np.isnan(heights)
 
-    path = _rolling(levers, held, slides)
+    path = np.concatenate([0 * ankles[:1], np.cumsum(steps, axis=0)])
     shift = np.zeros((len(clip), 3))
     weights = down * (1.0 if anchors is None else anchors + TINY)
-    misses = _misses(path, ankles, weights)
-    for _ in range(2 * carry):
+    first = np.zeros(ankles.shape) if strides is None else strides
+    misses = _misses(path, ankles + first, weights)
+    for _ in range(2 * (carry and strides is None)):
         shift = _shared(misses, down * 1.0, fade, 0.06 * clip.fps)
         misses = _misses(path, ankles + shift[:, None], weights) + shift[:, None]
-    sideways = _bridged(misses - shift[:, None], down, fade)
+    sideways = first + _bridged(misses - shift[:, None], down, fade)
     rises = np.where(levelled, heights - lowest, 0.0)
 
     # The height at which each leg would keep its bend. A straight leg has the most to lose.
@@ -63,7 +89,7 @@ def plant(
     spans, farthest = length(limb), ik.spans(places, _STRAIGHTENING[carry])
     if carry:
         stiffness = 1 / np.sqrt(1.005 - (spans / (ik.spans(places) + TINY)) ** 2)
-        shift[:, 1] = _shared(room(spans), levelled * stiffness, fade, 0.03 * clip.fps)
+        shift[:, 1] = _shared(room(spans), levelled * stiffness, fade, 0.03 * clip.fps) * (1 - firm)
         short = np.where(down & levelled, shift[:, 1:2] - room(farthest), 0.0).max(axis=1)
         shift[:, 1] -= cover(np.clip(short, 0.0, 0.2 * legs.length), 0.1 * clip.fps)
 
@@ -75,7 +101,7 @@ def plant(
     goals = places[:, :, 0] + goals / over[..., None]
     rotations = clip.rotations.copy()
     moved = length(goals - ankles) > 1e-9
-    solved = ik.reach(rotations[:, legs.joints], places, turns, goals, legs.hinges)
+    solved = ik.reach(rotations[:, legs.joints], places, turns, goals, legs.hinges, slack)
     rotations[:, legs.joints] = np.where(moved[..., None, None], solved, rotations[:, legs.joints])
     return clip.replace(rotations=rotations, root_positions=clip.root_positions + shift)
 
@@ -86,12 +112,6 @@ def pivot_steps(points: Floats, held: Bools) -> Floats:
     pivots = np.where(both.any(axis=2, keepdims=True), both, held[1:] | held[:-1])
     shares = pivots / np.maximum(pivots.sum(axis=2, keepdims=True), 1)
     return (np.diff(points, axis=0) * shares[..., None]).sum(axis=2)
-
-
-def _rolling(levers: Floats, held: Bools, slides: Floats | None) -> Floats:
-    """The path (T, L, 3), up to a constant, of ankles that turn about their held points."""
-    steps = (0.0 if slides is None else slides) - pivot_steps(levers, held)
-    return np.concatenate([np.zeros((1, *levers.shape[1:2], 3)), np.cumsum(steps, axis=0)])
 
 
 def _misses(path: Floats, ankles: Floats, weights: Floats) -> Floats:

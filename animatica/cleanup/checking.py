@@ -91,7 +91,7 @@ class Examination:
         )
         return notes + [
             "Knees and elbows were not checked: this body does not bend as a person does"
-        ] * (not len(subject.limbs[0]))
+        ] * (not len(subject.hinged[0]))
 
     def defects(self) -> list[Defect]:
         findings = sorted(self.all, key=lambda finding: (finding.start, finding.joints))

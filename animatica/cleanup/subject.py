@@ -1,15 +1,14 @@
 """What is known of a take's body, whichever part of the take is looked at."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from ..body.actor import Actor
 from ..body.contacts import Footing
-from ..body.humanoid import Humanoid
 from ..body.humanoid.pointing import is_wrung
-from ..body.humanoid.roles import ARM, MAIN
-from ..body.legs import Legs, animal_legs, human_legs
+from ..body.humanoid.roles import MAIN
 from ..body.standard import G1, order_in
 from ..body.travel import heading_change
 from ..motion import Clip, quat
@@ -21,18 +20,13 @@ _TIP = 0.12  # metres on a person: the hand, head or foot beyond a last joint
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class Subject(Actor):
     take: Clip
-    person: Humanoid | None
-    legs: Legs | None
 
     @classmethod
     def of(cls, clip: Clip) -> "Subject":
-        person = Humanoid.find(clip)
-        legs = human_legs(person) if person else animal_legs(clip.skeleton)
-        if person and legs and is_wrung(clip, person):  # only a knee's own bend tells its axis
-            legs = replace(legs, hinges=0 * legs.hinges)
-        return cls(clip, person, legs)
+        actor = Actor.of(clip)
+        return cls(actor.skeleton, actor.person, actor.legs, clip)
 
     @cached_property
     def poses(self) -> Clip:
@@ -51,17 +45,9 @@ class Subject:
         return moving and bool(np.ptp(heading_change(self.take)) > _TURN)
 
     @cached_property
-    def size(self) -> float:
-        """1 for a person."""
-        if self.person and self.legs:
-            return self.legs.size
-        spread = float(length(np.ptp(self.poses.skeleton.rest_positions, axis=0)))
-        return spread / 2 if spread > 1e-6 else 1.0
-
-    @cached_property
     def tips(self) -> Floats:
         """How far the body reaches around each joint (J,), as far as bones can tell."""
-        bones = length(self.poses.skeleton.offsets)
+        bones = length(self.skeleton.offsets)
         bones[0] = np.inf
         if self.legs is not None:
             bones[np.setdiff1d(self.legs.toes, self.legs.joints)] /= 2
@@ -70,18 +56,18 @@ class Subject:
     @cached_property
     def skin(self) -> Floats:
         """How far from each joint (J,) the skin is that turns with it."""
-        return self.tips * np.where(self.poses.skeleton.reach > 0, 0.5, 1.0)
+        return self.tips * np.where(self.skeleton.reach > 0, 0.5, 1.0)
 
     @cached_property
     def levers(self) -> Floats:
         """How far each joint (J,) moves the body, at most, for a radian that it turns."""
-        reach = self.poses.skeleton.reach
+        reach = self.skeleton.reach
         return np.maximum(reach + self.tips / 2, self.tips)
 
     @cached_property
     def carriers(self) -> list[int]:
         """The joints that move the whole body."""
-        skeleton = self.poses.skeleton
+        skeleton = self.skeleton
         if self.person:
             return skeleton.lineage(self.person.pelvis)
         forks = (joint for joint, below in enumerate(skeleton.children) if len(below) > 1)
@@ -102,17 +88,7 @@ class Subject:
         return usual, np.median(np.abs(lengths - usual), axis=0)
 
     @cached_property
-    def reaching(self) -> tuple[Ints, Floats]:
-        """Legs, then arms (N, 3 joints), and the axes (N, 3) about which straight ones bend."""
-        if self.legs is None:
-            return np.zeros((0, 3), int), np.zeros((0, 3))
-        if self.person is None:
-            return self.legs.joints, self.legs.hinges
-        arms, hinges = self.person.limbs(ARM), self.person.hinges(ARM)
-        return np.concatenate([self.legs.joints, arms]), np.concatenate([self.legs.hinges, hinges])
-
-    @cached_property
-    def limbs(self) -> tuple[Ints, Floats]:
+    def hinged(self) -> tuple[Ints, Floats]:
         """The limbs (N, 3 joints) that bend one way, and their axes (N, 3) in the upper joint.
 
         Rigs differ in how an upper arm is rolled, so the axis is the one that the take bends about.
@@ -121,7 +97,7 @@ class Subject:
         person = self.person
         if person is None or order_in(person.skeleton, G1) or is_wrung(self.poses, person):
             return np.zeros((0, 3), int), np.zeros((0, 3))
-        joints, expected = self.reaching
+        joints, expected = self.limbs
         places, turns = self.poses.world(joints)
         bones = unit(np.diff(places, axis=2))
         planes = quat.rotate(quat.inv(turns[:, :, 0]), cross(bones[:, :, 0], bones[:, :, 1]))

@@ -31,6 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="how many takes, as numbered files",
     )
+    add("--loop", action="store_true", help="make the last frame repeat the first")
+    add(
+        "--variation",
+        type=float,
+        metavar="0..1",
+        help="0: the reference itself, extended; the built-in engine's default is 0.5",
+    )
     add(
         "--timeout",
         type=arguments.seconds,
@@ -50,7 +57,15 @@ def run(given: argparse.Namespace, console: Console) -> int:
         clip = delivery.read(worker, console.progress)
         clip = clip.noting(*warnings(clip))
         answer = request_takes(
-            server, clip, given.duration, given.seed, given.model, given.samples, console.progress
+            server,
+            clip,
+            given.duration,
+            given.seed,
+            given.model,
+            given.samples,
+            console.progress,
+            given.loop,
+            given.variation,
         )
         done = delivery.deliver(answer.takes, worker, console.progress)
     if given.report:

@@ -1,9 +1,11 @@
 """Run the built-in engine as an MMCP server."""
 
 import argparse
+import os
 from contextlib import suppress
 
 from ..tasks.environment import require
+from . import arguments
 from .console import Console
 
 
@@ -14,6 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=int, default=8000, help="default: %(default)s; 0 takes a free one"
     )
+    parser.add_argument(
+        "--token",
+        help="what clients must send; needed on any other host. Default: ANIMATICA_TOKEN",
+    )
+    parser.add_argument(
+        "--queue",
+        type=arguments.count,
+        default=16,
+        metavar="N",
+        help="requests taken at a time (default: %(default)s)",
+    )
 
 
 def run(given: argparse.Namespace, console: Console) -> int:
@@ -23,6 +36,7 @@ def run(given: argparse.Namespace, console: Console) -> int:
     def announce(url: str) -> None:
         console.result({"url": url}, [f"Serving MMCP at {url} (Ctrl+C stops it)"])
 
+    token = (given.token or os.environ.get("ANIMATICA_TOKEN", "")).strip()
     with suppress(KeyboardInterrupt):
-        serve(given.host, given.port, announce)
+        serve(given.host, given.port, token, given.queue, announce)
     return 0

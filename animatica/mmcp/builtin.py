@@ -2,41 +2,59 @@
 
 import secrets
 
+import numpy as np
+
 from ..body.figure import FIGURE
+from ..body.humanoid import Humanoid
 from ..formats import json_fields as js
 from ..formats import reference
 from ..formats.gltf import writing
 from ..limits import check_size
-from ..motion import Clip
+from ..motion import Clip, Skeleton, quat
 from ..motion.clip import checked_rate
 from ..progress import Progress
 from ..retargeting import retarget
-from ..synthesis import synthesize
-from ..synthesis.features import Freedom
-from ..synthesis.splice import splice
+from ..synthesis import example_walk
+from ..synthesis.directions import Directions
+from ..synthesis.engine import VARIATION, Brief, Part, synthesize
+from . import constraints
 
 MODEL_ID = "animatica-recombine"
 MAX_REQUEST_BYTES = 32 << 20
 MAX_REFERENCE_FRAMES = 7200
-_MAX_SECONDS = 3600.0
 _FPS = 30.0
 
 
-def model_spec() -> js.Json:
+def model_spec(max_seconds: float = 3600.0) -> js.Json:
     return {
         "id": MODEL_ID,
         "fps": _FPS,
         "canonical_skeleton": reference.skeleton_json(FIGURE),
-        "supported_segments": ["motion_reference"],
-        "supported_constraints": [],
+        "supported_segments": ["motion_reference", "unconditioned"],
+        "supported_constraints": list(constraints.KINDS),
         "supported_guidance_types": [],
+        "predicted_contact_joints": ["LeftFoot", "LeftToes", "RightFoot", "RightToes"],
         "supports_retargeting": True,
         "supports_segment_seed": True,
-        "recommended_max_duration_seconds": _MAX_SECONDS,
+        "supports_loop": True,
+        "model_options": [
+            {
+                "name": "variation",
+                "type": "number",
+                "title": "Variation",
+                "description": "0 is the reference itself, extended. Higher cuts it up more, "
+                "and above 0.5 the upper body goes its own way",
+                "default": VARIATION,
+                "minimum": 0.0,
+                "maximum": 1.0,
+            }
+        ],
+        "recommended_max_duration_seconds": max_seconds,
         "limits": {
-            "max_duration_seconds": _MAX_SECONDS,
+            "max_duration_seconds": max_seconds,
             "max_request_bytes": MAX_REQUEST_BYTES,
             "max_reference_frames": MAX_REFERENCE_FRAMES,
+            "max_constraints_per_request": 1024,
         },
     }
 
@@ -45,26 +63,54 @@ def answer(request: js.Json, progress: Progress) -> list[Clip]:
     """The takes for a request that has passed the protocol's own checks."""
     skeleton = reference.parse_skeleton(request["skeleton"])
     options = request.get("options") or {}
-    fps = checked_rate((request.get("timing") or {}).get("fps", _FPS))
     samples = options.get("num_samples", 1)
-    segments = request["segments"]
-    check_size(samples * sum(segment["duration_frames"] for segment in segments), len(skeleton))
-    shared_seed = secrets.randbits(31) if options.get("seed") is None else options["seed"]
-
-    parts = []
-    for number, segment in enumerate(segments):
-        clip = retarget(reference.parse_segment(segment, skeleton), skeleton)
-        seed = shared_seed + (number << 40) if segment.get("seed") is None else segment["seed"]
-        seeds = [seed + (sample << 32) for sample in range(samples)]
-        # One frame more than is played: the next segment's first frame stands in for it.
-        frames = segment["duration_frames"] + 1
-        parts.append(synthesize(clip, frames, seeds, fps, progress))
-    return [
-        splice([(part, 0, len(part) - 1) for part in sequence], Freedom(True, True)).noting(
-            *(note for part in sequence for note in part.notes)
-        )
-        for sequence in zip(*parts, strict=True)
+    segments = request.get("segments") or [
+        {"type": "unconditioned", "duration_frames": request["duration_frames"]}
     ]
+    frames = sum(segment["duration_frames"] for segment in segments)
+    check_size(samples * frames, len(skeleton))
+    brief = Brief(
+        checked_rate((request.get("timing") or {}).get("fps", _FPS)),
+        constraints.parse(request.get("constraints"), skeleton, frames),
+        (options.get("model_options") or {}).get("variation", VARIATION),
+        bool(options.get("loop")),
+        options.get("transition_frames", 5),
+    )
+    shared_seed = secrets.randbits(31) if options.get("seed") is None else options["seed"]
+    clips = [_reference(segment, skeleton) for segment in segments]
+    if not any(clips):
+        clips[0] = _stand_in(skeleton, brief.directions)
+    parts = []
+    for number, (segment, clip) in enumerate(zip(segments, clips, strict=True)):
+        seed = shared_seed + (number << 40) if segment.get("seed") is None else segment["seed"]
+        parts.append(
+            Part(
+                clip,
+                segment["duration_frames"],
+                [seed + (sample << 32) for sample in range(samples)],
+            )
+        )
+    notes = [note for clip in clips if clip for note in clip.notes]
+    return [take.noting(*notes) for take in synthesize(parts, brief, progress)]
+
+
+def _reference(segment: js.Json, skeleton: Skeleton) -> Clip | None:
+    if segment["type"] == "unconditioned":
+        return None
+    clip = reference.parse_segment(segment, skeleton)
+    return clip if clip.skeleton is skeleton else retarget(clip, skeleton)
+
+
+def _stand_in(skeleton: Skeleton, directions: Directions) -> Clip:
+    """What is played for a request that has no reference at all."""
+    goes = any(len(path.frames) > 1 for path in directions.paths)
+    if (goes or not directions) and Humanoid.find(skeleton):
+        return retarget(example_walk(), skeleton).noting("With no reference, the body strolls")
+    rotations, root = quat.identity(2, len(skeleton)), skeleton.offsets[0]
+    for pose in sorted(directions.poses, key=lambda pose: pose.frame)[:1]:
+        rotations[:, pose.joints], root = pose.rotations, root if pose.root is None else pose.root
+    still = Clip(skeleton, rotations, np.tile(root, (2, 1)), 2.0)
+    return still.noting("With no reference, the body moves only to meet the constraints")
 
 
 def protocol_notes(takes: list[Clip]) -> list[js.Json]:
@@ -84,7 +130,13 @@ class BuiltIn:
         takes = answer(js.record(js.parse(body), "the request"), progress)
         motion = {
             "fps": takes[0].fps,
-            "samples": [{"num_frames": len(take)} for take in takes],
+            "samples": [
+                {
+                    "num_frames": len(take),
+                    "foot_contacts": {k: v.tolist() for k, v in take.contacts.items()},
+                }
+                for take in takes
+            ],
             "notes": protocol_notes(takes),
         }
         return writing.encode(takes, binary=True, extensions={"MMCP_motion": motion})

@@ -33,6 +33,16 @@ class Model:
     advertised: js.Json
 
     @property
+    def loops(self) -> bool:
+        return self.advertised.get("supports_loop") is True
+
+    @property
+    def options(self) -> dict[str, js.Json]:
+        """Its own dials, by name."""
+        entries = js.records(self.advertised.get("model_options") or [], "model_options")
+        return {str(entry.get("name")): entry for entry in entries}
+
+    @property
     def canonical_skeleton(self) -> Skeleton:
         return parse_skeleton(self.advertised.get("canonical_skeleton"))
 

@@ -47,6 +47,8 @@ def ask(
     seed: int,
     samples: int,
     progress: Progress,
+    loop: bool = False,
+    variation: float | None = None,
 ) -> Answer:
     progress.report(0.05, "Contacting the server")
     capabilities = server.capabilities(progress)
@@ -55,7 +57,7 @@ def ask(
     except AnimaticaError as error:
         raise AnimaticaError(f"{server.name} is not a usable MMCP server: {error}") from error
     chosen = choose_model(models, model)
-    request = build_request(clip, chosen, duration_frames, seed, samples)
+    request = build_request(clip, chosen, duration_frames, seed, samples, loop, variation)
     progress.report(0.2, "Waiting for the take")
     reply = server.generate(request.body, progress)
     progress.report(0.9, "Reading the take")

@@ -1,5 +1,7 @@
 """An MMCP server over HTTP."""
 
+import os
+
 from ..errors import AnimaticaError
 from ..formats import json_fields as js
 from ..progress import Progress
@@ -13,7 +15,9 @@ _CAPABILITIES_SECONDS = 20.0
 class Remote:
     def __init__(self, url: str, timeout: float) -> None:
         self.name = base_url(url)
-        self._timeout = timeout
+        self._timeout, self._token = timeout, os.environ.get("ANIMATICA_TOKEN", "").strip()
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise AnimaticaError("ANIMATICA_TOKEN has characters that no token has; copy it again")
 
     def capabilities(self, progress: Progress) -> object:
         timeout = min(self._timeout, _CAPABILITIES_SECONDS)
@@ -32,6 +36,8 @@ class Remote:
         self, method: str, path: str, body: bytes | None, timeout: float, progress: Progress
     ) -> bytes:
         headers = {"Content-Type": "application/json; charset=utf-8"} if body else {}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
         response = exchange(method, self.name + path, body, headers, timeout, progress)
         if response.status == 202:
             raise AnimaticaError(

@@ -8,7 +8,7 @@ from ..formats import json_fields as js
 from ..formats.gltf.channels import Channel, read_channels
 from ..formats.gltf.document import Document
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import Floats
+from ..motion.arrays import Bools, Floats
 from ..motion.clip import checked_rate
 from ..words import count, listed
 from .request import Request
@@ -44,10 +44,21 @@ def _takes(document: Document, request: Request) -> list[Clip]:
     takes = []
     for number, animation in enumerate(animations):
         channels = read_channels(document, animation)
-        stated = samples[number].get("num_frames") if number < len(samples) else None
-        _check_length(list(channels.values()), stated, fps, request)
-        takes.append(_take(channels, [nodes[name] for name in names], request).noting(*notes))
+        sample = samples[number] if number < len(samples) else {}
+        _check_length(list(channels.values()), sample.get("num_frames"), fps, request)
+        take = _take(channels, [nodes[name] for name in names], request)
+        takes.append(take.replace(contacts=_contacts(sample, take)).noting(*notes))
     return takes
+
+
+def _contacts(sample: js.Json, take: Clip) -> dict[str, Bools]:
+    """They are a courtesy: any that do not fit the take are left out."""
+    given = sample.get("foot_contacts")
+    return {
+        name: np.array([flag is True or flag == 1 for flag in flags])
+        for name, flags in (given.items() if isinstance(given, dict) else ())
+        if name in take.skeleton.names and isinstance(flags, list) and len(flags) == len(take)
+    }
 
 
 def _check_length(channels: list[Channel], stated: object, fps: float, request: Request) -> None:

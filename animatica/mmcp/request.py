@@ -26,7 +26,13 @@ class Request:
 
 
 def build_request(
-    clip: Clip, model: Model, duration_frames: int, seed: int, samples: int
+    clip: Clip,
+    model: Model,
+    duration_frames: int,
+    seed: int,
+    samples: int,
+    loop: bool = False,
+    variation: float | None = None,
 ) -> Request:
     """`duration_frames` count at the clip's rate; the request may count them at the model's."""
     document: js.Json = {
@@ -35,6 +41,15 @@ def build_request(
         "skeleton": reference.skeleton_json(clip.skeleton),
         "options": {"seed": seed, "num_samples": samples},
     }
+    if loop:
+        if not model.loops:
+            raise AnimaticaError(f"{model.id!r} makes no loops; use the built-in engine")
+        document["options"]["loop"] = True
+    if variation is not None:
+        if "variation" not in model.options:
+            raise AnimaticaError(f"{model.id!r} has no variation to set; leave it out")
+        document["protocol_version"] = "1.4"
+        document["options"]["model_options"] = {"variation": variation}
     # Servers may stamp `timing.fps` on a take without resampling it, so only ours is asked to.
     frames, fps = duration_frames, clip.fps
     if model.id == MODEL_ID:

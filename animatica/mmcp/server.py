@@ -1,60 +1,111 @@
 """The built-in engine behind the official SDK's server. Needs the `server` extra."""
 
-import asyncio
 import socket
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import uvicorn
 from motionmcp import Backbone, GenerateRequest, ModelSpec, MotionResult, ProtocolError, build_app
 
-from ..errors import AnimaticaError
+from ..errors import AnimaticaError, UsageError
 from ..progress import Progress
 from . import builtin
+from .gate import PROGRESS, Gate
+from .urls import is_loopback
+
+MAX_SECONDS = 180.0
+MAX_JOINT_FRAMES = 8_000_000  # of a request or a batch: 16 takes of that length, 90 joints, 30 fps
 
 
 class Engine(Backbone):
-    """Works on one thread beside the event loop, which stays free to answer others."""
-
     def __init__(self) -> None:
-        self._spec = ModelSpec.model_validate(builtin.model_spec())
-        self._worker = ThreadPoolExecutor(max_workers=1, thread_name_prefix="engine")
+        self._spec = ModelSpec.model_validate(builtin.model_spec(MAX_SECONDS))
 
     def capabilities(self) -> ModelSpec:
         return self._spec
 
-    async def generate(self, request: GenerateRequest) -> MotionResult:
-        return await asyncio.get_running_loop().run_in_executor(self._worker, _answer, request)
+    def generate(self, request: GenerateRequest) -> MotionResult:
+        _check_size(_size(request))
+        progress = PROGRESS.get(None) or Progress()
+        try:
+            progress.check()
+            takes = builtin.answer(request.model_dump(), progress)
+        except AnimaticaError as error:
+            raise ProtocolError("invalid_request", str(error)) from error
+        return MotionResult(
+            rotations=np.array([take.rotations for take in takes], np.float32),
+            root_translations=np.stack([take.root_positions for take in takes]),
+            foot_contacts={
+                name: np.stack([t.contacts[name] for t in takes]) for name in takes[0].contacts
+            },
+            notes=builtin.protocol_notes(takes),
+        )
 
-    def teardown(self) -> None:
-        self._worker.shutdown(cancel_futures=True)
+    def generate_batch(self, requests: list[GenerateRequest]) -> list[MotionResult | ProtocolError]:
+        results: list[MotionResult | ProtocolError] = []
+        spent = 0
+        for request in requests:
+            try:
+                _check_size(spent + _size(request))
+                results.append(self.generate(request))
+                spent += _size(request)
+            except ProtocolError as error:
+                results.append(error)
+        return results
 
 
-def _answer(request: GenerateRequest) -> MotionResult:
-    try:
-        takes = builtin.answer(request.model_dump(mode="json"), Progress())
-    except AnimaticaError as error:
-        raise ProtocolError("invalid_request", str(error)) from error
-    return MotionResult(
-        rotations=np.stack([take.rotations for take in takes]),
-        root_translations=np.stack([take.root_positions for take in takes]),
-        notes=builtin.protocol_notes(takes),
-    )
+def _size(request: GenerateRequest) -> int:
+    """Joint-frames that are worked on. A fast reference is played at its own rate first."""
+    rates = [getattr(segment, "fps", None) or 0 for segment in request.segments]
+    samples = request.options.num_samples if request.options else 1
+    frames = request.total_frames * max(samples, 4 * max(rates, default=0) / request.fps(30), 4)
+    return round(frames * len(request.skeleton.joints))
 
 
-def serve(host: str, port: int, announce: Callable[[str], None]) -> None:
+def _check_size(size: int) -> None:
+    if size > MAX_JOINT_FRAMES:
+        raise ProtocolError(
+            "invalid_options",
+            f"that is {size / MAX_JOINT_FRAMES:.1f} times the motion that this server makes at "
+            "once; ask for fewer samples, frames or joints",
+        )
+
+
+def serve(
+    host: str, port: int, token: str | None, queue: int, announce: Callable[[str], None]
+) -> None:
     """Serve until interrupted. `announce` gets the URL once connections are accepted."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with _listener(host, port, bool(token)) as listener:
+        gate = Gate(
+            build_app(Engine(), title="Animatica Reference"),
+            token,
+            queue,
+            builtin.MAX_REQUEST_BYTES,
+        )
+        config = uvicorn.Config(gate, log_level="warning", timeout_graceful_shutdown=2)
+        announce(f"http://{_in_url(host)}:{listener.getsockname()[1]}")
+        try:
+            uvicorn.Server(config).run(sockets=[listener])
+        finally:
+            gate.stop()
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def _listener(host: str, port: int, guarded: bool) -> socket.socket:
+    if not guarded and not is_loopback(f"http://{_in_url(host)}"):
+        raise UsageError(
+            f"other machines could reach {host!r}, so it needs a token; "
+            "set ANIMATICA_TOKEN or give --token"
+        )
     try:
-        listener = socket.create_server((host, port), family=family)
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except (OSError, OverflowError) as error:
         raise AnimaticaError(
             f"cannot listen on {host}:{port}: {getattr(error, 'strerror', None) or error}; "
             "choose another --host or --port"
         ) from error
-    with listener:
-        app = build_app(Engine(), title="Animatica Reference")
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-        server.run(sockets=[listener])

@@ -37,14 +37,18 @@ def as_cycle(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
     frames = period(clip)
     if frames is None:
         return change(clip)
+    margin = round(_MARGIN * clip.fps)
+    return change(repeated(clip, frames, -margin, len(clip) + margin))[margin : margin + len(clip)]
+
+
+def repeated(clip: Clip, frames: int, start: int, stop: int) -> Clip:
+    """A cycle of so many `frames` played on and on, from frame `start` up to `stop`."""
     root = clip.root_positions
     stride = (root[-1] - root[0]) * GROUND * frames / (len(clip) - 1)
-    margin = round(_MARGIN * clip.fps)
-    rounds, own = np.divmod(np.arange(-margin, len(clip) + margin), frames)
-    repeated = clip.replace(
+    rounds, own = np.divmod(np.arange(start, stop), frames)
+    return clip.replace(
         rotations=clip.rotations[own],
         root_positions=root[own] + rounds[:, None] * stride,
         translations=None if clip.translations is None else clip.translations[own],
         contacts={joint: planted[own] for joint, planted in clip.contacts.items()},
     )
-    return change(repeated)[margin : margin + len(clip)]

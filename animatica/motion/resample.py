@@ -65,3 +65,28 @@ def bracket(keys: Floats, times: Floats) -> tuple[Ints, Ints, Floats]:
     gap = keys[after] - keys[before]
     share = np.where(gap > 0, (times - keys[before]) / np.where(gap > 0, gap, 1.0), 0.0)
     return before, after, np.clip(share, 0.0, 1.0)
+
+
+def curved_at(values: Floats, frames: Floats) -> Floats:
+    """Values (T, ...) at fractional frames on a Catmull-Rom spline, which cuts no corners."""
+    if len(values) < 2:
+        return values[np.zeros(len(frames), int)]
+    frames = np.clip(frames, 0, len(values) - 1)
+    first = np.minimum(frames.astype(int), len(values) - 2)
+    s = (frames - first).reshape(-1, *[1] * (values.ndim - 1))
+    ends = (
+        [3 * (values[a] - values[b]) + values[c] for a, b, c in ((0, 1, 2), (-1, -2, -3))]
+        if len(values) > 2
+        else 2 * values - values[::-1]
+    )
+    padded = np.concatenate([ends[0][None], values, ends[1][None]])
+    weights = (
+        -s * (1 - s) ** 2,
+        2 + s * s * (3 * s - 5),
+        s * (1 + s * (4 - 3 * s)),
+        s * s * (s - 1),
+    )
+    curve = padded[first] * (weights[0] / 2)
+    for shift in (1, 2, 3):
+        curve += padded[first + shift] * (weights[shift] / 2)
+    return curve

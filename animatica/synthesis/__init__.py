@@ -1,6 +1,5 @@
-"""The built-in engine: new motion from one example, with no training."""
+"""The built-in engine: new motion from references, on any skeleton, with no training."""
 
-from .engine import synthesize
 from .walk import example_walk
 
-__all__ = ["example_walk", "synthesize"]
+__all__ = ["example_walk"]

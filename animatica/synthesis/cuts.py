@@ -53,7 +53,7 @@ def find_cuts(features: Floats, fps: float, shortest_run: int, progress: Progres
         rows, columns = np.nonzero(np.isfinite(best_costs))
         found.append((origins[rows], best[rows, columns], best_costs[rows, columns]))
     origins, chosen, squares = (np.concatenate(part) for part in zip(*found, strict=True))
-    return Cuts(origins, chosen, np.sqrt(squares) / _typical_change(features, fps))
+    return Cuts(origins, chosen, np.sqrt(squares) / typical_change(features, fps))
 
 
 def _patch_distances(features: Floats, rows: Ints, half: int) -> Floats:
@@ -75,6 +75,6 @@ def _patch_distances(features: Floats, rows: Ints, half: int) -> Floats:
     return total / terms.astype(np.float32)
 
 
-def _typical_change(features: Floats, fps: float) -> float:
+def typical_change(features: Floats, fps: float) -> float:
     lag = int(np.clip(round(fps / 10), 1, len(features) - 1))
     return max(float(length(features[lag:] - features[:-lag]).mean()), 1e-4)

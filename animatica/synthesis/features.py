@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion import Clip, quat
-from ..motion.arrays import Floats, length
+from ..motion import Clip, Skeleton, quat
+from ..motion.arrays import Floats, Ints, length
 from ..motion.axes import GROUND, Y
 
 _LOOK_AHEAD = 0.12  # seconds: a difference in speed counts as the distance it makes in this time
@@ -39,10 +39,17 @@ def headings(clip: Clip) -> Floats:
     return quat.twist(clip.rotations[:, 0], Y)
 
 
+def telling_joints(skeleton: Skeleton) -> Ints:
+    """All but those of the smallest branches, such as fingers."""
+    large = skeleton.reach[list(skeleton.parents)] >= 0.2 * skeleton.reach[0]
+    return np.flatnonzero(large | (np.array(skeleton.parents) <= 0))
+
+
 def describe(clip: Clip, freedom: Freedom) -> Floats:
     """(T, F): where the joints are and how they move, in body sizes, seen from the root."""
     skeleton, size = clip.skeleton, body_size(clip)
-    positions, turns = clip.world()
+    joints = telling_joints(skeleton)
+    positions, turns = clip.world(joints)
     # A point off each bone's line makes twist and the turn of an end bone count too.
     markers = positions + quat.rotate(turns, np.full(3, 0.05 * size))
     speeds = np.gradient(markers, axis=0) * clip.fps * _LOOK_AHEAD
@@ -53,7 +60,7 @@ def describe(clip: Clip, freedom: Freedom) -> Floats:
     # Long bones count most, so that forty finger joints do not outvote two legs.
     bones = length(skeleton.offsets) / size
     bones[0] = 0.3
-    weights = (bones + 0.005) ** 1.5
+    weights = (bones[joints] + 0.005) ** 1.5
     points *= (np.sqrt(weights / weights.sum()) / size)[:, None, None]
     features = points.reshape(len(clip), -1)
     return (features - features.mean(axis=0)).astype(np.float32)

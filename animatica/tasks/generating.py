@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 
 from ..errors import AnimaticaError
 from ..formats.options import positive
@@ -21,6 +21,8 @@ def generate(
     server: str | None = None,
     model: str | None = None,
     samples: int = 1,
+    loop: bool = False,
+    variation: float | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     progress: Progress | None = None,
 ) -> list[Clip]:
@@ -28,12 +30,22 @@ def generate(
 
     duration_frames  the length of each take; by default the clip's own
     seed             the same seed gives the same takes; by default a random one, named in a note
+    loop             the last frame repeats the first
+    variation        from 0, the reference itself, to 1; by default the model's own
     server           the URL of an MMCP server; by default the built-in engine
     timeout          seconds to wait for a server's answer
     """
     reached = reach(server, timeout)
     return request_takes(
-        reached, clip, duration_frames, seed, model, samples, progress or Progress()
+        reached,
+        clip,
+        duration_frames,
+        seed,
+        model,
+        samples,
+        progress or Progress(),
+        loop,
+        variation,
     ).takes
 
 
@@ -60,10 +72,14 @@ def request_takes(
     model: str | None,
     samples: int,
     progress: Progress,
+    loop: bool = False,
+    variation: float | None = None,
 ) -> Answer:
     """Touches nothing of Blender's, so any thread may call it."""
     if not isinstance(clip, Clip):
         raise AnimaticaError(f"a reference is one Clip, not a {type(clip).__name__}")
+    if variation is not None and not (isinstance(variation, Real) and 0 <= variation <= 1):
+        raise AnimaticaError(f"the variation must be from 0 to 1, not {variation!r}")
     if seed is None:
         seed = secrets.randbelow(1_000_000)
         clip = clip.noting(f"Seed {seed} makes this take again")
@@ -79,6 +95,8 @@ def request_takes(
         seed=int(seed),
         samples=positive(samples, "the number of samples"),
         progress=progress,
+        loop=bool(loop),
+        variation=None if variation is None else float(variation),
     )
     name = f"{clip.name} take".strip()
     return replace(answer, takes=[take.named(name) for take in answer.takes])

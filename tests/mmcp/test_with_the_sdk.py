@@ -1,7 +1,6 @@
 """Both ends against the official SDK: its schema, its server and its client."""
 
 import json
-import threading
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from animatica import AnimaticaError, Progress, generate
 from animatica.body.humanoid import Humanoid
 from animatica.body.standard import SOMA30
 from animatica.formats import reference
-from animatica.mmcp import builtin, server
+from animatica.mmcp import builtin
 from animatica.mmcp.capabilities import parse_models
 from animatica.mmcp.request import build_request
 from animatica.motion import quat
@@ -55,10 +54,7 @@ def test_the_sdks_client_gets_segments_in_sequence(served):
 
 def test_it_advertises_only_what_it_does(served):
     (model,) = requests.get(f"{served}/capabilities", timeout=30).json()["models"]
-    assert (model["supported_segments"], model["supported_constraints"]) == (
-        ["motion_reference"],
-        [],
-    )
+    assert model["supported_segments"] == ["motion_reference", "unconditioned"]
     foreign = json.loads(reference.encode(random_clip(1), 10, 4))
     for segment, code in (
         ({"type": "text", "prompt": "walk", "duration_frames": 9}, "unsupported_segment"),
@@ -78,19 +74,6 @@ def test_a_segment_from_another_rig_comes_back_on_the_requests(served):
     (take,) = builtin.answer(request, Progress())
     roles = [Humanoid.of(clip).roles for clip in (WALK, take)]
     assert limb_error(WALK[:1], roles[0], take[:1], roles[1]).mean() < 3
-
-
-def test_the_engine_works_off_the_event_loop(monkeypatch):
-    working, release, answer = threading.Event(), threading.Event(), builtin.answer
-    monkeypatch.setattr(
-        builtin, "answer", lambda *given: (working.set(), release.wait(30), answer(*given))[2]
-    )
-    with sdk_server(server.Engine()) as url:
-        (asking := threading.Thread(target=generate, args=(WALK,), kwargs={"server": url})).start()
-        assert working.wait(30)
-        assert requests.get(f"{url}/capabilities", timeout=10).ok
-        release.set()
-        asking.join()
 
 
 class Thinning(Backbone):

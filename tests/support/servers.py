@@ -83,12 +83,17 @@ def dead_url():
         return f"http://127.0.0.1:{taken.getsockname()[1]}"
 
 
-@contextmanager
 def sdk_server(backbone):
-    import uvicorn
     from motionmcp import build_app
 
-    server = uvicorn.Server(uvicorn.Config(build_app(backbone), log_level="critical"))
+    return application_server(build_app(backbone))
+
+
+@contextmanager
+def application_server(application):
+    import uvicorn
+
+    server = uvicorn.Server(uvicorn.Config(application, log_level="critical"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, kwargs={"sockets": [listener]}, daemon=True)
         thread.start()

@@ -3,14 +3,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from animatica import generate
+from animatica import AnimaticaError, Progress, generate, read
+from animatica.body.actor import Actor
+from animatica.body.contacts import Footing
 from animatica.body.travel import in_place
 from animatica.motion import quat
-from animatica.synthesis import example_walk, synthesize
+from animatica.synthesis import engine, example_walk
 
+from ..support import takes
 from ..support.clips import gap, random_clip
 
 WALK = example_walk()
+
+
+def synthesize(clip, frames, seeds, **brief):
+    return engine.synthesize(
+        [engine.Part(clip, frames, seeds)], engine.Brief(clip.fps, **brief), Progress()
+    )
 
 
 def speeds(clip, order=1):
@@ -84,3 +93,62 @@ def test_takes_come_back_at_the_references_rate(fps):
     (take,) = generate(example_walk(fps, 3), duration_frames=round(5 * fps), seed=0)
     assert (take.fps, len(take)) == (fps, round(5 * fps))
     assert take.root_positions[-1, 2] == pytest.approx(5.6, abs=0.6)
+
+
+def contacts_of(clip):
+    return Footing.of(clip, Actor.of(clip).legs).contacts(clip.skeleton.names)
+
+
+@pytest.mark.parametrize("loop", [False, True])
+@pytest.mark.parametrize(
+    "name", ["cmu_12_01_walk", "mixamo_walk_in_circle", "cmu_05_03_dance", "elephant_quadruped"]
+)
+def test_real_takes_cover_their_reference_with_planted_feet_and_no_jerk(data, name, loop):
+    clip = read(data / f"bvh/{name}.bvh").replace(translations=None)
+    own, toes = takes.planted_speed(clip, contacts_of(clip)), takes.toes(clip)
+    for take in generate(clip, duration_frames=2 * len(clip), seed=1, samples=2, loop=loop):
+        assert takes.coverage(clip, take) > 0.9
+        assert takes.longest_copy(clip, take) < 0.8 * len(clip) / clip.fps
+        assert takes.planted_speed(take, take.contacts) < own + 0.015
+        assert takes.slowest_toe(take, toes) < takes.slowest_toe(clip, toes) + 0.02
+        assert takes.rates(take, 2, loop).max() < 1.2 * takes.rates(clip, 2).max()
+
+
+@pytest.mark.parametrize("frames", [1, 2, 3, 34, 100, 400])
+@pytest.mark.parametrize("clip", [WALK, in_place(WALK[:34])], ids=["travelling", "on the spot"])
+def test_a_loop_closes_in_pose_and_speed(clip, frames):
+    (take,) = generate(clip, duration_frames=frames, seed=frames, loop=True)
+    first, last = take.positions()[[0, -1]]
+    travel = (last[0] - first[0]) * (1, 0, 1)
+    assert np.abs(last - first - travel).max() < 1e-5
+    assert clip is WALK or np.abs(travel).max() < 1e-5
+    if frames > 30:
+        assert takes.rates(take, 2, loop=True).max() < 1.2 * takes.rates(clip, 2).max()
+        assert takes.rates(take, 1).mean() == pytest.approx(takes.rates(clip, 1).mean(), rel=0.15)
+
+
+def test_no_variation_is_the_reference_itself_and_then_more():
+    short, long = (generate(WALK, duration_frames=n, seed=n, variation=0)[0] for n in (100, 400))
+    assert gap(short, WALK[:100]) < 1e-3
+    assert gap(long[:170], WALK[:170]) < 1e-3
+    assert gap(long[:180], WALK) < 0.01
+    assert speeds(long, 2).max() < 1.2 * speeds(WALK, 2).max()
+    assert gap(long, generate(WALK, duration_frames=400, seed=5, variation=0)[0]) == 0
+
+
+def test_full_variation_puts_other_moments_of_the_upper_body_on_the_legs():
+    def novelty(variation):
+        (take,) = generate(WALK, duration_frames=400, seed=3, variation=variation)
+        legs = [j for j, name in enumerate(WALK.skeleton.names) if "Leg" in name or j < 3]
+        head = [WALK.skeleton.index(name) for name in ("Neck", "Head")]
+        new, own = take.rotations[:, None], WALK.rotations
+        nearest = np.abs(new[:, :, legs] - own[:, legs]).sum(axis=(2, 3)).argmin(axis=1)
+        assert speeds(take, 2).max() < 1.2 * speeds(WALK, 2).max()
+        return np.abs(take.rotations[:, head] - own[nearest][:, head]).mean()
+
+    assert novelty(1) > 1.3 * novelty(0.5)
+
+
+def test_a_variation_out_of_range_is_refused():
+    with pytest.raises(AnimaticaError, match="from 0 to 1"):
+        generate(WALK, variation=2)

@@ -89,7 +89,7 @@ def _verdict(curves: Curves, channel: int, first: int, stop: int) -> tuple[float
 
 def _is_limit(curves: Curves, channel: int, frame: int, way: Floats) -> bool:
     """Whether the joint is held at the end of its range, as solvers hold a straight knee."""
-    values, (limbs, _) = curves.values[:, channel], curves.subject.limbs
+    values, (limbs, _) = curves.values[:, channel], curves.subject.hinged
     limbs = limbs[limbs[:, 1] == curves.joints[channel]]
     if len(limbs):
         upper, lower = unit(np.diff(curves.clip[frame : frame + 1].positions(limbs[0])[0], axis=0))

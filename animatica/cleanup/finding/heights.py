@@ -98,7 +98,7 @@ def _lifting(
 ) -> tuple[Step, ...]:
     """Hands are lifted by their arms, and so are feet if another foot stands on the floor."""
     body, fade = _grounding(ground, start, stop), round(_FADE * ground.clip.fps)
-    limbs = [limb for limb in subject.reaching[0].tolist() if limb[2] in under]
+    limbs = [limb for limb in subject.limbs[0].tolist() if limb[2] in under]
     if len(limbs) < len(under):
         return (body,)
     own = step(

@@ -42,7 +42,7 @@ def find_stretching(clip: Clip, subject: Subject) -> list[Finding]:
 
 
 def find_backward_limbs(clip: Clip, subject: Subject) -> list[Finding]:
-    limbs, axes = subject.limbs
+    limbs, axes = subject.hinged
     if not len(limbs):
         return []
     places, turns = clip.world(limbs)

@@ -23,7 +23,7 @@ def named_limbs(job: Job, limbs: Ints) -> list[int]:
 
 def lift_limbs(job: Job, floor: float | None = None, fade: int = 3) -> Clip:
     """Bend legs and arms so that their feet and hands stay over the floor, turned as they were."""
-    clip, ground, (limbs, hinges) = job.clip, job.ground(floor), job.subject.reaching
+    clip, ground, (limbs, hinges) = job.clip, job.ground(floor), job.subject.limbs
     chosen = named_limbs(job, limbs)
     limbs, (joints, depths) = limbs[chosen], ground.depths(job.subject.frame)
     depths = np.maximum(depths[:, [joints.tolist().index(tip) for tip in limbs[:, 2]]], 0.0)
@@ -41,7 +41,7 @@ def unbend(job: Job, how: str = "straighten") -> Clip:
     mirror      they bend forwards by as much
     swing       the same, and the limb swings so that its hand or foot stays in place
     """
-    clip, (limbs, hinges) = job.clip, job.subject.limbs
+    clip, (limbs, hinges) = job.clip, job.subject.hinged
     chosen = named_limbs(job, limbs)
     limbs, rotations = limbs[chosen], clip.rotations.copy()
     places, turns = clip.world(limbs)

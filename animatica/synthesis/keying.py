@@ -1,0 +1,202 @@
+"""Meets key poses and pins exactly, and eases into and out of them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..body import ik
+from ..body.actor import Actor
+from ..motion import Clip, quat
+from ..motion.arrays import TINY, Bools, Floats, Ints, length, unit
+from ..motion.axes import GROUND
+from ..motion.filters import bridge
+from .course import Course
+from .directions import Directions, Pin
+
+_EASE = (0.35, 1.2)  # seconds: the least, and the most for a large change
+_ACCELERATION = 4.0  # metres a second squared that easing may add
+_BEND = np.radians(22)  # the most that a joint above a limb gives towards a pin
+_HELPERS = 4  # such joints
+
+
+def keyed(clip: Clip, directions: Directions, actor: Actor, with_body: bool) -> Clip:
+    """With `with_body`, the whole body may give way to a pin; its feet must be planted again."""
+    if directions.poses:
+        rotations, root = clip.rotations.copy(), clip.root_positions.copy()
+        known = np.zeros((len(clip), len(clip.skeleton) + 1), bool)
+        for pose in directions.poses:
+            rotations[pose.frame, pose.joints], known[pose.frame, pose.joints] = (
+                pose.rotations,
+                True,
+            )
+            if pose.root is not None:
+                root[pose.frame], known[pose.frame, -1] = pose.root, True
+        clip = _eased(clip, rotations, root, known, actor)
+    for pin in sorted(directions.pins, key=lambda pin: pin.joint):
+        clip = _pinned(clip, pin, actor, with_body)
+    return clip
+
+
+def fixed_feet(directions: Directions, actor: Actor, frames: int) -> Bools:
+    """The frames (T, L) on which a direction says where a foot is."""
+    assert actor.legs
+    fixed = np.zeros((frames, len(actor.legs)), bool)
+    for leg, (hip, knee, ankle) in enumerate(actor.legs.joints.tolist()):
+        for pose in directions.poses:
+            fixed[pose.frame, leg] |= np.isin([hip, knee, ankle], pose.joints).any()
+        for pin in directions.pins:
+            fixed[pin.frames, leg] |= pin.joint in actor.skeleton.below(knee)
+    return fixed
+
+
+def standing(directions: Directions, actor: Actor, frames: int) -> Bools:
+    """The frames (T, L) on which a foot is pinned to one place, no higher than a step."""
+    stands = np.zeros((frames, len(actor.legs or ())), bool)
+    for pin in directions.pins:
+        leg = _limb_of(pin.joint, actor)
+        low = pin.places[:, 1].max() < 0.2 * actor.size or directions.ground is not None
+        if leg is not None and leg < stands.shape[1] and low:
+            stands[pin.frames, leg] = (
+                length(np.diff(pin.places, axis=0, prepend=pin.places[:1])) < 0.01
+            )
+    return stands
+
+
+def firmness(directions: Directions, frames: int, fps: float) -> Floats:
+    """From 0 to 1 (T,), how near each frame is to one on which the body's height is not free."""
+    known = np.zeros(frames, bool)
+    known[[pose.frame for pose in directions.poses if pose.root is not None]] = True
+    for pin in directions.pins:
+        known[pin.frames] = True
+    return np.clip(bridge(np.ones(frames), known, _EASE[1] * fps), 0.0, 1.0)
+
+
+def within_reach(clip: Clip, course: Course, pins: tuple[Pin, ...], actor: Actor) -> Course:
+    """The course with more places, from which to reach pins that are too far from this clip."""
+    places: dict[int, Floats] = {}
+    for pin in pins:
+        limb = _limb_of(pin.joint, actor)
+        limb = (
+            None if actor.legs and limb is not None and limb < len(actor.legs) else limb
+        )  # it steps there
+        base = pin.joint if limb is None else actor.limbs[0][limb, 0]
+        poses = _frames(clip, pin.frames)
+        apart = pin.places - poses.positions(base)
+        reach = (
+            0.15 * actor.size
+            if limb is None
+            else 0.9 * ik.spans(poses.positions(actor.limbs[0][limb]))
+        )
+        # The body can crouch and bow for what is below it, so no less than half the reach is left.
+        level = np.sqrt(np.maximum(reach**2 - apart[:, 1] ** 2, (0.5 * reach) ** 2))
+        over = np.maximum(length(apart * GROUND) - level, 0.0)
+        if pin.joint and over.max() > 0.05 * actor.size:
+            goals = (poses.root_positions + unit(apart * GROUND) * over[:, None]) * GROUND
+            told = np.append(course.place_keys[0], -np.inf)
+            free = (
+                np.abs(pin.frames[:, None] - told[:: len(told) // 512 + 1]).min(axis=1)
+                > 0.5 * clip.fps
+            )
+            places |= dict(zip(pin.frames[free].tolist(), goals[free], strict=True))
+    if places and not course.places and min(places) > clip.fps:
+        places[0] = clip.root_positions[0] * GROUND
+    return replace(course, places=places | course.places) if places else course
+
+
+def _limb_of(joint: int, actor: Actor) -> int | None:
+    line = actor.skeleton.lineage(joint)
+    return next((n for n, limb in enumerate(actor.limbs[0].tolist()) if limb[2] in line), None)
+
+
+def _frames(clip: Clip, frames: Ints) -> Clip:
+    return Clip(clip.skeleton, clip.rotations[frames], clip.root_positions[frames], clip.fps)
+
+
+def _pinned(clip: Clip, pin: Pin, actor: Actor, with_body: bool) -> Clip:
+    poses, limb, skeleton = _frames(clip, pin.frames), _limb_of(pin.joint, actor), clip.skeleton
+    top = pin.joint if limb is None else int(actor.limbs[0][limb, 0])
+    hips = (
+        set()
+        if actor.legs is None
+        else {j for hip in actor.legs.joints[:, 0] for j in skeleton.lineage(hip)[:-1]}
+    )
+    helpers = [joint for joint in skeleton.lineage(top)[1:-1] if joint not in hips][-_HELPERS:]
+    poses = _reached(poses, pin, actor, limb)
+    for joint in helpers if with_body else ():
+        poses = _reached(_aimed(poses, pin, joint, _BEND), pin, actor, limb)
+    for joint in helpers[::-1] * 3 if limb is None else ():
+        poses = _aimed(poses, pin, joint, _BEND)
+    if with_body or limb is None:
+        left = pin.places - poses.positions(pin.joint)
+        if pin.joint and actor.legs:  # it can crouch and lean, but not float
+            left = np.clip(
+                left,
+                np.array([-0.15, -0.65, -0.15]) * actor.size,
+                np.array([0.15, 0.02, 0.15]) * actor.size,
+            )
+        poses = _reached(
+            poses.replace(root_positions=poses.root_positions + left), pin, actor, limb
+        )
+    rotations, root = clip.rotations.copy(), clip.root_positions.copy()
+    rotations[pin.frames], root[pin.frames] = poses.rotations, poses.root_positions
+    known = np.zeros((len(clip), len(skeleton) + 1), bool)
+    known[pin.frames] = True
+    return _eased(clip, rotations, root, known, actor)
+
+
+def _aimed(poses: Clip, pin: Pin, joint: int, most: float) -> Clip:
+    places, turns = poses.world([joint, pin.joint])
+    turn = quat.to_rotvec(quat.between(places[:, 1] - places[:, 0], pin.places - places[:, 0]))
+    turn *= np.minimum(most / (length(turn) + TINY), 1.0)[:, None]
+    rotations = poses.rotations.copy()
+    rotations[:, joint] = ik.turned(rotations[:, joint], turns[:, 0], quat.from_rotvec(turn))
+    return poses.replace(rotations=rotations)
+
+
+def _reached(poses: Clip, pin: Pin, actor: Actor, limb: int | None) -> Clip:
+    for _ in range(1 if limb is None else 3):  # a limb that is nearly straight needs a second try
+        rotations = poses.rotations.copy()
+        if limb is not None:
+            joints = actor.limbs[0][limb]
+            places, turns = poses.world([*joints, pin.joint])
+            goals = places[:, 2] + pin.places - places[:, 3]
+            apart = goals - places[:, 0]
+            farthest = np.maximum(0.998 * ik.spans(places[:, :3]), ik.spans(places[:, :3], 0.0))
+            goals = places[:, 0] + unit(apart) * np.minimum(length(apart), farthest)[:, None]
+            solved = ik.reach(
+                rotations[:, joints], places[:, :3], turns[:, :3], goals, actor.limbs[1][limb]
+            )
+            rotations[:, joints] = solved
+        if pin.rotations is not None:
+            rotations[:, pin.joint] = pin.rotations
+        poses = poses.replace(rotations=rotations)
+    return poses
+
+
+def _eased(clip: Clip, rotations: Floats, root: Floats, known: Bools, actor: Actor) -> Clip:
+    """The clip with these values where they are `known` (T, J + 1: the last is the root's)."""
+    frames = np.flatnonzero(known.any(axis=1))
+    changes = np.zeros((*known.shape, 3))
+    changes[frames, :-1] = quat.to_rotvec(
+        quat.mul(rotations[frames], quat.inv(clip.rotations[frames]))
+    )
+    changes[:, -1] = root - clip.root_positions
+    sizes = length(changes[frames]).max(axis=0)
+    largest = (
+        float((sizes * np.append(clip.skeleton.reach + 0.1 * actor.size, 1)).max()) / actor.size
+    )
+    fade = np.clip(np.sqrt(6 * largest / _ACCELERATION), *_EASE) * clip.fps
+    groups: dict[bytes, list[int]] = {}
+    for column in np.flatnonzero(sizes > 1e-9).tolist():
+        groups.setdefault(known[:, column].tobytes(), []).append(column)
+    for columns in groups.values():
+        changes[:, columns] = bridge(changes[:, columns], known[:, columns[0]], fade, coast=0.2)
+    turned = np.flatnonzero(sizes[:-1] > 1e-9)
+    rotations = clip.rotations.copy()
+    rotations[:, turned] = quat.mul(quat.from_rotvec(changes[:, turned]), rotations[:, turned])
+    names = {clip.skeleton.names[joint] for joint in turned}
+    return clip.replace(
+        rotations=rotations,
+        root_positions=clip.root_positions + changes[:, -1],
+        resting=clip.resting - names,
+    )

@@ -1,0 +1,60 @@
+"""Notes on the directions that a finished take does not meet."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..body.actor import Actor
+from ..motion import Clip, quat
+from ..motion.arrays import length
+from ..motion.axes import GROUND
+from ..motion.filters import smooth
+from .directions import Directions, KeyPose, RootPath
+from .example import SWAY
+from .terrain import Terrain
+
+_MOST = 8  # notes
+_PATH, _PIN = 0.05, 0.01  # metres
+_POSE, _HEADING = np.radians(2), np.radians(25)
+
+
+def misses(clip: Clip, directions: Directions, actor: Actor, terrain: Terrain | None) -> list[str]:
+    notes = [note for path in directions.paths for note in _off_path(clip, path, actor)]
+    notes += [note for pose in directions.poses for note in _off_pose(clip, pose)]
+    for pin in directions.pins:
+        off = length(clip.positions(pin.joint)[pin.frames] - pin.places)
+        if off.max() > _PIN:
+            name, frame = clip.skeleton.names[pin.joint], pin.frames[off.argmax()]
+            notes.append(f"{name!r} cannot reach its pin on frame {frame}, by {off.max():.2f} m")
+    if terrain and (gap := np.isnan(terrain.under(clip.root_positions))).sum() > 0.5 * clip.fps:
+        notes.append(f"The body has no ground under it on {gap.sum()} frames, from {gap.argmax()}")
+    return notes[:_MOST] + [f"{len(notes) - _MOST} more directions are not met"] * (
+        len(notes) > _MOST
+    )
+
+
+def _off_path(clip: Clip, path: RootPath, actor: Actor) -> Iterator[str]:
+    off = length((clip.root_positions[path.frames] - path.places) * GROUND)
+    if off.max() > _PATH:
+        yield (
+            f"The reference cannot keep up with the path: on frame {path.frames[off.argmax()]} "
+            f"the body is {off.max():.2f} m from it. Allow more time, or use a faster reference"
+        )
+    elif path.headings is not None:
+        facing = smooth(np.unwrap(actor.headings(clip.rotations[:, 0])), SWAY * clip.fps)
+        off = np.abs((facing[path.frames] - path.headings + np.pi) % (2 * np.pi) - np.pi)
+        if off.max() > _HEADING:
+            yield (
+                "The reference cannot turn as fast as the path: on frame "
+                f"{path.frames[off.argmax()]} the body faces {np.degrees(off.max()):.0f}° away"
+            )
+
+
+def _off_pose(clip: Clip, pose: KeyPose) -> Iterator[str]:
+    which = f"The key pose on frame {pose.frame}"
+    apart = 0.0 if pose.root is None else length(clip.root_positions[pose.frame] - pose.root)
+    if apart > _PATH:
+        yield f"{which} is struck {apart:.2f} m from its place: the body cannot get there in time"
+    own = clip.rotations[pose.frame, pose.joints]
+    if (turned := quat.angle(quat.mul(own, quat.inv(pose.rotations))).max()) > _POSE:
+        yield f"{which} gives way by {np.degrees(turned):.0f}° to a pin or to the loop"

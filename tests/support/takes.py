@@ -1,0 +1,111 @@
+"""Measures of a take against its reference, and GenMM's matching steps to time it against."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from animatica.body.humanoid import Humanoid
+from animatica.body.legs import animal_legs, human_legs
+from animatica.motion import quat
+from animatica.motion.resample import resample
+
+
+def six(clip):
+    """Each frame's 6D rotations (T, 6 J), at 30 fps."""
+    rotations = resample(clip, 30).rotations
+    return quat.to_matrix(rotations)[..., :2, :].reshape(len(rotations), -1)
+
+
+def distances(a, b):
+    return np.sqrt(np.maximum((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T, 0))
+
+
+def along_diagonals(matrix, size):
+    rows, columns = matrix.shape[0] - size + 1, matrix.shape[1] - size + 1
+    return sum(matrix[n : n + rows, n : n + columns] for n in range(size)) / size
+
+
+def coverage(reference, take):
+    """GANimator's: the share of the reference's 30-frame windows with a take's within 2."""
+    apart = distances(six(reference), six(take))
+    return float((along_diagonals(apart, min(30, *apart.shape)).min(axis=1) < 2).mean())
+
+
+def longest_copy(reference, take):
+    """Seconds for which the take follows the reference without a jump, at whatever tempo."""
+    own, new = six(reference), six(take)
+    near = distances(new, own) < 0.75 * np.linalg.norm(np.diff(own, axis=0), axis=1).mean()
+    runs, longest = np.zeros(len(own) + 2), 0
+    for row in near:
+        runs[2:] = row * (1 + np.maximum.reduce([runs[2:], runs[1:-1], runs[:-2]]))
+        longest = max(longest, runs.max())
+    return longest / 30
+
+
+def spread(reference, takes):
+    """How far seeds are apart frame by frame, against how far the reference's own frames are."""
+    own, poses = six(reference), [six(take) for take in takes]
+    apart = [np.linalg.norm(a - b, axis=1).mean() for a, b in pairwise(poses)]
+    return float(np.mean(apart) / distances(own, own).mean())
+
+
+def rates(clip, order, loop=False):
+    """Every joint's speed (order 1) or acceleration (2). A loop's are taken across its wrap too."""
+    places = clip.positions()
+    if loop:
+        places = np.concatenate([places, places[1:4] + places[-1, 0] - places[0, 0]])
+    return np.linalg.norm(np.diff(places, order, axis=0), axis=-1) * clip.fps**order
+
+
+def toes(clip):
+    person = Humanoid.find(clip)
+    return (human_legs(person) if person else animal_legs(clip.skeleton)).toes
+
+
+def slowest_toe(clip, joints, belt=0):
+    """The median speed of whichever toe is slowest, over a ground that moves as the `belt`."""
+    steps = np.diff(clip.positions(joints), axis=0) * clip.fps - belt
+    return float(np.median(np.linalg.norm(steps, axis=-1).min(axis=1)))
+
+
+def planted_speed(clip, contacts, belt=0):
+    """The mean speed of joints between two frames on which they are said to be planted."""
+    joints = [clip.skeleton.index(name) for name in contacts]
+    down = np.stack(list(contacts.values()), axis=1)
+    steps = np.diff(clip.positions(joints), axis=0) * clip.fps - belt
+    speeds = np.linalg.norm(steps, axis=-1)[down[1:] & down[:-1]]
+    return float(speeds.mean()) if len(speeds) else 0.0
+
+
+def bare_matching(clip, frames, seed, patch=11):
+    """GenMM's pyramid, start and matching (Li et al. 2023), with none of its finishing."""
+    root = clip.root_positions / np.abs(clip.skeleton.offsets).max()
+    steps = np.diff(root[:, ::2], axis=0, prepend=root[:1, ::2])
+    example = np.column_stack([six(clip), root[:, 1], steps]).astype(np.float32)
+    sizes = [5 * patch]
+    while sizes[-1] < len(example):
+        sizes.append(min(round(sizes[-1] / 0.75), len(example)))
+
+    def stretched(values, size):
+        at = np.linspace(0, len(values) - 1, size, dtype=np.float32)
+        low = np.minimum(at.astype(int), len(values) - 2)
+        return values[low] + (at - low)[:, None].astype(np.float32) * (
+            values[low + 1] - values[low]
+        )
+
+    take = stretched(stretched(example, sizes[0]), round(sizes[0] * frames / len(example)))
+    take = np.fmod(take + np.random.default_rng(seed).normal(0, 10, take.shape), 1).astype(
+        np.float32
+    )
+    for size in sizes:
+        level, take = stretched(example, size), stretched(take, round(size * frames / len(example)))
+        for _ in range(3):
+            squares = (take * take).sum(1)[:, None] + (level * level).sum(1) - 2 * take @ level.T
+            costs = along_diagonals(squares, patch) / take.shape[1]
+            chosen = (costs / (0.01 + costs.min(axis=0))).argmin(axis=1)
+            total, votes = np.zeros_like(take), np.zeros((len(take), 1), np.float32)
+            for n in range(patch):
+                total[n : n + len(chosen)] += level[chosen + n]
+                votes[n : n + len(chosen)] += 1
+            take = total / votes
+    return take
