@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import measure
 
-PARTS = ("rigs", "files", "retargeting", "cleanup")
+PARTS = ("rigs", "files", "retargeting", "cleanup", "engine", "serving")
 
 
 def main() -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import TINY, Floats, across, cross, dot, length, unit
+from ..motion.arrays import TINY, Floats, across, cross, dot, length, smoothstep, unit
 
 
 def middle_joint(
@@ -53,7 +53,7 @@ def reach(
     which is in its first joint's frame. A goal out of reach is pointed at.
 
     A straight knee must bend far for its leg to be a hair shorter. With `slack`, it bends only as
-    one would that is bent by that angle already, and its foot misses by a millimetre or two.
+    one would that is bent by that angle already, and its foot misses by some millimetres.
     """
     base = places[..., 0, :]
     to_goal: Floats = np.subtract(goal, base)
@@ -65,10 +65,16 @@ def reach(
     flat = across(lower, axis)
     bend = np.arctan2(dot(cross(upper, flat), axis), dot(upper, flat))
     gain = length(to_goal) ** 2 - spans(places, 0.0) ** 2
-    seeming = np.abs(bend) + slack * np.maximum(1 - np.abs(bend) / (2 * slack + TINY), 0.0) ** 2
-    cosine = np.cos(seeming) + gain / np.maximum(2 * length(upper) * length(flat), TINY)
-    wanted = np.arccos(np.clip(cosine, np.minimum(np.cos(seeming), -0.95), 1.0))
-    wanted = np.maximum(wanted - seeming + np.abs(bend), 0.0)
+    change = gain / np.maximum(2 * length(upper) * length(flat), TINY)
+
+    def bent(angle: Floats) -> Floats:
+        return np.arccos(np.clip(np.cos(angle) + change, np.minimum(np.cos(angle), -0.95), 1.0))
+
+    wanted, own = bent(bend), np.abs(bend)
+    if slack:
+        seeming = own + slack * np.maximum(1 - own / (2 * slack), 0.0) ** 2
+        softly = np.maximum(own + bent(seeming) - seeming, 0.0)
+        wanted += (softly - wanted) * (1 - smoothstep((softly - own) / (2 * slack)))
     # A knee that is locked backwards comes forward as it bends more, but not in one jump.
     locked = np.exp(-np.maximum(wanted**2 - bend**2, 0) / np.maximum(bend**2, TINY))
     bending = quat.about(axis, np.where(bend < 0, wanted * (1 - 2 * locked), wanted) - bend)

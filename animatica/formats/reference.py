@@ -1,5 +1,9 @@
 """`reference.json`: one MMCP `motion_reference` segment with its own skeleton."""
 
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
 import numpy as np
 
 from ..errors import AnimaticaError
@@ -143,7 +147,7 @@ def parse_segment(segment: js.Json, skeleton: Skeleton | None) -> Clip:
                 f"rotations[{number}] has {len(frame)} quaternions for {len(names)} joint_names"
             )
     rotations = quat.identity(len(frames), len(skeleton))
-    rotations[:, columns] = checked(frames, "rotations", (None, len(names), 4))
+    rotations[:, columns] = checked(_stacked(frames), "rotations", (None, len(names), 4))
     root = js.items(segment.get("root_positions"), "root_positions")
     duration = js.whole(segment.get("duration_frames", 0), "duration_frames")
     return Clip(
@@ -154,3 +158,12 @@ def parse_segment(segment: js.Json, skeleton: Skeleton | None) -> Clip:
         resting=frozenset(skeleton.names) - set(names),
         duration_frames=None if duration in (0, len(frames)) else duration,
     )
+
+
+def _stacked(frames: list[Any]) -> Any:
+    """Frames of quaternions as an array, at twice numpy's pace; if they are faulty, as they are."""
+    with suppress(TypeError, ValueError, OverflowError):
+        every = list(chain.from_iterable(frames))
+        if set(map(type, every)) == {list} and set(map(len, every)) == {4}:
+            return np.fromiter(chain.from_iterable(every), float).reshape(len(frames), -1, 4)
+    return frames

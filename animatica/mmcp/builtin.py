@@ -15,8 +15,9 @@ from ..motion.clip import checked_rate
 from ..progress import Progress
 from ..retargeting import retarget
 from ..synthesis import example_walk
+from ..synthesis.brief import VARIATION, Brief, Part
 from ..synthesis.directions import Directions
-from ..synthesis.engine import VARIATION, Brief, Part, synthesize
+from ..synthesis.engine import synthesize
 from . import constraints
 
 MODEL_ID = "animatica-recombine"

@@ -29,7 +29,7 @@ class Engine(Backbone):
         progress = PROGRESS.get(None) or Progress()
         try:
             progress.check()
-            takes = builtin.answer(request.model_dump(), progress)
+            takes = builtin.answer(request.model_dump(mode="json"), progress)
         except AnimaticaError as error:
             raise ProtocolError("invalid_request", str(error)) from error
         return MotionResult(

@@ -6,7 +6,7 @@ from ..motion import Clip, quat
 from ..motion.arrays import length
 from ..motion.filters import runs, smooth, widen
 
-_PASSES = 12
+_PASSES = 30
 
 
 def calmed(clip: Clip, limit: float) -> Clip:
@@ -26,7 +26,7 @@ def _rounded(clip: Clip, limit: float) -> Clip:
     """Each pass draws the joints above a jerky one a little towards their neighbours in time."""
     for _ in range(_PASSES):
         excess = np.maximum(length(np.diff(clip.positions(), 2, axis=0)) / limit - 1, 0.0)
-        if excess.max(initial=0) < 0.03:
+        if excess.max(initial=0) < 0.02:
             break
         own = excess[:, 0].copy()
         for joint in range(len(clip.skeleton) - 1, 0, -1):

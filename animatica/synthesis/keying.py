@@ -1,7 +1,5 @@
 """Meets key poses and pins exactly, and eases into and out of them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..body import ik
@@ -9,7 +7,7 @@ from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, Ints, length, unit
 from ..motion.axes import GROUND
-from ..motion.filters import bridge
+from ..motion.filters import bridge, widen
 from .course import Course
 from .directions import Directions, Pin
 
@@ -71,36 +69,32 @@ def firmness(directions: Directions, frames: int, fps: float) -> Floats:
     return np.clip(bridge(np.ones(frames), known, _EASE[1] * fps), 0.0, 1.0)
 
 
-def within_reach(clip: Clip, course: Course, pins: tuple[Pin, ...], actor: Actor) -> Course:
-    """The course with more places, from which to reach pins that are too far from this clip."""
-    places: dict[int, Floats] = {}
+def standpoints(
+    clip: Clip, course: Course, pins: tuple[Pin, ...], actor: Actor
+) -> dict[int, Floats]:
+    """Places by frame, from which to reach pins that are too far from this clip.
+
+    There are none where the `course` has its own.
+    """
+    told = np.zeros(len(clip), bool)
+    told[course.place_keys[0]] = True
+    told, places = widen(told, 0.5 * clip.fps), dict[int, Floats]()
     for pin in pins:
-        limb = _limb_of(pin.joint, actor)
-        limb = (
-            None if actor.legs and limb is not None and limb < len(actor.legs) else limb
-        )  # it steps there
-        base = pin.joint if limb is None else actor.limbs[0][limb, 0]
-        poses = _frames(clip, pin.frames)
-        apart = pin.places - poses.positions(base)
-        reach = (
-            0.15 * actor.size
-            if limb is None
-            else 0.9 * ik.spans(poses.positions(actor.limbs[0][limb]))
-        )
+        poses, limb = _frames(clip, pin.frames), _limb_of(pin.joint, actor)
+        if limb is None or limb < len(actor.legs or ()):  # a foot steps there, as a head leans
+            apart, reach = pin.places - poses.positions(pin.joint), np.array(0.15 * actor.size)
+        else:
+            arm = poses.positions(actor.limbs[0][limb])
+            apart, reach = pin.places - arm[:, 0], 0.9 * ik.spans(arm)
         # The body can crouch and bow for what is below it, so no less than half the reach is left.
         level = np.sqrt(np.maximum(reach**2 - apart[:, 1] ** 2, (0.5 * reach) ** 2))
-        over = np.maximum(length(apart * GROUND) - level, 0.0)
-        if pin.joint and over.max() > 0.05 * actor.size:
+        over, free = np.maximum(length(apart * GROUND) - level, 0.0), ~told[pin.frames]
+        if over.max() > 0.05 * actor.size:
             goals = (poses.root_positions + unit(apart * GROUND) * over[:, None]) * GROUND
-            told = np.append(course.place_keys[0], -np.inf)
-            free = (
-                np.abs(pin.frames[:, None] - told[:: len(told) // 512 + 1]).min(axis=1)
-                > 0.5 * clip.fps
-            )
-            places |= dict(zip(pin.frames[free].tolist(), goals[free], strict=True))
+            places |= zip(pin.frames[free].tolist(), goals[free], strict=True)
     if places and not course.places and min(places) > clip.fps:
         places[0] = clip.root_positions[0] * GROUND
-    return replace(course, places=places | course.places) if places else course
+    return places
 
 
 def _limb_of(joint: int, actor: Actor) -> int | None:

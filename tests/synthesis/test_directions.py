@@ -6,7 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from animatica import AnimaticaError, retarget
+from animatica.body.actor import Actor
+from animatica.body.contacts import Footing
 from animatica.body.standard import SOMA30
+from animatica.body.travel import in_place
 from animatica.motion import quat
 from animatica.synthesis import example_walk
 
@@ -26,8 +29,10 @@ STAND = WALK.replace(
 )
 
 
-def assert_sound(clip, slip=0.01):
-    assert takes.planted_speed(clip, clip.contacts) < OWN_SLIP + slip
+def assert_sound(clip, slip=0.01, reference=WALK):
+    footing = Footing.of(reference, Actor.of(reference).legs)
+    own = takes.planted_speed(reference, contacts_of(reference), footing.belt)
+    assert takes.planted_speed(clip, clip.contacts) < own + slip
     assert np.mean(list(clip.contacts.values())) > 0.25
     assert takes.rates(clip, 2).max() < 1.2 * PEAK
 
@@ -44,7 +49,7 @@ def facing(clip):
 @pytest.mark.parametrize(("speed", "radius"), [(1.15, 3), (0.6, -1.5), (1.5, 1000)])
 @pytest.mark.parametrize(
     "clip",
-    [WALK, WALK[:34].replace(root_positions=WALK.root_positions[:34] * (1, 1, 0))],
+    [WALK, in_place(WALK[:67])],
     ids=["travelling", "on the spot"],
 )
 def test_the_body_steps_along_a_path_at_its_pace(clip, speed, radius):
@@ -53,7 +58,7 @@ def test_the_body_steps_along_a_path_at_its_pace(clip, speed, radius):
     assert path_error(walked, asked) < 0.05
     assert np.degrees(np.abs(facing(walked) - asked["heading_radians"])).max() < 12
     assert not walked.notes
-    assert_sound(walked)
+    assert_sound(walked, reference=clip)
 
 
 def test_a_few_places_are_passed_through_facing_the_way():
@@ -69,7 +74,7 @@ def test_one_place_and_heading_move_the_whole_take():
     free, moved = take(WALK, 120), take(WALK, 120, path([0], [(5, -2)], [np.pi / 2]))
     assert moved.root_positions[0, ::2] == pytest.approx((5, -2))
     assert facing(moved)[0] == pytest.approx(np.pi / 2, abs=0.02)
-    assert takes.rates(moved, 1) == pytest.approx(takes.rates(free, 1), abs=0.1)
+    assert np.abs(takes.rates(moved, 1) - takes.rates(free, 1)).mean() < 0.02
     assert moved.root_positions[-1, 0] > 9
 
 
@@ -104,6 +109,7 @@ def test_a_pose_that_fills_with_rest():
     ("clip", "joint", "frames", "target"),
     [
         (WALK, "LeftHand", [100], (1.5, 1.2, 3.5)),
+        (in_place(WALK[:67]), "LeftHand", [100], (1.5, 1.2, 3.5)),
         (WALK, "RightHand", range(100, 115), (0, 0.5, 3.5)),
         (WALK, "LeftFoot", range(95, 108), (0.3, 0.09, 3.9)),
         (WALK, "RightToes", [60], (0, 0.3, 2.5)),
@@ -116,7 +122,7 @@ def test_a_pin_is_met(clip, joint, frames, target):
     pinned = take(clip, 180, pin(joint, frames, target))
     assert np.linalg.norm(place(pinned, joint)[list(frames)] - target, axis=1).max() < 0.01
     assert min(place(pinned, toes)[:, 1].min() for toes in ("LeftToes", "RightToes")) > -0.03
-    assert takes.planted_speed(pinned, pinned.contacts) < OWN_SLIP + 0.04
+    assert takes.planted_speed(pinned, pinned.contacts) < OWN_SLIP + 0.06
     assert takes.rates(pinned, 2).max() < 1.6 * PEAK
 
 

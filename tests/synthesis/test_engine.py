@@ -131,7 +131,7 @@ def test_no_variation_is_the_reference_itself_and_then_more():
     short, long = (generate(WALK, duration_frames=n, seed=n, variation=0)[0] for n in (100, 400))
     assert gap(short, WALK[:100]) < 1e-3
     assert gap(long[:170], WALK[:170]) < 1e-3
-    assert gap(long[:180], WALK) < 0.01
+    assert gap(long[:180], WALK) < 0.05  # its last third of a second leads into what follows
     assert speeds(long, 2).max() < 1.2 * speeds(WALK, 2).max()
     assert gap(long, generate(WALK, duration_frames=400, seed=5, variation=0)[0]) == 0
 

@@ -1,0 +1,104 @@
+"""From a steered take to a finished one: the ground, the keys, planted feet, a closed loop."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..body.actor import Actor
+from ..motion import Clip, quat
+from ..motion.arrays import Floats, Ints
+from ..motion.axes import GROUND, Y
+from . import loops
+from .brief import Brief
+from .calming import calmed
+from .course import Course
+from .directions import Directions
+from .example import Example
+from .keying import firmness, fixed_feet, keyed
+from .misses import misses
+from .playing import Played
+from .steering import Steered
+from .terrain import Terrain
+
+_MARGIN = 2.0  # seconds of a loop that are laid before and after it while its feet are planted
+_JERKIER = 1.15  # than its reference, at most
+_DIRECTED = 40.0  # metres a second squared that directions may ask of however calm a reference
+_LOOSE_FLOOR = 0.15  # metres: a reference that stands farther from 0 has a floor of its own
+
+
+def finished(
+    played: Played, steered: Steered, examples: list[Example], course: Course, brief: Brief
+) -> Clip:
+    actor, directions, feet = examples[0].actor, brief.directions, played.feet
+    clip, terrain = steered.clip, None
+    if directions.ground is not None:
+        floor = examples[0].floor * (abs(examples[0].floor) > _LOOSE_FLOOR * actor.size)
+        terrain = Terrain(directions.ground - floor * Y, actor.size)
+        rises = terrain.under_body(clip.root_positions, clip.fps)
+        clip = clip.replace(root_positions=clip.root_positions + rises[:, None] * Y)
+    reachable = _reachable(directions, clip, actor)
+    clip = keyed(clip, reachable, actor, with_body=True)
+    travels, turns = (
+        examples[0].freedom.travels or course.leads,
+        course.leads or bool(course.headings),
+    )
+    if brief.loop:
+        clip = loops.closed(clip, travels, turns, examples[0].brisk)
+    if feet and actor.legs and len(clip) > 2:
+        clip = _planted(clip, played, actor, reachable, steered.strides, terrain, brief.loop)
+    limit = _JERKIER * max(example.peak_acceleration for example in examples)
+    limit = max(limit, _DIRECTED * actor.size * bool(directions or examples[1:]))
+    if brief.loop and len(clip) > 2:
+        laid = loops.repeated(loops.sealed(clip, travels, turns), 10)[0]
+        clip = calmed(laid, limit)[10:-10].replace(contacts=clip.contacts)
+    elif brief.transition or len(examples) == 1:
+        clip = calmed(clip, limit)
+    clip = keyed(clip, reachable, actor, with_body=False)
+    if brief.loop:
+        clip = loops.sealed(clip, travels, turns)
+    notes = misses(clip, directions, actor, terrain)
+    notes += [
+        "The reference never stands still, so the body marks time where the path stops"
+    ] * steered.marks_time
+    return clip.replace(rotations=quat.continuous(clip.rotations)).noting(*notes)
+
+
+def _reachable(directions: Directions, clip: Clip, actor: Actor) -> Directions:
+    """Where the body could not get to, a pose is struck where the body is: it would skate there."""
+
+    def near(places: Floats, frames: Ints | int) -> Floats:
+        apart = (places - clip.root_positions[frames]) * GROUND
+        return places - apart * (np.linalg.norm(apart, axis=-1, keepdims=True) > 0.1 * actor.size)
+
+    poses = [
+        p if p.root is None else replace(p, root=near(p.root, p.frame)) for p in directions.poses
+    ]
+    pins = [p if p.joint else replace(p, places=near(p.places, p.frames)) for p in directions.pins]
+    return replace(directions, poses=tuple(poses), pins=tuple(pins))
+
+
+def _planted(
+    clip: Clip,
+    played: Played,
+    actor: Actor,
+    directions: Directions,
+    strides: Floats | None,
+    terrain: Terrain | None,
+    loop: bool,
+) -> Clip:
+    assert played.feet
+    assert actor.legs
+    fixed, firm = (
+        fixed_feet(directions, actor, len(clip)),
+        firmness(directions, len(clip), clip.fps),
+    )
+    anchors = np.ones(fixed.shape)
+    anchors[: played.untouched * (not loop)] = 1e4
+    margin = round(_MARGIN * clip.fps) * loop
+    laid, own = loops.repeated(clip, margin) if loop else (clip, np.arange(len(clip)))
+    if directions:  # the body must stay where it has been put
+        strides = np.zeros((len(own), len(actor.legs), 3)) if strides is None else strides[own]
+    locked = played.feet[own].lock(
+        laid, actor.legs, anchors[own], fixed[own], strides, terrain, firm[own]
+    )
+    return locked[margin : margin + len(clip)]
