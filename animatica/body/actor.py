@@ -42,6 +42,11 @@ class Actor:
         arms, hinges = self.person.limbs(ARM), self.person.hinges(ARM)
         return np.concatenate([self.legs.joints, arms]), np.concatenate([self.legs.hinges, hinges])
 
+    def limb_of(self, joint: int) -> int | None:
+        """The limb at whose end a joint is, or hangs."""
+        line = self.skeleton.lineage(joint)
+        return next((n for n, limb in enumerate(self.limbs[0].tolist()) if limb[2] in line), None)
+
     def headings(self, turns: Floats) -> Floats:
         """Which way the body faces (...) when its root has these rotations (..., 4)."""
         upright = quat.inv(self.person.t_pose[0]) if self.person else quat.IDENTITY

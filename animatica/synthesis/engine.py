@@ -18,9 +18,10 @@ from .example import Example
 from .features import Freedom
 from .feet import Feet
 from .finishing import finished
-from .keying import standing, standpoints
+from .keying import standing
 from .playing import Played, Wants, play
 from .splice import splice
+from .standpoints import standpoints
 from .steering import Steered, steer
 
 

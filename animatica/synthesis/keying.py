@@ -6,9 +6,7 @@ from ..body import ik
 from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, Ints, length, unit
-from ..motion.axes import GROUND
-from ..motion.filters import bridge, widen
-from .course import Course
+from ..motion.filters import bridge
 from .directions import Directions, Pin
 
 _EASE = (0.35, 1.2)  # seconds: the least, and the most for a large change
@@ -51,7 +49,7 @@ def standing(directions: Directions, actor: Actor, frames: int) -> Bools:
     """The frames (T, L) on which a foot is pinned to one place, no higher than a step."""
     stands = np.zeros((frames, len(actor.legs or ())), bool)
     for pin in directions.pins:
-        leg = _limb_of(pin.joint, actor)
+        leg = actor.limb_of(pin.joint)
         low = pin.places[:, 1].max() < 0.2 * actor.size or directions.ground is not None
         if leg is not None and leg < stands.shape[1] and low:
             stands[pin.frames, leg] = (
@@ -69,45 +67,12 @@ def firmness(directions: Directions, frames: int, fps: float) -> Floats:
     return np.clip(bridge(np.ones(frames), known, _EASE[1] * fps), 0.0, 1.0)
 
 
-def standpoints(
-    clip: Clip, course: Course, pins: tuple[Pin, ...], actor: Actor
-) -> dict[int, Floats]:
-    """Places by frame, from which to reach pins that are too far from this clip.
-
-    There are none where the `course` has its own.
-    """
-    told = np.zeros(len(clip), bool)
-    told[course.place_keys[0]] = True
-    told, places = widen(told, 0.5 * clip.fps), dict[int, Floats]()
-    for pin in pins:
-        poses, limb = _frames(clip, pin.frames), _limb_of(pin.joint, actor)
-        if limb is None or limb < len(actor.legs or ()):  # a foot steps there, as a head leans
-            apart, reach = pin.places - poses.positions(pin.joint), np.array(0.15 * actor.size)
-        else:
-            arm = poses.positions(actor.limbs[0][limb])
-            apart, reach = pin.places - arm[:, 0], 0.9 * ik.spans(arm)
-        # The body can crouch and bow for what is below it, so no less than half the reach is left.
-        level = np.sqrt(np.maximum(reach**2 - apart[:, 1] ** 2, (0.5 * reach) ** 2))
-        over, free = np.maximum(length(apart * GROUND) - level, 0.0), ~told[pin.frames]
-        if over.max() > 0.05 * actor.size:
-            goals = (poses.root_positions + unit(apart * GROUND) * over[:, None]) * GROUND
-            places |= zip(pin.frames[free].tolist(), goals[free], strict=True)
-    if places and not course.places and min(places) > clip.fps:
-        places[0] = clip.root_positions[0] * GROUND
-    return places
-
-
-def _limb_of(joint: int, actor: Actor) -> int | None:
-    line = actor.skeleton.lineage(joint)
-    return next((n for n, limb in enumerate(actor.limbs[0].tolist()) if limb[2] in line), None)
-
-
-def _frames(clip: Clip, frames: Ints) -> Clip:
+def poses_at(clip: Clip, frames: Ints) -> Clip:
     return Clip(clip.skeleton, clip.rotations[frames], clip.root_positions[frames], clip.fps)
 
 
 def _pinned(clip: Clip, pin: Pin, actor: Actor, with_body: bool) -> Clip:
-    poses, limb, skeleton = _frames(clip, pin.frames), _limb_of(pin.joint, actor), clip.skeleton
+    poses, limb, skeleton = poses_at(clip, pin.frames), actor.limb_of(pin.joint), clip.skeleton
     top = pin.joint if limb is None else int(actor.limbs[0][limb, 0])
     hips = (
         set()
@@ -117,9 +82,9 @@ def _pinned(clip: Clip, pin: Pin, actor: Actor, with_body: bool) -> Clip:
     helpers = [joint for joint in skeleton.lineage(top)[1:-1] if joint not in hips][-_HELPERS:]
     poses = _reached(poses, pin, actor, limb)
     for joint in helpers if with_body else ():
-        poses = _reached(_aimed(poses, pin, joint, _BEND), pin, actor, limb)
+        poses = _reached(_aimed(poses, pin, joint, top), pin, actor, limb)
     for joint in helpers[::-1] * 3 if limb is None else ():
-        poses = _aimed(poses, pin, joint, _BEND)
+        poses = _aimed(poses, pin, joint, top)
     if with_body or limb is None:
         left = pin.places - poses.positions(pin.joint)
         if pin.joint and actor.legs:  # it can crouch and lean, but not float
@@ -138,10 +103,14 @@ def _pinned(clip: Clip, pin: Pin, actor: Actor, with_body: bool) -> Clip:
     return _eased(clip, rotations, root, known, actor)
 
 
-def _aimed(poses: Clip, pin: Pin, joint: int, most: float) -> Clip:
-    places, turns = poses.world([joint, pin.joint])
-    turn = quat.to_rotvec(quat.between(places[:, 1] - places[:, 0], pin.places - places[:, 0]))
-    turn *= np.minimum(most / (length(turn) + TINY), 1.0)[:, None]
+def _aimed(poses: Clip, pin: Pin, joint: int, top: int) -> Clip:
+    """A joint turned so that `top`, below it, goes towards the pin, by as much as that is missed."""
+    places, turns = poses.world([joint, top, pin.joint])
+    arm, missed = places[:, 1] - places[:, 0], length(pin.places - places[:, 2])
+    turn = quat.to_rotvec(quat.between(arm, pin.places - places[:, 0]))
+    turn *= np.minimum(
+        np.minimum(_BEND, missed / (length(arm) + TINY)) / (length(turn) + TINY), 1.0
+    )[:, None]
     rotations = poses.rotations.copy()
     rotations[:, joint] = ik.turned(rotations[:, joint], turns[:, 0], quat.from_rotvec(turn))
     return poses.replace(rotations=rotations)
