@@ -18,7 +18,7 @@ _CURES = {
     "payload_too_large": "send a shorter range or fewer bones",
     "schema_validation": "the server may speak an older MMCP; update it",
     "version_unsupported": "use a server that speaks MMCP 1.2 or a later 1.x",
-    "unauthorized": "the server needs a valid token",
+    "unauthorized": "set ANIMATICA_TOKEN to a valid token",
     "forbidden": "this account may not use that model",
     "quota_exceeded": "the account's quota is used up",
     "rate_limited": _LATER,

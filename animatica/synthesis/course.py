@@ -9,7 +9,7 @@ from ..body.actor import Actor
 from ..motion import quat
 from ..motion.arrays import TINY, Bools, Floats, Ints, dot, length, unit
 from ..motion.axes import GROUND, Y, Z
-from ..motion.filters import rate, smooth
+from ..motion.filters import bridge, rate, smooth
 from .directions import Directions
 
 _APART = 0.5  # seconds: between keys that are farther apart, the way is ours to choose
@@ -17,15 +17,19 @@ _APART = 0.5  # seconds: between keys that are farther apart, the way is ours to
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    """Places over the ground by frame, and headings by frame."""
+    """By frame: places over the ground, a path's headings, and those of key poses.
+
+    On its way somewhere, a body turns to the `glances` only for a moment.
+    """
 
     places: dict[int, Floats]
     headings: dict[int, float]
+    glances: dict[int, float]
     fps: float
 
     @classmethod
     def of(cls, directions: Directions, actor: Actor, fps: float) -> "Course":
-        places, headings = dict[int, Floats](), dict[int, float]()
+        places, headings, glances = dict[int, Floats](), dict[int, float](), dict[int, float]()
         for path in directions.paths:
             places |= zip(path.frames.tolist(), path.places * GROUND, strict=True)
             if path.headings is not None:
@@ -37,8 +41,8 @@ class Course:
             if pose.root is not None:
                 places[pose.frame] = pose.root * GROUND
             if pose.joints[0] == 0:
-                headings[pose.frame] = float(actor.headings(pose.rotations[0]))
-        return cls(places, headings, fps)
+                glances[pose.frame] = float(actor.headings(pose.rotations[0]))
+        return cls(places, headings, glances, fps)
 
     @cached_property
     def place_keys(self) -> tuple[Ints, Floats]:
@@ -47,8 +51,8 @@ class Course:
 
     @cached_property
     def heading_keys(self) -> tuple[Ints, Floats]:
-        frames = sorted(self.headings)
-        return np.array(frames, int), np.array([self.headings[n] for n in frames])
+        headings = self.headings if self.leads else self.headings | self.glances
+        return np.array(sorted(headings), int), np.array([headings[n] for n in sorted(headings)])
 
     @property
     def leads(self) -> bool:
@@ -95,10 +99,21 @@ class Course:
         frames, asked = self.heading_keys
         inside = (frames >= first) & (frames < first + len(headings))
         if not inside.any():
-            return headings
+            return self._glancing(headings, first)
         frames, off = frames[inside] - first, asked[inside] - headings[frames[inside] - first]
         off = np.unwrap((off + np.pi) % (2 * np.pi) - np.pi)
-        return headings + eased(frames, off[:, None], len(headings))[:, 0]
+        return self._glancing(headings + eased(frames, off[:, None], len(headings))[:, 0], first)
+
+    def _glancing(self, headings: Floats, first: int) -> Floats:
+        off = np.full(len(headings), np.nan)
+        for frame, heading in self.glances.items() if self.leads else ():
+            if 0 <= frame - first < len(off):
+                off[frame - first] = (heading - headings[frame - first] + np.pi) % (
+                    2 * np.pi
+                ) - np.pi
+        known = ~np.isnan(off)
+        seconds = 0.5 + np.abs(off[known]).max(initial=0) / 2
+        return headings + bridge(np.nan_to_num(off), known, seconds * self.fps)
 
 
 def bearings(velocities: Floats, least: float | Floats) -> Floats:

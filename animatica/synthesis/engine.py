@@ -36,9 +36,14 @@ def synthesize(parts: Sequence[Part], brief: Brief, progress: Progress) -> list[
     notes = ["The reference is under half a second long, so the take can only repeat it"]
     notes *= any(len(clip) < 0.4 * clip.fps for clip in references)
 
+    if not brief.variation and len(parts[0].seeds) > 1:
+        notes.append("With a variation of 0, all samples are the same")
+    # Among walks that travel, one on the spot must too.
+    mixed = len(references) > 1 and any(Freedom.of(clip).travels for clip in references)
+
     @cache
     def examples(travelling: bool) -> list[Example]:
-        return [Example.of(clip, actor, travelling, progress) for clip in references]
+        return [Example.of(clip, actor, travelling or mixed, progress) for clip in references]
 
     def along(course: Course, seeds: Sequence[int]) -> tuple[Played, Steered]:
         played = _played(examples(course.leads), parts, course, brief, seeds, progress)

@@ -54,9 +54,12 @@ class Example:
         clip, feet, floor = _with_next_frame(reference), None, 0.0
         if actor.legs:
             footing = Footing.of(clip, actor.legs)
-            way = np.arange(len(clip))[:, None] * footing.belt * travelling / clip.fps
-            clip = clip.replace(root_positions=clip.root_positions - way)
-            feet, floor = Feet.of(clip, footing, footing.belt * (not travelling)), footing.floor
+            belt = footing.belt
+            if travelling and not Freedom.of(clip).travels:
+                pace = belt if belt.any() else _loose_belt(footing)
+                way = np.arange(len(clip))[:, None] * pace / clip.fps
+                clip, belt = clip.replace(root_positions=clip.root_positions - way), 0 * belt
+            feet, floor = Feet.of(clip, footing, belt), footing.floor
         freedom = Freedom.of(clip)
         freedom = Freedom(True, True) if travelling and freedom.travels else freedom
         shortest_run = max(min(round(_SHORTEST_RUN * clip.fps), len(reference) // 3), 1)
@@ -88,15 +91,27 @@ class Example:
     def _places(self) -> Floats:
         return self.clip.positions()
 
-    @cached_property
-    def peak_acceleration(self) -> float:
+    def peak_acceleration(self, fps: float) -> float:
+        """Of any joint, as it shows at that rate."""
         own = self._places[: self.period + 1 if self.period else None]
-        return float(length(np.diff(own, 2, axis=0)).max()) * self.clip.fps**2
+        lag = int(np.clip(round(self.clip.fps / fps), 1, (len(own) - 1) // 2))
+        bends = own[2 * lag :] - 2 * own[lag:-lag] + own[: -2 * lag]
+        return float(length(bends).max()) * (self.clip.fps / lag) ** 2
+
+    @cached_property
+    def shortest_cycle(self) -> float:
+        """The seconds after which it is most nearly back where it was."""
+        cuts = self.cuts
+        back = cuts.origins > cuts.targets
+        good = back & (cuts.costs <= 1.5 * cuts.costs[back].min() + 0.1)
+        return float((cuts.origins - cuts.targets)[good].min()) / self.clip.fps
 
     @cached_property
     def brisk(self) -> float:
         """The acceleration that hiding a cut may add: a calm reference hides little."""
-        return float(np.clip(0.15 * self.peak_acceleration / body_size(self.clip), 0.1, BRISK))
+        return float(
+            np.clip(0.15 * self.peak_acceleration(self.clip.fps) / body_size(self.clip), 0.1, BRISK)
+        )
 
     @cached_property
     def liveliness(self) -> Floats:
@@ -142,6 +157,15 @@ class Example:
     def tenth(self) -> int:
         """Frames in a tenth of a second."""
         return min(max(round(self.clip.fps / 10), 1), len(self) - 1)
+
+
+def _loose_belt(footing: Footing) -> Floats:
+    """The ground's velocity under a keyed cycle whose low feet go one way, if unevenly."""
+    heights = footing.clearance
+    low = heights <= np.quantile(heights, 0.3, axis=0)
+    velocities = rate(footing.soles[:, :, -1] * GROUND, footing.fps)[low]
+    goes = np.median(length(velocities)) > _STRIDING * footing.legs.size
+    return np.median(velocities, axis=0) * (goes and length(unit(velocities).mean(axis=0)) > 0.6)
 
 
 def _with_next_frame(clip: Clip) -> Clip:

@@ -34,19 +34,19 @@ def finished(
     if directions.ground is not None:
         floor = examples[0].floor * (abs(examples[0].floor) > _LOOSE_FLOOR * actor.size)
         terrain = Terrain(directions.ground - floor * Y, actor.size)
-        rises = terrain.under_body(clip.root_positions, clip.fps)
+        rises = terrain.under_body(
+            clip.positions(actor.legs.joints[:, 2] if actor.legs else [0]), clip.fps
+        )
         clip = clip.replace(root_positions=clip.root_positions + rises[:, None] * Y)
     reachable = _reachable(directions, clip, actor)
     clip = keyed(clip, reachable, actor, with_body=True)
-    travels, turns = (
-        examples[0].freedom.travels or course.leads,
-        course.leads or bool(course.headings),
-    )
+    travels = GROUND * (examples[0].freedom.travels or course.leads) + Y * (terrain is not None)
+    turns = course.leads or bool(course.headings or course.glances)
     if brief.loop:
         clip = loops.closed(clip, travels, turns, examples[0].brisk)
     if feet and actor.legs and len(clip) > 2:
         clip = _planted(clip, played, actor, reachable, steered.strides, terrain, brief.loop)
-    limit = _JERKIER * max(example.peak_acceleration for example in examples)
+    limit = _JERKIER * max(example.peak_acceleration(clip.fps) for example in examples)
     limit = max(limit, _DIRECTED * actor.size * bool(directions or examples[1:]))
     if brief.loop and len(clip) > 2:
         laid = loops.repeated(loops.sealed(clip, travels, turns), 10)[0]
@@ -58,8 +58,14 @@ def finished(
         clip = loops.sealed(clip, travels, turns)
     notes = misses(clip, directions, actor, terrain)
     notes += [
-        "The reference never stands still, so the body marks time where the path stops"
+        "The reference never stands still, so the body marks time where it must stay"
     ] * steered.marks_time
+    if brief.loop and len(clip) < 0.8 * (cycle := examples[0].shortest_cycle * clip.fps):
+        notes.append(
+            f"The loop is too short for this motion, which repeats in about {cycle:.0f} frames"
+        )
+    if actor.legs and course.leads and not any(map(np.any, clip.contacts.values())):
+        notes.append("No foot is ever planted in the reference, so feet may slide along the path")
     return clip.replace(rotations=quat.continuous(clip.rotations)).noting(*notes)
 
 
@@ -92,6 +98,7 @@ def _planted(
         fixed_feet(directions, actor, len(clip)),
         firmness(directions, len(clip), clip.fps),
     )
+    firm = np.maximum(firm, terrain is not None)  # or the hips would climb a step at a time
     anchors = np.ones(fixed.shape)
     anchors[: played.untouched * (not loop)] = 1e4
     margin = round(_MARGIN * clip.fps) * loop

@@ -104,7 +104,7 @@ def _pinned(clip: Clip, pin: Pin, actor: Actor, with_body: bool) -> Clip:
 
 
 def _aimed(poses: Clip, pin: Pin, joint: int, top: int) -> Clip:
-    """A joint turned so that `top`, below it, goes towards the pin, by as much as that is missed."""
+    """A joint turned so that `top`, below it, goes towards the pin by as much as is missed."""
     places, turns = poses.world([joint, top, pin.joint])
     arm, missed = places[:, 1] - places[:, 0], length(pin.places - places[:, 2])
     turn = quat.to_rotvec(quat.between(arm, pin.places - places[:, 0]))

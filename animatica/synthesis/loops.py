@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion import Clip, quat
-from ..motion.arrays import Ints, smoothstep
+from ..motion.arrays import Floats, Ints, smoothstep
 from ..motion.axes import GROUND, Y
 from ..motion.filters import smooth
 from .example import SWAY
@@ -19,8 +19,8 @@ def straightened(clip: Clip) -> Clip:
     return moved(clip, own, turned_way(own, turn), turn)
 
 
-def closed(clip: Clip, travels: bool, turns: bool, brisk: float) -> Clip:
-    """The end gives way. It may be somewhere else if it `travels`, and turned if it `turns`."""
+def closed(clip: Clip, travels: Floats, turns: bool, brisk: float) -> Clip:
+    """The end gives way. It may be elsewhere on the axes that it `travels` (3,), and turned."""
     if len(clip) < 3:
         return clip
     whole, first = _ends(clip, travels, turns)
@@ -30,7 +30,7 @@ def closed(clip: Clip, travels: bool, turns: bool, brisk: float) -> Clip:
     return clip.replace(rotations=hidden.rotations, root_positions=hidden.root_positions)
 
 
-def sealed(clip: Clip, travels: bool, turns: bool) -> Clip:
+def sealed(clip: Clip, travels: Floats, turns: bool) -> Clip:
     """A clip that is all but closed, closed exactly."""
     whole, first = _ends(clip, travels, turns)
     shares = smoothstep(
@@ -40,11 +40,11 @@ def sealed(clip: Clip, travels: bool, turns: bool) -> Clip:
     return clip.replace(rotations=values[:, :-1], root_positions=values[:, -1, :3])
 
 
-def _ends(clip: Clip, travels: bool, turns: bool) -> tuple[Piece, Piece]:
+def _ends(clip: Clip, travels: Floats, turns: bool) -> tuple[Piece, Piece]:
     """The whole clip, and its first frame as it would follow the last."""
     apart = quat.twist(quat.mul(clip.rotations[-1, 0], quat.inv(clip.rotations[0, 0])), Y)
     turn, root = quat.about(Y, apart * turns), clip.root_positions
-    shift = (root[-1] - quat.rotate(turn, root[0])) * GROUND * travels
+    shift = (root[-1] - quat.rotate(turn, root[0])) * travels
     whole = Piece(clip, 0, len(clip) - 1, quat.IDENTITY, 0 * shift, None)
     return whole, Piece(clip, 0, 1, turn, shift, whole)
 
@@ -52,11 +52,11 @@ def _ends(clip: Clip, travels: bool, turns: bool) -> tuple[Piece, Piece]:
 def repeated(clip: Clip, margin: int) -> tuple[Clip, Ints]:
     """A closed clip with more of itself before and after, and which of its frames those are."""
     rounds, own = np.divmod(np.arange(-margin, len(clip) + margin), len(clip) - 1)
-    rotations, root = clip.rotations[own], clip.root_positions[own]
+    rotations = clip.rotations[own]
     apart = quat.twist(quat.mul(clip.rotations[-1, 0], quat.inv(clip.rotations[0, 0])), Y)
     turns = quat.about(Y, apart * rounds)
     rotations[:, 0] = quat.mul(turns, rotations[:, 0])
     steps = quat.rotate(turns, np.diff(clip.root_positions, axis=0)[own])
     way = np.cumsum(steps, axis=0) - steps
-    root = (way - way[margin] + clip.root_positions[0]) * GROUND + root * Y
+    root = way - way[margin] + clip.root_positions[0]
     return clip.replace(rotations=rotations, root_positions=root, contacts={}), own

@@ -37,8 +37,9 @@ def _off_path(clip: Clip, path: RootPath, actor: Actor) -> Iterator[str]:
     off = length((clip.root_positions[path.frames] - path.places) * GROUND)
     if off.max() > _PATH:
         yield (
-            f"The reference cannot keep up with the path: on frame {path.frames[off.argmax()]} "
-            f"the body is {off.max():.2f} m from it. Allow more time, or use a faster reference"
+            f"The body cannot keep up with the path: on frame {path.frames[off.argmax()]} it is "
+            f"{off.max():.2f} m behind. Allow more time, let it face its way, "
+            "or use a faster reference"
         )
     elif path.headings is not None:
         facing = smooth(np.unwrap(actor.headings(clip.rotations[:, 0])), SWAY * clip.fps)

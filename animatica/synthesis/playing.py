@@ -210,7 +210,9 @@ def _loop_starts(example: Example, frames: int) -> list[int]:
     starts = [0, *cuts.targets[back[np.argsort(cuts.costs[back])[:1]]].tolist()]
     if 0 < frames < len(example) - 1:
         starts.append(int(length(features[frames:-1] - features[: -frames - 1]).argmin()))
-    return list(dict.fromkeys(starts))
+    return list(
+        dict.fromkeys(min(start, len(example) - 1 - example.shortest_run) for start in starts)
+    )
 
 
 def _upper_joints(example: Example) -> list[int]:

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..motion import Clip, quat
-from ..motion.arrays import Floats, dot, length, smoothstep
+from ..motion.arrays import TINY, Floats, dot, length, smoothstep
 from ..motion.axes import GROUND, Y
 from .features import Freedom, body_size
 
@@ -108,6 +108,12 @@ class Seams:
             self._like.fps,
             ((length(v) * self._levers).max() for v in (jump, kink)),
         )
+        if not room_after and len(new.values) > 2 and old.stop > 1:
+            # The ends of a loop are a frame apart in speed, and motion that swerves there should.
+            bends = (length(np.diff(v, 2, axis=0)[0]) for v in (old.values[-3:], new.values[:3]))
+            kink = (
+                kink * np.maximum(1 - 2 * np.maximum(*bends) / (length(kink) + TINY), 0.0)[:, None]
+            )
         half = max(np.clip(np.sqrt(1.5 * size / self._brisk), *_FADE) * fps, least / 2, 1.0)
         brief = max(np.clip(swerve * fps / (2 * self._brisk), _FADE[0], 2 * _FADE[0]) * fps, 1.0)
         half = max(half, brief)
@@ -125,7 +131,7 @@ class Seams:
             rounded = brief / 4 * np.maximum(1 - np.abs(since) / brief, 0.0) ** 2
         else:
             side = np.maximum(since if after > before else -since, 0)
-            rounded = -side * np.maximum(1 - side / min(3 * brief, max(before, after)), 0.0) ** 3
+            rounded = -side * np.maximum(1 - side / min(1.5 * brief, max(before, after)), 0.0) ** 3
         self._values[frames[0] : frames[-1] + 1] += (
             eased[:, None, None] * jump + rounded[:, None, None] * kink
         )

@@ -34,7 +34,7 @@ def steer(
     clip: Clip, course: Course, actor: Actor, down: Bools | None, stride: Floats | None
 ) -> Steered:
     """`down` (T, L) are the planted feet. A body with a `stride` walks; any other shuffles."""
-    if not course.places and not course.headings:
+    if not (course.places or course.headings or course.glances):
         return Steered(clip, None)
     fps, size = clip.fps, actor.size
     own = smooth(clip.root_positions * GROUND, SWAY * fps)

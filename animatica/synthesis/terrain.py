@@ -47,8 +47,9 @@ class Terrain:
             else 0 * places[:, 1]
         )
 
-    def under_body(self, root: Floats, fps: float) -> Floats:
-        return smooth(self.along(root), 0.2 * fps)
+    def under_body(self, feet: Floats, fps: float) -> Floats:
+        """The lowest ground (T,) under any of the feet (T, L, 3), so that all can reach theirs."""
+        return smooth(np.min([self.along(foot) for foot in feet.swapaxes(0, 1)], axis=0), 0.2 * fps)
 
     def under_feet(self, soles: Floats, down: Bools, fps: float) -> tuple[Floats, Floats]:
         """The level of each foot's stance (T, L), and the height that it must clear in between."""

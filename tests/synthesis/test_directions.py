@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from animatica import AnimaticaError, retarget
+from animatica import AnimaticaError, read, retarget
 from animatica.body.actor import Actor
 from animatica.body.contacts import Footing
 from animatica.body.standard import SOMA30
@@ -215,3 +215,31 @@ def test_any_body_takes_any_directions(seed, frames, loop, person):
 def test_a_constraint_that_is_no_number_is_named():
     with pytest.raises(AnimaticaError, match=r"constraints\[0\].positions_xz\[0\]\[1\] is nan"):
         take(WALK, 30, path([0], [(0, np.nan)]))
+
+
+def test_a_loop_climbs_a_ramp_smoothly():
+    walked = take(WALK, 133, asking.ground(lambda x, z: 0.2 * z, step=0.05), loop=True)
+    toes = place(walked, "LeftToes")
+    assert (toes[:, 1] - 0.2 * toes[:, 2]).min() > -0.03
+    own = np.abs(np.diff(WALK.root_positions[:, 1])).max()
+    assert np.abs(np.diff(walked.root_positions[:, 1])).max() < 2 * own + 0.2 * 1.2 / 30
+
+
+def test_a_key_pose_that_faces_aside_turns_the_body_only_for_a_moment():
+    aside = WALK.rotations.copy()
+    aside[:, 0] = quat.mul(quat.about([0, 1, 0], 1.5), aside[:, 0])
+    asked = path([0, 179], [(0, 0), (0, 4)])
+    walked = take(WALK, 180, asked, key_pose(WALK.replace(rotations=aside), 0, 90))
+    assert np.abs(facing(walked)[[20, 160]]).max() < 0.3 < 1.3 < facing(walked)[90]
+    assert path_error(walked, asked) < 0.05
+
+
+def test_a_walk_on_the_spot_travels_between_walks_that_do():
+    shot = take(WALK, [segment(clip, 60) for clip in (WALK, in_place(WALK[:67]), WALK)])
+    assert takes.rates(shot, 1)[:, 0].min() > 0.7
+
+
+@pytest.mark.parametrize(("action", "speed"), [("Walk", 1.5), ("Run", 2.5)])
+def test_an_animal_on_the_spot_follows_a_path(data, action, speed):
+    fox, asked = read(data / "characters/fox.glb", action=action), arc(120, 24, speed, 5)
+    assert path_error(take(fox, 120, asked), asked) < 0.05

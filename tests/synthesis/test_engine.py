@@ -152,3 +152,16 @@ def test_full_variation_puts_other_moments_of_the_upper_body_on_the_legs():
 def test_a_variation_out_of_range_is_refused():
     with pytest.raises(AnimaticaError, match="from 0 to 1"):
         generate(WALK, variation=2)
+
+
+@pytest.mark.parametrize("frames", [2, 8, 16, 24, 36])
+def test_a_loop_shorter_than_a_stride_says_what_would_fit(frames):
+    (take,) = generate(example_walk(120, 4), duration_frames=frames, seed=1, loop=True)
+    assert int(take.notes[-1].split()[-2]) == pytest.approx(132, abs=4)
+
+
+def test_closing_a_cycle_adds_no_kick(data):
+    clip = read(data / "bvh/makehuman_walk_zup.bvh")
+    (take,) = generate(clip, duration_frames=96, seed=1, loop=True)
+    toes = takes.toes(clip)
+    assert take.positions(toes)[..., 1].max() < clip.positions(toes)[..., 1].max() + 0.05
