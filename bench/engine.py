@@ -12,6 +12,8 @@ from animatica.body.actor import Actor
 from animatica.body.contacts import Footing
 from animatica.motion import quat, rigid
 from animatica.motion.resample import resample
+from animatica.synthesis.brief import Brief, Part
+from animatica.synthesis.engine import synthesize
 from tests.support import asking, takes
 
 from .measure import ms, side_by_side, table
@@ -108,10 +110,18 @@ def _time(data: Path) -> Iterator[Row]:
     clip = resample(reference(data, "Walk in a circle"), 30)[:370]
     lengths = (740, 2960, 11840)
     works = [partial(animatica.generate, clip, duration_frames=n, seed=1) for n in lengths]
-    bare, *took = side_by_side([partial(takes.bare_matching, clip, 740, 1), *works], rounds=7)
+    alone = partial(synthesize, [Part(clip, 740, [1])], Brief(30), animatica.Progress())
+    matching = partial(takes.bare_matching, clip, 740, 1)
+    bare, engine, *took = side_by_side([matching, alone, *works], rounds=9)
     yield "Bare matching steps", 740, ms(bare), "1.0"
+    yield "A finished take", 740, ms(engine), f"{engine / bare:.1f}"
     for frames, seconds in zip(lengths, took, strict=True):
-        yield "A finished take", f"{frames:,}", ms(seconds), f"{seconds / bare * 740 / frames:.1f}"
+        yield (
+            "The same through the protocol",
+            f"{frames:,}",
+            ms(seconds),
+            f"{seconds / bare * 740 / frames:.1f}",
+        )
 
 
 def run(data: Path, _folder: Path) -> None:

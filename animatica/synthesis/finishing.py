@@ -21,7 +21,7 @@ from .steering import Steered
 from .terrain import Terrain
 
 _MARGIN = 2.0  # seconds of a loop that are laid before and after it while its feet are planted
-_JERKIER = 1.15  # than its reference, at most
+_JERKIER = 1.1  # than its reference, at most
 _DIRECTED = 40.0  # metres a second squared that directions may ask of however calm a reference
 _LOOSE_FLOOR = 0.15  # metres: a reference that stands farther from 0 has a floor of its own
 
