@@ -103,7 +103,7 @@ def _planted(
     anchors[: played.untouched * (not loop)] = 1e4
     margin = round(_MARGIN * clip.fps) * loop
     laid, own = loops.repeated(clip, margin) if loop else (clip, np.arange(len(clip)))
-    if directions:  # the body must stay where it has been put
+    if directions or played.feet.belt.any():  # the body must stay where it has been put
         strides = np.zeros((len(own), len(actor.legs), 3)) if strides is None else strides[own]
     locked = played.feet[own].lock(
         laid, actor.legs, anchors[own], fixed[own], strides, terrain, firm[own]

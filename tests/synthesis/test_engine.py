@@ -75,8 +75,9 @@ def test_a_single_cycle_goes_on_cycling():
     assert speeds(take, 2).max() < 1.3 * speeds(WALK, 2).max()
 
 
-def test_motion_on_the_spot_stays_there():
-    (take,) = synthesize(in_place(WALK), 3000, [0])
+@pytest.mark.parametrize("seed", range(4))
+def test_motion_on_the_spot_stays_there(seed):
+    (take,) = synthesize(in_place(WALK), 3000, [seed])
     assert np.ptp(take.root_positions, axis=0).max() < 0.15
     assert quat.angle(take.rotations[:, 0]).max() < 0.5
 
