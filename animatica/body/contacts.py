@@ -55,6 +55,11 @@ class Footing:
         return named_contacts(self.legs, self.planted, names)
 
 
+def stances(down: Bools) -> list[tuple[int, int, int]]:
+    """Leg, start and stop of each stretch for which a foot (T, L) is down."""
+    return [(leg, *span) for leg, foot in enumerate(down.T) for span in runs(foot)]
+
+
 def named_contacts(legs: Legs, planted: Bools, names: tuple[str, ...]) -> dict[str, Bools]:
     """Planted points (T, L, P) as flags for the ankle and toe joints."""
     heels, balls = (half.any(axis=2).T for half in np.split(planted, 2, axis=2))

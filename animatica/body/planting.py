@@ -11,8 +11,9 @@ import numpy as np
 from ..motion import Clip
 from ..motion.arrays import TINY, Bools, Floats, length
 from ..motion.axes import GROUND, Y
-from ..motion.filters import bridge, cover, runs, smooth
+from ..motion.filters import bridge, cover, smooth
 from . import ik
+from .contacts import stances
 from .legs import Legs
 
 FADE = 0.3  # seconds over which a correction dies away
@@ -118,10 +119,9 @@ def _misses(path: Floats, ankles: Floats, weights: Floats) -> Floats:
     """How far each ankle is from its path over the ground, once that is laid as near as can be."""
     down = weights > 0
     misses = (path - ankles) * GROUND * down[..., None]
-    for leg, frames in enumerate(down.T):
-        for start, stop in runs(frames):
-            span = slice(start, stop), leg
-            misses[span] -= np.average(misses[span], axis=0, weights=weights[span])
+    for leg, start, stop in stances(down):
+        span = slice(start, stop), leg
+        misses[span] -= np.average(misses[span], axis=0, weights=weights[span])
     return misses
 
 

@@ -9,7 +9,7 @@ from ..errors import AnimaticaError
 from ..motion import Clip
 from ..motion.arrays import length
 from ..words import count
-from .defects import SEVERITIES, VISIBLE, Defect, severity
+from .defects import VISIBLE, Defect, at_least, severity
 from .draft import Draft
 from .finding.curves import Curves
 from .finding.dropouts import find_dropouts
@@ -38,8 +38,8 @@ def warnings(reference: Clip, first_frame: int = 0) -> list[str]:
     """
     found = [
         defect
-        for defect in check(reference)
-        if defect.severity != SEVERITIES[0] and not defect.detail.startswith(WHOLE_TAKE)
+        for defect in at_least("medium", check(reference))
+        if not defect.detail.startswith(WHOLE_TAKE)
     ]
     if not found:
         return []

@@ -214,8 +214,8 @@ class _Work:
 
     def _gain(self, trial: Trial) -> float:
         """By how much a step lessens the defects around it, of whatever kind."""
-        own, (rough, rougher) = self.examination, trial.roughness
-        if trial.step.op in _SMOOTHING and rougher > 1.1 * rough:
+        own = self.examination
+        if trial.step.op in _SMOOTHING and trial.roughness[1] > 1.1 * trial.roughness[0]:
             return -math.inf
         whole = len(trial.before) == len(own.subject.take)
         before, after = (

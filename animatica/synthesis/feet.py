@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body import ik
-from ..body.contacts import Footing, named_contacts
+from ..body.contacts import Footing, named_contacts, stances
 from ..body.legs import Legs
 from ..body.planting import FADE, hold
 from ..motion import Clip, quat
 from ..motion.arrays import Bools, Floats, Ints
-from ..motion.filters import bridge, closed, cover, runs
+from ..motion.filters import bridge, closed, cover
 from ..motion.resample import curved_at, values_at
 from .terrain import Terrain
 
@@ -90,7 +90,7 @@ class Feet:
         down = np.stack([closed(foot, _HOP * fps) for foot in self.held.any(axis=2).T], axis=1)
         clip, turns = self._steadied(clip, legs, down, anchors)
         heights = np.cumsum(self.steps[..., 6], axis=0) - self.steps[..., 6]
-        for span in _stances(down):
+        for span in _spans(down):
             heights[span] += np.average(self.heights[span] - heights[span], weights=anchors[span])
         level = np.median(self.heights.min(axis=1))
         floor = level - cover(np.maximum(level - self.heights, 0.0), 0.2 * fps) - 0.015 * legs.size
@@ -100,7 +100,7 @@ class Feet:
             heights, floor = heights + rises, floor + hurdles
         if fixed.any():
             offs = legs.soles(clip)[..., 1].min(axis=2) - heights
-            for span in (span for span in _stances(down) if fixed[span].any()):
+            for span in (span for span in _spans(down) if fixed[span].any()):
                 off = offs[span][fixed[span]].mean()
                 heights[span], down[span] = heights[span] + off, off < _RAISED * legs.size
         planted = hold(
@@ -129,7 +129,7 @@ class Feet:
         due = quat.mul(turns[:-1], quat.from_rotvec(self.steps[:-1, :, 3:6]))
         changes = np.zeros((*down.shape, 3))
         changes[1:] = np.cumsum(quat.to_rotvec(quat.mul(due, quat.inv(turns[1:]))), axis=0)
-        for span in _stances(down):
+        for span in _spans(down):
             changes[span] -= np.average(changes[span], axis=0, weights=anchors[span])
         for leg, known in enumerate(down.T):
             changes[:, leg] = bridge(changes[:, leg], known, FADE * clip.fps)
@@ -142,5 +142,5 @@ def _midway(turns: Floats) -> Floats:
     return quat.slerp(turns[:-1], turns[1:], 0.5)
 
 
-def _stances(down: Bools) -> list[tuple[slice, int]]:
-    return [(slice(*span), leg) for leg, foot in enumerate(down.T) for span in runs(foot)]
+def _spans(down: Bools) -> list[tuple[slice, int]]:
+    return [(slice(start, stop), leg) for leg, start, stop in stances(down)]

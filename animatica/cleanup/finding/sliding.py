@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...body.contacts import STILL
+from ...body.contacts import STILL, stances
 from ...body.planting import FADE
 from ...body.travel import ground_path
 from ...motion.arrays import TINY, Floats, cross, dot, length, unit
@@ -97,10 +97,10 @@ def _locking(ground: Ground, start: int, stop: int) -> Step:
 
 def find_slides(ground: Ground) -> list[Finding]:
     clip, legs = ground.clip, ground.legs
-    stances = [(leg, *span) for leg, foot in enumerate(ground.down.T) for span in runs(foot)]
+    every = stances(ground.down)
     along = unit(ground.soles[:, :, -1] - ground.soles[:, :, 0])
     swivels, slides = cross(along, rate(along, 1.0))[..., 1], []
-    for leg, start, stop in stances:
+    for leg, start, stop in every:
         slip = ground.slip[start:stop, leg]
         moving = length(smooth(slip, 0.03 * clip.fps)) > _SLIP
         for first, last in runs(closed(moving, 0.1 * clip.fps)):
@@ -112,7 +112,7 @@ def find_slides(ground: Ground) -> list[Finding]:
             meant = _SWIVEL * swivel + _SHUFFLE * (heights.max() - heights[[0, -1]].max())
             if size > VISIBLE["foot_slide"] + min(meant, _MEANT) and last - first > 0.12 * clip.fps:
                 slides.append((leg, start + first, start + last, size, start, stop))
-    many = len({(leg, start) for leg, _, _, _, start, _ in slides}) >= max(_MANY * len(stances), 2)
+    many = len({(leg, start) for leg, _, _, _, start, _ in slides}) >= max(_MANY * len(every), 2)
     findings, fade = [], round(FADE * clip.fps)
     for leg, first, last, size, start, stop in slides:
         start = max(start, first - fade)

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from ...body import ik
-from ...body.contacts import NEAR_FLOOR, STILL
+from ...body.contacts import NEAR_FLOOR, STILL, stances
 from ...body.planting import pivot_steps, plant
 from ...motion import Clip, quat
 from ...motion.arrays import Bools, Floats, length, smoothstep
 from ...motion.axes import Y
 from ...motion.cycles import as_cycle
-from ...motion.filters import bridge, closed, cover, runs, smooth, widen
+from ...motion.filters import bridge, closed, cover, smooth, widen
 from ..ground import Ground
 from ..subject import Subject
 from .job import Job
@@ -57,7 +57,7 @@ def _locked(
     down = _widened(ground, leeway) if carry else ground.down
     down = (down | _lying(ground)) & frames[:, None] & np.isin(np.arange(len(legs)), chosen)
     anchors = np.ones(down.shape)
-    for leg, start, stop in _stances(down) if not carry else ():
+    for leg, start, stop in stances(down) if not carry else ():
         slid = length(np.cumsum(ground.slip[start:stop, leg], axis=0)) / fps
         anchors[start:stop, leg] = np.exp(-np.maximum.accumulate(slid) / 0.01)
         down[start:stop, leg] = slid[: max(until - start, 1)].max() < _FARTHEST
@@ -112,10 +112,6 @@ def _lying(ground: Ground) -> Bools:
     return np.stack([~closed(~closed(foot, 0.1 * fps), 0.15 * fps) for foot in resting.T], axis=1)
 
 
-def _stances(down: Bools) -> list[tuple[int, int, int]]:
-    return [(leg, *span) for leg, foot in enumerate(down.T) for span in runs(foot)]
-
-
 def _pivots(ground: Ground) -> Bools:
     """Of the soles' points (T, L, P), those that a foot which is not at rest turns about."""
     steady = 0.04 * ground.clip.fps
@@ -129,7 +125,7 @@ def _pivots(ground: Ground) -> Bools:
 def _leeway(ground: Ground, doubt: float) -> Floats:
     """The speed (T, L) below which a foot's motion is taken for error: more, the more it slips."""
     slips = np.zeros(ground.down.shape)
-    for leg, start, stop in _stances(ground.down):
+    for leg, start, stop in stances(ground.down):
         slips[start:stop, leg] = np.median(length(ground.slip[start:stop, leg]))
     return 1.3 * STILL + doubt * widen(slips, ground.clip.fps / 15)
 
@@ -141,7 +137,7 @@ def _steadied(ground: Ground, down: Bools, leeway: Floats) -> tuple[Clip, Bools]
     flat = down & (ground.turning < leeway)
     flat = down & np.stack([closed(foot, 0.07 * clip.fps) for foot in flat.T], axis=1)
     changes = np.zeros((*down.shape, 3))
-    for leg, start, stop in _stances(flat):
+    for leg, start, stop in stances(flat):
         own = turns[start:stop, leg]
         changes[start:stop, leg] = quat.to_rotvec(quat.mul(quat.mean(own), quat.inv(own)))
         flat[start:stop, leg] = (
@@ -158,7 +154,7 @@ def _heights(lowest: Floats, rising: Floats, down: Bools, on_floor: Bools) -> Fl
     """Of each foot's lowest point (T, L), without its `rising` from frame to frame (T - 1, L)."""
     level = lowest - np.concatenate([0 * rising[:1], np.cumsum(rising, axis=0)])
     heights = np.full(lowest.shape, np.nan)
-    for leg, start, stop in _stances(down):
+    for leg, start, stop in stances(down):
         span = slice(start, stop), leg
         heights[span] = level[span] - np.median(level[span] - lowest[span] * ~on_floor[span])
     return heights
