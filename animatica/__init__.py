@@ -2,12 +2,13 @@
 
 from .cleanup import Defect, check, clean
 from .errors import AnimaticaError, Cancelled
+from .mmcp.shot import Shot
 from .motion import Clip, Skeleton
 from .progress import Progress
 from .retargeting import retarget
 from .review import preview
 from .tasks import environment as _environment
-from .tasks import generate, read, write
+from .tasks import generate, generate_batch, read, read_shot, write
 
 __version__ = "1.0.0"
 __all__ = [
@@ -16,12 +17,15 @@ __all__ = [
     "Clip",
     "Defect",
     "Progress",
+    "Shot",
     "Skeleton",
     "check",
     "clean",
     "generate",
+    "generate_batch",
     "preview",
     "read",
+    "read_shot",
     "register",
     "retarget",
     "unregister",

@@ -1,5 +1,6 @@
 """Small pieces of the sentences that notes and errors are made of."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -20,3 +21,10 @@ def count(number: int, noun: str) -> str:
 def sentence(message: str) -> str:
     """An error's message with a capital letter, to stand by itself."""
     return message[:1].upper() + message[1:]
+
+
+def natural(name: str) -> list[str]:
+    """A key that sorts "Point 2" before "Point 10"."""
+    return [
+        part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.lower())
+    ]

@@ -5,19 +5,20 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
+import bpy
 import numpy as np
 from bpy.types import Action, Object
 
 from ..body.tree import body_clip
 from ..errors import AnimaticaError, NoMotion
 from ..limits import check_size
-from ..motion import Clip, quat
+from ..motion import Clip, matrices, quat
 from ..motion.arrays import Floats
 from ..motion.clip import checked_rate
 from ..progress import Progress
 from . import influences, timeline
 from .playback import active_curves, find_action, live_strips, playing
-from .rig import Rig
+from .rig import Rig, read_matrices, scene_to_clip
 from .routes import Block, Route
 from .stage import posed
 
@@ -123,13 +124,13 @@ class Sampler:
                     break
         return self._done == total
 
-    def clip(self, armature: Object) -> Clip:
+    def clip(self, armature: Object, may_be_still: bool = False) -> Clip:
         """The result, once `advance` has returned True."""
         assert self._route
         assert self._route.first is not None
         positions = np.concatenate([block.positions for block in self._blocks])
         turns = np.concatenate([block.turns for block in self._blocks])
-        if _is_still(positions, turns):
+        if not may_be_still and _is_still(positions, turns):
             if not active_curves(armature) and not live_strips(armature):
                 raise NoMotion(
                     f"armature {armature.name!r} has no animation; key it or choose an action"
@@ -169,3 +170,17 @@ def _with_collections(armature: Object, patterns: Sequence[str]) -> list[str]:
         else:
             raise AnimaticaError(f"bone collection {pattern!r} is empty")
     return names
+
+
+def pose_now(armature: Object) -> Clip:
+    """The pose that the viewport shows, keyed or not, as a clip of one frame."""
+    with posed(armature):
+        rig = Rig.of(armature)
+        shown = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        placement = scene_to_clip(timeline.scene_of(armature)) @ np.array(shown.matrix_world)
+        world = placement @ read_matrices(shown.pose.bones, "matrix")
+    bones = rig.bones(armature, placement)
+    members = bones.select(None, None)
+    rest = matrices.orientation(placement @ rig.rest[members])
+    turns = quat.mul(matrices.orientation(world[members]), quat.inv(rest))
+    return body_clip(bones, members, world[members, :3, 3][None], turns[None], fps=30.0)

@@ -87,7 +87,7 @@ def staged(armature: Object, isolated: bool) -> Iterator[Stage]:
                 setattr(scene.render, setting, getattr(real.render, setting))
         else:
             scene = real
-            undo.enter_context(_frame_kept(scene))
+            undo.enter_context(frame_kept(scene))
         # A hidden or excluded rig is not evaluated, unless something in view depends on it.
         mesh = bpy.data.meshes.new(_NAME)
         watcher = bpy.data.objects.new(_NAME, mesh)
@@ -100,7 +100,7 @@ def staged(armature: Object, isolated: bool) -> Iterator[Stage]:
 
 
 @contextmanager
-def _frame_kept(scene: Scene) -> Iterator[None]:
+def frame_kept(scene: Scene) -> Iterator[None]:
     """Return to the present frame, and to the unkeyed changes that leaving it wipes out."""
     frame, subframe = scene.frame_current, scene.frame_subframe
     animated = [owner for owner in (*scene.objects, *bpy.data.shape_keys) if owner.animation_data]

@@ -198,14 +198,15 @@ def add_delivery(parser: argparse.ArgumentParser, metavar: str, needs_target: bo
     )
 
 
-def delivery(given: argparse.Namespace) -> Delivery:
-    check_input(given.input)
+def delivery(given: argparse.Namespace, source: Rig | None = None) -> Delivery:
+    """`source` is the rig that the motion is on, if not INPUT's."""
+    check_input(source or given.input)
     if not given.to and (given.to_armature or given.to_roles):
         raise UsageError("--to-armature and --to-roles need --to")
     trust = given.trust_scripts
     options = ReadOptions(armature=given.to_armature, roles=given.to_roles, trust_scripts=trust)
     target = Rig.named(given.to, options) if given.to else None
-    source = Rig(given.input, reading(given))
+    source = source or Rig(given.input, reading(given))
     return Delivery(given.output, writing(given), source, target, given.travel)
 
 

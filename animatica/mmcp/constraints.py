@@ -1,4 +1,4 @@
-"""The protocol's constraints as `Directions`."""
+"""The protocol's constraints as `Directions`, and back."""
 
 from typing import Any
 
@@ -9,14 +9,17 @@ from ..formats import json_fields as js
 from ..motion import Skeleton, quat
 from ..motion.arrays import Floats, Ints, checked, length, unit
 from ..synthesis.directions import Directions, KeyPose, Pin, RootPath
+from ..words import listed
 
 KINDS = ("root_path", "pose_keyframe", "effector_target", "ground_height")
 
 
 def parse(constraints: object, skeleton: Skeleton, frames: int) -> Directions:
     paths, poses, pins, ground = [], [], [], []
-    for number, entry in enumerate(js.records(constraints or [], "constraints")):
-        where = f"constraints[{number}]"
+    entries = js.records(constraints or [], "constraints")
+    for number, entry in enumerate(entries):
+        kind = str(entry.get("type"))[:40]
+        where = f"constraints[{number}]" if len(entries) > 1 else kind
         if entry.get("type") == "root_path":
             paths.append(_path(entry, where, frames))
         elif entry.get("type") == "pose_keyframe":
@@ -24,9 +27,11 @@ def parse(constraints: object, skeleton: Skeleton, frames: int) -> Directions:
         elif entry.get("type") == "effector_target":
             pins.append(_pin(entry, where, skeleton, frames))
         elif entry.get("type") == "ground_height":
-            ground.append(checked(entry["points"], f"{where}.points", (None, 3))[:, [0, 2, 1]])
+            ground.append(
+                checked(entry.get("points", ()), f"{where}.points", (None, 3))[:, [0, 2, 1]]
+            )
         else:
-            raise AnimaticaError(f"{where} is of no known type")
+            raise AnimaticaError(f"a constraint's type is one of {listed(KINDS)}, not {kind!r}")
     return Directions(
         tuple(paths), tuple(poses), tuple(pins), np.concatenate(ground) if ground else None
     )
@@ -49,8 +54,13 @@ def _rotations(values: Any, where: str, count: int) -> Floats:
 def _path(entry: js.Json, where: str, total: int) -> RootPath:
     frames, headings = _frames(entry, where, total), entry.get("heading_radians")
     places = np.insert(
-        checked(entry["positions_xz"], f"{where}.positions_xz", (len(frames), 2)), 1, 0.0, axis=1
+        checked(entry.get("positions_xz", ()), f"{where}.positions_xz", (len(frames), 2)),
+        1,
+        0.0,
+        axis=1,
     )
+    if not len(frames) or (np.diff(frames) <= 0).any():
+        raise AnimaticaError(f"{where}.frames must rise")
     return RootPath(
         frames,
         places,
@@ -62,6 +72,8 @@ def _pose(entry: js.Json, where: str, skeleton: Skeleton, total: int) -> KeyPose
     given = js.record(entry.get("joint_rotations"), f"{where}.joint_rotations")
     if entry.get("fill_mode") == "rest":
         given = dict.fromkeys(skeleton.names, quat.IDENTITY) | given
+    if not given:
+        raise AnimaticaError(f"{where}.joint_rotations is empty")
     names, root = sorted(given, key=skeleton.index), entry.get("root_position")
     return KeyPose(
         js.whole(entry.get("frame"), f"{where}.frame", total),
@@ -73,12 +85,51 @@ def _pose(entry: js.Json, where: str, skeleton: Skeleton, total: int) -> KeyPose
 
 def _pin(entry: js.Json, where: str, skeleton: Skeleton, total: int) -> Pin:
     given, rotations = _frames(entry, where, total), entry.get("rotations")
+    if not len(given):
+        raise AnimaticaError(f"{where}.frames is empty")
     frames, rows = np.unique(given, return_index=True)
     return Pin(
         skeleton.index(js.text(entry.get("joint"), f"{where}.joint")),
         frames,
-        checked(entry["positions"], f"{where}.positions", (len(given), 3))[rows],
+        checked(entry.get("positions", ()), f"{where}.positions", (len(given), 3))[rows],
         None
         if rotations is None
         else _rotations(rotations, f"{where}.rotations", len(given))[rows],
     )
+
+
+def encode(directions: Directions, skeleton: Skeleton) -> list[js.Json]:
+    def numbers(values: Floats) -> Any:
+        return (np.round(values, 6) + 0.0).tolist()
+
+    entries: list[js.Json] = []
+    for path in directions.paths:
+        entry = {"frames": path.frames.tolist(), "positions_xz": numbers(path.places[:, ::2])}
+        if path.headings is not None:
+            entry["heading_radians"] = numbers(path.headings)
+        entries.append({"type": "root_path"} | entry)
+    for pose in directions.poses:
+        names = [skeleton.names[joint] for joint in pose.joints]
+        entry = {
+            "frame": pose.frame,
+            "joint_rotations": dict(zip(names, numbers(pose.rotations), strict=True)),
+            # With every joint named both modes mean the same, but Kimodo holds only this one whole.
+            "fill_mode": "rest" if len(names) == len(skeleton) else "generate",
+        }
+        if pose.root is not None:
+            entry["root_position"] = numbers(pose.root)
+        entries.append({"type": "pose_keyframe"} | entry)
+    for pin in directions.pins:
+        entry = {"frames": pin.frames.tolist(), "positions": numbers(pin.places)}
+        if pin.rotations is not None:
+            entry["rotations"] = numbers(pin.rotations)
+        entries.append({"type": "effector_target", "joint": skeleton.names[pin.joint]} | entry)
+    if directions.ground is not None:
+        points = np.round(directions.ground[:, [0, 2, 1]], 3)
+        entries.append({"type": "ground_height", "points": numbers(points)})
+    return entries
+
+
+def kinds_in(directions: Directions) -> list[str]:
+    used = directions.paths, directions.poses, directions.pins, directions.ground is not None
+    return [kind for kind, given in zip(KINDS, used, strict=True) if given]

@@ -27,8 +27,12 @@ def fit(
     encode: Callable[[Clip, int], bytes],
     max_frames: int | None = None,
     max_bytes: int | None = None,
+    taken: int = 0,
 ) -> Fitted:
-    """Leave out fingers and face, then a decimal, then frames, until `encode`'s bytes fit."""
+    """Leave out fingers and face, then a decimal, then frames, until `encode`'s bytes fit.
+
+    Of `max_bytes`, so many are `taken` by something else.
+    """
     if max_frames is not None and max_frames < 2:
         raise AnimaticaError(f"a reference needs at least 2 frames, but the limit is {max_frames}")
     clip = rigid.without_translations(clip)
@@ -41,23 +45,23 @@ def fit(
         return encode(clip[::step] if step > 1 else clip, decimals)
 
     body = attempt()
-    if max_bytes is not None and len(body) > max_bytes:
+    if max_bytes is not None and len(body) > (room := max_bytes - taken):
         size = size_text(max_bytes)
         if details := detail_joints(clip.skeleton) - clip.resting:
             clip = clip.replace(resting=clip.resting | details)
             notes.append(f"Left out {count(len(details), 'finger and face joint')} to fit {size}")
             body = attempt()
-        if len(body) > max_bytes:
+        if len(body) > room:
             decimals -= 1
             notes.append(f"Rounded to {decimals} decimals to fit {size}")
             body = attempt()
-        while len(body) > max_bytes:
+        while len(body) > room:
             if step >= len(clip) - 1:
                 raise AnimaticaError(
-                    f"even 2 frames of this rig take {len(body):,} bytes, over the limit of "
-                    f"{max_bytes:,}; choose fewer bones"
+                    f"even 2 frames of this rig take {len(body) + taken:,} bytes, over the limit "
+                    f"of {max_bytes:,}; choose fewer bones"
                 )
-            step = min(max(step + 1, step * len(body) // max_bytes), len(clip) - 1)
+            step = min(max(step + 1, step * len(body) // max(room, 1)), len(clip) - 1)
             limit, body = size, attempt()
     elif decimals > reference.DECIMALS:
         notes.append(f"Kept {decimals} decimals: on so large a rig, 4 could miss by 1 mm or 0.1°")

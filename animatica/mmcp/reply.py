@@ -1,5 +1,7 @@
 """A server's glTF reply as takes. Nothing in it is trusted: servers do not check what they send."""
 
+import json
+
 import numpy as np
 
 from ..body.details import detail_joints
@@ -8,30 +10,53 @@ from ..formats import json_fields as js
 from ..formats.gltf.channels import Channel, read_channels
 from ..formats.gltf.document import Document
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import Bools, Floats
+from ..motion.arrays import Bools, Floats, checked, length
 from ..motion.clip import checked_rate
 from ..words import count, listed
+from .refusals import Refusal
 from .request import Request
 
 
 def parse_takes(data: bytes, request: Request) -> list[Clip]:
-    """One clip for each sample, on the reference's skeleton, at the rate that was asked for."""
+    """One clip for each sample, on the request's skeleton, at the rate that was asked for."""
     try:
         return _takes(Document(data), request)
     except AnimaticaError as error:
         raise AnimaticaError(f"the server's reply is not a usable take: {error}") from error
 
 
+def parse_batch(
+    data: bytes, requests: list[Request], server: str
+) -> list[list[Clip] | AnimaticaError]:
+    """The requests of a batch fail singly."""
+    try:
+        results = js.records(js.record(js.parse(data), "it").get("results"), "results")
+        if len(results) != len(requests):
+            raise AnimaticaError(f"it has {count(len(results), 'result')}, not {len(requests)}")
+    except AnimaticaError as error:
+        raise AnimaticaError(f"the server's reply is not a usable batch: {error}") from error
+    parsed: list[list[Clip] | AnimaticaError] = []
+    for result, request in zip(results, requests, strict=True):
+        try:
+            if "gltf" not in result:
+                raise Refusal.within(result).error(server)
+            parsed.append(parse_takes(json.dumps(result["gltf"]).encode(), request))
+        except AnimaticaError as error:
+            parsed.append(error)
+    return parsed
+
+
 def _takes(document: Document, request: Request) -> list[Clip]:
     animations = document.all("animations")
     if len(animations) != request.samples:
         raise AnimaticaError(f"it has {count(len(animations), 'animation')}, not {request.samples}")
-    names = request.reference.skeleton.names
+    names = request.skeleton.names
     nodes: dict[str, int] = {}
     for index, node in enumerate(document.all("nodes")):
         nodes.setdefault(str(node.get("name")), index)
     if missing := [name for name in names if name not in nodes]:
         raise AnimaticaError(f"it lacks the joints {listed(missing)}")
+    _check_joints(document.all("nodes"), [nodes[name] for name in names], request.skeleton)
 
     motion = document.extension("MMCP_motion")
     fps = checked_rate(motion.get("fps", request.fps))
@@ -49,6 +74,19 @@ def _takes(document: Document, request: Request) -> list[Clip]:
         take = _take(channels, [nodes[name] for name in names], request)
         takes.append(take.replace(contacts=_contacts(sample, take)).noting(*notes))
     return takes
+
+
+def _check_joints(nodes: list[js.Json], own: list[int], skeleton: Skeleton) -> None:
+    """Rotations that were made for other bones, under the same names, would be wrong on ours."""
+    slack = 0.01 * skeleton.reach[0] + 1e-3
+    for joint, parent in enumerate(skeleton.parents[1:], start=1):
+        name, offset = skeleton.names[joint], nodes[own[joint]].get("translation")
+        children = nodes[own[parent]].get("children")
+        if isinstance(children, list) and own[joint] not in children:
+            raise AnimaticaError(f"its joint {name!r} hangs from another than the rig's")
+        rest = skeleton.offsets[joint]
+        if offset is not None and length(checked(offset, "translation", (3,)) - rest) > slack:
+            raise AnimaticaError(f"its joint {name!r} rests elsewhere than the rig's")
 
 
 def _contacts(sample: js.Json, take: Clip) -> dict[str, Bools]:
@@ -77,8 +115,7 @@ def _check_length(channels: list[Channel], stated: object, fps: float, request: 
 
 
 def _take(channels: dict[tuple[int, str], Channel], nodes: list[int], request: Request) -> Clip:
-    sent = request.reference
-    skeleton = sent.skeleton
+    skeleton = request.skeleton
     if (nodes[0], "translation") not in channels:
         raise AnimaticaError(f"it has no positions for the root joint {skeleton.names[0]!r}")
     times = np.arange(request.frames) / request.fps
@@ -94,7 +131,12 @@ def _take(channels: dict[tuple[int, str], Channel], nodes: list[int], request: R
                 translations[:, joint] = channel.at(times)
 
     # Fingers that were posed and come back at rest were ignored, and must not overwrite the rig's.
-    ignored = sent.resting | (detail_joints(skeleton) - _at_rest(skeleton, sent.rotations, 1e-3))
+    details = frozenset(detail_joints(skeleton))
+    unsaid = [
+        sent.resting | (details - _at_rest(skeleton, sent.rotations, 1e-3))
+        for sent in request.references
+    ]
+    ignored = frozenset().union(*unsaid) if unsaid else details
     return Clip(
         skeleton,
         quat.continuous(rotations),
@@ -102,7 +144,7 @@ def _take(channels: dict[tuple[int, str], Channel], nodes: list[int], request: R
         request.fps,
         translations,
         resting=ignored & _at_rest(skeleton, rotations, 1e-5),
-        notes=sent.notes,
+        notes=request.notes,
     )
 
 

@@ -1,92 +1,135 @@
-"""A reference as a `/generate` request that its model will accept."""
+"""A script as a `/generate` request that its model will accept."""
 
-from dataclasses import dataclass
-from math import ceil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
 
 from ..errors import AnimaticaError
+from ..files import size_text
 from ..formats import json_fields as js
 from ..formats import reference
 from ..limits import check_size
-from ..motion import Clip
+from ..motion import Clip, Skeleton
 from ..motion.resample import same_rate
-from .builtin import MODEL_ID
+from ..words import listed
+from . import constraints
 from .capabilities import Model
 from .fitting import fit
+from .shot import Script, Segment
+
+
+@dataclass(frozen=True)
+class Order:
+    """Which takes of a shot are wanted. `options` are the model's own."""
+
+    seed: int
+    samples: int = 1
+    loop: bool = False
+    options: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Request:
-    """The body to post, and what its answer must look like."""
+    """The body to post, and what its answer must look like. `references` are as they were sent."""
 
     body: bytes
-    reference: Clip
+    skeleton: Skeleton
+    references: list[Clip]
     frames: int
     fps: float
     samples: int
+    notes: tuple[str, ...]
 
 
-def build_request(
-    clip: Clip,
-    model: Model,
-    duration_frames: int,
-    seed: int,
-    samples: int,
-    loop: bool = False,
-    variation: float | None = None,
-) -> Request:
-    """`duration_frames` count at the clip's rate; the request may count them at the model's."""
-    document: js.Json = {
-        "protocol_version": "1.2",
-        "model": model.id,
-        "skeleton": reference.skeleton_json(clip.skeleton),
-        "options": {"seed": seed, "num_samples": samples},
-    }
-    if loop:
-        if not model.loops:
-            raise AnimaticaError(f"{model.id!r} makes no loops; use the built-in engine")
-        document["options"]["loop"] = True
-    if variation is not None:
-        if "variation" not in model.options:
-            raise AnimaticaError(f"{model.id!r} has no variation to set; leave it out")
-        document["protocol_version"] = "1.4"
-        document["options"]["model_options"] = {"variation": variation}
-    # Servers may stamp `timing.fps` on a take without resampling it, so only ours is asked to.
-    frames, fps = duration_frames, clip.fps
-    if model.id == MODEL_ID:
-        document["timing"] = {"fps": fps}
-    elif not same_rate(model.fps, fps):
-        frames, fps = ceil((frames - 1) * model.fps / fps - 1e-6) + 1, model.fps
-        if duration_frames / clip.fps <= model.max_seconds < frames / fps:
-            frames -= 1
-    _check(clip, model, frames / fps, samples)
-    check_size(max(frames, duration_frames) * samples, len(clip.skeleton))
-    if frames / fps > model.recommended_seconds:
-        clip = clip.noting(
-            f"{frames / fps:.1f} s is more than the {model.recommended_seconds:g} s that "
+def build_request(script: Script, model: Model, order: Order) -> Request:
+    """The script has been adapted to the model."""
+    _check(script, model, order)
+    head = js.compact(_document(script, model, order))[:-1] + b',"segments":['
+    taken = len(head) + len(script.segments) + 1
+    parts: dict[int, bytes] = {}
+    for number, segment in enumerate(script.segments):
+        if not segment.reference:
+            parts[number] = _plain(segment, model, model.max_request_bytes - taken)
+            taken += len(parts[number])
+    # The shortest go first, and leave what they do not need of their share to the longer.
+    clips = {n: segment.reference for n, segment in enumerate(script.segments) if segment.reference}
+    sent, notes = [], list(script.notes)
+    for done, number in enumerate(sorted(clips, key=lambda number: len(clips[number]))):
+        share = (model.max_request_bytes - taken) // (len(clips) - done)
+        encode = partial(_reference, script.segments[number].frames)
+        limits = model.max_reference_frames, model.max_request_bytes
+        fitted = fit(clips[number], encode, *limits, model.max_request_bytes - share)
+        parts[number], taken = fitted.body, taken + len(fitted.body)
+        sent.append(fitted.clip)
+        notes += fitted.clip.notes
+    if taken > model.max_request_bytes:
+        raise AnimaticaError(
+            f"the request is {size_text(taken)}, and {model.id!r} takes "
+            f"{size_text(model.max_request_bytes)}; use fewer constraints or bones"
+        )
+    if (seconds := script.frames / script.fps) > model.recommended_seconds:
+        notes.append(
+            f"{seconds:.1f} s is more than the {model.recommended_seconds:g} s that "
             f"{model.id!r} recommends, so quality may drop"
         )
-
-    def encode(fitted: Clip, decimals: int) -> bytes:
-        segment = reference.encode(fitted, frames, decimals, with_skeleton=False)
-        return b'%b,"segments":[%b]}' % (js.compact(document)[:-1], segment)
-
-    fitted = fit(clip, encode, model.max_reference_frames, model.max_request_bytes)
-    return Request(fitted.body, fitted.clip, frames, fps, samples)
+    body = head + b",".join(parts[number] for number in sorted(parts)) + b"]}"
+    shape = script.frames, script.fps, order.samples
+    return Request(body, script.skeleton, sent, *shape, tuple(notes))
 
 
-def _check(clip: Clip, model: Model, seconds: float, samples: int) -> None:
-    if seconds > model.max_seconds:
+def _document(script: Script, model: Model, order: Order) -> js.Json:
+    options: js.Json = {"seed": order.seed, "num_samples": order.samples}
+    if order.loop:
+        options["loop"] = True
+    for name, value in order.options.items():
+        if name not in model.options:
+            known = f"it has {listed(model.options)}" if model.options else "leave it out"
+            raise AnimaticaError(f"{model.id!r} has no {name} to set; {known}")
+        options.setdefault("model_options", {})[name] = model.options[name].checked(value)
+    needs = {
+        "1.4": bool(order.options),
+        "1.3": script.directions.ground is not None,
+        "1.2": any(segment.reference or segment.video for segment in script.segments),
+    }
+    document: js.Json = {
+        "protocol_version": next((version for version in needs if needs[version]), "1.0"),
+        "model": model.id,
+        "skeleton": reference.skeleton_json(script.skeleton),
+        "options": options,
+    }
+    if not same_rate(script.fps, model.fps):
+        document["timing"] = {"fps": script.fps}
+    if entries := constraints.encode(script.directions, script.skeleton):
+        document["constraints"] = entries
+    if len(entries) > model.max_constraints:
         raise AnimaticaError(
-            f"{model.id!r} makes at most {model.max_seconds:g} s, not {seconds:.1f} s; "
-            f"ask for {int(model.max_seconds * clip.fps)} frames or fewer"
+            f"{model.id!r} takes at most {model.max_constraints} constraints, not {len(entries)}"
         )
-    if samples > min(model.max_samples, 16):
+    return document
+
+
+def _reference(frames: int, clip: Clip, decimals: int) -> bytes:
+    return reference.encode(clip, frames, decimals, with_skeleton=False)
+
+
+def _plain(segment: Segment, model: Model, room: int) -> bytes:
+    entry: js.Json = {"type": segment.kind}
+    if segment.kind != "pose":
+        entry["duration_frames"] = segment.frames
+    if len(segment.prompt) > model.max_prompt:
         raise AnimaticaError(
-            f"{model.id!r} makes at most {min(model.max_samples, 16)} samples, not {samples}"
+            f"{model.id!r} reads at most {model.max_prompt} characters, not {len(segment.prompt)}"
         )
-    # The SDK compares names only, but other parents or bone lengths give wrong motion.
-    if not model.retargets and not clip.skeleton.matches(model.canonical_skeleton):
+    if segment.prompt:
+        entry["prompt"] = segment.prompt
+    return js.compact(entry | (segment.video.fields(model, room) if segment.video else {}))
+
+
+def _check(script: Script, model: Model, order: Order) -> None:
+    if order.samples > model.max_samples:
         raise AnimaticaError(
-            f"{model.id!r} only animates its own skeleton, and this rig is another; "
-            "use the built-in engine or a model that supports retargeting"
+            f"{model.id!r} makes at most {model.max_samples} samples, not {order.samples}"
         )
+    if order.loop and len(script.segments) > 1:
+        raise AnimaticaError("a loop is one segment; remove the others, or switch the loop off")
+    check_size(script.frames * order.samples, len(script.skeleton))

@@ -19,6 +19,10 @@ from .urls import is_loopback, origin
 _CONNECT_SECONDS = 5.0
 
 
+class TimedOut(AnimaticaError):
+    pass
+
+
 @dataclass(frozen=True)
 class Response:
     status: int
@@ -89,10 +93,7 @@ def exchange(
             deadline.cancel()
     progress.check()
     if adapter.broken:
-        raise AnimaticaError(
-            f"timed out: no answer from {origin(url)} within {timeout:g} s; "
-            "ask for a shorter take or allow a longer timeout"
-        )
+        raise TimedOut(f"timed out: no answer from {origin(url)}")
     if failure:
         raise AnimaticaError(_explain(failure, origin(url))) from failure
     return response

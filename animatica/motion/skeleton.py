@@ -106,6 +106,10 @@ class Skeleton:
         same_tree = (self.names, self.parents) == (other.names, other.parents)
         return same_tree and np.allclose(self.offsets[1:], other.offsets[1:], rtol=0, atol=1e-3)
 
+    def is_at(self, other: Skeleton) -> bool:
+        """Whether it `matches` the other, and rests in the same place."""
+        return self.matches(other) and bool(length(self.offsets[0] - other.offsets[0]) < 1e-3)
+
     def on_the_floor(self) -> Skeleton:
         """The same skeleton at rest over the origin, with its lowest joint at height 0."""
         x, _, z = self.offsets[0]

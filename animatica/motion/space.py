@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from . import quat
-from .arrays import Floats
+from . import matrices, quat
+from .arrays import Floats, length
 from .axes import X, Z
 from .clip import Clip
 from .skeleton import Skeleton
@@ -47,3 +47,19 @@ def turned(clip: Clip, turn: Floats) -> Clip:
     rotations = clip.rotations.copy()
     rotations[:, 0] = quat.continuous(quat.mul(turn, rotations[:, 0]))
     return clip.replace(rotations=rotations, root_positions=quat.rotate(turn, clip.root_positions))
+
+
+def rebased(clip: Clip, skeleton: Skeleton) -> Clip | None:
+    """The same poses in the world, on the clip's skeleton as it rests turned or moved.
+
+    None if that is another skeleton.
+    """
+    own = clip.skeleton
+    if (own.names, own.parents) != (skeleton.names, skeleton.parents):
+        return None
+    if not own.matches(skeleton):
+        turn = matrices.best_turn(own.offsets[1:], skeleton.offsets[1:])
+        if length(quat.rotate(turn, own.offsets[1:]) - skeleton.offsets[1:]).max() > 1e-3:
+            return None
+        clip = turned(transformed(clip, turn), quat.inv(turn))
+    return clip.replace(skeleton=skeleton)

@@ -27,7 +27,7 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
     """
     if not isinstance(clip, Clip):
         raise AnimaticaError(f"retarget takes one Clip, not a {type(clip).__name__}")
-    body = _body(skeleton)
+    body = body_of(skeleton)
     target = body if isinstance(body, Skeleton) else body.skeleton
     if clip.skeleton.roles == target.roles and (order := order_in(clip.skeleton, target)):
         return reordered(clip, target, order)
@@ -49,7 +49,7 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
     )
 
 
-def _body(given: Skeleton | Clip | str) -> Skeleton | Clip:
+def body_of(given: Skeleton | Clip | str) -> Skeleton | Clip:
     if isinstance(given, Skeleton | Clip):
         return given
     if not isinstance(given, str) or given.lower() not in NAMED:

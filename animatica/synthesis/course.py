@@ -102,6 +102,11 @@ class Course:
             return self._glancing(headings, first)
         frames, off = frames[inside] - first, asked[inside] - headings[frames[inside] - first]
         off = np.unwrap((off + np.pi) % (2 * np.pi) - np.pi)
+        if self.leads and frames.tolist() == [0]:  # it starts facing so, then faces its way
+            known, seconds = np.arange(len(headings)) == 0, 0.5 + abs(off[0]) / 2
+            return self._glancing(
+                headings + bridge(known * off[0], known, seconds * self.fps), first
+            )
         return self._glancing(headings + eased(frames, off[:, None], len(headings))[:, 0], first)
 
     def _glancing(self, headings: Floats, first: int) -> Floats:

@@ -1,8 +1,13 @@
 """What a take must do, in the world and in its own frames."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
 
 from ..motion.arrays import Floats, Ints
+from ..motion.resample import rotations_at, values_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,3 +53,68 @@ class Directions:
 
     def __bool__(self) -> bool:
         return bool(self.paths or self.poses or self.pins) or self.ground is not None
+
+    def __add__(self, more: "Directions") -> "Directions":
+        grounds = [ground for ground in (self.ground, more.ground) if ground is not None]
+        ground = np.concatenate(grounds) if grounds else None
+        return Directions(
+            self.paths + more.paths, self.poses + more.poses, self.pins + more.pins, ground
+        )
+
+    @property
+    def last_frame(self) -> int:
+        """-1 if they name none."""
+        tracks: tuple[RootPath | Pin, ...] = (*self.paths, *self.pins)
+        frames = [int(track.frames.max(initial=-1)) for track in tracks]
+        return max([*frames, *(pose.frame for pose in self.poses)], default=-1)
+
+    def placed(self, move: Callable[[Floats], Floats]) -> "Directions":
+        """With every place (..., 3) put through `move`."""
+        return Directions(
+            tuple(replace(path, places=move(path.places)) for path in self.paths),
+            tuple(p if p.root is None else replace(p, root=move(p.root)) for p in self.poses),
+            tuple(replace(pin, places=move(pin.places)) for pin in self.pins),
+            None if self.ground is None else move(self.ground),
+        )
+
+    def within(self, start: int, stop: int) -> "Directions":
+        """Those for some frames, which then count from 0."""
+
+        def inside(tracks: tuple[Track, ...]) -> tuple[Track, ...]:
+            kept = ((t, t.frames[(t.frames >= start) & (t.frames < stop)]) for t in tracks)
+            return tuple(_at(track, at * 1.0, at - start) for track, at in kept if len(at))
+
+        poses = (replace(p, frame=p.frame - start) for p in self.poses if start <= p.frame < stop)
+        return Directions(inside(self.paths), tuple(poses), inside(self.pins), self.ground)
+
+    def later(self, frames: int) -> "Directions":
+        return self.within(-frames, self.last_frame + 1)
+
+    def retimed(self, ratio: float, total: int) -> "Directions":
+        """For `total` frames at `ratio` times the rate. What held on every frame still does."""
+
+        def moved(track: Track) -> Track:
+            times = np.arange(total) / ratio
+            between = np.isin(np.floor(times), track.frames) & np.isin(np.ceil(times), track.frames)
+            nearest = np.minimum(np.rint(track.frames * ratio), total - 1)
+            frames = np.union1d(np.flatnonzero(between), nearest).astype(int)
+            return _at(track, frames / ratio, frames)
+
+        poses = (replace(p, frame=min(round(p.frame * ratio), total - 1)) for p in self.poses)
+        return Directions(
+            tuple(map(moved, self.paths)), tuple(poses), tuple(map(moved, self.pins)), self.ground
+        )
+
+
+Track = TypeVar("Track", RootPath, Pin)
+
+
+def _at(track: Track, times: Floats, frames: Ints) -> Track:
+    """The track's values at `times`, on other `frames`."""
+    keys = track.frames * 1.0
+    values: dict[str, Any] = {"places": values_at(keys, track.places, times)}
+    if isinstance(track, RootPath) and track.headings is not None:
+        values["headings"] = values_at(keys, np.unwrap(track.headings), times)
+    if isinstance(track, Pin) and track.rotations is not None:
+        values["rotations"] = rotations_at(keys, track.rotations, times)
+    return replace(track, frames=frames, **values)

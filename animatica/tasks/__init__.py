@@ -1,7 +1,8 @@
 """Whole jobs, as blocking functions. Commands and operators are thin covers over these."""
 
-from .generating import generate
+from .generating import generate, generate_batch
 from .reading import read
+from .shot_files import read_shot
 from .writing import write
 
-__all__ = ["generate", "read", "write"]
+__all__ = ["generate", "generate_batch", "read", "read_shot", "write"]

@@ -81,6 +81,7 @@ class Delivery:
     source: Rig
     to: Rig | None = None
     travel: str = "hips"
+    also_read: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         rig = self.character
@@ -113,6 +114,7 @@ class Delivery:
         return run_on(path, job, worker, progress, as_scene=own, options=self.source.options)
 
     def _protect(self, path: Path) -> None:
+        refuse_overwrite(path, *self.also_read)
         for rig in (self.source, self.to):
             if rig and not isinstance(rig.source, str):
                 refuse_overwrite(path, *inputs_of(rig.source))

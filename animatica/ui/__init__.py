@@ -3,17 +3,36 @@
 import bpy
 
 from ..cli import main
-from . import check, example, export, importing, jobs, panel, retarget, roles, send, settings
+from . import (
+    check,
+    example,
+    export,
+    importing,
+    jobs,
+    keeping,
+    panel,
+    preferences,
+    retarget,
+    roles,
+    send,
+    settings,
+    shot,
+    shot_panels,
+)
 
 __all__ = ["register", "unregister"]
 
 _CLASSES = (
     *settings.CLASSES,
     *example.CLASSES,
+    *preferences.CLASSES,
     *send.CLASSES,
+    *keeping.CLASSES,
+    *shot.CLASSES,
     *export.CLASSES,
     *importing.CLASSES,
     *panel.CLASSES,
+    *shot_panels.CLASSES,
     *check.CLASSES,
     *retarget.CLASSES,
     *roles.CLASSES,

@@ -109,7 +109,14 @@ def _repair(every: bool, progress: Progress) -> Steps[Report]:
     armature, name = motion.armature(), f"{clip.name} repaired".strip()
     earlier = waiting_take(bpy.context, armature).take if again else None
     baked = takes.land(
-        bpy.context, armature, done.clip, motion.action(), frames, travel, name, progress, True
+        bpy.context,
+        armature,
+        [done.clip.named(name)],
+        motion.action(),
+        round(frames[0]),
+        travel,
+        progress,
+        True,
     )
     if earlier:
         bpy.data.actions.remove(earlier)

@@ -8,6 +8,7 @@ from bpy.types import Context, Panel, UILayout
 
 from . import jobs
 from .settings import chosen_armature
+from .takes import shown_sample
 
 _MOST_NOTES = 6
 
@@ -35,6 +36,35 @@ def form(layout: UILayout) -> UILayout:
     return column
 
 
+def button(
+    layout: UILayout,
+    operator: str,
+    text: str | None = None,
+    icon: Any = "NONE",
+    depress: bool = False,
+    **properties: object,
+) -> None:
+    """One of our operators, by its short name."""
+    shown: Any = {} if text is None else {"text": text, "translate": False}
+    given = layout.operator(f"animatica_ref.{operator}", icon=icon, depress=depress, **shown)
+    for name, value in properties.items():
+        setattr(given, name, value)
+
+
+def offered(layout: UILayout, context: Context, lack: str, in_use: object = False) -> UILayout:
+    """A column that is disabled if there is a `lack`, which is told below it.
+
+    What is `in_use` can always be switched off.
+    """
+    column = layout.column()
+    column.enabled = bool(in_use) or not lack
+    if lack:
+        why = layout.column()
+        why.active, why.alert = bool(in_use), bool(in_use)
+        wrapped(why, context, lack, "INFO")
+    return column
+
+
 def main_button(layout: UILayout, panel: str, operator: str, icon: Any) -> UILayout | None:
     """A panel's button, in a column for more. While the panel's job runs, its progress instead."""
     if jobs.current and jobs.panel == panel:
@@ -51,6 +81,16 @@ def decision(layout: UILayout, context: Context, waiting: Any) -> UILayout:
     """Before and After, Keep and Discard, for a waiting take; in a column for more."""
     box = layout.box()
     wrapped(box, context, waiting.take.name, "ACTION")
+    if len(waiting.samples) > 1:
+        row = box.row(align=True)
+        button(row, "flip_take", "", "TRIA_LEFT", step=-1)
+        button(
+            row,
+            "flip_take",
+            f"Sample {shown_sample(waiting) + 1} of {len(waiting.samples)}",
+            step=1,
+        )
+        button(row, "flip_take", "", "TRIA_RIGHT", step=1)
     row = box.row(align=True)
     for text, before in (("Before", True), ("After", False)):
         shown = before == bool(waiting.set_aside)

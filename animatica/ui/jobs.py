@@ -72,13 +72,18 @@ def run(
 
 
 class IdleOperator(Operator):
-    """Offered only while no job runs."""
+    """Offered only while no job runs, and nothing else is lacking."""
+
+    @classmethod
+    def lack(cls, context: Context) -> str:
+        """Why it cannot be used now, or nothing if it can."""
+        return ""
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if current:
-            cls.poll_message_set("Wait for the running job, or cancel it")
-        return current is None
+        if lack := "Wait for the running job, or cancel it" if current else cls.lack(context):
+            cls.poll_message_set(lack)
+        return not lack
 
 
 def in_thread(function: Callable[[], T], still_wanted: Callable[[], object]) -> Steps[T]:

@@ -2,17 +2,16 @@
 
 from typing import Any
 
-from bpy.types import Context, Object, UILayout
+from bpy.types import Context, Menu, Object, UILayout
 
 from ..blender import timeline
 from ..blender.playback import live_strips
 from ..files import size_text
 from ..formats.reference import estimated_size
-from ..mmcp import builtin
 from ..mmcp.capabilities import DEFAULT_REQUEST_BYTES
-from . import drawing
+from ..words import count
+from . import drawing, models
 from .drawing import form
-from .send import models_seen
 from .settings import (
     chosen_armature,
     reference_range,
@@ -20,6 +19,7 @@ from .settings import (
     source_armature,
     waiting_take,
 )
+from .shot_settings import boundaries
 
 
 class ANIMATICA_REF_PT_send(drawing.SidebarPanel):
@@ -44,24 +44,30 @@ class ANIMATICA_REF_PT_send(drawing.SidebarPanel):
             return
 
         fields = form(layout)
-        frames = _draw_reference(fields, context, armature)
-        fields.separator(factor=0.5)
-        _draw_take(fields, settings, frames)
-        _draw_size(fields, settings, armature, frames)
+        fields.prop(settings, "armature", placeholder=armature.name, icon="ARMATURE_DATA")
+        if settings.shot.segments:
+            _draw_shot(fields, settings.shot)
+            _draw_server(fields, settings)
+        else:
+            frames = _draw_reference(fields, context)
+            fields.separator(factor=0.5)
+            _draw_length(fields, settings, frames)
+            _draw_server(fields, settings)
+            if settings.prompt or not models.lack(settings, "text"):
+                fields.prop(settings, "prompt", placeholder="Optional")
+            _draw_size(fields, settings, armature, frames)
         if buttons := drawing.main_button(layout, "send", "animatica_ref.send_reference", "PLAY"):
             buttons.operator(
                 "animatica_ref.export_reference", text="Export Reference…", icon="EXPORT"
             )
         if (waiting := waiting_take(context, armature)) and not waiting.is_repair:
-            column = drawing.decision(layout, context, waiting)
-            column.operator("animatica_ref.next_take", icon="FILE_REFRESH")
+            _draw_waiting(layout, context, waiting)
         drawing.last_report(layout, context, "send")
 
 
-def _draw_reference(layout: UILayout, context: Context, armature: Object) -> int:
+def _draw_reference(layout: UILayout, context: Context) -> int:
     """Returns how many frames would be sent."""
     settings = settings_of(context)
-    layout.prop(settings, "armature", placeholder=armature.name, icon="ARMATURE_DATA")
     if sum(other.type == "ARMATURE" for other in context.scene.objects) > 1:
         layout.prop(settings, "source", placeholder="The same", icon="ARMATURE_DATA")
     armature = source_armature(context)
@@ -88,18 +94,30 @@ def _automatic(layout: UILayout, text: str) -> None:
     value.label(text=text)
 
 
-def _draw_take(layout: UILayout, settings: Any, frames: int) -> None:
+def _draw_shot(layout: UILayout, shot: Any) -> None:
+    layout.prop(shot, "frame_start")
+    _remark(
+        layout, [f"{count(len(shot.segments), 'segment')}, to frame {boundaries(shot)[-1] - 1}"]
+    )
+
+
+def _draw_length(layout: UILayout, settings: Any, frames: int) -> None:
     row = layout.row(heading="Set Length", align=True)
     row.prop(settings, "use_length", text="")
     if settings.use_length:
         row.prop(settings, "length", text="")
     else:
         _automatic(row, f"{frames} frames")
+
+
+def _draw_server(layout: UILayout, settings: Any) -> None:
     layout.prop(settings, "seed")
     layout.row().prop(settings, "server", expand=True)
     if settings.server == "URL":
         layout.prop(settings, "url")
-        layout.prop(settings, "model", placeholder="Automatic")
+        row, model = layout.row(align=True), models.chosen_model(settings)
+        row.prop(settings, "model", placeholder=model.id if model else "Automatic")
+        drawing.button(row, "connect", "", "LINKED" if model else "UNLINKED")
 
 
 def _draw_size(layout: UILayout, settings: Any, armature: Object, frames: int) -> None:
@@ -110,36 +128,42 @@ def _draw_size(layout: UILayout, settings: Any, armature: Object, frames: int) -
         if collection
         else sum(b.use_deform for b in bones) or len(bones)
     )
-    limit, most_frames = builtin.MAX_REQUEST_BYTES, builtin.MAX_REFERENCE_FRAMES
-    if settings.server == "URL":  # the protocol's default, until the server has told us its own
-        model = models_seen.get((settings.url, settings.model.strip()))
-        limit = model.max_request_bytes if model else DEFAULT_REQUEST_BYTES
-        most_frames = (model and model.max_reference_frames) or frames
-    size = estimated_size(frames, joints)
+    model, size = models.chosen_model(settings), estimated_size(frames, joints)
+    if model and "motion_reference" not in model.features:
+        _remark(layout, ["Will be sent as key poses"] * model.follows_guides)
+        return
+    limit = model.max_request_bytes if model else DEFAULT_REQUEST_BYTES
+    lines = [f"About {size_text(size)} to send, of {size_text(limit)}"]
+    if size > limit or frames > ((model and model.max_reference_frames) or frames):
+        lines.append("Will be reduced to fit the limit")
+    _remark(layout, lines)
+
+
+def _remark(layout: UILayout, lines: list[str]) -> None:
     column = layout.column(align=True)
     column.active = False
-    lines = [f"About {size_text(size)} to send, of {size_text(limit)}"]
-    if size > limit or frames > most_frames:
-        lines.append("Will be reduced to fit the limit")
     for line in lines:
         row = column.row()
         row.alignment = "RIGHT"
         row.label(text=line)
 
 
-class ANIMATICA_REF_PT_options(drawing.RigPanel):
-    bl_label = "Options"
-    bl_parent_id = "ANIMATICA_REF_PT_send"
+def _draw_waiting(layout: UILayout, context: Context, waiting: Any) -> None:
+    row = drawing.decision(layout, context, waiting).row(align=True)
+    drawing.button(row, "next_take", icon="FILE_REFRESH")
+    row.menu("ANIMATICA_REF_MT_keep_as")
+
+
+class ANIMATICA_REF_MT_keep_as(Menu):
+    """Other ways to keep the take"""
+
+    bl_label = "Keep As"
 
     def draw(self, context: Context) -> None:
-        settings, rig = settings_of(context), source_armature(context).data
-        layout = form(self.layout)
-        layout.prop(settings, "travel")
-        layout.prop_search(settings, "root", rig, "bones")
-        layout.prop_search(settings, "bones", rig, "collections_all", icon="GROUP_BONE")
-        if settings.server == "URL":
-            layout.prop(settings, "timeout")
-        self.layout.operator("animatica_ref.reset_channels", icon="LOOP_BACK")
+        drawing.button(self.layout, "keep_take", "New Action", "ACTION")
+        drawing.button(self.layout, "keep_as_strip", "NLA Strip", "NLA")
+        self.layout.operator_context = "INVOKE_DEFAULT"
+        drawing.button(self.layout, "splice_take", "Splice into Frames…", "SEQ_STRIP_DUPLICATE")
 
 
-CLASSES = (ANIMATICA_REF_PT_send, ANIMATICA_REF_PT_options)
+CLASSES = (ANIMATICA_REF_MT_keep_as, ANIMATICA_REF_PT_send)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -14,9 +15,12 @@ from ..blender.stage import posed
 from ..blender.targets import Stand, Target, origin_of
 from ..body.humanoid import Humanoid
 from ..errors import Cancelled
+from ..formats.options import ReadOptions
 from ..motion import Clip
 from ..progress import Progress
-from .jobs import Steps
+from ..tasks.reading import read_clip, read_every_action, run_on
+from ..tasks.worker import Worker
+from .jobs import Steps, in_thread
 from .settings import reference_range, roles_of, settings_of, source_armature, waiting_take
 from .takes import previous_playback, take_playback
 
@@ -35,6 +39,7 @@ class Reference:
     root: str = ""
     bones: tuple[str, ...] = ()
     to_repair: bool = False
+    may_be_still: bool = False
 
     @classmethod
     def of(cls, context: Context, armature: Object) -> "Reference":
@@ -71,18 +76,41 @@ class Reference:
                     armature, self.frames, action, None, self.root, self.bones
                 )
                 if sampler.advance(armature, _SLICE, progress):
-                    clip = sampler.clip(armature)
+                    clip = sampler.clip(armature, self.may_be_still)
                     clip = clip.replace(skeleton=clip.skeleton.with_roles(self.roles))
                     return clip, (sampler.frames[0], sampler.frames[-1])
             yield
+
+    def read(
+        self, filepath: str, action: str, every: bool, progress: Progress
+    ) -> Steps[list[Clip]]:
+        """One action of a file, or every one, for this rig."""
+        path, worker = Path(bpy.path.abspath(filepath)), Worker()
+        job = read_every_action if every else read_clip
+
+        def work() -> Any:
+            with worker:
+                return run_on(
+                    path, job, worker, progress, options=ReadOptions(action=action or None)
+                )
+
+        found = yield from in_thread(work, still_wanted=self.armature)
+        return found if every else [found]
+
+    def waiting(self) -> "Reference":
+        """The waiting take, which is what a repair starts from too."""
+        return replace(self, action_id=None, frames=None, to_repair=True)
 
     def target(self) -> Target:
         return Target.of(self.armature(), self.roles)
 
     def at_origin(self, clip: Clip) -> Clip:
         """A clip sampled from this rig, as if the rig stood at the origin."""
-        origin = origin_of(self.armature(), clip.skeleton)
-        return Stand.of(Humanoid.find(clip.skeleton), origin).leave(clip)
+        return self.stand(clip).leave(clip)
+
+    def stand(self, clip: Clip) -> Stand:
+        """Where the rig stood for a clip that was sampled from it."""
+        return Stand.of(Humanoid.find(clip.skeleton), origin_of(self.armature(), clip.skeleton))
 
     @contextmanager
     def _playing(self) -> Iterator[tuple[Object, Action | None]]:

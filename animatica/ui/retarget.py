@@ -1,19 +1,14 @@
 """The Retarget panel: another armature's actions, or a file's, onto the chosen armature."""
 
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 import bpy
 from bpy.types import Context
 
 from ..blender.playback import actions_for
 from ..errors import AnimaticaError
-from ..formats.options import ReadOptions
 from ..motion import Clip
 from ..progress import Progress
-from ..tasks.reading import read_clip, read_every_action, run_on
-from ..tasks.worker import Worker
 from . import drawing, jobs
 from .adding import add_retargeted
 from .jobs import Report, Steps
@@ -21,24 +16,14 @@ from .reference import Reference
 from .settings import required_armature, settings_of
 
 
-def _read(path: Path, action: str, every: bool, worker: Worker, progress: Progress) -> list[Clip]:
-    with worker:
-        options = ReadOptions(action=action or None)
-        found = run_on(
-            path, read_every_action if every else read_clip, worker, progress, options=options
-        )
-    return found if every else [found]
-
-
 def _source_clips(target: Reference, progress: Progress) -> Steps[list[Clip]]:
     chosen = settings_of(bpy.context).retarget
     if chosen.source == "FILE":
         if not chosen.filepath:
             raise AnimaticaError("choose the file to take the motion from")
-        path = Path(bpy.path.abspath(chosen.filepath))
-        reading = partial(_read, path, chosen.action_name, chosen.all_actions, Worker(), progress)
+        file = chosen.filepath, chosen.action_name, chosen.all_actions
         del chosen
-        return (yield from jobs.in_thread(reading, still_wanted=target.armature))
+        return (yield from target.read(*file, progress))
     if not chosen.armature or chosen.armature == target.armature():
         raise AnimaticaError("choose another armature to take the motion from")
     source = Reference.of(bpy.context, chosen.armature)

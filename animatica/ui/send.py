@@ -1,61 +1,152 @@
-"""Send Reference, and what can be done while it runs and with its take."""
+"""Send Reference, and the other jobs that ask a server for motion."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import bpy
-from bpy.props import BoolProperty
-from bpy.types import Context, Operator
+from bpy.types import Context, Object, Operator
 
-from ..blender.values import write_values
-from ..cleanup.checking import warnings
+from ..blender.playback import Playback
+from ..errors import AnimaticaError
 from ..files import size_text
-from ..mmcp.capabilities import Model
+from ..mmcp.client import Answer, Server, models_of
+from ..mmcp.shot import Shot
 from ..progress import Progress
 from ..tasks.generating import reach, request_takes
-from . import jobs, takes
+from ..words import count, sentence, several
+from . import directing, jobs, models, takes
+from .directing import Staged
 from .jobs import Report, Steps
+from .keeping import Decision, waiting_cast
+from .preferences import token_for
 from .reference import Reference
-from .settings import chosen_armature, required_armature, settings_of, waiting_take
+from .settings import cast, chosen_armature, required_armature, settings_of, waiting_take
 
-models_seen: dict[tuple[str, str], Model] = {}  # by URL and model as typed, for the panel's limit
+
+def _server() -> Server:
+    settings = settings_of(bpy.context)
+    if settings.server != "URL":
+        return reach(None, settings.timeout)
+    return reach(settings.url, settings.timeout, token_for(bpy.context, settings.url))
+
+
+def _asking(progress: Progress, **changes: object) -> Callable[[list[Staged]], Steps[Answer]]:
+    """Reads the settings now, as they were at the click, for shots that are yet to be sampled."""
+    settings, server = settings_of(bpy.context), _server()
+    url = settings.url if settings.server == "URL" else ""
+    order = {
+        "model": models.wanted_model(settings),
+        "seed": settings.seed,
+        "samples": settings.samples,
+        "loop": settings.loop,
+        "options": models.option_values(settings),
+    }
+
+    def ask(staged: list[Staged]) -> Steps[Answer]:
+        shots: list[Shot] = [each.shot for each in staged]
+        request = partial(request_takes, server, shots, progress, **order | changes)
+        answer = yield from jobs.in_thread(request, lambda: [s.onto.armature() for s in staged])
+        if url:
+            models.remember(settings_of(bpy.context), url, answer.models)
+        progress.report(0.95, "Baking the take")
+        yield
+        return answer
+
+    return ask
+
+
+def _rig(armature: Object) -> Reference:
+    """With the panel's choice of bones, if that is about this armature."""
+    chosen = Reference.chosen(bpy.context)
+    own = chosen.armature_id == armature.session_uid
+    return (
+        replace(chosen, action_id=None, frames=None) if own else Reference.of(bpy.context, armature)
+    )
 
 
 def _send(progress: Progress) -> Steps[Report]:
-    reference, settings = Reference.chosen(bpy.context), settings_of(bpy.context)
-    onto = Reference.of(bpy.context, required_armature(bpy.context))
-    url, model = (settings.url, settings.model.strip()) if settings.server == "URL" else (None, "")
-    server = reach(url, settings.timeout)
-    length = settings.length if settings.use_length else None
-    seed, travel = settings.seed, settings.travel
-    del settings
+    rigs, ask = [_rig(armature) for armature in cast(bpy.context)], _asking(progress)
+    seed, staged = settings_of(bpy.context).seed, []
+    for rig in rigs:
+        staged.append((yield from directing.staged(rig, rig is rigs[0], progress)))
+    return _landed(staged, (yield from ask(staged)), seed, "Send Reference", progress)
 
-    clip, frames = yield from reference.sample(progress)
-    if onto.armature_id != reference.armature_id:
-        moving = partial(onto.target().receive, reference.at_origin(clip))
-        clip = yield from jobs.in_thread(moving, still_wanted=onto.armature)
-        reference = onto
-    cautions = yield from jobs.in_thread(
-        partial(warnings, clip, round(frames[0])), still_wanted=reference.armature
-    )
-    request = partial(request_takes, server, clip, length, seed, model, 1, progress)
-    answer = yield from jobs.in_thread(request, still_wanted=reference.armature)
-    if url:
-        models_seen[url, model] = answer.model
 
-    progress.report(0.95, "Baking the take")
-    yield
-    take, context = answer.takes[0], bpy.context
-    name = f"{take.name} {seed}"
-    baked = takes.land(
-        context, reference.armature(), take, reference.action(), frames, travel, name, progress
-    )
-    jobs.push_undo("Send Reference")
-    notes = [*cautions, *baked.notes]
-    if (last := round(frames[0]) + len(take) - 1) > context.scene.frame_end:
+def _landed(
+    staged: list[Staged], answer: Answer, seed: int, step: str, progress: Progress
+) -> Report:
+    context, failures, notes = bpy.context, [], list[str]()
+    for number, (each, samples) in enumerate(zip(staged, answer.results, strict=True)):
+        armature = each.onto.armature()
+        about = f"{armature.name}: " * (len(staged) > 1)
+        try:
+            if isinstance(samples, AnimaticaError):
+                raise samples
+            names = [
+                f" {seed + number}" + f"-{n + 1}" * (len(samples) > 1) for n in range(len(samples))
+            ]
+            named = [
+                take.named(take.name + name) for take, name in zip(samples, names, strict=True)
+            ]
+            travel = settings_of(context).travel
+            baked = takes.land(
+                context, armature, named, each.onto.action(), each.first, travel, progress
+            )
+        except AnimaticaError as error:
+            failures.append(f"{about}{error}")
+        else:
+            notes += [about + note for note in (*each.cautions, *baked.notes)]
+    if len(failures) == len(staged):
+        return Report(sentence(failures[0]), failures[1:], failed=True)
+    jobs.push_undo(step)
+    if (
+        last := max(each.first + each.shot.frames - 1 for each in staged)
+    ) > context.scene.frame_end:
         notes.append(
             f"The take runs to frame {last}, past the scene's end at {context.scene.frame_end}"
         )
-    return Report(f"Sent {size_text(answer.request_bytes)}, baked {len(take)} frames", notes)
+    made = count(staged[0].shot.frames, "frame")
+    if len(staged) > 1:
+        made = f"{len(staged) - len(failures)} of {len(staged)} characters"
+    headline = f"Sent {size_text(answer.request_bytes)}, baked {made}"
+    return Report(headline, failures + notes, warns=bool(failures))
+
+
+def _pose(progress: Progress) -> Steps[Report]:
+    settings, ask = settings_of(bpy.context), _asking(progress, loop=False)
+    prompt, seed, frame = settings.shot.pose_prompt, settings.seed, bpy.context.scene.frame_current
+    del settings
+    made = yield from directing.standing(_rig(required_armature(bpy.context)), frame, progress)
+    staged = [replace(made, shot=made.shot.pose(prompt))]
+    return _landed(staged, (yield from ask(staged)), seed, "Pose from Text", progress)
+
+
+def _redo(progress: Progress) -> Steps[Report]:
+    rig, number = _rig(required_armature(bpy.context)), settings_of(bpy.context).shot.active
+    ask = _asking(progress, samples=1, seed=settings_of(bpy.context).seed + 1)
+    made = yield from directing.staged(rig, True, progress)
+    take, frames = yield from rig.waiting().sample(progress)
+    if round(frames[0]) != made.first:
+        raise AnimaticaError("the shot's start has moved since this take; send all of it again")
+    own = made.shot.frames_of(number)
+    answer = yield from ask([replace(made, shot=made.shot.redo(take, number))])
+    part, armature = answer.takes[0][own.start : own.stop], rig.armature()
+    if waiting_take(bpy.context, armature) is None:
+        raise AnimaticaError("the rig no longer plays the take; send the shot again")
+    takes.compare(bpy.context, armature, before=False)
+    first = made.first + own.start
+    baked = takes.rework(bpy.context, armature, part, first, Playback.of(armature), progress)
+    settings_of(bpy.context).seed += 1
+    jobs.push_undo("Redo Segment")
+    return Report(f"Made frames {first} to {first + len(own) - 1} anew", baked.notes)
+
+
+def _connect(progress: Progress) -> Steps[Report]:
+    url, asking = settings_of(bpy.context).url, partial(models_of, _server(), progress)
+    found = yield from jobs.in_thread(asking, still_wanted=bool)
+    models.remember(settings_of(bpy.context), url, found)
+    return Report(f"Connected: {several([model.id for model in found])}")
 
 
 class ANIMATICA_REF_OT_send_reference(jobs.IdleOperator):
@@ -84,91 +175,78 @@ class ANIMATICA_REF_OT_cancel(Operator):
         return {"FINISHED"}
 
 
-class _Decision(jobs.IdleOperator):
-    bl_options = {"UNDO"}
+class ANIMATICA_REF_OT_connect(jobs.IdleOperator):
+    """Ask the server which models it has, and what they offer"""
 
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return super().poll(context) and waiting_take(context, chosen_armature(context)) is not None
-
-
-class ANIMATICA_REF_OT_keep_take(_Decision):
-    """Keep the take on the rig. The action it replaced stays in the file"""
-
-    bl_idname = "animatica_ref.keep_take"
-    bl_label = "Keep"
+    bl_idname = "animatica_ref.connect"
+    bl_label = "Connect"
 
     def execute(self, context: Context) -> set[str]:
-        takes.keep(context, required_armature(context))
-        return {"FINISHED"}
+        return jobs.run(self, _connect)
 
 
-class ANIMATICA_REF_OT_discard_take(_Decision):
-    """Delete the take, and play what the rig played before"""
-
-    bl_idname = "animatica_ref.discard_take"
-    bl_label = "Discard"
-
-    def execute(self, context: Context) -> set[str]:
-        takes.discard(context, required_armature(context))
-        jobs.finish(None)
-        return {"FINISHED"}
-
-
-class ANIMATICA_REF_OT_compare_take(_Decision):
-    """Switch between the new motion and what it replaced"""
-
-    bl_idname = "animatica_ref.compare_take"
-    bl_label = "Compare"
-
-    before: BoolProperty(name="Before", description="Play what the new motion replaced")
-
-    def execute(self, context: Context) -> set[str]:
-        takes.compare(context, required_armature(context), self.before)
-        return {"FINISHED"}
-
-
-class ANIMATICA_REF_OT_next_take(_Decision):
+class ANIMATICA_REF_OT_next_take(Decision):
     """Discard this take, and make another with the next seed"""
 
     bl_idname = "animatica_ref.next_take"
     bl_label = "Try Another"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        return (
-            super().poll(context) and not waiting_take(context, chosen_armature(context)).is_repair
+    def lack(cls, context: Context) -> str:
+        is_repair = (
+            super().lack(context) or waiting_take(context, chosen_armature(context)).is_repair
         )
+        return "No take is waiting" if is_repair else ""
 
     def execute(self, context: Context) -> set[str]:
-        takes.discard(context, required_armature(context))
-        settings_of(context).seed += 1
-        return jobs.run(self, _send)
+        armatures = waiting_cast(context)
+        span = waiting_take(context, armatures[0]).take.frame_range
+        was_a_pose = span[1] - span[0] < 0.5 and settings_of(context).shot.pose_prompt
+        for armature in armatures:
+            takes.discard(context, armature)
+        settings_of(context).seed += len(armatures)
+        return jobs.run(self, _pose if was_a_pose else _send)
 
 
-class ANIMATICA_REF_OT_reset_channels(jobs.IdleOperator):
-    """For playing an older action: put back the switches and controls that only takes have keyed"""
+class ANIMATICA_REF_OT_redo_segment(Decision):
+    """Make the selected segment of the waiting take anew. All its other frames stay as they are"""
 
-    bl_idname = "animatica_ref.reset_channels"
-    bl_label = "Reset Leftovers of Takes"
+    bl_idname = "animatica_ref.redo_segment"
+    bl_label = "Redo Segment"
+
+    @classmethod
+    def lack(cls, context: Context) -> str:
+        settings = settings_of(context)
+        if settings.travel == "in_place":
+            return "A take that plays in place has no way over the ground to hold"
+        if not settings.shot.active < len(settings.shot.segments):
+            return "Select a segment"
+        return ANIMATICA_REF_OT_next_take.lack(context) or models.lack(settings, "pose_keyframe")
+
+    def execute(self, context: Context) -> set[str]:
+        return jobs.run(self, _redo)
+
+
+class ANIMATICA_REF_OT_pose_from_text(jobs.IdleOperator):
+    """Key a single pose on this frame, as a new action"""
+
+    bl_idname = "animatica_ref.pose_from_text"
+    bl_label = "Pose from Text"
     bl_options = {"UNDO"}
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        return super().poll(context) and chosen_armature(context) is not None
+    def lack(cls, context: Context) -> str:
+        return models.lack(settings_of(context), "pose")
 
     def execute(self, context: Context) -> set[str]:
-        armature = required_armature(context)
-        write_values(armature, takes.displaced(armature))
-        return {"FINISHED"}
+        return jobs.run(self, _pose)
 
 
 CLASSES = (
-    ANIMATICA_REF_OT_reset_channels,
     ANIMATICA_REF_OT_send_reference,
     ANIMATICA_REF_OT_cancel,
-    ANIMATICA_REF_OT_keep_take,
-    ANIMATICA_REF_OT_discard_take,
-    ANIMATICA_REF_OT_compare_take,
+    ANIMATICA_REF_OT_connect,
     ANIMATICA_REF_OT_next_take,
+    ANIMATICA_REF_OT_redo_segment,
+    ANIMATICA_REF_OT_pose_from_text,
 )

@@ -20,7 +20,11 @@ from ..blender.playback import slot_for
 from ..errors import AnimaticaError
 from ..formats.options import QUAT_ORDERS, UNITS
 from ..limits import MAX_FRAMES
+from ..mmcp.capabilities import MAX_SAMPLES
 from ..mmcp.client import DEFAULT_TIMEOUT
+from ..synthesis.brief import VARIATION
+from . import models, shot_settings
+from .shot_settings import is_armature
 
 UNIT_ITEMS = [
     (unit, name, f"One unit is {UNITS[unit] * 100:.4g} cm")
@@ -31,6 +35,7 @@ UNIT_ITEMS = [
     )
 ]
 UP_ITEMS = [(axis, axis.upper(), f"{axis.upper()} is up") for axis in "yz"]
+_OPTION = "One of the model's own options"
 ORDER_ITEMS = [
     (order, order.upper(), f"The columns are {', '.join(order)}") for order in QUAT_ORDERS
 ]
@@ -60,6 +65,14 @@ def required_armature(context: Context) -> Object:
             "the scene has several armatures; select one, or choose it in the panel"
         )
     raise AnimaticaError("there is no armature in the scene; import one, or click Add Example")
+
+
+def cast(context: Context) -> list[Object]:
+    """The armatures that get a take: the chosen one first."""
+    chosen = required_armature(context)
+    selected = context.view_layer.objects.selected if settings_of(context).all_selected else ()
+    rigs = (other if other.type == "ARMATURE" else other.find_armature() for other in selected)
+    return list(dict.fromkeys([chosen, *filter(None, rigs)]))
 
 
 def source_armature(context: Context) -> Object:
@@ -101,10 +114,6 @@ def _automatic_range(context: Context, armature: Object) -> tuple[float, float]:
     return timeline.default_range(armature, settings.action)
 
 
-def _is_armature(_settings: Any, candidate: Object) -> bool:
-    return candidate.type == "ARMATURE" and bool(candidate.users_scene)
-
-
 def _fits_armature(_settings: Any, action: Action) -> bool:
     armature = chosen_armature(bpy.context) and source_armature(bpy.context)
     return armature is not None and slot_for(armature, action)[1] > 0.5
@@ -135,11 +144,26 @@ def _start_from_action(settings: Any, context: Context) -> None:
         settings.frame_start, settings.frame_end = map(round, frames)
 
 
+class ANIMATICA_REF_Sample(PropertyGroup):
+    action: PointerProperty(type=Action)
+
+
+class ANIMATICA_REF_Option(PropertyGroup):
+    """Its name is that of a model's option, whose kind says which field holds the value."""
+
+    number: FloatProperty(description=_OPTION, update=models.keep_in_range)
+    whole: IntProperty(description=_OPTION, update=models.keep_in_range)
+    switch: BoolProperty(description=_OPTION, update=models.keep_in_range)
+    text: StringProperty(description=_OPTION, update=models.keep_in_range)
+    changed: BoolProperty()
+
+
 class ANIMATICA_REF_Take(PropertyGroup):
     """A take that waits for Keep or Discard. The pointers keep both actions in a saved file."""
 
     armature: PointerProperty(type=Object)
     take: PointerProperty(type=Action)
+    samples: CollectionProperty(type=ANIMATICA_REF_Sample)  # all to choose from, if several
     previous: PointerProperty(type=Action)
     playback: StringProperty()  # how `previous` was played, as JSON
     set_aside: StringProperty()  # how `take` was played, while `previous` is shown to compare
@@ -170,7 +194,7 @@ class ANIMATICA_REF_Retarget(PropertyGroup):
         ),
     )
     armature: PointerProperty(
-        type=Object, name="Source", description="The rig that has the motion", poll=_is_armature
+        type=Object, name="Source", description="The rig that has the motion", poll=is_armature
     )
     action: PointerProperty(
         type=Action,
@@ -238,13 +262,13 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         type=Object,
         name="Armature",
         description="The rig to sample and to bake onto. Empty: the selected one",
-        poll=_is_armature,
+        poll=is_armature,
     )
     source: PointerProperty(
         type=Object,
         name="Source",
         description="Another rig to take the reference from. The take is retargeted from it",
-        poll=_is_armature,
+        poll=is_armature,
     )
     action: PointerProperty(
         type=Action,
@@ -283,7 +307,34 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         name="URL", description="The MMCP server's address", default="http://127.0.0.1:8000"
     )
     model: StringProperty(
-        name="Model", description="The server's model. Empty: the first that takes references"
+        name="Model",
+        description="The server's model. Empty: the first that can make the shot",
+        search=lambda settings, _context, _text: [m.id for m in models.known_models(settings)],
+        update=models.list_options,
+    )
+    offered: StringProperty()  # the server's models when it was last asked, as JSON
+    options: CollectionProperty(type=ANIMATICA_REF_Option)
+    prompt: StringProperty(
+        name="Prompt", description="What the reference shows, for a model that reads text"
+    )
+    samples: IntProperty(
+        name="Samples",
+        description="How many takes to make at once, to flip through",
+        default=1,
+        min=1,
+        max=MAX_SAMPLES,
+    )
+    variation: FloatProperty(
+        name="Variation",
+        description="0 is the reference itself, extended. Higher departs from it more",
+        default=VARIATION,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+    )
+    loop: BoolProperty(name="Loop", description="The take's last frame repeats its first")
+    all_selected: BoolProperty(
+        name="All Selected", description="Make a take for every selected armature, in one batch"
     )
     timeout: FloatProperty(
         name="Timeout",
@@ -300,6 +351,7 @@ class ANIMATICA_REF_Settings(PropertyGroup):
     bones: StringProperty(
         name="Bones", description="A bone collection to send. Empty: the deform bones"
     )
+    shot: PointerProperty(type=shot_settings.ANIMATICA_REF_Shot)
     takes: CollectionProperty(type=ANIMATICA_REF_Take)
     role_maps: CollectionProperty(type=ANIMATICA_REF_RoleMap)
     retarget: PointerProperty(type=ANIMATICA_REF_Retarget)
@@ -307,6 +359,9 @@ class ANIMATICA_REF_Settings(PropertyGroup):
 
 
 CLASSES = (
+    *shot_settings.CLASSES,
+    ANIMATICA_REF_Sample,
+    ANIMATICA_REF_Option,
     ANIMATICA_REF_Take,
     ANIMATICA_REF_Role,
     ANIMATICA_REF_RoleMap,

@@ -1,12 +1,14 @@
 """A take's time between landing on the rig and being kept or discarded."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 import bpy
 from bpy.types import Action, Context, Object
 
+from ..blender import strips
 from ..blender.baking import Baked, bake_take
 from ..blender.playback import (
     OVERWRITTEN,
@@ -39,15 +41,14 @@ def _stored(playback: Playback) -> str:
 def land(
     context: Context,
     armature: Object,
-    take: Clip,
+    samples: Sequence[Clip],
     reference: Action | None,
-    frames: tuple[float, float],
+    first: int,
     travel: str,
-    name: str,
     progress: Progress,
     is_repair: bool = False,
 ) -> Baked:
-    """Bake a take where its reference was. One that was still waiting stays in the file.
+    """Bake each sample from frame `first`, and play the first. A waiting take stays in the file.
 
     A repair that is made into a take is thereby kept, and so is a take that is repaired.
     """
@@ -66,16 +67,85 @@ def land(
     if reference and reference != base.action:
         chosen = alone(armature, reference)
         over = replace(chosen, use_nla=base.use_nla, values=base.values | chosen.values)
-    baked = bake_take(take, armature, round(frames[0]), travel, name, progress, over)
+    baked, *others = _baked(samples, armature, first, travel, progress, over)
 
     _forget(context, armature)
     settings_of(context).check.defects.clear()
     record = settings_of(context).takes.add()
     record.armature, record.take, record.previous = armature, baked.action, base.action
+    for each in (baked, *others) if others else ():
+        record.samples.add().action = each.action
     before = replace(base, values=baked.before.values | base.values)
     record.playback, record.is_repair = _stored(before), is_repair
     record.previous_was_protected, record.reference_range = protected, whole
     return baked
+
+
+def _baked(
+    samples: Sequence[Clip],
+    armature: Object,
+    first: int,
+    travel: str,
+    progress: Progress,
+    over: Playback,
+) -> list[Baked]:
+    """All or none."""
+    done: list[Baked] = []
+    try:
+        for sample in samples:
+            if done:
+                done[-1].before.apply(armature)
+            done.append(bake_take(sample, armature, first, travel, None, progress, over))
+    except BaseException:
+        bpy.data.batch_remove([each.action for each in done])
+        if done:
+            done[0].before.apply(armature)
+        raise
+    if len(done) > 1:
+        replace(Playback.of(armature), action=done[0].action).apply(armature)
+    return done
+
+
+def shown_sample(record: Any) -> int:
+    return next((n for n, each in enumerate(record.samples) if each.action == record.take), 0)
+
+
+def flip(context: Context, armature: Object, step: int) -> None:
+    """Play another of the waiting take's samples."""
+    compare(context, armature, before=False)
+    record = waiting_take(context, armature)
+    if actions := [sample.action for sample in record.samples if sample.action]:
+        record.take = actions[(actions.index(record.take) + step) % len(actions)]
+        replace(Playback.of(armature), action=record.take).apply(armature)
+
+
+def rework(
+    context: Context, armature: Object, part: Clip, first: int, over: Playback, progress: Progress
+) -> Baked:
+    """Bake some frames over the waiting take or what it replaced. The result waits in its place."""
+    compare(context, armature, before=False)
+    record = waiting_take(context, armature)
+    old, travel = record.take, settings_of(context).travel
+    name, span = old.name, tuple(old.frame_range)
+    baked = bake_take(part, armature, first, travel, name, progress, over)
+    for sample in record.samples:
+        sample.action = baked.action if sample.action == old else sample.action
+    record.take, baked.action.frame_range = baked.action, span
+    _delete(old)
+    baked.action.name = name
+    return baked
+
+
+def _delete(action: Action) -> None:
+    if action.users <= action.use_fake_user:  # unless it has been put to use elsewhere meanwhile
+        bpy.data.actions.remove(action)
+
+
+def _drop_other_samples(record: Any) -> None:
+    others = [each.action for each in record.samples if each.action not in (None, record.take)]
+    record.samples.clear()
+    for action in others:
+        _delete(action)
 
 
 def compare(context: Context, armature: Object, before: bool) -> None:
@@ -94,6 +164,7 @@ def keep(context: Context, armature: Object) -> None:
     compare(context, armature, before=False)
     record, settings = waiting_take(context, armature), settings_of(context)
     record.take.use_fake_user = True
+    _drop_other_samples(record)
     for index in reversed(range(len(settings.check.defects))):
         if settings.check.defects[index].repaired:
             settings.check.defects.remove(index)
@@ -102,8 +173,18 @@ def keep(context: Context, armature: Object) -> None:
     _forget(context, armature)
 
 
+def keep_as_strip(context: Context, armature: Object, blend: int) -> None:
+    """The take on a new top track, over what the rig played before."""
+    compare(context, armature, before=False)
+    record = waiting_take(context, armature)
+    take, previous = Playback.of(armature), previous_playback(record)
+    keep(context, armature)
+    strips.lay_over(armature, take, previous, blend)
+
+
 def discard(context: Context, armature: Object) -> None:
     record = waiting_take(context, armature)
+    _drop_other_samples(record)
     take, previous, protected = record.take, record.previous, record.previous_was_protected
     previous_playback(record).apply(armature)
     defects = settings_of(context).check.defects
@@ -114,8 +195,7 @@ def discard(context: Context, armature: Object) -> None:
     _forget(context, armature)
     if previous and not previous.library:
         previous.use_fake_user = protected
-    if take.users <= take.use_fake_user:  # unless it has been put to use elsewhere meanwhile
-        bpy.data.actions.remove(take)
+    _delete(take)
 
 
 def displaced(armature: Object) -> Values:
@@ -134,4 +214,5 @@ def _forget(context: Context, armature: Object) -> None:
         if takes[index].armature in (armature, None):
             if takes[index].take and takes[index].take != armature.animation_data.action:
                 takes[index].take.use_fake_user = True
+            _drop_other_samples(takes[index])
             takes.remove(index)

@@ -65,15 +65,19 @@ def test_frames_are_counted_at_the_models_rate_and_come_back_at_ours():
 
 
 CANONICAL = {"supports_retargeting": False}
-LONGER = reference.skeleton_json(space.transformed(WALK, scale=1.1).skeleton)
+TEXT_ONLY = {"supported_segments": ["text"], "supported_constraints": []}
+BLOB = reference.skeleton_json(random_clip(3, joints=5).skeleton)
 
 
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ({"supported_segments": ["text"]}, {}, "takes no motion references.*built-in engine"),
+        (TEXT_ONLY, {}, "takes no motion references.*built-in engine"),
+        ({"supports_loop": False}, {"loop": True}, "makes no loops; leave that out"),
+        ({}, {"options": {"mood": 1}}, "has no mood to set; it has 'variation'"),
+        ({}, {"variation": 2}, "variation"),
         ({}, {"model": "other"}, "no model 'other'; it has 'scripted'"),
-        (CANONICAL | {"canonical_skeleton": LONGER}, {}, "only animates its own skeleton"),
+        (CANONICAL | {"canonical_skeleton": BLOB}, {}, "only animates its own skeleton"),
         ({"limits": {"max_duration_seconds": 1}}, {}, "ask for 30 frames or fewer"),
         ({"limits": {"max_num_samples": 2}}, {"samples": 3}, "at most 2 samples"),
         ({"limits": {"max_request_bytes": 900}}, {}, "even 2 frames.*fewer bones"),
@@ -93,6 +97,15 @@ def test_a_model_without_retargeting_takes_its_own_skeleton_under_a_path():
     with Scripted(CANONICAL) as server:
         assert len(generate(WALK, server=f"{server.url}/mmcp/")[0]) == 60
     assert [path for _, path, _ in server.requests] == ["/mmcp/capabilities", "/mmcp/generate"]
+
+
+def test_the_same_names_are_no_proof_of_the_same_skeleton():
+    longer = space.transformed(WALK, scale=1.3).skeleton
+    with Scripted(CANONICAL | {"canonical_skeleton": reference.skeleton_json(longer)}) as server:
+        (take,) = generate(WALK, server=server.url, variation=0)
+    assert json.loads(server.posts[0])["skeleton"] == reference.skeleton_json(longer)
+    assert "retargeted" in take.notes[0]
+    assert gap(take, WALK) < 0.03
 
 
 def envelope(code, **details):
@@ -125,6 +138,10 @@ FAULTS = {
     "is over 512 MB": lambda h, _: h.reply(200, b"x" * 70_000, Content_Length=2**40),
     "has 20 frames, not the 60": lambda h, _: h.reply(200, writing.encode([WALK[:20]], False)),
     "has 2 animations, not 1": lambda h, _: h.reply(200, writing.encode([WALK, WALK], False)),
+    "rests elsewhere than the rig's": lambda h, _: h.reply(
+        200, writing.encode([space.transformed(WALK, scale=1.3)], True)
+    ),
+    "504.*": lambda h, _: h.reply(504, b"<html>Gateway Timeout</html>"),
     "lacks the joints 'Hips'": lambda h, _: h.reply(
         200, writing.encode([random_clip(0, 60)], True)
     ),

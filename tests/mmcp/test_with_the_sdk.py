@@ -14,7 +14,8 @@ from animatica.body.standard import SOMA30
 from animatica.formats import reference
 from animatica.mmcp import builtin
 from animatica.mmcp.capabilities import parse_models
-from animatica.mmcp.request import build_request
+from animatica.mmcp.request import Order, build_request
+from animatica.mmcp.shot import Script, Shot
 from animatica.motion import quat
 from animatica.synthesis import example_walk
 
@@ -28,7 +29,8 @@ WALK = example_walk(seconds=3)
 
 
 def request_for(clip, **changes):
-    return json.loads(build_request(clip, MODEL, 40, 1, 1).body) | changes
+    script = Script.of(Shot().reference(clip, 40))
+    return json.loads(build_request(script, MODEL, Order(1)).body) | changes
 
 
 @pytest.mark.parametrize("seed", range(10))

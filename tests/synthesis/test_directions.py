@@ -213,7 +213,7 @@ def test_any_body_takes_any_directions(seed, frames, loop, person):
 
 
 def test_a_constraint_that_is_no_number_is_named():
-    with pytest.raises(AnimaticaError, match=r"constraints\[0\].positions_xz\[0\]\[1\] is nan"):
+    with pytest.raises(AnimaticaError, match=r"root_path.positions_xz\[0\]\[1\] is nan"):
         take(WALK, 30, path([0], [(0, np.nan)]))
 
 
