@@ -13,6 +13,11 @@ from .shot_settings import FEATURES, KINDS, boundaries, label, marked_frames
 _ICONS = {kind: icon for kind, _, _, icon, _ in KINDS}
 
 
+def _refusal(settings: Any, segment: Any) -> str:
+    """A segment is not at fault for a server that has yet to be asked."""
+    return models.lack(settings, FEATURES[segment.kind]) if models.chosen_model(settings) else ""
+
+
 class _UnderReference(drawing.RigPanel):
     bl_parent_id = "ANIMATICA_REF_PT_send"
 
@@ -29,7 +34,7 @@ class ANIMATICA_REF_UL_segments(UIList):
         _name: str,
     ) -> None:
         row = layout.split(factor=0.7)
-        row.alert = bool(models.lack(settings_of(context), FEATURES[segment.kind]))
+        row.alert = bool(_refusal(settings_of(context), segment))
         row.label(text=label(segment), icon=_ICONS[segment.kind], translate=False)
         row.prop(segment, "length", text="", emboss=False)
 
@@ -76,8 +81,8 @@ def _draw_segments(layout: UILayout, context: Context, shot: Any) -> None:
         button(layout, "time_by_markers", icon="MARKER_HLT")
     if shot.active < len(shot.segments):
         segment, settings = shot.segments[shot.active], settings_of(context)
-        lack = models.lack(settings, FEATURES[segment.kind])
-        _draw_segment(form(offered(layout, context, lack, in_use=True)), settings, segment)
+        fields = offered(layout, context, _refusal(settings, segment), in_use=True)
+        _draw_segment(form(fields), settings, segment)
         button(layout, "redo_segment", icon="FILE_REFRESH")
 
 
@@ -110,10 +115,10 @@ class ANIMATICA_REF_PT_constraints(_UnderReference):
         shot, layout.enabled = settings.shot, jobs.current is None
         if models.chosen_model(settings) is None:
             drawing.wrapped(layout, context, models.lack(settings, "root_path"), "INFO")
-            return
 
         def part(feature: str, in_use: object) -> UILayout:
-            return offered(layout, context, models.lack(settings, feature), in_use)
+            lack = models.lack(settings, feature) if models.chosen_model(settings) else ""
+            return offered(layout, context, lack, in_use)
 
         way = form(part("root_path", shot.curve or shot.waypoints))
         way.prop(shot, "curve", icon="CURVE_DATA")

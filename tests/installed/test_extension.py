@@ -106,4 +106,5 @@ def test_in_a_window(installed, tmp_path):
         "delete": ending("Cancelled: the armature was deleted", "Walk"),
         "load": ending(None),
         "resubmit": ending(found["wait"]["report"], "Walk", "Walk take 2"),
+        "shot": ending(found["shot"]["report"], "Shot take 2-1", "Shot take 2-2", "Walk"),
     }

@@ -91,6 +91,27 @@ def scenario():
         yield from pause(WAIT + 1)
         yield from pause(60, lambda: jobs.current is None)
         findings[name] = outcome()
+    yield from shot()
+
+
+def shot():
+    """Three segments and a key pose, with every sub-panel drawn."""
+    for name in ("shot", "constraints", "options"):
+        panel = getattr(bpy.types, f"ANIMATICA_REF_PT_{name}")
+        bpy.utils.unregister_class(panel)
+        panel.bl_options = {"HIDE_HEADER"}
+        bpy.utils.register_class(panel)
+    settings = bpy.context.scene.animatica_ref
+    click(ops.discard_take)
+    settings.server, settings.samples = "BUILT_IN", 2
+    for kind in ("REFERENCE", "UNCONDITIONED", "REFERENCE"):
+        click(ops.add_segment, kind=kind)
+    click(ops.add_key_pose)
+    click(ops.send_reference)
+    yield from pause(60, lambda: jobs.current is None)
+    click(ops.add_pin)
+    yield from pause(0.5)
+    findings["shot"] = outcome()
 
 
 def tick(steps=scenario()):  # noqa: B008

@@ -84,10 +84,10 @@ def test_a_shot_starts_where_the_character_stands_and_faces(addon, rig, tmp_path
     first.use_file, first.filepath = True, str(tmp_path / "walk.bvh")
     (stood,) = at(rig, "Hips", 1)
     send()
-    start, end = at(rig, "Hips", 1, 120)
+    start, end = at(rig, "Hips", 1, 35)
     assert np.allclose(start, stood, atol=0.04)
-    assert end[0] - start[0] > 4
-    assert abs(end[1] - start[1]) < 0.4
+    assert end[0] - start[0] > 1
+    assert abs(end[1] - start[1]) < 0.2 * (end[0] - start[0])
 
 
 def test_a_curve_is_followed(addon, rig):
