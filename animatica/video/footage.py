@@ -1,0 +1,112 @@
+"""A video's frames, upright and one at a time. Needs the `video` extra."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+from PIL import Image
+
+from ..errors import AnimaticaError
+from ..files import check_readable
+from ..formats.rates import COMMON
+from ..motion.clip import checked_rate
+
+MAX_SECONDS = 600.0
+_MAX_PIXELS = 8192 * 4320
+_LONGEST_SIDE = 1920
+_FASTEST = 62.0  # frames a second that are looked at
+# No playlists or other containers that name more files or URLs.
+_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,gif,asf,mxf"
+
+
+@dataclass(frozen=True)
+class Footage:
+    """The part of a video from `start_s` to `end_s`. `fps` overrules the rate that it states."""
+
+    path: Path
+    start_s: float | None = None
+    end_s: float | None = None
+    fps: float | None = None
+    max_seconds: float = MAX_SECONDS
+
+    def __post_init__(self) -> None:
+        if self.fps is not None:
+            checked_rate(self.fps)
+        if not 0 <= (self.start_s or 0) < (1e9 if self.end_s is None else self.end_s):
+            raise AnimaticaError("the start must be 0 or later, and before the end")
+
+    def timing(self) -> tuple[float, float]:
+        """The rate of the frames that are given, and their seconds, or 0 if the file hides it."""
+        with self._opened() as (container, stream):
+            own = _rate(stream)
+            whole = (container.duration or 0) / av.time_base * own / (self.fps or own)
+            if stream.duration:
+                whole = float(stream.duration * stream.time_base) * own / (self.fps or own)
+        if whole and (self.start_s or 0) >= whole:
+            raise AnimaticaError(f"it is {whole:.1f} s long, so nothing is left after the start")
+        seconds = max(min(whole, self.end_s or whole) - (self.start_s or 0), 0.0)
+        self._check_length(seconds)
+        rate = self.fps or own
+        return rate / -(-rate // _FASTEST), seconds
+
+    def frames(self) -> Iterator[tuple[float, Image.Image]]:
+        """Each with its seconds from the first."""
+        rate, start, first, last = self.timing()[0], self.start_s or 0.0, None, -1.0
+        with self._opened() as (container, stream):
+            pace, origin = _rate(stream) / (self.fps or _rate(stream)), stream.start_time or 0
+            if start > 5:
+                container.seek(origin + int((start - 2) / pace / stream.time_base), stream=stream)
+            for number, frame in enumerate(container.decode(stream)):
+                own = number / _rate(stream)
+                if frame.pts is not None:
+                    own = float((frame.pts - origin) * stream.time_base)
+                if self.end_s is not None and own * pace > self.end_s - 1e-3:
+                    return
+                if own * pace < start - 1e-3:
+                    continue
+                first = own * pace if first is None else first
+                if (time := own * pace - first) - last > 0.7 / max(rate, _FASTEST):
+                    self._check_length(time)
+                    yield (last := time), _picture(frame, stream)
+
+    def _check_length(self, seconds: float) -> None:
+        if seconds > self.max_seconds + 0.05:
+            raise AnimaticaError(
+                f"it is over the limit of {self.max_seconds:g} s; give a start and an end"
+            )
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Any, Any]]:
+        check_readable(self.path)
+        try:
+            options = {"format_whitelist": _CONTAINERS}
+            with (
+                self.path.open("rb") as file,
+                av.open(file, "r", options=options, metadata_errors="ignore") as container,
+            ):
+                if not container.streams.video or not container.streams.video[0].codec_context:
+                    raise AnimaticaError("it has no picture that can be decoded")
+                stream = container.streams.video[0]
+                if stream.width * stream.height > _MAX_PIXELS:
+                    raise AnimaticaError("its frames are larger than 8K; scale it down")
+                yield container, stream
+        except (av.FFmpegError, OSError):
+            raise AnimaticaError("it is no video, or is damaged or cut short") from None
+
+
+def _rate(stream: Any) -> float:
+    """A variable rate's average is no rate that anyone animates at."""
+    stated = float(stream.average_rate or stream.guessed_rate or 30)
+    nearest = min(COMMON, key=lambda rate: abs(rate - stated))
+    return float(nearest) if abs(nearest / stated - 1) < 0.05 else stated
+
+
+def _picture(frame: Any, stream: Any) -> Image.Image:
+    width = frame.width * float(stream.sample_aspect_ratio or 1)
+    scale = min(_LONGEST_SIDE / max(width, frame.height), 1.0)
+    size = {"width": max(round(width * scale), 1), "height": max(round(frame.height * scale), 1)}
+    picture = Image.fromarray(frame.to_ndarray(format="rgb24", **size))
+    return picture.rotate(frame.rotation, expand=True) if frame.rotation else picture

@@ -1,0 +1,90 @@
+"""Footage with a known truth: clips rendered on a skinned character, and plain video files."""
+
+from fractions import Fraction
+
+import av
+import bpy
+import numpy as np
+from mathutils import Vector
+from PIL import Image
+
+from animatica.blender import bake
+from animatica.blender.targets import Target
+from animatica.body.humanoid import Humanoid
+
+from . import rigs, viewport
+
+LIMB_ROLES = [
+    side + part
+    for part in ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot")
+    for side in ("left", "right")
+]
+
+
+def pictures(path):
+    with av.open(str(path)) as container:
+        yield from (frame.to_image() for frame in container.decode(video=0))
+
+
+def record(path, frames, fps=30, times=None, rotation=0):
+    """`times` are each frame's seconds, for a variable rate."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate=fps, options={"preset": "ultrafast"})
+        stream.codec_context.time_base = Fraction(1, 6000)
+        for number, picture in enumerate(frames):
+            if not number:
+                stream.width, stream.height = picture.size
+                stream.set_display_rotation(rotation)
+            frame = av.VideoFrame.from_image(picture)
+            frame.pts = round(6000 * (number / fps if times is None else times[number]))
+            frame.time_base = Fraction(1, 6000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def film(character, clip, path, azimuth, pitch, lens):
+    """Returns the limb joints (T, 12, 3) as Blender shows them, Y up. Angles are degrees."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    rig, scene = rigs.open_file(character), bpy.context.scene
+    scene.render.fps, scene.render.fps_base = round(clip.fps), 1
+    moved = Target.of(rig, {}).receive(clip)
+    bake(moved, rig, start=1)
+    frames, names = range(1, len(clip) + 1), Humanoid.of(moved).role_names
+    truth = viewport.shown(rig, frames, [names[role] for role in LIMB_ROLES])[..., :3, 3]
+    _stage(scene, truth.reshape(-1, 3)[:, [0, 2, 1]] * (1, -1, 1), azimuth, pitch, lens)
+    scene.frame_start, scene.frame_end = 1, len(clip)
+    scene.render.filepath = str(path.with_suffix("")) + "-"
+    bpy.ops.render.render(animation=True)
+    stills = sorted(path.parent.glob(f"{path.stem}-*.png"))
+    record(path, (Image.open(still).convert("RGB") for still in stills), round(clip.fps))
+    return truth
+
+
+def _stage(scene, places, azimuth, pitch, lens):
+    camera = scene.camera = rigs.add_object("Camera", bpy.data.cameras.new("Camera"))
+    camera.data.lens, camera.rotation_euler = lens, np.radians([90 - pitch, 0, azimuth])
+    middle = (places.min(axis=0) + places.max(axis=0)) / 2 + (0, 0, 0.1)
+    right, up, back = np.array(camera.rotation_euler.to_matrix()).T
+    wide = np.abs((places - middle) @ np.array([right, up]).T).max(axis=1) + 0.4
+    camera.location = Vector(middle + back * (wide * lens / 18 + (places - middle) @ back).max())
+    bpy.ops.mesh.primitive_plane_add(size=60)
+    sun = rigs.add_object("Sun", bpy.data.lights.new("Sun", "SUN"))
+    sun.data.energy, sun.rotation_euler = 2.5, np.radians([50, 0, azimuth + 30])
+    scene.world = bpy.data.worlds.new("Sky")
+    scene.world.color = (0.5, 0.55, 0.6)
+    scene.render.engine, scene.render.use_persistent_data = "CYCLES", True
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 4, 0, False
+    scene.render.resolution_x = scene.render.resolution_y = 512
+    scene.view_settings.view_transform = "Standard"
+
+
+def pa_mpjpe(found, truth):
+    """Millimetres, once each frame (T, J, 3) is best turned, scaled and moved onto the truth."""
+    a, b = (points - points.mean(axis=1, keepdims=True) for points in (found, truth))
+    left, sizes, right = np.linalg.svd(a.swapaxes(1, 2) @ b)
+    flip = np.sign(np.linalg.det(left @ right))
+    left[:, :, 2] *= flip[:, None]
+    sizes[:, 2] *= flip
+    scales = sizes.sum(axis=1) / (a * a).sum(axis=(1, 2))
+    return 1000 * np.linalg.norm(scales[:, None, None] * a @ left @ right - b, axis=-1).mean()
