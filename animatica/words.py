@@ -28,3 +28,8 @@ def natural(name: str) -> list[str]:
     return [
         part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.lower())
     ]
+
+
+def later(note: str, frames: int) -> str:
+    """A note about a take, for one that begins so many frames later."""
+    return re.sub(r"(?<=on frame )\d+", lambda found: str(int(found[0]) + frames), note)

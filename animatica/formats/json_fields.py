@@ -2,10 +2,12 @@
 
 import json
 import math
+from collections.abc import Collection
 from typing import Any
 
 from ..errors import AnimaticaError
 from ..files import decode
+from ..words import listed
 
 Json = dict[str, Any]
 
@@ -49,6 +51,12 @@ def versioned(value: object, kind: str, version: int) -> Json:
     if whole(document.pop("version", version), "version") > version:
         raise AnimaticaError("it was saved by a newer version of Animatica Reference; update")
     return document
+
+
+def only(entry: Json, keys: Collection[str]) -> None:
+    """A key that is misspelt would otherwise be left out without a word."""
+    if unknown := [key for key in entry if key not in keys]:
+        raise AnimaticaError(f"{listed(unknown)} is not among its keys: {listed(keys, 12)}")
 
 
 def items(value: object, where: str) -> list[Any]:

@@ -9,10 +9,9 @@ import numpy as np
 
 from ..body.contacts import Footing
 from ..errors import AnimaticaError
-from ..motion import Clip, quat, space
+from ..motion import Clip, space
 from ..motion.arrays import length
 from ..motion.axes import GROUND, Y
-from ..motion.blending import blended_in
 from ..motion.resample import resample, same_rate
 from ..progress import Progress
 from ..retargeting import retarget
@@ -20,13 +19,13 @@ from ..synthesis.directions import Directions
 from ..synthesis.keying import keyed
 from ..synthesis.misses import misses
 from ..synthesis.starting import Start
+from . import redoing
 from .builtin import MODEL_ID
 from .canonical import onto_canonical
 from .capabilities import Model
 from .guides import guided
 from .shot import Script
 
-_SEAM = 0.15  # seconds at each end of a segment that is made anew
 _NEAR = 0.3  # metres, for a person: a key pose or a pin that is missed by less is made good
 
 
@@ -53,11 +52,11 @@ class Adapted:
             take = keyed(take, _nearly_met(take, asked), asked.actor, with_body=False)
         if asked.directions and not self.is_ours:
             take = take.noting(*misses(take, asked.directions, asked.actor, None))
-        return _within(take, *asked.held) if asked.held else take
+        return redoing.put_back(take, *asked.held) if asked.held else take
 
 
 def adapt(script: Script, model: Model, seed: int, progress: Progress) -> Adapted:
-    is_ours = model.id == MODEL_ID
+    is_ours, script = model.id == MODEL_ID, redoing.narrowed(script) if script.held else script
     # The SDK compares names only, but other parents or bone lengths give wrong motion.
     foreign = "retargeting" not in model.features and not script.skeleton.matches(
         model.canonical_skeleton
@@ -146,11 +145,3 @@ def _nearly_met(take: Clip, asked: Script) -> Directions:
         if np.max(length(take.positions(pin.joint)[pin.frames] - pin.places)) < near
     ]
     return Directions(poses=tuple(poses), pins=tuple(pins))
-
-
-def _within(take: Clip, held: Clip, frames: range) -> Clip:
-    own, fade = slice(frames.start, frames.stop), min(round(_SEAM * take.fps), len(frames) // 3)
-    part = blended_in(held[own], take[own], fade * (own.start > 0), fade * (own.stop < len(held)))
-    rotations, roots = held.rotations.copy(), held.root_positions.copy()
-    rotations[own], roots[own] = part.rotations, part.root_positions
-    return take.replace(rotations=quat.continuous(rotations), root_positions=roots, contacts={})

@@ -1,14 +1,14 @@
 """Shots out, takes back: the same steps for the built-in engine and for any server."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from ..errors import AnimaticaError, Cancelled
 from ..motion import Clip
 from ..progress import Progress
 from . import constraints
-from .adapting import adapt
+from .adapting import Adapted, adapt
 from .builtin import BuiltIn
 from .capabilities import Model, choose_model, parse_models
 from .reply import parse_batch, parse_takes
@@ -17,6 +17,7 @@ from .shot import Script, Shot
 
 DEFAULT_TIMEOUT = 600.0
 
+T = TypeVar("T")
 _BATCH = b'{"protocol_version":"1.4","requests":[%b]}'
 
 
@@ -66,29 +67,49 @@ def models_of(server: Server, progress: Progress) -> list[Model]:
 def ask(
     server: Server, shots: Sequence[Shot], model: str | None, order: Order, progress: Progress
 ) -> Answer:
-    """Nothing is sent unless all can be. Each shot after the first has the next seed."""
-    scripts, models = [Script.of(shot) for shot in shots], models_of(server, progress)
-    needs = [segment.kind for script in scripts for segment in script.segments]
-    needs += [kind for script in scripts for kind in constraints.kinds_in(script.directions)]
-    needs += ["loop"] * order.loop
-    chosen = choose_model(models, model, needs)
-    if lack := next(filter(None, map(chosen.lacks, needs)), ""):
-        other = "a server with" if isinstance(server, BuiltIn) else "the built-in engine or"
-        raise AnimaticaError(f"{lack}; leave that out, or use {other} another model")
+    """A shot that fails spares the others. Each shot after the first has the next seed."""
+    scripts = [_tried(Script.of, shot) for shot in shots]
+    sound = [script for script in scripts if isinstance(script, Script)]
+    models = models_of(server, progress)
+    chosen = choose_model(models, model, [n for script in sound for n in _needs(script, order)])
 
-    orders = [replace(order, seed=order.seed + number) for number in range(len(scripts))]
-    adapted = [adapt(s, chosen, o.seed, progress) for s, o in zip(scripts, orders, strict=True)]
-    requests = [build_request(a.sent, chosen, o) for a, o in zip(adapted, orders, strict=True)]
+    def prepared(script: Script, seed: int) -> tuple[Adapted, Request]:
+        if lack := next(filter(None, map(chosen.lacks, _needs(script, order))), ""):
+            raise AnimaticaError(f"{lack}; leave that out, or use another model")
+        adapted = adapt(script, chosen, seed, progress)
+        return adapted, build_request(adapted.sent, chosen, replace(order, seed=seed))
+
+    jobs = [
+        _tried(prepared, script, order.seed + number) if isinstance(script, Script) else script
+        for number, script in enumerate(scripts)
+    ]
+    requests = [job[1] for job in jobs if isinstance(job, tuple)]
     replies: list[list[Clip] | AnimaticaError] = []
     for group in _groups(requests, chosen):
         progress.report(0.2 + 0.7 * len(replies) / len(requests), "Waiting for the take")
         replies += _answered(server, group, progress)
     progress.report(0.9, "Reading the take")
-    results = [
-        reply if isinstance(reply, AnimaticaError) else [own.restored(take) for take in reply]
-        for own, reply in zip(adapted, replies, strict=True)
-    ]
+    results: list[list[Clip] | AnimaticaError] = []
+    for job in jobs:
+        reply = replies.pop(0) if isinstance(job, tuple) else job
+        if isinstance(job, tuple) and isinstance(reply, list):
+            reply = [job[0].restored(take) for take in reply]
+        results.append(reply)
     return Answer(results, chosen, models, sum(len(request.body) for request in requests))
+
+
+def _needs(script: Script, order: Order) -> list[str]:
+    kinds = [segment.kind for segment in script.segments]
+    return kinds + constraints.kinds_in(script.directions) + ["loop"] * order.loop
+
+
+def _tried(step: Callable[..., T], *arguments: object) -> T | AnimaticaError:
+    try:
+        return step(*arguments)
+    except Cancelled:
+        raise
+    except AnimaticaError as error:
+        return error
 
 
 def _groups(requests: list[Request], model: Model) -> list[list[Request]]:
@@ -107,12 +128,11 @@ def _groups(requests: list[Request], model: Model) -> list[list[Request]]:
 def _answered(
     server: Server, group: list[Request], progress: Progress
 ) -> list[list[Clip] | AnimaticaError]:
-    try:
+    def answers() -> list[list[Clip] | AnimaticaError]:
         if len(group) == 1:
             return [parse_takes(server.generate(group[0].body, progress), group[0])]
         body = _BATCH % b",".join(request.body for request in group)
         return parse_batch(server.generate(body, progress), group, server.name)
-    except Cancelled:
-        raise
-    except AnimaticaError as error:
-        return [error] * len(group)
+
+    found = _tried(answers)
+    return found if isinstance(found, list) else [found] * len(group)

@@ -11,7 +11,13 @@ from ..motion.arrays import Floats, Ints, checked, length, unit
 from ..synthesis.directions import Directions, KeyPose, Pin, RootPath
 from ..words import listed
 
-KINDS = ("root_path", "pose_keyframe", "effector_target", "ground_height")
+_KEYS = {
+    "root_path": ("frames", "positions_xz", "heading_radians"),
+    "pose_keyframe": ("frame", "joint_rotations", "root_position", "fill_mode"),
+    "effector_target": ("joint", "frames", "positions", "rotations"),
+    "ground_height": ("points",),
+}
+KINDS = tuple(_KEYS)
 
 
 def parse(constraints: object, skeleton: Skeleton, frames: int) -> Directions:
@@ -20,6 +26,7 @@ def parse(constraints: object, skeleton: Skeleton, frames: int) -> Directions:
     for number, entry in enumerate(entries):
         kind = str(entry.get("type"))[:40]
         where = f"constraints[{number}]" if len(entries) > 1 else kind
+        js.only(entry, ("type", *_KEYS.get(kind, entry)))
         if entry.get("type") == "root_path":
             paths.append(_path(entry, where, frames))
         elif entry.get("type") == "pose_keyframe":

@@ -18,7 +18,7 @@ from ..errors import AnimaticaError
 from ..formats import json_fields as js
 from ..formats.options import positive
 from ..limits import MAX_FRAMES
-from ..motion import Clip, Skeleton, rigid, space
+from ..motion import Clip, Skeleton, quat, rigid, space
 from ..motion.arrays import Ints, checked
 from ..motion.axes import GROUND, Y
 from ..motion.clip import checked_rate
@@ -125,7 +125,11 @@ class Shot:
         pose = rigid.without_translations(self._in_the_world(clip[:1]))
         joints = np.arange(0 if placed else 1, len(pose.skeleton))
         root = pose.root_positions[0] if placed else None
-        key = KeyPose(int(_frames([frame])[0]), joints, pose.rotations[0, joints], root)
+        rotations, limbs = pose.rotations[0].copy(), list(pose.skeleton.children[0])
+        if not placed:  # the root's rotation would fix a heading, so its children take its tilt
+            tilt = quat.mul(quat.about(Y, -quat.twist(rotations[0], Y)), rotations[0])
+            rotations[limbs] = quat.mul(tilt, rotations[limbs])
+        key = KeyPose(int(_frames([frame])[0]), joints, rotations[joints], root)
         return self._directed(Directions(poses=(key,)))
 
     def path(self, frames: ArrayLike, places: ArrayLike, headings: ArrayLike | None = None) -> Shot:

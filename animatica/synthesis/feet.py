@@ -10,13 +10,15 @@ from ..body.contacts import Footing, named_contacts, stances
 from ..body.legs import Legs
 from ..body.planting import FADE, hold
 from ..motion import Clip, quat
-from ..motion.arrays import Bools, Floats, Ints
-from ..motion.filters import bridge, closed, cover
+from ..motion.arrays import Bools, Floats, Ints, length
+from ..motion.axes import GROUND
+from ..motion.filters import bridge, closed, cover, smooth
 from ..motion.resample import curved_at, values_at
 from .terrain import Terrain
 
 _RAISED = 0.06  # metres: a foot that is keyed this far off its level is not planted
 _HOP = 0.17  # seconds: a foot that is up for less has no time to change its place
+_REACH, _CLEARANCE = 0.35, 0.06  # metres: how far a foot is held back, and lifted to step over
 _SLACK = np.radians(20)
 
 
@@ -88,12 +90,15 @@ class Feet:
         """
         fps, anchors = clip.fps, np.where(fixed, 1e6, anchors)
         down = np.stack([closed(foot, _HOP * fps) for foot in self.held.any(axis=2).T], axis=1)
+        hops = down & ~self._within_reach(clip, legs, down, fixed, strides)
+        down &= ~hops
         clip, turns = self._steadied(clip, legs, down, anchors)
         heights = np.cumsum(self.steps[..., 6], axis=0) - self.steps[..., 6]
         for span in _spans(down):
             heights[span] += np.average(self.heights[span] - heights[span], weights=anchors[span])
         level = np.median(self.heights.min(axis=1))
         floor = level - cover(np.maximum(level - self.heights, 0.0), 0.2 * fps) - 0.015 * legs.size
+        floor = floor + _CLEARANCE * legs.size * smooth(hops * 1.0, _HOP * fps / 3) * hops
         if terrain:
             soles = legs.soles(clip) + (0 if strides is None else strides[:, :, None])
             rises, hurdles = terrain.under_feet(soles, down, fps)
@@ -107,8 +112,7 @@ class Feet:
             clip,
             legs,
             down,
-            quat.rotate(_midway(turns), self.steps[:-1, :, :3])
-            + quat.rotate(turns, self.belt)[:-1] / fps,
+            self._moves(turns, fps),
             np.where(down, heights, np.nan),
             floor=np.where(down, -np.inf, floor),
             anchors=anchors,
@@ -116,9 +120,30 @@ class Feet:
             firm=firm,
             slack=_SLACK,
         )
-        return planted.replace(
-            contacts=named_contacts(legs, self.held & down[..., None], clip.skeleton.names)
-        )
+        contacts = named_contacts(legs, self.held & down[..., None], clip.skeleton.names)
+        note = "The feet shuffle to keep up: give a reference with a whole stride of each leg"
+        return planted.replace(contacts=contacts).noting(*[note] * (len(stances(hops)) > 2))
+
+    def _moves(self, turns: Floats, fps: float) -> Floats:
+        own = quat.rotate(_midway(turns), self.steps[:-1, :, :3])
+        return own + quat.rotate(turns, self.belt)[:-1] / fps
+
+    def _within_reach(
+        self, clip: Clip, legs: Legs, down: Bools, fixed: Bools, strides: Floats | None
+    ) -> Bools:
+        """A cut may join two stances that no one place can serve. The foot then steps over."""
+        ankles, turns = clip.world(legs.joints[:, 2])
+        astray = ankles + (0 if strides is None else strides)
+        astray[1:] -= np.cumsum(self._moves(turns, clip.fps), axis=0)
+        kept, half = down.copy(), max(round(0.75 * _HOP * clip.fps), 1)
+        for leg, start, stop in stances(down):
+            while start < stop:
+                away = length((astray[start:stop, leg] - astray[start, leg]) * GROUND)
+                if away.max() < _REACH * legs.size:
+                    break
+                step = start + int((away >= _REACH * legs.size).argmax())
+                kept[max(step - half, start) : step + half, leg], start = False, step + half
+        return kept | fixed
 
     def _steadied(
         self, clip: Clip, legs: Legs, down: Bools, anchors: Floats

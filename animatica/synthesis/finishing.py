@@ -96,7 +96,7 @@ def _planted(
     assert actor.legs
     fixed, firm = (
         fixed_feet(directions, actor, len(clip)),
-        firmness(directions, len(clip), clip.fps),
+        firmness(directions, actor, len(clip), clip.fps),
     )
     firm = np.maximum(firm, terrain is not None)  # or the hips would climb a step at a time
     anchors = np.ones(fixed.shape)

@@ -7,7 +7,7 @@ from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, Ints, length, unit
 from ..motion.filters import bridge
-from .directions import Directions, Pin
+from .directions import Directions, KeyPose, Pin
 
 _EASE = (0.35, 1.2)  # seconds: the least, and the most for a large change
 _ACCELERATION = 4.0  # metres a second squared that easing may add
@@ -27,10 +27,20 @@ def keyed(clip: Clip, directions: Directions, actor: Actor, with_body: bool) -> 
             )
             if pose.root is not None:
                 root[pose.frame], known[pose.frame, -1] = pose.root, True
+            elif _has_legs(pose, actor):  # it is as far off the ground as the body was
+                was = clip[pose.frame : pose.frame + 1]
+                now = was.replace(rotations=rotations[None, pose.frame])
+                lowest = [each.positions()[0, 1:, 1].min() for each in (was, now)]
+                root[pose.frame, 1] += lowest[0] - lowest[1]
+                known[pose.frame, -1] = True
         clip = _eased(clip, rotations, root, known, actor)
     for pin in sorted(directions.pins, key=lambda pin: pin.joint):
         clip = _pinned(clip, pin, actor, with_body)
     return clip
+
+
+def _has_legs(pose: KeyPose, actor: Actor) -> bool:
+    return actor.legs is not None and bool(np.isin(actor.legs.joints[:, :2], pose.joints).all())
 
 
 def fixed_feet(directions: Directions, actor: Actor, frames: int) -> Bools:
@@ -58,10 +68,10 @@ def standing(directions: Directions, actor: Actor, frames: int) -> Bools:
     return stands
 
 
-def firmness(directions: Directions, frames: int, fps: float) -> Floats:
+def firmness(directions: Directions, actor: Actor, frames: int, fps: float) -> Floats:
     """From 0 to 1 (T,), how near each frame is to one on which the body's height is not free."""
     known = np.zeros(frames, bool)
-    known[[pose.frame for pose in directions.poses if pose.root is not None]] = True
+    known[[p.frame for p in directions.poses if p.root is not None or _has_legs(p, actor)]] = True
     for pin in directions.pins:
         known[pin.frames] = True
     return np.clip(bridge(np.ones(frames), known, _EASE[1] * fps), 0.0, 1.0)

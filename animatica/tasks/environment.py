@@ -10,6 +10,7 @@ from ..errors import AnimaticaError
 _EXTRAS = {
     "blender": ("bpy",),
     "server": ("motionmcp", "fastapi", "uvicorn"),
+    "video": ("ai_edge_litert", "av", "PIL"),
     "cluster": ("distributed",),
 }
 

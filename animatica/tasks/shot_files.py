@@ -58,7 +58,7 @@ class ShotFile:
     def load(cls, path: Path, trust_scripts: bool = False) -> "ShotFile":
         with blaming(path):
             document = js.versioned(js.parse(read_bytes(path)), FORMAT, VERSION)
-            _only(document, ("rig", "fps", "start", "segments", "constraints", "redo"))
+            js.only(document, ("rig", "fps", "start", "segments", "constraints", "redo"))
             js.records(document.get("segments"), "segments")
             js.records(document.get("constraints", []), "constraints")
         return cls(path, document, trust_scripts)
@@ -95,22 +95,22 @@ class ShotFile:
                 with blaming(f"segments[{number}]"):
                     if (kind := entry.get("type")) not in tuple(_KEYS):
                         raise AnimaticaError(f"its type is one of {listed(_KEYS)}, not {kind!r}")
-                    _only(entry, ("type", *_KEYS[kind]))
+                    js.only(entry, ("type", *_KEYS[kind]))
                     shot = self._then(shot, entry, clip(entry) if kind == "reference" else None)
             for number, entry in enumerate(self.document.get("constraints", [])):
                 with blaming(f"constraints[{number}]"):
                     if entry.get("type") != "pose_keyframe" or "file" not in entry:
                         shot = shot.constraint(entry)
                         continue
-                    _only(entry, ("type", "frame", "placed", *_READING))
+                    js.only(entry, ("type", "frame", "placed", *_READING))
                     frame = js.whole(entry.get("frame"), "frame")
                     shot = shot.key_pose(frame, clip(entry), entry.get("placed") is not False)
             start = js.record(self.document.get("start", {}), "start")
-            _only(start, ("position", "heading_radians"))
+            js.only(start, ("position", "heading_radians"))
             shot = shot.start(start.get("position", (0, 0, 0)), start.get("heading_radians", 0))
             if "redo" in self.document:
                 redo = js.record(self.document["redo"], "redo")
-                _only(redo, ("segment", *_READING))
+                js.only(redo, ("segment", *_READING))
                 shot = shot.redo(clip(redo), js.whole(redo.get("segment"), "redo.segment"))
         return shot
 
@@ -137,9 +137,3 @@ class ShotFile:
             js.text(entry[key], key)
         given = {key: entry[key] for key in keys if key in entry}
         return ReadOptions(**given, trust_scripts=self.trust_scripts)
-
-
-def _only(entry: js.Json, keys: Collection[str]) -> None:
-    """A key that is misspelt would otherwise be left out without a word."""
-    if unknown := [key for key in entry if key not in keys]:
-        raise AnimaticaError(f"{listed(unknown)} is not among its keys: {listed(keys, 12)}")

@@ -162,9 +162,11 @@ def _constrained(made: Staged) -> Shot:
     for key in settings.key_poses:
         pose = reference.decode(key.pose.encode())
         shot = shot.key_pose(own(key.frame, "a key pose"), pose, key.placed)
-    for pin in settings.pins:
-        if not pin.target or pin.frame_end < pin.frame_start:
-            raise AnimaticaError("a pin needs an object, and an end that is not before its start")
+    for number, pin in enumerate(settings.pins, 1):
+        if not pin.target or (pin.joint == "BONE" and not pin.bone):
+            raise AnimaticaError(f"choose pin {number}'s {'bone' if pin.target else 'object'}")
+        if pin.frame_end < pin.frame_start:
+            raise AnimaticaError(f"pin {number} ends before it starts")
         frames = range(own(pin.frame_start, "a pin"), own(pin.frame_end, "a pin") + 1)
         places = props.track_of(pin.target, range(pin.frame_start, pin.frame_end + 1))
         shot = shot.pin(pin.bone if pin.joint == "BONE" else pin.joint, frames, places)

@@ -12,9 +12,10 @@ from ..errors import AnimaticaError
 from ..files import size_text
 from ..mmcp.client import Answer, Server, models_of
 from ..mmcp.shot import Shot
+from ..motion import Clip
 from ..progress import Progress
 from ..tasks.generating import reach, request_takes
-from ..words import count, sentence, several
+from ..words import count, later, sentence, several
 from . import directing, jobs, models, takes
 from .directing import Staged
 from .jobs import Report, Steps
@@ -87,7 +88,8 @@ def _landed(
                 f" {seed + number}" + f"-{n + 1}" * (len(samples) > 1) for n in range(len(samples))
             ]
             named = [
-                take.named(take.name + name) for take, name in zip(samples, names, strict=True)
+                _in_scene(take, each.first).named(take.name + name)
+                for take, name in zip(samples, names, strict=True)
             ]
             travel = settings_of(context).travel
             baked = takes.land(
@@ -113,6 +115,10 @@ def _landed(
     return Report(headline, failures + notes, warns=bool(failures))
 
 
+def _in_scene(take: Clip, first: int) -> Clip:
+    return take.replace(notes=tuple(later(note, first) for note in take.notes))
+
+
 def _pose(progress: Progress) -> Steps[Report]:
     settings, ask = settings_of(bpy.context), _asking(progress, loop=False)
     prompt, seed, frame = settings.shot.pose_prompt, settings.seed, bpy.context.scene.frame_current
@@ -131,7 +137,7 @@ def _redo(progress: Progress) -> Steps[Report]:
         raise AnimaticaError("the shot's start has moved since this take; send all of it again")
     own = made.shot.frames_of(number)
     answer = yield from ask([replace(made, shot=made.shot.redo(take, number))])
-    part, armature = answer.takes[0][own.start : own.stop], rig.armature()
+    part, armature = _in_scene(answer.takes[0], made.first)[own.start : own.stop], rig.armature()
     if waiting_take(bpy.context, armature) is None:
         raise AnimaticaError("the rig no longer plays the take; send the shot again")
     takes.compare(bpy.context, armature, before=False)

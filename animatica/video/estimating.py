@@ -30,7 +30,9 @@ def estimate(footage: Footage, model: BlazePose, people: int, progress: Progress
     if len(times) < 3:
         raise AnimaticaError("it has under 3 frames that can be decoded")
     if times[-1] < seconds - max(0.5, 3 / fps):
-        raise AnimaticaError(f"it is cut short at {times[-1]:.1f} s of {seconds:.1f}; give that end")
+        raise AnimaticaError(
+            f"it is cut short at {times[-1]:.1f} s of {seconds:.1f}; give that end"
+        )
     if not (tracks := tracker.people(fps)):
         raise AnimaticaError("no person was found in it; the head and the body must be in view")
     even = np.arange(round(times[-1] * fps) + 1) / fps

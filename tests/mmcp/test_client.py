@@ -72,7 +72,7 @@ BLOB = reference.skeleton_json(random_clip(3, joints=5).skeleton)
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        (TEXT_ONLY, {}, "takes no motion references.*built-in engine"),
+        (TEXT_ONLY, {}, "takes no motion references.*another model"),
         ({"supports_loop": False}, {"loop": True}, "makes no loops; leave that out"),
         ({}, {"options": {"mood": 1}}, "has no mood to set; it has 'variation'"),
         ({}, {"variation": 2}, "variation"),

@@ -171,3 +171,11 @@ def test_a_batch_is_split_by_the_models_limit_and_one_failure_spares_the_rest():
     assert gap(results[0][0], TAKE) < 1e-5
     assert "Not this one" in str(results[1])
     assert gap(results[2][0], generate(WALK, seed=3)[0]) < 1e-5
+
+
+def test_a_shot_that_cannot_be_sent_spares_the_others_of_its_batch():
+    good = Shot().reference(WALK)
+    results = generate_batch([good.text("sit", 9), good, Shot()], seed=0)
+    assert "understands no text" in str(results[0])
+    assert gap(results[1][0], TAKE) == 0
+    assert "no segment" in str(results[2])
