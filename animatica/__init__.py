@@ -7,8 +7,8 @@ from .motion import Clip, Skeleton
 from .progress import Progress
 from .retargeting import retarget
 from .review import preview
+from .tasks import capture, generate, generate_batch, read, read_shot, write
 from .tasks import environment as _environment
-from .tasks import generate, generate_batch, read, read_shot, write
 
 __version__ = "1.0.0"
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Progress",
     "Shot",
     "Skeleton",
+    "capture",
     "check",
     "clean",
     "generate",

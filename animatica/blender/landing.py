@@ -187,7 +187,7 @@ class Landing:
             raise AnimaticaError(
                 f"cannot drive {self._named(astray | askew)} (up to {worst * 100:.0f} cm and "
                 f"{degrees:.0f}° from the take): free them of constraints, drivers or locks, "
-                "or retarget if the take is for another rig"
+                "scale the object evenly, or retarget if the take is for another rig"
             )
         notes = []
         if worst > 1e-3 or not self._controls.direct:

@@ -119,6 +119,23 @@ def add_report(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust-scripts",
+        action="store_true",
+        help="let a .blend run its Python drivers and scripts",
+    )
+
+
+def add_pose_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--pose-model",
+        type=Path,
+        metavar="PATH",
+        help="the pose model's npm archive; default: ANIMATICA_POSE_MODEL, else the one fetched",
+    )
+
+
 def add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading").add_argument
     add("--armature", metavar="NAME", help="which armature, if there are several")
@@ -146,12 +163,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add(
         "--source-fps", type=rate, metavar="FPS", help="the rate that the file's frames really have"
     )
-    add(
-        "--trust-scripts",
-        action="store_true",
-        help="let a .blend run its Python drivers and scripts",
-    )
-
+    add_trust(parser)
     add("--roles", type=Path, metavar="FILE", help="a role map that corrects the humanoid's roles")
     add("--keep-first-frame", action="store_true", help="BVH: keep an inserted pose at the start")
     add("--quat-order", choices=QUAT_ORDERS, help="G1 CSV: the order of the root's quaternion")
@@ -177,11 +189,16 @@ def add_writing(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     return group
 
 
-def add_delivery(parser: argparse.ArgumentParser, metavar: str, needs_target: bool = False) -> None:
+def add_delivery(
+    parser: argparse.ArgumentParser,
+    metavar: str,
+    needs_target: bool = False,
+    needs_output: bool = True,
+) -> None:
     parser.add_argument(
         "-o",
         "--output",
-        required=True,
+        required=needs_output,
         type=Path,
         metavar=metavar,
         help="for a character, a .blend, FBX, USD or glTF holds it with the motion baked",

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import AnimaticaError, UsageError
-from . import check, clean, export, info, preview, retarget, send, serve
+from . import capture, check, clean, export, info, preview, retarget, send, serve
 from .console import Console
 
-_VERBS = (export, send, retarget, check, clean, preview, info, serve)
+_VERBS = (export, send, retarget, check, clean, preview, capture, info, serve)
 _SIGNED = ("--up", "--out-up", "--frames")
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 

@@ -4,7 +4,8 @@ import argparse
 import os
 from contextlib import suppress
 
-from ..tasks.environment import require
+from ..tasks.environment import available, require
+from ..video import model_files
 from . import arguments
 from .console import Console
 
@@ -27,16 +28,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="requests taken at a time (default: %(default)s)",
     )
+    arguments.add_pose_model(parser)
 
 
 def run(given: argparse.Namespace, console: Console) -> int:
     require("server", "serving")
-    from ..mmcp.server import serve
+    from ..mmcp.server import Engine, serve
+
+    networks = None
+    if given.pose_model or (model_files.find() and available("video")):
+        require("video", "--pose-model")
+        networks = model_files.networks(given.pose_model)
 
     def announce(url: str) -> None:
-        console.result({"url": url}, [f"Serving MMCP at {url} (Ctrl+C stops it)"])
+        line = f"Serving MMCP{' with video' * bool(networks)} at {url} (Ctrl+C stops it)"
+        console.result({"url": url}, [line])
 
     token = (given.token or os.environ.get("ANIMATICA_TOKEN", "")).strip()
     with suppress(KeyboardInterrupt):
-        serve(given.host, given.port, token, given.queue, announce)
+        serve(Engine(networks), given.host, given.port, token, given.queue, announce)
     return 0

@@ -9,7 +9,7 @@ from ..errors import AnimaticaError, UsageError
 from ..files import read_bytes
 from ..motion import Clip, Skeleton
 from ..words import listed
-from . import amass, g1_csv, kimodo, reference
+from . import amass, g1_csv, gvhmr, kimodo, reference
 from .bvh import reading as bvh_reading
 from .bvh import writing as bvh_writing
 from .gltf import reading as gltf_reading
@@ -17,6 +17,7 @@ from .gltf import writing as gltf_writing
 from .npz import Archive
 from .options import ReadOptions, WriteOptions
 from .source import Encoded, Source, overruled, single, stated
+from .torch_files import Tensors
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,16 @@ def _read_npz(path: Path, options: ReadOptions) -> Source:
     archive = Archive(read_bytes(path))
     if archive.first(*kimodo.ROTATION_KEYS):
         return replace(kimodo.read(archive, path.stem, options), format="kimodo")
+    if archive.first(gvhmr.POSE_KEY):
+        return replace(gvhmr.read(archive, path.stem, options), format="gvhmr")
     if archive.first(*amass.POSE_KEYS):
         return amass.read(archive, path.stem, options)
     kind = "a body shape but no motion" if archive.first("betas") else "no motion of a known kind"
     raise AnimaticaError(f"it holds {kind}: its keys are {listed(archive.keys, 8) or 'none'}")
+
+
+def _read_tensors(path: Path, options: ReadOptions) -> Source:
+    return gvhmr.read(Tensors(read_bytes(path)), path.stem, options)
 
 
 def _gltf(binary: bool) -> Callable[[Clip, WriteOptions], Encoded]:
@@ -94,10 +101,12 @@ FORMATS = {
     )
 }
 EXTENSIONS = dict.fromkeys(suffix for entry in FORMATS.values() for suffix in entry.extensions)
+# Only read, and not looked for in folders, where most such files are something else.
+_GVHMR = Format("gvhmr", "GVHMR", (".pt",), _read_tensors)
 
 
 def format_of(path: Path) -> Format:
-    for entry in FORMATS.values():
+    for entry in (*FORMATS.values(), _GVHMR):
         if path.suffix.lower() in entry.extensions:
             return entry
     raise AnimaticaError(
@@ -115,8 +124,8 @@ def output_format(path: Path, options: WriteOptions) -> Format:
     """The format asked for, else the one that the extension stands for."""
     entry = format_of(path) if options.format is None else named_format(options.format)
     suffix = path.suffix.lower()
-    if suffix == ".vrma":
-        raise UsageError(f"{path}: VRMA is read but not written; write .glb")
+    if suffix in (".vrma", ".pt"):
+        raise UsageError(f"{path}: {suffix[1:].upper()} is read but not written; write .glb")
     if suffix not in entry.extensions and (suffix in EXTENSIONS or entry.in_blender):
         raise UsageError(
             f"{path}: the format {entry.name!r} needs the extension {entry.extensions[0]}"

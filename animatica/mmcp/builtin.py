@@ -1,6 +1,7 @@
 """The built-in engine as an MMCP model: what it advertises, and how it answers a request."""
 
 import secrets
+from collections.abc import Callable
 
 import numpy as np
 
@@ -24,6 +25,8 @@ MODEL_ID = "animatica-recombine"
 MAX_REQUEST_BYTES = 32 << 20
 MAX_REFERENCE_FRAMES = 7200
 _FPS = 30.0
+
+Watch = Callable[[js.Json, Progress], Clip]  # the motion in a video segment
 
 
 def model_spec(max_seconds: float = 3600.0) -> js.Json:
@@ -60,7 +63,7 @@ def model_spec(max_seconds: float = 3600.0) -> js.Json:
     }
 
 
-def answer(request: js.Json, progress: Progress) -> list[Clip]:
+def answer(request: js.Json, progress: Progress, watch: Watch | None = None) -> list[Clip]:
     """The takes for a request that has passed the protocol's own checks."""
     skeleton = reference.parse_skeleton(request["skeleton"])
     options = request.get("options") or {}
@@ -78,7 +81,7 @@ def answer(request: js.Json, progress: Progress) -> list[Clip]:
         options.get("transition_frames", 5),
     )
     shared_seed = secrets.randbits(31) if options.get("seed") is None else options["seed"]
-    clips = [_reference(segment, skeleton) for segment in segments]
+    clips = [_reference(segment, skeleton, watch, progress) for segment in segments]
     if not any(clips):
         clips[0] = _stand_in(skeleton, brief.directions)
     parts = []
@@ -95,9 +98,13 @@ def answer(request: js.Json, progress: Progress) -> list[Clip]:
     return [take.noting(*notes) for take in synthesize(parts, brief, progress)]
 
 
-def _reference(segment: js.Json, skeleton: Skeleton) -> Clip | None:
+def _reference(
+    segment: js.Json, skeleton: Skeleton, watch: Watch | None, progress: Progress
+) -> Clip | None:
     if segment["type"] == "unconditioned":
         return None
+    if watch and segment["type"] == "video_reference":
+        return retarget(watch(segment, progress), skeleton)
     clip = reference.parse_segment(segment, skeleton)
     return clip if clip.skeleton is skeleton else retarget(clip, skeleton)
 

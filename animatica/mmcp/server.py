@@ -14,22 +14,35 @@ from .gate import PROGRESS, Gate
 from .urls import is_loopback
 
 MAX_SECONDS = 180.0
+_MOST_VIDEOS = 4
 MAX_JOINT_FRAMES = 8_000_000  # of a request or a batch: 16 takes of that length, 90 joints, 30 fps
 
 
 class Engine(Backbone):
-    def __init__(self) -> None:
-        self._spec = ModelSpec.model_validate(builtin.model_spec(MAX_SECONDS))
+    """Given the pose model's `networks`, it takes video too."""
+
+    def __init__(self, networks: list[bytes] | None = None) -> None:
+        spec = builtin.model_spec(MAX_SECONDS)
+        self._watch: builtin.Watch | None = None
+        if networks:
+            from .watching import LIMITS, Watcher
+
+            self._watch = Watcher(networks)
+            spec["supported_segments"].append("video_reference")
+            spec["limits"] |= LIMITS
+        self._spec = ModelSpec.model_validate(spec)
 
     def capabilities(self) -> ModelSpec:
         return self._spec
 
     def generate(self, request: GenerateRequest) -> MotionResult:
         _check_size(_size(request))
+        if sum(segment.type == "video_reference" for segment in request.segments) > _MOST_VIDEOS:
+            raise ProtocolError("invalid_request", f"a request has {_MOST_VIDEOS} videos at most")
         progress = PROGRESS.get(None) or Progress()
         try:
             progress.check()
-            takes = builtin.answer(request.model_dump(mode="json"), progress)
+            takes = builtin.answer(request.model_dump(mode="json"), progress, self._watch)
         except AnimaticaError as error:
             raise ProtocolError("invalid_request", str(error)) from error
         return MotionResult(
@@ -72,12 +85,17 @@ def _check_size(size: int) -> None:
 
 
 def serve(
-    host: str, port: int, token: str | None, queue: int, announce: Callable[[str], None]
+    engine: Engine,
+    host: str,
+    port: int,
+    token: str | None,
+    queue: int,
+    announce: Callable[[str], None],
 ) -> None:
     """Serve until interrupted. `announce` gets the URL once connections are accepted."""
     with _listener(host, port, bool(token)) as listener:
         gate = Gate(
-            build_app(Engine(), title="Animatica Reference"),
+            build_app(engine, title="Animatica Reference"),
             token,
             queue,
             builtin.MAX_REQUEST_BYTES,

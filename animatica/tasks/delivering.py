@@ -21,7 +21,7 @@ from .reading import open_scene, open_source, read_clip, run_on
 from .worker import Worker
 from .writing import numbered, write_clip
 
-_SCENES = ("blend", "fbx", "usd", "gltf", "glb")
+SCENES = ("blend", "fbx", "usd", "gltf", "glb")
 _KIMODO = FORMATS["kimodo"]
 
 
@@ -44,7 +44,7 @@ class Rig:
     def is_character(self) -> bool:
         if not isinstance(self.source, Path):
             return self.source is None
-        return format_of(self.source).name in _SCENES and self.source.suffix.lower() != ".vrma"
+        return format_of(self.source).name in SCENES and self.source.suffix.lower() != ".vrma"
 
     @property
     def is_blend(self) -> bool:
@@ -54,7 +54,7 @@ class Rig:
     def goes_into(self, kind: Format) -> bool:
         """Whether a file of this kind gets the character itself, meshes and all."""
         writable = kind.in_blender or available("blender")
-        return self.is_character and kind.name in _SCENES and writable
+        return self.is_character and kind.name in SCENES and writable
 
     def body(self, worker: Worker, progress: Progress) -> Clip | Skeleton:
         if isinstance(self.source, str):
@@ -128,7 +128,7 @@ class Delivery:
         for path in paths:
             self._protect(path)
         body = self.to.body(worker, progress) if self.to and not rig else None
-        if not rig and kind.name in _SCENES and (self.to or self.source).is_character:
+        if not rig and kind.name in SCENES and (self.to or self.source).is_character:
             notes.append("Only the skeleton is written: the mesh would need the blender extra")
         frames, fps = len(clips[0]), clips[0].fps
         for group, path in zip(groups, paths, strict=True):

@@ -1,0 +1,77 @@
+"""Two people's clips, delivered into one scene where the output can hold one."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..files import replacing
+from ..formats.options import ReadOptions
+from ..formats.table import output_format
+from ..motion import Clip
+from ..motion.filters import runs
+from ..motion.resample import resample
+from ..progress import Progress
+from ..retargeting import retarget
+from ..words import several
+from .delivering import SCENES, Delivered, Delivery
+from .environment import available
+from .reading import open_scene, run_on
+from .worker import Worker
+
+
+def deliver_pair(
+    delivery: Delivery, clips: list[Clip], worker: Worker, progress: Progress
+) -> Delivered:
+    kind, rig = output_format(delivery.output, delivery.writing).name, delivery.character
+    if kind not in SCENES or not available("blender"):
+        done = delivery.deliver(clips, worker, progress)
+        return replace(done, notes=[*done.notes, "Each person has a file; they share their origin"])
+    clips = [resample(clip, delivery.writing.fps or clip.fps) for clip in clips]
+    if delivery.to and not rig:
+        body = delivery.to.body(worker, progress)
+        clips = [retarget(clip, body) for clip in clips]
+    with replacing(delivery.output) as scratch:
+        job = {
+            "clips": clips,
+            "travel": delivery.travel,
+            "output": scratch.absolute(),
+            "kind": kind,
+        }
+        if rig:
+            assert not isinstance(rig.source, str)
+            notes = run_on(
+                rig.source, stage_pair, worker, progress, True, options=rig.options, **job
+            )
+        else:
+            notes = worker.run(stage_pair, progress, path=None, options=None, **job)
+    return Delivered([delivery.output], len(clips[0]), clips[0].fps, list(dict.fromkeys(notes)))
+
+
+def stage_pair(
+    path: Path | None,
+    options: ReadOptions | None,
+    clips: list[Clip],
+    travel: str,
+    output: Path,
+    kind: str,
+    progress: Progress,
+) -> list[str]:
+    """On a character and its twin, or with no `options` on two bare armatures. Gives the notes."""
+    from ..blender import company, scene_files
+    from ..blender.building import add_clip
+
+    if options is None:
+        notes = [*scene_files.new_scene(clips[0]), *clips[0].notes, *clips[1].notes]
+        return notes + scene_files.save_scene(output, kind, add_clip(clips[1], "Armature", 1))
+    first = open_scene(path, options, progress)
+    name = company.twin(first.armature).name
+    second = type(first)(replace(options, armature=name), "blend", progress)
+    notes = first.receive(clips[:1], travel, kind != "blend")
+    notes += second.receive(clips[1:], travel, kind != "blend")
+    start, end = map(round, first.armature.animation_data.action.frame_range)
+    frames = np.arange(start, end + 1)
+    touching = company.mesh_contacts(first.armature, second.armature, frames.tolist())
+    if spans := [f"{a + start} to {b + start - 1}" for a, b in runs(np.isin(frames, touching))]:
+        notes.append(f"The two meshes cut each other on scene frames {several(spans, 8)}")
+    return notes + scene_files.save_scene(output, kind, first.armature, clips[0].name)
