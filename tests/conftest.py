@@ -70,6 +70,11 @@ def blender():
     return _from_environment("BLENDER", "a Blender executable")
 
 
+@pytest.fixture(scope="session")
+def pose_model():
+    return _from_environment("ANIMATICA_POSE_MODEL", "the pose model's archive")
+
+
 @pytest.fixture
 def scene():
     """An empty scene at 30 fps."""

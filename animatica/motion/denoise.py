@@ -8,7 +8,8 @@ frame and are symmetric, so nothing is shifted earlier or later.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .arrays import TINY, Floats
+from .arrays import TINY, Floats, length, smoothstep
+from .filters import cover, steady
 
 _WINDOW = 0.6  # seconds
 _NOISY = 7.0  # Hz: whatever stays above this all the time is noise
@@ -31,6 +32,13 @@ def denoised(
     doubt = _SURE**2 * (1 + (np.arange(size) * fps / (2 * size) / _QUICK) ** 2)
     curves = [_curve(v, basis, windows, lowest, strength, doubt) for v in values.swapaxes(0, 1)]
     return np.stack(curves, axis=1)
+
+
+def stilled(values: Floats, noise: float, fps: float) -> Floats:
+    """Curves (T, ..., D) smoothed hard wherever that changes them by no more than `noise`."""
+    slow = steady(values, 0.15 * fps)
+    moving = smoothstep(cover(length(values - slow), 0.15 * fps) / noise - 0.5)
+    return slow + moving[..., None] * (values - slow)
 
 
 def _curve(

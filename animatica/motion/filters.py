@@ -23,6 +23,15 @@ def smooth(values: Floats, sigma: float) -> Floats:
     return blurred
 
 
+def steady(values: Floats, sigma: float) -> Floats:
+    """As `smooth`, for noisy values: the ends lie on a line fitted to the frames near them."""
+    if (near := min(int(3 * sigma + 0.5), len(values))) < 3:
+        return smooth(values, sigma)
+    weights, values = (4 * near - 2 - 6 * np.arange(near)) / (near * (near + 1)), values.copy()
+    values[[0, -1]] = [np.tensordot(weights, own[:near], 1) for own in (values, values[::-1])]
+    return smooth(values, sigma)
+
+
 def widen(values: Any, radius: float) -> Any:
     """Each value, or flag, replaced by the largest within `radius` frames."""
     widest, done = values.copy(), 0

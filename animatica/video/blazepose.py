@@ -1,7 +1,8 @@
 """BlazePose (Bazarevsky et al., 2020) on LiteRT: a detector, and landmarks in a square crop."""
 
 import os
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,34 +71,28 @@ class Sighting:
 
 
 class BlazePose:
-    """`seconds` is the time that its networks and their crops have taken."""
-
     def __init__(self, detector: bytes, landmarker: bytes) -> None:
         threads = min(os.cpu_count() or 1, 8)
         self._detector, self._landmarker = (
             Interpreter(model_content=network, num_threads=threads)
             for network in (detector, landmarker)
         )
-        self._detector.allocate_tensors()
-        self._landmarker.allocate_tensors()
-        self.seconds = 0.0
+        with _hushed():
+            self._detector.allocate_tensors()
+            self._landmarker.allocate_tensors()
 
     def detect(self, picture: Image.Image, tile: Crop) -> list[tuple[float, Crop]]:
         """Scores and crops. One person gives many."""
-        start = time.perf_counter()
         found = _run(self._detector, 2 * tile.cut(picture, _DETECTOR) - 1)
-        self.seconds += time.perf_counter() - start
         boxes, scores = found["Identity"], found["Identity_1"][:, 0]
         best = [anchor for anchor in np.argsort(-scores)[:12] if scores[anchor] > -0.5]
         points = tile.place(boxes[best, 4:8].reshape(-1, 2, 2) / _DETECTOR + _ANCHORS[best, None])
         return [(scores[n], Crop.around(*pair)) for n, pair in zip(best, points, strict=True)]
 
     def sight(self, picture: Image.Image, crop: Crop, mirrored: bool = False) -> Sighting | None:
-        start = time.perf_counter()
         square = crop.cut(picture, _LANDMARKER)
         square = square[:, ::-1] if mirrored else square
         found = _run(self._landmarker, square)
-        self.seconds += time.perf_counter() - start
         if not found["Identity_1"][0] > 0.5:
             return None
         rows, world = found["Identity"].reshape(-1, 5), found["Identity_4"].reshape(-1, 3)
@@ -109,6 +104,19 @@ class BlazePose:
         pixels, visible = crop.place(inside), (1 + np.tanh(rows[:, 3] / 2)) / 2
         next_crop = Crop.around(pixels[33], pixels[34])
         return Sighting(pixels[order], world[order], visible[order], colours, next_crop)
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """LiteRT announces itself on the process's stderr, and has no switch for that."""
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 def _run(network: Any, square: Floats) -> dict[str, Floats]:

@@ -13,8 +13,8 @@ from ..body.legs import HUMAN_LEG
 from ..motion import quat
 from ..motion.arrays import TINY, Floats, length, unit
 from ..motion.axes import Z
-from ..motion.denoise import denoised
-from ..motion.filters import rate, smooth
+from ..motion.denoise import denoised, stilled
+from ..motion.filters import rate, steady
 from . import landmarks as lm
 from .camera import Camera
 from .estimate import Person
@@ -22,6 +22,7 @@ from .estimate import Person
 # Spreads, as shares of a bone's length.
 _ACROSS, _ALONG = 0.15, 0.35
 _TRUST = 0.8  # a tilt that is as noisy as the model's is best taken at less than its size
+_FLICKER = 0.05  # metres of depth
 _TILTS = np.linspace(-np.pi / 2, np.pi / 2, 37)
 _BASES = np.concatenate([lm.SHOULDERS, lm.ELBOWS, lm.HIPS, lm.KNEES])
 _TIPS = np.concatenate([lm.ELBOWS, lm.WRISTS, lm.KNEES, lm.ANKLES])
@@ -56,20 +57,20 @@ def solve(person: Person, camera: Camera, fps: float) -> Body:
     rays = rays[..., :2] / np.maximum(-rays[..., 2:], 0.05)
     points = person.points * (1, -1, -1)
 
-    distance = smooth(_distance(rays, points), 0.2 * fps)[:, None, None]
+    distance = steady(_distance(rays, points), 0.2 * fps)[:, None, None]
     across = rays * (distance - points[..., 2:])
-    along = _TRUST * smooth(points[..., 2:], 0.04 * fps)
-    seen = np.concatenate([denoised(across, fps, 1.5), along], axis=-1)
+    along = _TRUST * stilled(steady(points[..., 2:], 0.04 * fps), _FLICKER, fps)
+    seen = np.concatenate([stilled(denoised(across, fps, 1.5), 0.015, fps), along], axis=-1)
     sizes = _sizes(_bones(seen), _bones(points))
     bones = denoised(_tilted(_bones(seen), sizes), fps)
     places = _built(unit(bones) * sizes[:, None], seen)
 
-    distance = smooth(_distance(rays, places), 0.25 * fps)[:, None, None]
+    distance = steady(_distance(rays, places), 0.25 * fps)[:, None, None]
     scale, away = HUMAN_LEG / (sizes[7:].sum() / 2), -distance * Z
     sight = denoised(quat.rotate(sight, -Z), fps, 1.5)
     turn = quat.between(-Z, sight)
     places, seen = (scale * quat.rotate(turn, each + away) for each in (places, seen))
-    moves = rate(smooth(person.pixels, 0.035 * fps), fps) / camera.focal
+    moves = rate(steady(person.pixels, 0.035 * fps), fps) / camera.focal
     return Body(places, seen, length(moves) * -places[..., 2], person.visible)
 
 

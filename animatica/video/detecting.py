@@ -16,20 +16,22 @@ _LOW = 0.12  # above the body's lowest point
 _SHORTEST_STANCE = 0.1
 _CREEP = 0.12  # a foot that goes farther while down has taken a small step
 _AIRBORNE = 0.06
-_STRIKE = {ARM: 3.0, LEG: 4.0}  # speeds from the hips
+_STRIKE = {ARM: 3.5, LEG: 4.5}  # speeds from the hips
 _REST = 0.25, 0.5  # a speed, and for how long
 
 
-def standing(speeds: Floats, heights: Floats, fps: float) -> Bools:
-    """Which feet (T, 2) are down, by their speeds and their heights over the lowest point."""
-    down = np.zeros(speeds.shape, bool)
-    for side, (own, height) in enumerate(zip(speeds.T, heights.T, strict=True)):
+def standing(speeds: Floats, heights: Floats, lowest: Floats, fps: float) -> Bools:
+    """Which feet (T, 2) are down, by their speeds and heights, and the body's `lowest` (T,)."""
+    down, over, near = np.zeros(speeds.shape, bool), heights - lowest[:, None], round(0.1 * fps)
+    for side, (own, height) in enumerate(zip(speeds.T, over.T, strict=True)):
         for start, stop in runs(closed((own < _SETTLING) & (height < 2 * _LOW), 0.04 * fps)):
-            span = slice(start, stop), side
+            span, around = (slice(start, stop), side), [start - near - 1, stop + near]
+            fallen = lowest[start:stop].mean() - np.take(lowest, around, mode="clip").max()
             down[span] = (
                 stop - start >= min(_SHORTEST_STANCE * fps, len(own))
                 and speeds[span].min() < _STILL
-                and np.median(heights[span]) < _LOW
+                and np.median(over[span]) < _LOW
+                and not (fallen > _AIRBORNE and stop - start < 0.25 * fps)  # the top of a jump
             )
     return down
 
@@ -71,7 +73,7 @@ def _strikes(clip: Clip) -> tuple[Phase, ...]:
         full = length(np.diff(places[0], axis=0)).sum()
         out = (length(reach) > 0.8 * full) & (reach[:, 1] > -0.6 * full)
         speeds = length(rate(reach, clip.fps)) / _STRIKE[parts]
-        for start, stop in runs(closed(speeds > 0.4, 0.15 * clip.fps)):
+        for start, stop in runs(closed(speeds > 0.55, 0.1 * clip.fps)):
             if speeds[start:stop].max() > 1 and out[start:stop].any():
                 found.append((start, stop, name))
     return tuple(sorted(found))

@@ -11,15 +11,15 @@ from ..body.planting import plant
 from ..motion import Clip, quat
 from ..motion.arrays import Bools, Floats, smoothstep
 from ..motion.axes import GROUND, X, Y, Z
-from ..motion.filters import bridge, cover, runs, smooth
+from ..motion.filters import bridge, cover, runs, steady
 from ..motion.resample import values_at
 from .beats import Beats, during, sides
 
 _GRAVITY = 9.81
 _STOREY = 0.45  # metres: a jump that ends this much higher or lower ends on another level
 _FLESH = 0.06  # metres under a joint that is lain on
-_TIPTOE = np.radians(30)
-_PIVOT = np.radians(30)  # a foot that turns by less while down only seems to
+# A foot that is down only seems to tip by less, or to turn by less in a second.
+_TIPTOE, _PIVOT = np.radians(15), np.radians(60)
 
 
 def lowest(clip: Clip) -> Floats:
@@ -46,7 +46,7 @@ def grounded(clip: Clip, beats: Beats) -> tuple[Clip, float]:
     heights, frames = lowest(clip), np.arange(len(clip))
     levels = _levels(heights, flying, fps)
     rises = values_at(frames[~flying] * 1.0, (levels - heights)[~flying], frames * 1.0)
-    clip = _moved(clip, smooth(rises, 0.08 * fps)[:, None] * Y)
+    clip = _moved(clip, steady(rises, 0.08 * fps)[:, None] * Y)
     clip = _moved(clip, _odometry(clip, legs, down))
 
     limbs = np.concatenate([person.limbs(ARM).T[:3], person.limbs(LEG).T[:3]]).ravel()
@@ -69,16 +69,19 @@ def _levelled(clip: Clip, legs: Legs, down: Bools) -> tuple[Clip, Bools]:
     ahead = quat.rotate(turns, Z)
     headings = np.unwrap(quat.twist(turns, Y), axis=0)
     pitches = -np.arcsin(np.clip(ahead[..., 1], -1, 1))
+    for leg in np.flatnonzero(down.any(axis=0)):  # seen from above, a flat foot seems to tip
+        pitches[:, leg] -= max(np.median(pitches[down[:, leg], leg]), 0)
     flat, changes = down.copy(), np.zeros((*down.shape, 3))
     for leg, start, stop in stances(down):
         span = slice(start, stop), leg
-        heading, pitch = smooth(headings[span], 0.12 * fps), smooth(pitches[span], 0.04 * fps)
-        pivots = np.ptp(heading) > _PIVOT
-        heading = heading if pivots else np.full(stop - start, np.median(heading))
-        pitch = pitch * smoothstep((pitch - _TIPTOE / 2) / _TIPTOE)
+        heading, pitch = steady(headings[span], 0.16 * fps), steady(pitches[span], 0.04 * fps)
+        turning = np.diff(heading, prepend=heading[0])
+        turning *= smoothstep(np.abs(turning) * fps / _PIVOT - 1)
+        heading = np.cumsum(turning) + np.median(heading - np.cumsum(turning))
+        pitch = pitch * smoothstep(pitch / _TIPTOE - 1)
         wanted = quat.mul(quat.about(Y, heading), quat.about(X, pitch))
         changes[span] = quat.to_rotvec(quat.mul(wanted, quat.inv(turns[span])))
-        flat[span] = (pitch < 1e-3) & (not pivots)
+        flat[span] = (pitch < 1e-3) & (turning == 0)
     for leg, known in enumerate(down.T):
         changes[:, leg] = bridge(changes[:, leg], known, 0.2 * fps, coast=0.1)
     rotations = clip.rotations.copy()
@@ -103,13 +106,13 @@ def _odometry(clip: Clip, legs: Legs, down: Bools) -> Floats:
     held = (down[1:] & down[:-1])[..., None]
     steps = -(slips * held).sum(axis=1) / np.maximum(held.sum(axis=1), 1)
     shift = np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
-    shift = smooth(shift, 0.06 * clip.fps)
+    shift = steady(shift, 0.06 * clip.fps)
     # The camera's word counts only as far as feet are lifted: a body that stands goes nowhere.
     stepping = np.cumsum(~down.all(axis=1)) / clip.fps
     even = np.arange(0, stepping[-1] + 0.1, 0.1)
     trend = values_at(stepping + 1e-9 * np.arange(len(shift)), shift, even)
-    trend = smooth(np.pad(trend, ((30, 30), (0, 0)), "reflect"), 10)[30:-30]
-    return shift - smooth(values_at(even, trend, stepping), 0.2 * clip.fps)
+    trend = steady(np.pad(trend, ((30, 30), (0, 0)), "reflect"), 10)[30:-30]
+    return shift - steady(values_at(even, trend, stepping), 0.2 * clip.fps)
 
 
 def _arcs(centres: Floats, flying: Bools, fps: float) -> Floats:
@@ -123,5 +126,5 @@ def _arcs(centres: Floats, flying: Bools, fps: float) -> Floats:
             rise = _GRAVITY / 2 * seconds**2 * share * (1 - share) * Y
             seen = np.sum((centres[span] - line) * rise) / np.sum(rise * rise)
             if 0.5 < seen < 1.5:  # else it is slow motion, or no free flight
-                shift[span] = line + rise - centres[span]
-    return smooth(shift, 0.03 * fps)
+                shift[span] = line + max(seen, 0.8) * rise - centres[span]
+    return steady(shift, 0.03 * fps)

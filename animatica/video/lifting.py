@@ -9,13 +9,14 @@ from ..body.contacts import Footing
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, LEG
 from ..body.legs import human_legs
-from ..cleanup import check, clean
+from ..cleanup import check, repair
 from ..cleanup.defects import at_least
 from ..errors import AnimaticaError
 from ..motion import Clip, quat
 from ..motion.arrays import Bools, Floats, cross, length, unit
 from ..motion.axes import GROUND, Y, Z
-from ..motion.filters import bridge, smooth
+from ..motion.denoise import stilled
+from ..motion.filters import bridge, steady
 from ..motion.resample import at
 from ..progress import Progress
 from ..words import count
@@ -31,7 +32,9 @@ from .steadying import blind_spots, in_view, steadied
 
 PEOPLE = ("left", "right", "both")
 MAIN = "main"
+_ROUGH = ("pop", "jitter", "root_jump", "impossible_pose")
 _MOVING = 0.01  # of the picture's diagonal
+_TREMBLE, _SWAY = np.radians(4), 0.015  # of a joint, and in metres of the root
 _STEEPEST = np.radians(50)
 
 
@@ -109,9 +112,11 @@ def adopt(clip: Clip, beats: Beats | None) -> Performance:
 def finished(clip: Clip, beats: Beats) -> tuple[Clip, float]:
     """Also the height that its floor had."""
     clip, floor = grounded(gestures.at_rest(clip, beats), beats)
-    if any(defect.kind in ("pop", "jitter", "root_jump") for defect in check(clip)):
-        clip = clean(clip).replace(notes=clip.notes)
-    if left := at_least("medium", check(clip)):
+    defects = check(clip)
+    if rough := [defect for defect in defects if defect.kind in _ROUGH]:
+        mended = repair(clip, only=rough)  # the beats have had their say on feet and floor
+        clip, defects = mended.clip.replace(notes=clip.notes), mended.after
+    if left := [defect for defect in at_least("medium", defects) if defect.kind != "floor_gap"]:
         clip = clip.noting(f"`check` finds {count(len(left), 'clear defect')} in the capture")
     return gestures.with_fists(clip, beats), floor
 
@@ -119,8 +124,8 @@ def finished(clip: Clip, beats: Beats) -> tuple[Clip, float]:
 def _standing(body: Body, heights: Floats, fps: float) -> Bools:
     """`heights` (T, 33) are the landmarks'."""
     feet = np.array([lm.HEELS, lm.TOES])
-    over = heights[:, feet].min(axis=1) - heights.min(axis=1, keepdims=True)
-    return detecting.standing(body.speeds[:, feet].min(axis=1), over, fps)
+    speeds, soles = (values[:, feet].min(axis=1) for values in (body.speeds, heights))
+    return detecting.standing(speeds, soles, heights.min(axis=1), fps)
 
 
 def _beats(clip: Clip, body: Body, marks: Floats) -> Beats:
@@ -153,8 +158,9 @@ def _calmed(clip: Clip, beats: Beats) -> Clip:
         own = tuple(phase for phase in beats.strikes if phase[2] == name)
         striking = during(own, len(clip), name)
         shares[:, limb] -= bridge(np.ones(len(clip)), striking, 0.15 * clip.fps)[:, None]
-    calm = unit(smooth(clip.rotations, 0.03 * clip.fps))
-    return clip.replace(rotations=quat.slerp(clip.rotations, calm, shares))
+    calm = unit(stilled(steady(clip.rotations, 0.03 * clip.fps), _TREMBLE / 2, clip.fps))
+    root = stilled(clip.root_positions, _SWAY, clip.fps)
+    return clip.replace(rotations=quat.slerp(clip.rotations, calm, shares), root_positions=root)
 
 
 def _notes(estimate: Estimate, person: str | None) -> list[str]:

@@ -67,10 +67,13 @@ def blind_spots(person: Person, estimate: Estimate) -> Iterator[str]:
     lost = [(a + span.start, b + span.start) for a, b in runs(~person.seen[span])]
     if lost := [(a, b) for a, b in lost if b - a > _BRIDGED * fps]:
         yield f"Lost on frames {_listed(lost)}; the motion there is made up"
-    outside = ((person.pixels < 0) | (person.pixels > estimate.size)).any(axis=2)
+    # The model squeezes what it cannot see into the picture, near its edge.
+    inside = np.minimum(person.pixels, estimate.size - person.pixels).min(axis=2)
+    tall = np.ptp(person.pixels, axis=1).max(axis=1, keepdims=True)
+    outside = inside < 0.1 * tall * (person.visible < 0.5)
     for name, marks in _PARTS.items():
         cut = runs(closed(outside[:, marks].all(axis=1) & person.seen, 0.2 * fps))
-        if cut := [(a, b) for a, b in cut if b - a > min(_BRIDGED * fps, len(estimate) / 2)]:
+        if cut := [(a, b) for a, b in cut if b - a > min(_BRIDGED * fps, len(estimate) / 3)]:
             yield f"The {name} is cut off by the picture on frames {_listed(cut)}, and is a guess"
         elif (person.visible[person.seen][:, marks] < 0.4).mean() > 0.8:
             yield f"The {name} is hardly ever seen, and is a guess"

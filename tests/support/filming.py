@@ -1,5 +1,6 @@
 """Footage with a known truth: clips rendered on a skinned character, and plain video files."""
 
+import json
 from fractions import Fraction
 
 import av
@@ -77,6 +78,14 @@ def _stage(scene, places, azimuth, pitch, lens):
     scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 4, 0, False
     scene.render.resolution_x = scene.render.resolution_y = 512
     scene.view_settings.view_transform = "Standard"
+
+
+def balance_truth(data):
+    """The limb joints (T, 12, 3) of the man on the beam, Y up."""
+    known = json.loads((data / "video/balance_reference.json").read_text())
+    parts = ("Shoulder", "Elbow", "Wrist", "Hip", "Knee", "Ankle")
+    joints = [known["joint_names"].index(side + part) for part in parts for side in "LR"]
+    return np.array(known["positions"])[:, joints][..., [0, 2, 1]] * (1, 1, -1)
 
 
 def pa_mpjpe(found, truth):

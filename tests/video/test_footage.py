@@ -1,0 +1,163 @@
+"""Real videos and the real model."""
+
+import json
+import shutil
+from itertools import islice
+
+import bpy
+import numpy as np
+import pytest
+from motionmcp import fetch
+from PIL import Image
+
+from animatica import (
+    AnimaticaError,
+    Cancelled,
+    Progress,
+    Shot,
+    capture,
+    check,
+    generate,
+    read,
+    retarget,
+)
+from animatica.body.humanoid import Humanoid
+from animatica.cli import main
+from animatica.mmcp.server import Engine
+from animatica.video import model_files
+from animatica.video.footage import Footage
+
+from ..support import filming, viewport
+from ..support.clips import gap
+from ..support.servers import sdk_server
+from ..support.takes import planted_speed
+
+pytestmark = pytest.mark.extras
+slow = pytest.mark.slow
+
+
+def numbered(count):
+    for number in range(count):
+        picture = Image.new("RGB", (96, 64), (4 * number,) * 3)
+        picture.paste((255, 0, 0), (0, 0, 32, 32))
+        yield picture
+
+
+def test_a_phones_rotation_a_variable_rate_and_a_trim(tmp_path):
+    times = np.cumsum([0, *[1 / 20, 1 / 60] * 25])
+    path = filming.record(tmp_path / "a b.mov", numbered(51), times=times, rotation=-90)
+    found = list(Footage(path, 0.4, 1.0).frames())
+    assert [time for time, _ in found] == pytest.approx(times[12:30] - 0.4, abs=1e-3)
+    first = found[0][1]
+    assert first.size == (64, 96)
+    assert first.getpixel((56, 8)) == pytest.approx((255, 0, 0), abs=9)
+    assert first.getpixel((8, 80))[0] == pytest.approx(48, abs=3)
+    assert len(list(Footage(path, end_s=1.0, fps=15).frames())) == pytest.approx(15, abs=1)
+
+
+def test_files_that_cannot_be_captured_are_named(tmp_path, pose_model):
+    empty = filming.record(tmp_path / "room.mp4", numbered(6))
+    long = filming.record(tmp_path / "long.mp4", numbered(3), times=[0, 400, 800])
+    (tmp_path / "cut.mp4").write_bytes(empty.read_bytes()[:700])
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile room.mp4\n")
+    for path, options, message in (
+        (empty, {}, "room.mp4: no person was found"),
+        (empty, {"start_s": 5}, "nothing is left after the start"),
+        (empty, {"pose_model": long}, "this is not the pose model"),
+        (long, {}, "over the limit of 600 s"),
+        (tmp_path / "cut.mp4", {}, "damaged or cut short"),
+        (tmp_path / "list.mp4", {}, "no video"),
+    ):
+        with pytest.raises(AnimaticaError, match=message):
+            capture(path, **{"pose_model": pose_model} | options)
+
+
+def test_the_model_is_fetched_only_when_asked_for(tmp_path, pose_model, monkeypatch):
+    (npm := tmp_path / "npm").write_text(f'#!/bin/sh\n{shutil.which("cp")} "{pose_model}" .\n')
+    npm.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.delenv("ANIMATICA_POSE_MODEL")
+    with pytest.raises(AnimaticaError, match="--fetch-model"):
+        model_files.networks()
+    assert main(["capture", "--fetch-model"]) == 0
+    assert len(model_files.networks()) == 2
+
+
+@slow
+def test_the_man_on_the_beam_and_a_rerun_from_his_spec(data, tmp_path, pose_model):
+    video, spec = data / "video/balance_front.mp4", tmp_path / "beats.json"
+    own = capture(video, spec=spec)
+    clip = retarget(own, read(data / "characters/mixamo_skinned.fbx"))
+    limbs = clip.positions([Humanoid.of(clip).roles[role] for role in filming.LIMB_ROLES])
+    assert filming.pa_mpjpe(limbs, filming.balance_truth(data)) < 69
+    assert planted_speed(clip, clip.contacts) < 0.02
+    assert not check(clip)
+    assert not own.notes
+
+    no_model = {"spec": spec, "pose_model": tmp_path / "gone"}
+    assert gap(capture(video, **no_model), own) < 1e-3
+    edited = json.loads(spec.read_text())
+    edited["people"]["main"]["support"].append({"frames": [0, 99], "feet": "left"})
+    spec.write_text(json.dumps(edited))
+    assert capture(video, **no_model).contacts["LeftToes"].all()
+    with pytest.raises(AnimaticaError, match="for another video, start, end or rate"):
+        capture(video, end_s=1, **no_model)
+
+
+@slow
+def test_two_who_cross_keep_their_identity_in_one_scene(data, tmp_path, pose_model, capsys):
+    rig, out = data / "characters/cesium_man.glb", tmp_path / "two.blend"
+    flags = ["--start", 3.6, "--end", 5, "--person", "both", "--compare", tmp_path / "c.mp4"]
+    words = ["capture", data / "video/outdoor_pair.mp4", "--to", rig, "-o", out, "--json", *flags]
+    assert main(list(map(str, words))) == 0
+    assert max(json.loads(capsys.readouterr().out)["pixels"].values()) < 25
+    assert len(list(filming.pictures(tmp_path / "c.mp4"))) == 42
+    bpy.ops.wm.open_mainfile(filepath=str(out))
+    rigs = {o.animation_data.action.name: o for o in bpy.data.objects if o.type == "ARMATURE"}
+    assert {mesh.find_armature() for mesh in bpy.data.objects} >= set(rigs.values())
+    left, right = (
+        viewport.shown(rigs[f"outdoor_pair {side}"], (1, 42))[:, 0, 0, 3]
+        for side in ("left", "right")
+    )
+    assert left[0] < right[0]
+    assert right[1] < left[1]
+
+
+@pytest.fixture
+def panning(data, tmp_path):
+    """Half a second of the tennis player, with the picture moving past him and cut at the knees."""
+    pictures = islice(filming.pictures(data / "video/tennis.mp4"), 16)
+    cropped = (p.crop((4 * n, 0, 4 * n + 700, 500)) for n, p in enumerate(pictures))
+    return filming.record(tmp_path / "pan.mp4", cropped)
+
+
+@slow
+def test_a_moving_camera_a_cut_off_body_and_a_cancel(panning, pose_model):
+    notes = " ".join(capture(panning).notes)
+    assert "The camera moves" in notes
+    assert "foot is cut off by the picture" in notes
+    progress = Progress(lambda *_: progress.cancel())
+    with pytest.raises(Cancelled):
+        capture(panning, progress=progress)
+
+
+@slow
+def test_the_server_takes_video_inline_and_by_url(panning, pose_model, monkeypatch):
+    asked = []
+
+    def fetched(url, max_bytes):
+        asked.append((url, max_bytes))
+        return panning.read_bytes()
+
+    monkeypatch.setattr(fetch, "fetch_video_url", fetched)
+    own, url = retarget(capture(panning), "soma30"), "https://videos.example/a.mp4"
+    long = filming.record(panning.with_name("long.mp4"), numbered(3), times=[0, 20, 40])
+    with sdk_server(Engine(model_files.networks())) as server:
+        for source in (panning, url):
+            (take,) = generate(Shot().video(source, 16), server=server, variation=0)
+            assert gap(take, own) < 0.01
+        with pytest.raises(AnimaticaError, match="the video: it is over the limit of 30 s"):
+            generate(Shot().video(long, 16), server=server)
+    assert asked == [(url, 20 << 20)]
+    assert "video_reference" not in Engine().capabilities().supported_segments

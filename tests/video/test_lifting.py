@@ -1,0 +1,140 @@
+"""Landmarks of known motion, lifted."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from animatica import AnimaticaError, Clip, check, retarget
+from animatica.body.figure import FIGURE
+from animatica.motion import quat, space
+from animatica.motion.arrays import smoothstep
+from animatica.synthesis import example_walk
+from animatica.video import comparing
+from animatica.video import landmarks as lm
+from animatica.video.beats import Beats
+from animatica.video.posing import LIMBS
+
+from ..support.sightings import lifted, person
+from ..support.takes import planted_speed
+
+UP, ARM, HAND = (0, 1, 0), FIGURE.index("LeftUpperArm"), FIGURE.index("LeftHand")
+
+
+def moved(clip, x=0.0, y=0.0):
+    return clip.replace(
+        root_positions=clip.root_positions + np.outer(x, (1, 0, 0)) + np.outer(y, UP)
+    )
+
+
+def standing(frames):
+    return Clip(FIGURE, quat.identity(frames, len(FIGURE)), [FIGURE.offsets[0]] * frames, 30)
+
+
+WALK = moved(space.turned(example_walk(seconds=3), quat.about(UP, 1.2)), -1.5)
+
+
+@pytest.mark.parametrize("pitch", [-5, 25])
+def test_a_walk_comes_back_upright_on_planted_feet(pitch):
+    own = lifted(person(WALK, pitch))
+    found, known = (c.positions(LIMBS) - c.root_positions[:, None] for c in (own.clip, WALK))
+    assert np.linalg.norm(found - known, axis=-1).mean() < 0.05
+    found, known = (c.root_positions[-1] - c.root_positions[0] for c in (own.clip, WALK))
+    assert np.linalg.norm(found - known) < 0.1 * np.linalg.norm(known)
+    assert np.abs(own.clip.root_positions[:, 1] - WALK.root_positions[:, 1]).mean() < 0.03
+    assert planted_speed(own.clip, own.clip.contacts) < 0.01
+    assert (
+        {"left", "right"}
+        <= {feet for *_, feet in own.beats.support}
+        <= {"left", "right", "both", "loose"}
+    )
+    assert not check(own.clip)
+
+
+def test_slips_of_the_estimator_are_taken_out():
+    seen = person(WALK)
+    for part in (seen.pixels, seen.points):
+        part[22:26, lm.LEGS] = part[22:26, lm.MIRRORED[lm.LEGS]]
+    seen.pixels[60, lm.WRISTS] += 150
+    clean = lifted(person(WALK)).clip.positions()
+    assert np.abs(lifted(seen).clip.positions() - clean).max() < 0.06
+
+
+def test_a_hold_does_not_tremble_and_a_strike_keeps_its_speed():
+    rotations = quat.identity(90, len(FIGURE))
+    rotations[:, ARM] = quat.about((0, 0, 1), -1.4 + 2 * smoothstep((np.arange(90) - 62) / 9))
+    truth = standing(90).replace(rotations=rotations)
+    own = lifted(person(truth))
+    found, known = (
+        np.linalg.norm(np.diff(clip.positions(HAND), axis=0), axis=1) * 30
+        for clip in (own.clip, truth)
+    )
+    assert found[:55].mean() < 0.06  # the landmark itself shakes at 0.3 m/s, and more in depth
+    assert found.max() == pytest.approx(known.max(), rel=0.12)
+    assert [limb for start, stop, limb in own.beats.strikes if start < 66 < stop] == ["leftHand"]
+    assert own.beats.rests[0][1] > 50
+
+
+@pytest.mark.parametrize("drop", [0.0, 1.0])
+def test_a_jump_is_an_arc_and_may_end_on_another_level(drop):
+    seconds = np.clip(np.arange(70) - 25, 0, 21) / 30
+    heights = drop * (1 - seconds / 0.7) + 9.81 / 2 * seconds * (0.7 - seconds)
+    own = lifted(person(moved(standing(70), 0, heights)))
+    ((start, stop, _),) = (phase for phase in own.beats.support if phase[2] == "none")
+    assert (start, stop) == pytest.approx((26, 46), abs=2)
+    assert np.abs(own.clip.root_positions[:, 1] - FIGURE.offsets[0, 1] - heights).max() < 0.1
+
+
+def test_what_was_not_seen_is_named():
+    seen = person(WALK)
+    seen.seen[30:50], seen.visible[:, lm.WRISTS[0]] = False, 0
+    seen.pixels[:, lm.WRISTS[0]] = seen.pixels[:, lm.ELBOWS[0]]
+    seen.points[:, lm.WRISTS[0]] = seen.points[:, lm.ELBOWS[0]]
+    notes = " ".join(lifted(seen).clip.notes)
+    assert "Lost on frames 30 to 49" in notes
+    assert "left hand is hardly ever seen" in notes
+    low = replace(seen, pixels=person(WALK).pixels + np.array([0, 250]))
+    assert any("left foot is cut off by the picture" in note for note in lifted(low).clip.notes)
+
+
+def test_edited_beats_hold_feet_close_fists_and_blend_to_rest():
+    beats = Beats(((0, 90, "both"),), (), ((80, 90, "rest"),), ((10, 20, "left"),))
+    rotations = quat.identity(90, len(FIGURE))
+    rotations[:, ARM] = quat.about((0, 0, 1), -1.0)
+    swaying = moved(standing(90), 0.1 * np.sin(np.arange(90) / 9)).replace(rotations=rotations)
+    clip = retarget(lifted(person(swaying), beats=beats).clip, "soma77")
+    at = {name: clip.positions(clip.skeleton.index(name)) for name in clip.skeleton.names}
+    assert np.ptp(at["LeftToeBase"], axis=0).max() < 0.01
+    assert at["LeftHand"][-1, 1] - at["LeftHand"][0, 1] > 0.35
+    left, right = (
+        np.linalg.norm(at[f"{side}HandMiddleEnd"] - at[f"{side}Hand"], axis=1)
+        for side in ("Left", "Right")
+    )
+    assert left[15] < 0.65 * min(left[40], right[15])
+
+
+def test_two_people_share_an_origin_and_an_intrusion_is_found():
+    left, right = moved(standing(60), -1.0), moved(standing(60), np.linspace(1, -0.3, 60))
+    people = person(right), person(left)
+    a, b = lifted(*people, who="both")
+    assert np.array_equal(lifted(*people, who="right")[0].clip.positions(), b.clip.positions())
+    assert (b.clip.root_positions - a.clip.root_positions)[0, 0] == pytest.approx(2, abs=0.1)
+    figures, windows = comparing.between(a, b)
+    assert figures["least_separation"] == pytest.approx(0.7, abs=0.15)
+    assert [w.start > 40 for w in windows if w.measure == "intrusion"] == [True]
+    with pytest.raises(AnimaticaError, match="only one person"):
+        lifted(people[0], who="left")
+
+
+def test_a_departure_is_found_on_its_frames():
+    own = lifted(person(standing(60), noise=0.3))
+    assert not comparing.departures(own)
+    rotations = own.clip.rotations.copy()
+    rotations[20:30, ARM], rotations[40:50, 4] = quat.about((0, 0, 1), 0.8), quat.about(UP, 0.8)
+    found = comparing.departures(replace(own, clip=own.clip.replace(rotations=rotations)))
+    assert {(w.measure, round(w.start, -1), round(w.end, -1)) for w in found} == {
+        ("pixels", 20, 30),
+        ("hand height", 20, 30),
+        ("hand distance", 20, 30),
+        ("gaze", 40, 50),
+    }
