@@ -25,7 +25,7 @@ class Drift:
         size = [max(round(side / scale), _PATCH) for side in picture.size]
         rough = picture.resize((2 * size[0], 2 * size[1]), Image.Resampling.NEAREST)
         grey = np.asarray(rough.convert("L").reduce(2), float)
-        corners = np.array(list(product(*(range(0, s - _PATCH + 1, _PATCH // 2) for s in size))))
+        corners = np.array(list(product(*(range(0, s - _PATCH + 1, _PATCH) for s in size))))
         patches = np.array([grey[y : y + _PATCH, x : x + _PATCH] for x, y in corners])
         for crop in people:
             apart = np.abs((corners + _PATCH / 2) * scale - crop.centre)

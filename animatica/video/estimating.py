@@ -13,7 +13,7 @@ from .estimate import Estimate, Person
 from .footage import Footage
 from .tracking import Track, Tracker
 
-_DRIFT_EVERY = 0.2  # seconds
+_DRIFT_EVERY = 0.25  # seconds
 
 
 def estimate(footage: Footage, model: BlazePose, people: int, progress: Progress) -> Estimate:

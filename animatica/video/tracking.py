@@ -10,7 +10,7 @@ from ..motion.arrays import Floats, length
 from . import landmarks as lm
 from .blazepose import BlazePose, Crop, Sighting
 
-_SEARCH_EVERY = {True: 0.25, False: 1.0}  # seconds, by whether someone is missing
+_SEARCH_EVERY = {True: 0.25, False: 2.0}  # seconds, by whether someone is missing
 _COAST = 0.5  # seconds for which a lost person is looked for where they were heading
 _BYSTANDER = 0.6  # of the largest person's size
 _GHOST = 0.3  # seconds
