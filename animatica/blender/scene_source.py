@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Action, Object
 
 from ..formats.options import ReadOptions, metres_per_unit
-from ..formats.source import Source, overruled, unknown_action
+from ..formats.source import Source, overruled, unknown_action, with_others
 from ..motion import Clip, Skeleton
 from ..motion.resample import same_rate
 from ..progress import Progress
@@ -99,9 +99,7 @@ class SceneSource:
                     f"The motion has only frames {first:g}:{last:g}; the rest are held"
                 )
         if len(self._armatures) > 1 and options.armature is None:
-            clip = clip.noting(
-                f"Read armature {self.armature.name!r}; choose another with --armature"
-            )
+            clip = with_others(clip, self.armature.name)
         if self._kind == "fbx" and (slides := scene_files.ignored_slides(self.armature)):
             clip = clip.noting(f"Blender's FBX importer ignores the sliding of {listed(slides)}")
         in_file = {found.name: own for own, found in self._actions.items()}

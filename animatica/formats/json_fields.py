@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -57,6 +58,12 @@ def only(entry: Json, keys: Collection[str]) -> None:
     """A key that is misspelt would otherwise be left out without a word."""
     if unknown := [key for key in entry if key not in keys]:
         raise AnimaticaError(f"{listed(unknown)} is not among its keys: {listed(keys, 12)}")
+
+
+def own_kind(data: bytes) -> str | None:
+    """What a file of ours that holds no motion says it is, such as "shot" or "plan"."""
+    found = re.search(r'"format"\s*:\s*"animatica-(\w+)"', decode(data[:400]))
+    return found[1] if found else None
 
 
 def items(value: object, where: str) -> list[Any]:

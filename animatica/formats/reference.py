@@ -86,6 +86,8 @@ def encode(clip: Clip, duration_frames: int, decimals: int, with_skeleton: bool 
 
 def decode(data: bytes) -> Clip:
     """The clip in a segment, or in a whole request's first reference."""
+    if kind := js.own_kind(data):
+        raise AnimaticaError(f"it is a {kind} file, which holds no motion of its own")
     document = js.record(js.parse(data), "the file")
     if "segments" not in document:
         return parse_segment(document, None)

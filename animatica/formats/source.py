@@ -58,14 +58,20 @@ def several(
 
     def one(action: str | None) -> Clip:
         if action is None:
-            return one(f"{name}_00").noting(
-                f"Read the first of {len(samples)} samples; see --action"
-            )
+            return first_of(one(f"{name}_00"), len(samples))
         if action not in actions:
             raise unknown_action(action, list(actions))
         return _chosen(actions[action]().named(action), options)
 
     return Source(one, list(actions), units, up)
+
+
+def first_of(clip: Clip, actions: int) -> Clip:
+    return clip.noting(f"Read {clip.name!r}, the first of {actions} actions; see --action")
+
+
+def with_others(clip: Clip, armature: str) -> Clip:
+    return clip.noting(f"Read armature {armature!r}; choose another with --armature")
 
 
 def unknown_action(name: str | None, known: Sequence[str]) -> AnimaticaError:

@@ -109,9 +109,10 @@ def format_of(path: Path) -> Format:
     for entry in (*FORMATS.values(), _GVHMR):
         if path.suffix.lower() in entry.extensions:
             return entry
-    raise AnimaticaError(
-        f"{path}: the extension {path.suffix!r} is no known format; use {' '.join(EXTENSIONS)}"
-    )
+    if path.suffix.lower() in (".mp4", ".mov", ".webm", ".mkv", ".avi"):
+        raise AnimaticaError(f"{path}: a video is no motion file; `animatica capture` makes one")
+    known = " ".join(dict.fromkeys(entry.extensions[0] for entry in FORMATS.values()))
+    raise AnimaticaError(f"{path}: the extension {path.suffix!r} is no known format; use {known}")
 
 
 def named_format(name: str) -> Format:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 from ..errors import AnimaticaError
 from ..files import check_readable
+from ..formats.json_fields import own_kind
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.table import EXTENSIONS, format_of, output_format
 from ..progress import Progress
@@ -165,6 +166,16 @@ def _walk(top: Path, folder: Path, earlier_outputs: set[Path]) -> list[Path]:
         found += [
             p
             for p in paths
-            if p.suffix.lower() in EXTENSIONS and p.resolve() not in earlier_outputs
+            if p.suffix.lower() in EXTENSIONS
+            and p.resolve() not in earlier_outputs
+            and not _is_a_companion(p)
         ]
     return found
+
+
+def _is_a_companion(path: Path) -> bool:
+    """Plans, role maps, shots and capture specs lie beside the motion that they are for."""
+    if path.suffix.lower() == ".json" and path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            return bool(own_kind(file.read(400)))
+    return path.name.endswith(".landmarks.npz")

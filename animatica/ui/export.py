@@ -22,9 +22,10 @@ from ..tasks.worker import Worker
 from ..tasks.writing import write_clip
 from ..words import count
 from . import jobs
+from .choices import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 from .jobs import Report, Steps
 from .reference import Reference
-from .settings import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS, settings_of
+from .settings import settings_of
 
 
 def _export(

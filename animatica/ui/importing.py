@@ -18,9 +18,10 @@ from ..tasks.reading import read_every_action, run_on
 from ..tasks.worker import Worker
 from . import jobs
 from .adding import add_actions, add_retargeted
+from .choices import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 from .jobs import Report, Steps
 from .reference import Reference
-from .settings import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS, required_armature
+from .settings import required_armature
 
 _INFER = ("auto", "Automatic", "Take it from the file, or infer it from the motion")
 

@@ -10,7 +10,7 @@ import time
 import traceback
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import bpy
@@ -20,6 +20,7 @@ from bpy.types import Context, Operator
 from ..errors import AnimaticaError, Cancelled
 from ..progress import Progress
 from ..words import sentence
+from .wording import in_the_panel
 
 T = TypeVar("T")
 
@@ -125,14 +126,11 @@ def finish(report: Report | None) -> None:
     global current, last_report
     if current:
         current.progress.cancel()  # a thread that still works for it has no one to answer to
-    if (
-        report
-        and (report.failed or report.warns)
-        and current
-        and current.drawn
-        and not _panel_in_view()
-    ):
-        _pop_up(report)
+    if report:
+        headline, *notes = map(in_the_panel, (report.headline, *report.notes))
+        report = replace(report, headline=headline, notes=notes)
+        if (report.failed or report.warns) and current and current.drawn and not _panel_in_view():
+            _pop_up(report)
     current, last_report = None, report
     for note in report.notes if report else ():
         print(f"Animatica: {note}", file=sys.stderr)

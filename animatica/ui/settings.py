@@ -1,6 +1,5 @@
 """What the panel saves with the scene, as `Scene.animatica_ref`."""
 
-import json
 from typing import Any
 
 import bpy
@@ -15,30 +14,17 @@ from bpy.props import (
 )
 from bpy.types import Action, Context, Object, PropertyGroup
 
-from ..blender import compat, timeline
+from ..blender import timeline
 from ..blender.playback import slot_for
 from ..errors import AnimaticaError
-from ..formats.options import QUAT_ORDERS, UNITS
 from ..limits import MAX_FRAMES
 from ..mmcp.capabilities import MAX_SAMPLES
 from ..mmcp.client import DEFAULT_TIMEOUT
 from ..synthesis.brief import VARIATION
-from . import models, shot_settings
-from .shot_settings import is_armature
+from . import check_settings, models, retarget_settings, shot_settings
+from .choices import is_armature, travel
 
-UNIT_ITEMS = [
-    (unit, name, f"One unit is {UNITS[unit] * 100:.4g} cm")
-    for unit, name in zip(
-        UNITS,
-        ("Metres", "Decimetres", "Centimetres", "Millimetres", "Inches", "Feet", "CMU"),
-        strict=True,
-    )
-]
-UP_ITEMS = [(axis, axis.upper(), f"{axis.upper()} is up") for axis in "yz"]
 _OPTION = "One of the model's own options"
-ORDER_ITEMS = [
-    (order, order.upper(), f"The columns are {', '.join(order)}") for order in QUAT_ORDERS
-]
 
 
 def settings_of(context: Context) -> Any:
@@ -119,23 +105,6 @@ def _fits_armature(_settings: Any, action: Action) -> bool:
     return armature is not None and slot_for(armature, action)[1] > 0.5
 
 
-def _fits_source(retarget: Any, action: Action) -> bool:
-    return retarget.armature is not None and slot_for(retarget.armature, action)[1] > 0.5
-
-
-def _travel() -> Any:
-    return EnumProperty(
-        name="Travel",
-        description="What carries the character over the ground",
-        items=(
-            ("hips", "Hips", "The hips move; the root bone and the object stand still"),
-            ("root", "Root Bone", "The root bone moves and turns under the body, as games want it"),
-            ("object", "Object", "The armature object moves and turns under the body"),
-            ("in_place", "In Place", "Nothing travels: the motion plays on the spot"),
-        ),
-    )
-
-
 def _start_from_action(settings: Any, context: Context) -> None:
     """When a custom range is first switched on, it starts as the automatic one."""
     armature = chosen_armature(context) and source_armature(context)
@@ -170,91 +139,6 @@ class ANIMATICA_REF_Take(PropertyGroup):
     is_repair: BoolProperty()
     previous_was_protected: BoolProperty()
     reference_range: bpy.props.FloatVectorProperty(size=2)
-
-
-class ANIMATICA_REF_Role(PropertyGroup):
-    """Its name is the role's."""
-
-    bone: StringProperty(name="Bone", description="The deform bone with this role. Empty: none")
-
-
-class ANIMATICA_REF_RoleMap(PropertyGroup):
-    armature: PointerProperty(type=Object)
-    entries: CollectionProperty(type=ANIMATICA_REF_Role)
-    active: IntProperty(name="Role", description="The selected role")
-
-
-class ANIMATICA_REF_Retarget(PropertyGroup):
-    source: EnumProperty(
-        name="From",
-        description="Where the motion comes from",
-        items=(
-            ("ARMATURE", "Armature", "Another armature in this scene"),
-            ("FILE", "File", "A BVH, glTF, FBX or any other motion file"),
-        ),
-    )
-    armature: PointerProperty(
-        type=Object, name="Source", description="The rig that has the motion", poll=is_armature
-    )
-    action: PointerProperty(
-        type=Action,
-        name="Action",
-        description="The source's motion. Empty: whatever it plays now, NLA included",
-        poll=_fits_source,
-    )
-    filepath: StringProperty(
-        name="File", description="The file that has the motion", subtype="FILE_PATH"
-    )
-    action_name: StringProperty(
-        name="Action", description="The name of the action in the file. Empty: its first"
-    )
-    all_actions: BoolProperty(name="All Actions", description="Retarget every action of the source")
-    travel: _travel()
-
-
-class ANIMATICA_REF_Defect(PropertyGroup):
-    """Its name is its kind. Frames are the scene's."""
-
-    joints: StringProperty()  # as JSON
-    start: IntProperty()
-    end: IntProperty()
-    size: FloatProperty()
-    severity: StringProperty()
-    detail: StringProperty()
-    repaired: BoolProperty()
-
-
-def _go_to_defect(check: Any, context: Context) -> None:
-    if not 0 <= check.active < len(check.defects) or not check.armature:
-        return
-    defect, armature = check.defects[check.active], check.armature
-    context.scene.frame_set(defect.start)
-    if armature.visible_get() and context.mode in ("OBJECT", "POSE"):
-        context.view_layer.objects.active = armature
-        armature.select_set(True)
-        if armature.mode != "POSE" and armature.is_editable:
-            bpy.ops.object.mode_set(mode="POSE")
-    compat.select_only(armature, json.loads(defect.joints))
-
-
-class ANIMATICA_REF_Check(PropertyGroup):
-    """The last check's defects, on `armature`."""
-
-    armature: PointerProperty(type=Object)
-    defects: CollectionProperty(type=ANIMATICA_REF_Defect)
-    active: IntProperty(
-        name="Defect",
-        description="Click a defect to go to its frame and bone",
-        update=_go_to_defect,
-    )
-    use_floor: BoolProperty(
-        name="Set Floor", description="The floor is not at height 0, nor under the rest pose"
-    )
-    floor: FloatProperty(name="Floor", description="The floor's height", unit="LENGTH")
-    lock_feet: BoolProperty(
-        name="Lock Feet",
-        description="A repair also holds every planted foot, however little it slides",
-    )
 
 
 class ANIMATICA_REF_Settings(PropertyGroup):
@@ -344,7 +228,7 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         max=86_400,
         unit="TIME_ABSOLUTE",
     )
-    travel: _travel()
+    travel: travel()
     root: StringProperty(
         name="Root", description="The bone that the skeleton starts at. Empty: found from the rig"
     )
@@ -353,20 +237,17 @@ class ANIMATICA_REF_Settings(PropertyGroup):
     )
     shot: PointerProperty(type=shot_settings.ANIMATICA_REF_Shot)
     takes: CollectionProperty(type=ANIMATICA_REF_Take)
-    role_maps: CollectionProperty(type=ANIMATICA_REF_RoleMap)
-    retarget: PointerProperty(type=ANIMATICA_REF_Retarget)
-    check: PointerProperty(type=ANIMATICA_REF_Check)
+    role_maps: CollectionProperty(type=retarget_settings.ANIMATICA_REF_RoleMap)
+    retarget: PointerProperty(type=retarget_settings.ANIMATICA_REF_Retarget)
+    check: PointerProperty(type=check_settings.ANIMATICA_REF_Check)
 
 
 CLASSES = (
     *shot_settings.CLASSES,
+    *retarget_settings.CLASSES,
+    *check_settings.CLASSES,
     ANIMATICA_REF_Sample,
     ANIMATICA_REF_Option,
     ANIMATICA_REF_Take,
-    ANIMATICA_REF_Role,
-    ANIMATICA_REF_RoleMap,
-    ANIMATICA_REF_Retarget,
-    ANIMATICA_REF_Defect,
-    ANIMATICA_REF_Check,
     ANIMATICA_REF_Settings,
 )

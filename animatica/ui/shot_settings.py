@@ -17,6 +17,7 @@ from bpy.types import Action, Collection, Context, Object, PropertyGroup, Scene
 
 from ..blender.playback import slot_for
 from ..limits import MAX_FRAMES
+from .choices import is_armature
 
 # Blender saves an item's number, so numbers never change.
 KINDS = (
@@ -38,10 +39,6 @@ FEATURES = {
     "VIDEO": "video_reference",
 }
 _MARK = "animatica_segment"
-
-
-def is_armature(_settings: Any, candidate: Object) -> bool:
-    return candidate.type == "ARMATURE" and bool(candidate.users_scene)
 
 
 def label(segment: Any) -> str:

@@ -9,7 +9,6 @@ SHOULDERS, ELBOWS, WRISTS, PINKIES, INDEXES, THUMBS = np.arange(11, 23).reshape(
 HIPS, KNEES, ANKLES, HEELS, TOES = np.arange(23, 33).reshape(-1, 2)
 
 FACE = np.arange(11)
-ARMS, LEGS = np.arange(11, 23), np.arange(23, 33)
-TORSO = np.concatenate([SHOULDERS, HIPS])
+LEGS = np.arange(23, 33)
 LIMBS = np.concatenate([SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES])
 MIRRORED = np.array([0, 4, 5, 6, 1, 2, 3, *(n + 1 if n % 2 else n - 1 for n in range(7, COUNT))])

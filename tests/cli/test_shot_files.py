@@ -60,3 +60,9 @@ def test_no_output_replaces_a_file_of_the_shot(command, outputs):
     before = Path("walk.json").read_bytes()
     assert command("send", saved(), *outputs).code
     assert Path("walk.json").read_bytes() == before
+
+
+def test_a_batch_passes_over_files_that_hold_no_motion(command):
+    saved()
+    assert json.loads(command("export", ".", "-o", "out", "--json").out)["failed"] == 0
+    assert "a shot file, which holds no motion" in command("info", "shot.json").err

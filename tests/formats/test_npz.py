@@ -121,7 +121,7 @@ def test_several_samples_are_actions(npz, tmp_path, skeleton, kind):
     batch = {
         key: np.stack([first[key], second[key]]) for key in first if first[key].shape[:1] == (12,)
     }
-    assert "first of 2 samples" in npz(batch).notes[-1]
+    assert "first of 2 actions" in npz(batch).notes[-1]
     assert gap(npz(batch, action="a_01"), clips[1]) < 1e-5
 
 

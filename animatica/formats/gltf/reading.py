@@ -19,7 +19,7 @@ from ...words import listed
 from .. import json_fields as js
 from ..options import ReadOptions
 from ..rates import COMMON, rate_for
-from ..source import Source, overruled, ranged, stated, unknown_action
+from ..source import Source, first_of, overruled, ranged, stated, unknown_action, with_others
 from ..text import unique_names
 from .channels import Channel, read_channels
 from .document import Document
@@ -54,7 +54,9 @@ def read(path: Path, options: ReadOptions) -> Source:
             raise unknown_action(name, list(actions))
         found = body.clip(actions[name], options).named(name)
         if len(armatures) > 1 and options.armature is None:
-            found = found.noting(f"Read armature {armature.name!r}; choose another with --armature")
+            found = with_others(found, armature.name)
+        if action is None and len(actions) > 1:
+            found = first_of(found, len(actions))
         return ranged(overruled(found, options, 1.0, "y"), options)
 
     def target() -> Clip | Skeleton:

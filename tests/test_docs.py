@@ -1,0 +1,90 @@
+"""The commands, snippets and files in the docs are run as they stand, and their links followed."""
+
+import json
+import re
+import shlex
+import shutil
+from itertools import islice
+
+import pytest
+
+import animatica
+from animatica.blender.example import add_example
+from animatica.cli import main
+from animatica.synthesis import example_walk
+from animatica.video.beats import Beats
+
+from .support import filming
+from .support.processes import ROOT
+
+pytestmark = pytest.mark.extras
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, data):
+    folder, walk = tmp_path_factory.mktemp("docs"), example_walk()
+    for name in ("hero.fbx", "take.bvh", "dance.bvh", "capture.bvh", "clips/a.bvh"):
+        animatica.write(walk, folder / name)
+    animatica.write(walk, folder / "walk.bvh", fps=120)
+    filming.record(folder / "clip.mp4", islice(filming.pictures(data / "video/tennis.mp4"), 8))
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.stem)
+def test_what_a_page_shows_works(page, files, scene, pose_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
+    monkeypatch.setattr("animatica.video.model_files.fetch", lambda: pose_model)
+    add_example()
+    names = {}
+    for language, text in blocks(page):
+        if language == "python":
+            exec(text, names)
+        elif language == "json":
+            use_as_a_file(text, tmp_path / "files/shown.json")
+        for line in text.splitlines() if language == "sh" else ():
+            program, *words = shlex.split(line, comments=True)
+            if program == "animatica" and words != ["serve"]:
+                assert main(words) == 0, line
+
+
+def use_as_a_file(text, path):
+    path.write_text(text)
+    kind = json.loads(text).get("format")
+    if kind is None:
+        assert Beats.parse(json.loads(text), 100).fists
+        return
+    words = {
+        "animatica-shot": ["send", path],
+        "animatica-plan": ["clean", "take.bvh", "--plan", path],
+        "animatica-roles": ["retarget", "take.bvh", "--to", "g1", "--roles", path],
+    }
+    assert main([*map(str, words[kind]), "-o", "out.json"]) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8") if anchor else "# ", re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
+            link
+        )
+
+
+def test_every_verb_and_flag_is_in_the_docs(capsys):
+    manual = " ".join(page.read_text(encoding="utf-8") for page in PAGES)
+    main(["--help"])
+    verbs = re.findall(r"^    (\w+)", capsys.readouterr().out, re.M)
+    assert "capture" in verbs
+    for verb in verbs:
+        main([verb, "--help"])
+        flags = set(re.findall(r"--[a-z-]+[a-z]", capsys.readouterr().out.partition("\n\n")[0]))
+        assert not [word for word in (f"animatica {verb}", *flags) if word not in manual]
