@@ -20,6 +20,8 @@ def count(number: int, noun: str) -> str:
 
 def sentence(message: str) -> str:
     """An error's message with a capital letter, to stand by itself."""
+    if message.startswith(("http://", "https://")):
+        return message
     return message[:1].upper() + message[1:]
 
 
@@ -33,3 +35,8 @@ def natural(name: str) -> list[str]:
 def later(note: str, frames: int) -> str:
     """A note about a take, for one that begins so many frames later."""
     return re.sub(r"(?<=on frame )\d+", lambda found: str(int(found[0]) + frames), note)
+
+
+def stretches(spans: Iterable[tuple[int, int]], most: int = 3) -> str:
+    """Runs of frames, each given by its start and its stop."""
+    return several([f"{a}" + f" to {b - 1}" * (b - a > 1) for a, b in spans], most)

@@ -22,6 +22,10 @@ def twin(armature: Object) -> Object:
     """A copy with its meshes, whose constraints and drivers look to the copy."""
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+    if armature.override_library:  # the copies of overridden meshes would follow the original
+        bpy.ops.object.make_local(type="ALL")
+        for each in (armature, *_meshes(armature)):
+            each.make_local(clear_liboverride=True)
     armature.hide_viewport = armature.hide_select = False
     armature.hide_set(False)
     copied = {armature, *_meshes(armature)}

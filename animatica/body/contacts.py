@@ -90,6 +90,8 @@ def _floor(heights: Floats, hips: Floats, still: Bools, legs: Legs) -> float:
     down = resting & (feet < level + NEAR_FLOOR * size) & (hips > level + 0.4 * legs.length)
     steps = sum(len(runs(foot)) for foot in down.T) - feet.shape[1]
     usual = max(legs.ground, 0.0)
+    if level > usual + 2 * _STAGE * size and abs(feet.min() - usual) < _STAGE / 2 * size:
+        return usual  # it is on a roof for most of the time, and comes down
     return level if level < usual + _STAGE * size or steps >= 2 else usual
 
 

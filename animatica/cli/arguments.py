@@ -61,6 +61,7 @@ def _page(text: str) -> Path:
 
 page = _flag(_page, "the name of an .html file")
 count = _flag(lambda text: positive(int(text), "it"), "a whole number")
+frames = _flag(frame_range, "A:B")
 rate = _flag(lambda text: checked_rate(float(text)), "frames per second")
 seconds = _flag(_seconds, "seconds above 0")
 
@@ -140,7 +141,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading").add_argument
     add("--armature", metavar="NAME", help="which armature, if there are several")
     add("--action", metavar="NAME", help="which action; default: whatever the file plays")
-    add("--frames", type=_flag(frame_range, "A:B"), metavar="A:B", help="first and last frame")
+    add("--frames", type=frames, metavar="A:B", help="first and last frame")
     add("--root", metavar="BONE", help="the bone that the skeleton starts at")
     add(
         "--bones",

@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--person", choices=PEOPLE, help="of two, as they first stand; default: the most prominent")
     add("--start", type=float, metavar="SECONDS", help="where in the video to begin")
     add("--end", type=arguments.seconds, metavar="SECONDS", help="where to stop")
+    add("--frames", type=arguments.frames, metavar="A:B", help="instead, the first and last frame")
     add("--source-fps", type=arguments.rate, metavar="FPS", help="the rate that it really has")
     add("--focal-length", type=float, metavar="MM", help="the lens, on 35 mm film; default: 43")
     add(
@@ -53,7 +54,7 @@ def run(given: argparse.Namespace, console: Console) -> int:
     if not given.input or not given.output:
         raise UsageError("give a VIDEO and -o OUT")
     timing = given.start, given.end, given.source_fps
-    job = Capture(given.input, given.person, *timing, given.focal_length)
+    job = Capture(given.input, given.person, *timing, given.focal_length, given.frames)
     delivery = arguments.delivery(given, Rig("soma30"))
     arguments.protect(given, given.output, given.spec, given.compare)
     if given.compare:
@@ -70,10 +71,9 @@ def run(given: argparse.Namespace, console: Console) -> int:
         done = deliver(delivery, clips, worker, console.progress)
     lines, figures = _comparison(people) if job.is_footage else ([], {})
     if given.compare:
-        from ..video.footage import Footage
         from ..video.side_by_side import write_side_by_side
 
-        write_side_by_side(Footage(given.input, *timing), people, given.compare, console.progress)
+        write_side_by_side(job.footage(), people, given.compare, console.progress)
     lines += [f"{'Replayed' if replayed else 'Wrote'} {given.spec}"] * bool(given.spec)
     lines += [f"Wrote {given.compare}"] * bool(given.compare)
     beats = {own.person: own.beats.encode() for own in people}
@@ -94,7 +94,7 @@ def _comparison(people: list[Performance]) -> tuple[list[str], dict[str, object]
     if pair:
         lines.append(
             "both: usually {separation:.2f} m apart, at least {least_separation:.2f} m; "
-            "a hand or foot comes within {least_reach:.2f} m of the other".format(**pair)
+            "the least reach to the other's torso is {least_reach:.2f} m".format(**pair)
         )
     if windows:
         lines += ["Departs from the video:", *(f"  {w}" for w in windows[:_MOST_WINDOWS])]

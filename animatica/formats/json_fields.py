@@ -92,5 +92,7 @@ def whole(value: object, where: str, below: float = math.inf) -> int:
     """A count or an index: a whole number from 0 up to, but not including, `below`."""
     found = number(value, where)
     if not found.is_integer() or not 0 <= found < below:
-        raise _wrong(value, where, "a whole number" + f" below {below:.0f}" * (below < math.inf))
+        raise _wrong(
+            value, where, "a whole number" + f" from 0 and below {below:.0f}" * (below < math.inf)
+        )
     return int(found)

@@ -9,7 +9,7 @@ from ..motion import Clip
 from ..progress import Progress
 from . import constraints
 from .adapting import Adapted, adapt
-from .builtin import BuiltIn
+from .builtin import MODEL_ID, BuiltIn
 from .capabilities import Model, choose_model, parse_models
 from .reply import parse_batch, parse_takes
 from .request import Order, Request, build_request
@@ -75,7 +75,9 @@ def ask(
 
     def prepared(script: Script, seed: int) -> tuple[Adapted, Request]:
         if lack := next(filter(None, map(chosen.lacks, _needs(script, order))), ""):
-            raise AnimaticaError(f"{lack}; leave that out, or use another model")
+            serving = chosen.id == MODEL_ID and lack == chosen.lacks("video_reference")
+            other = "`animatica serve` with the pose model" if serving else "another model"
+            raise AnimaticaError(f"{lack}; leave that out, or use {other}")
         adapted = adapt(script, chosen, seed, progress)
         return adapted, build_request(adapted.sent, chosen, replace(order, seed=seed))
 

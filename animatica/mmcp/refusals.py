@@ -81,4 +81,5 @@ class Refusal:
         cure = cure or _CURES.get(self.code, "check that the URL is that of an MMCP server")
         status = f"{self.status or ''} {self.code}".strip() or "with no take"
         said = f": {self.said}" if self.said else ""
-        return AnimaticaError(f"{server} answered {status}{said}; {cure}")
+        explained = self.code == "invalid_request" and self.said  # it has too many causes to guess
+        return AnimaticaError(f"{server} answered {status}{said}" + f"; {cure}" * (not explained))

@@ -38,4 +38,5 @@ class Watcher:
             except AnimaticaError as error:
                 cause = str(error).removeprefix(f"{path}: ")
                 raise AnimaticaError(f"the video: {cause}") from error
-        return lift(found, None, {}, None, progress)[0].clip
+        clip = lift(found, None, {}, None, progress)[0].clip
+        return clip.noting(f"The video has {len(clip) / clip.fps:.1f} s of motion")

@@ -59,6 +59,11 @@ class Course:
         """Whether it gives a way to go, and not just a place to be."""
         return len(self.places) > 1
 
+    def comes_back(self, frames: int) -> bool:
+        """Whether a take of this length ends where it begins."""
+        ends = [self.places[frame] for frame in {0, frames - 1} & self.places.keys()]
+        return len(ends) == 2 and bool(length(ends[1] - ends[0]) < 0.02)
+
     def way(self, stride: Floats = Z) -> Floats:
         """A smooth curve (N, 3) through the places, for a body that goes along `stride`."""
         frames, places = self.place_keys

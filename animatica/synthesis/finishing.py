@@ -42,6 +42,7 @@ def finished(
     clip = keyed(clip, reachable, actor, with_body=True)
     travels = GROUND * (examples[0].freedom.travels or course.leads) + Y * (terrain is not None)
     turns = course.leads or bool(course.headings or course.glances)
+    turns &= not course.comes_back(len(clip))
     if brief.loop:
         clip = loops.closed(clip, travels, turns, examples[0].brisk)
     if feet and actor.legs and len(clip) > 2:

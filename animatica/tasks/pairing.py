@@ -13,7 +13,7 @@ from ..motion.filters import runs
 from ..motion.resample import resample
 from ..progress import Progress
 from ..retargeting import retarget
-from ..words import several
+from ..words import stretches
 from .delivering import SCENES, Delivered, Delivery
 from .environment import available
 from .reading import open_scene, run_on
@@ -26,7 +26,13 @@ def deliver_pair(
     kind, rig = output_format(delivery.output, delivery.writing).name, delivery.character
     if kind not in SCENES or not available("blender"):
         done = delivery.deliver(clips, worker, progress)
-        return replace(done, notes=[*done.notes, "Each person has a file; they share their origin"])
+        return replace(
+            done,
+            notes=[
+                *done.notes,
+                "The files hold left, then right, with one origin",
+            ],
+        )
     clips = [resample(clip, delivery.writing.fps or clip.fps) for clip in clips]
     if delivery.to and not rig:
         body = delivery.to.body(worker, progress)
@@ -40,12 +46,12 @@ def deliver_pair(
         }
         if rig:
             assert not isinstance(rig.source, str)
-            notes = run_on(
+            notes, frames, fps = run_on(
                 rig.source, stage_pair, worker, progress, True, options=rig.options, **job
             )
         else:
-            notes = worker.run(stage_pair, progress, path=None, options=None, **job)
-    return Delivered([delivery.output], len(clips[0]), clips[0].fps, list(dict.fromkeys(notes)))
+            notes, frames, fps = worker.run(stage_pair, progress, path=None, options=None, **job)
+    return Delivered([delivery.output], frames, fps, list(dict.fromkeys(notes)))
 
 
 def stage_pair(
@@ -56,14 +62,15 @@ def stage_pair(
     output: Path,
     kind: str,
     progress: Progress,
-) -> list[str]:
-    """On a character and its twin, or with no `options` on two bare armatures. Gives the notes."""
+) -> tuple[list[str], int, float]:
+    """On a character and its twin, or with no `options` on bare armatures. As `bake_and_save`."""
     from ..blender import company, scene_files
     from ..blender.building import add_clip
 
     if options is None:
         notes = [*scene_files.new_scene(clips[0]), *clips[0].notes, *clips[1].notes]
-        return notes + scene_files.save_scene(output, kind, add_clip(clips[1], "Armature", 1))
+        notes += scene_files.save_scene(output, kind, add_clip(clips[1], "Armature", 1), "Both")
+        return notes, len(clips[0]), clips[0].fps
     first = open_scene(path, options, progress)
     name = company.twin(first.armature).name
     second = type(first)(replace(options, armature=name), "blend", progress)
@@ -72,6 +79,7 @@ def stage_pair(
     start, end = map(round, first.armature.animation_data.action.frame_range)
     frames = np.arange(start, end + 1)
     touching = company.mesh_contacts(first.armature, second.armature, frames.tolist())
-    if spans := [f"{a + start} to {b + start - 1}" for a, b in runs(np.isin(frames, touching))]:
-        notes.append(f"The two meshes cut each other on scene frames {several(spans, 8)}")
-    return notes + scene_files.save_scene(output, kind, first.armature, clips[0].name)
+    if spans := [(a + start, b + start) for a, b in runs(np.isin(frames, touching))]:
+        notes.append(f"The two meshes cut each other on scene frames {stretches(spans, 8)}")
+    notes += scene_files.save_scene(output, kind, first.armature, "Both")
+    return notes, len(frames), first.fps

@@ -83,7 +83,7 @@ def _plain(onto: Reference, leads: bool, progress: Progress) -> Steps[Staged]:
     settings = settings_of(bpy.context)
     length = settings.length if settings.use_length else None
     shot = Shot(floor=floor).reference(clip, length, settings.prompt)
-    if leads and _has_constraints():
+    if leads and _has_constraints() and not _circles():
         shot = shot.start(clip)
     return Staged(shot, onto, first, clip.root_positions[0], tuple(cautions))
 
@@ -97,6 +97,12 @@ def _is_animated(rig: Reference) -> bool:
 def _has_constraints() -> bool:
     shot = settings_of(bpy.context).shot
     return any((shot.key_poses, shot.pins, shot.curve, shot.waypoints, shot.ground))
+
+
+def _circles() -> bool:
+    """A loop along a way starts on it: it could not come back to anywhere else."""
+    settings = settings_of(bpy.context)
+    return bool(settings.loop and (settings.shot.curve or settings.shot.waypoints))
 
 
 def _sequence(onto: Reference, progress: Progress) -> Steps[Staged]:
@@ -173,7 +179,7 @@ def _constrained(made: Staged) -> Shot:
     way, reach = made.place[None], _SPEED * shot.frames / shot.fps + _BESIDE_THE_WAY
     if settings.curve or settings.waypoints:
         timing, points = _way()
-        keys, way = timing(points, made.place, shot.frames)
+        keys, way = timing(points, points[0] if _circles() else made.place, shot.frames)
         shot, reach = shot.path(keys, way), _BESIDE_THE_WAY
     if settings.ground:
         shot = shot.ground(props.ground_points(settings.ground, way, reach))

@@ -25,16 +25,23 @@ from . import jobs
 from .choices import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 from .jobs import Report, Steps
 from .reference import Reference
-from .settings import settings_of
+from .settings import required_armature, settings_of, waiting_take
 
 
 def _export(
-    path: Path, all_actions: bool, options: WriteOptions, progress: Progress
+    path: Path, all_actions: bool, options: WriteOptions | None, progress: Progress
 ) -> Steps[Report]:
-    reference, settings = Reference.chosen(bpy.context), settings_of(bpy.context)
-    if options.format == "reference" and settings.use_length:
-        options = replace(options, duration_frames=settings.length)
-    del settings
+    """What the rig plays, or with no `options` the reference that would be sent."""
+    context = bpy.context
+    if options:
+        reference = Reference.whole(context, required_armature(context))
+        waiting = waiting_take(context, reference.armature())
+        if waiting and not all_actions:
+            reference = replace(reference, to_repair=not waiting.is_repair)
+    else:
+        length = settings_of(context).length if settings_of(context).use_length else None
+        reference = Reference.chosen(context)
+        options = WriteOptions("reference", duration_frames=length)
     if all_actions:
         return (yield from _export_all(reference, path.parent, options, progress))
     refuse_overwrite(path, *inputs_of(None))
@@ -109,11 +116,11 @@ class ANIMATICA_REF_OT_export_reference(jobs.IdleOperator):
         if path.is_dir() or self.filepath.endswith(("/", "\\")):
             path /= "reference.json"
         path = Path(bpy.path.ensure_ext(str(path), ".json"))
-        return jobs.run(self, partial(_export, path, self.all_actions, WriteOptions("reference")))
+        return jobs.run(self, partial(_export, path, self.all_actions, None))
 
 
 class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
-    """Save the motion chosen in the Animatica panel as BVH, glTF, AMASS or another format"""
+    """Save what the rig plays as BVH, glTF, AMASS or another format"""
 
     bl_idname = "animatica_ref.export_motion"
     bl_label = "Export Motion"

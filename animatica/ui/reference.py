@@ -57,6 +57,13 @@ class Reference:
             bones=(settings.bones,) if settings.bones else (),
         )
 
+    @classmethod
+    def whole(cls, context: Context, armature: Object) -> "Reference":
+        """As `of`, with the panel's choice of bones if that is about this armature."""
+        if source_armature(context) != armature:
+            return cls.of(context, armature)
+        return replace(cls.chosen(context), action_id=None, frames=None)
+
     def armature(self) -> Object:
         """Raises `Cancelled` if it has been deleted, or the user has gone to another scene."""
         scene = bpy.context.scene

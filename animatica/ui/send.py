@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import bpy
-from bpy.types import Context, Object, Operator
+from bpy.types import Context, Operator
 
 from ..blender.playback import Playback
 from ..errors import AnimaticaError
@@ -57,17 +57,11 @@ def _asking(progress: Progress, **changes: object) -> Callable[[list[Staged]], S
     return ask
 
 
-def _rig(armature: Object) -> Reference:
-    """With the panel's choice of bones, if that is about this armature."""
-    chosen = Reference.chosen(bpy.context)
-    own = chosen.armature_id == armature.session_uid
-    return (
-        replace(chosen, action_id=None, frames=None) if own else Reference.of(bpy.context, armature)
-    )
-
-
 def _send(progress: Progress) -> Steps[Report]:
-    rigs, ask = [_rig(armature) for armature in cast(bpy.context)], _asking(progress)
+    rigs, ask = (
+        [Reference.whole(bpy.context, armature) for armature in cast(bpy.context)],
+        _asking(progress),
+    )
     seed, staged = settings_of(bpy.context).seed, []
     for rig in rigs:
         staged.append((yield from directing.staged(rig, rig is rigs[0], progress)))
@@ -123,13 +117,18 @@ def _pose(progress: Progress) -> Steps[Report]:
     settings, ask = settings_of(bpy.context), _asking(progress, loop=False)
     prompt, seed, frame = settings.shot.pose_prompt, settings.seed, bpy.context.scene.frame_current
     del settings
-    made = yield from directing.standing(_rig(required_armature(bpy.context)), frame, progress)
+    made = yield from directing.standing(
+        Reference.whole(bpy.context, required_armature(bpy.context)), frame, progress
+    )
     staged = [replace(made, shot=made.shot.pose(prompt))]
     return _landed(staged, (yield from ask(staged)), seed, "Pose from Text", progress)
 
 
 def _redo(progress: Progress) -> Steps[Report]:
-    rig, number = _rig(required_armature(bpy.context)), settings_of(bpy.context).shot.active
+    rig, number = (
+        Reference.whole(bpy.context, required_armature(bpy.context)),
+        settings_of(bpy.context).shot.active,
+    )
     ask = _asking(progress, samples=1, seed=settings_of(bpy.context).seed + 1)
     made = yield from directing.staged(rig, True, progress)
     take, frames = yield from rig.waiting().sample(progress)

@@ -105,6 +105,11 @@ def _fits_armature(_settings: Any, action: Action) -> bool:
     return armature is not None and slot_for(armature, action)[1] > 0.5
 
 
+def _drop_unfit_action(settings: Any, _context: Context) -> None:
+    if settings.action and not _fits_armature(settings, settings.action):
+        settings.action = None
+
+
 def _start_from_action(settings: Any, context: Context) -> None:
     """When a custom range is first switched on, it starts as the automatic one."""
     armature = chosen_armature(context) and source_armature(context)
@@ -147,12 +152,14 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         name="Armature",
         description="The rig to sample and to bake onto. Empty: the selected one",
         poll=is_armature,
+        update=_drop_unfit_action,
     )
     source: PointerProperty(
         type=Object,
         name="Source",
         description="Another rig to take the reference from. The take is retargeted from it",
         poll=is_armature,
+        update=_drop_unfit_action,
     )
     action: PointerProperty(
         type=Action,

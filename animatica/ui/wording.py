@@ -10,7 +10,7 @@ _IMPORT = {
     "quat-order": "Quaternion",
 }
 _CONTROLS = _IMPORT | {"clamp": "Clamp", "action": "Action"}
-_NO_CONTROL = re.compile(r"; [^;]* ?--(armature|fps)\b[^;]*$| \(--trust-scripts\)")
+_NO_CONTROL = re.compile(r"; [^;]* ?--(armature|fps|person)\b[^;]*$| \(--trust-scripts\)")
 _FLAG = re.compile(rf"(?<= )--({'|'.join(_CONTROLS)})\b")
 
 

@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from ..errors import AnimaticaError
+from ..files import blaming
 from ..formats import json_fields as js
 from ..motion.arrays import Bools
 from ..words import listed
@@ -75,7 +76,8 @@ def phases_of(values: list[str]) -> tuple[Phase, ...]:
 
 
 def _phase(entry: js.Json, where: str, key: str, values: tuple[str, ...], frames: int) -> Phase:
-    js.only(entry, ("frames", key))
+    with blaming(where):
+        js.only(entry, ("frames", key))
     ends = js.items(entry.get("frames"), f"{where}.frames")
     ends = [js.whole(end, f"{where}.frames", frames) for end in ends]
     if len(ends) != 2 or ends[0] > ends[1]:

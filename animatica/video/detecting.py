@@ -8,7 +8,7 @@ from ..motion import Clip
 from ..motion.arrays import Bools, Floats, length
 from ..motion.filters import closed, rate, runs, smooth
 from .beats import LIMBS, Beats, Phase, phases_of
-from .grounding import lowest
+from .grounding import STOREY, lowest
 
 # In metres and seconds.
 _STILL, _SETTLING = 0.25, 0.5  # speeds: a foot is down once it is this still, while this slow
@@ -56,8 +56,15 @@ def detect(clip: Clip, down: Bools) -> Beats:
     heights, grounded = lowest(clip), down.any(axis=1)
     for start, stop in runs(~grounded):
         ends = [frame for frame in (start - 1, stop) if 0 <= frame < len(clip)]
+        own = heights[start:stop]
+        before, after = heights[max(start - 1, 0)], heights[min(stop, len(clip) - 1)]
+        if abs(after - before) > STOREY:
+            left = np.logical_or.accumulate(np.abs(own - before) > _AIRBORNE / 2) | (not start)
+            far = np.logical_or.accumulate(np.abs(own - after)[::-1] > 2 * _AIRBORNE)[::-1]
+            names[start:stop][left & (far | (stop == len(clip)))] = "none"
+            continue
         floor = np.interp(np.arange(start, stop), ends, heights[ends]) if ends else heights.min()
-        over = heights[start:stop] - floor
+        over = own - floor
         for first, last in runs(over > _AIRBORNE / 4):
             if over[first:last].max() > _AIRBORNE:
                 names[start + first : start + last] = "none"

@@ -29,7 +29,7 @@ class Drift:
         patches = np.array([grey[y : y + _PATCH, x : x + _PATCH] for x, y in corners])
         for crop in people:
             apart = np.abs((corners + _PATCH / 2) * scale - crop.centre)
-            patches[(apart < np.multiply((0.2, 0.4), crop.side) + _PATCH * scale / 3).all(1)] = 0
+            patches[(apart < np.multiply((0.25, 0.4), crop.side) + _PATCH * scale / 3).all(1)] = 0
         if self._earlier:
             shift = _shift(self._earlier[0], patches)
             self._last = self._last if shift is None else self._earlier[1] + shift * scale
@@ -41,7 +41,7 @@ class Drift:
 
 def _shift(before: Floats, after: Floats) -> Floats | None:
     textured = np.minimum(before.std(axis=(1, 2)), after.std(axis=(1, 2))) > 3
-    if textured.sum() < 2:
+    if textured.sum() < max(len(before) / 4, 2):
         return None
     a, b = (
         np.fft.rfft2((p[textured] - p[textured].mean(axis=(1, 2), keepdims=True)) * _WINDOW)

@@ -59,7 +59,7 @@ class Footage:
             pace, origin = _rate(stream) / (self.fps or _rate(stream)), stream.start_time or 0
             if start > 5:
                 container.seek(origin + int((start - 2) / pace / stream.time_base), stream=stream)
-            for number, frame in enumerate(container.decode(stream)):
+            for number, frame in enumerate(_decoded(container, stream)):
                 own = number / _rate(stream)
                 if frame.pts is not None:
                     own = float((frame.pts - origin) * stream.time_base)
@@ -95,6 +95,20 @@ class Footage:
                 yield container, stream
         except (av.FFmpegError, OSError):
             raise AnimaticaError("it is no video, or is damaged or cut short") from None
+
+
+def _decoded(container: Any, stream: Any) -> Iterator[Any]:
+    sound = 0.0
+    try:
+        for frame in container.decode(stream):
+            sound = frame.time or 0.0
+            yield frame
+    except av.FFmpegError:
+        if sound < 0.2:
+            raise
+        raise AnimaticaError(
+            f"it is damaged after {sound:.1f} s; give an end before that"
+        ) from None
 
 
 def _rate(stream: Any) -> float:

@@ -16,7 +16,7 @@ from ..motion.resample import values_at
 from .beats import Beats, during, sides
 
 _GRAVITY = 9.81
-_STOREY = 0.45  # metres: a jump that ends this much higher or lower ends on another level
+STOREY = 0.45  # metres: a jump that ends this much higher or lower ends on another level
 _FLESH = 0.06  # metres under a joint that is lain on
 # A foot that is down only seems to tip by less, or to turn by less in a second.
 _TIPTOE, _PIVOT = np.radians(15), np.radians(60)
@@ -96,8 +96,11 @@ def _levels(heights: Floats, flying: Bools, fps: float) -> Floats:
         if start and stop < len(heights):
             before, after = heights[max(start - near, 0) : start], heights[stop : stop + near]
             step = np.median(after) - np.median(before)
-            levels[stop:] += step * (abs(step) > _STOREY)
-    return levels - levels.min()
+            levels[stop:] += step * (abs(step) > STOREY)
+    # The footage may begin or end in the air, below any level that is stood on.
+    grounded = np.flatnonzero(~flying)[[0, -1]]
+    below = levels[grounded] + heights[[0, -1]] - heights[grounded]
+    return levels - min([levels.min(), *below[below < levels.min() - STOREY]])
 
 
 def _odometry(clip: Clip, legs: Legs, down: Bools) -> Floats:

@@ -87,7 +87,7 @@ def lift(
             span, marks = in_view(own), camera.to_world(body.places)
             clip, given = posed(marks, body.visible, fps), beats.get(name)
             local = given.later(-span.start) if given else _beats(clip, body, marks)
-            clip, floor = finished(_calmed(clip, local), local)
+            clip, floor = finished(_calmed(clip, local), local, span.start)
             clip = clip.noting(*blind_spots(own, estimate), *_notes(estimate, person))
             lowered = replace(camera, place=camera.place - floor * Y)
             witness = Witness(lowered, span, lowered.to_world(body.seen), seen.pixels, seen.visible)
@@ -109,15 +109,17 @@ def adopt(clip: Clip, beats: Beats | None) -> Performance:
     return Performance(MAIN, finished(clip, beats)[0], beats)
 
 
-def finished(clip: Clip, beats: Beats) -> tuple[Clip, float]:
-    """Also the height that its floor had."""
+def finished(clip: Clip, beats: Beats, first: int = 0) -> tuple[Clip, float]:
+    """Also the height that its floor had. Notes count its frames from `first`."""
     clip, floor = grounded(gestures.at_rest(clip, beats), beats)
     defects = check(clip)
     if rough := [defect for defect in defects if defect.kind in _ROUGH]:
         mended = repair(clip, only=rough)  # the beats have had their say on feet and floor
         clip, defects = mended.clip.replace(notes=clip.notes), mended.after
     if left := [defect for defect in at_least("medium", defects) if defect.kind != "floor_gap"]:
-        clip = clip.noting(f"`check` finds {count(len(left), 'clear defect')} in the capture")
+        worst = max(left, key=lambda defect: defect.size)
+        worst = replace(worst, start=worst.start + first, end=worst.end + first)
+        clip = clip.noting(f"The capture has {count(len(left), 'clear defect')}; at worst {worst}")
     return gestures.with_fists(clip, beats), floor
 
 
@@ -171,7 +173,7 @@ def _notes(estimate: Estimate, person: str | None) -> list[str]:
             "if it walks or zooms, the travel is wrong"
         )
     if not person and len(estimate.people) > 1:
-        notes.append("There is a second person; --person chooses left, right or both")
+        notes.append("There is a second person; choose left, right or both with --person")
     return notes
 
 

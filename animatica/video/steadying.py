@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..motion.arrays import Bools, Floats, Ints, length
+from ..motion.arrays import Bools, Floats, Ints, length, unit
 from ..motion.filters import closed, median, runs
-from ..words import several
+from ..words import stretches
 from . import landmarks as lm
 from .estimate import Estimate, Person
 
 _BRIDGED = 0.5  # seconds: a shorter loss goes unmentioned
 _SLIP = 0.2  # metres from where the frames round it have a landmark
+_SMALLEST = 25  # pixels from hips to shoulders
 _PARTS = {
     "head": [lm.NOSE],
     "left hand": lm.WRISTS[:1],
@@ -66,7 +67,12 @@ def blind_spots(person: Person, estimate: Estimate) -> Iterator[str]:
         yield f"In view only on frames {span.start} to {span.stop - 1}; the pose is held outside"
     lost = [(a + span.start, b + span.start) for a, b in runs(~person.seen[span])]
     if lost := [(a, b) for a, b in lost if b - a > _BRIDGED * fps]:
-        yield f"Lost on frames {_listed(lost)}; the motion there is made up"
+        yield f"Lost on frames {stretches(lost)}; the motion there is made up"
+    trunks = np.diff(person.pixels[person.seen][:, [lm.HIPS, lm.SHOULDERS]].mean(axis=2), axis=1)
+    if np.quantile(length(trunks), 0.8) < _SMALLEST:
+        yield "The person is too small in the picture for a pose that can be trusted"
+    if not (unit(trunks)[..., 1] < -0.5).any():
+        yield "The person is never upright; if the video lies on its side, rotate it first"
     # The model squeezes what it cannot see into the picture, near its edge.
     inside = np.minimum(person.pixels, estimate.size - person.pixels).min(axis=2)
     tall = np.ptp(person.pixels, axis=1).max(axis=1, keepdims=True)
@@ -74,10 +80,6 @@ def blind_spots(person: Person, estimate: Estimate) -> Iterator[str]:
     for name, marks in _PARTS.items():
         cut = runs(closed(outside[:, marks].all(axis=1) & person.seen, 0.2 * fps))
         if cut := [(a, b) for a, b in cut if b - a > min(_BRIDGED * fps, len(estimate) / 3)]:
-            yield f"The {name} is cut off by the picture on frames {_listed(cut)}, and is a guess"
+            yield f"The {name} is cut off by the picture on frames {stretches(cut)}, and is a guess"
         elif (person.visible[person.seen][:, marks] < 0.4).mean() > 0.8:
             yield f"The {name} is hardly ever seen, and is a guess"
-
-
-def _listed(spans: list[tuple[int, int]]) -> str:
-    return several([f"{start} to {stop - 1}" for start, stop in spans])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from mathutils import Quaternion
 
-from animatica import write
+from animatica import read, write
 from animatica.blender import sample
 from animatica.formats.gltf import writing
 from animatica.synthesis import example_walk
@@ -169,6 +169,19 @@ def test_a_loop_in_place(addon, rig):
     send()
     ends = viewport.shown(rig, (1, 180))
     assert np.allclose(*ends, atol=2e-3)
+
+
+def test_a_loop_round_a_circle_closes_and_is_what_gets_exported(addon, rig, tmp_path):
+    bpy.ops.curve.primitive_bezier_circle_add(radius=2)
+    addon.shot.curve, addon.loop, addon.action = bpy.context.object, True, bpy.data.actions[0]
+    addon.use_length, addon.length = True, 230
+    send()
+    assert not jobs.last_report.notes
+    assert np.allclose(*viewport.shown(rig, (1, 230)), atol=0.01)
+    ops.export_motion(filepath=str(tmp_path / "a.glb"))
+    assert gap(read(tmp_path / "a.glb"), sample(rig)) < 1e-3
+    addon.armature = rigs.build([("Tail", None, (0, 0, 0), (0, 0, 1))])
+    assert addon.action is None
 
 
 def test_a_segment_is_redone_with_the_rest_held(addon, rig):

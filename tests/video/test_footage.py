@@ -134,7 +134,9 @@ def panning(data, tmp_path):
 
 @slow
 def test_a_moving_camera_a_cut_off_body_and_a_cancel(panning, pose_model):
-    notes = " ".join(capture(panning).notes)
+    clip = capture(panning, frames=(2, 13))
+    notes = " ".join(clip.notes)
+    assert len(clip) == 12
     assert "The camera moves" in notes
     assert "foot is cut off by the picture" in notes
     progress = Progress(lambda *_: progress.cancel())

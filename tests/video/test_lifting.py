@@ -85,6 +85,26 @@ def test_a_jump_is_an_arc_and_may_end_on_another_level(drop):
     assert np.abs(own.clip.root_positions[:, 1] - FIGURE.offsets[0, 1] - heights).max() < 0.1
 
 
+def test_a_drop_from_a_roof_outlasts_retargeting():
+    seconds = np.clip(np.arange(130) - 105, 0, 19) / 30
+    heights = np.maximum(1.9 - 9.81 / 2 * seconds**2, 0)
+    own = lifted(person(moved(standing(130), 0, heights))).clip
+    for clip in (own, retarget(own, "soma30")):
+        hips = clip.root_positions[:, 1]
+        assert hips[0] - hips[-1] == pytest.approx(1.9, rel=0.15)
+        assert hips.min() > 0.85
+    cut = lifted(person(moved(standing(130), 0, heights)[:122])).clip.root_positions[:, 1]
+    assert cut[0] - cut[-1] > 1
+
+
+def test_footage_that_is_tiny_or_on_its_side_is_named():
+    seen = person(WALK)
+    assert "too small" in " ".join(lifted(replace(seen, pixels=seen.pixels / 8 + 300)).clip.notes)
+    assert "never upright" in " ".join(
+        lifted(replace(seen, pixels=seen.pixels[..., ::-1])).clip.notes
+    )
+
+
 def test_what_was_not_seen_is_named():
     seen = person(WALK)
     seen.seen[30:50], seen.visible[:, lm.WRISTS[0]] = False, 0

@@ -1,0 +1,45 @@
+"""Files as release 1.0 saved them. They stay as they are, and every later release opens them."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from animatica import Progress, check, clean, generate, read, read_shot
+from animatica.body.humanoid import Humanoid
+from animatica.video.lifting import lift
+from animatica.video.spec import Spec
+
+from .support import rigs
+
+STORED = Path(__file__).with_name("stored")
+
+
+def test_a_reference_its_roles_and_its_plan():
+    clip = read(STORED / "reference.json", roles=STORED / "roles.json")
+    assert (len(clip), clip.fps, clip.skeleton.roles["head"]) == (30, 30, "Head")
+    assert Humanoid.of(clip).role_names["leftHand"] == "LeftHand"
+    assert check(clip)
+    assert not check(clean(clip, STORED / "plan.json"))
+
+
+def test_a_shot_file():
+    (take,) = generate(read_shot(STORED / "shot.json"), seed=1)
+    assert np.allclose(take.root_positions[[0, 59], ::2], [(1, 0), (1.3, 2.1)], atol=0.05)
+
+
+def test_a_capture_spec_with_its_landmarks():
+    spec = Spec.load(STORED / "capture.json")
+    (own,) = lift(spec.estimate, None, spec.people, None, Progress())
+    assert (len(own.clip), own.beats.fists) == (15, ((2, 9, "left"),))
+
+
+def test_a_blend_with_a_shot_and_a_waiting_take(addon):
+    rig = rigs.open_file(STORED / "shot.blend")
+    settings = bpy.context.scene.animatica_ref
+    segments = [(s.kind, s.length, s.action and s.action.name) for s in settings.shot.segments]
+    assert segments == [("REFERENCE", 30, "Walk"), ("UNCONDITIONED", 10, None), segments[0]]
+    assert ([key.frame for key in settings.shot.key_poses], settings.seed) == ([10], 7)
+    bpy.ops.animatica_ref.next_take()
+    assert bpy.data.actions.keys() == ["Shot take 8", "Walk"]
+    assert tuple(rig.animation_data.action.frame_range) == (1, 70)
