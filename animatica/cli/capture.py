@@ -14,7 +14,7 @@ from ..tasks.environment import require
 from ..tasks.pairing import deliver_pair
 from ..tasks.worker import Worker
 from ..video import comparing, model_files
-from ..video.lifting import MAIN, PEOPLE, Performance
+from ..video.performance import MAIN, PEOPLE, Performance
 from . import arguments
 from .console import Console
 

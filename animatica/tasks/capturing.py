@@ -1,6 +1,6 @@
 """A person's motion from a video, or from another estimator's result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,9 @@ from ..motion import Clip
 from ..progress import Progress
 from ..video import model_files
 from ..video.estimate import Estimate
-from ..video.lifting import MAIN, PEOPLE, Performance, adopt, lift
+from ..video.finishing import adopt
+from ..video.lifting import lift
+from ..video.performance import MAIN, PEOPLE, Performance
 from ..video.spec import Spec, fingerprint, landmarks_file
 from ..words import listed
 from .environment import require
@@ -141,4 +143,4 @@ class Capture:
 
     def _named(self, own: Performance) -> Performance:
         name = self.path.stem + f" {own.person}" * (own.person != MAIN)
-        return Performance(own.person, own.clip.named(name), own.beats, own.witness)
+        return replace(own, clip=own.clip.named(name))

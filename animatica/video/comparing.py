@@ -10,7 +10,7 @@ from ..motion.arrays import TINY, Floats, dot, length
 from ..motion.axes import GROUND, Z
 from ..motion.filters import closed, runs, smooth
 from . import landmarks as lm
-from .lifting import Performance, Witness
+from .performance import Performance, Witness
 from .posing import HEAD, LIMBS, gaze
 
 # Metres and degrees, after the QA figures of the mixamo-llm-mocap project.

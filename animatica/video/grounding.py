@@ -31,7 +31,7 @@ def lowest(clip: Clip) -> Floats:
 
 
 def balance_point(limbs: Floats) -> Floats:
-    """The centre of mass, from the 12 limb joints (T, 12, 3), after Winter's tables."""
+    """The centre of mass, from the 12 limb joints (T, 12, 3), by their rough shares of it."""
     shares = np.repeat([0.185, 0.022, 0.014, 0.188, 0.062, 0.029], 2)
     return shares @ limbs / shares.sum()
 

@@ -15,7 +15,7 @@ from ..motion.arrays import Floats
 from ..progress import Progress
 from .camera import Camera
 from .footage import Footage
-from .lifting import Performance
+from .performance import Performance
 from .posing import HEAD, LIMBS
 
 _LONGEST_SIDE = 960

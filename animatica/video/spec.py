@@ -11,7 +11,7 @@ from ..files import blaming, read_bytes, write_bytes
 from ..formats import json_fields as js
 from .beats import Beats
 from .estimate import Estimate
-from .lifting import MAIN, PEOPLE
+from .performance import MAIN, PEOPLE
 
 FORMAT, VERSION = "animatica-capture", 1
 

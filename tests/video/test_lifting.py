@@ -12,7 +12,7 @@ from animatica.motion.arrays import smoothstep
 from animatica.synthesis import example_walk
 from animatica.video import comparing
 from animatica.video import landmarks as lm
-from animatica.video.beats import Beats
+from animatica.video.beats import FEET, Beats, phases_of
 from animatica.video.posing import LIMBS
 
 from ..support.sightings import lifted, person
@@ -158,3 +158,15 @@ def test_a_departure_is_found_on_its_frames():
         ("hand distance", 20, 30),
         ("gaze", 40, 50),
     }
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_landmarks_and_any_beats_give_a_clip(seed):
+    rng, frames = np.random.default_rng(seed), (2, 3, 7, 25)[seed % 4]
+    seen = person(WALK[:frames], noise=(0, 1, 60)[seed % 3])
+    if seed > 8:
+        seen.pixels[:], seen.points[:] = 100, 0
+    support = phases_of(rng.choice(FEET, frames).tolist())
+    own = lifted(seen, beats=Beats(support) if seed % 5 else None)
+    assert len(own.clip) == frames
+    assert all(window.end < frames for window in comparing.departures(own))
