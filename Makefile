@@ -5,14 +5,17 @@ VENV := .venv-$(BPY)
 PYTHON_VERSION := $(if $(filter 5,$(BPY)),3.13,3.11)
 PYTHON := $(VENV)/bin/python
 
-.PHONY: test test-blender lint demo zip bench clean
+.PHONY: test test-slow test-blender lint demo zip bench clean
 
 test: $(VENV)/.ready
-	$(PYTHON) -m pytest $(ARGS)
+	$(PYTHON) -m pytest -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.ready
+	$(PYTHON) -m pytest -m slow $(ARGS)
 
 # Without its last flag, Blender exits with 0 even if pytest never ran.
 test-blender: $(VENV)/.tools
-	$(PYTHON) -m pytest -p pytest-blender --blender-executable "$(BLENDER)" $(ARGS) \
+	$(PYTHON) -m pytest -p pytest-blender --blender-executable "$(BLENDER)" -m "not slow" $(ARGS) \
 		-- --factory-startup --python-exit-code 1
 
 lint: $(VENV)/.tools

@@ -16,7 +16,7 @@ from .support import processes
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
-_IMPORTS_EXTRAS = re.compile(r"^pytestmark = pytest\.mark\.extras$", re.MULTILINE)
+_IMPORTS_EXTRAS = re.compile(r"^pytestmark = \[?pytest\.mark\.extras\b", re.MULTILINE)
 
 
 def pytest_ignore_collect(collection_path):

@@ -15,6 +15,7 @@ _COAST = 0.5  # seconds for which a lost person is looked for where they were he
 _BYSTANDER = 0.6  # of the largest person's size
 _GHOST = 0.3  # seconds
 _STRANGER = 3.0  # the cost above which a sighting is of someone else
+_SURE = 0.4  # the share of limb joints that a new person must show
 _MOST = 2
 
 
@@ -50,7 +51,7 @@ class Track:
         self.rows[number] = np.column_stack(
             [sighting.pixels, sighting.points, sighting.visible]
         ).astype(np.float32)
-        self.prominence += self.crop.side**2
+        self.prominence += self.crop.side**2 * _sureness(sighting)
 
 
 class Tracker:
@@ -106,9 +107,16 @@ class Tracker:
                 continue
             if all(length(crop.centre - o.centre) > 0.2 * max(crop.side, o.side) for o in tried):
                 tried.append(crop)
-                # A detection's crop is rough. The landmarks' own is better.
-                if first := self._model.sight(picture, crop):
+                if first := self._first_sight(picture, crop):
                     self._look(picture, first.next_crop, sightings)
+
+    def _first_sight(self, picture: Image.Image, crop: Crop) -> Sighting | None:
+        """A detection's crop is rough, and the landmarks' own is better. It may be upside down."""
+        upright = Crop(crop.centre, np.array([0, -crop.side / 2]))
+        crops = [crop, upright] if crop.up[1] > -crop.side / 3 else [crop]
+        found = filter(None, (self._model.sight(picture, each) for each in crops))
+        best = max(found, key=_sureness, default=None)
+        return best if best and _sureness(best) > _SURE else None
 
     def _assign(self, time: float, sightings: list[Sighting]) -> None:
         self._tracks = [t for t in self._tracks if len(t.rows) > 2 or time - t.time < _COAST]
@@ -121,6 +129,10 @@ class Tracker:
         for sighting in left:
             self._tracks.append(Track(time, sighting.next_crop, sighting.colours))
             self._tracks[-1].add(self._number, time, sighting)
+
+
+def _sureness(sighting: Sighting) -> float:
+    return float(sighting.visible[lm.LIMBS].mean())
 
 
 def _same(a: Sighting, b: Sighting) -> bool:

@@ -13,7 +13,7 @@ from animatica.synthesis import example_walk
 from ..support.processes import ROOT, run
 from ..support.servers import Scripted
 
-pytestmark = pytest.mark.extras
+pytestmark = [pytest.mark.extras, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from animatica.synthesis import example_walk
 
 from ..support.processes import ROOT, run
 
-pytestmark = pytest.mark.extras
+pytestmark = [pytest.mark.extras, pytest.mark.slow]
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

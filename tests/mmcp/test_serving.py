@@ -57,11 +57,11 @@ def held_up(monkeypatch):
     """A server with two places, whose engine waits until it is released or cancelled."""
     working, release, cancelled, answer = *(threading.Event() for _ in range(3)), builtin.answer
 
-    def slowly(request, progress):
+    def slowly(request, progress, watch):
         working.set()
         with progress.interruptible(lambda: (cancelled.set(), release.set())):
             release.wait(30)
-        return answer(request, progress)
+        return answer(request, progress, watch)
 
     monkeypatch.setattr(builtin, "answer", slowly)
     with application_server(gate := Gate(build_app(server.Engine()), None, 2, 1 << 20)) as url:
