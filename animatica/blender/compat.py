@@ -88,3 +88,9 @@ def select_only(armature: Object, names: list[str]) -> None:
         holder: Any = pose_bone if bpy.app.version >= (5, 0) else pose_bone.bone
         holder.select = pose_bone.name in names
     armature.data.bones.active = armature.data.bones.get(names[0])
+
+
+def drop_stale_copy(scene: Any, name: str) -> None:
+    """Blender 5 opens an older file with an add-on's settings twice, and the copy holds users."""
+    if bpy.app.version >= (5, 0) and name in scene:
+        del scene[name]

@@ -1,5 +1,6 @@
 """The shot as it is saved with the scene, in `Scene.animatica_ref.shot`."""
 
+import json
 from itertools import accumulate
 from pathlib import PurePath
 from typing import Any
@@ -38,7 +39,6 @@ FEATURES = {
     "UNCONDITIONED": "unconditioned",
     "VIDEO": "video_reference",
 }
-_MARK = "animatica_segment"
 
 
 def label(segment: Any) -> str:
@@ -57,13 +57,14 @@ def boundaries(shot: Any) -> list[int]:
 
 
 def _markers(scene: Any) -> list[Any]:
-    return [marker for marker in scene.timeline_markers if _MARK in marker]
+    """Ours, in the segments' order. Since Blender 5.0 they can be known only by name."""
+    names = json.loads(scene.animatica_ref.shot.marker_names or "[]")
+    return [scene.timeline_markers[name] for name in names if name in scene.timeline_markers]
 
 
 def marked_frames(scene: Scene) -> list[int]:
     """As `boundaries`, by the markers, which the user may have moved."""
-    ours = sorted((m[_MARK], m.frame) for m in _markers(scene))
-    return [frame for _, frame in ours]
+    return [marker.frame for marker in _markers(scene)]
 
 
 def show_markers(settings: Any, _context: Context | None = None) -> None:
@@ -72,9 +73,14 @@ def show_markers(settings: Any, _context: Context | None = None) -> None:
     for marker in _markers(scene):
         markers.remove(marker)
     names = [f"{number + 1} {label(s)[:24]}" for number, s in enumerate(shot.segments)]
-    for number, frame in enumerate(boundaries(shot) if names else ()):
-        marker = markers.new((*names, "End")[number], frame=frame)
-        marker[_MARK], marker.select = number, False
+    made = []
+    for name, frame in zip([*names, "End"], boundaries(shot) if names else (), strict=False):
+        name = name.encode()[:50].decode(errors="ignore")
+        while name in markers:  # one of the user's
+            name += "'"
+        made.append(markers.new(name, frame=frame))
+        made[-1].select = False
+    shot.marker_names = json.dumps([marker.name for marker in made])
 
 
 def _fits(segment: Any, action: Action) -> bool:
@@ -179,6 +185,7 @@ class ANIMATICA_REF_Shot(PropertyGroup):
     )
     segments: CollectionProperty(type=ANIMATICA_REF_Segment)
     active: IntProperty(name="Segment", description="The selected segment", min=0)
+    marker_names: StringProperty()  # as JSON
     key_poses: CollectionProperty(type=ANIMATICA_REF_KeyPose)
     pins: CollectionProperty(type=ANIMATICA_REF_Pin)
     curve: PointerProperty(

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, Context, Object
 
-from ..blender import strips
+from ..blender import compat, strips
 from ..blender.baking import Baked, bake_take
 from ..blender.playback import (
     OVERWRITTEN,
@@ -137,6 +137,7 @@ def rework(
 
 
 def _delete(action: Action) -> None:
+    compat.drop_stale_copy(bpy.context.scene, "animatica_ref")
     if action.users <= action.use_fake_user:  # unless it has been put to use elsewhere meanwhile
         bpy.data.actions.remove(action)
 

@@ -57,15 +57,15 @@ def markers():
 
 
 def test_segments_are_markers_and_are_saved(addon, rig, scene, tmp_path):
-    scene.timeline_markers.new("Mine", frame=7)
+    scene.timeline_markers.new("End", frame=7)
     three_segments(addon)
     ops.move_segment(step=-1)
     assert markers() == [
         (1, "1 Walk"),
-        (7, "Mine"),
+        (7, "End"),
         (51, "2 Walk"),
         (111, "3 Unconditioned"),
-        (121, "End"),
+        (121, "End'"),
     ]
     scene.timeline_markers["2 Walk"].frame = 41
     ops.time_by_markers()
@@ -74,7 +74,7 @@ def test_segments_are_markers_and_are_saved(addon, rig, scene, tmp_path):
     assert [(s.kind[0], s.length) for s in segments] == [("R", 40), ("R", 70), ("U", 10)]
     for _ in range(3):
         ops.remove_segment()
-    assert markers() == [(7, "Mine")]
+    assert markers() == [(7, "End")]
 
 
 def test_a_shot_starts_where_the_character_stands_and_faces(addon, rig, tmp_path):
