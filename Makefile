@@ -39,10 +39,10 @@ $(VENV)/.ready: pyproject.toml requirements/common.txt requirements/bpy-$(BPY).t
 	@python=$$(scripts/find_python.sh $(PYTHON_VERSION)) \
 		|| { echo "bpy $(BPY) needs Python $(PYTHON_VERSION); install it first" >&2; exit 1; }; \
 		"$$python" -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet -r requirements/bpy-$(BPY).txt -e .
+	$(PYTHON) -m pip install --quiet --no-compile -r requirements/bpy-$(BPY).txt -e .
 	-npm install --silent --no-save --prefix $(VENV) gltf-validator@2.0.0-dev.3.10
 	touch $@
 
 $(VENV)/.tools: $(VENV)/.ready requirements/tools.txt
-	$(PYTHON) -m pip install --quiet -r requirements/tools.txt
+	$(PYTHON) -m pip install --quiet --no-compile -r requirements/tools.txt
 	touch $@

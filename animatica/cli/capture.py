@@ -51,6 +51,7 @@ def run(given: argparse.Namespace, console: Console) -> int:
         if not given.input:
             console.result({"pose_model": str(kept)}, [f"The pose model is at {kept}"])
             return 0
+        console.notes([f"The pose model is at {kept}"])
     if not given.input or not given.output:
         raise UsageError("give a VIDEO and -o OUT")
     timing = given.start, given.end, given.source_fps
@@ -90,7 +91,7 @@ def _comparison(people: list[Performance]) -> tuple[list[str], dict[str, object]
     pixels = {own.person: round(float(np.mean(comparing.pixel_errors(own))), 1) for own in people}
     pair, windows = comparing.between(*people) if len(people) > 1 else ({}, [])
     windows += [window for own in people for window in comparing.departures(own)]
-    lines = [f"{name}: {mean:.0f} px from the video, on average" for name, mean in pixels.items()]
+    lines = [f"The {name} person is on average {px:.0f} px off" for name, px in pixels.items()]
     if pair:
         lines.append(
             "both: usually {separation:.2f} m apart, at least {least_separation:.2f} m; "

@@ -1,4 +1,4 @@
-"""Write inputs as reference.json or another format."""
+"""Write the motion of inputs, with no mesh, as reference.json or another format."""
 
 import argparse
 import os

@@ -138,7 +138,10 @@ def encode(clip: Clip, options: WriteOptions) -> Encoded:
             f"The hinges' limits are exceeded by {count(beyond, 'value')}; --clamp prevents that"
         )
     if not same_rate(clip.fps, 30.0):
-        notes.append(f"The file cannot say that it has {clip.fps:g} fps; readers will assume 30")
+        notes.append(
+            f"The file cannot say that it has {clip.fps:g} fps, so readers will assume 30; "
+            "--fps 30 resamples it"
+        )
     root = quat.continuous(clip.rotations[:, 0])[
         :, ["yzxw".index(p) for p in options.quat_order or "wxyz"]
     ]

@@ -11,7 +11,6 @@ from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import with_roles
 from ..formats.table import EXTENSIONS, FORMATS, Format, format_of, output_format
 from ..motion import Clip, Skeleton
-from ..motion.resample import resample
 from ..progress import Progress
 from ..retargeting import retarget
 from ..words import listed
@@ -19,7 +18,7 @@ from .environment import available
 from .exporting import inputs_of
 from .reading import open_scene, open_source, read_clip, run_on
 from .worker import Worker
-from .writing import numbered, write_clip
+from .writing import at_rate, numbered, write_clip
 
 SCENES = ("blend", "fbx", "usd", "gltf", "glb")
 _KIMODO = FORMATS["kimodo"]
@@ -122,7 +121,7 @@ class Delivery:
     def deliver(self, clips: list[Clip], worker: Worker, progress: Progress) -> Delivered:
         """A .blend with a character takes all the clips as its actions. Others are numbered."""
         kind, rig = output_format(self.output, self.writing), self.character
-        clips = [resample(clip, self.writing.fps or clip.fps) for clip in clips]
+        clips = [at_rate(clip, self.writing.fps or clip.fps) for clip in clips]
         groups = [clips] if rig and kind.name == "blend" else [[clip] for clip in clips]
         paths, notes = numbered(self.output, len(groups)), []
         for path in paths:

@@ -14,6 +14,7 @@ from ..formats.source import Encoded
 from ..formats.table import Format, output_format
 from ..mmcp.fitting import fit, thinned
 from ..motion import Clip
+from ..motion.cycles import period
 from ..motion.resample import resample
 from ..progress import Progress
 from ..retargeting import retarget
@@ -48,7 +49,7 @@ def write_clip(
     kind = output_format(path, options)
     with blaming(path):
         if options.fps is not None:
-            clip = resample(clip, options.fps)
+            clip = at_rate(clip, options.fps)
         if not kind.holds(clip.skeleton):
             clip = _retargeted(clip, kind)
         if kind.in_blender:
@@ -66,6 +67,13 @@ def write_clip(
         )
         write_bytes(path, encoded.data)
         return list(encoded.notes)
+
+
+def at_rate(clip: Clip, fps: float) -> Clip:
+    moved, seconds = resample(clip, fps), (len(clip) - 1) / clip.fps
+    if seconds - (len(moved) - 1) / fps > 0.1 / fps and period(clip) == len(clip) - 1:
+        return moved.noting(f"The loop is no whole number of frames at {fps:g} fps, so it opens")
+    return moved
 
 
 def _retargeted(clip: Clip, kind: Format) -> Clip:

@@ -119,3 +119,9 @@ def test_bone_shapes_stay_out_of_an_exported_character(command, data, suffix):
 def test_values_that_start_with_a_minus(command):
     done = command("info", "walk.json", "--up", "-z", "--json")
     assert json.loads(done.out)["up"] == "-z"
+
+
+def test_a_loop_that_another_rate_opens_is_named(command):
+    command("send", "walk.json", "--loop", "--duration", 66, "--seed", 1, "-o", "loop.json")
+    assert "opens" in command("export", "loop.json", "--fps", 25, "-o", "a.bvh").err
+    assert "opens" not in command("export", "loop.json", "--fps", 24, "-o", "b.bvh").err
