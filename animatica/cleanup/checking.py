@@ -1,7 +1,7 @@
 """Finds a take's defects, causes before their effects."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 
@@ -43,8 +43,7 @@ def warnings(reference: Clip, first_frame: int = 0) -> list[str]:
     ]
     if not found:
         return []
-    worst = max(found, key=lambda defect: defect.size / VISIBLE[defect.kind])
-    worst = replace(worst, start=worst.start + first_frame, end=worst.end + first_frame)
+    worst = max(found, key=lambda defect: defect.size / VISIBLE[defect.kind]).later(first_frame)
     number = count(len(found), "clear defect")
     return [f"The reference has {number}, which takes may repeat; check it. The worst: {worst}"]
 

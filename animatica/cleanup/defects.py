@@ -1,7 +1,7 @@
 """What `check` reports."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..words import several
 
@@ -36,6 +36,9 @@ class Defect:
     size: float
     severity: str
     detail: str
+
+    def later(self, frames: int) -> "Defect":
+        return replace(self, start=self.start + frames, end=self.end + frames)
 
     @property
     def label(self) -> str:

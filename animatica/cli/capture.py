@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import UsageError
 from ..motion import Clip
 from ..tasks.capturing import Capture
-from ..tasks.delivering import Rig
+from ..tasks.delivering import Delivery, Rig
 from ..tasks.environment import require
 from ..tasks.pairing import deliver_pair
 from ..tasks.worker import Worker
@@ -68,7 +68,7 @@ def run(given: argparse.Namespace, console: Console) -> int:
             delivery.to.body(worker, console.progress)
         people = job.run(given.spec, given.pose_model, console.progress)
         clips = [_about(own) for own in people]
-        deliver = deliver_pair if len(clips) > 1 else type(delivery).deliver
+        deliver = deliver_pair if len(clips) > 1 else Delivery.deliver
         done = deliver(delivery, clips, worker, console.progress)
     lines, figures = _comparison(people) if job.is_footage else ([], {})
     if given.compare:

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 
 from ..tasks.environment import available, require
+from ..tasks.generating import TOKEN
 from ..video import model_files
 from . import arguments
 from .console import Console
@@ -44,7 +45,7 @@ def run(given: argparse.Namespace, console: Console) -> int:
         line = f"Serving MMCP{' with video' * bool(networks)} at {url} (Ctrl+C stops it)"
         console.result({"url": url}, [line])
 
-    token = (given.token or os.environ.get("ANIMATICA_TOKEN", "")).strip()
+    token = (given.token or os.environ.get(TOKEN, "")).strip()
     with suppress(KeyboardInterrupt):
         serve(Engine(networks), given.host, given.port, token, given.queue, announce)
     return 0

@@ -33,7 +33,7 @@ def narrowed(script: Script) -> Script:
         script,
         segments=tuple(segments),
         directions=script.directions.within(span.start, span.stop),
-        start=None if span.start or frames.start else script.start,
+        start=None if frames.start else script.start,
     )
 
 

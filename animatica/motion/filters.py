@@ -97,6 +97,11 @@ def bridge(values: Floats, known: Bools, fade: float, coast: float = 0.5) -> Flo
     return np.where(known.reshape(spread), values, bridged)
 
 
+def nearness(flags: Bools, fade: float) -> Floats:
+    """1 on the flagged frames (T,), fading to 0 over `fade` frames from them."""
+    return np.clip(bridge(np.ones(len(flags)), flags, fade), 0.0, 1.0)
+
+
 def median(values: Floats, radius: float) -> Floats:
     """The median within `radius` frames. At the ends, that of the nearest whole window."""
     size = min(2 * int(radius + 0.5) + 1, len(values))

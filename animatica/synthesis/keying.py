@@ -6,7 +6,7 @@ from ..body import ik
 from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, Ints, length, unit
-from ..motion.filters import bridge
+from ..motion.filters import bridge, nearness
 from .directions import Directions, KeyPose, Pin
 
 _EASE = (0.35, 1.2)  # seconds: the least, and the most for a large change
@@ -74,7 +74,7 @@ def firmness(directions: Directions, actor: Actor, frames: int, fps: float) -> F
     known[[p.frame for p in directions.poses if p.root is not None or _has_legs(p, actor)]] = True
     for pin in directions.pins:
         known[pin.frames] = True
-    return np.clip(bridge(np.ones(frames), known, _EASE[1] * fps), 0.0, 1.0)
+    return nearness(known, _EASE[1] * fps)
 
 
 def poses_at(clip: Clip, frames: Ints) -> Clip:

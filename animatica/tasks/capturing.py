@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from ..errors import AnimaticaError, UsageError
 from ..files import PathLike, blaming, check_readable, refuse_overwrite
 from ..formats.options import ReadOptions
-from ..formats.table import format_of
 from ..motion import Clip
 from ..progress import Progress
 from ..video import model_files
@@ -18,6 +17,7 @@ from ..video.performance import MAIN, PEOPLE, Performance
 from ..video.spec import Spec, fingerprint, landmarks_file
 from ..words import listed
 from .environment import require
+from .reading import read_clip
 
 if TYPE_CHECKING:
     from ..video.footage import Footage
@@ -93,10 +93,8 @@ class Capture:
             if estimate:
                 found = lift(estimate, self.person, beats, self.focal_length, progress)
             else:
-                reader = format_of(self.path).read
-                assert reader
                 options = ReadOptions(source_fps=self.source_fps, frames=self.frames)
-                clip = reader(self.path, options).clip(None)
+                clip = read_clip(self.path, options, progress)
                 found = [adopt(clip, beats.get(MAIN))]
         if spec and any(own.person not in beats for own in found):
             people = beats | {own.person: own.beats for own in found}

@@ -66,6 +66,7 @@ def stage_pair(
     """On a character and its twin, or with no `options` on bare armatures. As `bake_and_save`."""
     from ..blender import company, scene_files
     from ..blender.building import add_clip
+    from ..blender.scene_source import SceneSource
 
     if options is None:
         notes = [*scene_files.new_scene(clips[0]), *clips[0].notes, *clips[1].notes]
@@ -73,7 +74,7 @@ def stage_pair(
         return notes, len(clips[0]), clips[0].fps
     first = open_scene(path, options, progress)
     name = company.twin(first.armature).name
-    second = type(first)(replace(options, armature=name), "blend", progress)
+    second = SceneSource(replace(options, armature=name), "blend", progress)
     notes = first.receive(clips[:1], travel, kind != "blend")
     notes += second.receive(clips[1:], travel, kind != "blend")
     start, end = map(round, first.armature.animation_data.action.frame_range)

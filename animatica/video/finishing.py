@@ -1,7 +1,5 @@
 """A rough clip made ready by its beats: calmed, grounded, and checked."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..body.contacts import Footing
@@ -13,7 +11,7 @@ from ..cleanup.defects import at_least
 from ..motion import Clip, quat
 from ..motion.arrays import unit
 from ..motion.denoise import stilled
-from ..motion.filters import bridge, steady
+from ..motion.filters import nearness, steady
 from ..words import count
 from . import detecting, gestures
 from .beats import LIMBS, Beats, during
@@ -45,8 +43,7 @@ def finished(clip: Clip, beats: Beats, first: int = 0) -> tuple[Clip, float]:
         mended = repair(clip, only=rough)  # the beats have had their say on feet and floor
         clip, defects = mended.clip.replace(notes=clip.notes), mended.after
     if left := [defect for defect in at_least("medium", defects) if defect.kind != "floor_gap"]:
-        worst = max(left, key=lambda defect: defect.size)
-        worst = replace(worst, start=worst.start + first, end=worst.end + first)
+        worst = max(left, key=lambda defect: defect.size).later(first)
         clip = clip.noting(f"The capture has {count(len(left), 'clear defect')}; at worst {worst}")
     return gestures.with_fists(clip, beats), floor
 
@@ -57,7 +54,7 @@ def calmed(clip: Clip, beats: Beats) -> Clip:
     for name, limb in zip(LIMBS, [*person.limbs(ARM), *person.limbs(LEG)], strict=True):
         own = tuple(phase for phase in beats.strikes if phase[2] == name)
         striking = during(own, len(clip), name)
-        shares[:, limb] -= bridge(np.ones(len(clip)), striking, 0.15 * clip.fps)[:, None]
+        shares[:, limb] -= nearness(striking, 0.15 * clip.fps)[:, None]
     calm = unit(stilled(steady(clip.rotations, 0.03 * clip.fps), _TREMBLE / 2, clip.fps))
     root = stilled(clip.root_positions, _SWAY, clip.fps)
     return clip.replace(rotations=quat.slerp(clip.rotations, calm, shares), root_positions=root)

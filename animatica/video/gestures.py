@@ -6,18 +6,13 @@ from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM
 from ..body.standard import SMPLX22, SMPLX52
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import Bools, Floats
 from ..motion.axes import Y, Z
-from ..motion.filters import bridge
+from ..motion.filters import nearness
 from .beats import Beats, during, sides
 
 _FINGERS = range(len(SMPLX22), len(SMPLX52))
 _CURL = {"1": 1.35, "2": 1.6, "3": 1.1}  # radians at each knuckle
 _THUMB = 0.55
-
-
-def _eased(flags: Bools, fade: float) -> Floats:
-    return np.clip(bridge(np.ones(len(flags)), flags, fade), 0.0, 1.0)
 
 
 def at_rest(clip: Clip, beats: Beats) -> Clip:
@@ -26,7 +21,7 @@ def at_rest(clip: Clip, beats: Beats) -> Clip:
         return clip
     rest = quat.identity(*clip.rotations.shape[:2])
     rest[:, 0] = quat.about(Y, quat.twist(clip.rotations[:, 0], Y))
-    share = _eased(resting, 0.5 * clip.fps)[:, None]
+    share = nearness(resting, 0.5 * clip.fps)[:, None]
     return clip.replace(rotations=quat.slerp(clip.rotations, rest, share))
 
 
@@ -35,7 +30,7 @@ def with_fists(clip: Clip, beats: Beats) -> Clip:
     if not beats.fists:
         return clip
     own, hands = clip.skeleton, Humanoid.of(clip).limbs(ARM)[:, 2]
-    closed = [_eased(side, 0.2 * clip.fps) for side in sides(beats.fists, len(clip)).T]
+    closed = [nearness(side, 0.2 * clip.fps) for side in sides(beats.fists, len(clip)).T]
     parents, curls = list(own.parents), []
     for joint in _FINGERS:
         name, parent = SMPLX52.names[joint], SMPLX52.parents[joint]
