@@ -1,5 +1,7 @@
 """The errors that callers are meant to catch. Each message is one line: cause, then cure."""
 
+OUT_OF_MEMORY = "out of memory; use fewer frames or --jobs, or close other programs"
+
 
 class AnimaticaError(Exception):
     """Bad input or a failed job, in words that can be shown to the user as they are."""
@@ -26,3 +28,14 @@ class Cancelled(AnimaticaError):
 
     def __init__(self, message: str = "Cancelled") -> None:
         super().__init__(message)
+
+
+def one_line(error: Exception) -> str:
+    """The cause of any error, as a line to show the user."""
+    if isinstance(error, AnimaticaError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return OUT_OF_MEMORY
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return f"unexpected {type(error).__name__}: {error}"

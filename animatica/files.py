@@ -1,10 +1,10 @@
-"""Reading and writing users' files: whole or not at all, with errors that name the file."""
+"""Reading users' files, with errors that name the file, and the record of what a job has read."""
 
 import codecs
 import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from .errors import AnimaticaError, Cancelled
@@ -12,14 +12,43 @@ from .limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
 
+_inputs: ContextVar[set[Path]] = ContextVar("inputs")
+
+
+@contextmanager
+def recording_inputs(known: Iterable[Path] = ()) -> Iterator[None]:
+    """Run one job, and record every file that it reads, so that `outputs` replaces none of them."""
+    token = _inputs.set(set(map(real_path, known)))
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def record_inputs(paths: Iterable[Path]) -> None:
+    """Add to the running job's inputs. Outside `recording_inputs` this does nothing."""
+    _inputs.get(set()).update(map(real_path, paths))
+
+
+def job_inputs() -> list[Path]:
+    """The real paths of the files that the running job has read, or that those files link to."""
+    return list(_inputs.get(set()))
+
+
+def real_path(path: Path) -> Path:
+    """The absolute path with no links and no "..". Unlike `Path.resolve`, it survives a loop."""
+    return Path(os.path.realpath(path))
+
 
 def check_readable(path: Path) -> None:
+    """Refuse a missing or empty file, and record any other as an input of the running job."""
     if not path.exists():
         raise AnimaticaError(f"{path}: no such file")
     if not path.is_file():
         raise AnimaticaError(f"{path}: not a file")
     if path.stat().st_size == 0:
         raise AnimaticaError(f"{path}: the file is empty")
+    record_inputs([path])
 
 
 def read_bytes(path: Path) -> bytes:
@@ -55,32 +84,6 @@ def blaming(path: PathLike) -> Iterator[None]:
         if isinstance(error, Cancelled) or str(error).startswith(f"{path}: "):
             raise
         raise type(error)(f"{path}: {error}") from error
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path beside `path`, which takes its place only if the block succeeds."""
-    scratch = path.with_name(f".{secrets.token_hex(6)}.part{path.suffix}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        scratch.replace(path)
-    except OSError as error:
-        raise AnimaticaError(f"{path}: cannot write it: {error.strerror}") from error
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
-
-
-def write_bytes(path: Path, data: bytes) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(data)
-
-
-def refuse_overwrite(output: Path, *inputs: Path) -> None:
-    """An input is never overwritten, under whatever name it is reached."""
-    if output.exists() and any(source.exists() and output.samefile(source) for source in inputs):
-        raise AnimaticaError(f"{output}: this is an input; choose another name for the output")
 
 
 def size_text(size: float) -> str:

@@ -25,6 +25,11 @@ def sentence(message: str) -> str:
     return message[:1].upper() + message[1:]
 
 
+def valid_text(name: str) -> str:
+    """A file's name with "?" for each byte that is not UTF-8. Blender takes only valid text."""
+    return name.encode("utf-8", "replace").decode()
+
+
 def natural(name: str) -> list[str]:
     """A key that sorts "Point 2" before "Point 10"."""
     return [

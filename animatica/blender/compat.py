@@ -1,5 +1,6 @@
 """Everything that differs between Blender 4.2 and 5.x. Nothing else checks a version."""
 
+import importlib.util
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,15 @@ import bpy
 from bpy.types import Action, Bone, FCurve, Object, PoseBone
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
+READS_ASCII_FBX = bpy.app.version >= (4, 5)
 
 
 def slots(action: Any) -> list[Any]:
     """The action's slots that can animate an object. Before 4.4 it is as if there were one."""
     if not HAS_SLOTS:
-        return [None] if action.id_root == "OBJECT" or not action.fcurves else []
+        # An action that was never assigned, as an FBX's later takes, has no kind of owner yet.
+        for_objects = action.id_root in ("OBJECT", "UNSPECIFIED", "")
+        return [None] if for_objects or not action.fcurves else []
     return [slot for slot in action.slots if slot.target_id_type in ("OBJECT", "UNSPECIFIED")]
 
 
@@ -72,14 +76,29 @@ def is_hidden(pose_bone: PoseBone) -> bool:
     return not in_view or getattr(pose_bone, "hide", bone.hide)
 
 
-def usd_rate(path: Path) -> float | None:
-    """A USD file's frame rate, which the importer leaves out. None where Blender hides `pxr`."""
+def _has_pxr() -> bool:
+    """Whether USD's own Python modules can be imported. The 4.2 wheel hides them."""
     getattr(bpy.utils, "expose_bundled_modules", bool)()
-    try:
-        from pxr import Usd
-    except ImportError:
+    return importlib.util.find_spec("pxr") is not None
+
+
+def usd_rate(path: Path) -> float | None:
+    """A USD file's frame rate, which the importer leaves out. None without `pxr`."""
+    if not _has_pxr():
         return None
+    from pxr import Usd
+
     return Usd.Stage.Open(str(path)).GetTimeCodesPerSecond()
+
+
+def usd_dependencies(path: Path) -> list[Path]:
+    """The layers and textures that a USD file refers to, however indirectly. Needs `pxr`."""
+    if not _has_pxr():
+        return []
+    from pxr import UsdUtils
+
+    layers, assets, _ = UsdUtils.ComputeAllDependencies(str(path))
+    return [Path(name) for name in (*(layer.realPath for layer in layers), *assets) if name]
 
 
 def select_only(armature: Object, names: list[str]) -> None:

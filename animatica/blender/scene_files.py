@@ -1,6 +1,5 @@
-"""Files that only Blender can read or write. Opening one replaces the open scene."""
+"""Opening files with Blender, which replaces the open scene, and finding the rig in them."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from bpy.types import Action, Object, Scene
 
 from ..errors import AnimaticaError
-from ..formats.gltf.writing import as_text
+from ..files import record_inputs
 from ..formats.rates import COMMON
 from ..motion import Clip
 from ..motion.arrays import Floats
@@ -20,11 +19,12 @@ from .playback import actions_for, active_curves, live_strips, slot_for
 from .values import bone_in
 
 RATE_UNKNOWN = "animatica_rate_unknown"
+_FBX_HEAD_BYTES = 4096  # an ASCII FBX names itself within these, after any comments
 
 
 def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
     """`kind` is a name from the table of formats."""
-    _check_support(kind)
+    check_support(kind)
     try:
         if kind == "blend":
             bpy.context.preferences.filepaths.use_scripts_auto_execute = trust_scripts
@@ -32,7 +32,7 @@ def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
             return
         empty_scene()
         if kind == "fbx":
-            result = bpy.ops.import_scene.fbx(filepath=str(path), use_image_search=False)
+            result = _import_fbx(path)
         elif kind == "usd":
             result = bpy.ops.wm.usd_import(filepath=str(path), import_materials=False)
         else:
@@ -44,12 +44,25 @@ def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
         raise AnimaticaError(f"Blender cannot read it: {cause}") from error
     if "FINISHED" not in result:
         raise AnimaticaError("Blender cannot read it: it is damaged or cut short")
-    if kind == "fbx":
-        _undo_rate_drift(bpy.context.scene.render.fps_base)
+    if kind == "usd":
+        record_inputs(compat.usd_dependencies(path))
     if kind == "usd" and (rate := compat.usd_rate(path)):
         set_rate(bpy.context.scene, rate)
     elif kind == "usd":
         bpy.data.scenes[0][RATE_UNKNOWN] = True
+
+
+def _import_fbx(path: Path) -> Any:
+    """Import a binary FBX with Blender's Python importer, and an ASCII one with its newer one."""
+    with path.open("rb") as file:
+        head = file.read(_FBX_HEAD_BYTES)
+    if head.startswith(b"Kaydara FBX Binary") or b"FBX" not in head:
+        result = bpy.ops.import_scene.fbx(filepath=str(path), use_image_search=False)
+        _undo_rate_drift(bpy.context.scene.render.fps_base)
+        return result
+    if not compat.READS_ASCII_FBX:
+        raise AnimaticaError("an ASCII FBX needs Blender 4.5 or newer; or save it as binary")
+    return bpy.ops.wm.fbx_import(filepath=str(path))
 
 
 def _key_frames(curve: Any) -> Floats:
@@ -72,7 +85,7 @@ def _undo_rate_drift(base: float) -> None:
                 curve.update()
 
 
-def _check_support(kind: str) -> None:
+def check_support(kind: str) -> None:
     if kind == "usd" and not bpy.app.build_options.usd:
         raise AnimaticaError("this Blender was built without USD; use one from blender.org")
 
@@ -94,70 +107,8 @@ def empty_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def save_scene(path: Path, kind: str, armature: Object, name: str = "") -> list[str]:
-    """The open scene as a .blend, or its frames as another format. Returns the notes."""
-    _check_support(kind)
-    filepath, name = os.path.abspath(path), name or bpy.context.scene.name
-    visible = armature.visible_get()  # then hidden things, such as bone shapes, are left out
-    try:
-        if kind == "blend":
-            bpy.ops.wm.save_as_mainfile(filepath=filepath, copy=True, check_existing=False)
-        elif kind == "fbx":
-            _show_rest_poses()
-            bpy.context.scene.name = name  # FBX names the motion after the scene
-            bpy.ops.export_scene.fbx(
-                filepath=filepath,
-                use_visible=visible,
-                add_leaf_bones=False,
-                bake_anim_simplify_factor=0.0,
-                bake_anim_use_all_actions=False,
-                bake_anim_use_nla_strips=False,
-            )
-        elif kind in ("gltf", "glb"):
-            _export_gltf(filepath, kind, name, visible)
-        else:
-            bpy.ops.wm.usd_export(filepath=filepath, export_animation=True, export_armatures=True)
-    except RuntimeError as error:
-        cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")
-        raise AnimaticaError(f"Blender cannot write it: {cause}") from error
-    odd = [bone.name for bone in armature.data.bones if not bone.name.isidentifier()]
-    renamed = f"USD allows only letters, digits and _ in names, so {listed(odd)} changed"
-    return [renamed] if kind == "usd" and odd else []
-
-
-def _export_gltf(filepath: str, kind: str, name: str, visible: bool) -> None:
-    """As one file, with what the scene plays as its one animation."""
-    bpy.ops.export_scene.gltf(
-        filepath=filepath,
-        export_format="GLB",
-        use_visible=visible,
-        export_animation_mode="ACTIVE_ACTIONS",
-        export_nla_strips_merged_animation_name=name,
-        export_anim_single_armature=False,  # Blender 4.2 would merge every other action in
-        export_frame_range=True,
-        export_anim_slide_to_zero=True,
-        export_optimize_animation_size=False,
-        export_def_bones=any(
-            o.pose and any(b.constraints for b in o.pose.bones) for o in bpy.data.objects
-        ),
-    )
-    if kind == "gltf":
-        binary = Path(filepath).with_suffix(".glb")
-        Path(filepath).write_bytes(as_text(binary.read_bytes()))
-        binary.unlink()
-
-
-def _show_rest_poses() -> None:
-    """Without a skin, an FBX rests as the current frame shows: so key one before the range."""
-    scene = bpy.context.scene
-    frame = scene.frame_start - 2
-    for armature in (found for found in scene.objects if found.type == "ARMATURE"):
-        for curve in active_curves(armature):
-            bone = armature.pose.bones.get(bone_in(curve.data_path) or "")
-            channel = bone and bone.bl_rna.properties.get(curve.data_path.rpartition(".")[2])
-            if channel and getattr(channel, "is_array", False):
-                curve.keyframe_points.insert(frame, channel.default_array[curve.array_index])
-    scene.frame_set(frame)
+def has_bones() -> bool:
+    return any(armature.bones for armature in bpy.data.armatures)
 
 
 def choose_armature(name: str | None) -> Object:

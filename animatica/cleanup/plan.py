@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import AnimaticaError
-from ..files import PathLike, blaming, read_bytes, write_bytes
+from ..files import PathLike, blaming, read_bytes
 from ..formats import json_fields as js
 from ..motion import Clip
 from ..motion.clip import checked_rate
 from ..motion.resample import same_rate
+from ..outputs import write_bytes
 from ..words import listed
 from .operations import OPERATIONS
 from .steps import Step

@@ -10,7 +10,7 @@ from ..body.standard import NAMED
 from ..body.travel import TRAVEL
 from ..cleanup.defects import SEVERITIES
 from ..errors import AnimaticaError, UsageError
-from ..files import refuse_overwrite
+from ..files import real_path, record_inputs
 from ..formats.options import (
     QUAT_ORDERS,
     ReadOptions,
@@ -22,9 +22,9 @@ from ..formats.options import (
 )
 from ..formats.table import FORMATS
 from ..motion.clip import checked_rate
+from ..outputs import refuse_overwrite
 from ..tasks.delivering import Delivery, Rig
 from ..tasks.environment import in_blender
-from ..tasks.exporting import inputs_of
 
 T = TypeVar("T")
 
@@ -88,14 +88,12 @@ def label(path: Path | None) -> str:
 def protect(given: argparse.Namespace, *outputs: Path | None) -> None:
     """No output may be one of the files that the verb reads, or another output."""
     sources = getattr(given, "inputs", None) or [getattr(given, "input", None)]
-    inputs = [path for source in sources for path in inputs_of(source)]
-    inputs += [
-        Path(path) for flag in ("roles", "to", "to_roles") if (path := getattr(given, flag, None))
-    ]
+    sources = [*sources, *(getattr(given, flag, None) for flag in ("roles", "to", "to_roles"))]
+    record_inputs(Path(source) for source in sources if source)
     named = [path for path in outputs if path]
     for number, path in enumerate(named):
-        refuse_overwrite(path, *inputs)
-        if path.resolve() in [other.resolve() for other in named[:number]]:
+        refuse_overwrite(path)
+        if real_path(path) in map(real_path, named[:number]):
             raise UsageError(f"{path} is named for two outputs; give each its own name")
 
 
@@ -236,8 +234,6 @@ def reading(arguments: argparse.Namespace) -> ReadOptions:
 
 def writing(arguments: argparse.Namespace) -> WriteOptions:
     """An option that reading has too is `--out-...` for writing."""
-    role_maps = [getattr(arguments, flag, None) for flag in ("roles", "to_roles")]
-    refuse_overwrite(Path(arguments.output), *filter(None, role_maps))
     shared = {field.name for field in fields(ReadOptions)}
     flags = {f.name: f"out_{f.name}" if f.name in shared else f.name for f in fields(WriteOptions)}
     return WriteOptions(

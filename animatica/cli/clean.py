@@ -8,7 +8,7 @@ from ..cleanup import Plan, check, repair
 from ..cleanup.defects import SEVERITIES, at_least
 from ..cleanup.figures import figures, table
 from ..cleanup.script import script
-from ..files import write_bytes
+from ..outputs import write_bytes
 from ..review.page import Exhibit, write_page
 from ..tasks.worker import Worker
 from . import arguments

@@ -1,13 +1,16 @@
 """Results on stdout; notes, errors and progress on stderr."""
 
 import json
+import os
 import shutil
 import sys
 import threading
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TextIO
 
+from ..errors import AnimaticaError
 from ..progress import Progress
 from ..tasks.delivering import Delivered
 
@@ -34,8 +37,13 @@ class Console:
         self._last_shown = time.monotonic()
 
     def result(self, document: object, lines: Iterable[str]) -> None:
-        for line in [json.dumps(document, indent=2)] if self._as_json else lines:
-            self._print(line, sys.stdout)
+        try:
+            for line in [json.dumps(document, indent=2)] if self._as_json else lines:
+                self._print(line, sys.stdout)
+        except OSError as error:
+            # Python would try the unwritten text again as it exits, and print a second error.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise AnimaticaError(f"cannot write to standard output: {error.strerror}") from error
 
     def delivered(self, done: Delivered, first: Iterable[str] = (), **more: object) -> None:
         self.notes(done.notes)
@@ -53,7 +61,8 @@ class Console:
     def fail(self, message: str) -> None:
         """An error that ends the command."""
         self.error(message)
-        self.result({"error": message}, [])
+        with suppress(AnimaticaError):  # standard output has failed too
+            self.result({"error": message}, [])
 
     def _print(self, line: str, stream: TextIO) -> None:
         # Names come from files: they must neither steer the terminal nor fail to encode for it.

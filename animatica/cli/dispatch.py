@@ -4,9 +4,12 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from .. import __version__
-from ..errors import AnimaticaError, UsageError
+from ..errors import AnimaticaError, UsageError, one_line
+from ..files import recording_inputs
+from ..tasks.environment import open_scene_files
 from . import capture, check, clean, export, info, preview, retarget, send, serve
 from .console import Console
 
@@ -15,8 +18,15 @@ _SIGNED = ("--up", "--out-up", "--frames")
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Raise instead of exiting, so that `--json` can report wrong usage too."""
+        self.print_usage(sys.stderr)
+        raise UsageError(message)
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="animatica", description="Motion out of any rig, and new takes made from it."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -43,19 +53,18 @@ def _joined(words: Sequence[str]) -> list[str]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
+    words = _joined(sys.argv[1:] if argv is None else argv)
+    console = Console("--json" in words)
     try:
-        arguments = _parser().parse_args(_joined(sys.argv[1:] if argv is None else argv))
-    except SystemExit as exit_request:  # argparse has said why
+        arguments = _parser().parse_args(words)
+        console = Console(arguments.json)
+        with recording_inputs(open_scene_files()):
+            return arguments.run(arguments, console)
+    except SystemExit as exit_request:  # after --help or --version
         return int(exit_request.code or 0)
-    console = Console(arguments.json)
-    try:
-        return arguments.run(arguments, console)
-    except AnimaticaError as error:
-        console.fail(str(error))
+    except (AnimaticaError, MemoryError, OSError) as error:
+        console.fail(one_line(error))
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
-    except OSError as error:
-        console.fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        return FAILED
     except KeyboardInterrupt:
         console.fail("interrupted")
         return INTERRUPTED

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..body.humanoid.roles import ARM, LEG, MAIN, SIDES, TRUNK
-from ..files import refuse_overwrite
 from ..formats import role_map
 from ..formats.options import units_name
-from ..tasks.exporting import inputs_of
 from ..tasks.reading import describe, run_on
 from ..tasks.worker import Worker
 from . import arguments
@@ -41,7 +39,6 @@ def run(given: argparse.Namespace, console: Console) -> int:
         "actions": ", ".join(facts["actions"]) if len(facts["actions"]) > 1 else "",
     } | _body_rows(facts)
     if given.save_roles:
-        refuse_overwrite(given.save_roles, *inputs_of(given.input))
         role_map.save(facts["humanoid"] or {}, given.save_roles)
     console.notes(facts["notes"])
     console.result(facts, [f"{name:<10} {value}" for name, value in rows.items() if value])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..cleanup.checking import warnings
 from ..errors import UsageError
-from ..files import refuse_overwrite
+from ..files import record_inputs
 from ..formats.options import ReadOptions
 from ..mmcp.client import DEFAULT_TIMEOUT
 from ..mmcp.shot import Script, Shot
@@ -94,17 +94,16 @@ def _shot(given: argparse.Namespace, worker: Worker, progress: Progress) -> tupl
     if given.duration or given.prompt or reading != ReadOptions():
         raise UsageError("a shot file has its own durations, prompts and reading options")
     file = ShotFile.load(given.input, given.trust_scripts)
-    if given.report:
-        refuse_overwrite(given.report, *file.files)
-    delivery = replace(delivery, to=delivery.to or file.rig(), also_read=tuple(file.files))
+    record_inputs(file.files)
+    delivery = replace(delivery, to=delivery.to or file.rig())
     return file.shot(delivery.to, worker, progress), delivery
 
 
 def run(given: argparse.Namespace, console: Console) -> int:
     server = reach(given.server, given.timeout)
-    arguments.protect(given, given.report)
     with Worker() as worker:
         shot, delivery = _shot(given, worker, console.progress)
+        arguments.protect(given, given.output, given.report)
         answer = request_takes(
             server,
             [shot],

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..body.humanoid.roles import ALL
-from ..files import blaming, read_bytes, write_bytes
+from ..files import blaming, read_bytes
+from ..outputs import write_bytes
 from . import json_fields as js
 
 _FORMAT, _VERSION = "animatica-roles", 1

@@ -15,8 +15,9 @@ from ..cleanup.defects import centimetres
 from ..cleanup.figures import Figures, figures, table
 from ..cleanup.subject import Subject
 from ..errors import AnimaticaError
-from ..files import PathLike, write_bytes
+from ..files import PathLike
 from ..motion import Clip
+from ..outputs import write_bytes
 from ..words import several
 
 _HERE = Path(__file__).parent

@@ -11,16 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import AnimaticaError
-from ..files import check_readable
+from ..files import check_readable, job_inputs, real_path, record_inputs
 from ..formats.json_fields import own_kind
 from ..formats.options import ReadOptions, WriteOptions
-from ..formats.table import EXTENSIONS, format_of, output_format
+from ..formats.table import EXTENSIONS, format_of, named_format, output_format
 from ..progress import Progress
 from . import pools
-from .exporting import Outcome, export_actions, inputs_of, output_for
+from .exporting import Outcome, export_actions, output_for
 from .ledger import Ledger
 from .naming import safe_name
-from .worker import DEFAULT_SILENCE
+from .reading import record_links, run_on
+from .worker import DEFAULT_SILENCE, Worker
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,6 @@ def export_batch(
     output_format(output_for(folder, None, batch.writing.format), batch.writing)
     ledger = Ledger(folder)
     sources = _find_inputs(batch.inputs, folder, ledger.outputs())
-    protected = [
-        p.absolute()
-        for p in (*sources, *inputs_of(None))
-        if p.resolve().is_relative_to(folder.resolve())
-    ]
     results: dict[Path, list[Outcome]] = {}
 
     def finish(source: Path, outcomes: list[Outcome], skipped: bool = False) -> None:
@@ -58,7 +54,7 @@ def export_batch(
         for result in results[source]:
             announce(result)
 
-    waiting, jobs = [], []
+    waiting, jobs = [], list[pools.Job]()
     for source in sources:
         try:
             stamp = _stamp(source, batch)
@@ -76,9 +72,10 @@ def export_batch(
                 "all_actions": batch.all_actions,
                 "reading": batch.reading,
                 "writing": batch.writing,
-                "protected": protected,
             }
         )
+    protected = _inputs_at_risk(sources, [job["base"] for job in jobs], ledger, batch, progress)
+    jobs = [job | {"protected": protected} for job in jobs]
 
     tally = _Tally(len(jobs), progress)
     if batch.scheduler:
@@ -94,14 +91,39 @@ def export_batch(
     return summary([outcome for source in sources for outcome in results[source]])
 
 
+def _inputs_at_risk(
+    sources: list[Path], bases: list[Path], ledger: Ledger, batch: Batch, progress: Progress
+) -> list[Path]:
+    """The batch's inputs, and the files that those link, which lie where an output may go."""
+    name = batch.writing.format
+    for_each_action = output_for(Path(), "*", name).as_posix()
+    candidates = (
+        path
+        for base in bases
+        for path in (output_for(base, None, name), *base.glob(for_each_action))
+    )
+    existing = {real_path(path) for path in candidates if path.exists()}
+    record_inputs(sources)
+    # One scene may link the file that another input's output would replace. Only opening it tells.
+    if name and named_format(name).in_blender and existing - ledger.outputs():
+        with Worker(batch.timeout) as worker:
+            for source in sources:
+                progress.report(0.0, f"Finding the files that {source.name} links")
+                with suppress(AnimaticaError):  # its own job reports that
+                    run_on(source, record_links, worker, progress)
+    return sorted(existing.intersection(job_inputs()))
+
+
 def export_open_scene(
     batch: Batch, progress: Progress, announce: Callable[[Outcome], None]
 ) -> dict[str, Any]:
     """As `export_batch`, for the scene that is open in this Blender."""
-    saved = inputs_of(None)
-    base = batch.folder / safe_name(saved[0].stem if saved else "untitled")
+    from ..blender.session import open_file
+
+    saved = open_file()
+    base = batch.folder / safe_name(saved.stem if saved else "untitled")
     outcomes = export_actions(
-        None, base, batch.all_actions, batch.reading, batch.writing, saved, progress
+        None, base, batch.all_actions, batch.reading, batch.writing, [], progress
     )
     results = [_result(None, outcome, skipped=False) for outcome in outcomes]
     for result in results:

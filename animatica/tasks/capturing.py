@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import AnimaticaError, UsageError
-from ..files import PathLike, blaming, check_readable, refuse_overwrite
+from ..files import PathLike, blaming, check_readable
 from ..formats.options import ReadOptions
 from ..motion import Clip
+from ..outputs import refuse_overwrite
 from ..progress import Progress
 from ..video import model_files
 from ..video.estimate import Estimate

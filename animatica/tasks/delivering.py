@@ -6,19 +6,18 @@ from pathlib import Path
 from ..body.standard import NAMED
 from ..body.travel import in_place
 from ..errors import AnimaticaError, UsageError
-from ..files import refuse_overwrite, replacing
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import with_roles
 from ..formats.table import EXTENSIONS, FORMATS, Format, format_of, output_format
 from ..motion import Clip, Skeleton
+from ..outputs import check_writable, refuse_overwrite
 from ..progress import Progress
 from ..retargeting import retarget
 from ..words import listed
-from .environment import available
-from .exporting import inputs_of
+from .environment import has_blender
 from .reading import open_scene, open_source, read_clip, run_on
 from .worker import Worker
-from .writing import at_rate, numbered, write_clip
+from .writing import at_rate, numbered, replacing_scene, write_clip
 
 SCENES = ("blend", "fbx", "usd", "gltf", "glb")
 _KIMODO = FORMATS["kimodo"]
@@ -52,7 +51,7 @@ class Rig:
 
     def goes_into(self, kind: Format) -> bool:
         """Whether a file of this kind gets the character itself, meshes and all."""
-        writable = kind.in_blender or available("blender")
+        writable = kind.in_blender or has_blender()
         return self.is_character and kind.name in SCENES and writable
 
     def body(self, worker: Worker, progress: Progress) -> Clip | Skeleton:
@@ -80,7 +79,6 @@ class Delivery:
     source: Rig
     to: Rig | None = None
     travel: str = "hips"
-    also_read: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         rig = self.character
@@ -110,13 +108,15 @@ class Delivery:
         path, own = self.source.source, self.character is self.source
         assert not isinstance(path, str)
         job = sample_scene if own else read_clip
-        return run_on(path, job, worker, progress, as_scene=own, options=self.source.options)
+        clip = run_on(path, job, worker, progress, as_scene=own, options=self.source.options)
+        self._protect(self.output)
+        return clip
 
     def _protect(self, path: Path) -> None:
-        refuse_overwrite(path, *self.also_read)
-        for rig in (self.source, self.to):
-            if rig and not isinstance(rig.source, str):
-                refuse_overwrite(path, *inputs_of(rig.source))
+        """Refuse an output before the long work, as far as the inputs are known by then."""
+        rigs = (rig.source for rig in (self.source, self.to) if rig)
+        refuse_overwrite(path, *(source for source in rigs if isinstance(source, Path)))
+        check_writable(path)
 
     def deliver(self, clips: list[Clip], worker: Worker, progress: Progress) -> Delivered:
         """A .blend with a character takes all the clips as its actions. Others are numbered."""
@@ -128,7 +128,7 @@ class Delivery:
             self._protect(path)
         body = self.to.body(worker, progress) if self.to and not rig else None
         if not rig and kind.name in SCENES and (self.to or self.source).is_character:
-            notes.append("Only the skeleton is written: the mesh would need the blender extra")
+            notes.append("Only the skeleton is written: the mesh would need Blender")
         frames, fps = len(clips[0]), clips[0].fps
         for group, path in zip(groups, paths, strict=True):
             if rig:
@@ -152,7 +152,8 @@ class Delivery:
         self, rig: Rig, clips: list[Clip], path: Path, worker: Worker, progress: Progress
     ) -> tuple[list[str], int, float]:
         assert not isinstance(rig.source, str)
-        with replacing(path) as scratch:
+        kind = output_format(self.output, self.writing)
+        with replacing_scene(path, kind, worker, progress) as scratch:
             return run_on(
                 rig.source,
                 bake_and_save,
@@ -163,8 +164,8 @@ class Delivery:
                 clips=clips,
                 foreign=rig is self.to,
                 travel=self.travel,
-                output=scratch.absolute(),
-                kind=output_format(self.output, self.writing).name,
+                output=scratch,
+                kind=kind.name,
             )
 
 
@@ -194,7 +195,7 @@ def bake_and_save(
 ) -> tuple[list[str], int, float]:
     """The notes, and the length and rate of the last clip in the scene."""
     from ..blender.baking import baked_length
-    from ..blender.scene_files import save_scene
+    from ..blender.exporters import save_scene
 
     scene = open_scene(path, options, progress)
     notes = (scene.receive if foreign else scene.bake)(clips, travel, exporting=kind != "blend")

@@ -1,12 +1,19 @@
 """What is installed, and whether this process is a Blender."""
 
 import importlib.util
+import os
+import re
+import shutil
 import signal
+import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 from ..errors import AnimaticaError
 
+_OLDEST_BLENDER = (4, 2)
 _EXTRAS = {
     "blender": ("bpy",),
     "server": ("motionmcp", "fastapi", "uvicorn"),
@@ -36,3 +43,56 @@ def require(extra: str, purpose: str) -> None:
         raise AnimaticaError(
             f'{purpose} needs the {extra} extra; in a clone, run: pip install ".[{extra}]"'
         )
+
+
+def open_scene_files() -> list[Path]:
+    """The .blend that is open in this process and the files that it links. Main thread only."""
+    if not in_blender():
+        return []
+    from ..blender.session import files_in_use
+
+    return files_in_use()
+
+
+def blender_program() -> str | None:
+    """The Blender executable that a worker runs in. None if it is to import the `bpy` module.
+
+    That is the running Blender; else, without `bpy`, the one in BLENDER or on the PATH.
+    """
+    if in_blender():
+        from ..blender.session import executable
+
+        return executable()
+    return None if available("blender") else os.environ.get("BLENDER") or shutil.which("blender")
+
+
+def has_blender() -> bool:
+    """Whether a worker can open scenes, through the `bpy` module or a Blender executable."""
+    return available("blender") or blender_program() is not None
+
+
+def require_blender(purpose: str) -> None:
+    """Refuse, with the cure, unless a worker can open scenes."""
+    if available("blender"):
+        return
+    if (program := blender_program()) is None:
+        raise AnimaticaError(
+            f"{purpose} needs Blender; put it on the PATH or name it in BLENDER, "
+            'or on Python 3.11 or 3.13 run in a clone: pip install ".[blender]"'
+        )
+    if (version := _version_of(program)) < _OLDEST_BLENDER:
+        oldest, found = (".".join(map(str, each)) for each in (_OLDEST_BLENDER, version))
+        raise AnimaticaError(
+            f"{purpose} needs Blender {oldest} or newer, and {program} is {found}; "
+            "name another in BLENDER"
+        )
+
+
+@cache
+def _version_of(program: str) -> tuple[int, int]:
+    said = b""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        said = subprocess.run([program, "--version"], capture_output=True, timeout=60).stdout
+    if found := re.search(rb"Blender (\d+)\.(\d+)", said):
+        return int(found[1]), int(found[2])
+    raise AnimaticaError(f"{program} does not run as Blender; name Blender's executable in BLENDER")

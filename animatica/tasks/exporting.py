@@ -4,27 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import AnimaticaError, Cancelled
-from ..files import blaming, refuse_overwrite
+from ..files import blaming, record_inputs
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.table import named_format, output_format
+from ..outputs import refuse_overwrite
 from ..progress import Progress
-from .environment import in_blender
 from .naming import Names
 from .reading import OPEN_SCENE, open_source, read_clip, run_on
 from .worker import Worker
 from .writing import write_clip
 
 Outcome = dict[str, Any]  # action, and either output and notes or error
-
-
-def inputs_of(source: Path | None) -> list[Path]:
-    """The files that a job on `source` must not overwrite."""
-    found = [source] if source else []
-    if in_blender():
-        from ..blender.session import open_file
-
-        found += filter(None, [open_file()])
-    return found
 
 
 def export_file(
@@ -36,7 +26,7 @@ def export_file(
 ) -> Outcome:
     """None as `source` is the open scene."""
     output_format(output, writing)
-    refuse_overwrite(output, *inputs_of(source))
+    refuse_overwrite(output, *filter(None, [source]))
     with Worker() as worker:
         clip = run_on(source, read_clip, worker, progress, options=reading)
         notes = write_clip(clip, output, writing, progress, worker)
@@ -60,7 +50,11 @@ def export_actions(
     protected: list[Path],
     progress: Progress,
 ) -> list[Outcome]:
-    """Open a file once and write its action, or each of them. A bad action costs only itself."""
+    """Open a file once and write its action, or each of them. A bad action costs only itself.
+
+    `protected` are the batch's other inputs, which no output may replace.
+    """
+    record_inputs(protected)
     with blaming(path or OPEN_SCENE):
         source = open_source(
             path, reading, Progress(lambda *_: progress.report(progress.fraction, progress.label))
@@ -78,7 +72,6 @@ def export_actions(
             try:
                 with blaming(f"{path or OPEN_SCENE}" + (f": action {action!r}" if each else "")):
                     clip = source.clip(action)
-                refuse_overwrite(output, *protected)
                 notes = write_clip(clip, output, writing, progress, worker)
                 outcomes.append({"action": clip.name, "output": str(output), "notes": notes})
             except Cancelled:

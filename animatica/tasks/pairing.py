@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import replacing
+from ..body.travel import in_place
 from ..formats.options import ReadOptions
 from ..formats.table import output_format
 from ..motion import Clip
@@ -15,16 +15,17 @@ from ..progress import Progress
 from ..retargeting import retarget
 from ..words import stretches
 from .delivering import SCENES, Delivered, Delivery
-from .environment import available
+from .environment import has_blender, require_blender
 from .reading import open_scene, run_on
 from .worker import Worker
+from .writing import replacing_scene
 
 
 def deliver_pair(
     delivery: Delivery, clips: list[Clip], worker: Worker, progress: Progress
 ) -> Delivered:
-    kind, rig = output_format(delivery.output, delivery.writing).name, delivery.character
-    if kind not in SCENES or not available("blender"):
+    kind, rig = output_format(delivery.output, delivery.writing), delivery.character
+    if kind.name not in SCENES or not has_blender():
         done = delivery.deliver(clips, worker, progress)
         return replace(
             done,
@@ -37,13 +38,11 @@ def deliver_pair(
     if delivery.to and not rig:
         body = delivery.to.body(worker, progress)
         clips = [retarget(clip, body) for clip in clips]
-    with replacing(delivery.output) as scratch:
-        job = {
-            "clips": clips,
-            "travel": delivery.travel,
-            "output": scratch.absolute(),
-            "kind": kind,
-        }
+    if not rig and delivery.travel == "in_place":
+        clips = [in_place(clip) for clip in clips]
+    require_blender(f"writing two people as {kind.label}")
+    with replacing_scene(delivery.output, kind, worker, progress) as scratch:
+        job = {"clips": clips, "travel": delivery.travel, "output": scratch, "kind": kind.name}
         if rig:
             assert not isinstance(rig.source, str)
             notes, frames, fps = run_on(
@@ -66,11 +65,12 @@ def stage_pair(
     """On a character and its twin, or with no `options` on bare armatures. As `bake_and_save`."""
     from ..blender import company, scene_files
     from ..blender.building import add_clip
+    from ..blender.exporters import save_scene
     from ..blender.scene_source import SceneSource
 
     if options is None:
         notes = [*scene_files.new_scene(clips[0]), *clips[0].notes, *clips[1].notes]
-        notes += scene_files.save_scene(output, kind, add_clip(clips[1], "Armature", 1), "Both")
+        notes += save_scene(output, kind, add_clip(clips[1], "Armature", 1), "Both")
         return notes, len(clips[0]), clips[0].fps
     first = open_scene(path, options, progress)
     name = company.twin(first.armature).name
@@ -82,5 +82,5 @@ def stage_pair(
     touching = company.mesh_contacts(first.armature, second.armature, frames.tolist())
     if spans := [(a + start, b + start) for a, b in runs(np.isin(frames, touching))]:
         notes.append(f"The two meshes cut each other on scene frames {stretches(spans, 8)}")
-    notes += scene_files.save_scene(output, kind, first.armature, "Both")
+    notes += save_scene(output, kind, first.armature, "Both")
     return notes, len(frames), first.fps

@@ -9,8 +9,9 @@ from typing import Any
 
 from ..errors import AnimaticaError, Cancelled
 from ..files import blaming
+from ..formats.table import format_of
 from ..progress import Progress
-from .environment import require
+from .environment import require, require_blender
 from .exporting import Outcome, export_actions
 from .worker import Worker
 
@@ -20,9 +21,15 @@ Finished = Generator[tuple[int, list[Outcome]], None, None]
 _on_cluster = threading.local()
 
 
+def _needs_blender(job: Job) -> bool:
+    return format_of(job["path"]).in_blender
+
+
 def _attempt(worker: Worker, job: Job, progress: Progress) -> list[Outcome]:
     try:
         with blaming(job["path"]):
+            if _needs_blender(job):
+                require_blender(f"reading {job['path'].suffix} files")
             return worker.run(export_actions, progress, **job)
     except Cancelled:
         raise
@@ -43,9 +50,10 @@ def run_here(
         finally:
             idle.put(worker)
 
+    opens_scenes = any(map(_needs_blender, jobs))
     with ExitStack() as stack:
         for _ in range(processes):
-            idle.put(stack.enter_context(Worker(timeout)))
+            idle.put(stack.enter_context(Worker(timeout, opens_scenes)))
         threads = ThreadPoolExecutor(processes)
         stack.callback(threads.shutdown, cancel_futures=True)
         for part in parts:
@@ -81,6 +89,7 @@ def run_on_cluster(jobs: Sequence[Job], scheduler: str, timeout: float) -> Finis
 def _cluster_job(job: Job, timeout: float) -> list[Outcome]:
     # Each Dask thread keeps its worker process, which ends when the Dask worker does.
     workers = vars(_on_cluster).setdefault("workers", {})
-    if timeout not in workers:
-        workers[timeout] = Worker(timeout)
-    return _attempt(workers[timeout], job, Progress())
+    settings = timeout, _needs_blender(job)
+    if settings not in workers:
+        workers[settings] = Worker(*settings)
+    return _attempt(workers[settings], job, Progress())

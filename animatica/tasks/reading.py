@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,15 @@ from typing import Any
 from ..body.contacts import Footing
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.legs import human_legs
-from ..errors import NoMotion
-from ..files import PathLike, blaming, check_readable
+from ..errors import AnimaticaError, NoMotion
+from ..files import PathLike, blaming, check_readable, record_inputs
 from ..formats.options import ReadOptions
 from ..formats.source import Source, with_roles
 from ..formats.table import format_of
 from ..motion import Clip, Skeleton
 from ..progress import Progress
-from .environment import require
+from ..words import valid_text
+from .environment import require, require_blender
 from .worker import Worker
 
 OPEN_SCENE = "the open scene"
@@ -47,21 +49,28 @@ def run_on(
             check_readable(path)
         if path is None or not (as_scene or format_of(path).in_blender):
             return job(path=path, progress=progress, **arguments)
-        require("blender", f"reading {path.suffix} files")
+        require_blender(f"reading {path.suffix} files")
         return worker.run(job, progress, path=path, **arguments)
 
 
 def open_scene(path: Path | None, options: ReadOptions, progress: Progress) -> Any:
     """A file as this process's scene, or the open one. Only a worker may pass a path."""
     require("blender", "opening a scene")
-    from ..blender import scene_files
+    from ..blender import scene_files, session
     from ..blender.scene_source import SceneSource
 
     kind = "blend" if path is None else format_of(path).name
     if path is not None:
         check_readable(path)
         scene_files.open_scene(path.absolute(), kind, options.trust_scripts)
+    record_inputs(session.files_in_use())
     return SceneSource(options, kind, progress)
+
+
+def record_links(path: Path, progress: Progress) -> None:
+    """Open a file only to record the files that it links as inputs of the running job."""
+    with suppress(AnimaticaError):  # a scene with no armature has links too
+        open_source(path, ReadOptions(), progress)
 
 
 def open_source(path: Path | None, options: ReadOptions, progress: Progress) -> Source:
@@ -69,7 +78,12 @@ def open_source(path: Path | None, options: ReadOptions, progress: Progress) -> 
         source = reader(path, options)
     else:
         source = open_scene(path, options, progress).source()
-    return replace(source, clip=lambda action: with_roles(source.clip(action), options))
+
+    def clip(action: str | None) -> Clip:
+        found = with_roles(source.clip(action), options)
+        return found.named(valid_text(found.name))
+
+    return replace(source, clip=clip)
 
 
 def read_clip(path: Path | None, options: ReadOptions, progress: Progress) -> Clip:

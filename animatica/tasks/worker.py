@@ -18,24 +18,30 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..errors import AnimaticaError
+from ..errors import OUT_OF_MEMORY, AnimaticaError
+from ..files import record_inputs
 from ..formats.options import ReadOptions, WriteOptions
 from ..motion import Clip, Skeleton
 from ..progress import Progress
-from .environment import in_blender
+from .environment import blender_program, in_blender
 
 MARK = b"\x1eanimatica "  # sets our lines apart from whatever Blender prints
 DEFAULT_SILENCE = 600.0
+LOAD_BPY = "--load-bpy"  # tells the worker process that its jobs need Blender
 _JOBS_PER_PROCESS = 200  # importers leak
+_KILLED = -9  # the exit code of a process that the system ended to free memory
 
 
 class Worker:
     """One process, started at the first job and again after a failure. For one thread."""
 
-    def __init__(self, silence: float = DEFAULT_SILENCE) -> None:
-        """A job that shows no sign of life for `silence` seconds is ended."""
+    def __init__(self, silence: float = DEFAULT_SILENCE, opens_scenes: bool = True) -> None:
+        """A job that shows no sign of life for `silence` seconds is ended.
+
+        Without `opens_scenes` the process does not load Blender, and so starts sooner.
+        """
         self._silence = silence
-        self._command = _command()
+        self._command = _command(opens_scenes)
         self._process: subprocess.Popen[bytes] | None = None
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._jobs = 0
@@ -57,6 +63,7 @@ class Worker:
             raise
         if "error" in reply:
             raise AnimaticaError(reply["error"])
+        record_inputs(reply["inputs"])
         return reply["result"]
 
     def _exchange(self, line: bytes, progress: Progress) -> dict[str, Any]:
@@ -71,7 +78,7 @@ class Worker:
             with suppress(queue.Empty):
                 received = self._lines.get(timeout=0.05)
                 if received is None:
-                    raise AnimaticaError(f"the worker process crashed (exit code {process.wait()})")
+                    raise AnimaticaError(_crash_message(process.wait()))
                 message = decode(received)
                 if "progress" not in message:
                     return message
@@ -106,14 +113,16 @@ class Worker:
             self._process = None
 
 
-def _command() -> list[str]:
+def _command(opens_scenes: bool) -> list[str]:
     script = str(Path(__file__).with_name("worker_main.py"))
-    if in_blender():
-        from ..blender.session import executable
+    if (opens_scenes or in_blender()) and (blender := blender_program()):
+        return [blender, "--background", "--factory-startup", "--python", script]
+    return [sys.executable, "-P", script, *([LOAD_BPY] if opens_scenes else [])]
 
-        if blender := executable():
-            return [blender, "--background", "--factory-startup", "--python", script]
-    return [sys.executable, "-P", script]
+
+def _crash_message(exit_code: int) -> str:
+    message = f"the worker process crashed (exit code {exit_code})"
+    return f"{message}, perhaps {OUT_OF_MEMORY}" if exit_code == _KILLED else message
 
 
 def _listen(output: IO[bytes], lines: "queue.SimpleQueue[bytes | None]") -> None:

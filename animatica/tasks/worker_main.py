@@ -7,8 +7,9 @@ import queue
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 _PACKAGE = "animatica"
 
@@ -26,19 +27,24 @@ def _load(module: str) -> Any:
     return importlib.import_module(f"{_PACKAGE}.{module}")
 
 
-def _read_jobs(jobs: "queue.SimpleQueue[bytes]") -> None:
-    with os.fdopen(0, "rb") as lines:
-        for line in lines:
-            jobs.put(line)
+def _read_jobs(lines: IO[bytes], jobs: "queue.SimpleQueue[bytes]") -> None:
+    for line in lines:
+        jobs.put(line)
     os._exit(0)  # the parent is gone, so stop, even in the middle of a job
 
 
 def main() -> None:
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    worker, errors, progress = _load("tasks.worker"), _load("errors"), _load("progress")
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    for standard_stream in (0, 1):
+        os.dup2(os.open(os.devnull, os.O_RDWR), standard_stream)
+    worker, errors, files, progress = map(_load, ("tasks.worker", "errors", "files", "progress"))
+    # On Windows, loading a DLL hangs while another thread waits on standard input. So Blender is
+    # loaded before that thread starts, and the thread reads a copy of the stream.
+    if worker.LOAD_BPY in sys.argv:
+        with suppress(ImportError):  # the job that needs it reports the cause
+            _load("blender")
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_read_jobs, args=(jobs,), daemon=True).start()
+    threading.Thread(target=_read_jobs, args=(requests, jobs), daemon=True).start()
     last_word = 0.0
 
     def say(**message: object) -> None:
@@ -52,14 +58,15 @@ def main() -> None:
             say(progress=[fraction, label])
 
     while True:
-        job = worker.decode(jobs.get())
+        line = jobs.get()
         try:
+            job = worker.decode(line)
             function = getattr(_load(f"tasks.{job['module']}"), job["function"])
-            say(result=function(progress=progress.Progress(report), **job["arguments"]))
-        except errors.AnimaticaError as error:
-            say(error=str(error))
+            with files.recording_inputs():
+                result = function(progress=progress.Progress(report), **job["arguments"])
+                say(result=result, inputs=files.job_inputs())
         except Exception as error:  # one file's surprise must not end a batch
-            say(error=f"unexpected {type(error).__name__}: {error}")
+            say(error=errors.one_line(error))
 
 
 if __name__ == "__main__":

@@ -1,24 +1,26 @@
 """A clip as a file of any format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.roles import MAIN
-from ..errors import AnimaticaError
-from ..files import PathLike, blaming, replacing, write_bytes
+from ..errors import AnimaticaError, Cancelled
+from ..files import PathLike, blaming
 from ..formats import reference
-from ..formats.options import WriteOptions
+from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import Encoded
 from ..formats.table import Format, output_format
 from ..mmcp.fitting import fit, thinned
 from ..motion import Clip
 from ..motion.cycles import period
 from ..motion.resample import resample
+from ..outputs import replacing, write_bytes
 from ..progress import Progress
 from ..retargeting import retarget
-from .environment import require
+from .environment import require_blender
 from .worker import Worker
 
 
@@ -53,12 +55,10 @@ def write_clip(
         if not kind.holds(clip.skeleton):
             clip = _retargeted(clip, kind)
         if kind.in_blender:
-            require("blender", f"writing {kind.name} files")
+            require_blender(f"writing {kind.name} files")
             clip = thinned(clip, options.max_frames)
-            with replacing(path) as scratch:
-                notes = worker.run(
-                    write_scene, progress, clip=clip, path=scratch.absolute(), kind=kind.name
-                )
+            with replacing_scene(path, kind, worker, progress) as scratch:
+                notes = worker.run(write_scene, progress, clip=clip, path=scratch, kind=kind.name)
             return [*clip.notes, *notes]
         encoded = (
             kind.encode(thinned(clip, options.max_frames), options)
@@ -67,6 +67,25 @@ def write_clip(
         )
         write_bytes(path, encoded.data)
         return list(encoded.notes)
+
+
+@contextmanager
+def replacing_scene(path: Path, kind: Format, worker: Worker, progress: Progress) -> Iterator[Path]:
+    """As `replacing`, for a file that Blender exports: it must also open again and hold a rig."""
+    with replacing(path) as scratch:
+        yield scratch
+        try:
+            if kind.in_blender:
+                worker.run(reopen_scene, progress, path=scratch, kind=kind.name)
+            else:
+                assert kind.read
+                kind.read(scratch, ReadOptions())
+        except Cancelled:
+            raise
+        except AnimaticaError as error:
+            raise AnimaticaError(
+                f"{path}: what Blender wrote cannot be read back, so it is not kept: {error}"
+            ) from error
 
 
 def at_rate(clip: Clip, fps: float) -> Clip:
@@ -102,6 +121,16 @@ def _reference(clip: Clip, options: WriteOptions) -> Encoded:
 def write_scene(clip: Clip, path: Path, kind: str, progress: Progress) -> list[str]:
     """For a worker only: it replaces the open scene."""
     from ..blender import scene_files
+    from ..blender.exporters import save_scene
 
     notes = scene_files.new_scene(clip)
-    return notes + scene_files.save_scene(path, kind, scene_files.choose_armature(None))
+    return notes + save_scene(path, kind, scene_files.choose_armature(None))
+
+
+def reopen_scene(path: Path, kind: str, progress: Progress) -> None:
+    """For a worker only: open a file that was just written, and fail unless it has bones."""
+    from ..blender import scene_files
+
+    scene_files.open_scene(path, kind, trust_scripts=False)
+    if not scene_files.has_bones():
+        raise AnimaticaError("it has no bones")

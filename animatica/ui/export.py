@@ -11,12 +11,13 @@ from bpy.types import Context, Event, Menu
 
 from ..blender.playback import actions_for
 from ..errors import AnimaticaError, Cancelled
-from ..files import refuse_overwrite, size_text
+from ..files import recording_inputs, size_text
 from ..formats.options import WriteOptions
 from ..formats.table import EXTENSIONS, FORMATS, format_of
 from ..motion import Clip
 from ..progress import Progress
-from ..tasks.exporting import inputs_of, output_for
+from ..tasks.environment import open_scene_files
+from ..tasks.exporting import output_for
 from ..tasks.naming import Names
 from ..tasks.worker import Worker
 from ..tasks.writing import write_clip
@@ -44,7 +45,6 @@ def _export(
         options = WriteOptions("reference", duration_frames=length)
     if all_actions:
         return (yield from _export_all(reference, path.parent, options, progress))
-    refuse_overwrite(path, *inputs_of(None))
     clip, _ = yield from reference.sample(progress)
     notes = yield from _write(reference, clip, path, options, progress)
     return Report(f"Wrote {path.name}, {size_text(path.stat().st_size)}", notes)
@@ -87,9 +87,14 @@ def _export_all(
 def _write(
     reference: Reference, clip: Clip, path: Path, options: WriteOptions, progress: Progress
 ) -> Steps[list[str]]:
+    linked = open_scene_files()
     with Worker() as worker:
-        job = partial(write_clip, clip, path, options, progress, worker)
-        return (yield from jobs.in_thread(job, still_wanted=reference.armature))
+
+        def write() -> list[str]:
+            with recording_inputs(linked):
+                return write_clip(clip, path, options, progress, worker)
+
+        return (yield from jobs.in_thread(write, still_wanted=reference.armature))
 
 
 class ANIMATICA_REF_OT_export_reference(jobs.IdleOperator):

@@ -11,7 +11,8 @@ import tempfile
 from pathlib import Path
 
 from ..errors import AnimaticaError
-from ..files import PathLike, read_bytes, write_bytes
+from ..files import PathLike, read_bytes
+from ..outputs import write_bytes
 
 VARIABLE = "ANIMATICA_POSE_MODEL"
 PACKAGE = "@mediapipe/pose@0.5.1675469404"

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ..body.figure import FIGURE
-from ..files import replacing
 from ..motion import quat
 from ..motion.arrays import Floats
+from ..outputs import replacing
 from ..progress import Progress
 from .camera import Camera
 from .footage import Footage

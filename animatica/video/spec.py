@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import AnimaticaError
-from ..files import blaming, read_bytes, write_bytes
+from ..files import blaming, read_bytes
 from ..formats import json_fields as js
+from ..outputs import write_bytes
 from .beats import Beats
 from .estimate import Estimate
 from .performance import MAIN, PEOPLE
@@ -47,12 +48,13 @@ class Spec:
         document = {"format": FORMAT, "version": VERSION, "source": self.source}
         document["frames"] = self.frames
         if self.estimate:
-            write_bytes(landmarks_file(path), self.estimate.encode())
+            write_bytes(landmarks_file(path), self.estimate.encode(), update=True)
             document["landmarks"] = landmarks_file(path).name
         document["people"] = {name: beats.encode() for name, beats in self.people.items()}
         text = json.dumps(document, indent=2)
         phases = re.compile(r'\{\s+"frames": \[\s+(\d+),\s+(\d+)\s+\],\s+(.*)\s+\}')
-        write_bytes(path, (phases.sub(r'{"frames": [\1, \2], \3}', text) + "\n").encode())
+        text = phases.sub(r'{"frames": [\1, \2], \3}', text) + "\n"
+        write_bytes(path, text.encode(), update=True)
 
 
 def landmarks_file(spec: Path) -> Path:
