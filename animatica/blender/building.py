@@ -11,6 +11,7 @@ from ..motion import Clip, Skeleton, matrices
 from ..progress import Progress
 from .baking import Baked, bake_take
 from .playback import Playback, unanimated_values
+from .rest_pose import rest_scale_values
 from .rig import scene_to_clip
 
 _LONGEST_NAME = 63  # bytes
@@ -59,5 +60,5 @@ def add_clip(clip: Clip, name: str, start: float | None = None) -> Object:
 
 def add_action(clip: Clip, armature: Object, start: float | None, travel: str = "hips") -> Baked:
     """The clip as an action of its own, with nothing of the one that plays now."""
-    blank = Playback(None, values=unanimated_values(armature))
+    blank = Playback(None, values=unanimated_values(armature) | rest_scale_values(armature))
     return bake_take(clip, armature, start, travel, clip.name or armature.name, Progress(), blank)

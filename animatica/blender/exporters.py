@@ -4,11 +4,11 @@ import errno
 import hashlib
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import bpy
-from bpy.types import Object
+from bpy.types import Image, Object
 
 from ..errors import AnimaticaError
 from ..formats.gltf.writing import as_text
@@ -108,13 +108,15 @@ def _export_gltf(path: Path, kind: str, name: str, visible: bool) -> None:
 def _export_usd(path: Path) -> list[str]:
     """Export into the side folder, where Blender also puts the textures. Returns the notes."""
     notes = _rename_bones_for_usd()
-    _name_images_by_content()
     folder = side_folder(path)
     folder.mkdir()
     stage = folder / f"scene{path.suffix}"
-    bpy.ops.wm.usd_export(
-        filepath=str(stage), export_animation=True, export_armatures=True, allow_unicode=True
-    )
+    with TemporaryDirectory() as copies:
+        for image in list(bpy.data.images):
+            _name_by_content(image.make_local(), Path(copies))
+        bpy.ops.wm.usd_export(
+            filepath=str(stage), export_animation=True, export_armatures=True, allow_unicode=True
+        )
     stage.replace(path)
     beside = sorted(f.relative_to(folder).as_posix() for f in folder.rglob("*") if f.is_file())
     if beside:
@@ -156,15 +158,20 @@ def _usd_identifier(name: str) -> str:
     return valid if valid.isidentifier() else f"_{valid}"
 
 
-def _name_images_by_content() -> None:
-    """Put a hash in each texture's file name, so that it is never mistaken for another file."""
-    for image in list(bpy.data.images):
-        image = image.make_local()
-        with suppress(RuntimeError):  # its file is missing, so there is nothing to copy
-            if not image.packed_files:
-                image.pack()
-        if image.packed_files:
-            data = b"".join(each.packed_file.data for each in image.packed_files)
-            file_name = bpy.path.basename(image.filepath) or image.name
-            image.filepath_raw = f"//{hashlib.sha256(data).hexdigest()[:8]}-{file_name}"
-            image.name = bpy.path.basename(image.filepath)
+def _name_by_content(image: Image, folder: Path) -> None:
+    """Point an image at a copy in `folder` that has a hash of its bytes in its name.
+
+    The exporter keeps that name, so the texture is never mistaken for another file.
+    """
+    if image.source not in ("FILE", "TILED") or not image.size[0]:  # `size` loads it
+        return
+    if not image.packed_files:
+        image.pack()
+    tiles = {str(each.tile_number): each.packed_file.data for each in image.packed_files}
+    name = Path(bpy.path.basename(image.filepath) or bpy.path.clean_name(image.name))
+    digest = hashlib.sha256(b"".join(tiles.values())).hexdigest()[:8]
+    copy = str(folder / f"{digest}-{name.stem}{name.suffix or '.' + image.file_format.lower()}")
+    for tile, data in tiles.items():
+        Path(copy.replace("<UDIM>", tile)).write_bytes(data)
+    image.unpack(method="REMOVE")
+    image.filepath = copy

@@ -15,6 +15,7 @@ from ..limits import check_size
 from ..motion import matrices, quat
 from ..motion.arrays import Bools, Floats
 from ..motion.axes import FROM_Z_UP
+from .rest_pose import rest_scales
 
 _PLACING = {"COPY_TRANSFORMS", "COPY_LOCATION", "CHILD_OF", "ARMATURE"}
 _NO_TRANSFORM: Floats = np.eye(4)
@@ -26,7 +27,8 @@ class Rig:
 
     names: tuple[str, ...]
     parents: tuple[int, ...]
-    rest: Floats  # (B, 4, 4) in the armature's space
+    edit_rest: Floats  # (B, 4, 4) in the armature's space, as Edit Mode shows the bones
+    rest_scales: Floats  # (B, 3) pose scales that belong to the rest pose
     lengths: Floats
     deform: Bools
     connected: Bools
@@ -53,10 +55,12 @@ class Rig:
         bones = [pose_bone.bone for pose_bone in posed]
         index = {bone.name: i for i, bone in enumerate(bones)}
         in_data = {name: i for i, name in enumerate(armature.data.bones.keys())}
+        edit_rest = read_matrices(armature.data.bones, "matrix_local")
         return cls(
             names=tuple(index),
             parents=tuple(index[b.parent.name] if b.parent else -1 for b in bones),
-            rest=read_matrices(armature.data.bones, "matrix_local")[[in_data[n] for n in index]],
+            edit_rest=edit_rest[[in_data[name] for name in index]],
+            rest_scales=rest_scales(armature),
             lengths=np.array([b.length for b in bones]),
             deform=np.array([b.use_deform for b in bones]),
             connected=np.array([b.use_connect and b.parent is not None for b in bones]),
@@ -84,18 +88,44 @@ class Rig:
     @cached_property
     def offsets(self) -> Floats:
         """Each bone's rest matrix in its parent's space (B, 4, 4)."""
-        above = np.concatenate([self.rest, [_NO_TRANSFORM]])[list(self.parents)]
-        return matrices.invert(above) @ self.rest
+        above = np.concatenate([self.edit_rest, [_NO_TRANSFORM]])[list(self.parents)]
+        return matrices.invert(above) @ self.edit_rest
+
+    @cached_property
+    def rest(self) -> Floats:
+        """The rest pose (B, 4, 4) in the armature's space, with `rest_scales` applied."""
+        if (self.rest_scales == 1).all():
+            return self.edit_rest
+        rest = self.offsets @ self._scalings
+        for bone in self.lineage(list(range(len(rest)))):
+            parent = self.parents[bone]
+            if parent >= 0:
+                rest[bone] = rest[parent] @ rest[bone]
+        return rest
+
+    @cached_property
+    def _scalings(self) -> Floats:
+        count = len(self.names)
+        return matrices.compose(np.zeros(3), quat.identity(count), self.rest_scales)
 
     @cached_property
     def orientations(self) -> Floats:
         """Each bone's own axes at rest, as a rotation (B, 4)."""
         return matrices.orientation(self.rest)
 
+    @cached_property
+    def channel_axes(self) -> Floats:
+        """The axes (B, 4) that each bone's rotation channels turn about, at rest.
+
+        They are its `orientations`, less the half turn that a scale such as (-1, 1, 1) amounts to.
+        """
+        return quat.mul(self.orientations, quat.inv(matrices.orientation(self._scalings)))
+
     def location_axes(self, bone: int) -> Floats:
         """The axes, at rest, that a bone's location runs along."""
-        owner = bone if self.local_location[bone] else self.parents[bone]
-        return self.orientations[owner] if owner >= 0 else quat.IDENTITY
+        if self.local_location[bone]:
+            return self.channel_axes[bone]
+        return self.orientations[self.parents[bone]] if self.parents[bone] >= 0 else quat.IDENTITY
 
     def lineage(self, bones: list[int]) -> list[int]:
         """These bones and all their ancestors, parents first."""

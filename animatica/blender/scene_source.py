@@ -1,12 +1,13 @@
 """The open scene as a source of clips, and as the place where takes go."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import bpy
 from bpy.types import Action, Object
 
 from ..formats.options import ReadOptions, metres_per_unit
-from ..formats.source import Source, overruled, unknown_action, with_others
+from ..formats.source import Source, overruled, unknown_action, with_declared_roles, with_others
 from ..motion import Clip, Skeleton
 from ..motion.resample import same_rate
 from ..progress import Progress
@@ -20,10 +21,13 @@ from .targets import Target
 
 
 class SceneSource:
-    """`kind` is the format that the scene was opened from."""
+    """`kind` is the format that the scene was opened from, and `declared` its humanoid map."""
 
-    def __init__(self, options: ReadOptions, kind: str, progress: Progress) -> None:
+    def __init__(
+        self, options: ReadOptions, kind: str, progress: Progress, declared: Mapping[str, str]
+    ) -> None:
         self._options, self._kind, self._progress = options, kind, progress
+        self.declared = declared
         self.armature: Object = scene_files.choose_armature(options.armature)
         self._scene = timeline.scene_of(self.armature)
         self._actions = scene_files.named_actions(self.armature, kind)
@@ -44,8 +48,11 @@ class SceneSource:
             body=self._body,
         )
 
+    def _target(self) -> Target:
+        return Target.of(self.armature, self._options.role_map, self.declared)
+
     def _body(self) -> Clip | Skeleton:
-        body = Target.of(self.armature, self._options.role_map).body
+        body = self._target().body
         clip = Clip.at_rest(body) if isinstance(body, Skeleton) else body
         clip = overruled(clip, self._options, self._scene.unit_settings.scale_length, "z")
         return clip.skeleton if isinstance(body, Skeleton) else clip
@@ -86,6 +93,7 @@ class SceneSource:
             progress=self._progress,
         )
         clip = overruled(clip, options, self._scene.unit_settings.scale_length, "z")
+        clip = with_declared_roles(clip, self.declared)
         if options.source_fps:
             clip = clip.replace(fps=options.source_fps)
         elif self._scene.get(scene_files.RATE_UNKNOWN):
@@ -125,7 +133,7 @@ class SceneSource:
 
     def receive(self, clips: list[Clip], travel: str, exporting: bool) -> list[str]:
         """As `bake`, for motion from another rig."""
-        target = Target.of(self.armature, self._options.role_map)
+        target = self._target()
         return self._add([target.receive(clip) for clip in clips], travel, exporting)
 
     def _add(self, clips: list[Clip], travel: str, exporting: bool) -> list[str]:

@@ -156,7 +156,7 @@ class Solver:
     ) -> tuple[Basis, Pose]:
         """The basis nearest to a wanted pose that the free channels can hold, and its pose."""
         rig, control, old = self._rig, self._controls.by_bone[bone], self.bases[bone]
-        axes = rig.orientations[bone]
+        axes = rig.channel_axes[bone]
         above = quat.IDENTITY if parent is None else parent.turn
         if control.in_chain:  # IK has the last word on its pose, so go by its parent's
             space = quat.mul(above, axes)

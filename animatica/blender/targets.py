@@ -8,8 +8,10 @@ import numpy as np
 from bpy.types import Object
 
 from ..body.humanoid import Humanoid
+from ..body.humanoid.roles import merged
 from ..body.tree import at_rest
 from ..errors import AnimaticaError
+from ..formats.source import with_declared_roles
 from ..motion import Clip, Skeleton, quat, space
 from ..motion.arrays import Floats
 from ..motion.axes import GROUND, Y
@@ -53,9 +55,14 @@ class Target:
     stand: Stand
 
     @classmethod
-    def of(cls, armature: Object, roles: Mapping[str, str]) -> "Target":
+    def of(
+        cls, armature: Object, roles: Mapping[str, str], declared: Mapping[str, str] | None = None
+    ) -> "Target":
+        """`roles` are the user's corrections, and `declared` the humanoid map of the rig's file."""
         with posed(armature):
-            skeleton = rest_skeleton(armature).with_roles(roles)
+            resting = with_declared_roles(Clip.at_rest(rest_skeleton(armature)), declared or {})
+        roles = merged(resting.skeleton.roles, roles)
+        skeleton = resting.skeleton.with_roles(roles)
         person = Humanoid.find(skeleton)
         stand = Stand.of(person, origin_of(armature, skeleton))
         if person and not person.stands:

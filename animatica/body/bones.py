@@ -1,5 +1,6 @@
 """A rig's bones as plain data, and which of them hangs from which in the body."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,6 +13,9 @@ from ..motion import Skeleton
 from ..motion.arrays import TINY, Bools, Floats, dot, length, unit
 from ..motion.axes import Y
 from ..words import listed
+
+HELPER_NAME = re.compile(r"(?<![a-z])ik|IK|(?i:pole|target|ctrl|control)")
+_PELVIS_RADIUS = 0.2  # of the body's size: the spine and thighs start within this of the pelvis
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,13 @@ class Bones:
         heads: Floats,
         weigh: Callable[[], Bools | None] = lambda: None,
     ) -> "Bones":
-        """From a file that has only joints: each bone ends at its first child."""
-        tails = heads.copy()
+        """From a file that has only joints.
+
+        Each bone ends at its first child. One with no child carries on as far as the bone above it,
+        so that a shin reaches a foot that hangs from an IK handle.
+        """
+        above = np.array(parents)
+        tails = np.where(above[:, None] >= 0, 2 * heads - heads[above], heads)
         for bone in reversed(range(len(names))):
             if parents[bone] >= 0:
                 tails[parents[bone]] = heads[bone]
@@ -94,6 +103,27 @@ class Bones:
         along, to_bone = self.tails[list(others)] - heads, self.heads[bone] - heads
         share = np.clip(dot(to_bone, along) / np.maximum(dot(along, along), TINY), 0.0, 1.0)
         return length(to_bone - along * share[:, None])
+
+
+def origin_is_pelvis(names: Sequence[str], parents: Sequence[int], heads: Floats) -> bool:
+    """Whether a rig has no pelvis bone, and its spine and legs start round its own origin.
+
+    Blender imports an FBX so when its top joint is the hips: they become the armature object.
+    `heads` (B, 3) are measured from that origin.
+    """
+    branches: dict[int, int] = {}  # the number of bones under each top bone
+    if list(parents).count(-1) >= 3:
+        for bone in range(len(names)):
+            while parents[bone] >= 0:
+                bone = parents[bone]
+            branches[bone] = branches.get(bone, 0) + 1
+    near = length(heads) < _PELVIS_RADIUS * np.ptp(heads, axis=0).max()
+    limbs = [
+        size
+        for top, size in branches.items()
+        if size >= 3 and near[top] and not HELPER_NAME.search(names[top])
+    ]
+    return len(limbs) >= 3 and sum(limbs) > len(names) / 2
 
 
 def tails_of(skeleton: Skeleton) -> Floats:

@@ -4,7 +4,6 @@ The wire format has one root and moves nothing else. So floor roots under a trav
 cut off, loose body parts are hung where they stay put, and IK helpers and props are left out.
 """
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,9 +12,7 @@ from ..motion import Clip, Skeleton, quat, rigid
 from ..motion.arrays import Floats, length
 from ..motion.axes import GROUND
 from ..words import count, listed
-from .bones import Bones, link
-
-_HELPER_NAME = re.compile(r"(?<![a-z])ik|IK|(?i:pole|target|ctrl|control)")
+from .bones import HELPER_NAME, Bones, link
 
 # Lengths, as shares of the body's size.
 _EXACT = 2e-4  # a link that slides less than this is rigid
@@ -206,19 +203,26 @@ class _Tree:
 
     def _gather(self, homes: dict[int, int], kept: set[int], keep_all: bool) -> list[int]:
         """Hang each stray branch that is part of the body. Returns the bones of the others."""
-        left_out, waiting = [], []
-        for top, home in homes.items():
+        left_out, waiting, strays = [], [], list(homes.items())
+        for top, home in strays:
             branch = self.below(top)
             at_home = home in kept and self._strain(top, home) < _FIRM
-            named_helper = bool(_HELPER_NAME.search(self.bones.names[top]))
+            named_helper = bool(HELPER_NAME.search(self.bones.names[top]))
             if at_home and (keep_all or not named_helper):
                 self._hang(top, home)
                 continue
             skinned = self.bones.skinned
-            if keep_all or (not named_helper if skinned is None else skinned[branch].any()):
+            if keep_all:
                 waiting.append(top)
-            else:
+            elif named_helper if skinned is None else not skinned[branch].any():
                 left_out += branch
+            elif self._is_handle(top):
+                left_out.append(top)
+                for child in list(self.children[top]):
+                    self._hang(child, -1)
+                    strays.append((child, -1))
+            else:
+                waiting.append(top)
 
         # Nearest first, so that an arm can wait for the shoulder that it belongs on.
         offers = dict.fromkeys(waiting, (np.inf, -1, False))
@@ -234,6 +238,21 @@ class _Tree:
             else:
                 return left_out + fresh + [bone for other in offers for bone in self.below(other)]
         return left_out
+
+    def _is_handle(self, bone: int) -> bool:
+        """Whether a stray bone is no part of the body, although the bones under it may be.
+
+        It has no skin, and is a floor bone, is named as a helper, or moves with no body part.
+        """
+        skinned, head = self.bones.skinned, self.bones.heads[bone]
+        if skinned is not None and skinned[bone]:
+            return False
+        at_origin = length((head - self.bones.origin) * GROUND) < _FIRM * self.size
+        if at_origin and head[1] - self.floor < _FIRM * self.size:
+            return True
+        if HELPER_NAME.search(self.bones.names[bone]):
+            return True
+        return skinned is not None and not self._offer(bone, self.below(self.root))[2]
 
     def _second_guess(self) -> None:
         """Where a parent was only inferred and the bone slides on it, try the bones round it."""

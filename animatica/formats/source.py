@@ -1,9 +1,10 @@
 """An opened file, whatever its format, and the options that apply to all of them alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..body.humanoid import Humanoid
+from ..body.humanoid.roles import ALL, corrected, merged
 from ..body.tree import rebuilt
 from ..errors import AnimaticaError
 from ..motion import Clip, Skeleton, quat, space
@@ -87,9 +88,24 @@ def _chosen(clip: Clip, options: ReadOptions) -> Clip:
 def with_roles(clip: Clip, options: ReadOptions) -> Clip:
     """With the user's corrections to its roles, which are checked here."""
     if options.role_map:
-        clip = clip.replace(skeleton=clip.skeleton.with_roles(options.role_map))
+        roles = merged(clip.skeleton.roles, options.role_map)
+        clip = clip.replace(skeleton=clip.skeleton.with_roles(roles))
         Humanoid.of(clip)
     return clip
+
+
+def with_declared_roles(clip: Clip, declared: Mapping[str, str]) -> Clip:
+    """With the humanoid map that its file declares. One that makes no body is left, with a note."""
+    if not declared:
+        return clip
+    skeleton = clip.skeleton
+    present = {role: name for role, name in declared.items() if name in skeleton.names}
+    roles = dict.fromkeys(ALL, "") | present
+    try:
+        corrected({}, roles, skeleton)
+    except AnimaticaError as error:
+        return clip.noting(f"The file's own humanoid map is not used: {error}")
+    return clip.replace(skeleton=skeleton.with_roles(roles))
 
 
 def ranged(clip: Clip, options: ReadOptions) -> Clip:

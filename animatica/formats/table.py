@@ -91,7 +91,7 @@ FORMATS = {
             (SOMA77, SOMA30),
         ),
         Format("gltf", "glTF", (".gltf",), gltf_reading.read, _gltf(binary=False)),
-        Format("glb", "GLB", (".glb", ".vrma"), gltf_reading.read, _gltf(binary=True)),
+        Format("glb", "GLB", (".glb", ".vrm", ".vrma"), gltf_reading.read, _gltf(binary=True)),
         Format("amass", "AMASS", (".npz",), _read_npz, amass.encode, ("up",), amass.SKELETONS),
         Format("kimodo", "Kimodo", (".npz",), _read_npz, kimodo.encode, (), kimodo.SKELETONS),
         Format("g1-csv", "MuJoCo G1", (".csv",), g1_csv.read, g1_csv.encode, _G1_OPTIONS, (G1, G1)),
@@ -125,7 +125,7 @@ def output_format(path: Path, options: WriteOptions) -> Format:
     """The format asked for, else the one that the extension stands for."""
     entry = format_of(path) if options.format is None else named_format(options.format)
     suffix = path.suffix.lower()
-    if suffix in (".vrma", ".pt"):
+    if suffix in (".vrm", ".vrma", ".pt"):
         raise UsageError(f"{path}: {suffix[1:].upper()} is read but not written; write .glb")
     if suffix not in entry.extensions and (suffix in EXTENSIONS or entry.in_blender):
         raise UsageError(

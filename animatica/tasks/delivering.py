@@ -1,11 +1,15 @@
 """Clips to their files: on their own skeleton, on another, or baked onto a character."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
+from ..body.humanoid.roles import merged
 from ..body.standard import NAMED
 from ..body.travel import in_place
 from ..errors import AnimaticaError, UsageError
+from ..files import blaming
+from ..formats.gltf.reading import open_document
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import with_roles
 from ..formats.table import EXTENSIONS, FORMATS, Format, format_of, output_format
@@ -15,7 +19,7 @@ from ..progress import Progress
 from ..retargeting import retarget
 from ..words import listed
 from .environment import has_blender
-from .reading import open_scene, open_source, read_clip, run_on
+from .reading import GLTF, open_scene, open_source, read_clip, run_on
 from .worker import Worker
 from .writing import at_rate, numbered, replacing_scene, write_clip
 
@@ -38,11 +42,25 @@ class Rig:
             raise AnimaticaError(f"{given}: no such file, and none of {listed(NAMED)}")
         return cls(Path(given), options)
 
-    @property
+    @cached_property
     def is_character(self) -> bool:
+        """Whether Blender opens it as a scene with an armature. For a glTF that takes a skin."""
         if not isinstance(self.source, Path):
             return self.source is None
-        return format_of(self.source).name in SCENES and self.source.suffix.lower() != ".vrma"
+        if format_of(self.source).name not in GLTF:
+            return format_of(self.source).name in SCENES
+        return self.source.suffix.lower() != ".vrma" and self._gltf_has("skins")
+
+    @property
+    def has_meshes(self) -> bool:
+        """Whether it may have meshes, which a bare skeleton leaves out."""
+        is_gltf = isinstance(self.source, Path) and format_of(self.source).name in GLTF
+        return self._gltf_has("meshes") if is_gltf else self.is_character
+
+    def _gltf_has(self, kind: str) -> bool:
+        assert isinstance(self.source, Path)
+        with blaming(self.source):
+            return bool(open_document(self.source).all(kind))
 
     @property
     def is_blend(self) -> bool:
@@ -52,7 +70,7 @@ class Rig:
     def goes_into(self, kind: Format) -> bool:
         """Whether a file of this kind gets the character itself, meshes and all."""
         writable = kind.in_blender or has_blender()
-        return self.is_character and kind.name in SCENES and writable
+        return kind.name in SCENES and writable and self.is_character
 
     def body(self, worker: Worker, progress: Progress) -> Clip | Skeleton:
         if isinstance(self.source, str):
@@ -127,8 +145,9 @@ class Delivery:
         for path in paths:
             self._protect(path)
         body = self.to.body(worker, progress) if self.to and not rig else None
-        if not rig and kind.name in SCENES and (self.to or self.source).is_character:
-            notes.append("Only the skeleton is written: the mesh would need Blender")
+        if not rig and kind.name in SCENES and (shown := self.to or self.source).has_meshes:
+            cause = "would need Blender" if shown.is_character else "has no skin"
+            notes.append(f"Only the skeleton is written: the mesh {cause}")
         frames, fps = len(clips[0]), clips[0].fps
         for group, path in zip(groups, paths, strict=True):
             if rig:
@@ -177,7 +196,7 @@ def read_body(path: Path | None, options: ReadOptions, progress: Progress) -> Cl
     source = open_source(path, options, progress)
     body = source.body() if source.body else source.clip(None)
     return (
-        body.with_roles(options.role_map)
+        body.with_roles(merged(body.roles, options.role_map))
         if isinstance(body, Skeleton)
         else with_roles(body, options)
     )

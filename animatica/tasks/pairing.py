@@ -74,7 +74,7 @@ def stage_pair(
         return notes, len(clips[0]), clips[0].fps
     first = open_scene(path, options, progress)
     name = company.twin(first.armature).name
-    second = SceneSource(replace(options, armature=name), "blend", progress)
+    second = SceneSource(replace(options, armature=name), "blend", progress, first.declared)
     notes = first.receive(clips[:1], travel, kind != "blend")
     notes += second.receive(clips[1:], travel, kind != "blend")
     start, end = map(round, first.armature.animation_data.action.frame_range)

@@ -12,6 +12,7 @@ from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.legs import human_legs
 from ..errors import AnimaticaError, NoMotion
 from ..files import PathLike, blaming, check_readable, record_inputs
+from ..formats.gltf.reading import declared_roles, open_document
 from ..formats.options import ReadOptions
 from ..formats.source import Source, with_roles
 from ..formats.table import format_of
@@ -22,6 +23,7 @@ from .environment import require, require_blender
 from .worker import Worker
 
 OPEN_SCENE = "the open scene"
+GLTF = ("gltf", "glb")
 
 
 def read(path: PathLike, **options: Any) -> Clip:
@@ -60,11 +62,12 @@ def open_scene(path: Path | None, options: ReadOptions, progress: Progress) -> A
     from ..blender.scene_source import SceneSource
 
     kind = "blend" if path is None else format_of(path).name
+    declared = declared_roles(open_document(path)) if path and kind in GLTF else {}
     if path is not None:
         check_readable(path)
         scene_files.open_scene(path.absolute(), kind, options.trust_scripts)
     record_inputs(session.files_in_use())
-    return SceneSource(options, kind, progress)
+    return SceneSource(options, kind, progress, declared)
 
 
 def record_links(path: Path, progress: Progress) -> None:

@@ -24,6 +24,7 @@ def assert_found(body, right):
 @pytest.mark.parametrize("name", WITHOUT_BLENDER)
 def test_real_rigs_with_and_without_names_and_motion(data, name):
     clip = people.real(data, name)
+    clip = clip.replace(skeleton=clip.skeleton.with_roles({}))  # without any map that it declares
     right, nameless = (
         people.right_roles(people.HUMANOIDS[name], clip.skeleton),
         people.scrambled(clip),

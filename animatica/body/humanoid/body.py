@@ -11,7 +11,7 @@ from ...motion.arrays import Floats, Ints, length
 from ...motion.axes import Y
 from .roles import ARM, LEG, SIDES, Roles, corrected
 from .search import NotHumanoid, find_roles
-from .t_pose import hinge, stands, t_pose
+from .t_pose import hinge, is_mid_stride, stands, t_pose
 
 _POSES = 120  # frames that are looked at
 
@@ -56,7 +56,9 @@ class Humanoid:
 
     @cached_property
     def stands(self) -> bool:
-        """Whether the rest pose is a human pose."""
+        """Whether the rest pose shows how the body stands, better than the motion does."""
+        if self.poses is not None and is_mid_stride(self.skeleton, self.roles):
+            return False
         return stands(self.skeleton, self.roles)
 
     @property
@@ -69,7 +71,7 @@ class Humanoid:
     @cached_property
     def t_pose(self) -> Floats:
         """Each joint's world turn from rest (J, 4) in the pose that all humanoids share."""
-        return t_pose(self.skeleton, self.roles, self.poses)
+        return t_pose(self.skeleton, self.roles, self.poses, from_rest=self.stands)
 
     @cached_property
     def t_positions(self) -> Floats:

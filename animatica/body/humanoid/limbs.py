@@ -15,6 +15,7 @@ from ...motion.arrays import Floats, length, unit
 from .hints import hints
 
 _LONGEST_CHAIN = 12  # joints that are looked at, from the fork outwards
+_SAME_PLACE = 0.01  # of a bone or a limb: joints any nearer than this coincide
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def _readings(
     said = [hints(skeleton.names[joint]) for joint in chain]
     swings = [0.0] * len(chain) if bends is None else np.minimum(bends[chain], 0.6).tolist()
     bones = unit(skeleton.offsets[chain])
-    kinks = [*(length(np.diff(bones, axis=0)) * (steps[1:] * steps[:-1] > 0)).tolist(), 0.0]
+    has_length = steps > _SAME_PLACE * along[-1]
+    kinks = [*(length(np.diff(bones, axis=0)) * (has_length[1:] & has_length[:-1])).tolist(), 0.0]
     hands = [_fans_out(skeleton, joint) for joint in chain]
     usual_start, usual_rest = (0.33, 0.45) if kind == "arm" else (0.13, 0.4)
     found = []
@@ -88,7 +90,7 @@ def _readings(
             continue
         size = upper + lower
         skipped = [n for n in range(i + 1, k) if n != j]
-        # A twist joint lies halfway along a straight bone, and does not bend it.
+        # A twist joint lies halfway along a straight bone or at one end, and does not bend it.
         shares = [
             (along[n] - along[i]) / upper if n < j else (along[n] - along[j]) / lower
             for n in skipped
@@ -99,7 +101,9 @@ def _readings(
             + min((math.log(along[i] / size / usual_start + 0.05) / 0.6) ** 2, 6.0)
             + min((beyond / 0.2) ** 2, 4.0)  # it may hold a sword
             + sum(0.3 + 4 * swings[n] + 3 * kinks[n] + 3 * hands[n] for n in skipped)
-            + 2.5 * sum(abs(share - 0.5) > 0.2 for share in shares)
+            + 2.5 * sum(0.2 < abs(share - 0.5) < 0.5 - _SAME_PLACE for share in shares)
+            # Of two joints in one place, the upper moves all that the lower does, and its own skin.
+            + 0.5 * sum(n > 0 and not has_length[n] for n in (i, j, k))
             + 3 * (swings[j] < 0.2 * max(swings))
             - 1.5 * hands[k] * (kind == "arm")
             - sum(part in said[n] for part, n in (("upper", i), ("lower", j), ("end", k)))

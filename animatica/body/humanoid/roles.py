@@ -44,6 +44,14 @@ def label(role: str) -> str:
     return re.sub("(?=[A-Z])", " ", role).title()
 
 
+def merged(declared: Mapping[str, str], corrections: Mapping[str, str]) -> dict[str, str]:
+    """A file's own role map under the user's, who may give one of its joints another role."""
+    taken = set(corrections.values())
+    return {role: "" if name in taken else name for role, name in declared.items()} | {
+        **corrections
+    }
+
+
 def corrected(found: Roles, corrections: Mapping[str, str], skeleton: Skeleton) -> Roles:
     """The user's word over ours. A role with an empty name has no joint."""
     if unknown := [role for role in corrections if role not in ALL]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import AnimaticaError
 from ...motion import Clip, Skeleton, quat
-from ...motion.arrays import Bools, Floats, across, cross, dot, length, unit
+from ...motion.arrays import Floats, across, cross, dot, length, unit
 from ...motion.axes import Y, Z
 from ..standard import G1, order_in
 from ..standard.g1 import ROLES as G1_ROLES
@@ -17,6 +17,7 @@ from .roles import ALL, ARM, LEG, SIDES, Roles, disorder
 
 Limbs = tuple[Limb, Limb]
 _TOO_ODD = 9.0  # for a limb
+_PAW_HEIGHT = 0.4  # of the leg: front paws are no higher than this above the hind ones
 
 
 class NotHumanoid(AnimaticaError):
@@ -107,20 +108,29 @@ def _telling_poses(skeleton: Skeleton, poses: Clip | None, legs: Limbs, arms: Li
     """Poses (N, J, 3) that show the body as it is: the rest pose if it stands, and the motion's."""
     (hips, _, feet), (shoulders, _, hands) = _columns(legs), _columns(arms)
 
-    def posture(places: Floats) -> tuple[Bools, Bools]:
+    def posture(places: Floats) -> tuple[bool, bool, bool]:
+        """Whether the legs are in line with the trunk, it is ever upright, and on all fours."""
         hip, foot, shoulder, hand = (
-            places[..., pair, :].mean(axis=-2) for pair in (hips, feet, shoulders, hands)
+            places[:, pair].mean(axis=1) for pair in (hips, feet, shoulders, hands)
         )
         rise, trunk = (hip - foot) / legs[0].length, unit(shoulder - hip)
-        on_fours = np.minimum(rise[..., 1], (shoulder - hand)[..., 1] / arms[0].length) > 0.6
-        return dot(rise, trunk) > 0.6, on_fours & (np.abs(trunk[..., 1]) < 0.55)
+        in_line = dot(rise, trunk) > 0.6
+        on_fours = (  # a gallop folds the legs for much of its cycle
+            np.quantile(rise[:, 1], 0.75) > 0.6
+            and np.quantile((shoulder - hand)[:, 1], 0.75) > 0.6 * arms[0].length
+            and np.median((hand - foot)[:, 1]) < _PAW_HEIGHT * legs[0].length
+            and np.median(np.abs(trunk[:, 1])) < 0.55
+        )
+        return bool(in_line.all()), (in_line & (trunk[:, 1] > 0.9)).mean() > 0.1, bool(on_fours)
 
     rest = skeleton.rest_positions[None]
-    moving = rest[:0] if poses is None else poses.positions()
-    stands, on_fours = posture(rest)
-    if on_fours.all() or (not stands.all() and len(moving) and posture(moving)[1].mean() > 0.9):
+    moving = rest if poses is None else poses.positions()
+    stands, rests_upright, rests_on_fours = posture(rest)
+    _, moves_upright, moves_on_fours = posture(moving)
+    # The stored pose may be a person's crouch or an animal's leap, so the motion has a say too.
+    if (rests_on_fours or moves_on_fours) and not (rests_upright or moves_upright):
         raise NotHumanoid("it stands on four legs")
-    return np.concatenate([rest, moving]) if stands.all() or not len(moving) else moving
+    return np.concatenate([rest, moving]) if stands and poses is not None else moving
 
 
 def _left_first(

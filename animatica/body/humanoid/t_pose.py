@@ -13,6 +13,8 @@ from .roles import ARM, FINGERS, LEG, SIDES, Roles, finger
 
 OUTWARD = {"left": X, "right": -X}
 _SPLAYED = np.radians(12)  # legs farther apart than this have swung their feet out with them
+_STRIDE = 0.15  # of the leg: bodies scanned at rest have their feet within a third of this
+_HABITUAL_TWIST = np.radians(15)  # the most that an actor holds one joint of the back twisted
 _CLEARLY_BENT = 0.42  # sine of the bend from which an elbow or a knee shows its axis
 
 
@@ -40,6 +42,14 @@ def stands(skeleton: Skeleton, roles: Roles) -> bool:
     return bool(
         (dot(hips - feet, trunk) > 0.6 * (length(hips - knees) + length(knees - feet))).all()
     )
+
+
+def is_mid_stride(skeleton: Skeleton, roles: Roles) -> bool:
+    """Whether the rest pose has one foot ahead of or above the other, as no rigger's has."""
+    rest = skeleton.rest_positions
+    feet, hips = _both(rest, roles, "Foot"), _both(rest, roles, "UpperLeg")
+    apart = across(feet[0] - feet[1], unit(hips[0] - hips[1]))
+    return bool(length(apart) > _STRIDE * length(hips - feet).max())
 
 
 def _snapped(direction: Floats, degrees: float) -> Floats:
@@ -77,9 +87,9 @@ class _Pose:
         self.turn(role, quat.about(axis, angle))
 
 
-def t_pose(skeleton: Skeleton, roles: Roles, poses: Clip | None) -> Floats:
-    """Each joint's world turn from rest (J, 4). `poses` stand in for a rest pose that is no use."""
-    if stands(skeleton, roles):
+def t_pose(skeleton: Skeleton, roles: Roles, poses: Clip | None, from_rest: bool) -> Floats:
+    """Each joint's world turn from rest (J, 4). Unless `from_rest`, it is found from `poses`."""
+    if from_rest:
         up, left = _frame(skeleton.rest_positions, roles)
         facing = quat.inv(quat.looking(_snapped(up, 25), _snapped(left, 6)))
         pose, poses = _Pose(skeleton, roles, np.tile(facing, (len(skeleton), 1))), None
@@ -158,9 +168,13 @@ def _typical(poses: Clip, roles: Roles) -> _Pose:
     back = back[back.index(roles["spine"]) :] if roles.get("spine") in back else []
     bones = unit(skeleton.offsets[back[1:]])
     straight = len(bones) > 0 and bool((bones @ bones[0]).min() > 0.95)
-    if straight:  # but quarter turns about the back are the rig's bone rolls
-        quarters = np.round(quat.twist(average[back], bones[0]) / (np.pi / 2))
-        average[back] = quat.about(bones[0], quarters * np.pi / 2)
+    if straight:  # but large turns about the back are the rig's bone rolls, mostly quarter turns
+        pelvis_points_down = dot(quat.rotate(average[back[0]], bones[0]), bones[0]) < 0
+        back = back[1:] if pelvis_points_down else back  # then the spine's half turn must stay
+        twists = quat.twist(average[back], bones[0])
+        quarters = np.round(twists / (np.pi / 2)) * np.pi / 2
+        rolls = np.where(np.abs(twists - quarters) < _HABITUAL_TWIST, quarters, twists)
+        average[back] = quat.about(bones[0], rolls)
     world = kinematics.forward(skeleton.parents, average[None], skeleton.offsets[None])[1][0]
     pose = _Pose(skeleton, roles, world.copy())
     if straight:
@@ -169,6 +183,11 @@ def _typical(poses: Clip, roles: Roles) -> _Pose:
         pose.turn(foot, quat.between(quat.rotate(pose.turns[roles[foot]], own_up), Y))
         if (toes_role := foot.replace("Foot", "Toes")) in roles:
             pose.roll(foot, Y, pose.bone(foot, toes_role), Z)
+            # Ankle and ball are both at their lowest in a flat foot, even if no frame shows one.
+            heights = places[tall > 0.8 * tall.max()][:, [roles[foot], roles[toes_role]], 1]
+            ankle, ball = np.quantile(heights, 0.05, axis=0)
+            drop = np.clip((ankle - ball) / (length(pose.bone(foot, toes_role)) or 1.0), 0.0, 0.9)
+            pose.aim(foot, toes_role, np.sqrt(1 - drop**2) * Z - drop * Y)
     return pose
 
 

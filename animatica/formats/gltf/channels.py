@@ -7,6 +7,7 @@ import numpy as np
 from ...errors import AnimaticaError
 from ...motion import resample
 from ...motion.arrays import Floats, length, unit
+from ...motion.scaling import full_size
 from .. import json_fields as js
 from .document import Document
 
@@ -22,13 +23,18 @@ class Channel:
     values: Floats
     interpolation: str
 
+    @property
+    def keys(self) -> Floats:
+        """The values (K, N) at the key times, without any tangents."""
+        return self.values[:, 1] if self.interpolation == "CUBICSPLINE" else self.values
+
     def at(self, times: Floats) -> Floats:
         before, after, share = resample.bracket(self.times, times)
         gaps = self.times[after] - self.times[before]
         slack = np.maximum(_ON_A_KEY * np.minimum(gaps, 0.05), 2e-7 * np.abs(times))
         before = np.where((1 - share) * gaps < slack, after, before)
         between = (before < after) & (share * gaps >= slack)
-        keys = self.values[:, 1] if self.interpolation == "CUBICSPLINE" else self.values
+        keys = self.keys
         rotation = keys.shape[-1] == 4
         values = keys[before]
         if self.interpolation == "CUBICSPLINE":
@@ -47,7 +53,22 @@ class Channel:
         return unit(values) if rotation else values
 
 
-def read_channels(document: Document, animation: js.Json) -> dict[tuple[int, str], Channel]:
+Channels = dict[tuple[int, str], Channel]  # by node index and path
+
+
+def at_full_size(channels: Channels) -> tuple[Channels, list[int]]:
+    """The channels with each scale that reaches 0 held at its full size, and the nodes of those.
+
+    A node that is scaled to nothing has no rotation, and the bones below it have no length.
+    """
+    held = {}
+    for (node, path), channel in channels.items():
+        if path == "scale" and (size := full_size(channel.times, channel.keys)) is not None:
+            held[node, path] = Channel(channel.times[:1], size[None], "STEP")
+    return channels | held, [node for node, _ in held]
+
+
+def read_channels(document: Document, animation: js.Json) -> Channels:
     """The channels that move nodes, by node index and path."""
     samplers = js.records(animation.get("samplers"), "an animation's samplers")
     channels = {}

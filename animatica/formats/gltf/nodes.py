@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...body.bones import origin_is_pelvis
 from ...errors import AnimaticaError
 from ...limits import check_size
 from ...motion import matrices, quat
@@ -82,9 +83,14 @@ class Nodes:
             )
         return matrices.compose(*(self.part(node, path) for path in _DEFAULTS))
 
-    def armatures(self, animated: set[int]) -> list[Armature]:
-        """Skins, joined where they share joints. Without any, the trees that are animated."""
+    def armatures(self, animated: set[int], declared: set[int]) -> list[Armature]:
+        """Skins, joined where they share joints. Without any, the trees that are animated.
+
+        `declared` nodes, those of a humanoid map, are joints whether or not a skin has them.
+        """
         groups: list[tuple[set[int], list[int]]] = []
+        if self.document.all("skins") and declared:
+            groups.append((declared, []))
         for number, skin in enumerate(self.document.all("skins")):
             joints, skins = set(self._indices(skin.get("joints"))), [number]
             for other in [group for group in groups if group[0] & joints]:
@@ -92,6 +98,7 @@ class Nodes:
                 joints, skins = joints | other[0], other[1] + skins
             groups += [(joints, skins)] * bool(joints)
         if not groups:
+            animated = animated | declared
             moving = set(
                 self.below(n for n in animated if not animated & set(self.lineage([n])[:-1]))
             )
@@ -111,9 +118,31 @@ class Nodes:
         for node in self.lineage(joints):  # plain nodes between two joints are joints too
             if node in joints or self.parents[node] in members:
                 members[node] = None
+        tops = [node for node in members if self.parents[node] not in members]
+        if self._holder_is_pelvis(tops):
+            members = {self.parents[tops[0]]: None} | members
         top = next(iter(members))
         holder = self.parents[top] if skins and self.parents[top] >= 0 else top
         return Armature(self.name(holder), list(members), skins)
+
+    def _holder_is_pelvis(self, tops: list[int]) -> bool:
+        """Whether these top joints hang from one node that is the pelvis, but not a joint."""
+        holders = {self.parents[top] for top in tops}
+        if len(tops) < 3 or len(holders) > 1 or -1 in holders:
+            return False
+        nodes, poses = self.below(tops), {holders.pop(): _UNMOVED}
+        check_size(1, len(nodes))
+        for node in nodes:
+            poses[node] = poses[self.parents[node]] @ self.local(node)
+        return origin_is_pelvis(
+            [self.name(node) for node in nodes],
+            [-1 if node in tops else nodes.index(self.parents[node]) for node in nodes],
+            np.array([poses[node][:3, 3] for node in nodes]),
+        )
+
+    def has_bind_pose(self, armature: Armature) -> bool:
+        skins = self.document.all("skins")
+        return any("inverseBindMatrices" in skins[number] for number in armature.skins)
 
     def rest(self, armature: Armature) -> Floats:
         """World matrices (J, 4, 4) in the pose the mesh was bound in, else as the nodes stand."""

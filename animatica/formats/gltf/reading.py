@@ -1,16 +1,19 @@
-"""A glTF, GLB or VRMA file's animations as clips, at the rate of their keys."""
+"""A glTF, GLB, VRM or VRMA file's animations as clips, at the rate of their keys."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
 from ...body.bones import Bones
 from ...body.humanoid import Humanoid
-from ...body.tree import at_rest, body_clip
+from ...body.humanoid.roles import merged
+from ...body.rest_pose import with_true_rest_pose
+from ...body.tree import at_rest, body_clip, rebuilt
 from ...errors import AnimaticaError, NoMotion
-from ...files import read_bytes
+from ...files import read_bytes, record_inputs
 from ...limits import check_size
 from ...motion import Clip, Skeleton, matrices, quat
 from ...motion.arrays import Floats
@@ -19,23 +22,31 @@ from ...words import listed
 from .. import json_fields as js
 from ..options import ReadOptions
 from ..rates import COMMON, rate_for
-from ..source import Source, first_of, overruled, ranged, stated, unknown_action, with_others
+from ..source import (
+    Source,
+    first_of,
+    overruled,
+    ranged,
+    stated,
+    unknown_action,
+    with_declared_roles,
+    with_others,
+)
 from ..text import unique_names
-from .channels import Channel, read_channels
+from .channels import Channels, at_full_size, read_channels
 from .document import Document
 from .nodes import Armature, Nodes
-
-Channels = dict[tuple[int, str], Channel]
+from .vrm import declared_nodes
 
 _SPARSE = 8.0  # keys a second: any fewer are an animator's, and tell no frame rate
 
 
 def read(path: Path, options: ReadOptions) -> Source:
-    document = Document(read_bytes(path), path.parent)
+    document = open_document(path)
     nodes, animations = Nodes(document), document.all("animations")
     targets = [_targets(document, animation) for animation in animations]
-    animated = set().union(*targets)
-    armatures = nodes.armatures(animated)
+    animated, declared = set().union(*targets), declared_nodes(document)
+    armatures = nodes.armatures(animated, set(declared.values()))
     armature = _choose(armatures, animated, options.armature)
     lineage = set(nodes.lineage(armature.joints))
     names = unique_names(str(a.get("name") or f"Anim_{n}") for n, a in enumerate(animations))
@@ -44,7 +55,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         for name, a, moved in zip(names, animations, targets, strict=True)
         if moved & lineage
     }
-    body = _Body(nodes, armature)
+    body = _Body(nodes, armature, declared)
 
     def clip(action: str | None) -> Clip:
         if not actions:
@@ -60,12 +71,31 @@ def read(path: Path, options: ReadOptions) -> Source:
         return ranged(overruled(found, options, 1.0, "y"), options)
 
     def target() -> Clip | Skeleton:
-        skeleton = overruled(Clip.at_rest(at_rest(body.bones)), options, 1.0, "y").skeleton
-        person = Humanoid.find(skeleton.with_roles(options.role_map))
+        if actions and not body.has_bind_pose:  # only the motion tells its true rest pose
+            stored = clip(None).skeleton
+            return rebuilt(Clip.at_rest(stored), from_pelvis=True).skeleton.with_roles(stored.roles)
+        resting = with_declared_roles(Clip.at_rest(at_rest(body.bones)), body.roles)
+        skeleton = overruled(resting, options, 1.0, "y").skeleton
+        person = Humanoid.find(skeleton.with_roles(merged(skeleton.roles, options.role_map)))
         return clip(None) if actions and person and not person.stands else skeleton
 
     names = [each.name for each in armatures]
     return Source(clip, list(actions), *stated(options, 1.0, "y"), names, body=target)
+
+
+def open_document(path: Path) -> Document:
+    """Parse a file, and record the buffers and textures that it links as inputs of the job."""
+    document = Document(read_bytes(path), path.parent)
+    uris = (entry.get("uri") for kind in ("buffers", "images") for entry in document.all(kind))
+    names = (unquote(uri) for uri in uris if isinstance(uri, str) and not uri.startswith("data:"))
+    record_inputs(path.parent / name.replace("\\", "/") for name in names if "\0" not in name)
+    return document
+
+
+def declared_roles(document: Document) -> dict[str, str]:
+    """The node's name for each humanoid role that a VRM file declares."""
+    nodes = Nodes(document)
+    return {role: nodes.name(node) for role, node in declared_nodes(document).items()}
 
 
 def _targets(document: Document, animation: js.Json) -> set[int]:
@@ -90,7 +120,7 @@ def _choose(armatures: list[Armature], animated: set[int], wanted: str | None) -
 
 
 class _Body:
-    def __init__(self, nodes: Nodes, armature: Armature) -> None:
+    def __init__(self, nodes: Nodes, armature: Armature, declared: dict[str, int]) -> None:
         self._nodes, self._joints = nodes, armature.joints
         self._lineage = nodes.lineage(armature.joints)
         rest = nodes.rest(armature)
@@ -102,6 +132,10 @@ class _Body:
             rest[:, :3, 3],
             lambda: nodes.skinned(armature),
         )
+        names = self.bones.names
+        self.roles = {role: names[place[node]] for role, node in declared.items() if node in place}
+        # The nodes of a VRM file stand in a T-pose by definition.
+        self.has_bind_pose = nodes.has_bind_pose(armature) or bool(declared)
 
     def clip(self, animation: js.Json, options: ReadOptions) -> Clip:
         found, own = read_channels(self._nodes.document, animation), set(self._lineage)
@@ -116,6 +150,10 @@ class _Body:
             frames, notes = 2, ["The action is a single pose, so it is held for 2 frames"]
         times = keys[0] + np.arange(frames) / fps
 
+        channels, hidden = at_full_size(channels)
+        if hidden:
+            names = listed(map(self._nodes.name, hidden))
+            notes.append(f"The scale of {names} reaches 0, so the motion is taken at full size")
         world: dict[int, Floats] = {}
         for node in self._lineage:
             local, parent = self._local(node, channels, times), self._nodes.parents[node]
@@ -130,7 +168,10 @@ class _Body:
         clip = body_clip(
             self.bones, members, poses[..., :3, 3], turns, fps, options.root, bool(options.bones)
         )
-        return clip.noting(*notes)
+        if not self.has_bind_pose:
+            joints = [self.bones.index(name) for name in clip.skeleton.names]
+            clip = with_true_rest_pose(clip, self._unturn[joints])
+        return with_declared_roles(clip, self.roles).noting(*notes)
 
     def _usual_rate(self) -> float:
         """That of the file's most densely keyed channel, for an animation with too few keys."""

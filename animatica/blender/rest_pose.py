@@ -1,0 +1,48 @@
+"""The scales that are part of a rig's build, as opposed to its animation."""
+
+import numpy as np
+from bpy.types import Object
+
+from ..motion.arrays import Floats
+from .playback import active_curves, strip_paths
+from .values import Values, bone_path
+
+_SAME_SCALE = 1e-3  # importers leave about a hundredth of this as noise
+
+
+def rest_scales(armature: Object) -> Floats:
+    """Each pose bone's scale (B, 3) when the rig is at rest.
+
+    An edit bone cannot be scaled or mirrored, so importers leave a joint's scale in the pose. A
+    scale that never changes is therefore taken as part of the rig. Of any other, only its sign is.
+    """
+    bones = armature.pose.bones
+    flat = np.empty(3 * len(bones), np.float32)
+    bones.foreach_get("scale", flat)
+    present, scales = flat.reshape(-1, 3), np.ones((len(bones), 3))
+    scaled = (np.abs(present - 1) > _SAME_SCALE).any(axis=1)
+    scaled &= (np.abs(present) > _SAME_SCALE).all(axis=1)  # a scale of 0 only hides a part
+    changing = _changing_scales(armature) if scaled.any() else set()
+    for bone in np.flatnonzero(scaled).tolist():
+        changes = f"{bone_path(bones[bone].name)}.scale" in changing
+        scales[bone] = np.sign(present[bone]) if changes else present[bone]
+    return scales
+
+
+def rest_scale_values(armature: Object) -> Values:
+    """The `rest_scales` that are not 1, by data path."""
+    pairs = zip(armature.pose.bones.keys(), rest_scales(armature).tolist(), strict=True)
+    return {f"{bone_path(name)}.scale": scale for name, scale in pairs if scale != [1, 1, 1]}
+
+
+def _changing_scales(armature: Object) -> set[str]:
+    """The data paths of the scales that keys, strips or drivers may change."""
+    drivers = armature.animation_data.drivers if armature.animation_data else ()
+    paths = strip_paths(armature) | {curve.data_path for curve in drivers}
+    for curve in active_curves(armature):
+        if curve.data_path.endswith("scale") and len(curve.keyframe_points) > 1:
+            keys = np.empty(2 * len(curve.keyframe_points), np.float32)
+            curve.keyframe_points.foreach_get("co", keys)
+            if np.ptp(keys[1::2]) > _SAME_SCALE:
+                paths.add(curve.data_path)
+    return paths

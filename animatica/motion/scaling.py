@@ -1,0 +1,25 @@
+"""Scale curves that reach zero, which is how animators hide a bone or a character."""
+
+import numpy as np
+
+from .arrays import Floats
+
+ZERO = 1e-6
+_NEARLY_ZERO = 1.001e-3  # of a curve's largest key: 0.001 is a common stand-in for 0
+
+
+def full_size(times: Floats, scales: Floats) -> Floats | None:
+    """Of scale keys (K, N), the one farthest in time from any zero key. None if none is zero.
+
+    The largest key would not do, since a scale often overshoots next to the zero.
+    """
+    sizes = np.abs(scales).min(axis=1)
+    is_zero = sizes <= max(ZERO, _NEARLY_ZERO * sizes.max(initial=0.0))
+    if not is_zero.any():
+        return None
+    if is_zero.all():
+        return np.ones(scales.shape[1])
+    zeros = np.concatenate([[-np.inf], times[is_zero], [np.inf]])
+    after = np.searchsorted(zeros, times)
+    distances = np.minimum(zeros[after] - times, times - zeros[after - 1])
+    return scales[distances.argmax()]

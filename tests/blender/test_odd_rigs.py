@@ -1,0 +1,141 @@
+"""Characters whose bones are not laid out as a body is, judged by their deformed meshes."""
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Vector
+
+from animatica import Progress, read
+from animatica.blender import sample
+from animatica.blender.building import add_action
+from animatica.blender.targets import Target, rest_skeleton
+from animatica.body.humanoid import Humanoid
+from animatica.formats.options import ReadOptions, WriteOptions
+from animatica.motion import space
+from animatica.synthesis import example_walk
+from animatica.tasks.delivering import Delivery, Rig
+from animatica.tasks.pairing import deliver_pair
+from animatica.tasks.worker import Worker
+
+from ..support import characters, people, rigs, viewport
+
+WALK = example_walk(seconds=1)
+FRAMES = range(1, len(WALK) + 1, 3)
+ROWS = characters.bone_rows()
+ENDS = {name: (Vector(head), Vector(tail)) for name, _, head, tail in ROWS}
+
+
+def walk(armature):
+    """Retarget the walk onto a rig, and return the notes."""
+    return add_action(Target.of(armature, {}).receive(WALK), armature, 1).notes
+
+
+@pytest.fixture(scope="module")
+def plain():
+    """The skin of an ordinary character on that walk."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.render.fps = 30
+    walk(characters.character())
+    return characters.skin_points(FRAMES)
+
+
+def assert_walks_like(plain, within=0.002):
+    shown = characters.skin_points(FRAMES)
+    for name, points in plain.items():
+        assert np.abs(shown[name].mean(axis=1) - points.mean(axis=1)).max() < within, name
+
+
+@pytest.mark.parametrize(("bone", "child"), [("Arm", "Forearm"), ("Shin", "Foot")])
+@pytest.mark.parametrize("suffix", ["_twist", "2"])
+def test_a_twist_bone_at_a_limbs_joint_does_not_take_its_role(plain, scene, bone, child, suffix):
+    rows = list(ROWS)
+    for side in "LR":
+        head, tail = ENDS[f"{bone}.{side}"]
+        twist = f"{bone}{suffix}.{side}"
+        at = [row[0] for row in rows].index(f"{child}.{side}")
+        rows.insert(at, (twist, f"{bone}.{side}", head, head.lerp(tail, 0.5)))
+        rows = characters.reparented(rows, {f"{child}.{side}": twist})
+    armature = characters.character(rows)
+    nameless = people.scrambled(Target.of(armature, {}).receive(WALK)).skeleton
+    assert Humanoid.of(nameless).roles == Humanoid.of(rest_skeleton(armature)).roles
+    assert f"{bone}.L" in Humanoid.of(rest_skeleton(armature)).role_names.values()
+    walk(armature)
+    assert_walks_like(plain)
+
+
+@pytest.mark.parametrize("scale", [(-1, -1, -1), (-1, 1, 1), (1, -1, 1), (2, 2, 2)])
+@pytest.mark.parametrize("keyed", [False, True])
+def test_a_scale_that_is_part_of_the_rig_is_kept(plain, scene, scale, keyed):
+    """The right arm is built mirrored or shrunk, and its pose scale puts it where it belongs."""
+    arm = ["Collar.R", "Arm.R", "Forearm.R", "Hand.R"]
+    collar = rigs.build(ROWS, name="Probe").data.bones["Collar.R"].matrix_local.copy()
+    undo = collar @ type(collar).Diagonal([*(1 / s for s in scale), 1]) @ collar.inverted()
+    rows = [
+        (name, parent, *(undo @ end for end in ENDS[name]))
+        if name in arm
+        else (name, parent, *ends)
+        for name, parent, *ends in ROWS
+    ]
+    armature = rigs.build([row if row[0] != "Collar.R" else ROWS[rows.index(row)] for row in rows])
+    characters.add_boxes(armature, rows)
+    armature.pose.bones["Collar.R"].scale = scale
+    if keyed:
+        rigs.key(armature.pose.bones["Collar.R"], "scale", {1: scale, 9: scale})
+    assert walk(armature) == ()
+    assert_walks_like(plain)
+    clip = sample(armature)
+    assert clip.notes == ()
+    assert viewport.error(armature, clip)[0] < 1
+
+
+@pytest.mark.parametrize("handle_height", [0.08, 0.0])
+def test_skinned_feet_under_ik_handles_belong_to_the_body(scene, tmp_path, handle_height):
+    handles = [("Root", None, (0, 0, 0), (0, 0.2, 0))]
+    for side in "LR":
+        place = Vector((*ENDS[f"Foot.{side}"][0][:2], handle_height))
+        handles.append((f"FootIK.{side}", "Root", place, place + Vector((0, 0.1, 0))))
+    parents = {"Hips": "Root", "Foot.L": "FootIK.L", "Foot.R": "FootIK.R"}
+    armature = characters.character(
+        handles + characters.reparented(ROWS, parents), helpers=[row[0] for row in handles]
+    )
+    bones = armature.pose.bones
+    for side in "LR":
+        rigs.constrain(bones[f"Shin.{side}"], "IK", armature, f"Foot.{side}", chain_count=2)
+        rigs.key_turns(bones[f"FootIK.{side}"], {1: (0, 0, 0), 20: (0.6, 0, 0)})
+    rigs.key(bones["Hips"], "location", {1: (0, -0.05, 0), 20: (0, -0.3, 0)})
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "rig.glb"))
+    clip = read(tmp_path / "rig.glb")
+    roles = Humanoid.of(clip).role_names
+    assert (roles["leftFoot"], roles["rightToes"]) == ("Foot.L", "Toe.R")
+    assert clip.translations is None
+
+
+def on_ik_handles():
+    """No mesh, no toes, and IK handles that are deform bones under a floor bone."""
+    rows = [*characters.bone_rows(toes=False), ("Floor", None, (0, 0, 0), (0, 0.2, 0))]
+    for side in "LR":
+        ankle = ENDS[f"Foot.{side}"][0]
+        rows.append((f"LegTarget.{side}", "Floor", ankle, ankle + Vector((0, 0.1, 0))))
+    armature = rigs.build(rows)
+    for side in "LR":
+        shin = armature.pose.bones[f"Shin.{side}"]
+        rigs.constrain(shin, "IK", armature, f"LegTarget.{side}", chain_count=2)
+    return armature
+
+
+def test_a_floor_bone_is_no_toe(scene):
+    skeleton = rest_skeleton(on_ik_handles())
+    assert set(skeleton.names) == {row[0] for row in characters.bone_rows(toes=False)}
+    assert "leftToes" not in Humanoid.of(skeleton).roles
+
+
+def test_two_people_on_bare_armatures_stay_in_place(tmp_path):
+    pair = [space.shifted(example_walk(seconds=3), np.array([x, 0, 0])) for x in (-1, 1)]
+    path = tmp_path / "pair.blend"
+    with Worker() as worker:
+        delivery = Delivery(path, WriteOptions(), Rig("soma30", ReadOptions()), travel="in_place")
+        deliver_pair(delivery, pair, worker, Progress())
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    hips = np.array([viewport.shown(rig, (1, 45, 90))[:, 0, :3, 3] for rig in bpy.data.objects])
+    assert np.ptp(hips, axis=1).max() < 0.1
+    assert sorted(hips[:, 0, 0]) == pytest.approx([-1, 1], abs=0.1)

@@ -1,0 +1,150 @@
+"""Files whose nodes stand in no rest pose, and files that declare their humanoid."""
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Quaternion
+
+from animatica import Clip, check, read, retarget, write
+from animatica.blender import bake, sample
+from animatica.blender.targets import Target
+from animatica.body.humanoid import Humanoid
+from animatica.cli import main
+from animatica.synthesis import example_walk
+
+from ..support import characters, people, rigs
+
+# Degrees about the world's X axis, by which bones are turned from the T-pose.
+POSES = {
+    "stride": {"Thigh.R": -15, "Shin.R": 70, "Foot.R": 10},
+    "crouch": {"Hips": 75, "Thigh.L": -110, "Thigh.R": -110, "Shin.L": 50, "Shin.R": 50},
+    "bow": {"Spine": 30, "Neck": 25},
+}
+
+
+@pytest.fixture
+def walking(scene):
+    armature = characters.character()
+    bake(Target.of(armature, {}).receive(example_walk(seconds=2)), armature, start=1)
+    return armature
+
+
+def save_skinless(armature, path, pose):
+    """As converters write an animation alone: with no skin, and the nodes left in some pose."""
+
+    def change(document):
+        del document["skins"], document["meshes"]
+        for node in document["nodes"]:
+            node.pop("skin", None), node.pop("mesh", None)
+            if node["name"] in pose:
+                rest = armature.data.bones[node["name"]].matrix_local.to_quaternion()
+                turn = Quaternion((1, 0, 0), np.radians(pose[node["name"]]))
+                x, y, z, w = node.get("rotation", (0, 0, 0, 1))
+                turn = Quaternion((w, x, y, z)) @ rest.inverted() @ turn @ rest
+                node["rotation"] = [turn.x, turn.y, turn.z, turn.w]
+
+    return characters.save_glb(path, change)
+
+
+@pytest.mark.parametrize("pose", POSES)
+def test_a_skinless_clip_is_the_same_whatever_pose_its_nodes_are_in(walking, tmp_path, pose):
+    right = read(save_skinless(walking, tmp_path / "t_pose.glb", {}))
+    found = read(save_skinless(walking, tmp_path / "posed.glb", POSES[pose]))
+    assert "worked out" not in " ".join(right.notes)
+    assert "worked out" in " ".join(found.notes)
+    assert found.positions() == pytest.approx(right.positions(), abs=1e-4)
+    assert Humanoid.of(found).role_names == Humanoid.of(right).role_names
+    assert check(found) == check(right) == []
+    apart = retarget(found, "soma30").positions() - retarget(right, "soma30").positions()
+    assert np.linalg.norm(apart, axis=-1).mean() < 0.02
+
+
+def test_an_fbx_with_no_mesh_that_rests_mid_stride_has_no_false_defects(walking, tmp_path):
+    bpy.data.objects.remove(bpy.data.objects["Body"])
+    lifted = sample(walking).positions()[..., 1].min(axis=1).argmin()
+    bpy.context.scene.frame_end = 60
+    bpy.context.scene.frame_set(int(lifted) + 8)
+    bpy.ops.export_scene.fbx(filepath=str(tmp_path / "walk.fbx"), add_leaf_bones=False)
+    clip = sample(rigs.open_file(tmp_path / "walk.fbx"))
+    feet = clip.skeleton.rest_positions[[clip.skeleton.index(f"Foot.{side}") for side in "LR"]]
+    assert np.linalg.norm((feet[0] - feet[1])[1:]) > 0.2
+    assert check(clip) == []
+
+
+def test_a_skinless_file_gets_its_take_on_a_bare_skeleton(walking, tmp_path):
+    source, output = save_skinless(walking, tmp_path / "walk.glb", {}), tmp_path / "take.glb"
+    assert main(["send", str(source), "-o", str(output), "--duration", "45"]) == 0
+    assert len(read(output)) == 45
+    assert set(read(output).skeleton.names) == set(read(source).skeleton.names)
+
+
+def test_a_node_that_grows_from_nothing_is_read_at_full_size(walking, tmp_path):
+    right = read(characters.save_glb(tmp_path / "plain.glb"))
+    rigs.key(walking, "scale", {1: (0, 0, 0), 6: (1, 1, 1)})
+    found = read(characters.save_glb(tmp_path / "spawns.glb"))
+    assert found.positions() == pytest.approx(right.positions(), abs=1e-4)
+    assert "'Rig' reaches 0" in " ".join(found.notes)
+
+
+# The structure alone would make "Head" the head, and "Neck" the neck.
+DECLARED = {"hips": "Hips", "spine": "Spine", "head": "Neck"} | {
+    side + part: f"{bone}.{side[0].upper()}"
+    for side in ("left", "right")
+    for part, bone in zip(
+        people.PARTS, ("Arm", "Forearm", "Hand", "Thigh", "Shin", "Foot"), strict=True
+    )
+}
+
+
+def declare(document, extension, roles=DECLARED):
+    nodes = {role: characters.node_named(document, name) for role, name in roles.items()}
+    if extension == "VRM":
+        bones = [{"bone": role, "node": node} for role, node in nodes.items()]
+    else:
+        bones = {role: {"node": node} for role, node in nodes.items()}
+    document["extensions"] = {extension: {"humanoid": {"humanBones": bones}}}
+    document["extensionsUsed"] = [extension]
+
+
+@pytest.mark.parametrize("extension", ["VRM", "VRMC_vrm"])
+def test_a_vrm_is_read_with_its_own_map_under_the_users(walking, tmp_path, extension):
+    path = characters.save_glb(tmp_path / "avatar.vrm", lambda d: declare(d, extension))
+    assert Humanoid.of(read(path)).role_names == DECLARED
+    corrected = Humanoid.of(read(path, roles={"neck": "Neck", "head": "Head"})).role_names
+    assert corrected == DECLARED | {"neck": "Neck", "head": "Head"}
+
+
+def test_a_vrm_as_a_character_moves_the_bones_that_it_declares(scene, tmp_path):
+    characters.character()
+    avatar = characters.save_glb(tmp_path / "avatar.vrm", lambda d: declare(d, "VRMC_vrm"))
+    write(example_walk(seconds=1), walk := tmp_path / "walk.json")
+    assert main(["retarget", str(walk), "--to", str(avatar), "-o", str(tmp_path / "t.blend")]) == 0
+    keyed = rigs.keyed_bones(rigs.open_file(tmp_path / "t.blend").animation_data.action)
+    assert keyed >= set(DECLARED.values())
+    assert "Toe.L" not in keyed  # it would have been found, but the map leaves it out
+    assert "Body" in bpy.data.objects
+
+
+def test_a_vrma_that_keys_one_arm_has_the_whole_body(scene, tmp_path):
+    armature = rigs.build(characters.bone_rows())
+    rigs.key_turns(armature.pose.bones["Arm.R"], {1: (0, 0, 0), 20: (1, 0, 0)})
+
+    def change(document):
+        del document["skins"]
+        arm, (animation,) = characters.node_named(document, "Arm.R"), document["animations"]
+        animation["channels"] = [c for c in animation["channels"] if c["target"]["node"] == arm]
+        declare(document, "VRMC_vrm_animation")
+
+    clip = read(characters.save_glb(tmp_path / "wave.vrma", change))
+    assert len(clip.skeleton) == len(armature.data.bones)
+    assert Humanoid.of(clip).role_names == DECLARED
+    still = clip.positions() - Clip.at_rest(clip.skeleton).positions()
+    moved = {clip.skeleton.names[j] for j in np.flatnonzero(np.abs(still).max(axis=(0, 2)) > 1e-3)}
+    assert moved == {"Forearm.R", "Hand.R"}
+
+
+def test_a_declared_map_that_makes_no_body_is_left_with_a_note(walking, tmp_path):
+    wrong = DECLARED | {"leftHand": "Toe.L"}
+    clip = read(characters.save_glb(tmp_path / "a.vrm", lambda d: declare(d, "VRMC_vrm", wrong)))
+    assert Humanoid.of(clip).role_names["leftHand"] == "Hand.L"
+    assert "own humanoid map is not used" in " ".join(clip.notes)
