@@ -25,6 +25,14 @@ def slot_of(player: Any) -> Any:
     return player.action_slot if HAS_SLOTS else None
 
 
+def assigned_slot(animation: Any) -> Any:
+    """As `slot_of`, but in NLA tweak mode the slot of the action that is set aside."""
+    if not (HAS_SLOTS and animation.use_tweak_mode):
+        return slot_of(animation)
+    action, handle = animation.action_tweak_storage, animation.action_slot_handle_tweak_storage
+    return next((s for s in action.slots if s.handle == handle), None) if action else None
+
+
 def slot_name(slot: Any) -> str:
     return slot.identifier if slot else ""
 
@@ -34,6 +42,16 @@ def assign(animation: Any, action: Action | None, slot: str) -> None:
     animation.action = action
     if HAS_SLOTS and action:
         animation.action_slot = next((s for s in slots(action) if s.identifier == slot), None)
+
+
+def last_slot(animation: Any) -> str | None:
+    """The slot name that Blender remembers, and looks for in the next action that is assigned."""
+    return animation.last_slot_identifier if HAS_SLOTS and animation else None
+
+
+def set_last_slot(animation: Any, name: str | None) -> None:
+    if HAS_SLOTS and name is not None:
+        animation.last_slot_identifier = name
 
 
 def curves(action: Any, slot: Any) -> Any:
