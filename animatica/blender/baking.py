@@ -16,9 +16,17 @@ from ..words import listed
 from . import timeline
 from .keys import Keys
 from .landing import Landing
-from .playback import OVERWRITTEN, Playback, live_strips, overwritten_by, strip_paths, touched_by
+from .playback import (
+    OVERWRITTEN,
+    Playback,
+    live_strips,
+    overwritten_by,
+    require_editable,
+    strip_paths,
+    touched_by,
+)
 from .rig import Rig
-from .stage import posed
+from .state import SavedPlayback, posed
 from .values import write_values
 
 NOTES = "animatica_notes"
@@ -26,10 +34,10 @@ NOTES = "animatica_notes"
 
 @dataclass(frozen=True)
 class Baked:
-    """The new action, and what the rig played before, from which `before.apply` restores it."""
+    """The new action, and what the rig played before, which `before.restore` brings back."""
 
     action: Action
-    before: Playback
+    before: SavedPlayback
     notes: tuple[str, ...]
 
 
@@ -60,8 +68,12 @@ def bake_take(
     name: str | None,
     progress: Progress,
     base: Playback | None = None,
+    protect: bool = True,
 ) -> Baked:
-    """`bake`, on top of `base` if given, else of what plays now. On failure nothing has changed."""
+    """`bake`, on top of `base` if given, else of what plays now. On failure nothing has changed.
+
+    With `protect`, the action that played until now gets a fake user.
+    """
     if travel not in TRAVEL:
         raise AnimaticaError(f"travel must be one of {listed(TRAVEL)}, not {travel!r}")
     if not isinstance(clip, Clip):
@@ -71,6 +83,7 @@ def bake_take(
     at_rest = getattr(getattr(armature, "data", None), "pose_position", "") == "REST"
     with posed(armature):
         rig = Rig.of(armature)
+        require_editable(armature)
         _check_joints(clip, rig, armature.name)
         rate = timeline.scene_rate(timeline.scene_of(armature))
         notes = (
@@ -87,7 +100,9 @@ def bake_take(
         landing = Landing(armature, rig, take, frames, travel, on_top, progress)
         notes += landing.notes
 
-        present = Playback.of(armature, {track.path for track in landing.tracks} | touched_by(base))
+        present = SavedPlayback.save(
+            armature, {track.path for track in landing.tracks} | touched_by(base)
+        )
         animated = touched_by(replace(base, values={})) | strip_paths(armature)
         found = present.values | base.values
         unanimated = {t.path: found[t.path] for t in landing.tracks if t.path not in animated}
@@ -102,13 +117,19 @@ def bake_take(
             replace(on_top, action=action, slot=keys.slot).apply(armature)
             landing.confirm()
         except BaseException:
-            present.apply(armature)
+            present.restore(armature)
             bpy.data.actions.remove(keys.action)
             raise
-        if present.action and not present.action.library:  # an unused action would not be saved
-            present.action.use_fake_user = True
+        if protect:
+            protect_action(present.action)
     bpy.context.view_layer.update()
     return Baked(action, present, (*clip.notes, *notes))
+
+
+def protect_action(action: Action | None) -> None:
+    """Give an action a fake user, since Blender does not save one that nothing uses."""
+    if action and not action.library:
+        action.use_fake_user = True
 
 
 def _check_joints(clip: Clip, rig: Rig, name: str) -> None:

@@ -9,7 +9,7 @@ from mathutils.bvhtree import BVHTree
 
 from ..motion import matrices
 from ..motion.arrays import Floats, Ints
-from .stage import frame_kept
+from .state import preserved
 
 
 def _meshes(armature: Object) -> list[Object]:
@@ -39,7 +39,7 @@ def twin(armature: Object) -> Object:
 def mesh_contacts(a: Object, b: Object, frames: Iterable[int]) -> list[int]:
     """The scene frames on which the meshes of two armatures, as they are shown, cut each other."""
     scene, bodies, found = bpy.context.scene, (_meshes(a), _meshes(b)), []
-    with frame_kept(scene):
+    with preserved(scene):
         for frame in frames if all(bodies) else ():
             scene.frame_set(frame)
             (ours, _), (theirs, _) = surfaces = [_surface(body) for body in bodies]

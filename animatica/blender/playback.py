@@ -1,8 +1,7 @@
-"""What an object plays: its action, slot and NLA state, and swapping those for a while."""
+"""What an object plays: its action, slot and NLA state."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +21,8 @@ class Playback:
     """The defaults play an action at full strength over whatever the NLA holds.
 
     `values` are properties to set along with it: an action leaves its last pose in the channels
-    that the next one does not animate.
+    that the next one does not animate. `solo` names the solo NLA track. Track names need not be
+    unique, so `solo_index` says which of the tracks with that name it is.
     """
 
     action: Action | None
@@ -32,40 +32,32 @@ class Playback:
     extrapolation: str = "HOLD"
     use_nla: bool = True
     solo: str | None = None
+    solo_index: int = 0
     tweaking: bool = False
     values: Values = field(default_factory=dict)
 
     @classmethod
-    def of(cls, owner: Object, paths: set[str] | None = None) -> "Playback":
-        """What `owner` plays now, with the present values of `paths`."""
+    def of(cls, owner: Object) -> "Playback":
+        """What `owner` plays now."""
         animation = owner.animation_data
-        values = read_values(owner, paths or ())
         if animation is None:
-            return cls(None, values=values)
-        tweaking = animation.use_tweak_mode
-        if tweaking:  # the tweaked strip's action stands where the real one belongs
-            animation.use_tweak_mode = False
-        playback = cls(
-            animation.action,
-            compat.slot_name(compat.slot_of(animation)),
+            return cls(None)
+        solo = next((track for track in animation.nla_tracks if track.is_solo), None)
+        return cls(
+            assigned_action(owner),
+            compat.slot_name(compat.assigned_slot(animation)),
             animation.action_blend_type,
             animation.action_influence,
             animation.action_extrapolation,
             animation.use_nla,
-            next((track.name for track in animation.nla_tracks if track.is_solo), None),
-            tweaking,
-            values,
+            solo.name if solo else None,
+            _tracks_named(animation, solo.name).index(solo) if solo else 0,
+            animation.use_tweak_mode,
         )
-        if tweaking:
-            animation.use_tweak_mode = True
-        return playback
 
     def apply(self, owner: Object) -> None:
+        require_editable(owner)
         animation: Any = owner.animation_data or owner.animation_data_create()
-        if animation is None or (owner.library and not owner.override_library):
-            raise AnimaticaError(
-                f"{owner.name!r} is linked from another file; make a library override of it first"
-            )
         if animation.use_tweak_mode:
             animation.use_tweak_mode = False
         compat.assign(animation, self.action, self.slot)
@@ -74,11 +66,34 @@ class Playback:
         animation.action_extrapolation = self.extrapolation
         animation.use_nla = self.use_nla
         for track in animation.nla_tracks:
-            if track.is_solo != (track.name == self.solo):
-                track.is_solo = track.name == self.solo
+            if track.is_solo:
+                track.is_solo = False
+        namesakes = _tracks_named(animation, self.solo)
+        if self.solo_index < len(namesakes):
+            namesakes[self.solo_index].is_solo = True
         if self.tweaking:
             animation.use_tweak_mode = True
         write_values(owner, self.values)
+
+
+def _tracks_named(animation: Any, name: str | None) -> list[Any]:
+    return [track for track in animation.nla_tracks if track.name == name]
+
+
+def require_editable(owner: Object) -> None:
+    """Refuse an object whose animation cannot be changed in this file."""
+    if owner.library and not owner.override_library:
+        raise AnimaticaError(
+            f"{owner.name!r} is linked from another file; make a library override of it first"
+        )
+
+
+def assigned_action(owner: Any) -> Action | None:
+    """The active action. In NLA tweak mode, the one that is set aside for the tweaked strip's."""
+    animation = owner.animation_data
+    if animation is None:
+        return None
+    return animation.action_tweak_storage if animation.use_tweak_mode else animation.action
 
 
 def active_curves(owner: Any) -> Any:
@@ -116,10 +131,34 @@ def animated_paths(owner: Any) -> set[str]:
 
 
 def strip_paths(owner: Any) -> set[str]:
-    strips = (strip for strip in live_strips(owner) if strip.action)
-    return {
-        c.data_path for strip in strips for c in compat.curves(strip.action, compat.slot_of(strip))
-    }
+    return {curve.data_path for curve in strip_curves(owner)}
+
+
+def strip_curves(owner: Any) -> Iterator[Any]:
+    """The F-curves of the live strips."""
+    return _curves_of(live_strips(owner))
+
+
+def keyed_paths(owner: Any) -> set[str]:
+    """Every data path that the active action or any NLA strip has a curve for.
+
+    Muted strips count: evaluating the NLA resets their properties to the defaults.
+    """
+    animation = owner.animation_data
+    if animation is None:
+        return set()
+    strips = [strip for track in animation.nla_tracks for strip in track.strips]
+    found = [*active_curves(owner), *_curves_of(strips)]
+    if animation.use_tweak_mode and (action := assigned_action(owner)):
+        found += compat.curves(action, compat.assigned_slot(animation))
+    return {curve.data_path for curve in found}
+
+
+def _curves_of(strips: Iterable[Any]) -> Iterator[Any]:
+    for strip in strips:
+        if strip.action:
+            yield from compat.curves(strip.action, compat.slot_of(strip))
+        yield from _curves_of(strip.strips)  # those of a meta strip
 
 
 def slot_for(armature: Object, action: Action) -> tuple[Any, float]:
@@ -205,36 +244,3 @@ def alone(armature: Object, action: Action) -> Playback:
     return Playback(
         action, compat.slot_name(slot), use_nla=False, values=unanimated_values(armature)
     )
-
-
-@contextmanager
-def swapped(owner: Object, playback: Playback) -> Iterator[None]:
-    """Play something else for a while, then put everything back, unkeyed changes included."""
-    paths = animated_paths(owner) | touched_by(playback)
-    had_animation = owner.animation_data is not None
-    before = Playback.of(owner, paths)
-    playback.apply(owner)
-    try:
-        yield
-    finally:
-        before.apply(owner)
-        if not had_animation:
-            owner.animation_data_clear()
-        # Blender now replays the old action over the pose, so unkeyed changes go back after that.
-        bpy.context.view_layer.update()
-        write_values(owner, before.values)
-
-
-@contextmanager
-def playing(armature: Object, action: Action | None) -> Iterator[None]:
-    """Play one action alone for a while. With None, whatever plays now goes on playing."""
-    animation = armature.animation_data
-    if action is None or (action == getattr(animation, "action", None) and _moves(armature)):
-        yield
-    else:
-        with swapped(armature, alone(armature, action)):
-            yield
-
-
-def _moves(armature: Object) -> bool:
-    return plays_alone(armature) and bool(active_curves(armature))

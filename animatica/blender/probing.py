@@ -10,9 +10,10 @@ from ..motion import matrices, quat
 from ..motion.arrays import Bools, Floats, length, unit
 from . import channels, compat, timeline
 from .curves import LINEAR
-from .playback import Playback, animated_paths, rest_values, swapped
+from .playback import Playback, animated_paths, rest_values
 from .rig import Rig
 from .stage import staged
+from .state import swapped
 from .values import Values, bone_in, bone_path
 
 _TURN = 0.1  # radians

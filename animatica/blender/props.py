@@ -10,7 +10,7 @@ from ..errors import AnimaticaError
 from ..motion import matrices
 from ..motion.arrays import Floats, length
 from .rig import scene_to_clip
-from .stage import frame_kept
+from .state import preserved
 
 _GROUND_STEP = 0.1  # metres between the points of a ground, at least
 _MOST_GROUND = 12_000  # points
@@ -31,7 +31,7 @@ def track_of(prop: Object, frames: range) -> Floats:
     if not (prop.animation_data or prop.constraints or prop.parent or prop.rigid_body):
         return np.tile(place_of(prop), (len(frames), 1))
     places, scene = [], bpy.context.scene
-    with frame_kept(scene):
+    with preserved(scene):
         for frame in frames:
             scene.frame_set(frame)
             places.append(place_of(prop))

@@ -17,10 +17,10 @@ from ..motion.arrays import Floats
 from ..motion.clip import checked_rate
 from ..progress import Progress
 from . import influences, timeline
-from .playback import active_curves, find_action, live_strips, playing
+from .playback import active_curves, find_action, live_strips
 from .rig import Rig, read_matrices, scene_to_clip
 from .routes import Block, Route
-from .stage import posed
+from .state import playing, posed
 
 
 def sample(

@@ -14,10 +14,9 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ..motion.arrays import Floats
-from .playback import animated_paths
 from .rig import read_matrices
+from .state import preserved
 from .timeline import scene_of
-from .values import read_values, write_values
 
 _NAME = ".Animatica stage"
 
@@ -87,7 +86,7 @@ def staged(armature: Object, isolated: bool) -> Iterator[Stage]:
                 setattr(scene.render, setting, getattr(real.render, setting))
         else:
             scene = real
-            undo.enter_context(frame_kept(scene))
+            undo.enter_context(preserved(scene))
         # A hidden or excluded rig is not evaluated, unless something in view depends on it.
         mesh = bpy.data.meshes.new(_NAME)
         watcher = bpy.data.objects.new(_NAME, mesh)
@@ -97,31 +96,3 @@ def staged(armature: Object, isolated: bool) -> Iterator[Stage]:
         modifier.use_bone_envelopes = True  # depends on every bone, not only on weighted ones
         scene.collection.objects.link(watcher)
         yield Stage(armature, scene)
-
-
-@contextmanager
-def frame_kept(scene: Scene) -> Iterator[None]:
-    """Return to the present frame, and to the unkeyed changes that leaving it wipes out."""
-    frame, subframe = scene.frame_current, scene.frame_subframe
-    animated = [owner for owner in (*scene.objects, *bpy.data.shape_keys) if owner.animation_data]
-    values = [(owner, read_values(owner, animated_paths(owner))) for owner in animated]
-    try:
-        yield
-    finally:
-        scene.frame_set(frame, subframe=subframe)
-        for owner, kept in values:
-            write_values(owner, kept)
-
-
-@contextmanager
-def posed(armature: Object) -> Iterator[None]:
-    """Leave Edit Mode and Rest Position for a while: in neither does Blender work out a pose."""
-    with ExitStack() as undo:
-        data: Any = getattr(armature, "data", None)
-        if getattr(data, "is_editmode", False):
-            bpy.ops.object.mode_set(mode="OBJECT")
-            undo.callback(bpy.ops.object.mode_set, mode="EDIT")
-        if getattr(data, "pose_position", None) == "REST":
-            data.pose_position = "POSE"
-            undo.callback(setattr, data, "pose_position", "REST")
-        yield

@@ -9,9 +9,10 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from .playback import Playback, swapped
+from .playback import Playback
 from .rig import Rig, subtarget
 from .stage import staged
+from .state import swapped
 from .values import bone_in, read_values
 
 _INFLUENCE = re.compile(r'.*\.constraints\[".*"\]\.influence', re.DOTALL)

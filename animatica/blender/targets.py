@@ -19,7 +19,7 @@ from ..retargeting import retarget
 from . import timeline
 from .rig import Rig, scene_to_clip
 from .sampling import sample
-from .stage import posed
+from .state import posed
 
 _MOST_FRAMES = 600  # of a rig's own motion that are sampled to see how it stands
 

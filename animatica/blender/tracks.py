@@ -9,7 +9,8 @@ from bpy.types import Object
 from ..motion.arrays import Floats
 from . import channels
 from .keys import Keys
-from .playback import Playback, swapped
+from .playback import Playback
+from .state import swapped
 from .values import read_values, write_values
 
 
@@ -46,7 +47,7 @@ class Trial:
                 self._armature, self._base, ".Animatica trial", self.frames, splice=False
             )
             self._cleanup.callback(bpy.data.actions.remove, keys.action)
-            trying = replace(self._base, action=keys.action, slot=keys.slot)
+            trying = replace(self._base, action=keys.action, slot=keys.slot, values={})
             self._cleanup.enter_context(swapped(self._armature, trying))
         if track.path not in self.tracks:  # a scene that is being evaluated takes on the new values
             standing = read_values(self._armature, [track.path])

@@ -39,6 +39,9 @@ def read_values(owner: ID, paths: Iterable[str]) -> Values:
             value: Any = owner.path_resolve(path)
         except ValueError:
             continue
+        if isinstance(value, float) and (custom := _custom_property(owner, path)):
+            holder, name = custom
+            value = holder[name]  # `path_resolve` rounds it to 32 bits
         if isinstance(value, bool | int | float | str):
             values[path] = value
         elif hasattr(value, "__len__") and all(isinstance(item, int | float) for item in value):
@@ -51,11 +54,22 @@ def write_values(owner: ID, values: Values) -> None:
     for path, now in read_values(owner, values).items():
         if now == values[path]:
             continue
-        custom = _CUSTOM_PROPERTY.fullmatch(path)
-        holder_path, name = custom.groups() if custom else path.rpartition(".")[::2]
-        holder: Any = owner.path_resolve(holder_path) if holder_path else owner
-        if custom:
-            holder[bpy.utils.unescape_identifier(name)] = values[path]
+        if custom := _custom_property(owner, path):
+            holder, name = custom
+            holder[name] = values[path]
             owner.update_tag()
         else:
-            setattr(holder, name, values[path])
+            holder_path, _, name = path.rpartition(".")
+            setattr(_resolved(owner, holder_path), name, values[path])
+
+
+def _custom_property(owner: ID, path: str) -> tuple[Any, str] | None:
+    """The struct and the name of the custom property at this path, if it leads to one."""
+    found = path.endswith('"]') and _CUSTOM_PROPERTY.fullmatch(path)
+    if not found:
+        return None
+    return _resolved(owner, found[1]), bpy.utils.unescape_identifier(found[2])
+
+
+def _resolved(owner: ID, path: str) -> Any:
+    return owner.path_resolve(path) if path else owner

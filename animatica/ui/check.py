@@ -30,9 +30,8 @@ def _motion(context: Context) -> Reference:
     armature = required_armature(context)
     waiting, source = waiting_take(context, armature), settings_of(context).source
     whole = source not in (None, armature) or (waiting and not waiting.is_repair)
-    return replace(
-        Reference.of(context, armature) if whole else Reference.chosen(context), to_repair=True
-    )
+    motion = Reference.of(context, armature) if whole else Reference.chosen(context)
+    return replace(motion, to_repair=True)
 
 
 def _floor(context: Context) -> float | None:
@@ -107,7 +106,6 @@ def _repair(every: bool, progress: Progress) -> Steps[Report]:
     progress.report(0.95, "Baking the repair")
     yield
     armature, name = motion.armature(), f"{clip.name} repaired".strip()
-    earlier = waiting_take(bpy.context, armature).take if again else None
     baked = takes.land(
         bpy.context,
         armature,
@@ -116,10 +114,10 @@ def _repair(every: bool, progress: Progress) -> Steps[Report]:
         round(frames[0]),
         travel,
         progress,
-        True,
+        is_repair=True,
+        delete_waiting=True,
     )
-    if earlier:
-        bpy.data.actions.remove(earlier)
+    if again:
         baked.action.name = name
     gone = [defect for defect in done.before if not any(map(defect.overlaps, done.after))]
     _list(armature, done.before, frames[0], gone)

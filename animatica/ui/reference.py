@@ -9,9 +9,8 @@ from typing import Any
 import bpy
 from bpy.types import Action, Context, Object
 
-from ..blender.playback import playing, swapped
 from ..blender.sampling import Sampler
-from ..blender.stage import posed
+from ..blender.state import playing, posed, swapped
 from ..blender.targets import Stand, Target, origin_of
 from ..body.humanoid import Humanoid
 from ..errors import Cancelled
@@ -109,7 +108,9 @@ class Reference:
         return replace(self, action_id=None, frames=None, to_repair=True)
 
     def target(self) -> Target:
-        return Target.of(self.armature(), self.roles)
+        """The rig to retarget onto, standing where it did before any waiting take moved it."""
+        with self._playing() as (armature, _):
+            return Target.of(armature, self.roles)
 
     def at_origin(self, clip: Clip) -> Clip:
         """A clip sampled from this rig, as if the rig stood at the origin."""
@@ -127,7 +128,8 @@ class Reference:
             # Another take is made from what a waiting take replaced, and so is another repair.
             action, waiting = self.action(), waiting_take(bpy.context, armature)
             if waiting and waiting.is_repair == self.to_repair:
-                stack.enter_context(swapped(armature, previous_playback(waiting)))
+                if not waiting.set_aside:
+                    stack.enter_context(swapped(armature, previous_playback(waiting)))
             elif waiting:
                 action = None
                 if waiting.set_aside:

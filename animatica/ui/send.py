@@ -7,7 +7,6 @@ from functools import partial
 import bpy
 from bpy.types import Context, Operator
 
-from ..blender.playback import Playback
 from ..errors import AnimaticaError
 from ..files import size_text
 from ..mmcp.client import Answer, Server, models_of
@@ -57,19 +56,24 @@ def _asking(progress: Progress, **changes: object) -> Callable[[list[Staged]], S
     return ask
 
 
-def _send(progress: Progress) -> Steps[Report]:
-    rigs, ask = (
-        [Reference.whole(bpy.context, armature) for armature in cast(bpy.context)],
-        _asking(progress),
-    )
-    seed, staged = settings_of(bpy.context).seed, []
+def _send(progress: Progress, again: bool = False) -> Steps[Report]:
+    """With `again`, the waiting takes are replaced by those of the next seeds."""
+    rigs = [Reference.whole(bpy.context, armature) for armature in cast(bpy.context)]
+    seed, staged = _seed(again), []
+    ask = _asking(progress, seed=seed)
     for rig in rigs:
         staged.append((yield from directing.staged(rig, rig is rigs[0], progress)))
-    return _landed(staged, (yield from ask(staged)), seed, "Send Reference", progress)
+    return _landed(staged, (yield from ask(staged)), seed, "Send Reference", progress, again)
+
+
+def _seed(again: bool) -> int:
+    """The panel's seed, or with `again` the first that the waiting takes have not used."""
+    seed: int = settings_of(bpy.context).seed
+    return seed + len(waiting_cast(bpy.context)) if again else seed
 
 
 def _landed(
-    staged: list[Staged], answer: Answer, seed: int, step: str, progress: Progress
+    staged: list[Staged], answer: Answer, seed: int, step: str, progress: Progress, again: bool
 ) -> Report:
     context, failures, notes = bpy.context, [], list[str]()
     for number, (each, samples) in enumerate(zip(staged, answer.results, strict=True)):
@@ -87,7 +91,14 @@ def _landed(
             ]
             travel = settings_of(context).travel
             baked = takes.land(
-                context, armature, named, each.onto.action(), each.first, travel, progress
+                context,
+                armature,
+                named,
+                each.onto.action(),
+                each.first,
+                travel,
+                progress,
+                delete_waiting=again,
             )
         except AnimaticaError as error:
             failures.append(f"{about}{error}")
@@ -95,6 +106,8 @@ def _landed(
             notes += [about + note for note in (*each.cautions, *baked.notes)]
     if len(failures) == len(staged):
         return Report(sentence(failures[0]), failures[1:], failed=True)
+    if again:
+        settings_of(context).seed = seed
     jobs.push_undo(step)
     if (
         last := max(each.first + each.shot.frames - 1 for each in staged)
@@ -113,15 +126,15 @@ def _in_scene(take: Clip, first: int) -> Clip:
     return take.replace(notes=tuple(later(note, first) for note in take.notes))
 
 
-def _pose(progress: Progress) -> Steps[Report]:
-    settings, ask = settings_of(bpy.context), _asking(progress, loop=False)
-    prompt, seed, frame = settings.shot.pose_prompt, settings.seed, bpy.context.scene.frame_current
-    del settings
+def _pose(progress: Progress, again: bool = False) -> Steps[Report]:
+    prompt, frame = settings_of(bpy.context).shot.pose_prompt, bpy.context.scene.frame_current
+    seed = _seed(again)
+    ask = _asking(progress, loop=False, seed=seed)
     made = yield from directing.standing(
         Reference.whole(bpy.context, required_armature(bpy.context)), frame, progress
     )
     staged = [replace(made, shot=made.shot.pose(prompt))]
-    return _landed(staged, (yield from ask(staged)), seed, "Pose from Text", progress)
+    return _landed(staged, (yield from ask(staged)), seed, "Pose from Text", progress, again)
 
 
 def _redo(progress: Progress) -> Steps[Report]:
@@ -137,11 +150,10 @@ def _redo(progress: Progress) -> Steps[Report]:
     own = made.shot.frames_of(number)
     answer = yield from ask([replace(made, shot=made.shot.redo(take, number))])
     part, armature = _in_scene(answer.takes[0], made.first)[own.start : own.stop], rig.armature()
-    if waiting_take(bpy.context, armature) is None:
+    if (waiting := waiting_take(bpy.context, armature)) is None:
         raise AnimaticaError("the rig no longer plays the take; send the shot again")
-    takes.compare(bpy.context, armature, before=False)
     first = made.first + own.start
-    baked = takes.rework(bpy.context, armature, part, first, Playback.of(armature), progress)
+    baked = takes.rework(bpy.context, armature, part, first, takes.take_playback(waiting), progress)
     settings_of(bpy.context).seed += 1
     jobs.push_undo("Redo Segment")
     return Report(f"Made frames {first} to {first + len(own) - 1} anew", baked.notes)
@@ -191,7 +203,7 @@ class ANIMATICA_REF_OT_connect(jobs.IdleOperator):
 
 
 class ANIMATICA_REF_OT_next_take(Decision):
-    """Discard this take, and make another with the next seed"""
+    """Make another take with the next seed, and discard this one"""
 
     bl_idname = "animatica_ref.next_take"
     bl_label = "Try Another"
@@ -204,13 +216,9 @@ class ANIMATICA_REF_OT_next_take(Decision):
         return "No take is waiting" if is_repair else ""
 
     def execute(self, context: Context) -> set[str]:
-        armatures = waiting_cast(context)
-        span = waiting_take(context, armatures[0]).take.frame_range
+        span = waiting_take(context, chosen_armature(context)).take.frame_range
         was_a_pose = span[1] - span[0] < 0.5 and settings_of(context).shot.pose_prompt
-        for armature in armatures:
-            takes.discard(context, armature)
-        settings_of(context).seed += len(armatures)
-        return jobs.run(self, _pose if was_a_pose else _send)
+        return jobs.run(self, partial(_pose if was_a_pose else _send, again=True))
 
 
 class ANIMATICA_REF_OT_redo_segment(Decision):

@@ -15,7 +15,7 @@ from bpy.props import (
 from bpy.types import Action, Context, Object, PropertyGroup
 
 from ..blender import timeline
-from ..blender.playback import slot_for
+from ..blender.playback import assigned_action, slot_for
 from ..errors import AnimaticaError
 from ..limits import MAX_FRAMES
 from ..mmcp.capabilities import MAX_SAMPLES
@@ -77,13 +77,36 @@ def roles_of(context: Context, armature: Object) -> dict[str, str]:
     return {entry.name: entry.bone for entry in record.entries} if record else {}
 
 
+def settings_of_all(context: Context) -> list[Any]:
+    """The settings of every scene in this file, the current scene's first."""
+    others = [scene for scene in bpy.data.scenes if scene != context.scene and not scene.library]
+    return [scene.animatica_ref for scene in (context.scene, *others)]
+
+
+def take_records(context: Context) -> list[Any]:
+    return [record for settings in settings_of_all(context) for record in settings.takes]
+
+
+def is_waiting(record: Any) -> bool:
+    """Whether the record's rig still plays the take, or what it replaced while that is compared."""
+    if not (record.armature and record.take):
+        return False
+    shown = record.previous if record.set_aside else record.take
+    return bool(assigned_action(record.armature) == shown)
+
+
+def waiting_records(context: Context, armature: Object | None) -> list[Any]:
+    """The records of the take on this armature that is neither kept nor discarded.
+
+    A take waits on its rig, in whichever scene that is seen. Copying a scene copies its records,
+    so there can be several for one take, and they are changed together.
+    """
+    return [r for r in take_records(context) if r.armature == armature and is_waiting(r)]
+
+
 def waiting_take(context: Context, armature: Object | None) -> Any:
-    """The record of a take on this armature that is neither kept nor discarded."""
-    if armature is None or armature.animation_data is None:
-        return None
-    playing = armature.animation_data.action
-    own = (t for t in settings_of(context).takes if t.armature == armature and t.take)
-    return next((t for t in own if playing == (t.previous if t.set_aside else t.take)), None)
+    """One of `waiting_records`, or None."""
+    return next(iter(waiting_records(context, armature)), None)
 
 
 def reference_range(context: Context, armature: Object) -> tuple[float, float]:

@@ -1,15 +1,14 @@
 """A take's time between landing on the rig and being kept or discarded."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import bpy
 from bpy.types import Action, Context, Object
 
 from ..blender import compat, strips
-from ..blender.baking import Baked, bake_take
+from ..blender.baking import Baked, bake_take, protect_action
 from ..blender.playback import (
     OVERWRITTEN,
     Playback,
@@ -18,24 +17,32 @@ from ..blender.playback import (
     overwritten_by,
     slot_for,
 )
+from ..blender.state import SavedPlayback
 from ..blender.timeline import default_range
 from ..blender.values import Values
 from ..motion import Clip
 from ..progress import Progress
-from .settings import settings_of, waiting_take
+from .settings import (
+    is_waiting,
+    settings_of,
+    settings_of_all,
+    take_records,
+    waiting_records,
+    waiting_take,
+)
 
 
-def previous_playback(record: Any) -> Playback:
-    return Playback(record.previous, **json.loads(record.playback))
+def previous_playback(record: Any) -> SavedPlayback:
+    """What the take replaced: as it is now if it is showing, else as it was last shown."""
+    stored = SavedPlayback.from_json(record.previous, record.playback)
+    return SavedPlayback.save(record.armature, stored.values) if record.set_aside else stored
 
 
-def take_playback(record: Any) -> Playback:
-    """Of a take that is set aside."""
-    return Playback(record.take, **json.loads(record.set_aside))
-
-
-def _stored(playback: Playback) -> str:
-    return json.dumps({f.name: getattr(playback, f.name) for f in fields(playback)[1:]})
+def take_playback(record: Any) -> SavedPlayback:
+    """The take: as it is now if it is showing, else as it was last shown."""
+    if record.set_aside:
+        return SavedPlayback.from_json(record.take, record.set_aside)
+    return SavedPlayback.save(record.armature, previous_playback(record).values)
 
 
 def land(
@@ -47,38 +54,48 @@ def land(
     travel: str,
     progress: Progress,
     is_repair: bool = False,
+    delete_waiting: bool = False,
 ) -> Baked:
-    """Bake each sample from frame `first`, and play the first. A waiting take stays in the file.
+    """Bake each sample from frame `first`, and play the first. On failure nothing has changed.
 
-    A repair that is made into a take is thereby kept, and so is a take that is repaired.
+    A take that was waiting stays in the file, unless `delete_waiting`. A repair that is made into
+    a take is thereby kept, and so is a take that is repaired.
     """
-    if (record := waiting_take(context, armature)) and record.is_repair != is_repair:
-        keep(context, armature)
-        reference = None
-    elif record:
-        compare(context, armature, before=False)
     record = waiting_take(context, armature)
-    base = previous_playback(record) if record else Playback.of(armature)
-    protected = (
-        record.previous_was_protected if record else bool(base.action and base.action.use_fake_user)
-    )
-    whole = tuple(record.reference_range) if record else default_range(armature)
+    replaces_waiting = record and record.is_repair == is_repair
+    base: Playback
+    if replaces_waiting:
+        base = previous_playback(record)
+        was_protected, whole = record.previous_was_protected, tuple(record.reference_range)
+    elif record:
+        base, reference = take_playback(record), None
+        was_protected, whole = True, default_range(armature, record.take)
+    else:
+        base = Playback.of(armature)
+        was_protected = bool(base.action and base.action.use_fake_user)
+        whole = default_range(armature)
     over = base
     if reference and reference != base.action:
         chosen = alone(armature, reference)
         over = replace(chosen, use_nla=base.use_nla, values=base.values | chosen.values)
-    baked, *others = _baked(samples, armature, first, travel, progress, over)
+    earlier = waiting_records(context, armature)
+    baked = _baked(samples, armature, first, travel, progress, over)
 
-    _forget(context, armature)
+    before = _with_values_of(base if isinstance(base, SavedPlayback) else baked[0].before, baked)
+    unwanted = record.take if replaces_waiting and delete_waiting else None
+    if record and not replaces_waiting:
+        _mark_kept(context, earlier)
+    _forget(context, armature, delete=unwanted)
+    protect_action(base.action)
     settings_of(context).check.defects.clear()
     record = settings_of(context).takes.add()
-    record.armature, record.take, record.previous = armature, baked.action, base.action
-    for each in (baked, *others) if others else ():
-        record.samples.add().action = each.action
-    before = replace(base, values=baked.before.values | base.values)
-    record.playback, record.is_repair = _stored(before), is_repair
-    record.previous_was_protected, record.reference_range = protected, whole
-    return baked
+    record.armature, record.take, record.previous = armature, baked[0].action, base.action
+    if len(baked) > 1:
+        for each in baked:
+            record.samples.add().action = each.action
+    record.playback, record.is_repair = before.to_json(), is_repair
+    record.previous_was_protected, record.reference_range = was_protected, whole
+    return baked[0]
 
 
 def _baked(
@@ -89,21 +106,34 @@ def _baked(
     progress: Progress,
     over: Playback,
 ) -> list[Baked]:
-    """All or none."""
+    """Bake every sample, or on failure none. The first one plays."""
     done: list[Baked] = []
     try:
         for sample in samples:
             if done:
-                done[-1].before.apply(armature)
-            done.append(bake_take(sample, armature, first, travel, None, progress, over))
+                done[-1].before.restore(armature)
+            done.append(
+                bake_take(sample, armature, first, travel, None, progress, over, protect=False)
+            )
     except BaseException:
         bpy.data.batch_remove([each.action for each in done])
-        if done:
-            done[0].before.apply(armature)
         raise
     if len(done) > 1:
-        replace(Playback.of(armature), action=done[0].action).apply(armature)
+        _play(armature, done[0].action)
     return done
+
+
+def _with_values_of(saved: SavedPlayback, baked: Sequence[Baked]) -> SavedPlayback:
+    """`saved`, with the old values of any further properties that these bakes have keyed."""
+    values = saved.values
+    for each in baked:
+        values = each.before.values | values
+    return replace(saved, values=values)
+
+
+def _play(armature: Object, sample: Action) -> None:
+    replace(Playback.of(armature), action=sample).apply(armature)
+    bpy.context.view_layer.update()
 
 
 def shown_sample(record: Any) -> int:
@@ -113,90 +143,98 @@ def shown_sample(record: Any) -> int:
 def flip(context: Context, armature: Object, step: int) -> None:
     """Play another of the waiting take's samples."""
     compare(context, armature, before=False)
-    record = waiting_take(context, armature)
-    if actions := [sample.action for sample in record.samples if sample.action]:
-        record.take = actions[(actions.index(record.take) + step) % len(actions)]
-        replace(Playback.of(armature), action=record.take).apply(armature)
+    records = waiting_records(context, armature)
+    if actions := [sample.action for sample in records[0].samples if sample.action]:
+        chosen = actions[(actions.index(records[0].take) + step) % len(actions)]
+        for record in records:
+            record.take = chosen
+        _play(armature, chosen)
 
 
 def rework(
     context: Context, armature: Object, part: Clip, first: int, over: Playback, progress: Progress
 ) -> Baked:
     """Bake some frames over the waiting take or what it replaced. The result waits in its place."""
-    compare(context, armature, before=False)
-    record = waiting_take(context, armature)
-    old, travel = record.take, settings_of(context).travel
-    name, span = old.name, tuple(old.frame_range)
-    baked = bake_take(part, armature, first, travel, name, progress, over)
-    for sample in record.samples:
-        sample.action = baked.action if sample.action == old else sample.action
-    record.take, baked.action.frame_range = baked.action, span
+    records = waiting_records(context, armature)
+    old, previous = records[0].take, previous_playback(records[0])
+    name, travel = old.name, settings_of(context).travel
+    baked = bake_take(part, armature, first, travel, name, progress, over, protect=False)
+    baked.action.frame_range = old.frame_range
+    for record in records:
+        for sample in record.samples:
+            if sample.action == old:
+                sample.action = baked.action
+        record.take, record.set_aside = baked.action, ""
+        record.playback = _with_values_of(previous, [baked]).to_json()
     _delete(old)
     baked.action.name = name
     return baked
 
 
-def _delete(action: Action) -> None:
-    compat.drop_stale_copy(bpy.context.scene, "animatica_ref")
-    if action.users <= action.use_fake_user:  # unless it has been put to use elsewhere meanwhile
-        bpy.data.actions.remove(action)
-
-
-def _drop_other_samples(record: Any) -> None:
-    others = [each.action for each in record.samples if each.action not in (None, record.take)]
-    record.samples.clear()
-    for action in others:
-        _delete(action)
-
-
 def compare(context: Context, armature: Object, before: bool) -> None:
-    """Play the waiting take, or what it replaced."""
-    record = waiting_take(context, armature)
-    if before and not record.set_aside:
-        previous = previous_playback(record)
-        record.set_aside = _stored(Playback.of(armature, set(previous.values)))
-        previous.apply(armature)
-    elif record.set_aside and not before:
-        take_playback(record).apply(armature)
-        record.set_aside = ""
+    """Play the waiting take, or what it replaced. Each keeps its own unkeyed changes."""
+    records = waiting_records(context, armature)
+    if before == bool(records[0].set_aside):
+        return
+    previous, take = previous_playback(records[0]), take_playback(records[0])
+    for record in records:
+        record.playback = previous.to_json()
+        record.set_aside = take.to_json() if before else ""
+    (previous if before else take).restore(armature)
 
 
 def keep(context: Context, armature: Object) -> None:
     compare(context, armature, before=False)
-    record, settings = waiting_take(context, armature), settings_of(context)
-    record.take.use_fake_user = True
-    _drop_other_samples(record)
-    for index in reversed(range(len(settings.check.defects))):
-        if settings.check.defects[index].repaired:
-            settings.check.defects.remove(index)
-    if record.is_repair and settings.action and not settings.source:
-        settings.action = record.take
+    _mark_kept(context, waiting_records(context, armature))
     _forget(context, armature)
+
+
+def _mark_kept(context: Context, records: list[Any]) -> None:
+    """Protect a take and what it replaced for good, and drop the defects that it has repaired."""
+    protect_action(records[0].take)
+    for other in take_records(context):
+        if other.previous == records[0].previous:
+            other.previous_was_protected = True
+    for record in records:
+        settings = record.id_data.animatica_ref
+        for index in reversed(range(len(settings.check.defects))):
+            if settings.check.defects[index].repaired:
+                settings.check.defects.remove(index)
+        if record.is_repair and settings.action and not settings.source:
+            settings.action = record.take
 
 
 def keep_as_strip(context: Context, armature: Object, blend: int) -> None:
     """The take on a new top track, over what the rig played before."""
     compare(context, armature, before=False)
-    record = waiting_take(context, armature)
-    take, previous = Playback.of(armature), previous_playback(record)
+    take, previous = Playback.of(armature), previous_playback(waiting_take(context, armature))
     keep(context, armature)
     strips.lay_over(armature, take, previous, blend)
 
 
 def discard(context: Context, armature: Object) -> None:
-    record = waiting_take(context, armature)
-    _drop_other_samples(record)
-    take, previous, protected = record.take, record.previous, record.previous_was_protected
-    previous_playback(record).apply(armature)
-    defects = settings_of(context).check.defects
-    if record.is_repair:
-        defects.foreach_set("repaired", [False] * len(defects))
-    else:
-        defects.clear()
-    _forget(context, armature)
-    if previous and not previous.library:
-        previous.use_fake_user = protected
-    _delete(take)
+    records = waiting_records(context, armature)
+    take, was_protected = records[0].take, records[0].previous_was_protected
+    previous = previous_playback(records[0])
+    for record in records:
+        defects = record.id_data.animatica_ref.check.defects
+        if record.is_repair:
+            defects.foreach_set("repaired", [False] * len(defects))
+        else:
+            defects.clear()
+    previous.restore(armature)
+    _forget(context, armature, delete=take)
+    if previous.action and not previous.action.library and not was_protected:
+        _unprotect(context, previous.action)
+
+
+def _unprotect(context: Context, action: Action) -> None:
+    """Remove the fake user that a take gave an action, or leave that to the last take over it."""
+    sharing = [r for r in take_records(context) if r.previous == action and is_waiting(r)]
+    for record in sharing:
+        record.previous_was_protected = False
+    if not sharing:
+        action.use_fake_user = False
 
 
 def displaced(armature: Object) -> Values:
@@ -209,11 +247,27 @@ def displaced(armature: Object) -> Values:
     return {path: value for path, value in values.items() if path not in animated}
 
 
-def _forget(context: Context, armature: Object) -> None:
-    takes = settings_of(context).takes
-    for index in reversed(range(len(takes))):
-        if takes[index].armature in (armature, None):
-            if takes[index].take and takes[index].take != armature.animation_data.action:
-                takes[index].take.use_fake_user = True
-            _drop_other_samples(takes[index])
-            takes.remove(index)
+def _forget(context: Context, armature: Object, delete: Action | None = None) -> None:
+    """Remove the records of this armature, and of deleted ones, from every scene.
+
+    Their takes stay in the file, except for `delete`. Samples that were not chosen are deleted.
+    """
+    unwanted = {delete}
+    for settings in settings_of_all(context):
+        for index in reversed(range(len(settings.takes))):
+            record = settings.takes[index]
+            if record.armature in (armature, None):
+                if record.take != delete:
+                    protect_action(record.take)
+                unwanted.update(sample.action for sample in record.samples)
+                settings.takes.remove(index)
+    for action in filter(None, unwanted):
+        _delete(action)
+
+
+def _delete(action: Action) -> None:
+    """Delete an action, unless it has been kept or put to use elsewhere meanwhile."""
+    for scene in bpy.data.scenes:
+        compat.drop_stale_copy(scene, "animatica_ref")
+    if not action.users:  # a fake user counts
+        bpy.data.actions.remove(action)

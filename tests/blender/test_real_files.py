@@ -10,7 +10,8 @@ from mathutils import Matrix
 
 from animatica import generate, read, write
 from animatica.blender import bake, sample
-from animatica.blender.playback import actions_for, playing
+from animatica.blender.playback import actions_for
+from animatica.blender.state import playing
 
 from ..support import rigs, slow, viewport
 from ..support.clips import gap

@@ -10,7 +10,7 @@ import pytest
 
 from animatica import AnimaticaError, Progress, read, write
 from animatica.blender import bake, sample, scene_files
-from animatica.blender.playback import playing
+from animatica.blender.state import playing
 from animatica.formats.options import ReadOptions
 from animatica.motion import quat
 from animatica.synthesis import example_walk
