@@ -1,6 +1,6 @@
 """Lands a take on a rig: tries keys in a scratch action until Blender shows the take."""
 
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from itertools import compress
 
@@ -23,6 +23,7 @@ from .solving import Solver
 from .stage import spot_frames, staged
 from .tracks import Track, Trial, rotation_track
 from .values import bone_path
+from .zero_scale import at_full_size
 
 _CLOSE = 2e-4  # metres: a channel that misses by less stays as it is
 _LANDED = 2e-3  # metres: a joint that misses by more is shifted into place
@@ -64,6 +65,7 @@ class Landing:
         self._isolated = not influences.needs_its_scene(armature)
         with ExitStack() as cleanup:
             self._trial = Trial(armature, base, frames, cleanup)
+            cleanup.enter_context(self._full_size())
             progress.report(0.0, "Finding the rig's controls")
             self._controls = find_controls(
                 armature, rig, take.skeleton, self._joints, self._isolated
@@ -71,6 +73,10 @@ class Landing:
             self._stage = cleanup.enter_context(staged(armature, self._isolated))
             self.notes = self._land(travel)
         self.tracks = list(self._trial.tracks.values())
+
+    def _full_size(self) -> AbstractContextManager[object]:
+        """Bones of fixed length are solved at full size. Translations already include any scale."""
+        return at_full_size(self._armature) if self._take.translations is None else nullcontext()
 
     def _land(self, travel: str) -> list[str]:
         for path, setting in self._controls.switches.items():
@@ -217,7 +223,7 @@ class Landing:
     def confirm(self) -> None:
         """With the finished action playing, check a few frames in Blender's own evaluation."""
         spots = spot_frames(len(self._frames))
-        with staged(self._armature, self._isolated) as stage:
+        with self._full_size(), staged(self._armature, self._isolated) as stage:
             poses = Evaluated(self._rig, stage.poses(self._frames[spots])[1])
         poses.prepare(list(self._joints))
         distances, angles = self._measure(poses, spots)

@@ -1,7 +1,7 @@
 """The panel's choice of motion, and sampling it a slice at a time."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from bpy.types import Action, Context, Object
 from ..blender.sampling import Sampler
 from ..blender.state import playing, posed, swapped
 from ..blender.targets import Stand, Target, origin_of
+from ..blender.zero_scale import at_full_size
 from ..body.humanoid import Humanoid
 from ..errors import Cancelled
 from ..formats.options import ReadOptions
@@ -39,6 +40,7 @@ class Reference:
     bones: tuple[str, ...] = ()
     to_repair: bool = False
     may_be_still: bool = False
+    full_size: bool = True  # sample as if no bone were scaled to zero
 
     @classmethod
     def of(cls, context: Context, armature: Object) -> "Reference":
@@ -77,12 +79,15 @@ class Reference:
         """The clip, and the first and last frame that it was taken from."""
         sampler = None
         while True:
-            with self._playing() as (armature, action):
+            with (
+                self._playing() as (armature, action),
+                at_full_size(armature) if self.full_size else nullcontext([]) as notes,
+            ):
                 sampler = sampler or Sampler(
                     armature, self.frames, action, None, self.root, self.bones
                 )
                 if sampler.advance(armature, _SLICE, progress):
-                    clip = sampler.clip(armature, self.may_be_still)
+                    clip = sampler.clip(armature, self.may_be_still).noting(*notes)
                     clip = clip.replace(skeleton=clip.skeleton.with_roles(self.roles))
                     return clip, (sampler.frames[0], sampler.frames[-1])
             yield
