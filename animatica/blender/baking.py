@@ -113,9 +113,9 @@ def bake_take(
                 track.write(keys)
             action = keys.finish()
             action[OVERWRITTEN] = json.dumps(overwritten_by(base.action) | unanimated)
-            action[NOTES] = "\n".join((*clip.notes, *notes))
             replace(on_top, action=action, slot=keys.slot).apply(armature)
-            landing.confirm()
+            notes += landing.confirm()
+            action[NOTES] = "\n".join((*clip.notes, *notes))
         except BaseException:
             present.restore(armature)
             bpy.data.actions.remove(keys.action)
@@ -133,10 +133,13 @@ def protect_action(action: Action | None) -> None:
 
 
 def _check_joints(clip: Clip, rig: Rig, name: str) -> None:
-    wanted = [joint for joint in clip.skeleton.names if joint not in clip.resting]
-    if missing := [joint for joint in (clip.skeleton.names[0], *wanted) if joint not in rig.index]:
+    root, *others = clip.skeleton.names
+    wanted = [joint for joint in others if joint not in clip.resting]
+    if not rig.object_is_pelvis:
+        wanted.insert(0, root)
+    if missing := [joint for joint in wanted if joint not in rig.index]:
         raise AnimaticaError(
-            f"armature {name!r} has no bones {listed(dict.fromkeys(missing))}; "
+            f"armature {name!r} has no bones {listed(missing)}; "
             "bake onto the rig that the take was made for"
         )
 

@@ -13,6 +13,7 @@ from .baking import Baked, bake_take
 from .playback import Playback, unanimated_values
 from .rest_pose import rest_scale_values
 from .rig import scene_to_clip
+from .zero_scale import zero_scales
 
 _LONGEST_NAME = 63  # bytes
 
@@ -60,5 +61,8 @@ def add_clip(clip: Clip, name: str, start: float | None = None) -> Object:
 
 def add_action(clip: Clip, armature: Object, start: float | None, travel: str = "hips") -> Baked:
     """The clip as an action of its own, with nothing of the one that plays now."""
-    blank = Playback(None, values=unanimated_values(armature) | rest_scale_values(armature))
+    values = unanimated_values(armature) | rest_scale_values(armature)
+    if scale := zero_scales(armature)[0].get("scale"):  # the old action makes it grow from nothing
+        values["scale"] = scale
+    blank = Playback(None, values=values)
     return bake_take(clip, armature, start, travel, clip.name or armature.name, Progress(), blank)

@@ -9,6 +9,7 @@ from ..motion import Clip, matrices, quat
 from ..motion.arrays import Floats, length
 from ..motion.axes import GROUND, Y
 from . import channels
+from .placing import rest_alignment
 from .playback import animated_paths
 from .poses import Basis
 from .rig import Rig
@@ -51,14 +52,30 @@ def hold_bone(rig: Rig, bone: int, trial: Trial, basis: Basis) -> None:
 
 
 def move_object(armature: Object, take: Clip, trial: Trial, stage: Stage, to_clip: Floats) -> None:
+    """Key the object along the take's path over the ground."""
     held = to_clip @ stage.poses(trial.frames, ())[0]
+    _key_object(armature, trial, stage, held, travel_of(take, held[0]))
+
+
+def pose_object(
+    armature: Object, rig: Rig, take: Clip, trial: Trial, stage: Stage, to_clip: Floats
+) -> None:
+    """Key an object that is the pelvis with the motion of the take's root."""
+    held = to_clip @ stage.poses(trial.frames, ())[0]
+    turns = quat.mul(take.rotations[:, 0], rest_alignment(take.skeleton, rig, held[0]))
+    wanted = matrices.compose(take.root_positions, turns, matrices.scales(held[0]))
+    _key_object(armature, trial, stage, held, wanted)
+
+
+def _key_object(armature: Object, trial: Trial, stage: Stage, held: Floats, wanted: Floats) -> None:
+    """Key the object's channels so that its world matrices (T, 4, 4) go from `held` to `wanted`."""
     first, mode = stage.show(trial.frames[0]), armature.rotation_mode
     location, rotation, scale = (
         np.array(getattr(first, path))
         for path in ("location", channels.rotation_channel(mode), "scale")
     )
     own = matrices.compose(location, channels.to_quat(rotation, mode), scale)
-    local = own @ matrices.invert(held) @ travel_of(take, held[0])
+    local = own @ matrices.invert(held) @ wanted
     _key(trial, "", mode, local[:, :3, 3], matrices.orientation(local[:, :3, :3] / scale))
 
 

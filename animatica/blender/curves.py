@@ -67,3 +67,10 @@ def _is_flat(curve: FCurve, keyed: Floats, kinds: np.ndarray) -> bool:
     curve.keyframe_points.foreach_get("handle_left", handles[0])
     curve.keyframe_points.foreach_get("handle_right", handles[1])
     return bool((handles[:, 1::2] == keyed[0]).all())
+
+
+def key_points(curve: FCurve) -> Floats:
+    """(N, 2): each key's frame and value."""
+    keys = np.empty(2 * len(curve.keyframe_points), np.float32)
+    curve.keyframe_points.foreach_get("co", keys)
+    return keys.reshape(-1, 2)

@@ -163,7 +163,7 @@ def _name_by_content(image: Image, folder: Path) -> None:
 
     The exporter keeps that name, so the texture is never mistaken for another file.
     """
-    if image.source not in ("FILE", "TILED") or not image.size[0]:  # `size` loads it
+    if image.source not in ("FILE", "TILED") or not any(image.size):  # `size` loads it
         return
     if not image.packed_files:
         image.pack()

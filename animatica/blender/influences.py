@@ -1,12 +1,14 @@
 """What besides its own keys can move a rig, and which of those things are broken."""
 
 from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import bpy
 from bpy.types import ID, Object
 
 from ..words import count, listed
+from .rig import subtarget
 
 _SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID", "NODES"}
 
@@ -50,6 +52,31 @@ def needs_its_scene(armature: Object) -> bool:
     return False
 
 
+def dependency_cycle(armature: Object) -> list[str]:
+    """Bones that depend on each other in a circle, through parents and constraints; or none.
+
+    Blender tolerates a cycle by giving one of them the pose from the evaluation before.
+    """
+    graph: TopologicalSorter[str] = TopologicalSorter()
+    for bone in armature.pose.bones:
+        if bone.parent:
+            graph.add(bone.name, bone.parent.name)
+        for constraint in bone.constraints:
+            targets = [subtarget(constraint, armature)] if constraint.enabled else []
+            moved = [bone]
+            if constraint.type == "IK" and constraint.enabled:
+                if constraint.pole_target == armature:
+                    targets.append(constraint.pole_subtarget)
+                moved = [bone, *bone.parent_recursive][: constraint.chain_count or None]
+            for each in moved:
+                graph.add(each.name, *(name for name in targets if name not in ("", each.name)))
+    try:
+        graph.prepare()
+    except CycleError as error:
+        return error.args[1][1:]
+    return []
+
+
 def warnings(armature: Object, keys_only: bool) -> list[str]:
     """Notes on whatever keeps the rig from moving as its author saw it."""
     notes = []
@@ -57,6 +84,11 @@ def warnings(armature: Object, keys_only: bool) -> list[str]:
         notes.append(f"Linked libraries are missing, so the pose may be wrong: {listed(missing)}")
     if keys_only:
         return notes
+    if cycle := dependency_cycle(armature):
+        notes.append(
+            f"The bones {listed(cycle)} depend on each other in a cycle, so Blender plays them a "
+            "frame late; they are read without that delay"
+        )
     curves = [curve for block in dependencies(armature) for curve in _driver_curves(block)]
     failed = [curve for curve in curves if _is_python(curve.driver) and not curve.driver.is_valid]
     cure = "if you trust the file, allow its scripts (--trust-scripts)"

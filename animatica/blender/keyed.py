@@ -69,6 +69,7 @@ class Keyed:
         """Whether no bone is scaled or has an inheritance switch off, so that `moves` holds."""
         scales = self.transforms.values[:, 7:]
         unscaled = max(scales.max() - 1, 1 - scales.min()) < _UNSCALED
+        unscaled = unscaled and (self.rig.rest_scales == 1).all()
         return bool(unscaled and self.rig.inherits_all[self.bones].all())
 
     def moves(

@@ -12,7 +12,7 @@ from ..motion import Clip, matrices
 from ..motion.arrays import Bools, Floats, length
 from ..progress import Progress
 from ..words import listed
-from . import carrying, influences, timeline
+from . import carrying, influences, skin, timeline
 from .controls import find_controls
 from .keyed import read_keyed
 from .placing import goal_for
@@ -20,7 +20,7 @@ from .playback import Playback
 from .poses import Basis, Evaluated, Pose, Poses, misses
 from .rig import Rig, scene_to_clip
 from .solving import Solver
-from .stage import spot_frames, staged
+from .stage import Stage, spot_frames, staged
 from .tracks import Track, Trial, rotation_track
 from .values import bone_path
 from .zero_scale import at_full_size
@@ -59,10 +59,11 @@ class Landing:
         self._joints = {
             rig.index[name]: joint
             for joint, name in enumerate(take.skeleton.names)
-            if joint == 0 or name not in take.resting
+            if name in rig.index and (joint == 0 or name not in take.resting)
         }
         self._to_clip = scene_to_clip(timeline.scene_of(armature))
         self._isolated = not influences.needs_its_scene(armature)
+        self._cycle = influences.dependency_cycle(armature)
         with ExitStack() as cleanup:
             self._trial = Trial(armature, base, frames, cleanup)
             cleanup.enter_context(self._full_size())
@@ -70,13 +71,18 @@ class Landing:
             self._controls = find_controls(
                 armature, rig, take.skeleton, self._joints, self._isolated
             )
-            self._stage = cleanup.enter_context(staged(armature, self._isolated))
+            self._stage = cleanup.enter_context(self._staged())
             self.notes = self._land(travel)
+            if self._cycle:
+                self.notes += self._lag_notes()
         self.tracks = list(self._trial.tracks.values())
 
     def _full_size(self) -> AbstractContextManager[object]:
         """Bones of fixed length are solved at full size. Translations already include any scale."""
         return at_full_size(self._armature) if self._take.translations is None else nullcontext()
+
+    def _staged(self) -> AbstractContextManager[Stage]:
+        return staged(self._armature, self._isolated, settle=bool(self._cycle))
 
     def _land(self, travel: str) -> list[str]:
         for path, setting in self._controls.switches.items():
@@ -100,6 +106,20 @@ class Landing:
         self._misses = self._measure(poses, _EVERY_FRAME)
         return self._report(solver.bases, old)
 
+    def _lag_notes(self) -> list[str]:
+        """How far the rig's dependency cycle puts the joints out when the take is played."""
+        with staged(self._armature, self._isolated) as stage:
+            stage.show(self._frames[0])
+            played = Evaluated(self._rig, stage.poses(self._frames)[1])
+        lag = self._measure(played, _EVERY_FRAME)[0]
+        late = lag > self._misses[0] + _LANDED
+        if not late.any():
+            return []
+        return [
+            f"Blender plays {self._named(late)} a frame late, up to {lag.max() * 100:.0f} cm off; "
+            f"remove the dependency cycle between {listed(self._cycle)}"
+        ]
+
     def _carry(self, shown: _Shown, travel: str) -> bool:
         """Settle the object and the root bones. Returns whether that changed anything."""
         armature, rig, trial, stage = self._armature, self._rig, self._trial, self._stage
@@ -107,7 +127,14 @@ class Landing:
         carrying.hold_object(armature, trial, stage, shown.placements)
         for bone in self._controls.roots:
             carrying.hold_bone(rig, bone, trial, shown.bases[bone])
-        if travel == "object":
+        if self._take.skeleton.names[0] not in rig.index:
+            if travel == "root":
+                raise AnimaticaError(
+                    f"{armature.name!r} has no root bone, since the object is its hips; "
+                    "put the travel on the hips"
+                )
+            carrying.pose_object(armature, rig, self._take, trial, stage, self._to_clip)
+        elif travel == "object":
             carrying.move_object(armature, self._take, trial, stage, self._to_clip)
         elif travel == "root":
             carrying.move_root(
@@ -213,6 +240,7 @@ class Landing:
                 self._rig.names[bone]
                 for bone, basis in bases.items()
                 if bone != self._controls.pelvis
+                and self._hangs_as_in_take(bone)
                 and basis.location is not old[bone].location
                 and length(basis.location - old[bone].location).min() * self._metres > 0.01
             ]
@@ -220,11 +248,20 @@ class Landing:
                 notes.append(f"The take has other bone lengths, so {listed(moved)} are shifted")
         return notes
 
-    def confirm(self) -> None:
-        """With the finished action playing, check a few frames in Blender's own evaluation."""
+    def _hangs_as_in_take(self, bone: int) -> bool:
+        """Whether the bone has the same parent in the rig as in the take's skeleton."""
+        joint = self._take.skeleton.parents[self._joints[bone]]
+        return self._rig.parents[bone] == self._goal.bones[joint]
+
+    def confirm(self) -> list[str]:
+        """With the finished action playing, check a few frames in Blender's own evaluation.
+
+        Returns notes on any part of the character that the take leaves behind.
+        """
         spots = spot_frames(len(self._frames))
-        with self._full_size(), staged(self._armature, self._isolated) as stage:
-            poses = Evaluated(self._rig, stage.poses(self._frames[spots])[1])
+        with self._full_size(), self._staged() as stage:
+            placements, shown = stage.poses(self._frames[spots])
+        poses = Evaluated(self._rig, shown)
         poses.prepare(list(self._joints))
         distances, angles = self._measure(poses, spots)
         size = max(float(self._take.skeleton.reach[0]), 1.0)
@@ -233,3 +270,6 @@ class Landing:
             raise AnimaticaError(
                 f"cannot drive {self._named(astray)}: something besides their keys moves them"
             )
+        rig = self._rig
+        body = [rig.index[name] for name in self._take.skeleton.names if name in rig.index]
+        return skin.left_behind(self._armature, rig, body, placements, shown, self._metres)

@@ -10,6 +10,7 @@ from ..motion import matrices, quat
 from ..motion.arrays import Bools, Floats, length, unit
 from . import channels, compat, timeline
 from .curves import LINEAR
+from .influences import dependency_cycle
 from .playback import Playback, animated_paths, rest_values
 from .rig import Rig
 from .stage import staged
@@ -97,7 +98,8 @@ def probe(
                     curve.keyframe_points.foreach_set("co", points.ravel())
                     curve.keyframe_points.foreach_set("interpolation", [LINEAR] * 3)
         playback = Playback(action, compat.slot_name(slot), use_nla=False, values=rest | settings)
-        with swapped(armature, playback), staged(armature, isolated) as stage:
+        settle = bool(dependency_cycle(armature))
+        with swapped(armature, playback), staged(armature, isolated, settle) as stage:
             poses = stage.poses(np.arange(2.0 * len(controls) + 1))[1]
     finally:
         bpy.data.actions.remove(action)

@@ -4,6 +4,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..motion.arrays import Floats
+from .curves import key_points
 from .playback import active_curves, strip_paths
 from .values import Values, bone_path
 
@@ -22,7 +23,9 @@ def rest_scales(armature: Object) -> Floats:
     present, scales = flat.reshape(-1, 3), np.ones((len(bones), 3))
     scaled = (np.abs(present - 1) > _SAME_SCALE).any(axis=1)
     scaled &= (np.abs(present) > _SAME_SCALE).all(axis=1)  # a scale of 0 only hides a part
-    changing = _changing_scales(armature) if scaled.any() else set()
+    if not scaled.any() or any(bone.inherit_scale != "FULL" for bone in armature.data.bones):
+        return scales  # no importer builds a rig with rules of its own for scale
+    changing = _changing_scales(armature)
     for bone in np.flatnonzero(scaled).tolist():
         changes = f"{bone_path(bones[bone].name)}.scale" in changing
         scales[bone] = np.sign(present[bone]) if changes else present[bone]
@@ -40,9 +43,8 @@ def _changing_scales(armature: Object) -> set[str]:
     drivers = armature.animation_data.drivers if armature.animation_data else ()
     paths = strip_paths(armature) | {curve.data_path for curve in drivers}
     for curve in active_curves(armature):
-        if curve.data_path.endswith("scale") and len(curve.keyframe_points) > 1:
-            keys = np.empty(2 * len(curve.keyframe_points), np.float32)
-            curve.keyframe_points.foreach_get("co", keys)
-            if np.ptp(keys[1::2]) > _SAME_SCALE:
+        if curve.data_path.endswith("scale") and curve.keyframe_points:
+            values = key_points(curve)[:, 1]
+            if np.ptp(values) > _SAME_SCALE:
                 paths.add(curve.data_path)
     return paths

@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from ..body.bones import Bones
+from ..body.bones import Bones, origin_is_pelvis
 from ..errors import AnimaticaError
 from ..limits import check_size
 from ..motion import matrices, quat
@@ -39,6 +39,7 @@ class Rig:
     constrained: Bools
     reparented: Bools  # a constraint acts as its parent
     follows: tuple[int, ...]
+    has_drivers: bool
 
     @classmethod
     def of(cls, armature: Object) -> "Rig":
@@ -79,11 +80,25 @@ class Rig:
                 ]
             ),
             follows=tuple(index.get(_followed(pose_bone, armature), -1) for pose_bone in posed),
+            has_drivers=bool(armature.animation_data and armature.animation_data.drivers),
         )
 
     @cached_property
     def index(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.names)}
+
+    @cached_property
+    def object_is_pelvis(self) -> bool:
+        """Whether the armature object serves as the hips, which makes it the skeleton's root."""
+        is_plain = not (self.constrained.any() or self.has_drivers)
+        return is_plain and origin_is_pelvis(self.names, self.parents, self.rest[:, :3, 3])
+
+    def with_object(self, poses: Floats) -> Floats:
+        """Bone matrices (..., B, 4, 4), and then the object's own if it is the pelvis."""
+        if not self.object_is_pelvis:
+            return poses
+        own = np.broadcast_to(_NO_TRANSFORM, (*poses.shape[:-3], 1, 4, 4))
+        return np.concatenate([poses, own], axis=-3)
 
     @cached_property
     def offsets(self) -> Floats:
@@ -169,9 +184,12 @@ class Rig:
         return np.array([convert(Matrix(own), parent_matrix=Matrix(above)) for own, above in pairs])
 
     def bones(self, armature: Object, placement: Floats) -> Bones:
-        """The rest pose in the world, for a `placement` (4, 4) from the armature's space."""
+        """The rest pose in the world, for a `placement` (4, 4) from the armature's space.
+
+        If the object is the pelvis, it comes last, as one more bone.
+        """
         rest = placement @ self.rest
-        return Bones(
+        bones = Bones(
             self.names,
             self.parents,
             heads=rest[:, :3, 3],
@@ -182,6 +200,7 @@ class Rig:
             follows=self.follows,
             weigh=lambda: self._skinned(armature),
         )
+        return bones.under_origin(armature.name) if self.object_is_pelvis else bones
 
     def _skinned(self, armature: Object) -> Bools | None:
         weighted: set[str] = set()

@@ -17,6 +17,7 @@ from ..motion import matrices, quat
 from ..motion.arrays import Bools, Floats
 from . import influences, timeline
 from .keyed import Keyed, read_keyed
+from .rest_placement import rest_placement
 from .rig import Rig, scene_to_clip
 from .stage import Stage, spot_frames, staged
 
@@ -29,7 +30,7 @@ class Block:
 
     positions: Floats
     turns: Floats
-    mirrored: Bools | None = None  # (M,) has a negative scale that its rest pose has not
+    mirrored: Bools | None = None  # (M,) has a negative scale that the object has not
 
 
 class Route:
@@ -40,7 +41,8 @@ class Route:
         scene = timeline.scene_of(armature)
         self._to_clip = scene_to_clip(scene)
         self.first: Floats | None = None  # from the rig's space to the clip's, on the first frame
-        self.keyed = read_keyed(armature, rig, members, frames * timeline.time_scale(scene))
+        times = frames * timeline.time_scale(scene)
+        self.keyed = None if rig.object_is_pelvis else read_keyed(armature, rig, members, times)
         self._isolated = self.keyed is not None or not influences.needs_its_scene(armature)
         if self._isolated:
             with staged(armature, isolated=True) as stage:
@@ -67,13 +69,17 @@ class Route:
             for begin in range(start, total, size):
                 yield self._from_curves(armature, self.keyed, slice(begin, begin + size))
             return
-        with staged(armature, self._isolated) as stage:
+        settle = bool(influences.dependency_cycle(armature))
+        with staged(armature, self._isolated, settle) as stage:
             if start and not self._isolated:  # a simulation only steps on from the frame before
                 stage.show(self._frames[start - 1])
             size = 32 if self._isolated else 4
             for begin in range(start, total, size):
                 span = slice(begin, begin + size)
                 placements, poses = stage.poses(self._frames[span])
+                if self.first is None:
+                    self.first = rest_placement(armature, self._rig, self._to_clip @ placements[0])
+                poses = self._rig.with_object(poses)
                 yield self._from_matrices(placements, poses[:, self._members], span)
 
     def _from_curves(self, armature: Object, keyed: Keyed, frames: Any) -> Block:
@@ -105,7 +111,7 @@ class Route:
                 f"bone {self._rig.names[self._members[member]]!r} has no valid pose on frame "
                 f"{self._frames[frames][frame]:g}; check its keys, drivers and constraints"
             )
-        rest = self.first @ self._rig.rest[self._members]
+        rest = self.first @ self._rig.with_object(self._rig.rest)[self._members]
         turns = quat.mul(matrices.orientation(world), quat.inv(matrices.orientation(rest)))
-        mirrored = (matrices.mirrored(world) != matrices.mirrored(rest)).any(axis=0)
+        mirrored = (matrices.mirrored(world) != matrices.mirrored(self.first)).any(axis=0)
         return Block(world[..., :3, 3], turns, mirrored)

@@ -18,6 +18,7 @@ from ..motion.clip import checked_rate
 from ..progress import Progress
 from . import influences, timeline
 from .playback import active_curves, find_action, live_strips
+from .rest_placement import rest_placement
 from .rig import Rig, read_matrices, scene_to_clip
 from .routes import Block, Route
 from .state import playing, posed
@@ -178,9 +179,10 @@ def pose_now(armature: Object) -> Clip:
         rig = Rig.of(armature)
         shown = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
         placement = scene_to_clip(timeline.scene_of(armature)) @ np.array(shown.matrix_world)
-        world = placement @ read_matrices(shown.pose.bones, "matrix")
+        world = placement @ rig.with_object(read_matrices(shown.pose.bones, "matrix"))
+    placement = rest_placement(armature, rig, placement)
     bones = rig.bones(armature, placement)
     members = bones.select(None, None)
-    rest = matrices.orientation(placement @ rig.rest[members])
+    rest = matrices.orientation(placement @ rig.with_object(rig.rest)[members])
     turns = quat.mul(matrices.orientation(world[members]), quat.inv(rest))
     return body_clip(bones, members, world[members, :3, 3][None], turns[None], fps=30.0)

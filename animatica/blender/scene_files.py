@@ -11,10 +11,10 @@ from ..errors import AnimaticaError
 from ..files import record_inputs
 from ..formats.rates import COMMON
 from ..motion import Clip
-from ..motion.arrays import Floats
 from ..words import listed
 from . import compat, timeline
 from .building import add_clip
+from .curves import key_points
 from .playback import actions_for, active_curves, live_strips, slot_for
 from .values import bone_in
 
@@ -65,21 +65,14 @@ def _import_fbx(path: Path) -> Any:
     return bpy.ops.wm.fbx_import(filepath=str(path))
 
 
-def _key_frames(curve: Any) -> Floats:
-    """(N, 2): each key's frame and value."""
-    keys = np.empty(2 * len(curve.keyframe_points), np.float32)
-    curve.keyframe_points.foreach_get("co", keys)
-    return keys.reshape(-1, 2)
-
-
 def _undo_rate_drift(base: float) -> None:
     """The FBX importer forgets `fps_base`, so keys at 29.97 fps end up 1.001 frames apart."""
     for action in bpy.data.actions if base != 1 else ():
         curves = [curve for slot in compat.slots(action) for curve in compat.curves(action, slot)]
-        steps = np.diff(max((_key_frames(curve)[:, 0] for curve in curves), key=len, default=[0]))
+        steps = np.diff(max((key_points(curve)[:, 0] for curve in curves), key=len, default=[0]))
         if len(steps) and abs(np.median(steps) - base) < abs(np.median(steps) - 1):
             for curve in curves:
-                keys = _key_frames(curve)
+                keys = key_points(curve)
                 keys[:, 0] = np.round((keys[:, 0] - 1) / base + 1, 3)
                 curve.keyframe_points.foreach_set("co", keys.ravel())
                 curve.update()
@@ -96,7 +89,7 @@ def ignored_slides(armature: Object) -> list[str]:
     for curve in active_curves(armature):
         bone = armature.data.bones.get(bone_in(curve.data_path) or "")
         if bone and bone.use_connect and curve.data_path.endswith(".location"):
-            keys = _key_frames(curve)
+            keys = key_points(curve)
             found += [bone.name] * bool(
                 len(keys) and np.ptp(keys[:, 1]) > 0.01 * bone.parent.length
             )
@@ -147,7 +140,7 @@ def named_actions(armature: Object, kind: str) -> dict[str, Action]:
 def key_rate(armature: Object, action: Action) -> float | None:
     """The rate of an action whose evenly spaced keys fall between the scene's frames."""
     curves: Any = compat.curves(action, slot_for(armature, action)[0])
-    frames = max((_key_frames(curve)[:, 0] for curve in curves), key=len, default=np.zeros(1))
+    frames = max((key_points(curve)[:, 0] for curve in curves), key=len, default=np.zeros(1))
     if len(frames) < 2:
         return None
     seconds = (frames - frames[0]) / timeline.scene_rate(bpy.context.scene)

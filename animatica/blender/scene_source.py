@@ -17,7 +17,9 @@ from .baking import bake_take
 from .building import add_action
 from .playback import active_curves, alone, live_strips
 from .sampling import sample
+from .state import playing
 from .targets import Target
+from .zero_scale import at_full_size
 
 
 class SceneSource:
@@ -83,15 +85,16 @@ class SceneSource:
     def clip(self, name: str | None) -> Clip:
         options, action = self._options, self._action(name)
         frames, rate = self._timing(action)
-        clip = sample(
-            self.armature,
-            frames,
-            action=action,
-            fps=rate,
-            root=options.root,
-            bones=options.bones,
-            progress=self._progress,
-        )
+        with playing(self.armature, action), at_full_size(self.armature) as notes:
+            clip = sample(
+                self.armature,
+                frames,
+                action=action,
+                fps=rate,
+                root=options.root,
+                bones=options.bones,
+                progress=self._progress,
+            ).noting(*notes)
         clip = overruled(clip, options, self._scene.unit_settings.scale_length, "z")
         clip = with_declared_roles(clip, self.declared)
         if options.source_fps:

@@ -19,16 +19,18 @@ from .state import preserved
 from .timeline import scene_of
 
 _NAME = ".Animatica stage"
+_SETTLING_EVALUATIONS = 3  # one for the pose, and one for each of two cycles in a row
 
 
 class Stage:
-    def __init__(self, armature: Object, scene: Scene) -> None:
-        self._armature, self._scene = armature, scene
+    def __init__(self, armature: Object, scene: Scene, evaluations: int) -> None:
+        self._armature, self._scene, self._evaluations = armature, scene, evaluations
 
     def show(self, frame: float) -> Any:
         """The evaluated armature at a scene frame."""
         whole = math.floor(frame + 1e-6)
-        self._scene.frame_set(whole, subframe=max(frame - whole, 0.0))
+        for _ in range(self._evaluations):
+            self._scene.frame_set(whole, subframe=max(frame - whole, 0.0))
         in_view = self._scene == bpy.context.scene
         layer = bpy.context.view_layer if in_view else self._scene.view_layers[0]
         return self._armature.evaluated_get(layer.depsgraph)
@@ -76,7 +78,8 @@ def same_matrices(a: Floats, b: Floats) -> bool:
 
 
 @contextmanager
-def staged(armature: Object, isolated: bool) -> Iterator[Stage]:
+def staged(armature: Object, isolated: bool, settle: bool = False) -> Iterator[Stage]:
+    """A stage for the rig. `settle` is for one with a dependency cycle, which is shown late."""
     real = scene_of(armature)
     with ExitStack() as undo:
         if isolated:
@@ -95,4 +98,4 @@ def staged(armature: Object, isolated: bool) -> Iterator[Stage]:
         modifier.object = armature
         modifier.use_bone_envelopes = True  # depends on every bone, not only on weighted ones
         scene.collection.objects.link(watcher)
-        yield Stage(armature, scene)
+        yield Stage(armature, scene, _SETTLING_EVALUATIONS if settle else 1)

@@ -17,9 +17,11 @@ from ..motion.arrays import Floats
 from ..motion.axes import GROUND, Y
 from ..retargeting import retarget
 from . import timeline
+from .rest_placement import rest_placement
 from .rig import Rig, scene_to_clip
 from .sampling import sample
 from .state import posed
+from .zero_scale import at_full_size
 
 _MOST_FRAMES = 600  # of a rig's own motion that are sampled to see how it stands
 
@@ -59,12 +61,14 @@ class Target:
         cls, armature: Object, roles: Mapping[str, str], declared: Mapping[str, str] | None = None
     ) -> "Target":
         """`roles` are the user's corrections, and `declared` the humanoid map of the rig's file."""
-        with posed(armature):
-            resting = with_declared_roles(Clip.at_rest(rest_skeleton(armature)), declared or {})
+        with posed(armature), at_full_size(armature):
+            skeleton = rest_skeleton(armature)
+            origin = origin_of(armature, skeleton)
+        resting = with_declared_roles(Clip.at_rest(skeleton), declared or {})
         roles = merged(resting.skeleton.roles, roles)
         skeleton = resting.skeleton.with_roles(roles)
         person = Humanoid.find(skeleton)
-        stand = Stand.of(person, origin_of(armature, skeleton))
+        stand = Stand.of(person, origin)
         if person and not person.stands:
             start, end = timeline.default_range(armature)
             with suppress(AnimaticaError):  # it has no motion either
@@ -86,10 +90,13 @@ def _placement(armature: Object) -> Floats:
 def origin_of(armature: Object, skeleton: Skeleton) -> Floats:
     """Where the object was when the skeleton was taken from it. It may have moved since."""
     rig, placement = Rig.of(armature), _placement(armature)
+    if skeleton.names[0] not in rig.index:  # the object is the pelvis
+        return skeleton.offsets[0] * GROUND
     from_origin = placement[:3, :3] @ rig.rest[rig.index[skeleton.names[0]], :3, 3]
     return skeleton.offsets[0] - from_origin
 
 
 def rest_skeleton(armature: Object) -> Skeleton:
     """The deform bones at rest in the world, from the pelvis down. The rig needs no animation."""
-    return at_rest(Rig.of(armature).bones(armature, _placement(armature)))
+    rig = Rig.of(armature)
+    return at_rest(rig.bones(armature, rest_placement(armature, rig, _placement(armature))))

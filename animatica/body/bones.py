@@ -67,6 +67,23 @@ class Bones:
             weigh,
         )
 
+    def under_origin(self, name: str) -> "Bones":
+        """With one more bone, at the origin, from which all the top bones hang. It comes last."""
+        while name in self.names:
+            name += "_"
+        added = len(self.names)
+        return Bones(
+            (*self.names, name),
+            (*(added if parent < 0 else parent for parent in self.parents), -1),
+            np.vstack([self.heads, self.origin]),
+            np.vstack([self.tails, self.origin]),
+            self.origin,
+            np.append(self.deform, True),
+            np.append(self.connected, False),
+            (*self.follows, -1),
+            lambda: None if self.skinned is None else np.append(self.skinned, True),
+        )
+
     @cached_property
     def skinned(self) -> Bools | None:
         return self.weigh()

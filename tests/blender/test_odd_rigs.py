@@ -1,5 +1,7 @@
 """Characters whose bones are not laid out as a body is, judged by their deformed meshes."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from animatica.motion import space
 from animatica.synthesis import example_walk
 from animatica.tasks.delivering import Delivery, Rig
 from animatica.tasks.pairing import deliver_pair
+from animatica.tasks.reading import read_clip
 from animatica.tasks.worker import Worker
 
 from ..support import characters, people, rigs, viewport
@@ -84,7 +87,7 @@ def test_a_scale_that_is_part_of_the_rig_is_kept(plain, scene, scale, keyed):
     assert walk(armature) == ()
     assert_walks_like(plain)
     clip = sample(armature)
-    assert clip.notes == ()
+    assert clip.translations is None
     assert viewport.error(armature, clip)[0] < 1
 
 
@@ -127,6 +130,89 @@ def test_a_floor_bone_is_no_toe(scene):
     skeleton = rest_skeleton(on_ik_handles())
     assert set(skeleton.names) == {row[0] for row in characters.bone_rows(toes=False)}
     assert "leftToes" not in Humanoid.of(skeleton).roles
+
+
+def test_a_dependency_cycle_gets_a_bake_and_a_note_of_its_lag(scene):
+    armature = on_ik_handles()
+    for side in "LR":
+        handle = armature.pose.bones[f"LegTarget.{side}"]
+        rigs.constrain(handle, "COPY_ROTATION", armature, f"Foot.{side}")
+    take = Target.of(armature, {}).receive(WALK)
+    notes = add_action(take, armature, 1).notes
+    names, frames = list(take.skeleton.names), np.arange(1, len(take) + 1)
+    settled = viewport.shown(armature, np.repeat(frames, 3), names)[2::3, :, :3, 3]
+    assert settled == pytest.approx(take.positions(), abs=1e-3)
+    assert sample(armature).positions() == pytest.approx(take.positions(), abs=1e-3)
+    played = viewport.shown(armature, [1, 1, *frames], names)[2:, :, :3, 3]
+    lag = np.linalg.norm(played - settled, axis=-1).max()
+    assert f"a frame late, up to {100 * lag:.0f} cm off" in notes[-1]
+
+
+def with_hips_as_object():
+    """As Blender imports an FBX whose top joint is the hips. It sits, leaning back."""
+    origin = ENDS["Hips"][0]
+    rows = [
+        (name, None if parent == "Hips" else parent, *(end - origin for end in ENDS[name]))
+        for name, parent, *_ in ROWS
+    ]
+    armature = rigs.build(rows[1:])
+    characters.add_boxes(armature, rows)
+    rigs.key(armature, "location", {1: (0, 0, 0.55), 20: (0, 0.1, 0.6)})
+    rigs.key_turns(armature, {1: (-0.3, 0, 0), 20: (-0.5, 0, 0.4)})
+    return rigs.animate(armature, size=0.8)
+
+
+def test_an_object_that_is_the_hips_walks_whole_and_on_the_floor(plain, scene):
+    assert walk(with_hips_as_object()) == ()
+    assert_walks_like(plain)
+
+
+def test_an_object_that_is_the_hips_is_the_root_of_what_is_read(scene, tmp_path):
+    armature = with_hips_as_object()
+    bones = list(armature.data.bones.keys())
+    shown = viewport.shown(armature, range(1, 21), bones)[..., :3, 3]
+    for clip in (sample(armature), read(characters.save_glb(tmp_path / "rig.glb"))):
+        assert Humanoid.of(clip).role_names["hips"] == "Rig"
+        assert clip.translations is None
+        joints = [clip.skeleton.index(name) for name in bones]
+        assert clip.positions(joints) == pytest.approx(shown, abs=1e-3)
+        assert Humanoid.of(clip).facing == pytest.approx(0, abs=1e-3)
+
+
+def test_the_panel_sends_and_discards_on_an_object_that_is_the_hips(addon):
+    armature = with_hips_as_object()
+    before = viewport.state(armature)
+    bpy.ops.animatica_ref.send_reference()
+    assert "location" in {curve.data_path for curve in rigs.curves(armature.animation_data.action)}
+    bpy.ops.animatica_ref.discard_take()
+    assert viewport.state(armature) == before
+
+
+def test_a_rig_that_grows_from_nothing_is_taken_at_full_size(plain, scene):
+    armature = characters.character()
+    walk(armature)
+    right = sample(armature)
+    rigs.key(armature, "scale", {1: (0, 0, 0), 6: (1, 1, 1)})
+    scene.frame_set(1)
+    clip = read_clip(None, ReadOptions(), Progress())
+    assert clip.positions() == pytest.approx(right.positions(), abs=1e-4)
+    assert "'Rig' reaches 0" in clip.notes[-1]
+    assert walk(armature) == ()
+    assert_walks_like(plain)
+
+
+@pytest.mark.parametrize("fault", ["unweighted", "on a loose bone", "not parented"])
+def test_a_part_that_is_left_behind_is_noted_with_its_distance(scene, fault):
+    belt = ("Belt", None, (0, -0.1, 0.9), (0, -0.1, 1.0))
+    armature = rigs.build([*ROWS, belt] if fault == "on a loose bone" else ROWS)
+    body = characters.add_boxes(armature, ROWS if fault == "not parented" else [*ROWS, belt])
+    if fault == "not parented":
+        body.parent = None
+    take = Target.of(rigs.build(ROWS, name="Plain"), {}).receive(example_walk(seconds=3))
+    travel = "object" if fault == "not parented" else "hips"
+    (note,) = add_action(take, armature, 1, travel).notes
+    walked = np.linalg.norm(take.root_positions[-1] - take.root_positions[0])
+    assert float(re.search(r"'Body' is left up to (\S+) m", note)[1]) == pytest.approx(walked, 0.2)
 
 
 def test_two_people_on_bare_armatures_stay_in_place(tmp_path):

@@ -57,6 +57,15 @@ def _snapped(direction: Floats, degrees: float) -> Floats:
     return nearest if dot(unit(direction), nearest) > np.cos(np.radians(degrees)) else direction
 
 
+def upright_turn(places: Floats, roles: Roles, lean_degrees: float) -> Floats:
+    """The turn that makes a body (J, 3) stand up and face +Z.
+
+    One that leans from an axis by less than `lean_degrees` is taken to stand along that axis.
+    """
+    up, left = _frame(places, roles)
+    return quat.inv(quat.looking(_snapped(up, lean_degrees), _snapped(left, 6)))
+
+
 class _Pose:
     """World turns (J, 4), changed a branch at a time."""
 
@@ -90,8 +99,7 @@ class _Pose:
 def t_pose(skeleton: Skeleton, roles: Roles, poses: Clip | None, from_rest: bool) -> Floats:
     """Each joint's world turn from rest (J, 4). Unless `from_rest`, it is found from `poses`."""
     if from_rest:
-        up, left = _frame(skeleton.rest_positions, roles)
-        facing = quat.inv(quat.looking(_snapped(up, 25), _snapped(left, 6)))
+        facing = upright_turn(skeleton.rest_positions, roles, lean_degrees=25)
         pose, poses = _Pose(skeleton, roles, np.tile(facing, (len(skeleton), 1))), None
     elif poses is None:
         pose = _from_structure(skeleton, roles)
