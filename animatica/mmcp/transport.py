@@ -73,6 +73,8 @@ def exchange(
     failure: Exception | None = None
     with requests.Session() as session, progress.interruptible(adapter.break_off):
         session.trust_env = not is_loopback(url)  # a proxy cannot reach this machine's own ports
+        # With no auth of its own, a session takes ~/.netrc's and overwrites our Authorization.
+        session.auth = lambda request: request
         session.mount("http://", adapter)
         session.mount("https://", adapter)
         deadline.start()
