@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ..errors import AnimaticaError, UsageError
 from ..files import PathLike, blaming, check_readable
 from ..formats.options import ReadOptions
+from ..mmcp.urls import is_loopback
 from ..motion import Clip
 from ..outputs import refuse_overwrite
 from ..progress import Progress
@@ -18,6 +19,7 @@ from ..video.performance import MAIN, PEOPLE, Performance
 from ..video.spec import Spec, fingerprint, landmarks_file
 from ..words import listed
 from .environment import require
+from .generating import require_online_access
 from .reading import read_clip
 
 if TYPE_CHECKING:
@@ -53,6 +55,13 @@ def capture(
         raise AnimaticaError(f"the person is {listed(PEOPLE[:2])}, one at a time, not {person!r}")
     job = Capture(Path(path), person, start_s, end_s, source_fps, focal_length, frames)
     return job.run(Path(spec) if spec else None, pose_model, progress or Progress())[0].clip
+
+
+def fetch_pose_model() -> Path:
+    """Download the pose model into the cache, if Blender's online access allows, and say where."""
+    registry = model_files.named_registry()
+    require_online_access(registry)
+    return model_files.fetch(registry) if is_loopback(registry) else model_files.fetch()
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,14 @@ def reach(url: str | None, timeout: float, token: str | None = None) -> Server:
     """The server at that URL, if we may talk to it. Inside Blender, for the main thread only."""
     if not 0 < timeout < 1e6:
         raise AnimaticaError(f"the timeout must be a number of seconds above 0, not {timeout!r}")
-    if url is not None and in_blender() and not is_loopback(base_url(url)):
+    if url is not None:
+        require_online_access(base_url(url))
+    return connect(url, timeout, os.environ.get(TOKEN, "") if token is None else token)
+
+
+def require_online_access(url: str) -> None:
+    """Inside Blender, refuse any host but this machine while the user has online access off."""
+    if in_blender() and not is_loopback(url):
         from ..blender.session import may_go_online
 
         if not may_go_online():

@@ -44,12 +44,26 @@ def networks(given: PathLike | None = None) -> list[bytes]:
         return [file.read() for name in _NETWORKS if (file := archive.extractfile(name))]
 
 
-def fetch() -> Path:
-    """With the user's own npm, and so with their registry and their proxy."""
+def named_registry() -> str:
+    """The URL of the npm registry that the environment names, or "" if it names none.
+
+    It overrules any in an .npmrc. npm reads the variable's name in either case.
+    """
+    return os.environ.get("npm_config_registry") or os.environ.get("NPM_CONFIG_REGISTRY", "")  # noqa: SIM112
+
+
+def fetch(only_from: str = "") -> Path:
+    """With the user's own npm, and so with their registry and their proxy. npm reads no .netrc.
+
+    `only_from` is a registry's URL. Then no scope's setting or tarball URL leads to another host.
+    """
     if (npm := shutil.which("npm")) is None:
         raise AnimaticaError(f"npm is not installed; get {PACKAGE} elsewhere and give --pose-model")
     with tempfile.TemporaryDirectory() as folder:
         command = [npm, "pack", "--ignore-scripts", PACKAGE]
+        if only_from:
+            command += [f"--registry={only_from}", f"--@mediapipe:registry={only_from}"]
+            command += ["--replace-registry-host=always"]
         try:
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
         except subprocess.TimeoutExpired:
