@@ -8,12 +8,12 @@ import numpy as np
 
 from ..errors import UsageError
 from ..motion import Clip
-from ..tasks.capturing import Capture
+from ..tasks.capturing import Capture, fetch_pose_model
 from ..tasks.delivering import Delivery, Rig
 from ..tasks.environment import require
 from ..tasks.pairing import deliver_pair
 from ..tasks.worker import Worker
-from ..video import comparing, model_files
+from ..video import comparing
 from ..video.performance import MAIN, PEOPLE, Performance
 from . import arguments
 from .console import Console
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(given: argparse.Namespace, console: Console) -> int:
     if given.fetch_model:
-        kept = model_files.fetch()
+        kept = fetch_pose_model()
         if not given.input:
             console.result({"pose_model": str(kept)}, [f"The pose model is at {kept}"])
             return 0

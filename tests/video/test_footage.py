@@ -77,6 +77,7 @@ def test_the_model_is_fetched_only_when_asked_for(tmp_path, pose_model, monkeypa
     npm.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("npm_config_registry", "http://127.0.0.1")  # Blender is offline
     monkeypatch.delenv("ANIMATICA_POSE_MODEL")
     with pytest.raises(AnimaticaError, match="--fetch-model"):
         model_files.networks()
