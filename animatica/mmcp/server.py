@@ -84,6 +84,17 @@ def _check_size(size: int) -> None:
         )
 
 
+class _Server(uvicorn.Server):
+    """Drops its requests when it is stopped. Uvicorn's own waits for them."""
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for connection in tuple(self.server_state.connections):
+            connection.transport.abort()
+        for task in tuple(self.server_state.tasks):
+            task.cancel()
+        await super().shutdown(sockets)
+
+
 def serve(
     engine: Engine,
     host: str,
@@ -100,10 +111,11 @@ def serve(
             queue,
             builtin.MAX_REQUEST_BYTES,
         )
-        config = uvicorn.Config(gate, log_level="warning", timeout_graceful_shutdown=2)
+        # The engine has no setup, and a second Ctrl+C would end the lifespan task with a traceback.
+        config = uvicorn.Config(gate, log_level="warning", lifespan="off")
         announce(f"http://{_in_url(host)}:{listener.getsockname()[1]}")
         try:
-            uvicorn.Server(config).run(sockets=[listener])
+            _Server(config).run(sockets=[listener])
         finally:
             gate.stop()
 
