@@ -93,7 +93,8 @@ class Example:
 
     def peak_acceleration(self, fps: float) -> float:
         """Of any joint, as it shows at that rate."""
-        own = self._places[: self.period + 1 if self.period else None]
+        # The last frame is extrapolated. It counts only if the reference has too few of its own.
+        own = self._places[: max(self.period + 1 if self.period else len(self) - 1, 3)]
         lag = int(np.clip(round(self.clip.fps / fps), 1, (len(own) - 1) // 2))
         bends = own[2 * lag :] - 2 * own[lag:-lag] + own[: -2 * lag]
         return float(length(bends).max()) * (self.clip.fps / lag) ** 2

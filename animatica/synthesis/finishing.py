@@ -10,7 +10,7 @@ from ..motion.arrays import Floats, Ints
 from ..motion.axes import GROUND, Y
 from . import loops
 from .brief import Brief
-from .calming import calmed
+from .calming import calmed, excess_notes
 from .course import Course
 from .directions import Directions
 from .example import Example
@@ -47,17 +47,20 @@ def finished(
         clip = loops.closed(clip, travels, turns, examples[0].brisk)
     if feet and actor.legs and len(clip) > 2:
         clip = _planted(clip, played, actor, reachable, steered.strides, terrain, brief.loop)
-    limit = _JERKIER * max(example.peak_acceleration(clip.fps) for example in examples)
-    limit = max(limit, _DIRECTED * actor.size * bool(directions or examples[1:]))
+    peak = max(example.peak_acceleration(clip.fps) for example in examples)
+    limit = max(_JERKIER * peak, _DIRECTED * actor.size * bool(directions or examples[1:]))
+    too_sharp = []
     if brief.loop and len(clip) > 2:
         laid = loops.repeated(loops.sealed(clip, travels, turns), 10)[0]
         clip = calmed(laid, limit)[10:-10].replace(contacts=clip.contacts)
+        too_sharp = excess_notes(loops.sealed(clip, travels, turns), limit, peak)
     elif brief.transition or len(examples) == 1:
         clip = calmed(clip, limit)
+        too_sharp = excess_notes(clip, limit, peak)
     clip = keyed(clip, reachable, actor, with_body=False)
     if brief.loop:
         clip = loops.sealed(clip, travels, turns)
-    notes = misses(clip, directions, actor, terrain)
+    notes = misses(clip, directions, actor, terrain) + too_sharp
     notes += [
         "The reference never stands still, so the body marks time where it must stay"
     ] * steered.marks_time

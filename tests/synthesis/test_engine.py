@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from animatica.body.actor import Actor
 from animatica.body.contacts import Footing
 from animatica.body.travel import in_place
 from animatica.motion import quat
+from animatica.motion.resample import resample
 from animatica.synthesis import engine, example_walk
 
 from ..support import takes
@@ -166,3 +169,16 @@ def test_closing_a_cycle_adds_no_kick(data):
     (take,) = generate(clip, duration_frames=96, seed=1, loop=True)
     toes = takes.toes(clip)
     assert take.positions(toes)[..., 1].max() < clip.positions(toes)[..., 1].max() + 0.05
+
+
+@pytest.mark.parametrize("loop", [False, True])
+@pytest.mark.parametrize("first", [0, 4, 28, 78, 80])
+def test_a_take_of_a_short_reference_is_within_the_bound_or_says_by_how_much(data, first, loop):
+    dance = resample(read(data / "bvh/cmu_05_03_dance.bvh"), 30)[first : first + 20]
+    for take in generate(dance, duration_frames=150, seed=1, samples=2, loop=loop):
+        ratio = speeds(take, 2).max() / speeds(dance, 2).max()
+        said = re.findall(r"([\d.]+) times the reference's", " ".join(take.notes))
+        if ratio > 1.11:  # the request rounds the reference to 4 decimals
+            assert any(float(size) == pytest.approx(ratio, rel=0.02) for size in said)
+        if first >= 78:  # the toes jerk here, and the hips' turn must be smoothed with the legs
+            assert ratio < 1.25
