@@ -5,18 +5,21 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..body.actor import Actor
 from ..body.figure import FIGURE
-from ..body.humanoid import Humanoid
 from ..formats import json_fields as js
 from ..formats import reference
 from ..formats.gltf import writing
 from ..limits import check_size
 from ..motion import Clip, Skeleton, quat
+from ..motion.arrays import length
+from ..motion.axes import GROUND
 from ..motion.clip import checked_rate
 from ..progress import Progress
 from ..retargeting import retarget
 from ..synthesis import example_walk
 from ..synthesis.brief import VARIATION, Brief, Part
+from ..synthesis.course import Course
 from ..synthesis.directions import Directions
 from ..synthesis.engine import synthesize
 from . import constraints
@@ -25,6 +28,9 @@ MODEL_ID = "animatica-recombine"
 MAX_REQUEST_BYTES = 32 << 20
 MAX_REFERENCE_FRAMES = 7200
 _FPS = 30.0
+# For a person who keeps both feet planted, in metres over the ground:
+_LEAN = 0.15  # how far the hips can move
+_REACH = 1.0  # how far from the hips a hand or a foot can get
 
 Watch = Callable[[js.Json, Progress], Clip]  # the motion in a video segment
 
@@ -111,14 +117,38 @@ def _reference(
 
 def _stand_in(skeleton: Skeleton, directions: Directions) -> Clip:
     """What is played for a request that has no reference at all."""
-    goes = any(len(path.frames) > 1 for path in directions.paths)
-    if (goes or not directions) and Humanoid.find(skeleton):
-        return retarget(example_walk(), skeleton).noting("With no reference, the body strolls")
+    actor = Actor.of(Clip.at_rest(skeleton))
+    course = Course.of(directions, actor, _FPS)
+    if actor.person and (not directions or _needs_steps(directions, course, actor)):
+        walk = example_walk()[::-1] if _backs_away(course) else example_walk()
+        return retarget(walk, skeleton).noting("With no reference, the body strolls")
     rotations, root = quat.identity(2, len(skeleton)), skeleton.offsets[0]
     for pose in sorted(directions.poses, key=lambda pose: pose.frame)[:1]:
         rotations[:, pose.joints], root = pose.rotations, root if pose.root is None else pose.root
     still = Clip(skeleton, rotations, np.tile(root, (2, 1)), 2.0)
     return still.noting("With no reference, the body moves only to meet the constraints")
+
+
+def _needs_steps(directions: Directions, course: Course, actor: Actor) -> bool:
+    """Whether the constraints, of whatever kind, take the body somewhere that it must walk to."""
+    if any(len(path.frames) > 1 for path in directions.paths):
+        return True
+    roots = course.place_keys[1]
+    if length(roots - roots[:1]).max(initial=0) > _LEAN * actor.size:
+        return True
+    if not directions.pins:
+        return False
+    targets = np.concatenate([pin.places for pin in directions.pins]) * GROUND
+    stand = roots[0] if len(roots) else targets.mean(axis=0)
+    return bool(length(targets - stand).max() > _REACH * actor.size)
+
+
+def _backs_away(course: Course) -> bool:
+    """Whether there are several key poses, and all face over 120° away from the travel."""
+    if not course.leads or len(course.glances) < 2:
+        return False
+    x, _, z = course.place_keys[1][-1] - course.place_keys[1][0]
+    return all(np.cos(heading - np.arctan2(x, z)) < -0.5 for heading in course.glances.values())
 
 
 def protocol_notes(takes: list[Clip]) -> list[js.Json]:

@@ -243,3 +243,21 @@ def test_a_walk_on_the_spot_travels_between_walks_that_do():
 def test_an_animal_on_the_spot_follows_a_path(data, action, speed):
     fox, asked = read(data / "characters/fox.glb", action=action), arc(120, 24, speed, 5)
     assert path_error(take(fox, 120, asked), asked) < 0.05
+
+
+@pytest.mark.parametrize("way", [(0, 2), (2, 0), (0, -2), (0, 0.6)])
+def test_with_no_reference_a_person_walks_between_placed_key_poses(way):
+    here = WALK.root_positions[0] + (5, 0, 1)
+    there = here + np.array([way[0], 0, way[1]])
+    walked = take(WALK, [bridge(91)], key_pose(WALK, 0, 0, here), key_pose(WALK, 0, 90, there))
+    assert np.abs(walked.root_positions[[0, 90]] - [here, there]).max() < 0.01
+    assert takes.slowest_toe(walked, takes.toes(walked)) < 0.25 * np.linalg.norm(way) / 3 + 0.03
+    for toes in ("LeftToes", "RightToes"):
+        assert np.ptp(place(walked, toes)[:, 1]) > 0.03
+
+
+def test_with_no_reference_a_person_walks_up_to_a_far_pin():
+    target = (1, 1.1, 2.5)
+    walked = take(WALK, [bridge(91)], path([0], [(0, 0)], [0]), pin("LeftHand", [90], target))
+    assert place(walked, "LeftHand")[90] == pytest.approx(target, abs=0.01)
+    assert walked.root_positions[0, ::2] == pytest.approx((0, 0), abs=0.01)
