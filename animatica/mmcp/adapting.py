@@ -11,7 +11,7 @@ from ..body.contacts import Footing
 from ..errors import AnimaticaError
 from ..motion import Clip, space
 from ..motion.arrays import length
-from ..motion.axes import GROUND, Y
+from ..motion.axes import Y
 from ..motion.resample import resample, same_rate
 from ..progress import Progress
 from ..retargeting import retarget
@@ -19,11 +19,12 @@ from ..synthesis.directions import Directions
 from ..synthesis.keying import keyed
 from ..synthesis.misses import misses
 from ..synthesis.starting import Start
-from . import redoing
+from . import kimodo, origins, redoing
 from .builtin import MODEL_ID
 from .canonical import onto_canonical
 from .capabilities import Model
 from .guides import guided
+from .request import Order
 from .shot import Script
 
 _NEAR = 0.3  # metres, for a person: a key pose or a pin that is missed by less is made good
@@ -36,26 +37,33 @@ class Adapted:
     asked: Script
     sent: Script
     floor: float
-    start: Start | None  # where takes are put afterwards
-    is_ours: bool
+    start: Start | None  # where takes without constraints are put afterwards
+    origin: Start | None  # where in the world the constraints that were sent have their origin
+    model: Model
 
     def restored(self, take: Clip) -> Clip:
-        asked = self.asked
-        if foreign := not take.skeleton.matches(asked.skeleton):
-            take = retarget(take, _lowered(asked, self.floor).body)
+        asked, is_kimodo = self.asked, self.model.is_kimodo
+        lowered = _lowered(asked, self.floor)
+        foreign = not take.skeleton.matches(asked.skeleton)
+        take = retarget(take, lowered.body) if foreign else take.replace(skeleton=lowered.skeleton)
         take = resample(take, asked.fps, asked.frames)
         if self.floor:
             take = space.shifted(take, self.floor * Y)
+        if self.origin:
+            take = origins.to_world(take, self.origin)
         if self.start and (asked.start or not self.start.is_near(Start.of(take, asked.actor))):
             take = self.start.put(take, asked.actor)
-        if foreign and asked.directions:  # on other proportions, a pose puts a hand elsewhere
+        # On other proportions a pose puts a hand elsewhere, and Kimodo is not sent every key.
+        if (foreign or is_kimodo) and asked.directions:
             take = keyed(take, _nearly_met(take, asked), asked.actor, with_body=False)
-        if asked.directions and not self.is_ours:
+        if is_kimodo:
+            take = kimodo.with_detected_contacts(take, asked.actor)
+        if asked.directions and self.model.id != MODEL_ID:
             take = take.noting(*misses(take, asked.directions, asked.actor, None))
         return redoing.put_back(take, *asked.held) if asked.held else take
 
 
-def adapt(script: Script, model: Model, seed: int, progress: Progress) -> Adapted:
+def adapt(script: Script, model: Model, order: Order, progress: Progress) -> Adapted:
     is_ours, script = model.id == MODEL_ID, redoing.narrowed(script) if script.held else script
     # The SDK compares names only, but other parents or bone lengths give wrong motion.
     foreign = "retargeting" not in model.features and not script.skeleton.matches(
@@ -64,28 +72,43 @@ def adapt(script: Script, model: Model, seed: int, progress: Progress) -> Adapte
     start = script.start
     if not start and not is_ours and (first := script.segments[0].reference):
         start = Start.of(first, script.actor)  # other models start at the origin
-    sent = script
-    if start and script.directions:
-        if "root_path" in model.features:
-            sent = replace(sent, directions=_started(script.directions, start))
-        start = None
+    sent, origin = script, None
+    if script.directions:
+        directions = script.directions
+        if start and "root_path" in model.features:
+            directions = origins.with_start(directions, start)
+        if not is_ours:
+            origin = origins.origin_of(directions, start, script.actor, script.fps)
+            directions = origins.from_world(directions, origin)
+        sent, start = replace(sent, directions=directions), None
     floor = 0.0 if is_ours else script.floor or _floor(script)
     sent = _lowered(sent, floor)
     if foreign:
         sent = onto_canonical(sent, model)
-    sent = guided(_at_its_rate(sent, model), model, seed, progress)
-    return Adapted(script, sent, floor, start, is_ours)
+    sent = guided(_at_its_rate(sent, model), model, order.seed, progress)
+    if not is_ours and not order.loop:  # a loop must be one segment
+        sent = _split(sent, model)
+    if model.is_kimodo:
+        sent = kimodo.restricted(sent, model)
+    return Adapted(script, sent, floor, start, origin, model)
 
 
-def _started(directions: Directions, start: Start) -> Directions:
-    """With the start as a constraint, unless another says where the first frame is."""
-    if any(pose.frame == 0 and pose.root is not None for pose in directions.poses):
-        return directions
-    if any(path.frames[0] == 0 for path in directions.paths):
-        first = next(path for path in directions.paths if path.frames[0] == 0)
-        if first.headings is not None or length(first.places[0] * GROUND - start.place) > 0.05:
-            return directions
-    return Directions(paths=(start.path,)) + directions
+def _split(script: Script, model: Model) -> Script:
+    """Cut each text or unconditioned segment into equal parts that the model makes in one piece."""
+    segments = []
+    for segment in script.segments:
+        parts = 1
+        if segment.kind in ("text", "unconditioned"):
+            longest = max(np.floor(model.segment_seconds * script.fps + 1e-6), 1)
+            parts = max(ceil(segment.frames / longest), 1)
+        ends = np.arange(parts + 1) * segment.frames // parts
+        segments += [replace(segment, frames=frames) for frames in np.diff(ends).tolist()]
+    if len(segments) == len(script.segments):
+        return script
+    return replace(script, segments=tuple(segments)).noting(
+        f"{model.id!r} makes {model.segment_seconds:g} s at a time, so the shot was sent as "
+        f"{len(segments)} segments"
+    )
 
 
 def _floor(script: Script) -> float:

@@ -44,6 +44,7 @@ def model_spec(max_seconds: float = 3600.0) -> js.Json:
         "supported_constraints": list(constraints.KINDS),
         "supported_guidance_types": [],
         "predicted_contact_joints": ["LeftFoot", "LeftToes", "RightFoot", "RightToes"],
+        "chunking": "stitched",
         "supports_retargeting": True,
         "supports_segment_seed": True,
         "supports_loop": True,

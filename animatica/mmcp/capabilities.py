@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ..body.standard import SOMA30
 from ..errors import AnimaticaError
 from ..formats import json_fields as js
 from ..formats.reference import parse_skeleton
@@ -38,6 +39,7 @@ class Model:
     """One entry of `/capabilities`, with the protocol's defaults filled in.
 
     `features` are its kinds of segment and of constraint, and its `supports_` flags.
+    `segment_seconds` is the longest segment that it makes in one piece.
     """
 
     id: str
@@ -46,6 +48,7 @@ class Model:
     options: dict[str, Option]
     max_seconds: float
     recommended_seconds: float
+    segment_seconds: float
     max_samples: int
     max_constraints: int
     max_prompt: int
@@ -59,6 +62,16 @@ class Model:
     @property
     def canonical_skeleton(self) -> Skeleton:
         return parse_skeleton(self.advertised.get("canonical_skeleton"))
+
+    @property
+    def is_kimodo(self) -> bool:
+        """Whether it is self-hosted Kimodo, which has limits that it does not advertise.
+
+        Its id can be any alias of the model, so its skeleton counts too. Hosted Kimodo retargets.
+        """
+        if "retargeting" in self.features:
+            return False
+        return "kimodo" in self.id.lower() or self.canonical_skeleton.names == SOMA30.names
 
     @property
     def follows_guides(self) -> bool:
@@ -96,6 +109,7 @@ def _model(entry: js.Json) -> Model:
     constraints = js.items(entry.get("supported_constraints") or [], "constraints")
     flags = [key.removeprefix("supports_") for key, value in entry.items() if value is True]
     options = map(Option.of, js.records(entry.get("model_options") or [], "model_options"))
+    stitches = entry.get("chunking") == "stitched"
     return Model(
         id=js.text(entry.get("id"), "a model's id"),
         fps=checked_rate(entry.get("fps")),
@@ -103,6 +117,7 @@ def _model(entry: js.Json) -> Model:
         options={option.name: option for option in options},
         max_seconds=limit(limits, "max_duration_seconds", 30),
         recommended_seconds=limit(entry, "recommended_max_duration_seconds", 12),
+        segment_seconds=math.inf if stitches else limit(entry, "native_clip_seconds", 10),
         max_samples=min(int(limit(limits, "max_num_samples", MAX_SAMPLES)), MAX_SAMPLES),
         max_constraints=int(limit(limits, "max_constraints_per_request", 64)),
         max_prompt=int(limit(limits, "max_prompt_length", 1000)),

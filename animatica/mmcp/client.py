@@ -78,8 +78,9 @@ def ask(
             serving = chosen.id == MODEL_ID and lack == chosen.lacks("video_reference")
             other = "`animatica serve` with the pose model" if serving else "another model"
             raise AnimaticaError(f"{lack}; leave that out, or use {other}")
-        adapted = adapt(script, chosen, seed, progress)
-        return adapted, build_request(adapted.sent, chosen, replace(order, seed=seed))
+        seeded = replace(order, seed=seed)
+        adapted = adapt(script, chosen, seeded, progress)
+        return adapted, build_request(adapted.sent, chosen, seeded)
 
     jobs = [
         _tried(prepared, script, order.seed + number) if isinstance(script, Script) else script

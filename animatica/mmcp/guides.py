@@ -17,10 +17,10 @@ from ..synthesis.engine import synthesize
 from ..synthesis.starting import Start
 from ..words import count
 from .capabilities import Model
+from .kimodo import MOST_KEYS
 from .shot import Script, Segment
 
 _POSE_EVERY = 0.6  # seconds
-_MOST_POSES = 20  # more leave a model no room to move naturally
 _PATH_EVERY = 0.2  # seconds
 
 
@@ -31,7 +31,7 @@ def guided(script: Script, model: Model, seed: int, progress: Progress) -> Scrip
     if not any(replaced):
         return script
     asked, actor = script.directions, script.actor
-    room = min(_MOST_POSES, model.max_constraints - len(asked.paths + asked.pins) - 2)
+    room = min(MOST_KEYS, model.max_constraints - len(asked.paths + asked.pins) - 2)
     room -= len(asked.poses) + sum(replaced)
     frames = sum(s.frames for s, gone in zip(script.segments, replaced, strict=True) if gone)
     step = max(round(_POSE_EVERY * script.fps), -(-frames // max(room, 1)))

@@ -12,7 +12,7 @@ _CURES = {
     "unsupported_segment": "use a model that lists that kind of segment",
     "unsupported_constraint": "use a model that lists that kind of constraint",
     "retargeting_unsupported": "use the built-in engine, or a model that supports retargeting",
-    "unknown_joint": "the model does not know this rig; use one that supports retargeting",
+    "unknown_joint": "the model cannot use that joint; leave it out, or use another model",
     "invalid_skeleton": "choose a root bone and bones that form one body",
     "invalid_request": "check the root bone and the bones being sent",
     "invalid_options": "send a shorter range, or ask for a shorter take",

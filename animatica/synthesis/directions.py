@@ -6,7 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..body.actor import Actor
+from ..motion import quat
 from ..motion.arrays import Floats, Ints
+from ..motion.axes import Y
 from ..motion.resample import rotations_at, values_at
 
 
@@ -30,6 +33,10 @@ class KeyPose:
     joints: Ints
     rotations: Floats
     root: Floats | None = None
+
+    def sets_limbs(self, actor: Actor) -> bool:
+        """Whether it poses every arm and leg, and so the whole body rather than a part."""
+        return bool(np.isin(actor.limbs[0][:, :2], self.joints).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +82,31 @@ class Directions:
             tuple(p if p.root is None else replace(p, root=move(p.root)) for p in self.poses),
             tuple(replace(pin, places=move(pin.places)) for pin in self.pins),
             None if self.ground is None else move(self.ground),
+        )
+
+    def turned(self, angle: float) -> "Directions":
+        """Turned about the world's up axis: places, headings, and rotations of the root."""
+        turn = quat.about(Y, angle)
+        moved = self.placed(lambda places: quat.rotate(turn, places))
+
+        def pose(key: KeyPose) -> KeyPose:
+            is_root = (key.joints == 0)[:, None]
+            rotations = np.where(is_root, quat.mul(turn, key.rotations), key.rotations)
+            return replace(key, rotations=rotations)
+
+        def path(way: RootPath) -> RootPath:
+            return way if way.headings is None else replace(way, headings=way.headings + angle)
+
+        def pin(held: Pin) -> Pin:
+            if held.joint or held.rotations is None:
+                return held
+            return replace(held, rotations=quat.mul(turn, held.rotations))
+
+        return Directions(
+            tuple(map(path, moved.paths)),
+            tuple(map(pose, moved.poses)),
+            tuple(map(pin, moved.pins)),
+            moved.ground,
         )
 
     def within(self, start: int, stop: int) -> "Directions":

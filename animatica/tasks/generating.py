@@ -113,7 +113,6 @@ def require_online_access(url: str) -> None:
                 "Blender's online access is off; allow it in Preferences > System > Network, "
                 "or start Blender with --online-mode"
             )
-    return connect(url, timeout, os.environ.get(TOKEN, "") if token is None else token)
 
 
 def request_takes(
@@ -129,15 +128,18 @@ def request_takes(
     options: Mapping[str, object] | None = None,
 ) -> Answer:
     """Touches nothing of Blender's, so any thread may call it."""
-    notes = []
+    is_random = seed is None
     if seed is None:
         seed = secrets.randbelow(1_000_000)
-        notes.append(f"Seed {seed} makes this take again")
     elif not isinstance(seed, Integral):
         raise AnimaticaError(f"the seed must be a whole number, not {seed!r}")
     options = dict(options or {}) | ({} if variation is None else {"variation": variation})
     order = Order(int(seed), positive(samples, "the number of samples"), bool(loop), options)
     answer = ask(server, shots, model, order, progress)
+    if answer.model.is_kimodo:
+        notes = [] if is_random else [f"{answer.model.id!r} ignores the seed"]
+    else:
+        notes = [f"Seed {seed} makes this take again"] if is_random else []
     results = [
         result
         if isinstance(result, AnimaticaError)
