@@ -16,7 +16,7 @@ def skinned_meshes(armature: Object) -> list[Object]:
     """The meshes in view that this armature deforms through their vertex groups."""
     return [
         mesh
-        for mesh in bpy.context.view_layer.objects
+        for mesh in bpy.context.scene.objects
         if mesh.type == "MESH"
         and any(
             m.type == "ARMATURE" and m.object == armature and not m.use_bone_envelopes
