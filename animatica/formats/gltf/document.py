@@ -9,16 +9,18 @@ from urllib.parse import unquote
 import numpy as np
 
 from ...errors import AnimaticaError
-from ...files import read_bytes
-from ...limits import MAX_FRAMES
+from ...files import read_bytes, size_text
+from ...limits import MAX_FILE_BYTES, MAX_FRAMES
 from ...motion.arrays import Floats, checked
 from .. import json_fields as js
+from . import meshopt
 
 MAGIC = b"glTF"
 JSON_CHUNK, BINARY_CHUNK = 0x4E4F534A, 0x004E4942
 FLOAT = 5126
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", FLOAT: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_STORAGE = (*meshopt.EXTENSIONS, "KHR_mesh_quantization")  # the ways of storing data that we read
 
 
 class Document:
@@ -30,7 +32,11 @@ class Document:
         self._folder = folder
         self._lists: dict[str, list[js.Json]] = {}
         self._buffers: dict[int, bytes] = {}
+        self._views: dict[int, memoryview] = {}
         self._accessors: dict[tuple[int, int], Floats] = {}
+        self._required = js.items(self.json.get("extensionsRequired") or [], "extensionsRequired")
+        self._unknown_extensions = [name for name in self._required if name not in _STORAGE]
+        self._decompressed_bytes = 0
 
     def all(self, kind: str) -> list[js.Json]:
         if kind not in self._lists:
@@ -54,12 +60,16 @@ class Document:
         return self._accessors[index, width]
 
     def _read(self, accessor: js.Json, width: int, where: str) -> Floats:
+        self._refuse_extensions(accessor, where)
         if WIDTHS.get(js.text(accessor.get("type"), f"{where}.type")) != width:
             raise AnimaticaError(f"{where} is a {accessor['type']!r}, not {width} numbers a row")
         count = js.whole(accessor.get("count"), f"{where}.count", below=8 * MAX_FRAMES)
         kind = _component(accessor, where)
         if "bufferView" in accessor:
             values = self._rows(accessor, kind, count, width, where)
+        elif "sparse" not in accessor and self._unknown_extensions:
+            # Such an accessor is all zeros, unless an extension supplies its data, as Draco does.
+            raise _unreadable(where, self._unknown_extensions[0])
         else:
             values = np.zeros((js.whole(count, f"{where}.count", below=MAX_FRAMES), width))
         if "sparse" in accessor:
@@ -76,31 +86,64 @@ class Document:
         return values
 
     def _rows(self, source: js.Json, kind: np.dtype, count: int, width: int, where: str) -> Floats:
-        view = self.all("bufferViews")[self.index("bufferViews", source.get("bufferView"))]
-        if "EXT_meshopt_compression" in js.record(view.get("extensions", {}), "extensions"):
-            raise AnimaticaError(f"{where} is meshopt-compressed; save it without compression")
-        data = self._buffer(self.index("buffers", view.get("buffer")))
-        base = js.whole(view.get("byteOffset", 0), "byteOffset")
-        start = base + js.whole(source.get("byteOffset", 0), "byteOffset")
+        index = self.index("bufferViews", source.get("bufferView"))
+        if index not in self._views:
+            self._views[index] = self._view(index)
+        data, view = self._views[index], self.all("bufferViews")[index]
+        start = js.whole(source.get("byteOffset", 0), "byteOffset")
         row = kind.itemsize * width
         stride = js.whole(view.get("byteStride", 0), "byteStride", below=256) or row
-        end = min(base + js.whole(view.get("byteLength"), "byteLength"), len(data))
-        if start + max(count - 1, 0) * stride + row > end:
+        if start + max(count - 1, 0) * stride + row > len(data):
             raise AnimaticaError(f"{where} reaches past the end of its data, which is cut short")
         with np.errstate(invalid="ignore"):  # a signalling NaN; `checked` names it
             return np.ndarray((count, width), kind, data, start, (stride, kind.itemsize)).astype(
                 float
             )
 
+    def _view(self, index: int) -> memoryview:
+        """A buffer view's bytes, decompressed if the file has them in no other form."""
+        view, where = self.all("bufferViews")[index], f"bufferViews[{index}]"
+        self._refuse_extensions(view, where)
+        extensions = js.record(view.get("extensions") or {}, f"{where}.extensions")
+        name = next((name for name in meshopt.EXTENSIONS if name in extensions), None)
+        if name is None:
+            return self._slice(view)
+        if name not in self._required and self._has_data(self.index("buffers", view.get("buffer"))):
+            return self._slice(view)  # the uncompressed copy that an optional extension must leave
+        size = js.whole(view.get("byteLength"), "byteLength")
+        self._decompressed_bytes += size
+        if self._decompressed_bytes > MAX_FILE_BYTES:
+            raise AnimaticaError(f"it unpacks to over the limit of {size_text(MAX_FILE_BYTES)}")
+        extension = js.record(extensions[name], name)
+        return memoryview(meshopt.decompress(bytes(self._slice(extension)), extension, size, where))
+
+    def _slice(self, view: js.Json) -> memoryview:
+        """The part of a buffer that `buffer`, `byteOffset` and `byteLength` name."""
+        data = memoryview(self._buffer(self.index("buffers", view.get("buffer"))))
+        start = js.whole(view.get("byteOffset", 0), "byteOffset")
+        return data[start : start + js.whole(view.get("byteLength"), "byteLength")]
+
+    def _refuse_extensions(self, entry: js.Json, where: str) -> None:
+        """A required extension on an accessor, a view or a buffer changes what its bytes mean."""
+        for name in js.record(entry.get("extensions") or {}, f"{where}.extensions"):
+            if name in self._unknown_extensions:
+                raise _unreadable(where, name)
+
+    def _has_data(self, index: int) -> bool:
+        """Only the first buffer can be a GLB's binary chunk. Any other needs a URI."""
+        in_chunk = index == 0 and self._binary is not None
+        return in_chunk or self.all("buffers")[index].get("uri") is not None
+
     def _buffer(self, index: int) -> bytes:
         if index not in self._buffers:
-            uri = self.all("buffers")[index].get("uri")
-            if uri is not None:
-                self._buffers[index] = self._fetch(js.text(uri, f"buffers[{index}].uri"))
-            elif self._binary is not None:
-                self._buffers[index] = self._binary
+            buffer, where = self.all("buffers")[index], f"buffers[{index}]"
+            self._refuse_extensions(buffer, where)
+            if not self._has_data(index):
+                raise AnimaticaError(f"{where} has no data")
+            if (uri := buffer.get("uri")) is None:
+                self._buffers[index] = self._binary or b""
             else:
-                raise AnimaticaError(f"buffers[{index}] has no data")
+                self._buffers[index] = self._fetch(js.text(uri, f"{where}.uri"))
         return self._buffers[index]
 
     def _fetch(self, uri: str) -> bytes:
@@ -121,6 +164,13 @@ def local_file(uri: str, folder: Path | None) -> Path:
             return path
     raise AnimaticaError(
         f"it refers to {uri[:80]!r}, outside its own folder; put the data beside it"
+    )
+
+
+def _unreadable(where: str, extension: object) -> AnimaticaError:
+    return AnimaticaError(
+        f"{where} is stored with the extension {str(extension)[:60]!r}, which cannot be read; "
+        "save the file without it"
     )
 
 
