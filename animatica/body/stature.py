@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import Clip, Skeleton
-from ..motion.arrays import Floats, dot, length, unit
+from ..motion.arrays import Bools, Floats, dot, length, unit
 from ..motion.axes import X, Y, Z
 
 _AXES = {"y": Y, "z": Z, "x": X, "-y": -Y, "-z": -Z, "-x": -X}
 _FRAMES_LOOKED_AT = 24
+# Heights as shares of `Limbs.span`, which is about 2.25 m on an adult.
+_LYING_HEIGHT = 0.17  # 38 cm: pelvis and chest are lower even on one's side, or propped on an arm
+_TOUCHING = 0.03  # 7 cm: the lowest joint of a body that lies on the floor is this near to it
+_LYING_WEIGHT = 0.7  # against 1 for standing, which is the likelier when both fit
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,13 @@ def find_limbs(skeleton: Skeleton) -> Limbs | None:
     return Limbs(feet, hands, fork(feet), fork(hands), span)
 
 
-def measure(clip: Clip, usual_up: str) -> Stature:
-    """Of a clip in a file's own axes and unit. Without evidence, up is `usual_up`."""
+def measure(clip: Clip, usual_up: str, rest_is_evidence: bool = True) -> Stature:
+    """The up axis and size of a clip in a file's own axes and unit.
+
+    Each axis is scored by whether the body stands along it or lies flat on the plane through the
+    origin, and by how near that plane its lowest joint stays. Without evidence, up is `usual_up`.
+    `rest_is_evidence` is false for a rest pose that does not come from the file.
+    """
     limbs = find_limbs(clip.skeleton)
     if limbs is None:
         return Stature(usual_up, None, None)
@@ -79,16 +88,35 @@ def measure(clip: Clip, usual_up: str) -> Stature:
     resting = rest_legs * stands if person else unit(rest_legs + rest_arms)
 
     names, axes = list(_AXES), np.array(list(_AXES.values()), float)
-    levels = (positions @ axes.T).min(axis=1) / limbs.span
+    along = names[int(np.argmax(axes @ rest_legs))] if stands else None
+    heights = positions @ axes.T / limbs.span
+    levels = heights.min(axis=1)
     lowest = np.sort(np.abs(levels), axis=0)[len(positions) // 2]
+    # Lying on a floor looks like standing against a wall, so only an expected floor counts.
+    floors = [along or usual_up] if rest_is_evidence else [along, usual_up]
+    lying = np.array(
+        [
+            _lying(heights[..., n], limbs).mean() if name in floors else 0.0
+            for n, name in enumerate(names)
+        ]
+    )
+    posture = np.where(lying > 0, np.maximum(axes @ rising, _LYING_WEIGHT * lying), axes @ rising)
     habit = [0.3 if name == usual_up else 0.15 if name in "yz" else -0.3 for name in names]
-    evidence = axes @ (1.2 * rising + 0.2 * resting) + 1.3 * np.exp(-lowest / 0.1) + habit
+    evidence = 1.2 * posture + 0.2 * axes @ resting + 1.3 * np.exp(-lowest / 0.1) + habit
     # A rest pose that stands on a floor shows it to be one, if the motion too stays above that.
     rest_levels = (clip.skeleton.rest_positions @ axes.T).min(axis=0) / limbs.span
     grounded = (axes @ (rest_legs if person else resting) > 0.8) & (np.abs(rest_levels) < 0.06)
+    if not rest_is_evidence:  # then only if the motion fits that floor, and does not lie on ours
+        grounded &= (posture > 0.5) & (lying[names.index(usual_up)] < 0.5)
     evidence += 1.5 * (grounded & (levels.min(axis=0) > -0.12) & (lowest < 0.5))
-    along = names[int(np.argmax(axes @ rest_legs))] if stands else None
     return Stature(names[int(evidence.argmax())], limbs.span if person else None, along)
+
+
+def _lying(heights: Floats, limbs: Limbs) -> Bools:
+    """On which frames (T,) the trunk lies on the floor, from the joints' heights (T, J)."""
+    trunk = heights[:, [limbs.pelvis, limbs.chest]]
+    is_low = ((trunk > 0) & (trunk < _LYING_HEIGHT)).all(axis=1)
+    return is_low & (np.abs(heights.min(axis=1)) < _TOUCHING)
 
 
 def _directions(positions: Floats, limbs: Limbs) -> tuple[Floats, Floats, Floats]:

@@ -52,7 +52,7 @@ def read(archive: Archive, name: str, options: ReadOptions) -> Source:
 
     up = options.up or _stated_up(archive)
     if up is None:
-        up = stature.measure(as_written(0), usual_up="z").up
+        up = stature.measure(as_written(0), usual_up="z", rest_is_evidence=False).up
         notes.append(f"Inferred {up.upper()} up; overrule with --up")
 
     def sample(number: int) -> Clip:

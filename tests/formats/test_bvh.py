@@ -1,5 +1,6 @@
 import json
 import re
+import tarfile
 
 import bpy
 import numpy as np
@@ -157,6 +158,18 @@ def test_lying_on_the_floor_is_not_another_up_axis(bvh, tmp_path, way):
     still = WALK.replace(root_positions=np.tile([0, 0, -0.25 * way], (30, 1)))
     lying = space.turned(still, quat.about([1, 0, 0], way * np.pi / 2))
     assert gap(lying, bvh(text_of(lying, tmp_path))) < 1e-5
+
+
+def test_a_take_that_only_lies_is_y_up_whichever_way_it_points(data, bvh, tmp_path):
+    with tarfile.open(data / "library/starter.tar.xz") as archive:
+        member = next(m for m in archive if m.name.endswith("Male1_A9_LieDown.bvh"))
+        content = archive.extractfile(member).read()
+    lying = bvh(content, up="y")
+    assert lying.positions()[..., 1].max() < 0.3
+    assert gap(lying, bvh(content)) == 0
+    for quarters in range(1, 4):
+        turned = space.turned(lying[::20], quat.about([0, 1, 0], quarters * np.pi / 2))
+        assert gap(turned, bvh(text_of(turned, tmp_path))) < 1e-5
 
 
 def test_an_inserted_first_frame_is_dropped_unless_kept(bvh, tmp_path):

@@ -7,8 +7,9 @@ import zipfile
 import numpy as np
 import pytest
 
-from animatica import AnimaticaError, read, write
+from animatica import AnimaticaError, Clip, read, write
 from animatica.body.standard import SMPLX22, SMPLX52, SOMA30
+from animatica.motion import quat, space
 
 from ..support.clips import gap, on
 
@@ -85,6 +86,21 @@ def test_a_y_up_smplx_file_with_no_rate(data):
     published = json.loads((data / "kimodo/skeletons/smplx22.json").read_text())["rest_positions"]
     trans = np.load(data / "amass/smplx_apose_to_hands_front.npz")["trans"]
     assert np.allclose(clip.root_positions, trans + published[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("lies", [False, True])
+def test_z_up_is_found_for_a_body_near_the_plane_y_0(npz, tmp_path, lies):
+    """Our own rest pose stands on that plane, which says nothing about the file."""
+    still = Clip.at_rest(SMPLX22)
+    if lies:
+        still = space.turned(still, quat.about([1, 0, 0], np.pi / 2))
+    lowest = still.positions().min(axis=(0, 1)) * [0, 1, 1]
+    still = still.replace(
+        root_positions=still.root_positions - lowest + [0, 0.02, 0.2 if lies else 0.08]
+    )
+    arrays = arrays_of(still, tmp_path)
+    del arrays["animatica_up"]
+    assert gap(still, npz(arrays)) < 1e-6
 
 
 class Trap:
