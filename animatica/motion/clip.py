@@ -10,11 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import InvalidMotion
+from ..errors import AnimaticaError, InvalidMotion
 from ..limits import check_size
 from . import kinematics, quat
 from .arrays import Bools, Floats, checked, length
 from .skeleton import Skeleton
+
+
+class NotASlice(AnimaticaError, TypeError):
+    """A clip was indexed by a number, or iterated over."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,6 +86,12 @@ class Clip:
 
     def __getitem__(self, frames: slice) -> Clip:
         """Some of the frames: `clip[10:70]`. A step thins the clip and divides its rate."""
+        if not isinstance(frames, slice):
+            # A TypeError, since an IndexError would end `for pose in clip` without a word.
+            raise NotASlice(
+                f"a clip takes a slice of frames, not {type(frames).__name__!r}; "
+                "use clip[n:n + 1] for one frame, or clip.rotations[n] for its values"
+            )
         part = self._relabelled(
             rotations=self.rotations[frames],
             root_positions=self.root_positions[frames],

@@ -1,5 +1,7 @@
 """Clips from measured world poses, and what bones of fixed length make of them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from . import kinematics, quat
@@ -30,7 +32,7 @@ def from_local(rest: Skeleton, rotations: Floats, offsets: Floats, fps: float) -
         return Clip(rest, rotations, root, fps)
     positions, turns = kinematics.forward(rest.parents, rotations, offsets)
     fixed, misses = _fit_offsets(rest, positions, turns, noise)
-    skeleton = Skeleton(rest.names, rest.parents, fixed)
+    skeleton = replace(rest, offsets=fixed)
     if misses.max() < 5 * noise:
         return Clip(skeleton, rotations, root, fps)
     return Clip(skeleton, rotations, root, fps, offsets, notes=_loss(skeleton, misses))

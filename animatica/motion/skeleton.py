@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -118,10 +118,10 @@ class Skeleton:
     def shifted(self, shift: Floats) -> Skeleton:
         offsets = self.offsets.copy()
         offsets[0] += shift
-        return Skeleton(self.names, self.parents, offsets, self.roles)
+        return replace(self, offsets=offsets)
 
     def with_roles(self, roles: Mapping[str, str]) -> Skeleton:
-        return Skeleton(self.names, self.parents, self.offsets, roles)
+        return replace(self, roles=roles)
 
     def below(self, joint: int) -> list[int]:
         """A joint and all its descendants, parents first."""

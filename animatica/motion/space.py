@@ -1,5 +1,7 @@
 """A whole clip in other axes or at another size."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from . import matrices, quat
@@ -26,7 +28,7 @@ def transformed(clip: Clip, turn: Floats = quat.IDENTITY, scale: float = 1.0) ->
         on_vectors[:3, :3] = matrix
         rotations = (rotations.reshape(-1, 4) @ on_vectors).reshape(rotations.shape)
     return clip.replace(
-        skeleton=Skeleton(skeleton.names, skeleton.parents, skeleton.offsets @ matrix * scale),
+        skeleton=replace(skeleton, offsets=skeleton.offsets @ matrix * scale),
         rotations=rotations,
         root_positions=clip.root_positions @ matrix * scale,
         translations=None if clip.translations is None else clip.translations @ matrix * scale,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from animatica import AnimaticaError, Clip, Skeleton
-from animatica.motion import quat
+from animatica.motion import quat, rigid, space
 from animatica.motion.filters import smooth
 from animatica.motion.resample import resample
 
@@ -79,3 +79,19 @@ def test_smoothing_keeps_a_line_and_removes_a_tremble():
     line = np.linspace(0, 5, 50)
     assert np.allclose(smooth(line, 3), line)
     assert np.abs(smooth(line + (-1.0) ** np.arange(50), 3) - line)[10:-10].max() < 0.01
+
+
+def test_a_skeleton_keeps_its_roles_when_it_is_turned_or_refitted():
+    clip, roles = random_clip(0, joints=4), {"hips": "joint1"}
+    clip = clip.replace(skeleton=clip.skeleton.with_roles(roles))
+    assert space.transformed(clip, space.upright_turn("z"), 2.0).skeleton.roles == roles
+    longer = rigid.from_local(clip.skeleton, clip.rotations, 2 * clip.local_offsets(), 30)
+    assert not longer.skeleton.matches(clip.skeleton)
+    assert longer.skeleton.roles == roles
+
+
+@pytest.mark.parametrize("use", [lambda c: c[3], lambda c: c[[1, 2]], list, np.asarray])
+def test_a_clip_is_no_sequence_of_frames(use):
+    with pytest.raises(TypeError, match=r"a slice of frames.*clip\[n:n \+ 1\]") as caught:
+        use(random_clip(0, frames=9))
+    assert isinstance(caught.value, AnimaticaError)

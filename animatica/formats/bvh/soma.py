@@ -1,10 +1,12 @@
 """Kimodo's SOMA-77 layout, whose own rest pose lays every bone along X and is no human pose."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...body.standard import SOMA77
 from ...body.standard.soma import BVH_AXES
-from ...motion import Clip, Skeleton, quat
+from ...motion import Clip, quat
 from ...motion.arrays import Floats, dot, unit
 
 
@@ -34,7 +36,7 @@ def _with_axes(clip: Clip, axes: Floats) -> Clip:
     skeleton = clip.skeleton
     undo = quat.inv(np.vstack([axes, quat.IDENTITY])[list(skeleton.parents)])
     return clip.replace(
-        skeleton=Skeleton(skeleton.names, skeleton.parents, quat.rotate(undo, skeleton.offsets)),
+        skeleton=replace(skeleton, offsets=quat.rotate(undo, skeleton.offsets)),
         rotations=quat.continuous(quat.mul(quat.mul(undo, clip.rotations), axes)),
         translations=None if clip.translations is None else quat.rotate(undo, clip.translations),
     )
