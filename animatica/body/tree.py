@@ -74,8 +74,12 @@ def rebuilt(
         bones, members, positions, turns, clip.fps, root, bool(patterns), True, from_pelvis
     )
     kept = set(body.skeleton.names)
-    return body.replace(
-        name=clip.name,
+    roles = {role: joint for role, joint in skeleton.roles.items() if not joint or joint in kept}
+    return clip.replace(
+        skeleton=body.skeleton.with_roles(roles),
+        rotations=body.rotations,
+        root_positions=body.root_positions,
+        translations=body.translations,
         resting=clip.resting & kept,
         contacts={joint: planted for joint, planted in clip.contacts.items() if joint in kept},
         notes=clip.notes + body.notes,

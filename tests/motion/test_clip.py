@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
-from animatica import AnimaticaError, Clip, Skeleton
+from animatica import AnimaticaError, Clip, Skeleton, read, write
+from animatica.body.tree import rebuilt
 from animatica.motion import quat, rigid, space
 from animatica.motion.filters import smooth
 from animatica.motion.resample import resample
+from animatica.synthesis import example_walk
 
 from ..support.clips import random_clip
 
@@ -95,3 +97,14 @@ def test_a_clip_is_no_sequence_of_frames(use):
     with pytest.raises(TypeError, match=r"a slice of frames.*clip\[n:n \+ 1\]") as caught:
         use(random_clip(0, frames=9))
     assert isinstance(caught.value, AnimaticaError)
+
+
+def test_a_new_root_keeps_the_clips_other_fields(tmp_path):
+    write(example_walk(seconds=1), tmp_path / "a.json", duration_frames=77)
+    clip = read(tmp_path / "a.json", root="Spine")
+    assert (clip.skeleton.names[0], clip.duration_frames) == ("Spine", 77)
+    roles = {"head": "Head", "neck": "", "spine": "Spine"}
+    upper = rebuilt(
+        clip.replace(skeleton=clip.skeleton.with_roles(roles)), "Neck", ["Neck", "Head"]
+    )
+    assert upper.skeleton.roles == {"head": "Head", "neck": ""}
