@@ -12,7 +12,7 @@ from ..words import count
 from .defects import VISIBLE, Defect, at_least, severity
 from .draft import Draft
 from .finding.curves import Curves
-from .finding.dropouts import find_dropouts
+from .finding.dropouts import find_dropouts, find_missing
 from .finding.findings import Finding
 from .finding.heights import WHOLE_TAKE, find_floating, find_level, find_sinking
 from .finding.jitter import find_jitter
@@ -104,7 +104,7 @@ class Examination:
             int(finding.start),
             int(finding.stop) - 1,
             float(finding.size * self.subject.size),
-            severity(kind, finding.size),
+            "high" if finding.is_missing else severity(kind, finding.size),
             finding.detail,
         )
 
@@ -121,6 +121,7 @@ class Examination:
     def stages(self, draft: Draft, whole: bool) -> Iterator[list[Finding]]:
         """Each stage looks at the draft as the caller has left it after the one before."""
         subject = self.subject
+        yield find_missing(draft.clip, subject)
         yield find_stretching(draft.clip, subject)
         yield find_backward_limbs(draft.clip, subject)
         curves = Curves.of(draft.clip, subject)

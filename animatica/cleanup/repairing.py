@@ -74,14 +74,18 @@ def repair(
     before, notes = work.examination.defects(), list[str]()
     if plan is not None:
         steps, notes = Plan.of(plan).fitted(clip)
+        work.fill_missing(unless_in=steps)
         work.replay(steps)
     elif only is not None:
         if not isinstance(only, Collection) or any(defect not in before for defect in only):
             raise AnimaticaError(
                 "`only` must be a list of defects that `check` gives for this clip"
             )
-        work.mend([f for f in work.examination.all if work.examination.defect(f) in only])
+        chosen = [f for f in work.examination.all if work.examination.defect(f) in only]
+        work.fill_missing()
+        work.mend([finding for finding in chosen if not finding.is_missing])
     elif before:
+        work.fill_missing()
         work.settle()
     if lock_feet:
         work.lock_feet(and_settle=plan is None and only is None)
@@ -126,6 +130,24 @@ class _Work:
         self.kept: list[Step] = []
         self.useless: list[Step] = []
         self.harmful: list[Step] = []
+
+    def fill_missing(self, unless_in: Collection[Step] = ()) -> None:
+        """Interpolate the frames that have no data, without judging the result.
+
+        A step that is among `unless_in` is left for the caller to apply.
+        """
+        if not self.draft.clip.missing:
+            return
+        for finding in self.examination.all:
+            if finding.is_missing and finding.cures[0] not in unless_in:
+                self.draft.keep(self.draft.attempt(finding.cures[0]))
+                self.kept.append(replace(finding.cures[0], why="dropout with no data"))
+        self.examination = Examination.of(
+            self.draft.clip.replace(missing={}), self.examination.floor
+        )
+        self._subject = self.examination.subject
+        self.draft = Draft(self._subject.take, self._subject)
+        self.examination.defects()
 
     def replay(self, steps: list[Step]) -> None:
         for done, step in enumerate(steps):

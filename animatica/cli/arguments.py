@@ -135,7 +135,9 @@ def add_pose_model(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reading(parser: argparse.ArgumentParser) -> None:
+def add_reading(parser: argparse.ArgumentParser, allow_missing: bool = False) -> None:
+    """`allow_missing` is for the verbs that deal with frames that have no data."""
+    parser.set_defaults(allow_missing=allow_missing)
     add = parser.add_argument_group("reading").add_argument
     add("--armature", metavar="NAME", help="which armature, if there are several")
     add("--action", metavar="NAME", help="which action; default: whatever the file plays")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
 
@@ -41,7 +41,10 @@ UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`units`, `up` and `source_fps` overrule what a file says or what is inferred from it."""
+    """`units`, `up` and `source_fps` overrule what a file says or what is inferred from it.
+
+    `allow_missing` reads frames that have no data, as `Clip.missing`, instead of refusing them.
+    """
 
     armature: str | None = None
     action: str | None = None
@@ -56,6 +59,7 @@ class ReadOptions:
     quat_order: str | None = None
     rest_zero: bool = False
     roles: Mapping[str, str] | PathLike | None = None
+    allow_missing: bool = field(default=False, repr=False)  # a batch's records hash the repr
 
     @property
     def role_map(self) -> Mapping[str, str]:

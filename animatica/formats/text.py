@@ -1,7 +1,7 @@
 """Text files of numbers as people save them, and names in whatever encoding they came."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -55,17 +55,6 @@ def unique_names(names: Iterable[str]) -> list[str]:
     return list(found)
 
 
-def number_rows(rows: Iterable[tuple[int, list[str]]], width: int) -> Floats:
-    """(N, width) from each line's number and fields, or an error that names the line."""
-    values = []
-    for line, fields in rows:
-        if len(fields) != width:
-            cause = "; is the file cut short?" if len(fields) < width else ""
-            raise AnimaticaError(f"line {line} has {len(fields)} values, not {width}{cause}")
-        values.append(np.array([number(field, line) for field in fields]))
-    return np.array(values).reshape(len(values), width)
-
-
 def number(field: str, line: int) -> float:
     """A finite number, with a decimal point or a decimal comma."""
     try:
@@ -75,3 +64,16 @@ def number(field: str, line: int) -> float:
     if not abs(value) < 1e11:
         raise AnimaticaError(f"line {line}: {field[:30]!r} is not a usable number")
     return value
+
+
+def number_rows(
+    rows: Iterable[tuple[int, list[str]]], width: int, parse: Callable[[str, int], float] = number
+) -> Floats:
+    """(N, width) from each line's number and fields, or an error that names the line."""
+    values = []
+    for line, fields in rows:
+        if len(fields) != width:
+            cause = "; is the file cut short?" if len(fields) < width else ""
+            raise AnimaticaError(f"line {line} has {len(fields)} values, not {width}{cause}")
+        values.append(np.array([parse(field, line) for field in fields]))
+    return np.array(values).reshape(len(values), width)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..errors import AnimaticaError, InvalidMotion
 from ..limits import check_size
 from . import kinematics, quat
-from .arrays import Bools, Floats, checked, length
+from .arrays import Bools, Floats, Ints, checked, length
 from .skeleton import Skeleton
 
 
@@ -33,6 +33,8 @@ class Clip:
     contacts        for some joints, on which frames (T,) they are planted, if the source said so
     duration_frames the length of take that a stored reference asks for, if not its own
     notes           whatever was guessed, dropped or approximated on the way here
+    missing         for some joints, on which frames (T,) the source had no data. The values there
+                    are placeholders, which `clean` replaces
     """
 
     skeleton: Skeleton
@@ -45,6 +47,7 @@ class Clip:
     contacts: Mapping[str, Bools] = field(default_factory=dict)
     duration_frames: int | None = None
     notes: tuple[str, ...] = ()
+    missing: Mapping[str, Bools] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._settle(known=None)
@@ -63,7 +66,8 @@ class Clip:
             root_positions=checked(self.root_positions, "root_positions", (frames, 3)),
             fps=checked_rate(self.fps),
             resting=frozenset(self.resting),
-            contacts={joint: _flags(planted, frames) for joint, planted in self.contacts.items()},
+            contacts=_checked_flags(self.contacts, "contacts", frames),
+            missing=_checked_flags(self.missing, "missing", frames),
             notes=tuple(dict.fromkeys(self.notes)),
         )
         if self.translations is not None:
@@ -96,7 +100,7 @@ class Clip:
             rotations=self.rotations[frames],
             root_positions=self.root_positions[frames],
             translations=None if self.translations is None else self.translations[frames],
-            contacts={joint: planted[frames] for joint, planted in self.contacts.items()},
+            **flags_at(self, frames),
             fps=self.fps / abs(frames.step or 1),
         )
         part._settle(known=part.rotations)
@@ -157,10 +161,19 @@ def checked_rate(fps: object) -> float:
     return float(fps)
 
 
-def _flags(planted: Bools, frames: int) -> Bools:
-    flags = checked(planted, "contacts", (frames,)) > 0
-    flags.flags.writeable = False
-    return flags
+def flags_at(clip: Clip, frames: slice | Ints) -> dict[str, dict[str, Bools]]:
+    """The fields `contacts` and `missing` for some of a clip's frames."""
+    return {
+        "contacts": {joint: flags[frames] for joint, flags in clip.contacts.items()},
+        "missing": {joint: flags[frames] for joint, flags in clip.missing.items()},
+    }
+
+
+def _checked_flags(by_joint: Mapping[str, Bools], name: str, frames: int) -> dict[str, Bools]:
+    found = {joint: checked(flags, name, (frames,)) > 0 for joint, flags in by_joint.items()}
+    for flags in found.values():
+        flags.flags.writeable = False
+    return found
 
 
 def _normalised(rotations: Floats) -> Floats:

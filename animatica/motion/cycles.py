@@ -7,7 +7,7 @@ import numpy as np
 from . import quat
 from .arrays import length
 from .axes import GROUND
-from .clip import Clip
+from .clip import Clip, flags_at
 
 _LONGEST = 20.0  # seconds
 _MARGIN = 2.0  # seconds: a change looks no farther along the clip than this
@@ -50,5 +50,5 @@ def repeated(clip: Clip, frames: int, start: int, stop: int) -> Clip:
         rotations=clip.rotations[own],
         root_positions=root[own] + rounds[:, None] * stride,
         translations=None if clip.translations is None else clip.translations[own],
-        contacts={joint: planted[own] for joint, planted in clip.contacts.items()},
+        **flags_at(clip, own),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from ..limits import check_size
 from . import quat
 from .arrays import Floats, Ints
-from .clip import Clip, checked_rate
+from .clip import Clip, checked_rate, flags_at
 
 
 def same_rate(a: float, b: float) -> bool:
@@ -37,8 +37,8 @@ def at(clip: Clip, frames: Floats, fps: float) -> Clip:
         translations=None
         if clip.translations is None
         else values_at(keys, clip.translations, frames),
-        contacts={joint: planted[nearest] for joint, planted in clip.contacts.items()},
         fps=fps,
+        **flags_at(clip, nearest),
     )
 
 

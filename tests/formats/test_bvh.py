@@ -268,7 +268,7 @@ def test_repeated_and_unwritable_names_are_changed_with_a_note(bvh, tmp_path):
         (THREE[:200], "line 10.*cut short"),
         (THREE.replace("Frames: 2", "Frames: 90")[:-2], "cut short at line 25"),
         (THREE.replace("55", "5x5"), "line 25: '5x5' is not a usable number"),
-        (THREE.replace("55", "nan"), "line 25: 'nan'"),
+        (THREE.replace("55", "nan"), "NaN or infinity in 'Hips' at frame 1; fill it"),
         (THREE.replace("0.4", "wide"), "line 12: 'WIDE'|line 12: 'wide'"),
         (THREE.replace("CHANNELS 6", "CHANNELS 5"), "line 5: joint 'Hips' does not list 5"),
         (THREE.replace("0.0333333", "0"), "Frame Time.*--source-fps"),

@@ -41,6 +41,7 @@ def reordered(clip: Clip, skeleton: Skeleton, order: list[int]) -> Clip:
         translations=None if clip.translations is None else clip.translations[:, order],
         resting=frozenset(names[name] for name in clip.resting),
         contacts={names[name]: planted for name, planted in clip.contacts.items()},
+        missing={names[name]: flags for name, flags in clip.missing.items()},
     )
 
 

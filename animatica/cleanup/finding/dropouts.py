@@ -1,14 +1,17 @@
-"""Frames on which a joint has no data: it is frozen, or back at zero."""
+"""Frames on which a joint has no data: the file says so, or it is frozen or back at zero."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ...motion import Clip
 from ...motion.arrays import Floats, length, unit
 from ...motion.filters import runs
 from ...motion.gaps import filled
 from ..defects import VISIBLE
 from ..steps import step
+from ..subject import Subject
 from .curves import Curves
 from .findings import Finding
 
@@ -24,6 +27,24 @@ class _Edge(NamedTuple):
     jumps: bool = False  # and moves on from there
     runs: bool = False  # at full speed, with no easing, and not in a keyed straight line
     leaps: bool = False  # whether or not it moves on
+
+
+def find_missing(clip: Clip, subject: Subject) -> list[Finding]:
+    """The gaps that `Clip.missing` marks. A gap's size is how far the body moves across it."""
+    gaps: dict[tuple[int, int], list[int]] = {}
+    for name, flags in clip.missing.items():
+        for span in runs(flags):
+            gaps.setdefault(span, []).append(clip.skeleton.index(name))
+    findings = []
+    for (start, stop), joints in sorted(gaps.items()):
+        positions = clip[max(start - 1, 0) : stop + 1].positions()
+        size = float(length(positions[-1] - positions[0]).max()) / subject.size
+        # Forced, since placeholders are nothing to judge a step against when a plan is replayed.
+        cures = (replace(step(clip, "interpolate", joints, start, stop), force=True),)
+        findings.append(
+            Finding("dropout", tuple(joints), start, stop, size, "no data", cures, is_missing=True)
+        )
+    return findings
 
 
 def find_dropouts(curves: Curves) -> list[Finding]:

@@ -13,6 +13,7 @@ class Finding:
 
     They are in the order to try them in, unless they are `rivals`: then the smoothest comes first.
     `then` is a finishing touch, which need not help, if only it does no harm.
+    One that `is_missing` is of frames with no data: always severe, and always repaired.
     """
 
     kind: str
@@ -24,6 +25,7 @@ class Finding:
     cures: tuple[Step, ...]
     rivals: bool = False
     then: Step | None = None
+    is_missing: bool = False
 
     @property
     def weight(self) -> float:

@@ -20,6 +20,9 @@ _MOTION = re.compile(rb"MOTION\s+(?=FRAMES?\s*[:T\d])", re.IGNORECASE)
 _TIMING = re.compile(
     rb"\s*(?:FRAMES\s*:?\s*(\d{1,15})\s*)?FRAME\s*TIME\s*:?[ \t]*(\S+)[ \t]*", re.IGNORECASE
 )
+# How Microsoft's C libraries print NaN and infinity: -1.#IND00, 1.#QNAN0, 1.#INF, -nan(ind).
+_MICROSOFT_NAN = re.compile(rb"(?<![\d.,])1[.,]#[A-Z]\S*|nan\(\w*\)", re.IGNORECASE)
+_NOT_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)", re.IGNORECASE)
 _STATEMENT = re.compile(
     r"""\s*+(?:
         (?P<close>\})
@@ -44,7 +47,7 @@ class Joint:
 @dataclass(frozen=True)
 class Parsed:
     joints: list[Joint]
-    values: Floats  # (T, channels)
+    values: Floats  # (T, channels); NaN or infinite where the file has no data
     fps: float | None
     notes: list[str]
 
@@ -95,21 +98,34 @@ def _rate(text: str, line: int) -> float | None:
 
 
 def _rows(body: bytes, width: int, first_line: int, stated: int) -> Floats:
+    if b"#" in body or b"(" in body:  # the search is slow, and few files need it
+        body = _MICROSOFT_NAN.sub(b"nan", body)
     with suppress(ValueError), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it warns of a file with only comments
         values = scan_rows(body, width)
         if values is None:
             values = np.loadtxt(io.BytesIO(body), ndmin=2, encoding="latin-1")
-        if values.shape[1] == width and max(values.max(), -values.min()) < 1e11:
+        if values.shape[1] == width and _are_usable(values):
             return values
     # The slow way takes decimal commas and rows that wrap, and finds the line to blame.
     lines = enumerate(body.decode(errors="replace").split("\n"), start=first_line)
     rows = [(line, fields) for line, text in lines if (fields := text.partition("#")[0].split())]
     if len(rows) > stated and sum(len(fields) for _, fields in rows) == stated * width:
-        return np.array([number(f, line) for line, fields in rows for f in fields]).reshape(
+        return np.array([_value(f, line) for line, fields in rows for f in fields]).reshape(
             -1, width
         )
-    return number_rows(rows, width)
+    return number_rows(rows, width, _value)
+
+
+def _are_usable(values: Floats) -> bool:
+    """Whether each value is a number of a sane size, or marks missing data."""
+    if max(values.max(), -values.min()) < 1e11:
+        return True
+    return bool((np.abs(values[np.isfinite(values)]) < 1e11).all())
+
+
+def _value(field: str, line: int) -> float:
+    return np.nan if _NOT_FINITE.fullmatch(field) else number(field, line)
 
 
 class _Hierarchy:

@@ -1,6 +1,7 @@
 """A BVH file as a clip: upright, in metres, starting at the pelvis and at its first real frame."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..options import UNITS, ReadOptions, metres_per_unit, units_name
 from ..source import Source, single
 from ..text import unique_names
 from . import soma
+from .missing import refuse_missing, with_placeholders
 from .parsing import Joint, Parsed, parse
 
 _USUAL_SPAN = 2.25  # metres along an adult's bones from a toe to a hand
@@ -48,13 +50,21 @@ def read(path: Path, options: ReadOptions) -> Source:
     ):
         clip = clip.replace(skeleton=clip.skeleton.on_the_floor())
     roots = [joint.name for joint in parsed.joints if joint.parent < 0]
-    return single(clip.named(path.stem), options, units, up, roots if len(roots) > 1 else [])
+    source = single(clip.named(path.stem), options, units, up, roots if len(roots) > 1 else [])
+
+    def complete(action: str | None) -> Clip:
+        chosen = source.clip(action)
+        refuse_missing(chosen, int(options.frames[0]) if options.frames else 0)
+        return chosen.replace(missing={}) if chosen.missing else chosen
+
+    return source if options.allow_missing else replace(source, clip=complete)
 
 
 def _as_written(parsed: Parsed, options: ReadOptions) -> Clip:
     """In the file's own axes and unit."""
-    notes, values = list(parsed.notes), parsed.values
+    notes = list(parsed.notes)
     joints = _one_skeleton(parsed.joints, options.armature, notes)
+    values, gaps = with_placeholders(parsed.values, joints)
     names = unique_names(joint.name for joint in joints)
     if renamed := [name for name, joint in zip(names, joints, strict=True) if name != joint.name]:
         notes.append(f"Numbered joints whose names repeat: {listed(renamed)}")
@@ -69,7 +79,8 @@ def _as_written(parsed: Parsed, options: ReadOptions) -> Clip:
     )
     root, translations = _positions(joints, values, skeleton.offsets, notes)
     rotations = quat.continuous(_rotations(joints, values))
-    return Clip(skeleton, rotations, root, fps, translations, notes=tuple(notes))
+    missing = {names[joint]: flags for joint, flags in gaps.items()}
+    return Clip(skeleton, rotations, root, fps, translations, notes=tuple(notes), missing=missing)
 
 
 def _one_skeleton(joints: list[Joint], wanted: str | None, notes: list[str]) -> list[Joint]:
