@@ -75,7 +75,14 @@ def rebuilt(
     )
     kept = set(body.skeleton.names)
     roles = {role: joint for role, joint in skeleton.roles.items() if not joint or joint in kept}
+    # The new root takes on the motion of the joints above it, and so their missing frames.
+    top = body.skeleton.names[0]
+    above = [skeleton.names[joint] for joint in skeleton.lineage(skeleton.index(top))]
+    missing = {joint: flags for joint, flags in clip.missing.items() if joint in kept}
+    if gaps := [clip.missing[joint] for joint in above if joint in clip.missing]:
+        missing[top] = np.any(gaps, axis=0)
     return clip.replace(
+        missing=missing,
         skeleton=body.skeleton.with_roles(roles),
         rotations=body.rotations,
         root_positions=body.root_positions,

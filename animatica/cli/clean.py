@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_floor(parser)
     arguments.add_severity(parser)
     arguments.add_report(parser)
-    arguments.add_reading(parser)
+    arguments.add_reading(parser, allow_missing=True)
     arguments.add_writing(parser)
 
 
