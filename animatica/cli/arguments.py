@@ -15,6 +15,8 @@ from ..formats.options import (
     QUAT_ORDERS,
     ReadOptions,
     WriteOptions,
+    checked_betas,
+    checked_hand_pose,
     frame_range,
     metres_per_unit,
     positive,
@@ -183,6 +185,18 @@ def add_writing(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
         help="BVH; default: cm",
     )
     add("--out-up", type=_flag(up_axis, "an axis"), metavar="AXIS", help="AMASS; default: z")
+    add(
+        "--betas",
+        type=_flag(checked_betas, "numbers"),
+        metavar="A,B,...",
+        help="AMASS: the body's shape, as --betas=-0.5,1.2; default: the input's or Kimodo's",
+    )
+    add(
+        "--hand-pose",
+        type=_flag(checked_hand_pose, "a hand pose"),
+        metavar="POSE",
+        help="AMASS: hold both hands flat, relaxed, or in a pose of 90 numbers",
+    )
     add("--standard-tpose", action="store_true", help="SOMA BVH: rest in the T-pose, not its own")
     add("--out-quat-order", choices=QUAT_ORDERS, help="G1 CSV; default: wxyz")
     add("--out-rest-zero", action="store_true", help="G1 CSV: zero angles in Kimodo's rest pose")

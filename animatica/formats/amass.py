@@ -6,7 +6,7 @@ import numpy as np
 
 from ..body import stature
 from ..body.standard import SMPLX22, SMPLX52, conformed
-from ..body.standard.smplx import PELVIS
+from ..body.standard.smplx import HAND_POSES, PELVIS, SHAPE
 from ..errors import AnimaticaError
 from ..limits import check_size
 from ..motion import Clip, quat, space
@@ -14,6 +14,7 @@ from ..motion.arrays import Floats
 from ..motion.axes import Y
 from .npz import Archive, pack
 from .options import UP_AXES, ReadOptions, WriteOptions, metres_per_unit
+from .smpl_shape import with_shape
 from .source import Encoded, Source, several
 
 POSE_KEYS = ("poses", "pose_body", "body_pose")
@@ -39,8 +40,6 @@ def read(archive: Archive, name: str, options: ReadOptions) -> Source:
     if travel is None:
         notes.append("The file has no 'trans', so the body stays on the spot")
         travel = np.zeros((*poses.shape[:-1], 3))
-    if archive.first("betas"):
-        notes.append("The body has the neutral shape: betas are not applied")
     skeleton = SMPLX52 if poses.shape[-1] > _BODY else SMPLX22
     check_size(poses.shape[-2], len(skeleton))
     units = metres_per_unit(options.units or "m")
@@ -51,12 +50,14 @@ def read(archive: Archive, name: str, options: ReadOptions) -> Source:
         return Clip(skeleton, quat.continuous(rotations[sample]), roots[sample], fps)
 
     up = options.up or _stated_up(archive)
+    inferred = []
     if up is None:
         up = stature.measure(as_written(0), usual_up="z", rest_is_evidence=False).up
-        notes.append(f"Inferred {up.upper()} up; overrule with --up")
+        inferred.append(f"Inferred {up.upper()} up; overrule with --up")
 
     def sample(number: int) -> Clip:
-        return space.turned(as_written(number), _from_file_axes(up)).noting(*notes)
+        clip = space.turned(as_written(number), _from_file_axes(up)).noting(*notes)
+        return with_shape(clip, archive, number, len(rotations)).noting(*inferred)
 
     return several([partial(sample, n) for n in range(len(rotations))], name, options, units, up)
 
@@ -122,21 +123,31 @@ def _poses(archive: Archive, leading: tuple[int, ...] | None, notes: list[str]) 
 
 def encode(clip: Clip, options: WriteOptions) -> Encoded:
     """SMPL-X parameters, under both the whole `poses` and the split keys."""
+    shape = clip.skeleton.smpl_shape or SHAPE
     clip = conformed(clip, SKELETONS)
+    if options.betas is not None:
+        shape = shape._replace(betas=tuple(options.betas))
+        clip = clip.noting(
+            "The motion is not fitted to the given betas: a body with other legs floats or sinks"
+        )
     placed = space.turned(clip, quat.inv(_from_file_axes(options.up or "z")))
     vectors = quat.to_rotvec(placed.rotations).reshape(len(clip), -1)
     poses = np.zeros((len(clip), 165))
     poses[:, :_BODY] = vectors[:, :_BODY]
-    if vectors.shape[1] > _BODY:
+    if isinstance(options.hand_pose, str):
+        poses[:, -_HANDS:] = HAND_POSES[options.hand_pose]
+    elif options.hand_pose is not None:
+        poses[:, -_HANDS:] = options.hand_pose
+    elif vectors.shape[1] > _BODY:
         poses[:, -_HANDS:] = vectors[:, _BODY:]
     parts = np.split(poses, [3, 66, 69, 75], axis=1)
     arrays = {
-        "gender": "neutral",
+        "gender": shape.gender,
         "surface_model_type": "smplx",
         "mocap_frame_rate": clip.fps,
         "mocap_time_length": len(clip) / clip.fps,
-        "betas": np.zeros(16),
-        "num_betas": 16,
+        "betas": shape.betas,
+        "num_betas": len(shape.betas),
         "trans": placed.root_positions - PELVIS,
         "poses": poses,
         _UP_KEY: _up_vector(options.up or "z"),

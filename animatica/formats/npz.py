@@ -41,7 +41,8 @@ class Archive:
     def first(self, *keys: str) -> str | None:
         return next((key for key in keys if key in self._entries), None)
 
-    def numbers(self, key: str) -> Floats:
+    def _array(self, key: str, kinds: str, wanted: str) -> np.ndarray:
+        """An array whose dtype is of one of these `kinds`, which `wanted` names in an error."""
         entry = self._entries[key]
         try:
             if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -52,11 +53,11 @@ class Archive:
                 shape, fortran, kind = (
                     npy.read_array_header_1_0 if old else npy.read_array_header_2_0
                 )(stream)
-                if kind.kind not in "fiub":
+                if kind.kind not in kinds:
                     what = (
                         "pickled objects, which are never loaded"
                         if kind.hasobject
-                        else "no numbers"
+                        else f"no {wanted}"
                     )
                     raise AnimaticaError(f"{key!r} holds {what}; save it as a plain array")
                 self._budget -= math.prod(shape) * max(kind.itemsize, 4)
@@ -65,9 +66,16 @@ class Archive:
                         f"{key!r} unpacks to over the limit of {size_text(MAX_FILE_BYTES)}"
                     )
                 flat = np.frombuffer(stream.read(math.prod(shape) * kind.itemsize + 1), kind)
-                values = flat.reshape(shape, order="F" if fortran else "C").astype(float)
+                return flat.reshape(shape, order="F" if fortran else "C")
         except _DAMAGE:
             raise AnimaticaError(f"{key!r} is damaged or cut short") from None
+
+    def text(self, key: str) -> str:
+        value = next(self._array(key, "SU", "text").flat, "")
+        return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+    def numbers(self, key: str) -> Floats:
+        values = self._array(key, "fiub", "numbers").astype(float)
         if not (np.abs(values) < 1e11).all():
             where = np.argwhere(np.atleast_1d(~(np.abs(values) < 1e11)))[0].tolist()
             raise AnimaticaError(f"{key!r} has NaN or an unusable number at {where}")

@@ -1,4 +1,8 @@
-"""What a user can say about reading and writing a file. Plain data, so it can cross processes."""
+"""What a user can say about reading and writing a file. Plain data, so it can cross processes.
+
+An export record holds a hash of the options' repr. Fields added since 1.0 stay out of the repr, so
+that older records still match.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -6,8 +10,10 @@ from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
 
-from ..errors import AnimaticaError
+from ..body.standard.smplx import HAND_POSES
+from ..errors import AnimaticaError, InvalidMotion
 from ..files import PathLike
+from ..motion.arrays import checked
 from ..motion.clip import checked_rate
 from ..words import listed
 from . import role_map
@@ -37,6 +43,7 @@ _UNIT_NAMES = {
 }
 QUAT_ORDERS = ("wxyz", "xyzw")
 UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
+_MAX_BETAS = 300  # all that SMPL-X has
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class ReadOptions:
     quat_order: str | None = None
     rest_zero: bool = False
     roles: Mapping[str, str] | PathLike | None = None
-    allow_missing: bool = field(default=False, repr=False)  # a batch's records hash the repr
+    allow_missing: bool = field(default=False, repr=False)
 
     @property
     def role_map(self) -> Mapping[str, str]:
@@ -79,7 +86,11 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class WriteOptions:
-    """`duration_frames` is the length of take that a reference asks for."""
+    """`duration_frames` is the length of take that a reference asks for.
+
+    For AMASS, `betas` replace the body's shape parameters, and `hand_pose` holds both hands in one
+    pose: "flat", "relaxed", or the 90 numbers of `pose_hand`.
+    """
 
     format: str | None = None
     fps: float | None = None
@@ -92,9 +103,15 @@ class WriteOptions:
     quat_order: str | None = None
     rest_zero: bool = False
     clamp: bool = False
+    betas: Sequence[float] | None = field(default=None, repr=False)
+    hand_pose: str | Sequence[float] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         _check_conventions(self)
+        if self.betas is not None:
+            object.__setattr__(self, "betas", checked_betas(self.betas))
+        if self.hand_pose is not None:
+            object.__setattr__(self, "hand_pose", checked_hand_pose(self.hand_pose))
         for name in ("duration_frames", "max_frames", "max_bytes"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, positive(getattr(self, name), name))
@@ -107,6 +124,32 @@ def _check_conventions(options: ReadOptions | WriteOptions) -> None:
         object.__setattr__(options, "up", up_axis(options.up))
     if options.quat_order not in (None, *QUAT_ORDERS):
         raise AnimaticaError(f"the quaternion order is wxyz or xyzw, not {options.quat_order!r}")
+
+
+def checked_betas(given: str | Sequence[float]) -> tuple[float, ...]:
+    """SMPL shape parameters, from numbers or from "A,B,C"."""
+    betas = _numbers(given)
+    if not 1 <= len(betas) <= _MAX_BETAS:
+        raise AnimaticaError(f"betas are 1 to {_MAX_BETAS} numbers, such as 0.5,-1.2,0")
+    return betas
+
+
+def checked_hand_pose(given: str | Sequence[float]) -> str | tuple[float, ...]:
+    """The name of a hand pose, or its numbers."""
+    if isinstance(given, str) and given in HAND_POSES:
+        return given
+    if len(pose := _numbers(given)) != len(HAND_POSES["flat"]):
+        raise AnimaticaError(f"the hand pose is {listed(HAND_POSES)} or 90 numbers")
+    return pose
+
+
+def _numbers(given: str | Sequence[float]) -> tuple[float, ...]:
+    """Finite numbers from a sequence or from text with commas. Empty if it holds anything else."""
+    try:
+        values = given.split(",") if isinstance(given, str) else given
+        return tuple(checked(values, "numbers", (None,)).tolist())
+    except InvalidMotion:
+        return ()
 
 
 def frame_range(given: str | Sequence[float]) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,13 @@ from ..words import listed
 from .arrays import Floats, checked, length
 
 
+class SmplShape(NamedTuple):
+    """The body that a file of SMPL parameters names."""
+
+    betas: tuple[float, ...]
+    gender: str
+
+
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Skeleton:
     """Joints as parallel arrays, parents first, with identity rest rotations.
@@ -23,12 +31,14 @@ class Skeleton:
     `parents` holds indices, -1 for the root, which is joint 0. `offsets` (J, 3) are metres from
     the parent along the world's axes; the root's is its rest position in the world. `roles` are the
     user's corrections to the humanoid roles that would be found: a joint's name, or "" for none.
+    `smpl_shape` is the body of the AMASS file that the skeleton stands in for, kept for writing.
     """
 
     names: tuple[str, ...]
     parents: tuple[int, ...]
     offsets: Floats
     roles: Mapping[str, str]
+    smpl_shape: SmplShape | None
 
     def __init__(
         self,
@@ -36,6 +46,7 @@ class Skeleton:
         parents: Iterable[int],
         offsets: ArrayLike,
         roles: Mapping[str, str] | None = None,
+        smpl_shape: SmplShape | None = None,
     ) -> None:
         names, parents = tuple(names), tuple(int(parent) for parent in parents)
         _check_tree(names, parents)
@@ -43,6 +54,10 @@ class Skeleton:
         object.__setattr__(self, "parents", parents)
         object.__setattr__(self, "offsets", checked(offsets, "rest offsets", (len(names), 3)))
         object.__setattr__(self, "roles", dict(roles or {}))
+        if smpl_shape is not None:  # from a worker process it arrives as plain lists
+            betas, gender = smpl_shape
+            smpl_shape = SmplShape(tuple(betas), gender)
+        object.__setattr__(self, "smpl_shape", smpl_shape)
 
     @classmethod
     def from_positions(

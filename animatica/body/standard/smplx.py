@@ -1,4 +1,4 @@
-"""The neutral SMPL-X body's joints, as published with Kimodo (Apache-2.0).
+"""The joints, shape and relaxed hands of Kimodo's SMPL-X body, published with it (Apache-2.0).
 
 The body models are licensed, so their fingers are stood in for by SOMA's.
 """
@@ -6,6 +6,7 @@ The body models are licensed, so their fingers are stood in for by SOMA's.
 import numpy as np
 
 from ...motion import Skeleton
+from ...motion.skeleton import SmplShape
 from .soma import SOMA77
 from .tables import parse, standing
 
@@ -34,6 +35,19 @@ right_elbow    17 -0.292029  -0.03544 -0.024565
 left_wrist     18  0.276174  0.021254 -0.002478
 right_wrist    19 -0.271878 -0.004835 -0.016445
 """
+# The shape parameters that give those joints. With zero betas the same motion floats by 8 cm.
+_BETAS = (
+    1.1589495, -0.9348806, -0.6525627, -0.7540246, -0.4824562, 0.3326330, 0.2021931, 0.4874971,
+    0.1421859, -0.5430568, 0.9400946, -0.1967499, -0.6858846, -0.5980032, 0.2555772, 0.0915800,
+)  # fmt: skip
+# The model's mean left hand: for each finger, the rotation vectors of its three joints.
+_RELAXED_HAND = """
+index   0.111679  0.042892 -0.416442  0.108811 -0.065986 -0.756220 -0.096393 -0.090916 -0.188459
+middle -0.118095  0.050944 -0.529584 -0.143698  0.055242 -0.704857 -0.019183 -0.092337 -0.337914
+pinky  -0.457033 -0.196284 -0.625458 -0.214652 -0.065998 -0.506894 -0.369724 -0.060345 -0.079490
+ring   -0.141870 -0.085853 -0.635528 -0.303342 -0.057881 -0.631389 -0.176121 -0.132093 -0.373355
+thumb   0.850964  0.276923 -0.091548 -0.499839  0.026556  0.052881  0.535559  0.045961 -0.277358
+"""
 # In the order of the pose parameters, each with the first of its three joints in SOMA.
 _FINGERS = {
     "index": "Index2",
@@ -46,6 +60,19 @@ _FINGERS = {
 _NAMES, _ROWS = parse(_JOINTS)
 SMPLX22 = standing(_NAMES, _ROWS)
 PELVIS = _ROWS[0, 1:]  # where the model has its pelvis when `trans` is zero
+SHAPE = SmplShape(_BETAS, "neutral")
+
+_LEFT_HAND = parse(_RELAXED_HAND)[1].reshape(-1, 3)
+# Values for `pose_hand` (90,). The right hand mirrors the left.
+HAND_POSES = {
+    "flat": np.zeros(90),
+    "relaxed": np.concatenate([_LEFT_HAND, _LEFT_HAND * (1, -1, -1)]).ravel(),
+}
+
+
+def shape_floor(skeleton: Skeleton) -> float:
+    """The height in metres at which a skeleton stands when its `smpl_shape` stands at 0."""
+    return float(skeleton.rest_positions[:, 1].min()) if skeleton.smpl_shape else 0.0
 
 
 def _with_fingers() -> Skeleton:
