@@ -68,6 +68,7 @@ def _gltf(binary: bool) -> Callable[[Clip, WriteOptions], Encoded]:
     return lambda clip, _: Encoded(gltf_writing.encode([clip], binary), clip.notes)
 
 
+_AMASS_OPTIONS = ("up", "betas", "hand_pose")
 _G1_OPTIONS = ("quat_order", "rest_zero", "clamp")
 FORMATS = {
     entry.name: entry
@@ -92,7 +93,9 @@ FORMATS = {
         ),
         Format("gltf", "glTF", (".gltf",), gltf_reading.read, _gltf(binary=False)),
         Format("glb", "GLB", (".glb", ".vrm", ".vrma"), gltf_reading.read, _gltf(binary=True)),
-        Format("amass", "AMASS", (".npz",), _read_npz, amass.encode, ("up",), amass.SKELETONS),
+        Format(
+            "amass", "AMASS", (".npz",), _read_npz, amass.encode, _AMASS_OPTIONS, amass.SKELETONS
+        ),
         Format("kimodo", "Kimodo", (".npz",), _read_npz, kimodo.encode, (), kimodo.SKELETONS),
         Format("g1-csv", "MuJoCo G1", (".csv",), g1_csv.read, g1_csv.encode, _G1_OPTIONS, (G1, G1)),
         Format("fbx", "FBX", (".fbx",)),

@@ -162,7 +162,8 @@ def _stamp(source: Path, batch: Batch) -> str:
     format_of(source)
     state = source.stat()
     facts = (state.st_size, state.st_mtime_ns, batch.reading, batch.writing, batch.all_actions)
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+    newer = [value for value in (batch.writing.betas, batch.writing.hand_pose) if value]
+    return hashlib.sha256(ascii((*facts, *newer)).encode()).hexdigest()[:16]
 
 
 def _find_inputs(given: Sequence[Path], folder: Path, earlier_outputs: set[Path]) -> list[Path]:

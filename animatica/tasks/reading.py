@@ -31,7 +31,8 @@ def read(path: PathLike, **options: Any) -> Clip:
 
     The options are the command's reading flags: `armature`, `action`, `frames`, `root`, `bones`,
     `units`, `up`, `source_fps`, `trust_scripts`, `keep_first_frame`, `quat_order`, `rest_zero`,
-    `roles`. A file that needs Blender is opened in another process, so an open scene is untouched.
+    `roles`. With `allow_missing`, a BVH with NaN is read for `clean` to fill. A file that needs
+    Blender is opened in another process, so an open scene is untouched.
     """
     with Worker() as worker:
         return run_on(Path(path), read_clip, worker, Progress(), options=ReadOptions(**options))

@@ -29,7 +29,8 @@ def write(clip: Clip | Sequence[Clip], path: PathLike, **options: Any) -> list[s
 
     The options are the command's writing flags: `format` (by default that of the extension), `fps`,
     `duration_frames`, `max_frames`, `max_bytes`, `units`, `up`, `standard_tpose`, `quat_order`,
-    `rest_zero`, `clamp`. The notes are the clip's own, and what the format could not hold.
+    `rest_zero`, `clamp`, `betas`, `hand_pose`. The notes are the clip's own, and what the format
+    could not hold.
     """
     clips, chosen = [clip] if isinstance(clip, Clip) else list(clip), WriteOptions(**options)
     notes: list[str] = []
