@@ -8,6 +8,7 @@ from math import ceil
 import numpy as np
 
 from ..body.contacts import Footing
+from ..body.standard.smplx import shape_floor
 from ..errors import AnimaticaError
 from ..motion import Clip, space
 from ..motion.arrays import length
@@ -113,6 +114,8 @@ def _split(script: Script, model: Model) -> Script:
 
 def _floor(script: Script) -> float:
     """That of the first reference, if it is plainly not at 0, where models have theirs."""
+    if script.skeleton.smpl_shape:
+        return shape_floor(script.skeleton)
     legs = script.actor.legs if script.references else None
     floor = Footing.of(script.references[0], legs).floor if legs else 0.0
     return floor if legs and abs(floor) > 0.15 * legs.size else 0.0

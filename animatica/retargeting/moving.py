@@ -7,9 +7,11 @@ from ..body.humanoid.pointing import is_wrung, pointed
 from ..body.humanoid.roles import ARM, LEG
 from ..body.legs import human_legs
 from ..body.standard import G1, NAMED, order_in
+from ..body.standard.smplx import shape_floor
 from ..body.standard.tables import reordered
 from ..errors import AnimaticaError
 from ..motion import Clip, Skeleton, cycles, quat, rigid
+from ..motion.axes import Y
 from ..words import listed
 from . import kindred
 from .hands import place_hands
@@ -30,7 +32,9 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
     body = body_of(skeleton)
     target = body if isinstance(body, Skeleton) else body.skeleton
     if clip.skeleton.roles == target.roles and (order := order_in(clip.skeleton, target)):
-        return reordered(clip, target, order)
+        return _raised(
+            reordered(clip, target, order), shape_floor(target) - shape_floor(clip.skeleton)
+        )
     try:
         source = _person(clip, "source")
         goal = _person(body, "target")
@@ -41,12 +45,16 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
         moved = cycles.as_cycle(clip, partial(_between_people, source=source, target=goal))
         moved = with_misses(moved, goal, clip, source) if order_in(target, G1) else moved
         moved = _with_sinking(moved, goal)
-    return moved.replace(
+    return _raised(moved, shape_floor(target)).replace(
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
         duration_frames=clip.duration_frames,
         notes=rigid.without_translations(clip).notes + moved.notes,
     )
+
+
+def _raised(clip: Clip, height: float) -> Clip:
+    return clip.replace(root_positions=clip.root_positions + height * Y) if height else clip
 
 
 def body_of(given: Skeleton | Clip | str) -> Skeleton | Clip:
