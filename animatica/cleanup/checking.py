@@ -20,7 +20,7 @@ from .finding.jumps import find_jumps
 from .finding.poses import find_backward_limbs, find_stretching
 from .finding.sliding import find_drift, find_slides
 from .ground import Ground
-from .subject import Subject
+from .subject import MIN_RATE, Subject
 
 
 def check(clip: Clip, *, floor: float | None = None) -> list[Defect]:
@@ -76,6 +76,11 @@ class Examination:
     def notes(self) -> list[str]:
         """What could not be looked at, or was taken to be meant."""
         subject = self.subject
+        if subject.rate_is_too_low:
+            return [
+                f"{subject.take.fps:g} fps is too slow a rate to judge motion by (it takes "
+                f"{MIN_RATE}), so only impossible poses were looked for"
+            ]
         if len(subject.take) < 8:
             return ["The take is too short to check for pops and jitter"]
         if subject.legs is None:
@@ -124,6 +129,8 @@ class Examination:
         yield find_missing(draft.clip, subject)
         yield find_stretching(draft.clip, subject)
         yield find_backward_limbs(draft.clip, subject)
+        if subject.rate_is_too_low:
+            return
         curves = Curves.of(draft.clip, subject)
         for find in (find_dropouts, find_jumps, find_jitter):
             curves = curves if curves.clip is draft.clip else Curves.of(draft.clip, subject)

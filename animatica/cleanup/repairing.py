@@ -21,6 +21,7 @@ from .finding.heights import misplacement
 from .finding.sliding import locking_all
 from .plan import Plan, PlanLike
 from .steps import Step
+from .subject import MIN_RATE
 
 _ROUNDS = 10
 _SMOOTHING = ("interpolate", "smooth", "realign")  # these must leave nothing rougher in the world
@@ -91,6 +92,8 @@ def repair(
         work.lock_feet(and_settle=plan is None and only is None)
     repaired = work.draft.clip
     after = work.examination.defects()
+    if work.examination.subject.rate_is_too_low:
+        notes += work.examination.notes
     notes += [
         f'Withdrew {step}: it made the take worse; "force": true keeps it' for step in work.harmful
     ]
@@ -158,6 +161,8 @@ class _Work:
 
     def lock_feet(self, and_settle: bool) -> None:
         """A lock is judged once the little that it upsets has been mended, if that is allowed."""
+        if self.examination.subject.rate_is_too_low:
+            raise AnimaticaError(f"feet cannot be locked at a rate under {MIN_RATE} fps")
         if self.examination.ground is None:
             raise AnimaticaError(
                 "there are no feet to lock: the body has no legs, or under 3 frames"

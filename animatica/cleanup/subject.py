@@ -17,6 +17,8 @@ from ..motion.arrays import Floats, Ints, cross, dot, length, unit
 _POSES = 400  # frames that are looked at
 _TURN = np.radians(15)
 _TIP = 0.12  # metres on a person: the hand, head or foot beyond a last joint
+# fps. Below it a foot lies flat for under three frames of a step, too few to measure its speed.
+MIN_RATE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,11 @@ class Subject(Actor):
     def of(cls, clip: Clip) -> "Subject":
         actor = Actor.of(clip)
         return cls(actor.skeleton, actor.person, actor.legs, clip)
+
+    @property
+    def rate_is_too_low(self) -> bool:
+        """Then each pose can be judged, but not the motion between poses."""
+        return round(self.take.fps, 1) < MIN_RATE
 
     @cached_property
     def poses(self) -> Clip:

@@ -10,6 +10,8 @@ from ...motion.arrays import Bools, Floats, Ints, length, unit
 from ..steps import Step, step
 from ..subject import Subject
 
+_FINE_RATE = 24  # fps: the lowest rate for which the sizes in `VISIBLE` were chosen
+
 
 @dataclass(frozen=True, eq=False)
 class Curves:
@@ -39,6 +41,15 @@ class Curves:
         values[:, len(turning) :, :3] = offsets[:, moving] / subject.size
         moves = np.arange(values.shape[1]) >= len(turning)
         return cls(clip, subject, values, np.concatenate([turning, moving]), moves)
+
+    @property
+    def coarseness(self) -> float:
+        """By how many times a pop or jitter must be larger to be told from motion at this rate.
+
+        Both are found in third and higher differences, where sound motion grows with at least the
+        cube of the time between frames.
+        """
+        return max(_FINE_RATE / self.clip.fps, 1.0) ** 3
 
     def part(self, channel: int) -> str:
         return "position" if self.moves[channel] else "rotation"

@@ -40,7 +40,7 @@ def find_jitter(curves: Curves) -> list[Finding]:
 
 
 def _noisy(curves: Curves, lag: int) -> Iterator[tuple[int, slice, float]]:
-    visible = VISIBLE["jitter"] * min(lag, 2)
+    visible = VISIBLE["jitter"] * min(lag, 2) * curves.coarseness
     steady = float(np.clip(_STEADY * curves.clip.fps, 6, 12 * lag))
     noise = _noise(curves.values.astype(np.float32), lag)
     loud = np.flatnonzero((noise > visible).sum(axis=0) >= 4)

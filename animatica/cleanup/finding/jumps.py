@@ -94,7 +94,9 @@ def _visible(curves: Curves, breaks: list[Break]) -> list[tuple[Break, float]]:
                 size,
                 float(length(np.diff(curves.seen(found.channel, around), 3, axis=0)).max()) / 1.5,
             )
-        visible += [(found, size)] * (size >= (VISIBLE["pop"] if found.clearness > 1 else _LARGE))
+        least = VISIBLE["pop"] if found.clearness > 1 else _LARGE
+        if size >= least * curves.coarseness:
+            visible.append((found, size))
     return visible
 
 
