@@ -5,7 +5,7 @@ VENV := .venv-$(BPY)
 PYTHON_VERSION := $(if $(filter 5,$(BPY)),3.13,3.11)
 PYTHON := $(VENV)/bin/python
 
-.PHONY: test test-slow test-blender lint demo zip bench clean
+.PHONY: test test-slow test-blender test-floors lint demo zip bench clean
 
 test: $(VENV)/.ready
 	$(PYTHON) -m pytest -m "not slow" $(ARGS)
@@ -17,6 +17,13 @@ test-slow: $(VENV)/.ready
 test-blender: $(VENV)/.tools
 	$(PYTHON) -m pytest -p pytest-blender --blender-executable "$(BLENDER)" -m "not slow" $(ARGS) \
 		-- --factory-startup --python-exit-code 1
+
+# A test or two for each dependency, at the lowest versions that pyproject.toml allows.
+test-floors: .venv-floors/.ready
+	.venv-floors/bin/python -m pytest $(ARGS) tests/installed/at_the_floors.py \
+		tests/formats/test_meshopt.py \
+		tests/cli/test_batch.py::test_the_same_jobs_on_a_dask_cluster \
+		tests/mmcp/test_backbones.py::test_a_reference_reaches_kimodo_as_key_poses_and_a_path
 
 lint: $(VENV)/.tools
 	$(PYTHON) -m ruff check .
@@ -45,4 +52,12 @@ $(VENV)/.ready: pyproject.toml requirements/common.txt requirements/bpy-$(BPY).t
 
 $(VENV)/.tools: $(VENV)/.ready requirements/tools.txt
 	$(PYTHON) -m pip install --quiet --no-compile -r requirements/tools.txt
+	touch $@
+
+.venv-floors/.ready: requirements/floors.txt requirements/common.txt
+	@python=$$(scripts/find_python.sh 3.11) \
+		|| { echo "the oldest dependencies need Python 3.11; install it first" >&2; exit 1; }; \
+		"$$python" -m venv --clear .venv-floors
+	.venv-floors/bin/python -m pip install --quiet --no-compile -r requirements/floors.txt \
+		$$(grep -E '^(pytest|hypothesis)==' requirements/common.txt)
 	touch $@
