@@ -20,6 +20,12 @@ def test_a_real_walk_is_unchanged_at_any_low_rate(data, name):
         assert ("too slow a rate" in cleaned.notes[-1]) == (fps < 10)
 
 
+@pytest.mark.parametrize("fps", [10, 12, 15])
+def test_a_sprint_is_no_jitter(fps):
+    sprint = resample(example_walk(seconds=8).replace(fps=60), fps)
+    assert "jitter" not in [defect.kind for defect in check(sprint)]
+
+
 @pytest.mark.parametrize("fps", [10, 15])
 def test_a_flip_is_still_found(fps):
     walk = resample(example_walk(seconds=4), fps)
