@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..body.contacts import Footing
@@ -63,8 +64,13 @@ def open_scene(path: Path | None, options: ReadOptions, progress: Progress) -> A
     from ..blender.scene_source import SceneSource
 
     kind = "blend" if path is None else format_of(path).name
-    declared = declared_roles(open_document(path)) if path and kind in GLTF else {}
-    if path is not None:
+    document = open_document(path) if path and kind in GLTF else None
+    declared = declared_roles(document) if document else {}
+    if document and document.is_compressed:
+        with TemporaryDirectory() as folder:
+            (plain := Path(folder, "plain.gltf")).write_bytes(document.uncompressed())
+            scene_files.open_scene(plain, kind, options.trust_scripts)
+    elif path is not None:
         check_readable(path)
         scene_files.open_scene(path.absolute(), kind, options.trust_scripts)
     record_inputs(session.files_in_use())

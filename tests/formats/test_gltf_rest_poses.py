@@ -86,6 +86,20 @@ def test_a_node_that_grows_from_nothing_is_read_at_full_size(walking, tmp_path):
     assert "'Rig' reaches 0" in " ".join(found.notes)
 
 
+def test_channels_that_name_their_nodes_by_pointers_are_read(walking, tmp_path):
+    def change(document):
+        for channel in document["animations"][0]["channels"][::2]:
+            pointer = {"pointer": "/nodes/{node}/{path}".format(**channel["target"])}
+            channel["target"] = {
+                "path": "pointer",
+                "extensions": {"KHR_animation_pointer": pointer},
+            }
+
+    right = read(characters.save_glb(tmp_path / "plain.glb"))
+    found = read(characters.save_glb(tmp_path / "pointers.glb", change))
+    assert found.positions() == pytest.approx(right.positions())
+
+
 # The structure alone would make "Head" the head, and "Neck" the neck.
 DECLARED = {"hips": "Hips", "spine": "Spine", "head": "Neck"} | {
     side + part: f"{bone}.{side[0].upper()}"

@@ -8,9 +8,11 @@ import meshoptimizer
 import numpy as np
 import pytest
 
-from animatica import AnimaticaError, read, write
+from animatica import AnimaticaError, Progress, read, write
 from animatica.formats.gltf.document import Document
+from animatica.formats.options import ReadOptions
 from animatica.synthesis import example_walk
+from animatica.tasks.delivering import sample_scene
 
 from ..support.clips import gap
 
@@ -80,6 +82,11 @@ def decoded(rows, component, width, normalized=False, **extension):
 def test_a_compressed_take_is_the_same_take(plain, reading, name, version):
     meshoptimizer.encode_vertex_version(version)
     assert gap(WALK, reading(compressed(plain, name))) < 1e-5
+
+
+def test_blender_opens_a_compressed_character(plain, tmp_path):
+    (tmp_path / "a.gltf").write_text(json.dumps(compressed(plain, EXT)))
+    assert gap(WALK, sample_scene(tmp_path / "a.gltf", ReadOptions(), Progress())) < 1e-4
 
 
 def test_the_quaternion_filter():

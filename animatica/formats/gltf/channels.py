@@ -1,5 +1,7 @@
 """An animation's channels, and their values at any time."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,8 @@ from .. import json_fields as js
 from .document import Document
 
 _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
+_POINTER = "KHR_animation_pointer"
+_TO_A_NODE = re.compile(r"/nodes/(\d{1,9})/(\w+)")
 _ON_A_KEY = 1e-3  # of the gap between keys: float32 times miss the frame they mean by less
 
 
@@ -72,15 +76,24 @@ def read_channels(document: Document, animation: js.Json) -> Channels:
     """The channels that move nodes, by node index and path."""
     samplers = js.records(animation.get("samplers"), "an animation's samplers")
     channels = {}
+    for entry, node, path in node_targets(document, animation):
+        sampler = samplers[js.whole(entry.get("sampler"), "a sampler", below=len(samplers))]
+        where = f"the {path} channel of nodes[{node}]"
+        channels[node, path] = _channel(document, sampler, _WIDTHS[path], where)
+    return channels
+
+
+def node_targets(document: Document, animation: js.Json) -> Iterator[tuple[js.Json, int, str]]:
+    """Each channel that moves a node, with the node and the path. Some name them by a pointer."""
     for entry in js.records(animation.get("channels"), "an animation's channels"):
         target = js.record(entry.get("target"), "a channel's target")
-        path = js.text(target.get("path"), "a channel's path")
-        if path in _WIDTHS and "node" in target:
-            sampler = samplers[js.whole(entry.get("sampler"), "a sampler", below=len(samplers))]
-            node = document.index("nodes", target["node"])
-            where = f"the {path} channel of nodes[{node}]"
-            channels[node, path] = _channel(document, sampler, _WIDTHS[path], where)
-    return channels
+        node, path = target.get("node"), js.text(target.get("path"), "a channel's path")
+        if path == "pointer":
+            extension = js.record(target.get("extensions"), "extensions").get(_POINTER)
+            if found := _TO_A_NODE.fullmatch(str(js.record(extension, _POINTER).get("pointer"))):
+                node, path = int(found[1]), found[2]
+        if path in _WIDTHS and node is not None:
+            yield entry, document.index("nodes", node), path
 
 
 def _channel(document: Document, sampler: js.Json, width: int, where: str) -> Channel:

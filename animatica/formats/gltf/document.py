@@ -4,7 +4,7 @@ import base64
 import binascii
 import struct
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -58,6 +58,28 @@ class Document:
             values = self._read(self.all("accessors")[index], width, where)
             self._accessors[index, width] = checked(values, where, (None, width))
         return self._accessors[index, width]
+
+    @property
+    def is_compressed(self) -> bool:
+        return any(name in self._required for name in meshopt.EXTENSIONS)
+
+    def uncompressed(self) -> bytes:
+        """The file as plain glTF that opens from any folder, for importers that lack meshopt."""
+        views, buffers = [], []
+        for index, view in enumerate(self.all("bufferViews")):
+            data = self._view(index)
+            uri = f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
+            buffers.append({"byteLength": len(data), "uri": uri})
+            views.append(view | {"buffer": index, "byteOffset": 0, "extensions": {}})
+        images = [dict(image) for image in self.all("images")]
+        for image in images:
+            if not (uri := js.text(image.get("uri", "data:"), "an image's uri")).startswith(
+                "data:"
+            ):
+                image["uri"] = quote(local_file(uri, self._folder).as_posix())
+        required = [name for name in self._required if name not in meshopt.EXTENSIONS]
+        changes = {"bufferViews": views, "buffers": buffers, "images": images}
+        return js.compact(self.json | changes | {"extensionsRequired": required})
 
     def _read(self, accessor: js.Json, width: int, where: str) -> Floats:
         self._refuse_extensions(accessor, where)

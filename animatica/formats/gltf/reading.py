@@ -33,7 +33,7 @@ from ..source import (
     with_others,
 )
 from ..text import unique_names
-from .channels import Channels, at_full_size, read_channels
+from .channels import Channels, at_full_size, node_targets, read_channels
 from .document import Document
 from .nodes import Armature, Nodes
 from .vrm import declared_nodes
@@ -44,7 +44,7 @@ _SPARSE = 8.0  # keys a second: any fewer are an animator's, and tell no frame r
 def read(path: Path, options: ReadOptions) -> Source:
     document = open_document(path)
     nodes, animations = Nodes(document), document.all("animations")
-    targets = [_targets(document, animation) for animation in animations]
+    targets = [{node for _, node, _ in node_targets(document, each)} for each in animations]
     animated, declared = set().union(*targets), declared_nodes(document)
     armatures = nodes.armatures(animated, set(declared.values()))
     armature = _choose(armatures, animated, options.armature)
@@ -96,16 +96,6 @@ def declared_roles(document: Document) -> dict[str, str]:
     """The node's name for each humanoid role that a VRM file declares."""
     nodes = Nodes(document)
     return {role: nodes.name(node) for role, node in declared_nodes(document).items()}
-
-
-def _targets(document: Document, animation: js.Json) -> set[int]:
-    channels = js.records(animation.get("channels"), "an animation's channels")
-    aims = (js.record(channel.get("target"), "a channel's target") for channel in channels)
-    return {
-        document.index("nodes", aim["node"])
-        for aim in aims
-        if "node" in aim and aim.get("path") != "weights"
-    }
 
 
 def _choose(armatures: list[Armature], animated: set[int], wanted: str | None) -> Armature:
