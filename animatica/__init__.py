@@ -10,7 +10,7 @@ from .review import preview
 from .tasks import capture, generate, generate_batch, read, read_shot, write
 from .tasks import environment as _environment
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "AnimaticaError",
     "Cancelled",
