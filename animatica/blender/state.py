@@ -92,7 +92,7 @@ def preserved(scene: Scene) -> Iterator[None]:
     """
     frame, subframe, camera = scene.frame_current, scene.frame_subframe, scene.camera
     selections = {layer: list(layer.objects.selected) for layer in scene.view_layers}
-    values = _keyed_values()
+    values = _animated_values()
     try:
         yield
     finally:
@@ -122,9 +122,16 @@ def _current_frame() -> float:
     return scene.frame_current + scene.frame_subframe
 
 
-def _keyed_values() -> dict[ID, Values]:
-    """The present value of every keyed property in the file."""
-    return {block: read_values(block, keyed_paths(block)) for block in _animated_blocks()}
+def _animated_values() -> dict[ID, Values]:
+    """The present value of every keyed or driven property in the file.
+
+    Driven ones matter on hidden objects, whose drivers Blender does not run again afterwards.
+    """
+    values = {}
+    for block in _animated_blocks():
+        driven = {curve.data_path for curve in block.animation_data.drivers}
+        values[block] = read_values(block, keyed_paths(block) | driven)
+    return values
 
 
 def _restore_values(values: dict[ID, Values]) -> None:
@@ -172,7 +179,7 @@ def _outside_edit_mode(data: ID) -> Iterator[None]:
 def _set_mode(layer: ViewLayer, objects: list[Object], mode: str) -> None:
     """Set the mode of exactly these objects, and keep the selection and unkeyed changes."""
     with ExitStack() as undo:
-        undo.callback(_restore_values, _keyed_values())
+        undo.callback(_restore_values, _animated_values())
         undo.callback(setattr, layer.objects, "active", layer.objects.active)
         undo.callback(_select_only, layer, list(layer.objects.selected))
         _select_only(layer, [])

@@ -39,9 +39,9 @@ def read_values(owner: ID, paths: Iterable[str]) -> Values:
             value: Any = owner.path_resolve(path)
         except ValueError:
             continue
-        if isinstance(value, float) and (custom := _custom_property(owner, path)):
+        if isinstance(value, float | str) and (custom := _custom_property(owner, path)):
             holder, name = custom
-            value = holder[name]  # `path_resolve` rounds it to 32 bits
+            value = holder[name]  # `path_resolve` rounds a float, and names an enum's number
         if isinstance(value, bool | int | float | str):
             values[path] = value
         elif hasattr(value, "__len__") and all(isinstance(item, int | float) for item in value):
