@@ -69,10 +69,12 @@ def bake_take(
     progress: Progress,
     base: Playback | None = None,
     protect: bool = True,
+    full_size: bool = False,
 ) -> Baked:
     """`bake`, on top of `base` if given, else of what plays now. On failure nothing has changed.
 
-    With `protect`, the action that played until now gets a fake user.
+    With `protect`, the action that played until now gets a fake user. `full_size` says that the
+    clip's translations were sampled `at_full_size`; a clip without translations is always baked so.
     """
     if travel not in TRAVEL:
         raise AnimaticaError(f"travel must be one of {listed(TRAVEL)}, not {travel!r}")
@@ -97,7 +99,8 @@ def bake_take(
 
         base = base or Playback.of(armature)
         on_top = _on_top(armature, base, notes)
-        landing = Landing(armature, rig, take, frames, travel, on_top, progress)
+        full_size = full_size or take.translations is None
+        landing = Landing(armature, rig, take, frames, travel, on_top, progress, full_size)
         notes += landing.notes
 
         present = SavedPlayback.save(
@@ -114,6 +117,7 @@ def bake_take(
             action = keys.finish()
             action[OVERWRITTEN] = json.dumps(overwritten_by(base.action) | unanimated)
             replace(on_top, action=action, slot=keys.slot).apply(armature)
+            bpy.context.view_layer.update()  # or the old pose would be kept as an unkeyed change
             notes += landing.confirm()
             action[NOTES] = "\n".join((*clip.notes, *notes))
         except BaseException:

@@ -42,7 +42,10 @@ class _Shown:
 
 
 class Landing:
-    """The `tracks` that put a take on a rig over `base`, and `notes` on how well they do."""
+    """The `tracks` that put a take on a rig over `base`, and `notes` on how well they do.
+
+    With `full_size`, they are solved as if nothing were scaled to zero.
+    """
 
     def __init__(
         self,
@@ -53,9 +56,11 @@ class Landing:
         travel: str,
         base: Playback,
         progress: Progress,
+        full_size: bool,
     ) -> None:
         self._armature, self._rig, self._take, self._frames = armature, rig, take, frames
         self._progress = progress
+        self._sized = at_full_size if full_size else nullcontext
         self._joints = {
             rig.index[name]: joint
             for joint, name in enumerate(take.skeleton.names)
@@ -66,7 +71,7 @@ class Landing:
         self._cycle = influences.dependency_cycle(armature)
         with ExitStack() as cleanup:
             self._trial = Trial(armature, base, frames, cleanup)
-            cleanup.enter_context(self._full_size())
+            cleanup.enter_context(self._sized(self._armature))
             progress.report(0.0, "Finding the rig's controls")
             self._controls = find_controls(
                 armature, rig, take.skeleton, self._joints, self._isolated
@@ -76,10 +81,6 @@ class Landing:
             if self._cycle:
                 self.notes += self._lag_notes()
         self.tracks = list(self._trial.tracks.values())
-
-    def _full_size(self) -> AbstractContextManager[object]:
-        """Bones of fixed length are solved at full size. Translations already include any scale."""
-        return at_full_size(self._armature) if self._take.translations is None else nullcontext()
 
     def _staged(self) -> AbstractContextManager[Stage]:
         return staged(self._armature, self._isolated, settle=bool(self._cycle))
@@ -259,7 +260,7 @@ class Landing:
         Returns notes on any part of the character that the take leaves behind.
         """
         spots = spot_frames(len(self._frames))
-        with self._full_size(), self._staged() as stage:
+        with self._sized(self._armature), self._staged() as stage:
             placements, shown = stage.poses(self._frames[spots])
         poses = Evaluated(self._rig, shown)
         poses.prepare(list(self._joints))

@@ -31,7 +31,7 @@ def _motion(context: Context) -> Reference:
     waiting, source = waiting_take(context, armature), settings_of(context).source
     whole = source not in (None, armature) or (waiting and not waiting.is_repair)
     motion = Reference.of(context, armature) if whole else Reference.chosen(context)
-    return replace(motion, to_repair=True, full_size=False)
+    return replace(motion, to_repair=True)
 
 
 def _floor(context: Context) -> float | None:

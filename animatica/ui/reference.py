@@ -1,7 +1,7 @@
 """The panel's choice of motion, and sampling it a slice at a time."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,6 @@ class Reference:
     bones: tuple[str, ...] = ()
     to_repair: bool = False
     may_be_still: bool = False
-    full_size: bool = True  # sample as if no bone were scaled to zero
 
     @classmethod
     def of(cls, context: Context, armature: Object) -> "Reference":
@@ -79,10 +78,7 @@ class Reference:
         """The clip, and the first and last frame that it was taken from."""
         sampler = None
         while True:
-            with (
-                self._playing() as (armature, action),
-                at_full_size(armature) if self.full_size else nullcontext([]) as notes,
-            ):
+            with self._playing() as (armature, action), at_full_size(armature) as notes:
                 sampler = sampler or Sampler(
                     armature, self.frames, action, None, self.root, self.bones
                 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import bpy
@@ -30,6 +31,9 @@ from .settings import (
     waiting_records,
     waiting_take,
 )
+
+# Fake users are set here, where Discard can undo them. The panel samples at full size.
+_bake = partial(bake_take, protect=False, full_size=True)
 
 
 def previous_playback(record: Any) -> SavedPlayback:
@@ -112,9 +116,7 @@ def _baked(
         for sample in samples:
             if done:
                 done[-1].before.restore(armature)
-            done.append(
-                bake_take(sample, armature, first, travel, None, progress, over, protect=False)
-            )
+            done.append(_bake(sample, armature, first, travel, None, progress, over))
     except BaseException:
         bpy.data.batch_remove([each.action for each in done])
         raise
@@ -158,7 +160,7 @@ def rework(
     records = waiting_records(context, armature)
     old, previous = records[0].take, previous_playback(records[0])
     name, travel = old.name, settings_of(context).travel
-    baked = bake_take(part, armature, first, travel, name, progress, over, protect=False)
+    baked = _bake(part, armature, first, travel, name, progress, over)
     baked.action.frame_range = old.frame_range
     for record in records:
         for sample in record.samples:

@@ -114,7 +114,7 @@ def test_send_from_one_rig_to_another(addon, pair):
     ops.send_reference()
     assert np.ptp(sample(target).root_positions[:, 2]) > 2
     ops.discard_take()
-    assert target.animation_data.action is None
+    assert target.animation_data is None
 
 
 def test_roles_are_corrected_saved_and_loaded(addon, pair, tmp_path):

@@ -132,6 +132,14 @@ def test_sampling_with_a_frame_handler_keeps_unkeyed_changes_on_any_data_block(s
     assert values == dict.fromkeys(properties, 0.75)
 
 
+def test_with_a_frame_handler_the_take_shows_without_a_change_of_frame(posed_rig, scene):
+    bpy.app.handlers.frame_change_post.append(scenes.frame_handler)
+    ops.send_reference()
+    after_send = snapshot()
+    scene.frame_set(5)
+    assert_unchanged(after_send)
+
+
 def test_send_on_a_linked_rig_changes_nothing(addon, tmp_path):
     scenes.linked(rigs.walker(), tmp_path / "library.blend")
     before = snapshot()
@@ -242,6 +250,18 @@ def test_a_scale_of_zero_changes_nothing_in_the_take_and_still_plays(
         for ours, theirs in zip(rig.pose.bones, plain.pose.bones, strict=True):
             assert np.allclose(ours.rotation_quaternion, theirs.rotation_quaternion, atol=1e-3)
             assert np.allclose(ours.location, theirs.location, atol=1e-3)
+
+
+def test_a_rig_with_a_sliding_bone_and_a_scale_of_zero_is_repaired(addon):
+    rig = scaled_rig("Arm.L", (0, 0, 0), (1, 10, 20), connect=False)
+    rigs.key(rig.pose.bones["Hand.R"], "location", {1: (0, 0, 0), 20: (0, 0.01, 0)})
+    rigs.key_turns(rig.pose.bones["Head"], {10: (0, 0, 0), 11: (1.5, 0, 0), 12: (0, 0, 0)})
+    ops.repair()
+    assert playing(rig) == "RigAction repaired"
+    repaired = viewport.shown(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
+    ops.discard_take()
+    original = viewport.shown(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
+    assert np.allclose(repaired - repaired[0], original - original[0], atol=0.02)
 
 
 def test_a_take_is_baked_onto_a_bone_that_is_always_scaled_to_zero(scene):
