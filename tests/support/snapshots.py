@@ -6,11 +6,29 @@ import numpy as np
 _NOT_THE_USERS_DATA = {"window_managers", "screens", "workspaces", "all_ids"}
 _SKIPPED = {
     # Blender's bookkeeping, and settings that are large and have nothing to do with animation.
-    *("rna_type", "original", "depsgraph", "preview", "is_runtime_data", "tag", "id_data"),
-    *("tool_settings", "cycles", "eevee", "display", "image_settings", "bake", "ffmpeg"),
+    *(
+        "rna_type",
+        "original",
+        "depsgraph",
+        "preview",
+        "is_runtime_data",
+        "use_nodes",
+        "tag",
+        "id_data",
+    ),
+    *(
+        "tool_settings",
+        "keying_sets_all",
+        "cycles",
+        "eevee",
+        "display",
+        "image_settings",
+        "bake",
+        "ffmpeg",
+    ),
     # Links to structs that the walk reaches from their owner.
     *("child", "children", "bone", "group", "channels", "links", "internal_links", "node"),
-    *("action_suitable_slots", "collections_all"),
+    *("action_suitable_slots", "active_layer_collection", "collections_all"),
     # The results of evaluation, which go stale on hidden objects. `_shown` has the visible ones.
     *("matrix", "matrix_world", "matrix_local", "matrix_channel", "dimensions", "bound_box"),
     *("error_location", "error_rotation", "execution_time"),
