@@ -45,7 +45,7 @@ def at_full_size(armature: Object) -> Iterator[list[str]]:
 
 def zero_scales(owner: Object) -> tuple[Values, list[FCurve]]:
     """The full size of each scale that is zero now or on a key, and the curves with such keys."""
-    scales: Values = {"scale": list(owner.scale[:])}
+    scales: Values = {"scale": list(owner.scale[:]), "delta_scale": list(owner.delta_scale[:])}
     for bone in owner.pose.bones if owner.pose else ():
         scales[f"{bone_path(bone.name)}.scale"] = list(bone.scale[:])
     full: Values = {

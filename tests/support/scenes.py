@@ -112,6 +112,7 @@ def random_scene(rng, folder):
         second = bpy.data.scenes.new("Second")
         second.collection.objects.link(rig)
         second.frame_current = 17
+        second.view_layers[0].update()  # as if it had been shown
     if rng.random() < 0.5:
         bpy.app.handlers.frame_change_post.append(frame_handler)
     scene.frame_set(rng.randint(1, 9), subframe=rng.choice([0, 0, 0.5]))
@@ -165,7 +166,8 @@ def _random_nla(rng, rig):
     bpy.context.scene.frame_end = 20
     animation = rig.animation_data
     namesake_tracks(rig, rng.choice([None, None, 0, 1]))
-    animation.nla_tracks[0].strips[0].mute = rng.random() < 0.2
+    first = animation.nla_tracks[0]
+    first.strips[0].mute = rng.random() < 0.2 and not first.is_solo
     if rng.random() < 0.6:
         rigs.animate(rig, seed=3, names=["Spine", "Arm.R"])
         animation.action_blend_type = rng.choice(["REPLACE", "COMBINE"])

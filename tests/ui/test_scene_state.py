@@ -252,6 +252,15 @@ def test_a_scale_of_zero_changes_nothing_in_the_take_and_still_plays(
             assert np.allclose(ours.location, theirs.location, atol=1e-3)
 
 
+def test_a_zero_delta_scale_on_the_parent_object_is_sent(addon):
+    rig = rigs.walker(connect=True)
+    rig.parent = rigs.add_object("Carrier")
+    rigs.key(rig.parent, "delta_scale", {7: (1, 1, 1), 8: (0, 0, 0), 9: (1, 1, 1)})
+    ops.send_reference()
+    assert any("'Carrier' reaches 0" in note for note in jobs.last_report.notes)
+    assert playing(rig) == "RigAction take 1"
+
+
 def test_a_rig_with_a_sliding_bone_and_a_scale_of_zero_is_repaired(addon):
     rig = scaled_rig("Arm.L", (0, 0, 0), (1, 10, 20), connect=False)
     rigs.key(rig.pose.bones["Hand.R"], "location", {1: (0, 0, 0), 20: (0, 0.01, 0)})
