@@ -126,7 +126,14 @@ class SceneSource:
         notes: list[str] = []
         for take in takes:
             baked = bake_take(
-                take, self.armature, round(frames[0]), travel, None, self._progress, base
+                take,
+                self.armature,
+                round(frames[0]),
+                travel,
+                None,
+                self._progress,
+                base,
+                full_size=True,
             )
             base = base or baked.before
             notes += baked.notes
