@@ -249,8 +249,12 @@ def importing(run):
 
 @case
 def adding_an_armature(run):
+    write(example_walk(30, 0.5), run.folder / "Example.bvh")
     run.start()
-    ops.add_example()
+    if run.rng.random() < 0.5:
+        ops.add_example()
+    else:
+        ops.import_motion(filepath=str(run.folder / "Example.bvh"))
     return run.new_armature()
 
 
