@@ -13,6 +13,7 @@ from .baking import Baked, bake_take
 from .playback import Playback, unanimated_values
 from .rest_pose import rest_scale_values
 from .rig import scene_to_clip
+from .values import bone_in
 from .zero_scale import zero_scales
 
 _LONGEST_NAME = 63  # bytes
@@ -62,7 +63,7 @@ def add_clip(clip: Clip, name: str, start: float | None = None) -> Object:
 def add_action(clip: Clip, armature: Object, start: float | None, travel: str = "hips") -> Baked:
     """The clip as an action of its own, with nothing of the one that plays now."""
     values = unanimated_values(armature) | rest_scale_values(armature)
-    if scale := zero_scales(armature)[0].get("scale"):  # the old action makes it grow from nothing
-        values["scale"] = scale
+    # The old action may make the object grow from nothing.
+    values |= {path: size for path, size in zero_scales(armature)[0].items() if not bone_in(path)}
     blank = Playback(None, values=values)
     return bake_take(clip, armature, start, travel, clip.name or armature.name, Progress(), blank)

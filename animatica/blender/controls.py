@@ -181,7 +181,7 @@ class _Survey:
 
     def _tied(self, bone: int, response: Response, free: Freedoms) -> Control:
         """Tie a control to the joint that follows it best: one it touches, else the topmost."""
-        if response.shifts_along[0] and response.shifts_along.mean() > 0.9:
+        if 0 in self.bone_of and response.shifts_along[0] and response.shifts_along.mean() > 0.9:
             return Control(0, free)
         turning, pointing, shifting, stirred = (
             [self.joints[other] for other in self.watched[found]]

@@ -60,7 +60,6 @@ class Landing:
     ) -> None:
         self._armature, self._rig, self._take, self._frames = armature, rig, take, frames
         self._progress = progress
-        self._sized = at_full_size if full_size else nullcontext
         self._joints = {
             rig.index[name]: joint
             for joint, name in enumerate(take.skeleton.names)
@@ -71,7 +70,7 @@ class Landing:
         self._cycle = influences.dependency_cycle(armature)
         with ExitStack() as cleanup:
             self._trial = Trial(armature, base, frames, cleanup)
-            cleanup.enter_context(self._sized(self._armature))
+            self._has_zero_scale = full_size and bool(cleanup.enter_context(at_full_size(armature)))
             progress.report(0.0, "Finding the rig's controls")
             self._controls = find_controls(
                 armature, rig, take.skeleton, self._joints, self._isolated
@@ -260,7 +259,8 @@ class Landing:
         Returns notes on any part of the character that the take leaves behind.
         """
         spots = spot_frames(len(self._frames))
-        with self._sized(self._armature), self._staged() as stage:
+        sized = at_full_size(self._armature) if self._has_zero_scale else nullcontext()
+        with sized, self._staged() as stage:
             placements, shown = stage.poses(self._frames[spots])
         poses = Evaluated(self._rig, shown)
         poses.prepare(list(self._joints))

@@ -4,9 +4,10 @@ import numpy as np
 from bpy.types import Object
 
 from ..motion.arrays import Floats
+from . import compat
 from .curves import key_points
-from .playback import active_curves, strip_paths
-from .values import Values, bone_path
+from .playback import actions_for, slot_for
+from .values import Values, bone_path, read_values
 
 _SAME_SCALE = 1e-3  # importers leave about a hundredth of this as noise
 
@@ -24,7 +25,7 @@ def rest_scales(armature: Object) -> Floats:
     scaled = (np.abs(present - 1) > _SAME_SCALE).any(axis=1)
     scaled &= (np.abs(present) > _SAME_SCALE).all(axis=1)  # a scale of 0 only hides a part
     if not scaled.any() or any(bone.inherit_scale != "FULL" for bone in armature.data.bones):
-        return scales  # no importer builds a rig with rules of its own for scale
+        return scales  # a rig with custom Inherit Scale was not imported, so its scales are poses
     changing = _changing_scales(armature)
     for bone in np.flatnonzero(scaled).tolist():
         changes = f"{bone_path(bones[bone].name)}.scale" in changing
@@ -39,12 +40,15 @@ def rest_scale_values(armature: Object) -> Values:
 
 
 def _changing_scales(armature: Object) -> set[str]:
-    """The data paths of the scales that keys, strips or drivers may change."""
+    """The data paths of the scales that a driver or any of the rig's actions may change."""
     drivers = armature.animation_data.drivers if armature.animation_data else ()
-    paths = strip_paths(armature) | {curve.data_path for curve in drivers}
-    for curve in active_curves(armature):
-        if curve.data_path.endswith("scale") and curve.keyframe_points:
-            values = key_points(curve)[:, 1]
-            if np.ptp(values) > _SAME_SCALE:
+    paths = {curve.data_path for curve in drivers}
+    for action in actions_for(armature):
+        curves = compat.curves(action, slot_for(armature, action)[0])
+        scales = [curve for curve in curves if curve.data_path.endswith(".scale")]
+        present = read_values(armature, {curve.data_path for curve in scales})
+        for curve in (curve for curve in scales if curve.data_path in present):
+            change = key_points(curve)[:, 1] - present[curve.data_path][curve.array_index]
+            if np.abs(change).max(initial=0.0) > _SAME_SCALE:
                 paths.add(curve.data_path)
     return paths

@@ -39,7 +39,6 @@ class Rig:
     constrained: Bools
     reparented: Bools  # a constraint acts as its parent
     follows: tuple[int, ...]
-    has_drivers: bool
 
     @classmethod
     def of(cls, armature: Object) -> "Rig":
@@ -80,7 +79,6 @@ class Rig:
                 ]
             ),
             follows=tuple(index.get(_followed(pose_bone, armature), -1) for pose_bone in posed),
-            has_drivers=bool(armature.animation_data and armature.animation_data.drivers),
         )
 
     @cached_property
@@ -90,8 +88,10 @@ class Rig:
     @cached_property
     def object_is_pelvis(self) -> bool:
         """Whether the armature object serves as the hips, which makes it the skeleton's root."""
-        is_plain = not (self.constrained.any() or self.has_drivers)
-        return is_plain and origin_is_pelvis(self.names, self.parents, self.rest[:, :3, 3])
+        # On a control rig, bones with no parent follow a control, and not the object.
+        if any(up < 0 <= other for up, other in zip(self.parents, self.follows, strict=True)):
+            return False
+        return origin_is_pelvis(self.names, self.parents, self.rest[:, :3, 3])
 
     def with_object(self, poses: Floats) -> Floats:
         """Bone matrices (..., B, 4, 4), and then the object's own if it is the pelvis."""

@@ -50,9 +50,15 @@ class Route:
                     self.keyed = None
                 self._isolated = self.keyed is not None or stage.matches_viewport()
 
+    def _place_rest_pose(self, armature: Object, placement: Floats) -> None:
+        """Set `first` from the object's world matrix on the first frame that is read."""
+        if self.first is None:
+            self.first = rest_placement(armature, self._rig, self._to_clip @ placement)
+
     def _agrees(self, armature: Object, keyed: Keyed, stage: Stage) -> bool:
         spots = spot_frames(len(self._frames))
         placements, poses = stage.poses(self._frames[spots])
+        self._place_rest_pose(armature, placements[0])
         theirs = self._from_matrices(placements, poses[:, self._members], spots)
         ours = self._from_curves(armature, keyed, spots)
         reach = max(float(np.abs(theirs.positions).max()) / 10, 1.0)
@@ -77,8 +83,7 @@ class Route:
             for begin in range(start, total, size):
                 span = slice(begin, begin + size)
                 placements, poses = stage.poses(self._frames[span])
-                if self.first is None:
-                    self.first = rest_placement(armature, self._rig, self._to_clip @ placements[0])
+                self._place_rest_pose(armature, placements[0])
                 poses = self._rig.with_object(poses)
                 yield self._from_matrices(placements, poses[:, self._members], span)
 
@@ -100,8 +105,7 @@ class Route:
 
     def _from_matrices(self, placements: Floats, poses: Floats, frames: Any) -> Block:
         placements = self._to_clip @ placements
-        if self.first is None:
-            self.first = placements[0]
+        assert self.first is not None
         # One product a frame, over all the bones' columns side by side.
         columns = poses.swapaxes(2, 3).reshape(len(poses), -1, 4) @ placements.swapaxes(1, 2)
         world = columns.reshape(poses.shape).swapaxes(2, 3)

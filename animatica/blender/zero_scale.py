@@ -10,8 +10,7 @@ from contextlib import ExitStack, contextmanager
 import bpy
 from bpy.types import FCurve, Object
 
-from ..motion.scaling import ZERO, full_size
-from ..words import listed
+from ..motion.scaling import ZERO, full_size, full_size_note
 from . import curves, timeline
 from .playback import active_curves, strip_curves
 from .state import preserved
@@ -40,7 +39,7 @@ def at_full_size(armature: Object) -> Iterator[list[str]]:
             undo.callback(write_values, owner, read_values(owner, scales))
             write_values(owner, scales)
         bpy.context.view_layer.update()  # for the objects' world matrices
-        yield [f"The scale of {listed(names)} reaches 0, so the motion is taken at full size"]
+        yield [full_size_note(names)]
 
 
 def zero_scales(owner: Object) -> tuple[Values, list[FCurve]]:

@@ -19,8 +19,9 @@ _HIGHEST_FOOT = 0.12  # an ankle with no toes is up to this far above the floor
 
 
 def with_true_rest_pose(clip: Clip, zero_pose: Floats) -> Clip:
-    """The same motion on a T-pose worked out from it, if its skeleton rests in no neutral pose.
+    """Replace a rest pose that is not neutral with a T-pose estimated from the motion.
 
+    World poses are unchanged.
     `zero_pose` (J, 4) are the joints' world turns that set all the file's own rotations to zero.
     That pose need not be human, but unlike the stored one it has a straight back.
     """

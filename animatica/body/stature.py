@@ -93,10 +93,10 @@ def measure(clip: Clip, usual_up: str, rest_is_evidence: bool = True) -> Stature
     levels = heights.min(axis=1)
     lowest = np.sort(np.abs(levels), axis=0)[len(positions) // 2]
     # Lying on a floor looks like standing against a wall, so only an expected floor counts.
-    floors = [along or usual_up] if rest_is_evidence else [along, usual_up]
+    expected_up_axes = [along or usual_up] if rest_is_evidence else [along, usual_up]
     lying = np.array(
         [
-            _lying(heights[..., n], limbs).mean() if name in floors else 0.0
+            _lying(heights[..., n], limbs).mean() if name in expected_up_axes else 0.0
             for n, name in enumerate(names)
         ]
     )
@@ -106,7 +106,8 @@ def measure(clip: Clip, usual_up: str, rest_is_evidence: bool = True) -> Stature
     # A rest pose that stands on a floor shows it to be one, if the motion too stays above that.
     rest_levels = (clip.skeleton.rest_positions @ axes.T).min(axis=0) / limbs.span
     grounded = (axes @ (rest_legs if person else resting) > 0.8) & (np.abs(rest_levels) < 0.06)
-    if not rest_is_evidence:  # then only if the motion fits that floor, and does not lie on ours
+    if not rest_is_evidence:
+        # Then the motion must mostly stand or lie on that floor, and not lie on the usual one.
         grounded &= (posture > 0.5) & (lying[names.index(usual_up)] < 0.5)
     evidence += 1.5 * (grounded & (levels.min(axis=0) > -0.12) & (lowest < 0.5))
     return Stature(names[int(evidence.argmax())], limbs.span if person else None, along)

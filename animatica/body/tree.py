@@ -5,6 +5,7 @@ cut off, loose body parts are hung where they stay put, and IK helpers and props
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def rebuilt(
         missing[top] = np.any(gaps, axis=0)
     return clip.replace(
         missing=missing,
-        skeleton=body.skeleton.with_roles(roles),
+        skeleton=replace(body.skeleton, roles=roles, smpl_shape=skeleton.smpl_shape),
         rotations=body.rotations,
         root_positions=body.root_positions,
         translations=body.translations,
@@ -223,9 +224,10 @@ class _Tree:
                 self._hang(top, home)
                 continue
             skinned = self.bones.skinned
+            is_helper = named_helper if skinned is None else not skinned[branch].any()
             if keep_all:
                 waiting.append(top)
-            elif named_helper if skinned is None else not skinned[branch].any():
+            elif is_helper:
                 left_out += branch
             elif self._is_handle(top):
                 left_out.append(top)

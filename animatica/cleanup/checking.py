@@ -15,7 +15,7 @@ from .finding.curves import Curves
 from .finding.dropouts import find_dropouts, find_missing
 from .finding.findings import Finding
 from .finding.heights import WHOLE_TAKE, find_floating, find_level, find_sinking
-from .finding.jitter import find_jitter
+from .finding.jitter import MIN_JITTER_RATE, find_jitter
 from .finding.jumps import find_jumps
 from .finding.poses import find_backward_limbs, find_stretching
 from .finding.sliding import find_drift, find_slides
@@ -79,10 +79,16 @@ class Examination:
         if subject.rate_is_too_low:
             return [
                 f"{subject.take.fps:g} fps is too slow a rate to judge motion by (it takes "
-                f"{MIN_RATE}), so only impossible poses were looked for"
+                f"{MIN_RATE}), so only impossible poses and missing frames were looked for"
             ]
         if len(subject.take) < 8:
             return ["The take is too short to check for pops and jitter"]
+        if round(subject.take.fps, 1) < MIN_JITTER_RATE:
+            return [f"Jitter is not looked for under {MIN_JITTER_RATE} fps", *self._body_notes()]
+        return self._body_notes()
+
+    def _body_notes(self) -> list[str]:
+        subject = self.subject
         if subject.legs is None:
             return ["No legs were found, so the feet and the floor were not checked"]
         if subject.turns_on_the_spot:

@@ -18,6 +18,7 @@ from .draft import Draft, Trial
 from .figures import planted_speed
 from .finding.findings import Finding
 from .finding.heights import misplacement
+from .finding.jitter import MIN_JITTER_RATE
 from .finding.sliding import locking_all
 from .plan import Plan, PlanLike
 from .steps import Step
@@ -92,7 +93,7 @@ def repair(
         work.lock_feet(and_settle=plan is None and only is None)
     repaired = work.draft.clip
     after = work.examination.defects()
-    if work.examination.subject.rate_is_too_low:
+    if round(clip.fps, 1) < MIN_JITTER_RATE:  # then some kinds were not looked for
         notes += work.examination.notes
     notes += [
         f'Withdrew {step}: it made the take worse; "force": true keeps it' for step in work.harmful
@@ -150,7 +151,7 @@ class _Work:
         )
         self._subject = self.examination.subject
         self.draft = Draft(self._subject.take, self._subject)
-        self.examination.defects()
+        self.examination.defects()  # measures the ground on the filled take, for later looks
 
     def replay(self, steps: list[Step]) -> None:
         for done, step in enumerate(steps):

@@ -17,6 +17,7 @@ from .npz import Archive
 # Metres. Our body is tall, and a short adult's stands about this much higher for the same `trans`.
 # A floor that is farther from 0 is not explained by the shape.
 _MAX_FLOOR_OFFSET = 0.35
+_NOTED_FLOOR_OFFSET = 0.03  # metres: the least that `check` would report as a gap
 
 
 def with_shape(clip: Clip, archive: Archive, sample: int, samples: int) -> Clip:
@@ -33,10 +34,16 @@ def with_shape(clip: Clip, archive: Archive, sample: int, samples: int) -> Clip:
     if shape is None or _is_ours(shape):
         return clip
     floor = Footing.of(clip, human_legs(Humanoid.of(clip.skeleton))).floor
-    skeleton = clip.skeleton.shifted(floor * Y) if abs(floor) < _MAX_FLOOR_OFFSET else clip.skeleton
-    return clip.replace(skeleton=replace(skeleton, smpl_shape=shape)).noting(
-        "The body has a standard shape: betas are not applied, but are kept for writing AMASS"
-    )
+    skeleton = replace(clip.skeleton, smpl_shape=shape)
+    notes = ["The body has a standard shape: betas are not applied, but are kept for writing AMASS"]
+    if abs(floor) < _MAX_FLOOR_OFFSET:
+        skeleton = skeleton.shifted(floor * Y)
+        if abs(floor) > _NOTED_FLOOR_OFFSET:
+            notes.append(
+                f"The feet stand at {floor:.2f} m, which is put down to the body's shape and taken "
+                "as the floor; overrule with --floor"
+            )
+    return clip.replace(skeleton=skeleton).noting(*notes)
 
 
 def _read(archive: Archive, sample: int, samples: int) -> SmplShape | None:

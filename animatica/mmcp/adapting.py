@@ -1,5 +1,6 @@
 """A script fitted to what a model can do, and the model's takes brought back to the shot."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -81,6 +82,7 @@ def adapt(script: Script, model: Model, order: Order, progress: Progress) -> Ada
         if not is_ours:
             origin = origins.origin_of(directions, start, script.actor, script.fps)
             directions = origins.from_world(directions, origin)
+            sent = _with_references(sent, partial(origins.clip_from_world, origin=origin))
         sent, start = replace(sent, directions=directions), None
     floor = 0.0 if is_ours else script.floor or _floor(script)
     sent = _lowered(sent, floor)
@@ -126,13 +128,15 @@ def _lowered(script: Script, floor: float) -> Script:
         return script
     lower, body = partial(space.shifted, shift=-floor * Y), script.body
     return replace(
-        script,
+        _with_references(script, lower),
         body=lower(body) if isinstance(body, Clip) else body.shifted(-floor * Y),
-        segments=tuple(
-            replace(s, reference=s.reference and lower(s.reference)) for s in script.segments
-        ),
         directions=script.directions.placed(lambda places: places - floor * Y),
     )
+
+
+def _with_references(script: Script, change: Callable[[Clip], Clip]) -> Script:
+    segments = (replace(s, reference=s.reference and change(s.reference)) for s in script.segments)
+    return replace(script, segments=tuple(segments))
 
 
 def _at_its_rate(script: Script, model: Model) -> Script:

@@ -31,6 +31,7 @@ def guided(script: Script, model: Model, seed: int, progress: Progress) -> Scrip
     if not any(replaced):
         return script
     asked, actor = script.directions, script.actor
+    # Kimodo's limit suits other models too: with more poses they have nothing left to make.
     room = min(MOST_KEYS, model.max_constraints - len(asked.paths + asked.pins) - 2)
     room -= len(asked.poses) + sum(replaced)
     frames = sum(s.frames for s, gone in zip(script.segments, replaced, strict=True) if gone)

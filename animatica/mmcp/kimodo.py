@@ -45,7 +45,7 @@ def restricted(script: Script, model: Model) -> Script:
         ("pinned frames", _pinned_frames(asked.pins), _pinned_frames(pins)),
     ):
         if sent < given:
-            notes.append(f"Thinned {given} {kind} to {sent}: {model.id!r} takes fewer than 20")
+            notes.append(f"Thinned {given} {kind} to {sent}: {model.id!r} takes no more")
     if pins:
         notes.append(f"{model.id!r} pulls the hips over each pin; a key pose avoids that")
     places = tuple(_as_path(pose, actor) for pose in partial if pose.root is not None)

@@ -62,6 +62,12 @@ def from_world(directions: Directions, origin: Start) -> Directions:
     return directions.placed(lambda places: places - origin.place).turned(-origin.heading)
 
 
+def clip_from_world(clip: Clip, origin: Start) -> Clip:
+    """A reference as seen by a body that stands at `origin`. Its rest pose stays as it is."""
+    clip = clip.replace(root_positions=clip.root_positions - origin.place)
+    return space.turned(clip, quat.about(Y, -origin.heading))
+
+
 def to_world(take: Clip, origin: Start) -> Clip:
     """Undo `from_world` on a take. Its rest pose stays as it is."""
     take = space.turned(take, quat.about(Y, origin.heading))

@@ -1,10 +1,13 @@
 """Scale curves that reach zero, which is how animators hide a bone or a character."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from ..words import listed
 from .arrays import Floats
 
-ZERO = 1e-6
+ZERO = 1e-6  # a scale factor below this is 0, but for the rounding of a float32
 _NEARLY_ZERO = 1.001e-3  # of a curve's largest key: 0.001 is a common stand-in for 0
 
 
@@ -23,3 +26,7 @@ def full_size(times: Floats, scales: Floats) -> Floats | None:
     after = np.searchsorted(zeros, times)
     distances = np.minimum(zeros[after] - times, times - zeros[after - 1])
     return scales[distances.argmax()]
+
+
+def full_size_note(names: Iterable[str]) -> str:
+    return f"The scale of {listed(names)} reaches 0, so the motion is taken at full size"

@@ -10,6 +10,7 @@ from ..body.standard import G1, NAMED, order_in
 from ..body.standard.smplx import shape_floor
 from ..body.standard.tables import reordered
 from ..errors import AnimaticaError
+from ..formats.bvh.missing import refuse_missing
 from ..motion import Clip, Skeleton, cycles, quat, rigid
 from ..motion.axes import Y
 from ..words import listed
@@ -29,6 +30,7 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
     """
     if not isinstance(clip, Clip):
         raise AnimaticaError(f"retarget takes one Clip, not a {type(clip).__name__}")
+    refuse_missing(clip)
     body = body_of(skeleton)
     target = body if isinstance(body, Skeleton) else body.skeleton
     if clip.skeleton.roles == target.roles and (order := order_in(clip.skeleton, target)):

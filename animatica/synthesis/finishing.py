@@ -48,7 +48,9 @@ def finished(
     if feet and actor.legs and len(clip) > 2:
         clip = _planted(clip, played, actor, reachable, steered.strides, terrain, brief.loop)
     peak = max(example.peak_acceleration(clip.fps) for example in examples)
-    limit = max(_JERKIER * peak, _DIRECTED * actor.size * bool(directions or examples[1:]))
+    limit = _JERKIER * peak
+    if directions or examples[1:]:
+        limit = max(limit, _DIRECTED * actor.size)
     too_sharp = []
     if brief.loop and len(clip) > 2:
         laid = loops.repeated(loops.sealed(clip, travels, turns), 10)[0]

@@ -162,7 +162,9 @@ def _stamp(source: Path, batch: Batch) -> str:
     format_of(source)
     state = source.stat()
     facts = (state.st_size, state.st_mtime_ns, batch.reading, batch.writing, batch.all_actions)
-    newer = [value for value in (batch.writing.betas, batch.writing.hand_pose) if value]
+    # Always there for AMASS, so that the files of release 1.0, with their wrong betas, are redone.
+    is_amass = batch.writing.format == "amass"
+    newer = (batch.writing.betas, batch.writing.hand_pose) if is_amass else ()
     return hashlib.sha256(ascii((*facts, *newer)).encode()).hexdigest()[:16]
 
 

@@ -8,13 +8,13 @@ from ..body.humanoid.roles import merged
 from ..body.standard import NAMED
 from ..body.travel import in_place
 from ..errors import AnimaticaError, UsageError
-from ..files import blaming
+from ..files import blaming, record_inputs
 from ..formats.gltf.reading import open_document
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import with_roles
 from ..formats.table import EXTENSIONS, FORMATS, Format, format_of, output_format
 from ..motion import Clip, Skeleton
-from ..outputs import check_writable, refuse_overwrite
+from ..outputs import check_writable
 from ..progress import Progress
 from ..retargeting import retarget
 from ..words import listed
@@ -132,8 +132,8 @@ class Delivery:
 
     def _protect(self, path: Path) -> None:
         """Refuse an output before the long work, as far as the inputs are known by then."""
-        rigs = (rig.source for rig in (self.source, self.to) if rig)
-        refuse_overwrite(path, *(source for source in rigs if isinstance(source, Path)))
+        sources = (rig.source for rig in (self.source, self.to) if rig)
+        record_inputs(source for source in sources if isinstance(source, Path))
         check_writable(path)
 
     def deliver(self, clips: list[Clip], worker: Worker, progress: Progress) -> Delivered:

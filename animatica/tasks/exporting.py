@@ -7,7 +7,6 @@ from ..errors import AnimaticaError, Cancelled
 from ..files import blaming, record_inputs
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.table import named_format, output_format
-from ..outputs import refuse_overwrite
 from ..progress import Progress
 from .naming import Names
 from .reading import OPEN_SCENE, open_source, read_clip, run_on
@@ -26,7 +25,6 @@ def export_file(
 ) -> Outcome:
     """None as `source` is the open scene."""
     output_format(output, writing)
-    refuse_overwrite(output, *filter(None, [source]))
     with Worker() as worker:
         clip = run_on(source, read_clip, worker, progress, options=reading)
         notes = write_clip(clip, output, writing, progress, worker)

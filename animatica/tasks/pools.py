@@ -16,21 +16,19 @@ from .exporting import Outcome, export_actions
 from .worker import Worker
 
 Job = dict[str, Any]  # the arguments of `export_actions`
+Workers = dict[bool, Worker]  # by whether it opens scenes; each starts at its first job
 Finished = Generator[tuple[int, list[Outcome]], None, None]
 
 _on_cluster = threading.local()
 
 
-def _needs_blender(job: Job) -> bool:
-    return format_of(job["path"]).in_blender
-
-
-def _attempt(worker: Worker, job: Job, progress: Progress) -> list[Outcome]:
+def _attempt(workers: Workers, job: Job, progress: Progress) -> list[Outcome]:
+    opens_scenes = format_of(job["path"]).in_blender
     try:
         with blaming(job["path"]):
-            if _needs_blender(job):
+            if opens_scenes:
                 require_blender(f"reading {job['path'].suffix} files")
-            return worker.run(export_actions, progress, **job)
+            return workers[opens_scenes].run(export_actions, progress, **job)
     except Cancelled:
         raise
     except AnimaticaError as error:
@@ -41,19 +39,18 @@ def run_here(
     jobs: Sequence[Job], processes: int, timeout: float, parts: Sequence[Progress]
 ) -> Finished:
     """Each job's number and outcomes, as it finishes. `parts` follow the jobs, one each."""
-    idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+    idle: queue.LifoQueue[Workers] = queue.LifoQueue()
 
     def run(number: int) -> tuple[int, list[Outcome]]:
-        worker = idle.get()
+        workers = idle.get()
         try:
-            return number, _attempt(worker, jobs[number], parts[number])
+            return number, _attempt(workers, jobs[number], parts[number])
         finally:
-            idle.put(worker)
+            idle.put(workers)
 
-    opens_scenes = any(map(_needs_blender, jobs))
     with ExitStack() as stack:
         for _ in range(processes):
-            idle.put(stack.enter_context(Worker(timeout, opens_scenes)))
+            idle.put({kind: stack.enter_context(Worker(timeout, kind)) for kind in (False, True)})
         threads = ThreadPoolExecutor(processes)
         stack.callback(threads.shutdown, cancel_futures=True)
         for part in parts:
@@ -89,7 +86,6 @@ def run_on_cluster(jobs: Sequence[Job], scheduler: str, timeout: float) -> Finis
 def _cluster_job(job: Job, timeout: float) -> list[Outcome]:
     # Each Dask thread keeps its worker process, which ends when the Dask worker does.
     workers = vars(_on_cluster).setdefault("workers", {})
-    settings = timeout, _needs_blender(job)
-    if settings not in workers:
-        workers[settings] = Worker(*settings)
-    return _attempt(workers[settings], job, Progress())
+    if timeout not in workers:
+        workers[timeout] = {kind: Worker(timeout, kind) for kind in (False, True)}
+    return _attempt(workers[timeout], job, Progress())

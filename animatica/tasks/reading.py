@@ -1,8 +1,8 @@
 """Any file as a clip."""
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -54,7 +54,19 @@ def run_on(
         if path is None or not (as_scene or format_of(path).in_blender):
             return job(path=path, progress=progress, **arguments)
         require_blender(f"reading {path.suffix} files")
-        return worker.run(job, progress, path=path, **arguments)
+        with _uncompressed(path) as plain:
+            return worker.run(job, progress, path=plain, **arguments)
+
+
+@contextmanager
+def _uncompressed(path: Path) -> Iterator[Path]:
+    """The path, or for a meshopt glTF a temporary plain copy, since Blender cannot decode one."""
+    if format_of(path).name in GLTF and (document := open_document(path)).is_compressed:
+        with TemporaryDirectory() as folder:
+            (plain := Path(folder, "plain.gltf")).write_bytes(document.uncompressed())
+            yield plain
+    else:
+        yield path
 
 
 def open_scene(path: Path | None, options: ReadOptions, progress: Progress) -> Any:
@@ -64,13 +76,8 @@ def open_scene(path: Path | None, options: ReadOptions, progress: Progress) -> A
     from ..blender.scene_source import SceneSource
 
     kind = "blend" if path is None else format_of(path).name
-    document = open_document(path) if path and kind in GLTF else None
-    declared = declared_roles(document) if document else {}
-    if document and document.is_compressed:
-        with TemporaryDirectory() as folder:
-            (plain := Path(folder, "plain.gltf")).write_bytes(document.uncompressed())
-            scene_files.open_scene(plain, kind, options.trust_scripts)
-    elif path is not None:
+    declared = declared_roles(open_document(path)) if path and kind in GLTF else {}
+    if path is not None:
         check_readable(path)
         scene_files.open_scene(path.absolute(), kind, options.trust_scripts)
     record_inputs(session.files_in_use())

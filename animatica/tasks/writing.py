@@ -10,6 +10,7 @@ from ..body.humanoid.roles import MAIN
 from ..errors import AnimaticaError, Cancelled
 from ..files import PathLike, blaming
 from ..formats import reference
+from ..formats.bvh.missing import refuse_missing
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import Encoded
 from ..formats.table import Format, output_format
@@ -51,6 +52,7 @@ def write_clip(
 ) -> list[str]:
     kind = output_format(path, options)
     with blaming(path):
+        refuse_missing(clip)
         if options.fps is not None:
             clip = at_rate(clip, options.fps)
         if not kind.holds(clip.skeleton):

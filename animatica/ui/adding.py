@@ -7,6 +7,7 @@ import bpy
 from bpy.types import Object
 
 from ..blender.building import add_action
+from ..blender.scene_files import set_rate
 from ..blender.targets import Target
 from ..errors import AnimaticaError
 from ..files import blaming
@@ -24,9 +25,16 @@ def add_actions(
     travel: str,
     failures: list[str],
     verb: str,
+    use_rate: bool = False,
 ) -> Report:
-    """All in one step, so that one undo takes them back. `home` gives each clip its armature."""
+    """All in one step, so that one undo takes them back. `home` gives each clip its armature.
+
+    With `use_rate` the scene gets the first clip's rate, unless no clip can be added.
+    """
     scene, notes, added = bpy.context.scene, [], 0
+    rate = scene.render.fps, scene.render.fps_base
+    if use_rate and clips:
+        set_rate(scene, clips[0].fps)
     for clip in clips:
         try:
             with blaming(clip.name):
@@ -38,6 +46,8 @@ def add_actions(
         baked.action.use_fake_user, added = True, added + 1
         notes += [f"{clip.name}: {note}" if len(clips) > 1 else note for note in baked.notes]
     if not added:
+        if use_rate:
+            scene.render.fps, scene.render.fps_base = rate
         return Report(sentence(failures[0]), failures[1:], failed=True)
     jobs.push_undo(f"{verb} Motion")
     headline = f"{verb} {count(added, 'action')}" + f", {len(failures)} failed" * bool(failures)
@@ -51,12 +61,15 @@ def add_retargeted(
     failures: list[str],
     verb: str,
     progress: Progress,
+    use_rate: bool = False,
 ) -> Steps[Report]:
     moving = partial(_received, clips, onto.target(), failures, progress)
     clips = yield from jobs.in_thread(moving, still_wanted=onto.armature)
     progress.report(0.95, "Baking")
     yield
-    return add_actions(clips, lambda clip: (onto.armature(), clip), travel, failures, verb)
+    return add_actions(
+        clips, lambda clip: (onto.armature(), clip), travel, failures, verb, use_rate
+    )
 
 
 def _received(

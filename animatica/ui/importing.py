@@ -8,7 +8,6 @@ from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatPrope
 from bpy.types import Context, Event, FileHandler, Menu, Object, OperatorFileListElement
 
 from ..blender.building import add_armature
-from ..blender.scene_files import set_rate
 from ..errors import AnimaticaError, Cancelled
 from ..formats.options import ReadOptions
 from ..formats.table import EXTENSIONS
@@ -51,10 +50,9 @@ def _import(
     onto = Reference.of(bpy.context, required_armature(bpy.context)) if onto_selected else None
     reading = partial(_read, paths, options, Worker(), progress)
     clips, failures = yield from jobs.in_thread(reading, onto.armature if onto else bool)
-    if use_rate and clips:
-        set_rate(bpy.context.scene, clips[0].fps)
     if onto:
-        return (yield from add_retargeted(clips, onto, "hips", failures, "Imported", progress))
+        steps = add_retargeted(clips, onto, "hips", failures, "Imported", progress, use_rate)
+        return (yield from steps)
 
     built: list[tuple[Skeleton, Object, Skeleton]] = []
 
@@ -64,7 +62,7 @@ def _import(
         _, armature, named = next(entry for entry in built if clip.skeleton.matches(entry[0]))
         return armature, clip.replace(skeleton=named, resting=frozenset())
 
-    return add_actions(clips, home, "hips", failures, "Imported")
+    return add_actions(clips, home, "hips", failures, "Imported", use_rate)
 
 
 class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):

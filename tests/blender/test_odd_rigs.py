@@ -91,6 +91,15 @@ def test_a_scale_that_is_part_of_the_rig_is_kept(plain, scene, scale, keyed):
     assert viewport.error(armature, clip)[0] < 1
 
 
+def test_a_scale_that_only_one_action_has_is_not_kept(plain, scene):
+    armature = characters.character()
+    for size in (1, 2):
+        armature.animation_data_clear()
+        rigs.key(armature.pose.bones["Thigh.L"], "scale", {1: (size,) * 3, 9: (size,) * 3})
+    walk(armature)
+    assert_walks_like(plain)
+
+
 @pytest.mark.parametrize("handle_height", [0.08, 0.0])
 def test_skinned_feet_under_ik_handles_belong_to_the_body(scene, tmp_path, handle_height):
     handles = [("Root", None, (0, 0, 0), (0, 0.2, 0))]
@@ -162,8 +171,12 @@ def with_hips_as_object():
     return rigs.animate(armature, size=0.8)
 
 
-def test_an_object_that_is_the_hips_walks_whole_and_on_the_floor(plain, scene):
-    assert walk(with_hips_as_object()) == ()
+@pytest.mark.parametrize("constrained", [False, True])
+def test_an_object_that_is_the_hips_walks_whole_and_on_the_floor(plain, scene, constrained):
+    armature = with_hips_as_object()
+    if constrained:
+        rigs.constrain(armature.pose.bones["Head"], "LIMIT_SCALE")
+    assert "behind" not in " ".join(walk(armature))
     assert_walks_like(plain)
 
 
@@ -188,11 +201,12 @@ def test_the_panel_sends_and_discards_on_an_object_that_is_the_hips(addon):
     assert viewport.state(armature) == before
 
 
-def test_a_rig_that_grows_from_nothing_is_taken_at_full_size(plain, scene):
+@pytest.mark.parametrize("channel", ["scale", "delta_scale"])
+def test_a_rig_that_grows_from_nothing_is_taken_at_full_size(plain, scene, channel):
     armature = characters.character()
     walk(armature)
     right = sample(armature)
-    rigs.key(armature, "scale", {1: (0, 0, 0), 6: (1, 1, 1)})
+    rigs.key(armature, channel, {1: (0, 0, 0), 6: (1, 1, 1)})
     scene.frame_set(1)
     clip = read_clip(None, ReadOptions(), Progress())
     assert clip.positions() == pytest.approx(right.positions(), abs=1e-4)

@@ -18,6 +18,7 @@ def test_a_real_walk_is_unchanged_at_any_low_rate(data, name):
         cleaned = clean(clip)
         assert (check(clip), gap(clip, cleaned)) == ([], 0), fps
         assert ("too slow a rate" in cleaned.notes[-1]) == (fps < 10)
+        assert ("Jitter is not looked for" in " ".join(cleaned.notes)) == (10 <= fps < 20)
 
 
 @pytest.mark.parametrize("fps", [10, 12, 15])

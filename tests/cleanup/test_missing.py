@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from animatica import AnimaticaError, check, clean, read, write
+from animatica import AnimaticaError, check, clean, read, retarget, write
 from animatica.cleanup import repair
 from animatica.cli import main
 from animatica.synthesis import example_walk
@@ -84,3 +84,11 @@ def test_a_gap_in_a_wrapper_root_passes_to_the_pelvis(data, tmp_path):
     path = damage(data / "bvh/bandai_walk.bvh", tmp_path / "a.bvh", slice(50, 53), slice(0, 3))
     (found,) = check(read(path, allow_missing=True))
     assert (found.joints, found.start, found.end) == (("Hips",), 50, 52)
+
+
+def test_placeholders_are_not_written_or_retargeted_as_if_they_were_data(damaged, tmp_path):
+    clip = read(damaged(slice(20, 23)), allow_missing=True)
+    with pytest.raises(AnimaticaError, match="dropout"):
+        write(clip, tmp_path / "out.json")
+    with pytest.raises(AnimaticaError, match="dropout"):
+        retarget(clip, "soma30")

@@ -88,6 +88,16 @@ def test_without_a_usable_blender_the_cure_is_named(command, says, cause):
     assert cause in done.stderr
 
 
+def test_a_missing_blender_costs_a_batch_only_the_files_that_need_it(command):
+    (command.folder / "hero.fbx").write_text("never opened")
+    arguments = "export", command.folder, "-o", command.folder / "out", "--json"
+    done = python(_WITHOUT_BPY, *arguments, env={"BLENDER": str(command.folder / "gone")})
+    assert [result["status"] for result in json.loads(done.stdout)["results"]] == [
+        "failed",
+        "written",
+    ]
+
+
 _WATCH_THE_WORKER = """
 import runpy, sys, threading
 start = threading.Thread.start

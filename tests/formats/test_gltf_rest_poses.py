@@ -59,6 +59,13 @@ def test_a_skinless_clip_is_the_same_whatever_pose_its_nodes_are_in(walking, tmp
     assert np.linalg.norm(apart, axis=-1).mean() < 0.02
 
 
+def test_the_t_pose_stands_along_the_up_axis_that_the_user_gives(walking, tmp_path):
+    right = read(save_skinless(walking, tmp_path / "y_up.glb", POSES["stride"]))
+    walking.rotation_euler.x = -np.pi / 2
+    found = read(save_skinless(walking, tmp_path / "on_its_back.glb", POSES["stride"]), up="-z")
+    assert found.skeleton.rest_positions == pytest.approx(right.skeleton.rest_positions, abs=0.01)
+
+
 def test_an_fbx_with_no_mesh_that_rests_mid_stride_has_no_false_defects(walking, tmp_path):
     bpy.data.objects.remove(bpy.data.objects["Body"])
     lifted = sample(walking).positions()[..., 1].min(axis=1).argmin()

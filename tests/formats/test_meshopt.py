@@ -13,6 +13,8 @@ from animatica.formats.gltf.document import Document
 from animatica.formats.options import ReadOptions
 from animatica.synthesis import example_walk
 from animatica.tasks.delivering import sample_scene
+from animatica.tasks.reading import run_on
+from animatica.tasks.worker import Worker
 
 from ..support.clips import gap
 
@@ -86,7 +88,9 @@ def test_a_compressed_take_is_the_same_take(plain, reading, name, version):
 
 def test_blender_opens_a_compressed_character(plain, tmp_path):
     (tmp_path / "a.gltf").write_text(json.dumps(compressed(plain, EXT)))
-    assert gap(WALK, sample_scene(tmp_path / "a.gltf", ReadOptions(), Progress())) < 1e-4
+    with Worker() as worker:
+        job = tmp_path / "a.gltf", sample_scene, worker, Progress()
+        assert gap(WALK, run_on(*job, as_scene=True, options=ReadOptions())) < 1e-4
 
 
 def test_the_quaternion_filter():

@@ -47,7 +47,15 @@ def test_betas_and_relaxed_hands_are_those_that_kimodo_writes_for_these_joints(d
     assert not [note for note in read(golden).notes if "betas" in note]
 
 
-@pytest.mark.parametrize("verb", [["export"], ["clean"], ["send", "--seed", "1"]], ids=str)
+def test_the_floor_that_another_shape_implies_is_noted(shaped):
+    assert f"The feet stand at {-SHORTER:.2f} m" in " ".join(read(shaped).notes)
+
+
+@pytest.mark.parametrize(
+    "verb",
+    [["export"], ["export", "--root", "pelvis"], ["clean"], ["send", "--seed", "1"]],
+    ids=str,
+)
 def test_an_inputs_own_body_is_carried_through_and_stays_on_its_floor(shaped, tmp_path, verb):
     assert main([*verb, str(shaped), "-o", str(tmp_path / "out.npz")]) == 0
     out = np.load(tmp_path / "out.npz")

@@ -1,5 +1,7 @@
 """Shots on the SDK's server with two models: ours, and its own."""
 
+import json
+
 import numpy as np
 import pytest
 from motionmcp.null_backbone import NullBackbone
@@ -9,7 +11,7 @@ from animatica.formats import reference
 from animatica.synthesis import example_walk
 
 from ..support.clips import gap
-from ..support.servers import sdk_server
+from ..support.servers import Scripted, sdk_server
 
 pytestmark = pytest.mark.extras
 WALK = example_walk(24, 3)
@@ -33,3 +35,15 @@ def test_ours_makes_a_directed_shot_from_two_rigs(served):
     assert np.allclose(take.root_positions[[0, -1], ::2], [(1, 1), (5.5, 2)], atol=0.05)
     with pytest.raises(AnimaticaError, match="understands no text"):
         generate(shot.text("sit", 30), server=served)
+
+
+def test_a_reference_goes_to_the_origin_with_the_constraints():
+    far = WALK.replace(root_positions=WALK.root_positions + np.array([25, 0, -12]))
+    shot = Shot().reference(far, 48).path([47], [far.root_positions[47]])
+    with Scripted() as server:
+        (take,) = generate(shot, server=server.url, seed=1)
+    sent = json.loads(server.posts[0])["segments"][0]["root_positions"]
+    assert np.abs(sent[0][::2]).max() < 0.05
+    assert np.allclose(
+        take.root_positions[[0, 47], ::2], far.root_positions[[0, 47], ::2], atol=0.1
+    )

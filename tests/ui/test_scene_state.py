@@ -7,7 +7,9 @@ import bpy
 import numpy as np
 import pytest
 
+from animatica import write
 from animatica.blender import bake, sample
+from animatica.synthesis import example_walk
 from animatica.ui import jobs
 
 from ..support import rigs, scenes, viewport
@@ -310,3 +312,14 @@ def test_a_waiting_take_of_release_1_0_names_its_solo_track(addon):
     ops.discard_take()
     assert [track.is_solo for track in tracks] == [False, True]
     assert bpy.data.actions.keys() == [playing(rig)] == ["Walk"]
+
+
+def test_a_failed_import_leaves_the_scenes_rate(addon, tmp_path):
+    rigs.build(rigs.BODY[:3])  # no humanoid, so nothing can be retargeted onto it
+    write(example_walk(60, 0.5), tmp_path / "walk.bvh")
+    options = {"filepath": str(tmp_path / "walk.bvh"), "use_file_rate": True}
+    with pytest.raises(RuntimeError, match="no humanoid"):
+        bpy.ops.animatica_ref.import_motion(target="SELECTED", **options)
+    assert bpy.context.scene.render.fps == 30
+    bpy.ops.animatica_ref.import_motion(**options)
+    assert bpy.context.scene.render.fps == 60

@@ -78,7 +78,8 @@ def _readings(
     swings = [0.0] * len(chain) if bends is None else np.minimum(bends[chain], 0.6).tolist()
     bones = unit(skeleton.offsets[chain])
     has_length = steps > _SAME_PLACE * along[-1]
-    kinks = [*(length(np.diff(bones, axis=0)) * (has_length[1:] & has_length[:-1])).tolist(), 0.0]
+    angles = np.where(has_length[1:] & has_length[:-1], length(np.diff(bones, axis=0)), 0.0)
+    kinks = [*angles.tolist(), 0.0]
     hands = [_fans_out(skeleton, joint) for joint in chain]
     usual_start, usual_rest = (0.33, 0.45) if kind == "arm" else (0.13, 0.4)
     found = []
@@ -101,8 +102,8 @@ def _readings(
             + min((math.log(along[i] / size / usual_start + 0.05) / 0.6) ** 2, 6.0)
             + min((beyond / 0.2) ** 2, 4.0)  # it may hold a sword
             + sum(0.3 + 4 * swings[n] + 3 * kinks[n] + 3 * hands[n] for n in skipped)
-            + 2.5 * sum(0.2 < abs(share - 0.5) < 0.5 - _SAME_PLACE for share in shares)
-            # Of two joints in one place, the upper moves all that the lower does, and its own skin.
+            + 2.5 * sum(not _is_midway_or_at_an_end(share) for share in shares)
+            # If two joints coincide, prefer the parent: it moves the skin of both.
             + 0.5 * sum(n > 0 and not has_length[n] for n in (i, j, k))
             + 3 * (swings[j] < 0.2 * max(swings))
             - 1.5 * hands[k] * (kind == "arm")
@@ -111,6 +112,10 @@ def _readings(
         )
         found.append(Limb(chain, (chain[i], chain[j], chain[k]), size, oddness))
     return sorted(found, key=lambda limb: limb.oddness)[:6]
+
+
+def _is_midway_or_at_an_end(share: float) -> bool:
+    return abs(share - 0.5) <= 0.2 or min(share, 1 - share) <= _SAME_PLACE
 
 
 def _fans_out(skeleton: Skeleton, joint: int) -> bool:

@@ -45,7 +45,7 @@ def label(role: str) -> str:
 
 
 def merged(declared: Mapping[str, str], corrections: Mapping[str, str]) -> dict[str, str]:
-    """A file's own role map under the user's, who may give one of its joints another role."""
+    """Merge a file's roles with the user's, who win. A reassigned joint loses its old role."""
     taken = set(corrections.values())
     return {role: "" if name in taken else name for role, name in declared.items()} | {
         **corrections

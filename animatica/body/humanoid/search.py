@@ -13,11 +13,11 @@ from ..standard.g1 import ROLES as G1_ROLES
 from . import hints
 from .fingers import find_fingers
 from .limbs import Limb, Pair, as_limbs, main_chain, mirrored_pairs
+from .posture import Posture
 from .roles import ALL, ARM, LEG, SIDES, Roles, disorder
 
 Limbs = tuple[Limb, Limb]
 _TOO_ODD = 9.0  # for a limb
-_PAW_HEIGHT = 0.4  # of the leg: front paws are no higher than this above the hind ones
 
 
 class NotHumanoid(AnimaticaError):
@@ -106,31 +106,13 @@ def _columns(limbs: Limbs) -> list[list[int]]:
 
 def _telling_poses(skeleton: Skeleton, poses: Clip | None, legs: Limbs, arms: Limbs) -> Floats:
     """Poses (N, J, 3) that show the body as it is: the rest pose if it stands, and the motion's."""
-    (hips, _, feet), (shoulders, _, hands) = _columns(legs), _columns(arms)
-
-    def posture(places: Floats) -> tuple[bool, bool, bool]:
-        """Whether the legs are in line with the trunk, it is ever upright, and on all fours."""
-        hip, foot, shoulder, hand = (
-            places[:, pair].mean(axis=1) for pair in (hips, feet, shoulders, hands)
-        )
-        rise, trunk = (hip - foot) / legs[0].length, unit(shoulder - hip)
-        in_line = dot(rise, trunk) > 0.6
-        on_fours = (  # a gallop folds the legs for much of its cycle
-            np.quantile(rise[:, 1], 0.75) > 0.6
-            and np.quantile((shoulder - hand)[:, 1], 0.75) > 0.6 * arms[0].length
-            and np.median((hand - foot)[:, 1]) < _PAW_HEIGHT * legs[0].length
-            and np.median(np.abs(trunk[:, 1])) < 0.55
-        )
-        return bool(in_line.all()), (in_line & (trunk[:, 1] > 0.9)).mean() > 0.1, bool(on_fours)
-
     rest = skeleton.rest_positions[None]
     moving = rest if poses is None else poses.positions()
-    stands, rests_upright, rests_on_fours = posture(rest)
-    _, moves_upright, moves_on_fours = posture(moving)
+    at_rest, in_motion = (Posture.of(places, legs, arms) for places in (rest, moving))
     # The stored pose may be a person's crouch or an animal's leap, so the motion has a say too.
-    if (rests_on_fours or moves_on_fours) and not (rests_upright or moves_upright):
+    if (at_rest.on_fours or in_motion.on_fours) and not (at_rest.upright or in_motion.upright):
         raise NotHumanoid("it stands on four legs")
-    return np.concatenate([rest, moving]) if stands and poses is not None else moving
+    return np.concatenate([rest, moving]) if at_rest.straight and poses is not None else moving
 
 
 def _left_first(

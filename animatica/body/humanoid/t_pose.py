@@ -15,6 +15,9 @@ OUTWARD = {"left": X, "right": -X}
 _SPLAYED = np.radians(12)  # legs farther apart than this have swung their feet out with them
 _STRIDE = 0.15  # of the leg: bodies scanned at rest have their feet within a third of this
 _HABITUAL_TWIST = np.radians(15)  # the most that an actor holds one joint of the back twisted
+_STANDING = 0.8  # of the body's greatest height: a lower one may kneel or lie
+_LOWEST = 0.05  # the quantile of a joint's heights that is its floor, leaving out stray dips
+_STEEPEST_FOOT = 0.9  # the sine of the slope from ankle to ball, in a high heel
 _CLEARLY_BENT = 0.42  # sine of the bend from which an elbow or a knee shows its axis
 
 
@@ -191,12 +194,20 @@ def _typical(poses: Clip, roles: Roles) -> _Pose:
         pose.turn(foot, quat.between(quat.rotate(pose.turns[roles[foot]], own_up), Y))
         if (toes_role := foot.replace("Foot", "Toes")) in roles:
             pose.roll(foot, Y, pose.bone(foot, toes_role), Z)
-            # Ankle and ball are both at their lowest in a flat foot, even if no frame shows one.
-            heights = places[tall > 0.8 * tall.max()][:, [roles[foot], roles[toes_role]], 1]
-            ankle, ball = np.quantile(heights, 0.05, axis=0)
-            drop = np.clip((ankle - ball) / (length(pose.bone(foot, toes_role)) or 1.0), 0.0, 0.9)
-            pose.aim(foot, toes_role, np.sqrt(1 - drop**2) * Z - drop * Y)
+            standing = places[tall > _STANDING * tall.max()]
+            _flatten_foot(pose, foot, toes_role, standing)
     return pose
+
+
+def _flatten_foot(pose: _Pose, foot: str, toes: str, standing: Floats) -> None:
+    """Pitch a foot so that ankle and ball are each as low as they get in the poses (N, J, 3).
+
+    That is a flat foot, even if no single frame shows one.
+    """
+    heights = standing[:, [pose.roles[foot], pose.roles[toes]], 1]
+    ankle, ball = np.quantile(heights, _LOWEST, axis=0)
+    drop = np.clip((ankle - ball) / (length(pose.bone(foot, toes)) or 1.0), 0.0, _STEEPEST_FOOT)
+    pose.aim(foot, toes, np.sqrt(1 - drop**2) * Z - drop * Y)
 
 
 def _from_structure(skeleton: Skeleton, roles: Roles) -> _Pose:

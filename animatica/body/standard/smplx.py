@@ -71,7 +71,7 @@ HAND_POSES = {
 
 
 def shape_floor(skeleton: Skeleton) -> float:
-    """The height in metres at which a skeleton stands when its `smpl_shape` stands at 0."""
+    """The height in metres of the lowest rest joint of an AMASS skeleton; 0 for any other."""
     return float(skeleton.rest_positions[:, 1].min()) if skeleton.smpl_shape else 0.0
 
 

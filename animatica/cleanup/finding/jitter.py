@@ -13,7 +13,7 @@ from .findings import Finding, merged
 
 _ORDER = 6  # of the differences: real motion all but vanishes in them
 _RATE = 30  # a faster take is also looked at as if it had this rate, half as strictly
-_MIN_RATE = 20  # fps: in a slower take, the legs of a runner also reverse from frame to frame
+MIN_JITTER_RATE = 20  # fps: in a slower take, the legs of a runner also reverse from frame to frame
 _STEADY = 0.2  # seconds on either side over which noise must last
 _USUAL = 3.0  # times the joint's usual noise
 _ALWAYS = np.radians(2.5)  # this much is jitter even if the whole take has it
@@ -24,7 +24,7 @@ _FADE = 0.1  # seconds
 
 def find_jitter(curves: Curves) -> list[Finding]:
     clip = curves.clip
-    if round(clip.fps, 1) < _MIN_RATE:
+    if round(clip.fps, 1) < MIN_JITTER_RATE:
         return []
     sizes = np.zeros(curves.values.shape[:2])
     for lag in {1, max(round(clip.fps / _RATE), 1)}:

@@ -37,7 +37,7 @@ def with_placeholders(values: Floats, joints: list[Joint]) -> tuple[Floats, dict
     return values, missing
 
 
-def refuse_missing(clip: Clip, first_frame: int) -> None:
+def refuse_missing(clip: Clip, first_frame: int = 0) -> None:
     """Raise an error if a joint has no data on some frame. Frames count from `first_frame`."""
     if joints := [joint for joint, flags in clip.missing.items() if flags.any()]:
         spans = runs(np.any([clip.missing[joint] for joint in joints], axis=0))

@@ -60,7 +60,7 @@ class Channel:
 Channels = dict[tuple[int, str], Channel]  # by node index and path
 
 
-def at_full_size(channels: Channels) -> tuple[Channels, list[int]]:
+def without_zero_scales(channels: Channels) -> tuple[Channels, list[int]]:
     """The channels with each scale that reaches 0 held at its full size, and the nodes of those.
 
     A node that is scaled to nothing has no rotation, and the bones below it have no length.

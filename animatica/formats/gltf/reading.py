@@ -15,9 +15,10 @@ from ...body.tree import at_rest, body_clip, rebuilt
 from ...errors import AnimaticaError, NoMotion
 from ...files import read_bytes, record_inputs
 from ...limits import check_size
-from ...motion import Clip, Skeleton, matrices, quat
+from ...motion import Clip, Skeleton, matrices, quat, space
 from ...motion.arrays import Floats
 from ...motion.clip import checked_rate
+from ...motion.scaling import full_size_note
 from ...words import listed
 from .. import json_fields as js
 from ..options import ReadOptions
@@ -31,9 +32,10 @@ from ..source import (
     unknown_action,
     with_declared_roles,
     with_others,
+    with_roles,
 )
 from ..text import unique_names
-from .channels import Channels, at_full_size, node_targets, read_channels
+from .channels import Channels, node_targets, read_channels, without_zero_scales
 from .document import Document
 from .nodes import Armature, Nodes
 from .vrm import declared_nodes
@@ -68,7 +70,7 @@ def read(path: Path, options: ReadOptions) -> Source:
             found = with_others(found, armature.name)
         if action is None and len(actions) > 1:
             found = first_of(found, len(actions))
-        return ranged(overruled(found, options, 1.0, "y"), options)
+        return ranged(found, options)
 
     def target() -> Clip | Skeleton:
         if actions and not body.has_bind_pose:  # only the motion tells its true rest pose
@@ -140,10 +142,9 @@ class _Body:
             frames, notes = 2, ["The action is a single pose, so it is held for 2 frames"]
         times = keys[0] + np.arange(frames) / fps
 
-        channels, hidden = at_full_size(channels)
+        channels, hidden = without_zero_scales(channels)
         if hidden:
-            names = listed(map(self._nodes.name, hidden))
-            notes.append(f"The scale of {names} reaches 0, so the motion is taken at full size")
+            notes.append(full_size_note(map(self._nodes.name, hidden)))
         world: dict[int, Floats] = {}
         for node in self._lineage:
             local, parent = self._local(node, channels, times), self._nodes.parents[node]
@@ -158,10 +159,13 @@ class _Body:
         clip = body_clip(
             self.bones, members, poses[..., :3, 3], turns, fps, options.root, bool(options.bones)
         )
+        clip = overruled(with_declared_roles(clip, self.roles), options, 1.0, "y")
         if not self.has_bind_pose:
             joints = [self.bones.index(name) for name in clip.skeleton.names]
-            clip = with_true_rest_pose(clip, self._unturn[joints])
-        return with_declared_roles(clip, self.roles).noting(*notes)
+            turned_back = quat.inv(space.upright_turn(options.up or "y"))
+            zero_pose = quat.mul(self._unturn[joints], turned_back)
+            clip = with_true_rest_pose(with_roles(clip, options), zero_pose)
+        return clip.noting(*notes)
 
     def _usual_rate(self) -> float:
         """That of the file's most densely keyed channel, for an animation with too few keys."""
