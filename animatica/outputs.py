@@ -63,6 +63,10 @@ def _move_side_files(source: Path, folder: Path) -> None:
     for file in sorted(path for path in source.rglob("*") if path.is_file()):
         destination = folder / file.relative_to(source)
         if not destination.exists():
+            if destination.parent.is_file():
+                raise AnimaticaError(
+                    f"{destination.parent}: the output needs a folder of this name"
+                )
             destination.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(file, destination)
         elif not filecmp.cmp(file, destination, shallow=False):

@@ -17,6 +17,7 @@ from ..words import count, listed
 from .playback import active_curves
 from .scene_files import check_support
 from .values import bone_in
+from .zero_scale import replace_zero_scales
 
 
 def save_scene(path: Path, kind: str, armature: Object, name: str = "") -> list[str]:
@@ -27,6 +28,9 @@ def save_scene(path: Path, kind: str, armature: Object, name: str = "") -> list[
     check_support(kind)
     name, notes = name or bpy.context.scene.name, []
     visible = armature.visible_get()  # then hidden things, such as bone shapes, are left out
+    if kind != "blend":
+        for rig in (found for found in bpy.context.scene.objects if found.pose):
+            replace_zero_scales(rig)
     try:
         if kind == "blend":
             bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)

@@ -4,6 +4,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..motion.arrays import Floats
+from ..motion.scaling import ZERO
 from . import compat
 from .curves import key_points
 from .playback import actions_for, slot_for
@@ -23,7 +24,7 @@ def rest_scales(armature: Object) -> Floats:
     bones.foreach_get("scale", flat)
     present, scales = flat.reshape(-1, 3), np.ones((len(bones), 3))
     scaled = (np.abs(present - 1) > _SAME_SCALE).any(axis=1)
-    scaled &= (np.abs(present) > _SAME_SCALE).all(axis=1)  # a scale of 0 only hides a part
+    scaled &= (np.abs(present) > ZERO).all(axis=1)  # a scale of 0 only hides a part
     if not scaled.any() or any(bone.inherit_scale != "FULL" for bone in armature.data.bones):
         return scales  # a rig with custom Inherit Scale was not imported, so its scales are poses
     changing = _changing_scales(armature)

@@ -40,7 +40,9 @@ def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
     except RuntimeError as error:
         lines = [line for line in str(error).splitlines() if line.strip()]
         crashed = any("Traceback" in line for line in lines)
-        cause = "it is damaged or cut short" if crashed else lines[0].removeprefix("Error: ")
+        cause = lines[0].removeprefix("Error: ")
+        if crashed:
+            cause = "it is damaged or cut short, or Blender's importer fails on it"
         raise AnimaticaError(f"Blender cannot read it: {cause}") from error
     if "FINISHED" not in result:
         raise AnimaticaError("Blender cannot read it: it is damaged or cut short")
@@ -102,6 +104,10 @@ def empty_scene() -> None:
 
 def has_bones() -> bool:
     return any(armature.bones for armature in bpy.data.armatures)
+
+
+def has_actions() -> bool:
+    return bool(bpy.data.actions)
 
 
 def choose_armature(name: str | None) -> Object:

@@ -4,18 +4,29 @@ from collections.abc import Mapping
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Action, Object
 
+from ..body.rest_pose import with_true_rest_pose
 from ..formats.options import ReadOptions, metres_per_unit
-from ..formats.source import Source, overruled, unknown_action, with_declared_roles, with_others
-from ..motion import Clip, Skeleton
+from ..formats.source import (
+    Source,
+    overruled,
+    unknown_action,
+    with_declared_roles,
+    with_others,
+    with_roles,
+)
+from ..motion import Clip, Skeleton, quat
 from ..motion.resample import same_rate
 from ..progress import Progress
 from ..words import listed
 from . import scene_files, timeline
 from .baking import bake_take
 from .building import add_action
+from .placing import rest_alignment
 from .playback import active_curves, alone, live_strips
+from .rig import Rig
 from .sampling import sample
 from .state import playing
 from .targets import Target
@@ -42,7 +53,7 @@ class SceneSource:
     def source(self) -> Source:
         units = self._options.units or self._scene.unit_settings.scale_length
         return Source(
-            self.clip,
+            self._read,
             list(self._actions),
             metres_per_unit(units),
             self._options.up or "z",
@@ -115,6 +126,18 @@ class SceneSource:
             clip = clip.noting(f"Blender's FBX importer ignores the sliding of {listed(slides)}")
         in_file = {found.name: own for own, found in self._actions.items()}
         return clip.named(in_file.get(clip.name, clip.name))
+
+    def _read(self, name: str | None) -> Clip:
+        """As `clip`, for use on other rigs. An FBX with no mesh may rest in any frame's pose."""
+        clip, options = self.clip(name), self._options
+        rig = Rig.of(self.armature)
+        has_mesh = any(found.type == "MESH" for found in self._scene.objects)
+        if self._kind != "fbx" or has_mesh or clip.skeleton.names[0] not in rig.index:
+            return clip
+        bones = [rig.index[name] for name in clip.skeleton.names]
+        to_clip = rest_alignment(clip.skeleton, rig, np.eye(4))
+        zero_pose = quat.inv(quat.mul(to_clip, rig.orientations[bones]))
+        return with_true_rest_pose(with_roles(clip, options), zero_pose)
 
     def bake(self, takes: list[Clip], travel: str, exporting: bool) -> list[str]:
         """Bake takes over the chosen action's frames. The last one plays. Returns the notes."""

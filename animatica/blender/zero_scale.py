@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 import bpy
 from bpy.types import FCurve, Object
 
-from ..motion.scaling import ZERO, full_size, full_size_note
+from ..motion.scaling import STAND_IN, ZERO, full_size, full_size_note
 from . import curves, timeline
 from .playback import active_curves, strip_curves
 from .state import preserved
@@ -40,6 +40,22 @@ def at_full_size(armature: Object) -> Iterator[list[str]]:
             write_values(owner, scales)
         bpy.context.view_layer.update()  # for the objects' world matrices
         yield [full_size_note(names)]
+
+
+def replace_zero_scales(owner: Object) -> None:
+    """For good, make each zero scale a thousandth of its full size, which hides a part as well.
+
+    Exporters invert the bones' matrices: given a zero, they write nonsense or no motion at all.
+    """
+    full, zero_curves = zero_scales(owner)
+    for curve in zero_curves:
+        tiny = STAND_IN * full[curve.data_path][curve.array_index]
+        for key in (key for key in curve.keyframe_points if abs(key.co[1]) < abs(tiny)):
+            key.co[1] = key.handle_left[1] = key.handle_right[1] = tiny
+        curve.update()
+    for path, scale in read_values(owner, full).items():
+        pairs = zip(scale, full[path], strict=True)
+        write_values(owner, {path: [now if abs(now) > ZERO else STAND_IN * f for now, f in pairs]})
 
 
 def zero_scales(owner: Object) -> tuple[Values, list[FCurve]]:

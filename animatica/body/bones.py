@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from ..motion.arrays import TINY, Bools, Floats, dot, length, unit
 from ..motion.axes import Y
 from ..words import listed
 
-HELPER_NAME = re.compile(r"(?<![a-z])ik|IK|(?i:pole|target|ctrl|control)")
+HELPER_NAME = re.compile(r"(?<![a-z])ik|IK|(?i:pole|target|ctr?l|control)")
 _PELVIS_RADIUS = 0.2  # of the body's size: the spine and thighs start within this of the pelvis
 
 
@@ -66,6 +66,14 @@ class Bones:
             (-1,) * len(names),
             weigh,
         )
+
+    def with_tails_within(self, longest: float) -> "Bones":
+        """With any longer bone ending as in `bare`. Importers make tails up, in any unit."""
+        too_long = length(self.tails - self.heads) > longest
+        if not too_long.any():
+            return self
+        guessed = Bones.bare(self.names, self.parents, self.heads).tails
+        return replace(self, tails=np.where(too_long[:, None], guessed, self.tails))
 
     def under_origin(self, name: str) -> "Bones":
         """With one more bone, at the origin, from which all the top bones hang. It comes last."""

@@ -98,13 +98,17 @@ class _Tree:
     def __init__(
         self, bones: Bones, members: Sequence[int], positions: Floats, turns: Floats
     ) -> None:
-        self.bones, self.positions, self.turns = bones, positions, turns
+        self.size = bones.size(members)
+        self.bones, self.positions, self.turns = (
+            bones.with_tails_within(self.size),
+            positions,
+            turns,
+        )
         self.column = {bone: column for column, bone in enumerate(members)}
         self.above = link(bones, members)
         self.children: dict[int, list[int]] = {bone: [] for bone in (-1, *members)}
         for bone, parent in self.above.items():
             self.children[parent].append(bone)
-        self.size = bones.size(members)
         self.floor = min(float(bones.heads[list(members), 1].min()), float(bones.origin[1]))
         self.root = -1
 

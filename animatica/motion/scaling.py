@@ -8,7 +8,7 @@ from ..words import listed
 from .arrays import Floats
 
 ZERO = 1e-6  # a scale factor below this is 0, but for the rounding of a float32
-_NEARLY_ZERO = 1.001e-3  # of a curve's largest key: 0.001 is a common stand-in for 0
+STAND_IN = 1e-3  # of the full size: a common stand-in for 0, which still hides a part
 
 
 def full_size(times: Floats, scales: Floats) -> Floats | None:
@@ -17,7 +17,7 @@ def full_size(times: Floats, scales: Floats) -> Floats | None:
     The largest key would not do, since a scale often overshoots next to the zero.
     """
     sizes = np.abs(scales).min(axis=1)
-    is_zero = sizes <= max(ZERO, _NEARLY_ZERO * sizes.max(initial=0.0))
+    is_zero = sizes <= max(ZERO, 1.001 * STAND_IN * sizes.max(initial=0.0))
     if not is_zero.any():
         return None
     if is_zero.all():

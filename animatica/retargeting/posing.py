@@ -1,5 +1,7 @@
 """One humanoid's poses on another: the same turns away from the T-pose that they share."""
 
+import re
+
 import numpy as np
 
 from ..body.humanoid import Humanoid
@@ -44,7 +46,27 @@ def pose(clip: Clip, source: Humanoid, target: Humanoid) -> Clip:
                 frames[n] = quat.mul(quat.between(quat.rotate(frames[n], axis), bone), frames[n])
             turns |= dict(zip(ours.tolist(), frames, strict=True))
             _share_twist(turns, target, ours.tolist(), axis)
+            for joint in ours.tolist():
+                for twin in _twist_siblings(target, joint):
+                    from_rest = quat.mul(target.t_pose[joint], quat.inv(target.t_pose[twin]))
+                    turns[twin] = quat.mul(turns[joint], from_rest)
     return _clip(turns, clip, source, target)
+
+
+def _twist_siblings(body: Humanoid, joint: int) -> list[int]:
+    """Bones that start where a limb's bone does and are named after it, but hang beside it.
+
+    Only the name tells `forearm_twist` at the elbow from an `upperarm_twist` in the same place.
+    """
+    skeleton = body.skeleton
+    stem = re.sub(r"[._ ][LlRr]$", "", skeleton.names[joint])
+    return [
+        other
+        for other in skeleton.children[skeleton.parents[joint]]
+        if other != joint
+        and skeleton.names[other].startswith(stem)
+        and length(skeleton.offsets[other] - skeleton.offsets[joint]) < 0.01 * body.arm_length
+    ]
 
 
 def _trunk(body: Humanoid) -> list[list[int]]:

@@ -14,6 +14,7 @@ from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import with_roles
 from ..formats.table import EXTENSIONS, FORMATS, Format, format_of, output_format
 from ..motion import Clip, Skeleton
+from ..motion.arrays import length
 from ..outputs import check_writable
 from ..progress import Progress
 from ..retargeting import retarget
@@ -24,6 +25,7 @@ from .worker import Worker
 from .writing import at_rate, numbered, replacing_scene, write_clip
 
 SCENES = ("blend", "fbx", "usd", "gltf", "glb")
+_IMPORT_TOLERANCE = 0.1  # of the longest chain: a misread axis moves a limb farther than this
 _KIMODO = FORMATS["kimodo"]
 
 
@@ -126,7 +128,10 @@ class Delivery:
         path, own = self.source.source, self.character is self.source
         assert not isinstance(path, str)
         job = sample_scene if own else read_clip
-        clip = run_on(path, job, worker, progress, as_scene=own, options=self.source.options)
+        options = self.source.options
+        clip = run_on(path, job, worker, progress, as_scene=own, options=options)
+        if own and path and format_of(path).name in GLTF:
+            clip = clip.noting(*_import_errors(clip, path, options))
         self._protect(self.output)
         return clip
 
@@ -172,7 +177,7 @@ class Delivery:
     ) -> tuple[list[str], int, float]:
         assert not isinstance(rig.source, str)
         kind = output_format(self.output, self.writing)
-        with replacing_scene(path, kind, worker, progress) as scratch:
+        with replacing_scene(path, kind, clips[-1], worker, progress) as scratch:
             return run_on(
                 rig.source,
                 bake_and_save,
@@ -186,6 +191,29 @@ class Delivery:
                 output=scratch,
                 kind=kind.name,
             )
+
+
+def _import_errors(imported: Clip, path: Path, options: ReadOptions) -> list[str]:
+    """A note if Blender's glTF importer poses the rig otherwise than the file does.
+
+    It does so under a mirrored armature. The first frames are compared.
+    """
+    try:
+        stored = read_clip(path, replace(options, action=imported.name), Progress())
+    except AnimaticaError:  # Blender has names of its own for some armatures and actions
+        return []
+    names = [name for name in imported.skeleton.names if name in stored.skeleton.names]
+    ours, theirs = (
+        clip[:1].positions()[0, list(map(clip.skeleton.index, names))]
+        for clip in (stored, imported)
+    )
+    gaps = length(ours - theirs)
+    if gaps.max(initial=0.0) <= _IMPORT_TOLERANCE * stored.skeleton.reach[0]:
+        return []
+    return [
+        f"Blender's glTF importer puts {names[gaps.argmax()]!r} {gaps.max() * 100:.0f} cm "
+        "from where the file has it, so the result is wrong too; write a bare skeleton, as .bvh"
+    ]
 
 
 def sample_scene(path: Path | None, options: ReadOptions, progress: Progress) -> Clip:

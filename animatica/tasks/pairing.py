@@ -41,7 +41,7 @@ def deliver_pair(
     if not rig and delivery.travel == "in_place":
         clips = [in_place(clip) for clip in clips]
     require_blender(f"writing two people as {kind.label}")
-    with replacing_scene(delivery.output, kind, worker, progress) as scratch:
+    with replacing_scene(delivery.output, kind, clips[0], worker, progress) as scratch:
         job = {"clips": clips, "travel": delivery.travel, "output": scratch, "kind": kind.name}
         if rig:
             assert not isinstance(rig.source, str)

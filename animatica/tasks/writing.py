@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.roles import MAIN
 from ..errors import AnimaticaError, Cancelled
@@ -23,6 +25,8 @@ from ..progress import Progress
 from ..retargeting import retarget
 from .environment import require_blender
 from .worker import Worker
+
+_STILL = 1e-3  # of a quaternion, about 0.1°: exporters may leave out a smaller movement
 
 
 def write(clip: Clip | Sequence[Clip], path: PathLike, **options: Any) -> list[str]:
@@ -60,7 +64,7 @@ def write_clip(
         if kind.in_blender:
             require_blender(f"writing {kind.name} files")
             clip = thinned(clip, options.max_frames)
-            with replacing_scene(path, kind, worker, progress) as scratch:
+            with replacing_scene(path, kind, clip, worker, progress) as scratch:
                 notes = worker.run(write_scene, progress, clip=clip, path=scratch, kind=kind.name)
             return [*clip.notes, *notes]
         encoded = (
@@ -73,16 +77,22 @@ def write_clip(
 
 
 @contextmanager
-def replacing_scene(path: Path, kind: Format, worker: Worker, progress: Progress) -> Iterator[Path]:
-    """As `replacing`, for a file that Blender exports: it must also open again and hold a rig."""
+def replacing_scene(
+    path: Path, kind: Format, clip: Clip, worker: Worker, progress: Progress
+) -> Iterator[Path]:
+    """As `replacing`, for a file that Blender exports with this clip in it.
+
+    The file must also open again, with bones in it, and with an action unless the clip is a pose.
+    """
     with replacing(path) as scratch:
         yield scratch
         try:
-            if kind.in_blender:
-                worker.run(reopen_scene, progress, path=scratch, kind=kind.name)
+            if kind.read:
+                has_action = bool(kind.read(scratch, ReadOptions()).actions)
             else:
-                assert kind.read
-                kind.read(scratch, ReadOptions())
+                has_action = worker.run(reopen_scene, progress, path=scratch, kind=kind.name)
+            if not has_action and np.ptp(clip.rotations, axis=0).max() > _STILL:
+                raise AnimaticaError("it has no motion")
         except Cancelled:
             raise
         except AnimaticaError as error:
@@ -130,10 +140,11 @@ def write_scene(clip: Clip, path: Path, kind: str, progress: Progress) -> list[s
     return notes + save_scene(path, kind, scene_files.choose_armature(None))
 
 
-def reopen_scene(path: Path, kind: str, progress: Progress) -> None:
-    """For a worker only: open a file that was just written, and fail unless it has bones."""
+def reopen_scene(path: Path, kind: str, progress: Progress) -> bool:
+    """For a worker only: open a file, fail unless it has bones, and say if it has an action."""
     from ..blender import scene_files
 
     scene_files.open_scene(path, kind, trust_scripts=False)
     if not scene_files.has_bones():
         raise AnimaticaError("it has no bones")
+    return scene_files.has_actions()

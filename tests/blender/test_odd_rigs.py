@@ -66,6 +66,13 @@ def test_a_twist_bone_at_a_limbs_joint_does_not_take_its_role(plain, scene, bone
     assert_walks_like(plain)
 
 
+def test_a_twist_bone_beside_a_limbs_bone_follows_it(plain, scene):
+    twist = ("Arm_twist.L", "Collar.L", *ENDS["Arm.L"])
+    walk(characters.character([*ROWS, twist]))
+    shown = characters.skin_points(FRAMES)["Arm_twist.L"]
+    assert shown == pytest.approx(plain["Arm.L"], abs=0.002)
+
+
 @pytest.mark.parametrize("scale", [(-1, -1, -1), (-1, 1, 1), (1, -1, 1), (2, 2, 2)])
 @pytest.mark.parametrize("keyed", [False, True])
 def test_a_scale_that_is_part_of_the_rig_is_kept(plain, scene, scale, keyed):
@@ -120,6 +127,18 @@ def test_skinned_feet_under_ik_handles_belong_to_the_body(scene, tmp_path, handl
     roles = Humanoid.of(clip).role_names
     assert (roles["leftFoot"], roles["rightToes"]) == ("Foot.L", "Toe.R")
     assert clip.translations is None
+
+
+@pytest.mark.parametrize("end", ["Foot", "Hand"])
+def test_ends_under_ik_handles_are_found_whatever_tails_the_importer_made_up(scene, end):
+    handles = [(f"Ctl.{side}", None, *ENDS[f"{end}.{side}"]) for side in "LR"]
+    rows = handles + characters.reparented(ROWS, {f"{end}.{side}": f"Ctl.{side}" for side in "LR"})
+    long = [(*row[:3], Vector(row[3]) * 100 - Vector(row[2]) * 99) for row in rows]
+    armature = rigs.build(long)
+    characters.add_boxes(armature, ROWS)
+    skeleton = rest_skeleton(armature)
+    above = [skeleton.names[parent] for parent in skeleton.parents[1:]]
+    assert dict(zip(skeleton.names[1:], above, strict=True)) == {row[0]: row[1] for row in ROWS[1:]}
 
 
 def on_ik_handles():

@@ -10,15 +10,15 @@ import bpy
 import pytest
 
 import animatica
-from animatica import AnimaticaError, read, write
+from animatica import AnimaticaError, Progress, read, write
 from animatica.blender import exporters
-from animatica.formats.table import FORMATS
+from animatica.formats.table import FORMATS, format_of
 from animatica.outputs import side_folder
 from animatica.synthesis import example_walk
 from animatica.tasks.worker import Worker
 from animatica.tasks.writing import replacing_scene
 
-from ..support import characters, processes, rigs
+from ..support import characters, processes, rigs, viewport
 
 
 def assert_refused(command, victim, *arguments, cause="this is an input"):
@@ -185,7 +185,7 @@ def test_an_export_that_cannot_be_read_back_is_not_kept(name, tmp_path, scene):
     with (
         Worker() as worker,
         pytest.raises(AnimaticaError, match="cannot be read back"),
-        replacing_scene(path, kind, worker, animatica.Progress()) as scratch,
+        replacing_scene(path, kind, example_walk(), worker, Progress()) as scratch,
     ):
         export_half(scratch)
     assert (path.read_text(), os.listdir(tmp_path)) == ("good", [name])
@@ -220,3 +220,29 @@ def test_usd_keeps_names_distinct_and_notes_changes(tmp_path, scene):
     assert [found[n] for n in (0, 1, 2, 5)] == ["腰", "左足", "右足", "a_b"]
     assert len(set(found.values())) == len(names)
     assert all(f"'{names[n]} > {found[n]}'" in notes[0] for n in (3, 4, 6))
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("name", ["t.usdc", "t.glb"])
+def test_a_bone_hidden_by_a_zero_scale_is_exported_with_the_motion(name, tmp_path, scene):
+    armature = rigs.walker()
+    armature.pose.bones["Arm.L"].scale = (0, 0, 0)
+    rigs.key(armature.pose.bones["Shin.R"], "scale", {1: (1, 1, 1), 10: (0, 0, 0), 20: (1, 1, 1)})
+    scene.frame_end, names = 20, ["Head", "Hand.L", "Hand.R", "Foot.L"]
+    shown = viewport.shown(armature, range(1, 21), names)[..., :3, 3]
+    exporters.save_scene(tmp_path / name, format_of(Path(name)).name, armature)
+    clip = read(tmp_path / name, source_fps=30)
+    own = [joint.replace("_", ".") for joint in clip.skeleton.names]
+    found = clip.positions([own.index(joint) for joint in names])
+    assert found == pytest.approx(shown, abs=0.005)
+    assert clip.skeleton.reach[0] < 1.5
+
+
+def test_an_export_that_lost_its_motion_is_not_kept(tmp_path, scene):
+    path, armature = tmp_path / "t.glb", rigs.build()
+    with (
+        pytest.raises(AnimaticaError, match="has no motion"),
+        replacing_scene(path, FORMATS["glb"], example_walk(), Worker(), Progress()) as scratch,
+    ):
+        exporters.save_scene(scratch, "glb", armature)
+    assert not path.exists()

@@ -5,14 +5,16 @@ import numpy as np
 import pytest
 from mathutils import Quaternion
 
-from animatica import Clip, check, read, retarget, write
+from animatica import Clip, Progress, check, read, retarget, write
 from animatica.blender import bake, sample
 from animatica.blender.targets import Target
 from animatica.body.humanoid import Humanoid
 from animatica.cli import main
+from animatica.formats.options import ReadOptions
 from animatica.synthesis import example_walk
+from animatica.tasks.reading import read_clip
 
-from ..support import characters, people, rigs
+from ..support import characters, people, rigs, viewport
 
 # Degrees about the world's X axis, by which bones are turned from the T-pose.
 POSES = {
@@ -76,6 +78,29 @@ def test_an_fbx_with_no_mesh_that_rests_mid_stride_has_no_false_defects(walking,
     feet = clip.skeleton.rest_positions[[clip.skeleton.index(f"Foot.{side}") for side in "LR"]]
     assert np.linalg.norm((feet[0] - feet[1])[1:]) > 0.2
     assert check(clip) == []
+
+
+def test_an_fbx_with_no_mesh_that_rests_in_a_bow_retargets_as_the_rig_does(walking, tmp_path):
+    right = retarget(sample(walking), "soma30")
+    bpy.data.objects.remove(bpy.data.objects["Body"])
+    rigs.key_turns(walking.pose.bones["Spine"], {-5: (0.9, 0, 0)})
+    bpy.context.scene.frame_end = 60
+    bpy.context.scene.frame_set(-5)
+    only_the_scene = {"bake_anim_use_all_actions": False, "bake_anim_use_nla_strips": False}
+    path = tmp_path / "walk.fbx"
+    bpy.ops.export_scene.fbx(filepath=str(path), add_leaf_bones=False, **only_the_scene)
+    found = retarget(read_clip(path, ReadOptions(), Progress()), "soma30")
+    assert np.linalg.norm(found.positions() - right.positions(), axis=-1).mean() < 0.02
+
+
+def test_a_pose_that_blenders_importer_gets_wrong_is_noted(walking, tmp_path, capsys):
+    walking.scale.x = -1
+    source = characters.save_glb(tmp_path / "mirrored.glb")
+    imported = viewport.shown(rigs.open_file(source), [0], ["Hand.L"])[0, 0, :3, 3]
+    stored = read(source)
+    is_wrong = np.linalg.norm(stored.positions(stored.skeleton.index("Hand.L"))[0] - imported) > 0.2
+    assert main(["clean", str(source), "-o", str(tmp_path / "t.blend")]) == 0
+    assert ("from where the file has it" in capsys.readouterr().err) == is_wrong
 
 
 def test_a_skinless_file_gets_its_take_on_a_bare_skeleton(walking, tmp_path):
