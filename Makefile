@@ -23,7 +23,7 @@ test-floors: .venv-floors/.ready
 	.venv-floors/bin/python -m pytest $(ARGS) tests/installed/at_the_floors.py \
 		tests/formats/test_meshopt.py \
 		tests/cli/test_batch.py::test_the_same_jobs_on_a_dask_cluster \
-		tests/mmcp/test_kimodo.py::test_a_reference_reaches_kimodo_as_key_poses_and_a_path
+		tests/mmcp/test_backbones.py
 
 lint: $(VENV)/.tools
 	$(PYTHON) -m ruff check .
