@@ -271,3 +271,12 @@ def test_a_long_gap_is_not_filled_with_a_backward_knee(data):
 def test_locked_feet_are_not_locked_again(data):
     locked = animatica.clean(read(data / "bvh/cmu_12_01_walk.bvh"), lock_feet=True)
     assert gap(animatica.clean(locked, lock_feet=True), locked) == 0
+
+
+def test_a_stretched_leg_does_not_tilt_the_feet_of_a_rig_with_no_rest_pose(data):
+    walk = resample(read(data / "bvh/lafan1_fall_and_get_up.bvh")[706:946], 120)
+    offsets = walk.local_offsets().copy()
+    offsets[691:739, walk.skeleton.index("LeftLeg")] *= 10
+    found = animatica.check(walk.replace(translations=offsets))
+    others = [defect.kind for defect in found if defect.kind != "impossible_pose"]
+    assert others == [defect.kind for defect in animatica.check(walk)]

@@ -194,9 +194,15 @@ def _typical(poses: Clip, roles: Roles) -> _Pose:
         pose.turn(foot, quat.between(quat.rotate(pose.turns[roles[foot]], own_up), Y))
         if (toes_role := foot.replace("Foot", "Toes")) in roles:
             pose.roll(foot, Y, pose.bone(foot, toes_role), Z)
-            standing = places[tall > _STANDING * tall.max()]
-            _flatten_foot(pose, foot, toes_role, standing)
+            _flatten_foot(pose, foot, toes_role, _standing(poses, roles))
     return pose
+
+
+def _standing(poses: Clip, roles: Roles) -> Floats:
+    """The joints' positions (N, J, 3) where the body stands. A glitch that stretches is ignored."""
+    places = poses.replace(translations=None).positions()
+    heights = _frame(places, roles)[0][:, 1]
+    return places[heights >= heights.max() - (1 - _STANDING) * abs(heights.max())]
 
 
 def _flatten_foot(pose: _Pose, foot: str, toes: str, standing: Floats) -> None:
