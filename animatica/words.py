@@ -37,11 +37,6 @@ def natural(name: str) -> list[str]:
     ]
 
 
-def later(note: str, frames: int) -> str:
-    """A note about a take, for one that begins so many frames later."""
-    return re.sub(r"(?<=on frame )\d+", lambda found: str(int(found[0]) + frames), note)
-
-
 def stretches(spans: Iterable[tuple[int, int]], most: int = 3) -> str:
     """Runs of frames, each given by its start and its stop."""
-    return several([f"{a}" + f" to {b - 1}" * (b - a > 1) for a, b in spans], most)
+    return several([f"{a} to {b - 1}" if b - a > 1 else str(a) for a, b in spans], most)

@@ -9,9 +9,9 @@ import numpy as np
 import animatica
 from animatica import Clip
 from animatica.body.actor import Actor
-from animatica.body.contacts import Footing
 from animatica.motion import quat, rigid
 from animatica.motion.resample import resample
+from animatica.solve.contacts import Footing
 from animatica.synthesis.brief import Brief, Part
 from animatica.synthesis.engine import synthesize
 from tests.support import asking, takes

@@ -7,11 +7,11 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
-from ..body.travel import TRAVEL, in_place
 from ..errors import AnimaticaError
 from ..motion import Clip
 from ..motion.resample import resample, same_rate
 from ..progress import Progress
+from ..solve.root_motion import TRAVEL, in_place
 from ..words import listed
 from . import timeline
 from .keys import Keys

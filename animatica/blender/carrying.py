@@ -3,11 +3,11 @@
 import numpy as np
 from bpy.types import Object
 
-from ..body import travel
 from ..errors import AnimaticaError
 from ..motion import Clip, matrices, quat
 from ..motion.arrays import Floats, length
 from ..motion.axes import GROUND, Y
+from ..solve import root_motion
 from . import channels
 from .placing import rest_alignment
 from .playback import animated_paths
@@ -20,14 +20,14 @@ from .values import bone_path
 
 def travel_of(clip: Clip, start: Floats) -> Floats:
     """World matrices (T, 4, 4) for something at `start` (4, 4) that goes with the take."""
-    path = travel.ground_path(clip)
+    path = root_motion.ground_path(clip)
     under_body = start.copy()
     under_body[:3, 3] -= start[:3, 3] * GROUND
     offset = (start[:3, 3] - path[0]) * GROUND
     # A root that starts under the body stays exactly as near it; one far away joins it at once.
     if length(offset) < 0.25 * (clip.skeleton.reach[0] or 1.0):
         under_body[:3, 3] += offset
-    return matrices.compose(path, quat.about(Y, travel.heading_change(clip))) @ under_body
+    return matrices.compose(path, quat.about(Y, root_motion.heading_change(clip))) @ under_body
 
 
 def hold_object(armature: Object, trial: Trial, stage: Stage, placements: Floats) -> None:

@@ -7,7 +7,6 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
-from ..body.rest_pose import with_true_rest_pose
 from ..formats.options import ReadOptions, metres_per_unit
 from ..formats.source import (
     Source,
@@ -20,6 +19,7 @@ from ..formats.source import (
 from ..motion import Clip, Skeleton, quat
 from ..motion.resample import same_rate
 from ..progress import Progress
+from ..solve.rest_pose import with_true_rest_pose
 from ..words import listed
 from . import scene_files, timeline
 from .baking import bake_take

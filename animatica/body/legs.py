@@ -8,7 +8,7 @@ from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import Floats, Ints, cross, length, unit
 from ..motion.axes import GROUND, X, Y, Z
 from .humanoid import Humanoid
-from .humanoid.pointing import is_wrung
+from .humanoid.pointing import has_unreliable_twist
 from .humanoid.roles import LEG, SIDES
 from .standard import G1, order_in
 from .standard.g1 import SOLE, SOLE_RADIUS
@@ -63,7 +63,7 @@ def legs_of(clip: Clip, person: Humanoid | None) -> Legs | None:
         return animal_legs(clip.skeleton)
     legs = human_legs(person)
     # Where bones twist freely, only a knee's own bend tells its axis.
-    return replace(legs, hinges=0 * legs.hinges) if is_wrung(clip, person) else legs
+    return replace(legs, hinges=0 * legs.hinges) if has_unreliable_twist(clip, person) else legs
 
 
 def human_legs(person: Humanoid) -> Legs:

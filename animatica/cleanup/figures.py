@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..body.contacts import STILL
 from ..motion import Clip
 from ..motion.arrays import length
+from ..solve.contacts import STILL
 from .defects import VISIBLE, Defect
 from .ground import Ground
 from .subject import Subject

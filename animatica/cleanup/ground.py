@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..body.contacts import NEAR_FLOOR, STILL, Footing
 from ..body.legs import Legs
 from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, Ints, cross, dot, length
 from ..motion.axes import GROUND, Y
-from ..motion.filters import closed, rate, runs, smooth
+from ..motion.filters import close_gaps, derivative, gaussian_filter, runs
+from ..solve.contacts import NEAR_FLOOR, STILL, Footing
 
 _GRAVITY = 9.81
 _TOUCH = 0.02  # metres: a foot this near to its level is on it
@@ -74,7 +74,9 @@ class Ground:
         others = [j for j in body if j not in legs.joints[:, 2] and j not in legs.toes]
         heights = (self.clip.positions(others)[..., 1] - self.level) / legs.size
         heights = np.concatenate([self.clearance, heights], axis=1)
-        return np.array([*legs.joints[:, 2], *others]), -smooth(heights, self.clip.fps / 60)
+        return np.array([*legs.joints[:, 2], *others]), -gaussian_filter(
+            heights, self.clip.fps / 60
+        )
 
     @cached_property
     def stands(self) -> Bools:
@@ -92,7 +94,7 @@ class Ground:
     @cached_property
     def velocities(self) -> Floats:
         """Of the soles' points (T, L, P, 3)."""
-        return rate(smooth(self.soles, self.clip.fps / 60), self.clip.fps)
+        return derivative(gaussian_filter(self.soles, self.clip.fps / 60), self.clip.fps)
 
     @cached_property
     def slip(self) -> Floats:
@@ -101,7 +103,10 @@ class Ground:
         A foot that pivots on any point from heel to toe has none, nor one that rolls on its sole.
         """
         legs, fps, turns = self.legs, self.clip.fps, quat.continuous(self._world[1])
-        spin = 2 * quat.mul(rate(smooth(turns, fps / 60), fps), quat.inv(turns))[..., :3]
+        spin = (
+            2
+            * quat.mul(derivative(gaussian_filter(turns, fps / 60), fps), quat.inv(turns))[..., :3]
+        )
         depths = (legs.heights + legs.padding[0]) / legs.size
         rolling = cross(Y, spin)[:, :, None] * depths[..., None]
         slips = np.stack([_least(self.velocities + share * rolling) for share in (0, 0.5, 1)])
@@ -120,7 +125,9 @@ class Ground:
     @cached_property
     def rising(self) -> Bools:
         """Whether each foot (T, L) goes up or down. The more it slips, the more it may bob."""
-        speeds = np.abs(rate(smooth(self.clearance, self.clip.fps / 60), self.clip.fps))
+        speeds = np.abs(
+            derivative(gaussian_filter(self.clearance, self.clip.fps / 60), self.clip.fps)
+        )
         return speeds > 2 * STILL + 0.4 * np.minimum(length(self.slip), _SKID)
 
     @cached_property
@@ -128,7 +135,9 @@ class Ground:
         """Whether the body falls freely (T,)."""
         fps, hips, size = self.clip.fps, self._world[0][:, :, 0, 1].mean(axis=1), self.legs.size
         hips = hips * (size if 0.2 < size < 3 else 1.0)  # any other size is a matter of units
-        return rate(rate(smooth(hips, 0.04 * fps), fps), fps) < -0.55 * _GRAVITY
+        return (
+            derivative(derivative(gaussian_filter(hips, 0.04 * fps), fps), fps) < -0.55 * _GRAVITY
+        )
 
     @cached_property
     def support(self) -> Floats:
@@ -162,10 +171,10 @@ class Ground:
         dragged = ~rising & (self.clearance < _TOUCH / 2) & (speeds < 3 * STILL)
         down = near & (carries | dragged | (speeds < 1.5 * STILL))
         for foot, speed in zip(down.T, speeds.T, strict=True):
-            for start, stop in runs(closed(foot, 0.04 * fps)):
+            for start, stop in runs(close_gaps(foot, 0.04 * fps)):
                 # Without the frames in which it is still landing, or already leaving.
                 usual = np.quantile(speed[start:stop], 0.65)
-                slow = closed(speed[start:stop] <= max(1.25 * usual, 1.2 * STILL), stop - start)
+                slow = close_gaps(speed[start:stop] <= max(1.25 * usual, 1.2 * STILL), stop - start)
                 foot[start:stop] = slow & (
                     slow.sum() > 0.08 * fps or not 0 < start < stop < len(foot)
                 )

@@ -9,7 +9,7 @@ from ..errors import AnimaticaError
 from ..motion import Clip
 from ..motion.arrays import length
 from ..motion.axes import GROUND
-from ..motion.cycles import period
+from ..motion.loops import period
 from ..progress import Progress
 from ..words import count
 from .checking import Examination

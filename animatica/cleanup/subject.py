@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ..body.actor import Actor
-from ..body.contacts import Footing
-from ..body.humanoid.pointing import is_wrung
+from ..body.humanoid.pointing import has_unreliable_twist
 from ..body.humanoid.roles import MAIN
 from ..body.standard import G1, order_in
-from ..body.travel import heading_change
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
+from ..solve.contacts import Footing
+from ..solve.root_motion import heading_change
 
 _POSES = 400  # frames that are looked at
 _TURN = np.radians(15)
@@ -102,7 +102,11 @@ class Subject(Actor):
         A robot has limits of its own.
         """
         person = self.person
-        if person is None or order_in(person.skeleton, G1) or is_wrung(self.poses, person):
+        if (
+            person is None
+            or order_in(person.skeleton, G1)
+            or has_unreliable_twist(self.poses, person)
+        ):
             return np.zeros((0, 3), int), np.zeros((0, 3))
         joints, expected = self.limbs
         places, turns = self.poses.world(joints)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..body.standard import NAMED
-from ..body.travel import TRAVEL
 from ..cleanup.defects import SEVERITIES
 from ..errors import AnimaticaError, UsageError
 from ..files import real_path, record_inputs
@@ -25,6 +24,7 @@ from ..formats.options import (
 from ..formats.table import FORMATS
 from ..motion.clip import checked_rate
 from ..outputs import refuse_overwrite
+from ..solve.root_motion import TRAVEL
 from ..tasks.delivering import Delivery, Rig
 from ..tasks.environment import in_blender
 

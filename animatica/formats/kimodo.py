@@ -9,7 +9,7 @@ from ..errors import AnimaticaError
 from ..limits import check_size
 from ..motion import Clip, Skeleton, kinematics, quat, rigid
 from ..motion.arrays import Bools, Floats, length
-from ..motion.filters import rate
+from ..motion.filters import derivative
 from ..motion.resample import same_rate
 from .npz import Archive, pack
 from .options import ReadOptions, WriteOptions
@@ -120,5 +120,5 @@ def _contacts(clip: Clip, positions: Floats) -> Bools:
     if set(names) <= set(clip.contacts):
         return np.column_stack([clip.contacts[name] for name in names])
     feet = positions[:, [clip.skeleton.index(name) for name in names]]
-    speeds = length(rate(feet, clip.fps))
+    speeds = length(derivative(feet, clip.fps))
     return (speeds < _PLANTED_SPEED) & (feet[..., 1] < _PLANTED_HEIGHT)

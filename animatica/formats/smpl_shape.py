@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..body.contacts import Footing
 from ..body.humanoid import Humanoid
 from ..body.legs import human_legs
 from ..body.standard.smplx import SHAPE
@@ -12,6 +11,7 @@ from ..errors import AnimaticaError
 from ..motion import Clip
 from ..motion.axes import Y
 from ..motion.skeleton import SmplShape
+from ..solve.contacts import Footing
 from .npz import Archive
 
 # Metres. Our body is tall, and a short adult's stands about this much higher for the same `trans`.

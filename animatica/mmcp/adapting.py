@@ -8,7 +8,6 @@ from math import ceil
 
 import numpy as np
 
-from ..body.contacts import Footing
 from ..body.standard.smplx import shape_floor
 from ..errors import AnimaticaError
 from ..motion import Clip, space
@@ -17,6 +16,7 @@ from ..motion.axes import Y
 from ..motion.resample import resample, same_rate
 from ..progress import Progress
 from ..retargeting import retarget
+from ..solve.contacts import Footing
 from ..synthesis.directions import Directions
 from ..synthesis.keying import keyed
 from ..synthesis.misses import misses

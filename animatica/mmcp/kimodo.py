@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..body.actor import Actor
-from ..body.contacts import Footing
 from ..errors import AnimaticaError
 from ..motion import Clip, quat
 from ..motion.arrays import Ints
 from ..motion.axes import GROUND
+from ..solve.contacts import Footing
 from ..synthesis.directions import Directions, KeyPose, Pin, RootPath
 from ..words import count
 from .capabilities import Model

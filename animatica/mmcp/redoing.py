@@ -7,8 +7,8 @@ import numpy as np
 from ..motion import Clip, quat
 from ..motion.arrays import length, smoothstep
 from ..motion.axes import GROUND
-from ..motion.blending import blended_in
-from ..words import later
+from ..motion.blending import cross_fade
+from ..notes import miss
 from .shot import Script
 
 _SEAM = 0.15  # seconds at each end
@@ -47,12 +47,19 @@ def put_back(part: Clip, held: Clip, frames: range) -> Clip:
     moved = part.root_positions + misses[0] + share * (misses[1] - misses[0])
     new = part.replace(root_positions=moved)[own.start - span.start :][: len(frames)]
     fade = min(round(_SEAM * part.fps), len(frames) // 3)
-    new = blended_in(held[own], new, *(fade * joins).tolist())
+    new = cross_fade(held[own], new, *(fade * joins).tolist())
     rotations, roots = held.rotations.copy(), held.root_positions.copy()
     rotations[own], roots[own] = new.rotations, new.root_positions
-    ends = tuple(f"The key pose on frame {frame} " for frame in (0, len(part) - 1))
-    notes = [later(note, span.start) for note in part.notes if not note.startswith(ends)]
+    ends = (0, len(part) - 1)
+    notes = [
+        note.shifted(span.start)
+        for note in part.notes
+        if not (
+            note.code in ("key_pose_displaced", "key_pose_overruled") and note.frames[0][0] in ends
+        )
+    ]
     if (slide := length(misses[1] - misses[0])) > _SLIDE:
-        notes.append(f"The new segment slides {slide:.2f} m to meet the next; try another seed")
+        text = f"The new segment slides {slide:.2f} m to meet the next; try another seed"
+        notes.append(miss("segment_slides", text, figures={"distance_m": float(slide)}))
     whole = Clip(part.skeleton, quat.continuous(rotations), roots, part.fps)
     return whole.replace(resting=part.resting, notes=tuple(notes))

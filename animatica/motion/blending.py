@@ -7,7 +7,7 @@ from .arrays import smoothstep
 from .clip import Clip
 
 
-def blended_in(old: Clip, new: Clip, fade_in: int, fade_out: int) -> Clip:
+def cross_fade(old: Clip, new: Clip, fade_in: int, fade_out: int) -> Clip:
     """`new`, whose first and last frames fade from and to those of `old`, which is as long."""
     frames = np.arange(len(new))
     share = np.minimum(

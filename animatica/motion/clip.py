@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import AnimaticaError, InvalidMotion
 from ..limits import check_size
+from ..notes import Note, distinct
 from . import kinematics, quat
 from .arrays import Bools, Floats, Ints, checked, length
 from .skeleton import Skeleton
@@ -46,7 +47,7 @@ class Clip:
     resting: frozenset[str] = frozenset()
     contacts: Mapping[str, Bools] = field(default_factory=dict)
     duration_frames: int | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     missing: Mapping[str, Bools] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -68,7 +69,7 @@ class Clip:
             resting=frozenset(self.resting),
             contacts=_checked_flags(self.contacts, "contacts", frames),
             missing=_checked_flags(self.missing, "missing", frames),
-            notes=tuple(dict.fromkeys(self.notes)),
+            notes=distinct(self.notes),
         )
         if self.translations is not None:
             translations = checked(self.translations, "translations", (frames, joints, 3))
@@ -116,7 +117,7 @@ class Clip:
 
     def noting(self, *notes: str) -> Clip:
         """The same motion with more notes."""
-        return self._relabelled(notes=tuple(dict.fromkeys((*self.notes, *notes))))
+        return self._relabelled(notes=distinct((*self.notes, *notes)))
 
     def named(self, name: str) -> Clip:
         return self._relabelled(name=name)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .arrays import TINY, Floats, length, smoothstep
-from .filters import cover, steady
+from .filters import envelope, gaussian_filter_fitted_ends
 
 _WINDOW = 0.6  # seconds
 _NOISY = 7.0  # Hz: whatever stays above this all the time is noise
@@ -17,7 +17,7 @@ _SURE = 2.4  # standard deviations of noise that a slow cosine must have to be k
 _QUICK = 10.0  # Hz: bodies move little above this, so that it takes more there
 
 
-def denoised(
+def wiener_filter(
     values: Floats, fps: float, strength: float = 1.0, noisy: slice | None = None
 ) -> Floats:
     """Curves (T, N, D). Their noise is measured in the `noisy` frames, and times `strength`."""
@@ -34,10 +34,10 @@ def denoised(
     return np.stack(curves, axis=1)
 
 
-def stilled(values: Floats, noise: float, fps: float) -> Floats:
+def smooth_where_still(values: Floats, noise: float, fps: float) -> Floats:
     """Curves (T, ..., D) smoothed hard wherever that changes them by no more than `noise`."""
-    slow = steady(values, 0.15 * fps)
-    moving = smoothstep(cover(length(values - slow), 0.15 * fps) / noise - 0.5)
+    slow = gaussian_filter_fitted_ends(values, 0.15 * fps)
+    moving = smoothstep(envelope(length(values - slow), 0.15 * fps) / noise - 0.5)
     return slow + moving[..., None] * (values - slow)
 
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from .arrays import Bools, Floats, smoothstep
 
 
-def smooth(values: Floats, sigma: float) -> Floats:
+def gaussian_filter(values: Floats, sigma: float) -> Floats:
     """A Gaussian blur over `sigma` frames. The ends carry on their slope, so a line stays put."""
     radius = min(int(3 * sigma + 0.5), len(values) - 1)
     if radius < 1:
@@ -23,16 +23,16 @@ def smooth(values: Floats, sigma: float) -> Floats:
     return blurred
 
 
-def steady(values: Floats, sigma: float) -> Floats:
+def gaussian_filter_fitted_ends(values: Floats, sigma: float) -> Floats:
     """As `smooth`, for noisy values: the ends lie on a line fitted to the frames near them."""
     if (near := min(int(3 * sigma + 0.5), len(values))) < 3:
-        return smooth(values, sigma)
+        return gaussian_filter(values, sigma)
     weights, values = (4 * near - 2 - 6 * np.arange(near)) / (near * (near + 1)), values.copy()
     values[[0, -1]] = [np.tensordot(weights, own[:near], 1) for own in (values, values[::-1])]
-    return smooth(values, sigma)
+    return gaussian_filter(values, sigma)
 
 
-def widen(values: Any, radius: float) -> Any:
+def dilate(values: Any, radius: float) -> Any:
     """Each value, or flag, replaced by the largest within `radius` frames."""
     widest, done = values.copy(), 0
     while (step := min(done + 1, int(radius + 0.5) - done)) > 0:
@@ -43,12 +43,12 @@ def widen(values: Any, radius: float) -> Any:
     return widest
 
 
-def cover(values: Floats, radius: float) -> Floats:
+def envelope(values: Floats, radius: float) -> Floats:
     """A smooth curve that is nowhere below the values, and within 2 `radius` frames of a peak."""
-    return np.maximum(smooth(widen(values, radius), radius / 3), values)
+    return np.maximum(gaussian_filter(dilate(values, radius), radius / 3), values)
 
 
-def rate(values: Floats, fps: float) -> Floats:
+def derivative(values: Floats, fps: float) -> Floats:
     """Change per second."""
     return np.gradient(values, axis=0) * fps if len(values) > 1 else np.zeros(values.shape)
 
@@ -72,7 +72,7 @@ def runs(flags: Bools) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def bridge(values: Floats, known: Bools, fade: float, coast: float = 0.5) -> Floats:
+def fade_offset(values: Floats, known: Bools, fade: float, coast: float = 0.5) -> Floats:
     """Values (T, ...) carried on from the `known` frames (T,), fading to 0 over `fade` frames.
 
     Across a shorter gap, one side gives way to the other. Each leaves at the speed that it had,
@@ -97,12 +97,12 @@ def bridge(values: Floats, known: Bools, fade: float, coast: float = 0.5) -> Flo
     return np.where(known.reshape(spread), values, bridged)
 
 
-def nearness(flags: Bools, fade: float) -> Floats:
+def fade_weights(flags: Bools, fade: float) -> Floats:
     """1 on the flagged frames (T,), fading to 0 over `fade` frames from them."""
-    return np.clip(bridge(np.ones(len(flags)), flags, fade), 0.0, 1.0)
+    return np.clip(fade_offset(np.ones(len(flags)), flags, fade), 0.0, 1.0)
 
 
-def median(values: Floats, radius: float) -> Floats:
+def median_filter(values: Floats, radius: float) -> Floats:
     """The median within `radius` frames. At the ends, that of the nearest whole window."""
     size = min(2 * int(radius + 0.5) + 1, len(values))
     stride = size // 12 + 1  # a long window moves on in strides, and looks at only so many frames
@@ -112,7 +112,7 @@ def median(values: Floats, radius: float) -> Floats:
     return middles[np.clip(nearest, 0, len(middles) - 1)]
 
 
-def closed(flags: Bools, gap: float) -> Bools:
+def close_gaps(flags: Bools, gap: float) -> Bools:
     """Flags (T,) with every hole of at most `gap` frames between two stretches filled."""
     flags = flags.copy()
     for (_, start), (stop, _) in pairwise(runs(flags)):

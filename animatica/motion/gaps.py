@@ -13,7 +13,7 @@ _SCALES = 2.0 ** np.arange(1, 9)  # frames
 _NOISES = np.array([1e-8, 1e-6, 1e-4, 1e-2])  # shares of the curve's variance
 
 
-def filled(values: Floats, known: Bools) -> Floats:
+def fill_gaps(values: Floats, known: Bools) -> Floats:
     """Values (T, N curves, D) with each frame that is not `known` (T,) estimated."""
     times, given = np.flatnonzero(known), values[known]
     mean = given.mean(axis=0)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..notes import Note, warning
 from . import kinematics, quat
 from .arrays import Floats, dot, length
 from .clip import Clip
@@ -46,15 +47,17 @@ def without_translations(clip: Clip) -> Clip:
     return stiff.noting(*_loss(clip.skeleton, length(stiff.positions() - clip.positions()).max(0)))
 
 
-def _loss(skeleton: Skeleton, misses: Floats) -> tuple[str, ...]:
+def _loss(skeleton: Skeleton, misses: Floats) -> tuple[Note, ...]:
     if misses.max() < _WORTH_A_NOTE:
         return ()
     # Of joints that miss alike, the one nearest the root is where the trouble starts.
     worst = int(np.argmax(misses >= misses.max() - 1e-5))
-    return (
-        f"Bones stretch or slide: with fixed bone lengths, as in a reference, joint "
-        f"{skeleton.names[worst]!r} is off by up to {misses.max() * 1000:.1f} mm",
+    name, distance = skeleton.names[worst], misses.max()
+    text = (
+        "Bones stretch or slide: with fixed bone lengths, as in a reference, joint "
+        f"{name!r} is off by up to {distance * 1000:.1f} mm"
     )
+    return (warning("bones_stretch", text, joints=[name], figures={"distance_m": distance}),)
 
 
 def _fit_offsets(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..notes import Note, warning
 from ..words import listed
 from .arrays import Floats
 
@@ -28,5 +29,8 @@ def full_size(times: Floats, scales: Floats) -> Floats | None:
     return scales[distances.argmax()]
 
 
-def full_size_note(names: Iterable[str]) -> str:
-    return f"The scale of {listed(names)} reaches 0, so the motion is taken at full size"
+def full_size_note(names: Iterable[str]) -> Note:
+    """The note that these bones or objects shrink to nothing, and were sampled at full size."""
+    names = list(names)
+    text = f"The scale of {listed(names)} reaches 0, so the motion is taken at full size"
+    return warning("zero_scale", text, joints=names)

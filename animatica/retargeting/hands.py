@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..body import ik
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, SIDES
 from ..body.humanoid.t_pose import OUTWARD
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, length, smoothstep
 from ..motion.axes import Y
-from ..motion.filters import cover
+from ..motion.filters import envelope
+from ..solve import ik
 from .leaning import lean_on_hands
 
 # As shares of the arm's length.
@@ -42,7 +42,9 @@ def place_hands(clip: Clip, moved: Clip, source: Humanoid, target: Humanoid, flo
             moved, target, rises, np.maximum(supporting, smoothstep(-room / (_ELBOW * size)))
         )
         places, turns, palms = _arms(moved, target)
-    lifts = cover(np.maximum(np.minimum(heights, 0.02 * size) - palms[..., 1], 0.0), 0.1 * clip.fps)
+    lifts = envelope(
+        np.maximum(np.minimum(heights, 0.02 * size) - palms[..., 1], 0.0), 0.1 * clip.fps
+    )
 
     # The farther apart hands are, the less it matters how far: then the arms keep their directions.
     gap = (their_palms[:, 0] - their_palms[:, 1]) * scale
@@ -50,7 +52,7 @@ def place_hands(clip: Clip, moved: Clip, source: Humanoid, target: Humanoid, flo
     leeway = 2 * np.maximum(nearest - _TOUCHING * size, 0.0)
     miss = gap - palms[:, 0] + palms[:, 1]
     meeting = np.maximum(1 - leeway / np.maximum(length(miss), 1e-9), 0.0)
-    meeting = np.minimum(cover(meeting, 0.08 * clip.fps), 1.0)[:, None]
+    meeting = np.minimum(envelope(meeting, 0.08 * clip.fps), 1.0)[:, None]
     frames = np.flatnonzero((meeting > 1e-4)[:, 0] | (lifts > 1e-5).any(axis=1))
     if not len(frames):
         return moved
@@ -63,5 +65,5 @@ def place_hands(clip: Clip, moved: Clip, source: Humanoid, target: Humanoid, flo
         beyond = arms * np.maximum(1 - farthest / np.maximum(length(arms), 1e-9), 0.0)[..., None]
         goals -= (0.7 * beyond.sum(axis=1) * meeting[frames])[:, None]
     rotations, chosen = moved.rotations.copy(), (frames[:, None, None], target.limbs(ARM))
-    rotations[chosen] = ik.reach(rotations[chosen], places, turns, goals, target.hinges(ARM))
+    rotations[chosen] = ik.two_bone_ik(rotations[chosen], places, turns, goals, target.hinges(ARM))
     return moved.replace(rotations=rotations)

@@ -14,7 +14,7 @@ from ..body.standard.g1 import AXES, G1, HINGES, LIMITS, MOUNTS
 from ..motion import quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
 from ..motion.axes import X, Y, Z
-from ..motion.filters import cover, rate, smooth
+from ..motion.filters import derivative, envelope, gaussian_filter
 from ..motion.resample import values_at
 
 LOW, HIGH = (LIMITS + np.diff(LIMITS) * [0.01, -0.01]).T  # a little short of the stops
@@ -61,7 +61,7 @@ class HingedLimbs:
         bend = quat.mul(quat.inv(turns[frames, :, 0]), turns[frames, :, 1])
         angles[..., middle] = quat.twist(bend, X)
         angles = values_at(frames * 1.0, angles, np.arange(len(base)) * 1.0)
-        return np.clip(smooth(angles, 0.03 * self._fps), self._low, self._high)
+        return np.clip(gaussian_filter(angles, 0.03 * self._fps), self._low, self._high)
 
     def _options(self, upper: Floats, lower: Floats) -> tuple[Floats, Floats]:
         """For each pitch: the best three angles (T, K, 2, 3), and how far they miss (T, K, 2)."""
@@ -89,24 +89,24 @@ class HingedLimbs:
         undo = quat.inv(base[1])[:, None]
         places = quat.rotate(undo[:, None], aim.places - base[0][:, None, None])
         last = quat.mul(undo, aim.last)
-        anchor, hold = smooth(angles, 0.15 * self._fps), self._whipping(angles, places)
+        anchor, hold = gaussian_filter(angles, 0.15 * self._fps), self._whipping(angles, places)
         for _ in range(steps):
-            leaning: Floats = _LEANING * (smooth(angles, 0.07 * self._fps) - angles)
+            leaning: Floats = _LEANING * (gaussian_filter(angles, 0.07 * self._fps) - angles)
             leaning, angles = leaning + hold * (anchor - angles), angles.copy()
             for start in range(0, len(angles), _CHUNK):
                 span = slice(start, start + _CHUNK)
                 part = Aim(places[span], last[span], aim.bones, aim.turn, aim.end)
                 angles[span] += self._step(angles[span], leaning[span], hold[span], part)
             angles = np.clip(angles, self._low, self._high)
-        angles += hold[..., :1] * (smooth(angles, 0.08 * self._fps) - angles)
+        angles += hold[..., :1] * (gaussian_filter(angles, 0.08 * self._fps) - angles)
         return np.clip(angles, self._low, self._high)
 
     def _whipping(self, angles: Floats, places: Floats) -> Floats:
         """Weights (T, 2, N) that calm pitch and yaw where they turn and the limb hardly does."""
-        pitching = np.abs(rate(smooth(angles[..., 0], 0.1 * self._fps), self._fps))
-        swinging = length(rate(unit(places[:, :, 1] - places[:, :, 0]), self._fps))
-        excess = np.clip(pitching / (cover(swinging, 0.1 * self._fps) + 0.5) - 1.5, 0.0, 1.0)
-        weights: Floats = cover(excess, 0.6 * self._fps) ** 2
+        pitching = np.abs(derivative(gaussian_filter(angles[..., 0], 0.1 * self._fps), self._fps))
+        swinging = length(derivative(unit(places[:, :, 1] - places[:, :, 0]), self._fps))
+        excess = np.clip(pitching / (envelope(swinging, 0.1 * self._fps) + 0.5) - 1.5, 0.0, 1.0)
+        weights: Floats = envelope(excess, 0.6 * self._fps) ** 2
         return weights[..., None] * np.isin(range(angles.shape[-1]), (0, 2))
 
     def _step(self, angles: Floats, leaning: Floats, hold: Floats, aim: Aim) -> Floats:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..body import ik
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM
 from ..body.legs import Legs
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, cross, dot, length
 from ..motion.axes import GROUND, Y
-from ..motion.filters import bridge, smooth
+from ..motion.filters import fade_offset, gaussian_filter
+from ..solve import ik
 
 _MOST_ROLL, _MOST_LEAN = np.radians(6), np.radians(25)
 
@@ -22,7 +22,7 @@ def level_hips(clip: Clip, body: Humanoid, legs: Legs, heights: Floats) -> Clip:
     width = (places[:, 0, 0] - places[:, 1, 0]) * GROUND
     straight = (ik.spans(places, 0.0) / ik.spans(places)).max(axis=1) ** 4
     roll = (rises[:, 0] - rises[:, 1]) * straight / (dot(width, width) + (0.03 * legs.size) ** 2)
-    roll = smooth(bridge(roll, both, 0.4 * clip.fps), 0.08 * clip.fps)
+    roll = gaussian_filter(fade_offset(roll, both, 0.4 * clip.fps), 0.08 * clip.fps)
     spine = [
         j for j in body.skeleton.lineage(body.chest) if j not in body.skeleton.lineage(body.pelvis)
     ]
@@ -41,7 +41,9 @@ def lean_on_hands(clip: Clip, body: Humanoid, rises: Floats, weights: Floats) ->
     damping = (0.1 * body.arm_length) ** 2 * np.eye(3)
     wish = slopes.swapaxes(1, 2) @ (rises * weights)[..., None]
     tilt = np.linalg.solve(slopes.swapaxes(1, 2) @ slopes + damping, wish)[..., 0]
-    return _tilted(clip, base, _limited(smooth(tilt, 0.08 * clip.fps), _MOST_LEAN), shoulders)
+    return _tilted(
+        clip, base, _limited(gaussian_filter(tilt, 0.08 * clip.fps), _MOST_LEAN), shoulders
+    )
 
 
 def _limited(tilt: Floats, most: float) -> Floats:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ..body.humanoid import Humanoid, NotHumanoid
-from ..body.humanoid.pointing import is_wrung, pointed
+from ..body.humanoid.pointing import has_unreliable_twist, pointed
 from ..body.humanoid.roles import ARM, LEG
 from ..body.legs import human_legs
 from ..body.standard import G1, NAMED, order_in
@@ -11,7 +11,7 @@ from ..body.standard.smplx import shape_floor
 from ..body.standard.tables import reordered
 from ..errors import AnimaticaError
 from ..formats.bvh.missing import refuse_missing
-from ..motion import Clip, Skeleton, cycles, quat, rigid
+from ..motion import Clip, Skeleton, loops, quat, rigid
 from ..motion.axes import Y
 from ..words import listed
 from . import kindred
@@ -41,10 +41,10 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
         source = _person(clip, "source")
         goal = _person(body, "target")
     except NotHumanoid as reason:
-        moved = cycles.as_cycle(clip, partial(kindred.transfer, target=target, reason=str(reason)))
+        moved = loops.as_cycle(clip, partial(kindred.transfer, target=target, reason=str(reason)))
     else:
         clip = _unwrung(clip, source)
-        moved = cycles.as_cycle(clip, partial(_between_people, source=source, target=goal))
+        moved = loops.as_cycle(clip, partial(_between_people, source=source, target=goal))
         moved = with_misses(moved, goal, clip, source) if order_in(target, G1) else moved
         moved = _with_sinking(moved, goal)
     return _raised(moved, shape_floor(target)).replace(
@@ -75,7 +75,7 @@ def _person(body: Clip | Skeleton, which: str) -> Humanoid:
 
 
 def _unwrung(clip: Clip, body: Humanoid) -> Clip:
-    if not is_wrung(clip, body):
+    if not has_unreliable_twist(clip, body):
         return clip
     rotations = pointed(body, clip.positions(), clip.fps).rotations
     return clip.replace(rotations=rotations).noting(

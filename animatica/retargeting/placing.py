@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..body.contacts import NEAR_FLOOR, Footing, named_contacts
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import SIDES
 from ..body.legs import Legs
-from ..body.planting import FADE, plant
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, cross, length, smoothstep, unit
 from ..motion.axes import GROUND, Y, Z
-from ..motion.filters import bridge, cover, runs
+from ..motion.filters import envelope, fade_offset, runs
+from ..solve.contacts import NEAR_FLOOR, Footing, named_contacts
+from ..solve.foot_lock import FADE, plant
 
 _SLIP = 0.05  # metres: a planted foot that moves farther is sliding on purpose
 _RESTS_ON = ("hips", "head", *(s + p for s in SIDES for p in ("UpperArm", "LowerLeg")))
@@ -38,7 +38,7 @@ class Placing:
             for start, stop in runs(planted):
                 own = heights[start:stop, leg]
                 levels[start:stop] = np.median(own) if own.min() > near else 0.0
-            heights[:, leg] += bridge(levels - heights[:, leg], planted, FADE * footing.fps)
+            heights[:, leg] += fade_offset(levels - heights[:, leg], planted, FADE * footing.fps)
         return np.maximum(heights, 0.0) * self.scale
 
     def _kept_slides(self) -> Floats:
@@ -71,7 +71,7 @@ class Placing:
         theirs = self._clip.positions([source.roles[role] for role in roles])[..., 1]
         ours = moved.positions([target.roles[role] for role in roles])[..., 1]
         least = np.minimum((theirs - self.footing.floor) * self.scale, 0.08 * self.legs.size)
-        lift = cover(np.maximum(least - ours, 0.0).max(axis=1), 0.15 * moved.fps)
+        lift = envelope(np.maximum(least - ours, 0.0).max(axis=1), 0.15 * moved.fps)
         return moved.replace(root_positions=moved.root_positions + lift[:, None] * Y)
 
     def plant(self, moved: Clip) -> Clip:

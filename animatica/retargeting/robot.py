@@ -9,7 +9,7 @@ from ..body.standard.g1 import G1, HINGES
 from ..motion import Clip, euler, quat
 from ..motion.arrays import Floats, length, smoothstep
 from ..motion.axes import Y
-from ..motion.filters import bridge, cover, rate_limited
+from ..motion.filters import envelope, fade_offset, rate_limited
 from .hinged_limbs import HIGH, LOW, Aim, HingedLimbs
 from .placing import Placing
 
@@ -52,7 +52,7 @@ def onto_hinges(clip: Clip, robot: Humanoid, placing: Placing) -> Clip:
         aim = Aim(places, feet, bones=0.3, turn=1.0, end=40.0)
         angles[:, legs.hinges] = legs.solve(angles[:, legs.hinges], (root, pelvis), aim, steps=4)
     sunk = np.maximum(-placing.legs.soles(hinged(root))[..., 1].min(axis=(1, 2)), 0.0)
-    return hinged(root + cover(sunk, 0.1 * clip.fps)[:, None] * Y)
+    return hinged(root + envelope(sunk, 0.1 * clip.fps)[:, None] * Y)
 
 
 def _base(clip: Clip, joint: int) -> tuple[Floats, Floats]:
@@ -65,7 +65,7 @@ def _flattened(feet: Floats, placing: Placing, fps: float) -> Floats:
     levelling = quat.to_rotvec(quat.between(quat.rotate(feet, Y), Y))
     levelling *= smoothstep(3 * (1 - length(levelling) / _NEARLY_FLAT))[..., None]
     flat = placing.held.all(axis=2)
-    eased = np.stack([bridge(levelling[:, n], flat[:, n], 0.2 * fps) for n in (0, 1)], axis=1)
+    eased = np.stack([fade_offset(levelling[:, n], flat[:, n], 0.2 * fps) for n in (0, 1)], axis=1)
     return quat.mul(quat.from_rotvec(eased), feet)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..motion import Clip, quat
 from ..motion.arrays import length
-from ..motion.filters import runs, smooth, widen
+from ..motion.filters import dilate, gaussian_filter, runs
 
 _PASSES = 60  # of smoothing; what is still too sharp after these hardly improves with more
 _MARGIN = 0.02  # smoothing aims this share below the limit, because it nears its aim ever slower
@@ -21,7 +21,7 @@ def calmed(clip: Clip, limit: float) -> Clip:
     if not rough.any():
         return clip
     rotations, root = clip.rotations.copy(), clip.root_positions.copy()
-    for start, stop in runs(widen(np.pad(rough, 1), 8)):
+    for start, stop in runs(dilate(np.pad(rough, 1), 8)):
         part = _rounded(clip[start:stop], limit)
         rotations[start:stop], root[start:stop] = part.rotations, part.root_positions
     return clip.replace(rotations=rotations, root_positions=root)
@@ -54,7 +54,9 @@ def _rounded(clip: Clip, limit: float) -> Clip:
         for joint in range(len(clip.skeleton) - 1, 0, -1):
             parent = clip.skeleton.parents[joint]
             excess[:, parent] = np.maximum(excess[:, parent], excess[:, joint])
-        pulls = smooth(widen(np.minimum(excess + 0.05 * (excess > 0), 0.3), 2), 0.8)[..., None]
+        pulls = gaussian_filter(dilate(np.minimum(excess + 0.05 * (excess > 0), 0.3), 2), 0.8)[
+            ..., None
+        ]
         rotations, root = quat.continuous(clip.rotations).copy(), clip.root_positions.copy()
         rotations[1:-1] += pulls[:, :-1] * np.diff(rotations, 2, axis=0)
         root[1:-1] += pulls[:, -1] * np.diff(root, 2, axis=0)

@@ -9,7 +9,7 @@ from ..body.actor import Actor
 from ..motion import quat
 from ..motion.arrays import TINY, Bools, Floats, Ints, dot, length, unit
 from ..motion.axes import GROUND, Y, Z
-from ..motion.filters import bridge, rate, smooth
+from ..motion.filters import derivative, fade_offset, gaussian_filter
 from .directions import Directions
 
 _APART = 0.5  # seconds: between keys that are farther apart, the way is ours to choose
@@ -87,15 +87,15 @@ class Course:
         """As `Example.gait`, for every frame of a take; NaN outside the way."""
         frames, fps = self.place_keys[0], self.fps
         span = slice(frames[0], frames[-1] + 1)
-        velocities = rate(smooth(self.way(stride), 0.2 * fps), fps)
+        velocities = derivative(gaussian_filter(self.way(stride), 0.2 * fps), fps)
         headings = bearings(velocities, 0.02 * length(velocities).max()) - np.arctan2(
             stride[0], stride[2]
         )
-        headings = self.keyed(smooth(headings, 0.2 * fps), frames[0])
+        headings = self.keyed(gaussian_filter(headings, 0.2 * fps), frames[0])
         own, turning = np.full((total, 3), np.nan), np.full(total, np.nan)
         own[span], turning[span] = (
             quat.rotate(quat.about(Y, -headings), velocities),
-            rate(headings, fps),
+            derivative(headings, fps),
         )
         return own, turning
 
@@ -110,7 +110,7 @@ class Course:
         if self.leads and frames.tolist() == [0]:  # it starts facing so, then faces its way
             known, seconds = np.arange(len(headings)) == 0, 0.5 + abs(off[0]) / 2
             return self._glancing(
-                headings + bridge(known * off[0], known, seconds * self.fps), first
+                headings + fade_offset(known * off[0], known, seconds * self.fps), first
             )
         return self._glancing(headings + eased(frames, off[:, None], len(headings))[:, 0], first)
 
@@ -123,7 +123,7 @@ class Course:
                 ) - np.pi
         known = ~np.isnan(off)
         seconds = 0.5 + np.abs(off[known]).max(initial=0) / 2
-        return headings + bridge(np.nan_to_num(off), known, seconds * self.fps)
+        return headings + fade_offset(np.nan_to_num(off), known, seconds * self.fps)
 
 
 def bearings(velocities: Floats, least: float | Floats) -> Floats:

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ..body.actor import Actor
-from ..body.contacts import Footing
 from ..errors import InvalidMotion
-from ..motion import Clip, cycles, quat
+from ..motion import Clip, loops, quat
 from ..motion.arrays import Floats, Ints, dot, length, unit
 from ..motion.axes import GROUND, Y
-from ..motion.filters import rate, smooth
+from ..motion.filters import derivative, gaussian_filter
 from ..progress import Progress
+from ..solve.contacts import Footing
 from .cuts import Cuts, find_cuts
 from .features import Freedom, body_size, describe
 from .feet import Feet
@@ -46,11 +46,11 @@ class Example:
         """If it is to be `travelling`, a walk on the spot is made to walk off."""
         if len(reference) < 2:
             raise InvalidMotion("synthesis needs a reference of 2 frames or more")
-        if frames := cycles.period(reference):  # its wrap is then as good a cut as it should be
+        if frames := loops.period(reference):  # its wrap is then as good a cut as it should be
             more = max(
                 len(reference) + round(reference.fps / 2), 3 * min(frames, round(reference.fps))
             )
-            reference = cycles.repeated(reference, frames, 0, more)
+            reference = loops.repeated(reference, frames, 0, more)
         clip, feet, floor = _with_next_frame(reference), None, 0.0
         if actor.legs:
             footing = Footing.of(clip, actor.legs)
@@ -74,9 +74,9 @@ class Example:
     def gait(self) -> tuple[Floats, Floats]:
         """The body's velocity (T, 3) as seen from its heading, and how fast that turns (T,)."""
         clip, fps = self.clip, self.clip.fps
-        headings = smooth(np.unwrap(self.actor.headings(clip.rotations[:, 0])), SWAY * fps)
-        velocities = rate(smooth(clip.root_positions * GROUND, SWAY * fps), fps)
-        return quat.rotate(quat.about(Y, -headings), velocities), rate(headings, fps)
+        headings = gaussian_filter(np.unwrap(self.actor.headings(clip.rotations[:, 0])), SWAY * fps)
+        velocities = derivative(gaussian_filter(clip.root_positions * GROUND, SWAY * fps), fps)
+        return quat.rotate(quat.about(Y, -headings), velocities), derivative(headings, fps)
 
     @cached_property
     def stride(self) -> Floats | None:
@@ -117,7 +117,7 @@ class Example:
     @cached_property
     def liveliness(self) -> Floats:
         """How fast the joints move on each frame (T,), against their mean."""
-        speeds = length(rate(self._places, 1.0)).mean(axis=1)
+        speeds = length(derivative(self._places, 1.0)).mean(axis=1)
         return speeds / max(float(speeds.mean()), 1e-9)
 
     @cached_property
@@ -164,7 +164,7 @@ def _loose_belt(footing: Footing) -> Floats:
     """The ground's velocity under a keyed cycle whose low feet go one way, if unevenly."""
     heights = footing.clearance
     low = heights <= np.quantile(heights, 0.3, axis=0)
-    velocities = rate(footing.soles[:, :, -1] * GROUND, footing.fps)[low]
+    velocities = derivative(footing.soles[:, :, -1] * GROUND, footing.fps)[low]
     goes = np.median(length(velocities)) > _STRIDING * footing.legs.size
     return np.median(velocities, axis=0) * (goes and length(unit(velocities).mean(axis=0)) > 0.6)
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..body import ik
-from ..body.contacts import Footing, named_contacts, stances
 from ..body.legs import Legs
-from ..body.planting import FADE, hold
 from ..motion import Clip, quat
 from ..motion.arrays import Bools, Floats, Ints, length
 from ..motion.axes import GROUND
-from ..motion.filters import bridge, closed, cover, smooth
+from ..motion.filters import close_gaps, envelope, fade_offset, gaussian_filter
 from ..motion.resample import curved_at, values_at
+from ..solve import ik
+from ..solve.contacts import Footing, named_contacts, stances
+from ..solve.foot_lock import FADE, lock_feet
 from .terrain import Terrain
 
 _RAISED = 0.06  # metres: a foot that is keyed this far off its level is not planted
@@ -89,7 +89,7 @@ class Feet:
         On `fixed` frames (T, L) a foot stays as it is. The other arrays are as for `hold`.
         """
         fps, anchors = clip.fps, np.where(fixed, 1e6, anchors)
-        down = np.stack([closed(foot, _HOP * fps) for foot in self.held.any(axis=2).T], axis=1)
+        down = np.stack([close_gaps(foot, _HOP * fps) for foot in self.held.any(axis=2).T], axis=1)
         hops = down & ~self._within_reach(clip, legs, down, fixed, strides)
         down &= ~hops
         clip, turns = self._steadied(clip, legs, down, anchors)
@@ -97,8 +97,10 @@ class Feet:
         for span in _spans(down):
             heights[span] += np.average(self.heights[span] - heights[span], weights=anchors[span])
         level = np.median(self.heights.min(axis=1))
-        floor = level - cover(np.maximum(level - self.heights, 0.0), 0.2 * fps) - 0.015 * legs.size
-        floor = floor + _CLEARANCE * legs.size * smooth(hops * 1.0, _HOP * fps / 3) * hops
+        floor = (
+            level - envelope(np.maximum(level - self.heights, 0.0), 0.2 * fps) - 0.015 * legs.size
+        )
+        floor = floor + _CLEARANCE * legs.size * gaussian_filter(hops * 1.0, _HOP * fps / 3) * hops
         if terrain:
             soles = legs.soles(clip) + (0 if strides is None else strides[:, :, None])
             rises, hurdles = terrain.under_feet(soles, down, fps)
@@ -108,7 +110,7 @@ class Feet:
             for span in (span for span in _spans(down) if fixed[span].any()):
                 off = offs[span][fixed[span]].mean()
                 heights[span], down[span] = heights[span] + off, off < _RAISED * legs.size
-        planted = hold(
+        planted = lock_feet(
             clip,
             legs,
             down,
@@ -157,7 +159,7 @@ class Feet:
         for span in _spans(down):
             changes[span] -= np.average(changes[span], axis=0, weights=anchors[span])
         for leg, known in enumerate(down.T):
-            changes[:, leg] = bridge(changes[:, leg], known, FADE * clip.fps)
+            changes[:, leg] = fade_offset(changes[:, leg], known, FADE * clip.fps)
         change, rotations = quat.from_rotvec(changes), clip.rotations.copy()
         rotations[:, ankles] = ik.turned(rotations[:, ankles], turns, change)
         return clip.replace(rotations=rotations), quat.mul(change, turns)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..motion.arrays import Floats, Ints
-from ..motion.filters import smooth
+from ..motion.filters import gaussian_filter
 from ..progress import Progress
 from .example import Example
 from .route import Route
@@ -82,5 +82,5 @@ def _route(frames: Ints, moves: Ints, fps: float) -> Route:
     cut = np.flatnonzero(moves >= 3)
     starts, stops = frames[[0, *(cut + 1)]], frames[[*cut, -1]] + 1
     advance = np.array([1, 2, 0, *[1] * _CHOICES])[moves]
-    clock = smooth(np.concatenate([[0.0], np.cumsum(advance)]), max(0.4 * fps, 9))
+    clock = gaussian_filter(np.concatenate([[0.0], np.cumsum(advance)]), max(0.4 * fps, 9))
     return Route(list(zip(starts.tolist(), stops.tolist(), strict=True)), clock)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..body import ik
 from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, Ints, length, unit
-from ..motion.filters import bridge, nearness
+from ..motion.filters import fade_offset, fade_weights
+from ..solve import ik
 from .directions import Directions, KeyPose, Pin
 
 _EASE = (0.35, 1.2)  # seconds: the least, and the most for a large change
@@ -74,7 +74,7 @@ def firmness(directions: Directions, actor: Actor, frames: int, fps: float) -> F
     known[[p.frame for p in directions.poses if p.root is not None or _has_legs(p, actor)]] = True
     for pin in directions.pins:
         known[pin.frames] = True
-    return nearness(known, _EASE[1] * fps)
+    return fade_weights(known, _EASE[1] * fps)
 
 
 def poses_at(clip: Clip, frames: Ints) -> Clip:
@@ -136,7 +136,7 @@ def _reached(poses: Clip, pin: Pin, actor: Actor, limb: int | None) -> Clip:
             apart = goals - places[:, 0]
             farthest = np.maximum(0.998 * ik.spans(places[:, :3]), ik.spans(places[:, :3], 0.0))
             goals = places[:, 0] + unit(apart) * np.minimum(length(apart), farthest)[:, None]
-            solved = ik.reach(
+            solved = ik.two_bone_ik(
                 rotations[:, joints], places[:, :3], turns[:, :3], goals, actor.limbs[1][limb]
             )
             rotations[:, joints] = solved
@@ -163,7 +163,9 @@ def _eased(clip: Clip, rotations: Floats, root: Floats, known: Bools, actor: Act
     for column in np.flatnonzero(sizes > 1e-9).tolist():
         groups.setdefault(known[:, column].tobytes(), []).append(column)
     for columns in groups.values():
-        changes[:, columns] = bridge(changes[:, columns], known[:, columns[0]], fade, coast=0.2)
+        changes[:, columns] = fade_offset(
+            changes[:, columns], known[:, columns[0]], fade, coast=0.2
+        )
     turned = np.flatnonzero(sizes[:-1] > 1e-9)
     rotations = clip.rotations.copy()
     rotations[:, turned] = quat.mul(quat.from_rotvec(changes[:, turned]), rotations[:, turned])

@@ -5,7 +5,7 @@ import numpy as np
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, Ints, smoothstep
 from ..motion.axes import GROUND, Y
-from ..motion.filters import smooth
+from ..motion.filters import gaussian_filter
 from .example import SWAY
 from .splice import Piece, Seams
 from .steering import moved, turned_way
@@ -15,7 +15,7 @@ def straightened(clip: Clip) -> Clip:
     """The clip turned a little on every frame, so that it ends facing the way that it began."""
     apart = quat.twist(quat.mul(clip.rotations[0, 0], quat.inv(clip.rotations[-1, 0])), Y)
     turn = np.linspace(0, apart, len(clip))
-    own = smooth(clip.root_positions * GROUND, SWAY * clip.fps)
+    own = gaussian_filter(clip.root_positions * GROUND, SWAY * clip.fps)
     return moved(clip, own, turned_way(own, turn), turn)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..limits import check_size
 from ..motion import Clip
 from ..motion.arrays import Bools, Floats, dot, length
-from ..motion.filters import smooth
+from ..motion.filters import gaussian_filter
 from ..motion.resample import curved_at
 from ..progress import Progress
 from .cuts import typical_change
@@ -129,7 +129,7 @@ def _tempo(
         # People walk faster half by quicker steps and half by longer ones.
         asked, own = length(wants.gait[0][:-1]), np.quantile(length(example.gait[0]), [0.1, 0.9])
         paces = np.clip(np.sqrt(asked / np.maximum(np.clip(asked, *own), 1e-6)), *_PACE)
-        speeds = smooth(np.where(np.isnan(asked), speeds, paces), 0.3 * fps)
+        speeds = gaussian_filter(np.where(np.isnan(asked), speeds, paces), 0.3 * fps)
     return np.concatenate([[0.0], np.cumsum(speeds)])
 
 

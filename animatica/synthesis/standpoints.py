@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..body import ik
 from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, length, unit
 from ..motion.axes import GROUND, Y, Z
-from ..motion.filters import closed, runs, widen
+from ..motion.filters import close_gaps, dilate, runs
+from ..solve import ik
 from .course import Course
 from .directions import Pin
 from .keying import poses_at
@@ -24,11 +24,11 @@ def standpoints(
     """
     told = np.zeros(len(clip), bool)
     told[course.place_keys[0]] = True
-    told, places = widen(told, _APART * clip.fps), dict[int, Floats]()
+    told, places = dilate(told, _APART * clip.fps), dict[int, Floats]()
     for pin in pins:
         pinned = np.zeros(len(clip), bool)
         pinned[pin.frames] = True
-        for start, stop in runs(closed(pinned, _APART * clip.fps)):
+        for start, stop in runs(close_gaps(pinned, _APART * clip.fps)):
             own = np.flatnonzero((pin.frames >= start) & (pin.frames < stop))
             keys = max(round((stop - start) / (_APART * clip.fps)), 1) + 1
             own = own[np.unique(np.linspace(0, len(own) - 1, keys).round().astype(int))]

@@ -8,7 +8,7 @@ from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, dot, length, unit
 from ..motion.axes import GROUND, Y
-from ..motion.filters import rate, rate_limited, smooth, widen
+from ..motion.filters import derivative, dilate, gaussian_filter, rate_limited
 from ..motion.resample import values_at
 from .course import Course, bearings, eased
 from .example import SWAY
@@ -37,12 +37,12 @@ def steer(
     if not (course.places or course.headings or course.glances):
         return Steered(clip, None)
     fps, size = clip.fps, actor.size
-    own = smooth(clip.root_positions * GROUND, SWAY * fps)
-    facing = smooth(np.unwrap(actor.headings(clip.rotations[:, 0])), SWAY * fps)
+    own = gaussian_filter(clip.root_positions * GROUND, SWAY * fps)
+    facing = gaussian_filter(np.unwrap(actor.headings(clip.rotations[:, 0])), SWAY * fps)
     free = (
         np.full(len(clip), 1e6)
         if down is None
-        else np.minimum(2 * smooth(1.0 - down.all(axis=1), SWAY * fps), 1.0)
+        else np.minimum(2 * gaussian_filter(1.0 - down.all(axis=1), SWAY * fps), 1.0)
     )
     if stride is not None and course.leads:
         way, turn, behind = _walked(own, facing, course, stride, free, size)
@@ -59,7 +59,7 @@ def steer(
     if actor.legs is None:
         return Steered(steered, None)
 
-    was, now = quat.rotate(quat.about(Y, turn), rate(own, fps)), rate(way, fps)
+    was, now = quat.rotate(quat.about(Y, turn), derivative(own, fps)), derivative(way, fps)
     places = steered.positions(actor.legs.joints[:, ::2])
     # How many seconds each foot is ahead of its hip: in that time the body now goes another way.
     ahead = (
@@ -92,15 +92,15 @@ def _walked(
     """The way (T, 3), the turn (T,) and how far the body is behind the course (T,)."""
     fps, first, last = course.fps, course.place_keys[0][0], course.place_keys[0][-1]
     span, edges = slice(first, last + 1), (first, len(own) - 1 - last)
-    asked = smooth(course.way(stride), 0.08 * fps)
-    was, wanted = rate(own, fps)[span], rate(smooth(asked, 0.2 * fps), fps)
+    asked = gaussian_filter(course.way(stride), 0.08 * fps)
+    was, wanted = derivative(own, fps)[span], derivative(gaussian_filter(asked, 0.2 * fps), fps)
     goes = (length(was) > 0.1 * size) & (length(wanted) > 0.05 * size)
     usual = quat.rotate(quat.about(Y, facing[span]), stride)
     was = np.where(goes[:, None], was, usual * length(was)[:, None])
 
     def turn_for(velocities: Floats) -> Floats:
         ahead = bearings(velocities, 0.05 * size) if goes.any() else bearings(usual, 0)
-        turn = smooth(ahead - bearings(unit(was + 0.2 * size * usual), 0), 0.2 * fps)
+        turn = gaussian_filter(ahead - bearings(unit(was + 0.2 * size * usual), 0), 0.2 * fps)
         turn = np.pad(turn, edges, "edge")
         return _turning(course.keyed(facing + turn) - facing, free, fps)
 
@@ -115,7 +115,7 @@ def _walked(
         asked, (share * length(was) + 0.2 * _SHUFFLE * size * free[span]) / fps, _LEAN * size, fps
     )
     if behind.max() > _LEAN * size:
-        turn = turn_for(rate(smooth(way, 0.2 * fps), fps))
+        turn = turn_for(derivative(gaussian_filter(way, 0.2 * fps), fps))
     rest = turned_way(own, turn)
     whole = [rest[:first] + way[0] - rest[first], way, rest[last + 1 :] + way[-1] - rest[last]]
     return np.concatenate(whole), turn, np.pad(behind, edges)
@@ -140,9 +140,9 @@ def _within(curve: Floats, speeds: Floats, slack: float, fps: float) -> tuple[Fl
     if lag.max() < 1e-9:
         return curve, 0 * lag
     # A little lag is made up by longer steps, but not all at once.
-    made_up = np.minimum(smooth(np.minimum(lag, slack), 0.5 * fps), lag)
-    gone = smooth(np.maximum.accumulate(asked - lag + made_up), 0.1 * fps)
-    behind = lag * (widen(lag, fps) > slack)
+    made_up = np.minimum(gaussian_filter(np.minimum(lag, slack), 0.5 * fps), lag)
+    gone = gaussian_filter(np.maximum.accumulate(asked - lag + made_up), 0.1 * fps)
+    behind = lag * (dilate(lag, fps) > slack)
     return values_at(asked + TINY * np.arange(len(asked)), curve, gone), behind
 
 

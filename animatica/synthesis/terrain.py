@@ -6,7 +6,7 @@ import numpy as np
 
 from ..motion.arrays import Bools, Floats, dot
 from ..motion.axes import GROUND
-from ..motion.filters import cover, runs, smooth
+from ..motion.filters import envelope, gaussian_filter, runs
 
 _NEAR = 0.6  # metres: a point that is farther from a foot is not under it
 _BLOCK = 64  # places that are looked up at a time
@@ -49,7 +49,9 @@ class Terrain:
 
     def under_body(self, feet: Floats, fps: float) -> Floats:
         """The lowest ground (T,) under any of the feet (T, L, 3), so that all can reach theirs."""
-        return smooth(np.min([self.along(foot) for foot in feet.swapaxes(0, 1)], axis=0), 0.2 * fps)
+        return gaussian_filter(
+            np.min([self.along(foot) for foot in feet.swapaxes(0, 1)], axis=0), 0.2 * fps
+        )
 
     def under_feet(self, soles: Floats, down: Bools, fps: float) -> tuple[Floats, Floats]:
         """The level of each foot's stance (T, L), and the height that it must clear in between."""
@@ -59,9 +61,10 @@ class Terrain:
             own[:] = middle
             for start, stop in runs(down[:, leg]):
                 own[start:stop] = np.median(middle[start:stop])
-            ahead = cover(
-                np.maximum(middle, self.along(foot[:, -1])) - smooth(own, 0.05 * fps), 0.05 * fps
+            ahead = envelope(
+                np.maximum(middle, self.along(foot[:, -1])) - gaussian_filter(own, 0.05 * fps),
+                0.05 * fps,
             )
-            free = 1 - np.minimum(2 * smooth(down[:, leg] * 1.0, 0.03 * fps), 1.0)
-            hurdles[:, leg] = np.minimum(own, smooth(own, 0.05 * fps)) + ahead * free
+            free = 1 - np.minimum(2 * gaussian_filter(down[:, leg] * 1.0, 0.03 * fps), 1.0)
+            hurdles[:, leg] = np.minimum(own, gaussian_filter(own, 0.05 * fps)) + ahead * free
         return levels, hurdles

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..body.figure import FIGURE
-from ..body.ik import middle_joint
 from ..motion import Clip, kinematics, quat
 from ..motion.arrays import Floats, length, smoothstep
 from ..motion.axes import GROUND, X, Y, Z
-from ..motion.filters import smooth
+from ..motion.filters import gaussian_filter
+from ..solve.ik import middle_joint
 
 _CYCLE = 1.1  # seconds for a left and a right step
 _SPEED = 1.12  # m/s
@@ -104,7 +104,7 @@ def _hip_height(
     ceiling = np.minimum(*ceilings)
     height = ceiling
     for _ in range(12):
-        height = smooth(np.minimum(height + 0.002, ceiling), 0.03 * fps)
+        height = gaussian_filter(np.minimum(height + 0.002, ceiling), 0.03 * fps)
     return height - (height - ceiling).max()
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ..body.humanoid.roles import merged
 from ..body.standard import NAMED
-from ..body.travel import in_place
 from ..errors import AnimaticaError, UsageError
 from ..files import blaming, record_inputs
 from ..formats.gltf.reading import open_document
@@ -18,6 +17,7 @@ from ..motion.arrays import length
 from ..outputs import check_writable
 from ..progress import Progress
 from ..retargeting import retarget
+from ..solve.root_motion import in_place
 from ..words import listed
 from .environment import has_blender
 from .reading import GLTF, open_scene, open_source, read_clip, run_on

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..body.travel import in_place
 from ..formats.options import ReadOptions
 from ..formats.table import output_format
 from ..motion import Clip
@@ -13,6 +12,7 @@ from ..motion.filters import runs
 from ..motion.resample import resample
 from ..progress import Progress
 from ..retargeting import retarget
+from ..solve.root_motion import in_place
 from ..words import stretches
 from .delivering import SCENES, Delivered, Delivery
 from .environment import has_blender, require_blender

@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..body.contacts import Footing
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.legs import human_legs
 from ..errors import AnimaticaError, NoMotion
@@ -19,6 +18,7 @@ from ..formats.source import Source, with_roles
 from ..formats.table import format_of
 from ..motion import Clip, Skeleton
 from ..progress import Progress
+from ..solve.contacts import Footing
 from ..words import valid_text
 from .environment import require, require_blender
 from .worker import Worker

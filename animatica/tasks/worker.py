@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,6 +22,7 @@ from ..errors import OUT_OF_MEMORY, AnimaticaError
 from ..files import record_inputs
 from ..formats.options import ReadOptions, WriteOptions
 from ..motion import Clip, Skeleton
+from ..notes import Note
 from ..progress import Progress
 from .environment import blender_program, in_blender
 
@@ -134,12 +135,12 @@ def _listen(output: IO[bytes], lines: "queue.SimpleQueue[bytes | None]") -> None
 
 
 _TYPES: dict[str, Any] = {
-    kind.__name__: kind for kind in (Clip, Skeleton, ReadOptions, WriteOptions)
+    kind.__name__: kind for kind in (Clip, Skeleton, Note, ReadOptions, WriteOptions)
 }
 
 
 def encode(message: object) -> bytes:
-    return json.dumps(message, default=_plain).encode() + b"\n"
+    return json.dumps(_plain(message)).encode() + b"\n"
 
 
 def decode(line: bytes) -> dict[str, Any]:
@@ -147,6 +148,12 @@ def decode(line: bytes) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> object:
+    if isinstance(value, Note):
+        return {"$": "Note", **vars(value)}
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
     if isinstance(value, np.ndarray):
         return {
             "$": "array",
@@ -159,7 +166,10 @@ def _plain(value: Any) -> object:
         return sorted(value)
     if isinstance(value, np.generic):
         return value.item()
-    return {"$": type(value).__name__} | {f.name: getattr(value, f.name) for f in fields(value)}
+    if is_dataclass(value):
+        members = {field.name: getattr(value, field.name) for field in fields(value)}
+        return _plain({"$": type(value).__name__, **members})
+    return value
 
 
 def _typed(record: dict[str, Any]) -> object:

@@ -18,7 +18,7 @@ from ..formats.source import Encoded
 from ..formats.table import Format, output_format
 from ..mmcp.fitting import fit, thinned
 from ..motion import Clip
-from ..motion.cycles import period
+from ..motion.loops import period
 from ..motion.resample import resample
 from ..outputs import replacing, write_bytes
 from ..progress import Progress

@@ -11,7 +11,7 @@ from ..blender.values import write_values
 from ..errors import AnimaticaError
 from ..motion import space
 from ..motion.arrays import length
-from ..motion.blending import blended_in
+from ..motion.blending import cross_fade
 from ..progress import Progress
 from . import directing, jobs, takes
 from .jobs import Report, Steps
@@ -90,7 +90,7 @@ def _splice(frames: tuple[int | None, int | None], blend: int, progress: Progres
                     f"On frame {frame} the take is {gap:.2f} m from the old motion, so the body "
                     "glides there. Match Ends makes a take that meets it"
                 )
-        parts.append((blended_in(old, take, fade, fade).replace(notes=()), first))
+        parts.append((cross_fade(old, take, fade, fade).replace(notes=()), first))
     for rig, (part, first) in zip(rigs, parts, strict=True):
         context, armature = bpy.context, rig.armature()
         over = takes.previous_playback(waiting_take(context, armature))

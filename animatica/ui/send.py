@@ -14,7 +14,7 @@ from ..mmcp.shot import Shot
 from ..motion import Clip
 from ..progress import Progress
 from ..tasks.generating import reach, request_takes
-from ..words import count, later, sentence, several
+from ..words import count, sentence, several
 from . import directing, jobs, models, takes
 from .directing import Staged
 from .jobs import Report, Steps
@@ -123,7 +123,7 @@ def _landed(
 
 
 def _in_scene(take: Clip, first: int) -> Clip:
-    return take.replace(notes=tuple(later(note, first) for note in take.notes))
+    return take.replace(notes=tuple(note.shifted(first) for note in take.notes))
 
 
 def _pose(progress: Progress, again: bool = False) -> Steps[Report]:

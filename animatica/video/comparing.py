@@ -8,7 +8,7 @@ import numpy as np
 from ..motion import quat
 from ..motion.arrays import TINY, Floats, dot, length
 from ..motion.axes import GROUND, Z
-from ..motion.filters import closed, runs, smooth
+from ..motion.filters import close_gaps, gaussian_filter, runs
 from . import landmarks as lm
 from .performance import Performance, Witness
 from .posing import HEAD, LIMBS, gaze
@@ -65,7 +65,7 @@ def departures(own: Performance) -> list[Window]:
     measures = {
         "hand height": (np.abs(heights[0] - heights[1]) * sure[:, 4:6]).max(axis=1),
         "hand distance": np.abs(gaps[0] - gaps[1]) * sure[:, 4:6].all(axis=1),
-        "gaze": smooth(turned, 0.05 * fps),
+        "gaze": gaussian_filter(turned, 0.05 * fps),
     }
     found = [*_windows("pixels", own.person, pixels, seen.span.start, fps, metre)]
     for name, values in measures.items():
@@ -118,7 +118,7 @@ def _reach(own: Floats, other: Floats) -> Floats:
 def _windows(
     measure: str, person: str, values: Floats, first: int, fps: float, scale: Floats | float = 1.0
 ) -> Iterator[Window]:
-    for start, stop in runs(closed(values > _LIMITS[measure] * scale, 0.1 * fps)):
+    for start, stop in runs(close_gaps(values > _LIMITS[measure] * scale, 0.1 * fps)):
         if stop - start > 0.1 * fps or measure == "intrusion":
             size, unit = round(float(values[start:stop].max()), 3), _UNITS.get(measure, "m")
             yield Window(measure, person, first + start, first + stop - 1, size, unit)

@@ -13,8 +13,8 @@ from ..body.legs import HUMAN_LEG
 from ..motion import quat
 from ..motion.arrays import TINY, Floats, length, unit
 from ..motion.axes import Z
-from ..motion.denoise import denoised, stilled
-from ..motion.filters import rate, steady
+from ..motion.denoise import smooth_where_still, wiener_filter
+from ..motion.filters import derivative, gaussian_filter_fitted_ends
 from . import landmarks as lm
 from .camera import Camera
 from .estimate import Person
@@ -57,20 +57,24 @@ def solve(person: Person, camera: Camera, fps: float) -> Body:
     rays = rays[..., :2] / np.maximum(-rays[..., 2:], 0.05)
     points = person.points * (1, -1, -1)
 
-    distance = steady(_distance(rays, points), 0.2 * fps)[:, None, None]
+    distance = gaussian_filter_fitted_ends(_distance(rays, points), 0.2 * fps)[:, None, None]
     across = rays * (distance - points[..., 2:])
-    along = _TRUST * stilled(steady(points[..., 2:], 0.04 * fps), _FLICKER, fps)
-    seen = np.concatenate([stilled(denoised(across, fps, 1.5), 0.015, fps), along], axis=-1)
+    along = _TRUST * smooth_where_still(
+        gaussian_filter_fitted_ends(points[..., 2:], 0.04 * fps), _FLICKER, fps
+    )
+    seen = np.concatenate(
+        [smooth_where_still(wiener_filter(across, fps, 1.5), 0.015, fps), along], axis=-1
+    )
     sizes = _sizes(_bones(seen), _bones(points))
-    bones = denoised(_tilted(_bones(seen), sizes), fps)
+    bones = wiener_filter(_tilted(_bones(seen), sizes), fps)
     places = _built(unit(bones) * sizes[:, None], seen)
 
-    distance = steady(_distance(rays, places), 0.25 * fps)[:, None, None]
+    distance = gaussian_filter_fitted_ends(_distance(rays, places), 0.25 * fps)[:, None, None]
     scale, away = HUMAN_LEG / (sizes[7:].sum() / 2), -distance * Z
-    sight = denoised(quat.rotate(sight, -Z), fps, 1.5)
+    sight = wiener_filter(quat.rotate(sight, -Z), fps, 1.5)
     turn = quat.between(-Z, sight)
     places, seen = (scale * quat.rotate(turn, each + away) for each in (places, seen))
-    moves = rate(steady(person.pixels, 0.035 * fps), fps) / camera.focal
+    moves = derivative(gaussian_filter_fitted_ends(person.pixels, 0.035 * fps), fps) / camera.focal
     return Body(places, seen, length(moves) * -places[..., 2], person.visible)
 
 

@@ -6,7 +6,7 @@ from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, LEG
 from ..motion import Clip
 from ..motion.arrays import Bools, Floats, length
-from ..motion.filters import closed, rate, runs, smooth
+from ..motion.filters import close_gaps, derivative, gaussian_filter, runs
 from .beats import LIMBS, Beats, Phase, phases_of
 from .grounding import STOREY, lowest
 
@@ -24,7 +24,7 @@ def standing(speeds: Floats, heights: Floats, lowest: Floats, fps: float) -> Boo
     """Which feet (T, 2) are down, by their speeds and heights, and the body's `lowest` (T,)."""
     down, over, near = np.zeros(speeds.shape, bool), heights - lowest[:, None], round(0.1 * fps)
     for side, (own, height) in enumerate(zip(speeds.T, over.T, strict=True)):
-        for start, stop in runs(closed((own < _SETTLING) & (height < 2 * _LOW), 0.04 * fps)):
+        for start, stop in runs(close_gaps((own < _SETTLING) & (height < 2 * _LOW), 0.04 * fps)):
             span, around = (slice(start, stop), side), [start - near - 1, stop + near]
             fallen = lowest[start:stop].mean() - np.take(lowest, around, mode="clip").max()
             down[span] = (
@@ -39,7 +39,7 @@ def standing(speeds: Floats, heights: Floats, lowest: Floats, fps: float) -> Boo
 def without_creep(down: Bools, feet: Floats, fps: float) -> Bools:
     """`feet` (T, 2, D) are where they are seen."""
     down, half = down.copy(), max(round(0.1 * fps), 1)
-    for side, foot in enumerate(smooth(feet, 0.1 * fps).swapaxes(0, 1)):
+    for side, foot in enumerate(gaussian_filter(feet, 0.1 * fps).swapaxes(0, 1)):
         for start, stop in runs(down[:, side]):
             while start < stop - half:
                 away = length(foot[start:stop] - foot[min(start + half, stop - 1)])
@@ -79,8 +79,8 @@ def _strikes(clip: Clip) -> tuple[Phase, ...]:
         reach = places[:, 2] - places[:, 0]
         full = length(np.diff(places[0], axis=0)).sum()
         out = (length(reach) > 0.8 * full) & (reach[:, 1] > -0.6 * full)
-        speeds = length(rate(reach, clip.fps)) / _STRIKE[parts]
-        for start, stop in runs(closed(speeds > 0.55, 0.1 * clip.fps)):
+        speeds = length(derivative(reach, clip.fps)) / _STRIKE[parts]
+        for start, stop in runs(close_gaps(speeds > 0.55, 0.1 * clip.fps)):
             if speeds[start:stop].max() > 1 and out[start:stop].any():
                 found.append((start, stop, name))
     return tuple(sorted(found))
@@ -88,6 +88,8 @@ def _strikes(clip: Clip) -> tuple[Phase, ...]:
 
 def _rests(clip: Clip) -> tuple[Phase, ...]:
     places = clip.positions()
-    speeds = length(rate(smooth(places - places[:, :1], 0.1 * clip.fps), clip.fps)).max(axis=1)
+    speeds = length(
+        derivative(gaussian_filter(places - places[:, :1], 0.1 * clip.fps), clip.fps)
+    ).max(axis=1)
     spells = runs(speeds < _REST[0])
     return tuple((a, b, "own") for a, b in spells if b - a >= _REST[1] * clip.fps)

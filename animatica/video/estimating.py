@@ -4,7 +4,7 @@ import numpy as np
 
 from ..errors import AnimaticaError
 from ..motion.arrays import Floats
-from ..motion.filters import smooth
+from ..motion.filters import gaussian_filter
 from ..motion.resample import bracket, values_at
 from ..progress import Progress
 from .blazepose import BlazePose
@@ -49,7 +49,7 @@ def _evenly(track: Track, times: Floats, even: Floats) -> Person:
         ripple = (rows[1:-1] - (rows[:-2] + rows[2:]) / 2) / 2
         unbroken = (numbers[2:] - numbers[:-2] == 2)[:, None, None]
         ripple = np.pad(ripple * signs[1:-1] * unbroken, ((1, 1), (0, 0), (0, 0)), "edge")
-        rows -= smooth(ripple, 0.7) * signs
+        rows -= gaussian_filter(ripple, 0.7) * signs
     before, after, share = bracket(times, even)
     seen = np.isin(np.where(share < 0.5, before, after), numbers)
     return Person.of(values_at(times[numbers], rows, even), seen)

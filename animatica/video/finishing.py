@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..body.contacts import Footing
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, LEG
 from ..body.legs import human_legs
@@ -10,8 +9,9 @@ from ..cleanup import check, repair
 from ..cleanup.defects import at_least
 from ..motion import Clip, quat
 from ..motion.arrays import unit
-from ..motion.denoise import stilled
-from ..motion.filters import nearness, steady
+from ..motion.denoise import smooth_where_still
+from ..motion.filters import fade_weights, gaussian_filter_fitted_ends
+from ..solve.contacts import Footing
 from ..words import count
 from . import detecting, gestures
 from .beats import LIMBS, Beats, during
@@ -54,7 +54,11 @@ def calmed(clip: Clip, beats: Beats) -> Clip:
     for name, limb in zip(LIMBS, [*person.limbs(ARM), *person.limbs(LEG)], strict=True):
         own = tuple(phase for phase in beats.strikes if phase[2] == name)
         striking = during(own, len(clip), name)
-        shares[:, limb] -= nearness(striking, 0.15 * clip.fps)[:, None]
-    calm = unit(stilled(steady(clip.rotations, 0.03 * clip.fps), _TREMBLE / 2, clip.fps))
-    root = stilled(clip.root_positions, _SWAY, clip.fps)
+        shares[:, limb] -= fade_weights(striking, 0.15 * clip.fps)[:, None]
+    calm = unit(
+        smooth_where_still(
+            gaussian_filter_fitted_ends(clip.rotations, 0.03 * clip.fps), _TREMBLE / 2, clip.fps
+        )
+    )
+    root = smooth_where_still(clip.root_positions, _SWAY, clip.fps)
     return clip.replace(rotations=quat.slerp(clip.rotations, calm, shares), root_positions=root)

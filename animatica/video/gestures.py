@@ -7,7 +7,7 @@ from ..body.humanoid.roles import ARM
 from ..body.standard import SMPLX22, SMPLX52
 from ..motion import Clip, Skeleton, quat
 from ..motion.axes import Y, Z
-from ..motion.filters import nearness
+from ..motion.filters import fade_weights
 from .beats import Beats, during, sides
 
 _FINGERS = range(len(SMPLX22), len(SMPLX52))
@@ -21,7 +21,7 @@ def at_rest(clip: Clip, beats: Beats) -> Clip:
         return clip
     rest = quat.identity(*clip.rotations.shape[:2])
     rest[:, 0] = quat.about(Y, quat.twist(clip.rotations[:, 0], Y))
-    share = nearness(resting, 0.5 * clip.fps)[:, None]
+    share = fade_weights(resting, 0.5 * clip.fps)[:, None]
     return clip.replace(rotations=quat.slerp(clip.rotations, rest, share))
 
 
@@ -30,7 +30,7 @@ def with_fists(clip: Clip, beats: Beats) -> Clip:
     if not beats.fists:
         return clip
     own, hands = clip.skeleton, Humanoid.of(clip).limbs(ARM)[:, 2]
-    closed = [nearness(side, 0.2 * clip.fps) for side in sides(beats.fists, len(clip)).T]
+    closed = [fade_weights(side, 0.2 * clip.fps) for side in sides(beats.fists, len(clip)).T]
     parents, curls = list(own.parents), []
     for joint in _FINGERS:
         name, parent = SMPLX52.names[joint], SMPLX52.parents[joint]

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ..body import ik
-from ..body.contacts import named_contacts, stances
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, LEG
 from ..body.legs import Legs, human_legs
-from ..body.planting import plant
 from ..motion import Clip, quat
 from ..motion.arrays import Bools, Floats, smoothstep
 from ..motion.axes import GROUND, X, Y, Z
-from ..motion.filters import bridge, cover, runs, steady
+from ..motion.filters import envelope, fade_offset, gaussian_filter_fitted_ends, runs
 from ..motion.resample import values_at
+from ..solve import ik
+from ..solve.contacts import named_contacts, stances
+from ..solve.foot_lock import plant
 from .beats import Beats, during, sides
 
 _GRAVITY = 9.81
@@ -46,12 +46,12 @@ def grounded(clip: Clip, beats: Beats) -> tuple[Clip, float]:
     heights, frames = lowest(clip), np.arange(len(clip))
     levels = _levels(heights, flying, fps)
     rises = values_at(frames[~flying] * 1.0, (levels - heights)[~flying], frames * 1.0)
-    clip = _moved(clip, steady(rises, 0.08 * fps)[:, None] * Y)
+    clip = _moved(clip, gaussian_filter_fitted_ends(rises, 0.08 * fps)[:, None] * Y)
     clip = _moved(clip, _odometry(clip, legs, down))
 
     limbs = np.concatenate([person.limbs(ARM).T[:3], person.limbs(LEG).T[:3]]).ravel()
     clip = _moved(clip, _arcs(balance_point(clip.positions(limbs)), flying, fps))
-    clip = _moved(clip, cover(np.maximum(-0.03 - lowest(clip), 0), 0.1 * fps)[:, None] * Y)
+    clip = _moved(clip, envelope(np.maximum(-0.03 - lowest(clip), 0), 0.1 * fps)[:, None] * Y)
     held = np.stack([down & flat, down], axis=2)
     clip = plant(clip, legs, held, np.where(down, levels[:, None], np.nan), floor=0.0)
     floor = float(np.median((heights - levels)[~flying]))
@@ -74,7 +74,10 @@ def _levelled(clip: Clip, legs: Legs, down: Bools) -> tuple[Clip, Bools]:
     flat, changes = down.copy(), np.zeros((*down.shape, 3))
     for leg, start, stop in stances(down):
         span = slice(start, stop), leg
-        heading, pitch = steady(headings[span], 0.16 * fps), steady(pitches[span], 0.04 * fps)
+        heading, pitch = (
+            gaussian_filter_fitted_ends(headings[span], 0.16 * fps),
+            gaussian_filter_fitted_ends(pitches[span], 0.04 * fps),
+        )
         turning = np.diff(heading, prepend=heading[0])
         turning *= smoothstep(np.abs(turning) * fps / _PIVOT - 1)
         heading = np.cumsum(turning) + np.median(heading - np.cumsum(turning))
@@ -83,7 +86,7 @@ def _levelled(clip: Clip, legs: Legs, down: Bools) -> tuple[Clip, Bools]:
         changes[span] = quat.to_rotvec(quat.mul(wanted, quat.inv(turns[span])))
         flat[span] = (pitch < 1e-3) & (turning == 0)
     for leg, known in enumerate(down.T):
-        changes[:, leg] = bridge(changes[:, leg], known, 0.2 * fps, coast=0.1)
+        changes[:, leg] = fade_offset(changes[:, leg], known, 0.2 * fps, coast=0.1)
     rotations = clip.rotations.copy()
     rotations[:, ankles] = ik.turned(rotations[:, ankles], turns, quat.from_rotvec(changes))
     return clip.replace(rotations=rotations), flat
@@ -109,13 +112,13 @@ def _odometry(clip: Clip, legs: Legs, down: Bools) -> Floats:
     held = (down[1:] & down[:-1])[..., None]
     steps = -(slips * held).sum(axis=1) / np.maximum(held.sum(axis=1), 1)
     shift = np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
-    shift = steady(shift, 0.06 * clip.fps)
+    shift = gaussian_filter_fitted_ends(shift, 0.06 * clip.fps)
     # The camera's word counts only as far as feet are lifted: a body that stands goes nowhere.
     stepping = np.cumsum(~down.all(axis=1)) / clip.fps
     even = np.arange(0, stepping[-1] + 0.1, 0.1)
     trend = values_at(stepping + 1e-9 * np.arange(len(shift)), shift, even)
-    trend = steady(np.pad(trend, ((30, 30), (0, 0)), "reflect"), 10)[30:-30]
-    return shift - steady(values_at(even, trend, stepping), 0.2 * clip.fps)
+    trend = gaussian_filter_fitted_ends(np.pad(trend, ((30, 30), (0, 0)), "reflect"), 10)[30:-30]
+    return shift - gaussian_filter_fitted_ends(values_at(even, trend, stepping), 0.2 * clip.fps)
 
 
 def _arcs(centres: Floats, flying: Bools, fps: float) -> Floats:
@@ -130,4 +133,4 @@ def _arcs(centres: Floats, flying: Bools, fps: float) -> Floats:
             seen = np.sum((centres[span] - line) * rise) / np.sum(rise * rise)
             if 0.5 < seen < 1.5:  # else it is slow motion, or no free flight
                 shift[span] = line + max(seen, 0.8) * rise - centres[span]
-    return steady(shift, 0.03 * fps)
+    return gaussian_filter_fitted_ends(shift, 0.03 * fps)

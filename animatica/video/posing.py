@@ -10,7 +10,7 @@ from ..body.humanoid.t_pose import hinge
 from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import TINY, Floats, cross, dot, length, smoothstep, unit
 from ..motion.axes import X, Y, Z
-from ..motion.filters import steady
+from ..motion.filters import gaussian_filter_fitted_ends
 from . import landmarks as lm
 
 _MARKS = {
@@ -50,7 +50,7 @@ def posed(marks: Floats, visible: Floats, fps: float) -> Clip:
         wrist, pinky, index = (marks[:, own[side]] for own in (lm.WRISTS, lm.PINKIES, lm.INDEXES))
         along = sign * (pinky + index - 2 * wrist)
         hand = quat.mul(quat.looking(along, index - pinky), quat.inv(quat.looking(X, Z)))
-        sure = 0.6 * steady(visible[:, lm.INDEXES[side], None], 0.2 * fps)
+        sure = 0.6 * gaussian_filter_fitted_ends(visible[:, lm.INDEXES[side], None], 0.2 * fps)
         turn = _relative(turns[:, LIMBS[2 + side]], hand, 1.0, 0.12 * fps)
         rotations[:, LIMBS[4 + side]] = quat.from_rotvec(sure * turn)
         rotations[:, LIMBS[10 + side]] = _ankle(marks, side, turns[:, LIMBS[8 + side]], fps)
@@ -97,7 +97,7 @@ def _hinged(limb: Floats, above: Floats, side: str, parts: tuple[str, ...], fps:
     if parts == LEG:
         out = (out + np.hypot(out, _USUAL_BEND)) / 2
         aside = 1.5 * out * np.tanh(aside / (1.5 * out))
-    out, aside = (steady(each, 0.02 * fps)[:, None] for each in (out, aside))
+    out, aside = (gaussian_filter_fitted_ends(each, 0.02 * fps)[:, None] for each in (out, aside))
     return limb[:, 0] + line * dot(middle, line)[:, None] + out * outward + aside * axis
 
 
@@ -106,13 +106,13 @@ def _relative(above: Floats, turn: Floats, most: float, sigma: float) -> Floats:
     own = quat.to_rotvec(quat.mul(quat.inv(above), turn))
     size = length(own)[:, None]
     believed = np.minimum(size, most) * (1 - smoothstep((size - 1.5 * most) / most))
-    return steady(own * believed / (size + TINY), sigma)
+    return gaussian_filter_fitted_ends(own * believed / (size + TINY), sigma)
 
 
 def _ankle(marks: Floats, side: int, shin: Floats, fps: float) -> Floats:
     """It bends and turns out, but does not roll."""
     ahead = quat.rotate(quat.inv(shin), marks[:, lm.TOES[side]] - marks[:, lm.HEELS[side]])
-    x, y, z = steady(unit(ahead), 0.05 * fps).T
+    x, y, z = gaussian_filter_fitted_ends(unit(ahead), 0.05 * fps).T
     out = 0.6 * np.tanh(np.arctan2(x, np.maximum(z, 0.3)) / 0.6)
     down = np.clip(np.arctan2(-y, np.hypot(x, z)), -0.5, 0.9)
     return quat.mul(quat.about(Y, out), quat.about(X, down))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..motion.arrays import Bools, Floats, Ints, length, unit
-from ..motion.filters import closed, median, runs
+from ..motion.filters import close_gaps, median_filter, runs
 from ..words import stretches
 from . import landmarks as lm
 from .estimate import Estimate, Person
@@ -40,7 +40,7 @@ def steadied(person: Person, estimate: Estimate) -> Person:
         other[:, group] = rows[:, lm.MIRRORED[group]] * (1, 1, 1, 1, turned, 1)
         swapped = _swapped(rows * scale, other * scale, np.intersect1d(group, lm.LIMBS), estimate)
         rows[swapped] = other[swapped]
-    usual = median(rows, max(estimate.fps / 15, 1))
+    usual = median_filter(rows, max(estimate.fps / 15, 1))
     slips = length((rows - usual) * scale) > _SLIP
     slips[[0, -1]] = False
     rows[slips] = usual[slips]
@@ -78,7 +78,7 @@ def blind_spots(person: Person, estimate: Estimate) -> Iterator[str]:
     tall = np.ptp(person.pixels, axis=1).max(axis=1, keepdims=True)
     outside = inside < 0.1 * tall * (person.visible < 0.5)
     for name, marks in _PARTS.items():
-        cut = runs(closed(outside[:, marks].all(axis=1) & person.seen, 0.2 * fps))
+        cut = runs(close_gaps(outside[:, marks].all(axis=1) & person.seen, 0.2 * fps))
         if cut := [(a, b) for a, b in cut if b - a > min(_BRIDGED * fps, len(estimate) / 3)]:
             yield f"The {name} is cut off by the picture on frames {stretches(cut)}, and is a guess"
         elif (person.visible[person.seen][:, marks] < 0.4).mean() > 0.8:

@@ -8,7 +8,7 @@ import pytest
 import animatica
 from animatica import AnimaticaError, Skeleton
 from animatica.cleanup import Plan, repair
-from animatica.motion.denoise import denoised
+from animatica.motion.denoise import wiener_filter
 
 from ..support.clips import gap
 from .test_defects import WALK, WALKS, assert_only_named_changed, raised, turned
@@ -113,8 +113,8 @@ def test_smoothing_shifts_nothing_in_time_and_keeps_a_strike():
     time = np.arange(241) / 120 - 1
     strike = np.exp(-((time / 0.06) ** 2))[:, None, None] * [1.0, 0.5, 0.0]
     noisy = strike + np.random.default_rng(1).normal(0, 0.02, strike.shape)
-    smoothed = denoised(noisy, 120)
-    assert np.allclose(denoised(noisy[::-1], 120)[::-1], smoothed, atol=1e-9)
+    smoothed = wiener_filter(noisy, 120)
+    assert np.allclose(wiener_filter(noisy[::-1], 120)[::-1], smoothed, atol=1e-9)
     assert np.abs(smoothed - strike).mean() < 0.4 * np.abs(noisy - strike).mean()
     assert np.diff(smoothed, axis=0).max() == pytest.approx(np.diff(strike, axis=0).max(), rel=0.03)
 

@@ -4,7 +4,7 @@ import pytest
 from animatica import AnimaticaError, Clip, Skeleton, read, write
 from animatica.body.tree import rebuilt
 from animatica.motion import quat, rigid, space
-from animatica.motion.filters import smooth
+from animatica.motion.filters import gaussian_filter
 from animatica.motion.resample import resample
 from animatica.synthesis import example_walk
 
@@ -79,8 +79,8 @@ def test_sign_continuity():
 
 def test_smoothing_keeps_a_line_and_removes_a_tremble():
     line = np.linspace(0, 5, 50)
-    assert np.allclose(smooth(line, 3), line)
-    assert np.abs(smooth(line + (-1.0) ** np.arange(50), 3) - line)[10:-10].max() < 0.01
+    assert np.allclose(gaussian_filter(line, 3), line)
+    assert np.abs(gaussian_filter(line + (-1.0) ** np.arange(50), 3) - line)[10:-10].max() < 0.01
 
 
 def test_a_skeleton_keeps_its_roles_when_it_is_turned_or_refitted():

@@ -4,9 +4,9 @@ import pytest
 from animatica import AnimaticaError, Clip, Skeleton, read, retarget
 from animatica.body.figure import FIGURE
 from animatica.body.humanoid import Humanoid
-from animatica.body.travel import in_place
 from animatica.motion import quat, space
 from animatica.motion.axes import X, Y, Z
+from animatica.solve.root_motion import in_place
 from animatica.synthesis import example_walk
 
 from ..support import people

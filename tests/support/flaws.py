@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from animatica import Clip
-from animatica.body import ik
 from animatica.body.humanoid import Humanoid
 from animatica.body.legs import human_legs
 from animatica.motion import quat
 from animatica.motion.arrays import length, smoothstep, unit
 from animatica.motion.filters import runs
+from animatica.solve import ik
 
 from . import people
 
@@ -174,7 +174,7 @@ class Planter:
         inwards = unit((places[stop, 0] - places[stop, 2]) * (1, 0, 1))
         way = unit(inwards + 0.5 * self._direction((1, 0, 1)))
         goals = places[:, 2] + shares[:, None] * way * metres
-        solved = ik.reach(rotations[:, limb], places, turns, goals, self.legs.hinges[leg])
+        solved = ik.two_bone_ik(rotations[:, limb], places, turns, goals, self.legs.hinges[leg])
         rotations[:, limb] = np.where(shares[:, None, None] > 0, solved, rotations[:, limb])
         return Flaw(self.clip.replace(rotations=rotations), "foot_slide", [limb[2]], start, stop)
 

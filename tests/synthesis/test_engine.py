@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from animatica import AnimaticaError, Progress, generate, read
 from animatica.body.actor import Actor
-from animatica.body.contacts import Footing
-from animatica.body.travel import in_place
 from animatica.motion import quat
 from animatica.motion.resample import resample
+from animatica.solve.contacts import Footing
+from animatica.solve.root_motion import in_place
 from animatica.synthesis import engine, example_walk
 
 from ..support import takes

@@ -12,7 +12,7 @@ from .t_pose import hinge
 _WRUNG = np.radians(60)  # no spine stays twisted this far at each of two joints
 
 
-def is_wrung(clip: Clip, body: Humanoid) -> bool:
+def has_unreliable_twist(clip: Clip, body: Humanoid) -> bool:
     """Whether the twist of bones is arbitrary, as in motion that was fitted to positions only."""
     line = body.between("hips", body.chest)
     turns = quat.mul(clip[:: len(clip) // 30 + 1].world(line)[1], quat.inv(body.t_pose[line]))

@@ -8,7 +8,7 @@ import numpy as np
 from ...motion import Clip
 from ...motion.arrays import Floats, length, unit
 from ...motion.filters import runs
-from ...motion.gaps import filled
+from ...motion.gaps import fill_gaps
 from ..defects import VISIBLE
 from ..steps import step
 from ..subject import Subject
@@ -134,5 +134,5 @@ def _size(curves: Curves, channel: int, start: int, stop: int) -> float:
     frames = np.array([start, (start + stop) // 2, stop - 1])
     around = np.arange(max(start - 4, 0), min(stop + 4, len(curves.values)))
     known = (around < start) | (around >= stop)
-    guess = filled(curves.values[around, channel, None], known)[frames - around[0], 0]
+    guess = fill_gaps(curves.values[around, channel, None], known)[frames - around[0], 0]
     return float(curves.shifts(frames, np.full(len(frames), channel), guess).max())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...motion.arrays import Bools, length
-from ...motion.filters import closed, runs
+from ...motion.filters import close_gaps, runs
 from ..defects import VISIBLE
 from ..ground import Ground, floor_near
 from ..steps import Step, step
@@ -42,7 +42,7 @@ def find_level(ground: Ground, floor: float | None) -> list[Finding]:
 def find_floating(ground: Ground) -> list[Finding]:
     fps, support, visible = ground.clip.fps, ground.support, VISIBLE["floor_gap"]
     findings, feet = [], tuple(ground.legs.joints[:, 2].tolist())
-    for start, stop in runs(closed(support > 0.6 * visible, 0.05 * fps)):
+    for start, stop in runs(close_gaps(support > 0.6 * visible, 0.05 * fps)):
         standing = ground.supported[start:stop] & ground.still[start:stop].any(axis=1)
         heights = support[start:stop][standing]
         if (heights > visible).sum() < _LASTING * fps or heights.max() > _TERRAIN:
@@ -84,7 +84,7 @@ def find_sinking(ground: Ground, subject: Subject) -> list[Finding]:
 
 def _sunk(ground: Ground, under: Bools) -> Bools:
     """The frames of a run's flights belong to the sunken steps on either side."""
-    return under | (closed(under, _BETWEEN * ground.clip.fps) & ~ground.supported)
+    return under | (close_gaps(under, _BETWEEN * ground.clip.fps) & ~ground.supported)
 
 
 def _grounding(ground: Ground, start: int, stop: int) -> Step:

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from ...motion.arrays import Floats, dot, length, unit
-from ...motion.filters import closed, median, runs, widen
+from ...motion.filters import close_gaps, dilate, median_filter, runs
 from ..defects import VISIBLE
 from .curves import Curves
 from .findings import Finding, merged
@@ -47,14 +47,14 @@ def _noisy(curves: Curves, lag: int) -> Iterator[tuple[int, slice, float]]:
     steady = float(np.clip(_STEADY * curves.clip.fps, 6, 12 * lag))
     noise = _noise(curves.values.astype(np.float32), lag)
     loud = np.flatnonzero((noise > visible).sum(axis=0) >= 4)
-    levels = median(noise[:, loud], steady)
+    levels = median_filter(noise[:, loud], steady)
     always = _ALWAYS * curves.subject.levers[curves.joints[loud]] / curves.subject.size
     always = np.clip(always * min(lag, 2), visible, 3 * visible)
     whole = len(curves.clip) == len(curves.subject.take)  # a part cannot tell what is usual
     limits = np.clip(_USUAL * np.median(levels, axis=0) * whole, visible, always)
     for channel, level, limit in zip(loud.tolist(), levels.T, limits, strict=True):
-        edge = np.maximum(0.7 * limit, 0.3 * widen(level, 4 * steady))
-        for start, stop in runs(closed(level > edge, 2 * steady)):
+        edge = np.maximum(0.7 * limit, 0.3 * dilate(level, 4 * steady))
+        for start, stop in runs(close_gaps(level > edge, 2 * steady)):
             size = float(np.median(noise[start:stop, channel]))
             lasts = stop - start >= min(2 * steady, len(level))
             if size > limit and lasts and _reverses(curves.values[start:stop, channel], lag):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...body.ik import bends
 from ...motion import Clip
 from ...motion.arrays import length
-from ...motion.filters import closed, runs
+from ...motion.filters import close_gaps, runs
+from ...solve.ik import bends
 from ..defects import VISIBLE
 from ..steps import step
 from ..subject import Subject
@@ -48,7 +48,7 @@ def find_backward_limbs(clip: Clip, subject: Subject) -> list[Finding]:
     places, turns = clip.world(limbs)
     angles, findings = -bends(places, turns[:, :, 0], axes), []
     for limb, backward in zip(limbs.tolist(), angles.T, strict=True):
-        for start, stop in runs(closed(backward > 0.3 * _BACKWARD, 2)):
+        for start, stop in runs(close_gaps(backward > 0.3 * _BACKWARD, 2)):
             worst = float(backward[start:stop].max())
             if worst > _BACKWARD and (backward[start:stop] > 0.6 * _BACKWARD).sum() > 2:
                 ways = [

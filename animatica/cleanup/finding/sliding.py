@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...body.contacts import STILL, stances
-from ...body.planting import FADE
-from ...body.travel import ground_path
 from ...motion.arrays import TINY, Floats, cross, dot, length, unit
-from ...motion.filters import closed, median, rate, runs, smooth, widen
+from ...motion.filters import close_gaps, derivative, dilate, gaussian_filter, median_filter, runs
+from ...solve.contacts import STILL, stances
+from ...solve.foot_lock import FADE
+from ...solve.root_motion import ground_path
 from ..defects import VISIBLE
 from ..ground import Ground
 from ..steps import Step, step
@@ -31,17 +31,19 @@ def drift(ground: Ground) -> Floats:
     frames = frames[flattest <= max(np.quantile(flattest, 0.5), STILL)] if len(frames) else frames
     if len(frames) < 3:
         return np.zeros((len(speeds), 3))
-    steady = median(ground.slip[frames, speeds[frames].argmin(axis=1)], 0.4 * ground.clip.fps)
+    steady = median_filter(
+        ground.slip[frames, speeds[frames].argmin(axis=1)], 0.4 * ground.clip.fps
+    )
     return np.stack([np.interp(np.arange(len(speeds)), frames, axis) for axis in steady.T], axis=1)
 
 
 def find_drift(ground: Ground) -> list[Finding]:
     clip, velocities, findings = ground.clip, drift(ground), []
-    pace = (rate(ground_path(clip), clip.fps) - ground.belt) / ground.legs.size
+    pace = (derivative(ground_path(clip), clip.fps) - ground.belt) / ground.legs.size
     creep = np.clip(dot(velocities, pace) / (dot(pace, pace) + TINY), -_CREEP, _CREEP)
     beyond = length(velocities - creep[:, None] * pace)
-    least = np.maximum(_DRIFT + 0.01 * length(pace), 0.3 * widen(beyond, _LASTING * clip.fps))
-    for start, stop in runs(closed(beyond > least, 0.5 * clip.fps)):
+    least = np.maximum(_DRIFT + 0.01 * length(pace), 0.3 * dilate(beyond, _LASTING * clip.fps))
+    for start, stop in runs(close_gaps(beyond > least, 0.5 * clip.fps)):
         own = velocities[start:stop]
         size = float(length(own.sum(axis=0))) / clip.fps
         straight = size * clip.fps > 0.85 * length(own).sum()
@@ -99,11 +101,11 @@ def find_slides(ground: Ground) -> list[Finding]:
     clip, legs = ground.clip, ground.legs
     every = stances(ground.down)
     along = unit(ground.soles[:, :, -1] - ground.soles[:, :, 0])
-    swivels, slides = cross(along, rate(along, 1.0))[..., 1], []
+    swivels, slides = cross(along, derivative(along, 1.0))[..., 1], []
     for leg, start, stop in every:
         slip = ground.slip[start:stop, leg]
-        moving = length(smooth(slip, 0.03 * clip.fps)) > _SLIP
-        for first, last in runs(closed(moving, 0.1 * clip.fps)):
+        moving = length(gaussian_filter(slip, 0.03 * clip.fps)) > _SLIP
+        for first, last in runs(close_gaps(moving, 0.1 * clip.fps)):
             # A foot that wobbles and comes back has not slid.
             way = np.cumsum(slip[first:last], axis=0) / clip.fps
             size = float(min(length(np.ptp(way, axis=0)), 1.5 * length(way[-1])))

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...motion import Clip, quat
 from ...motion.arrays import TINY, Floats, dot, length, smoothstep, unit
-from ...motion.denoise import denoised
-from ...motion.gaps import filled
+from ...motion.denoise import wiener_filter
+from ...motion.gaps import fill_gaps
 from .job import Job
 
 Change = Callable[[Floats], Floats]
@@ -23,7 +23,7 @@ def interpolate(job: Job, part: str = "both", space: str = "local") -> Clip:
 
     def fill(values: Floats) -> Floats:
         others = np.delete(values, np.s_[job.start : job.stop], axis=0)
-        values[around] = filled(values[around], known)
+        values[around] = fill_gaps(values[around], known)
         if job.stop - job.start > 3:  # a long guess goes hardly farther than the joint is seen to
             own, slack = values[job.start : job.stop], 0.1 * np.ptp(others, axis=0) + TINY
             within = np.clip(own, others.min(axis=0), others.max(axis=0))
@@ -47,7 +47,7 @@ def smooth(
     noisy = slice(job.start + edge, job.stop - edge)
 
     def change(values: Floats) -> Floats:
-        return values + (denoised(values, job.clip.fps, strength, noisy) - values) * weights
+        return values + (wiener_filter(values, job.clip.fps, strength, noisy) - values) * weights
 
     return _edited(job, part, space, lambda turns: change(quat.continuous(turns)), change)
 

@@ -4,14 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from ...body import ik
-from ...body.contacts import NEAR_FLOOR, STILL, stances
-from ...body.planting import pivot_steps, plant
 from ...motion import Clip, quat
 from ...motion.arrays import Bools, Floats, length, smoothstep
 from ...motion.axes import Y
-from ...motion.cycles import as_cycle
-from ...motion.filters import bridge, closed, cover, smooth, widen
+from ...motion.filters import close_gaps, dilate, envelope, fade_offset, gaussian_filter
+from ...motion.loops import as_cycle
+from ...solve import ik
+from ...solve.contacts import NEAR_FLOOR, STILL, stances
+from ...solve.foot_lock import pivot_steps, plant
 from ..ground import Ground
 from ..subject import Subject
 from .job import Job
@@ -94,13 +94,13 @@ def _locked(
     sunk = np.maximum(after - np.maximum(before, 0.0) - _GIVE / 2, 0.0) * carry
     if not sunk.any():
         return locked
-    raised = locked.root_positions + cover(sunk * legs.size, 0.15 * fps)[:, None] * Y
+    raised = locked.root_positions + envelope(sunk * legs.size, 0.15 * fps)[:, None] * Y
     return planted(locked.replace(root_positions=raised), carry=False)
 
 
 def _widened(ground: Ground, leeway: Floats) -> Bools:
     """The stances, with the moments before and after in which the foot is all but at rest."""
-    near = widen(ground.down, ground.clip.fps / 30) & (ground.clearance < NEAR_FLOOR)
+    near = dilate(ground.down, ground.clip.fps / 30) & (ground.clearance < NEAR_FLOOR)
     return ground.down | (near & (length(ground.slip) < leeway + 2 * STILL))
 
 
@@ -109,14 +109,16 @@ def _lying(ground: Ground) -> Bools:
     slow = length(ground.velocities).min(axis=2) < 1.2 * STILL
     resting = slow & ~ground.upright & (ground.clearance < NEAR_FLOOR)
     fps = ground.clip.fps
-    return np.stack([~closed(~closed(foot, 0.1 * fps), 0.15 * fps) for foot in resting.T], axis=1)
+    return np.stack(
+        [~close_gaps(~close_gaps(foot, 0.1 * fps), 0.15 * fps) for foot in resting.T], axis=1
+    )
 
 
 def _pivots(ground: Ground) -> Bools:
     """Of the soles' points (T, L, P), those that a foot which is not at rest turns about."""
     steady = 0.04 * ground.clip.fps
     speeds = length(ground.velocities - ground.slip[:, :, None])
-    costs = smooth(speeds + ground.soles[..., 1] * _LOWER, steady)
+    costs = gaussian_filter(speeds + ground.soles[..., 1] * _LOWER, steady)
     heel, ball = (half.min(axis=2, keepdims=True) for half in np.split(costs, 2, axis=2))
     halves = np.concatenate([heel < ball, ball <= heel], axis=2)
     return np.repeat(halves, costs.shape[2] // 2, axis=2)
@@ -127,7 +129,7 @@ def _leeway(ground: Ground, doubt: float) -> Floats:
     slips = np.zeros(ground.down.shape)
     for leg, start, stop in stances(ground.down):
         slips[start:stop, leg] = np.median(length(ground.slip[start:stop, leg]))
-    return 1.3 * STILL + doubt * widen(slips, ground.clip.fps / 15)
+    return 1.3 * STILL + doubt * dilate(slips, ground.clip.fps / 15)
 
 
 def _steadied(ground: Ground, down: Bools, leeway: Floats) -> tuple[Clip, Bools]:
@@ -135,7 +137,7 @@ def _steadied(ground: Ground, down: Bools, leeway: Floats) -> tuple[Clip, Bools]
     clip, ankles = ground.clip, ground.legs.joints[:, 2]
     turns = clip.world(ankles)[1]
     flat = down & (ground.turning < leeway)
-    flat = down & np.stack([closed(foot, 0.07 * clip.fps) for foot in flat.T], axis=1)
+    flat = down & np.stack([close_gaps(foot, 0.07 * clip.fps) for foot in flat.T], axis=1)
     changes = np.zeros((*down.shape, 3))
     for leg, start, stop in stances(flat):
         own = turns[start:stop, leg]
@@ -144,7 +146,7 @@ def _steadied(ground: Ground, down: Bools, leeway: Floats) -> tuple[Clip, Bools]
             length(changes[start:stop, leg]).max() < _WOBBLE * leeway[start, leg]
         )
     for leg, known in enumerate(flat.T):
-        changes[:, leg] = bridge(changes[:, leg], known, 0.2 * clip.fps)
+        changes[:, leg] = fade_offset(changes[:, leg], known, 0.2 * clip.fps)
     rotations = clip.rotations.copy()
     rotations[:, ankles] = ik.turned(rotations[:, ankles], turns, quat.from_rotvec(changes))
     return clip.replace(rotations=rotations), flat

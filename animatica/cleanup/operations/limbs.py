@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...body import ik
 from ...errors import AnimaticaError
 from ...motion import Clip, quat
 from ...motion.arrays import Ints, cross, dot, unit
 from ...motion.axes import Y
-from ...motion.filters import cover
+from ...motion.filters import envelope
+from ...solve import ik
 from .job import Job
 
 
@@ -27,10 +27,10 @@ def lift_limbs(job: Job, floor: float | None = None, fade: int = 3) -> Clip:
     chosen = named_limbs(job, limbs)
     limbs, (joints, depths) = limbs[chosen], ground.depths(job.subject.frame)
     depths = np.maximum(depths[:, [joints.tolist().index(tip) for tip in limbs[:, 2]]], 0.0)
-    rises = cover(depths, 0.04 * clip.fps) * job.fading(fade)[:, None] * ground.legs.size
+    rises = envelope(depths, 0.04 * clip.fps) * job.fading(fade)[:, None] * ground.legs.size
     places, turns = clip.world(limbs)
     goals, rotations = places[:, :, 2] + rises[..., None] * Y, clip.rotations.copy()
-    rotations[:, limbs] = ik.reach(rotations[:, limbs], places, turns, goals, hinges[chosen])
+    rotations[:, limbs] = ik.two_bone_ik(rotations[:, limbs], places, turns, goals, hinges[chosen])
     return clip.replace(rotations=rotations)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...motion import Clip
 from ...motion.axes import Y
-from ...motion.filters import cover, median, smooth
+from ...motion.filters import envelope, gaussian_filter, median_filter
 from ..finding.sliding import drift
 from .job import Job
 
@@ -22,7 +22,9 @@ def stop_drift(job: Job, until: int | None = None, floor: float | None = None) -
     ground, fps = job.ground(floor), job.clip.fps
     frames = np.arange(len(job.clip))
     drifts = (frames > job.start) & (frames <= (job.stop if until is None else until))
-    velocities = smooth(drift(ground) * drifts[:, None], 0.1 * fps) * (frames >= job.start)[:, None]
+    velocities = (
+        gaussian_filter(drift(ground) * drifts[:, None], 0.1 * fps) * (frames >= job.start)[:, None]
+    )
     shift = -np.cumsum(velocities, axis=0) * ground.legs.size / fps
     return job.shifted(
         shift * np.where(frames < job.stop - fps / 2, 1.0, job.fading(round(fps / 2)))[:, None]
@@ -35,9 +37,9 @@ def ground_body(job: Job, floor: float | None = None, fade: int = 3) -> Clip:
     frames, standing = np.arange(len(job.clip)), np.flatnonzero(ground.supported)
     shift = np.zeros(len(frames))
     if len(standing):
-        heights = median(ground.support[standing], 0.1 * fps)
-        shift = -smooth(np.interp(frames, standing, heights), 0.04 * fps)
-        shift *= smooth(ground.stands.any(axis=1) * 1.0, 0.1 * fps)
+        heights = median_filter(ground.support[standing], 0.1 * fps)
+        shift = -gaussian_filter(np.interp(frames, standing, heights), 0.04 * fps)
+        shift *= gaussian_filter(ground.stands.any(axis=1) * 1.0, 0.1 * fps)
     left = ground.depths(job.subject.frame)[1].max(axis=1) - shift
-    shift += cover(np.maximum(left - _GRAZE, 0.0), 0.1 * fps)
+    shift += envelope(np.maximum(left - _GRAZE, 0.0), 0.1 * fps)
     return job.shifted((shift * job.fading(fade) * ground.legs.size)[:, None] * Y)

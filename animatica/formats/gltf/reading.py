@@ -10,7 +10,6 @@ import numpy as np
 from ...body.bones import Bones
 from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import merged
-from ...body.rest_pose import with_true_rest_pose
 from ...body.tree import at_rest, body_clip, rebuilt
 from ...errors import AnimaticaError, NoMotion
 from ...files import read_bytes, record_inputs
@@ -19,6 +18,7 @@ from ...motion import Clip, Skeleton, matrices, quat, space
 from ...motion.arrays import Floats
 from ...motion.clip import checked_rate
 from ...motion.scaling import full_size_note
+from ...solve.rest_pose import with_true_rest_pose
 from ...words import listed
 from .. import json_fields as js
 from ..options import ReadOptions

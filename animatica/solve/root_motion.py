@@ -5,7 +5,7 @@ import numpy as np
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, dot
 from ..motion.axes import GROUND, Y
-from ..motion.filters import smooth
+from ..motion.filters import gaussian_filter
 
 TRAVEL = ("hips", "root", "object", "in_place")  # what can carry it on a rig
 
@@ -14,7 +14,7 @@ _SWAY = 0.25  # seconds: anything quicker is the body's own movement, not travel
 
 def ground_path(clip: Clip) -> Floats:
     """Where the root is over the ground (T, 3), smoothed, at height 0."""
-    return smooth(clip.root_positions * GROUND, _SWAY * clip.fps)
+    return gaussian_filter(clip.root_positions * GROUND, _SWAY * clip.fps)
 
 
 def heading_change(clip: Clip) -> Floats:
@@ -25,7 +25,7 @@ def heading_change(clip: Clip) -> Floats:
     upright = dot(quat.rotate(since, Y), Y) > -0.5
     frames = np.arange(len(clip))
     turned = np.interp(frames, frames[upright], np.unwrap(quat.twist(since[upright], Y)))
-    turned = smooth(turned, _SWAY * clip.fps)
+    turned = gaussian_filter(turned, _SWAY * clip.fps)
     return turned - turned[0]
 
 

@@ -39,7 +39,7 @@ def bends(places: Floats, turn: Floats, hinge: Floats) -> Floats:
     return np.arctan2(length(plane), dot(unit(upper), unit(lower))) * share * np.abs(share)
 
 
-def reach(
+def two_bone_ik(
     rotations: Floats,
     places: Floats,
     turns: Floats,

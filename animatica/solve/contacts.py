@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..body.legs import Legs
 from ..motion import Clip
 from ..motion.arrays import Bools, Floats, length
 from ..motion.axes import GROUND, Y
-from ..motion.filters import rate, runs, smooth
-from .legs import Legs
+from ..motion.filters import derivative, gaussian_filter, runs
 
 # For a person, in metres and seconds.
 STILL = 0.15  # Kimodo's limit for the speed of a planted joint
@@ -40,7 +40,9 @@ class Footing:
         soles, size = legs.soles(clip), legs.size
         belt = _belt(clip, soles, size)
         soles = soles - belt * (np.arange(len(clip)) / clip.fps)[:, None, None, None]
-        speeds = length(rate(smooth(soles, clip.fps / 100), clip.fps)) / max(size, min(2 * size, 1))
+        speeds = length(derivative(gaussian_filter(soles, clip.fps / 100), clip.fps)) / max(
+            size, min(2 * size, 1)
+        )
         hips = clip.positions(legs.joints[:, 0])[..., 1]
         floor = _floor(soles[..., 1], hips, speeds < STILL, legs)
         soles = soles - floor * Y
@@ -73,7 +75,7 @@ def _belt(clip: Clip, soles: Floats, size: float) -> Floats:
     """In a walk on the spot, whichever foot is down moves back at one pace, and the body stays."""
     heights = soles[..., 1]
     down = heights < np.quantile(heights.min(axis=(1, 2)), 0.2) + 0.015 * size
-    velocities = rate(soles * GROUND, clip.fps)[down]
+    velocities = derivative(soles * GROUND, clip.fps)[down]
     belt = np.median(velocities, axis=0)
     pace = float(length(belt))
     travel = length((clip.root_positions[-1] - clip.root_positions[0]) * GROUND) * clip.fps

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..body.legs import Legs
 from ..motion import Clip
 from ..motion.arrays import TINY, Bools, Floats, length
 from ..motion.axes import GROUND, Y
-from ..motion.filters import bridge, cover, smooth
+from ..motion.filters import envelope, fade_offset, gaussian_filter
 from . import ik
 from .contacts import stances
-from .legs import Legs
 
 FADE = 0.3  # seconds over which a correction dies away
 # Of its bend, a knee gives up no more: near straight it would snap. Less, if the body can help.
@@ -36,10 +36,10 @@ def plant(
     """
     levers = legs.levers(clip.world(legs.joints[:, 2])[1])
     steps = (0.0 if slides is None else slides) - pivot_steps(levers, held)
-    return hold(clip, legs, held.any(axis=2), steps, heights, **options)
+    return lock_feet(clip, legs, held.any(axis=2), steps, heights, **options)
 
 
-def hold(
+def lock_feet(
     clip: Clip,
     legs: Legs,
     down: Bools,
@@ -92,7 +92,7 @@ def hold(
         stiffness = 1 / np.sqrt(1.005 - (spans / (ik.spans(places) + TINY)) ** 2)
         shift[:, 1] = _shared(room(spans), levelled * stiffness, fade, 0.03 * clip.fps) * (1 - firm)
         short = np.where(down & levelled, shift[:, 1:2] - room(farthest), 0.0).max(axis=1)
-        shift[:, 1] -= cover(np.clip(short, 0.0, 0.2 * legs.length), 0.1 * clip.fps)
+        shift[:, 1] -= envelope(np.clip(short, 0.0, 0.2 * legs.length), 0.1 * clip.fps)
 
     rises = _bridged(rises - shift[:, 1:2], levelled, fade)
     rises = np.maximum(rises, floor - lowest - shift[:, 1:2])
@@ -102,7 +102,7 @@ def hold(
     goals = places[:, :, 0] + goals / over[..., None]
     rotations = clip.rotations.copy()
     moved = length(goals - ankles) > 1e-9
-    solved = ik.reach(rotations[:, legs.joints], places, turns, goals, legs.hinges, slack)
+    solved = ik.two_bone_ik(rotations[:, legs.joints], places, turns, goals, legs.hinges, slack)
     rotations[:, legs.joints] = np.where(moved[..., None, None], solved, rotations[:, legs.joints])
     return clip.replace(rotations=rotations, root_positions=clip.root_positions + shift)
 
@@ -126,13 +126,15 @@ def _misses(path: Floats, ankles: Floats, weights: Floats) -> Floats:
 
 
 def _bridged(values: Floats, known: Bools, fade: float) -> Floats:
-    return np.stack([bridge(values[:, n], known[:, n], fade) for n in range(known.shape[1])], 1)
+    return np.stack(
+        [fade_offset(values[:, n], known[:, n], fade) for n in range(known.shape[1])], 1
+    )
 
 
 def _shared(wishes: Floats, weights: Floats, fade: float, sigma: float) -> Floats:
     """One smooth curve from what each leg wishes for (T, L, ...), where it has a say (T, L)."""
     spread = (*weights.shape, *[1] * (wishes.ndim - 2))
-    say = np.maximum(smooth(weights, sigma), 0.0) * (weights > 0)
+    say = np.maximum(gaussian_filter(weights, sigma), 0.0) * (weights > 0)
     total = np.maximum(say.sum(axis=1, keepdims=True), TINY)
     mean = (wishes * (say / total).reshape(spread)).sum(axis=1)
-    return smooth(bridge(mean, weights.any(axis=1), 3 * fade, coast=0.1), sigma)
+    return gaussian_filter(fade_offset(mean, weights.any(axis=1), 3 * fade, coast=0.1), sigma)

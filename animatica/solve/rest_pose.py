@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from ..body.humanoid import Humanoid
+from ..body.humanoid.roles import ARM, LEG, SIDES
+from ..body.humanoid.t_pose import t_pose
+from ..body.legs import human_legs
 from ..motion import Clip, Skeleton, kinematics, quat
 from ..motion.arrays import Floats, length, unit
 from ..motion.axes import Y
+from ..notes import warning
 from .contacts import Footing
-from .humanoid import Humanoid
-from .humanoid.roles import ARM, LEG, SIDES
-from .humanoid.t_pose import t_pose
-from .legs import human_legs
 
 # What a rigger's pose stays within. Lengths are shares of the leg.
 _MOST_ASYMMETRY = 0.08  # scanned bodies such as SMPL's reach half of this
@@ -40,7 +41,10 @@ def with_true_rest_pose(clip: Clip, zero_pose: Floats) -> Clip:
     legs = human_legs(Humanoid(posed.skeleton, person.roles, None))
     sole = np.clip(Footing.of(posed, legs).floor, 0.0, legs.padding[1])
     return posed.replace(skeleton=posed.skeleton.shifted(sole * Y)).noting(
-        "The file has no rest pose, so a T-pose was worked out from the motion"
+        warning(
+            "rest_pose_estimated",
+            "The file has no rest pose, so a T-pose was worked out from the motion",
+        )
     )
 
 
