@@ -1,11 +1,12 @@
-"""What a body stands on: limbs of three joints, each with points that touch the ground."""
+"""The legs of a humanoid or an animal: three joints each, and sole points that touch the ground."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import Floats, Ints, cross, length, unit
+from ..motion.arrays import Bools, Floats, Ints, cross, length, unit
 from ..motion.axes import GROUND, X, Y, Z
 from .humanoid import Humanoid
 from .humanoid.pointing import has_unreliable_twist
@@ -13,22 +14,26 @@ from .humanoid.roles import LEG, SIDES
 from .standard import G1, order_in
 from .standard.g1 import SOLE, SOLE_RADIUS
 
-HUMAN_LEG = 0.85  # metres: distances and speeds in this package are for legs this long
-# How high a person's joints usually are, and at most, as shares of the leg.
-_ANKLE, _BALL = (0.095, 0.125), (0.05, 0.06)
+HUMAN_LEG = 0.85  # m: thresholds "for a person" are for legs this long
+
+# A standing person's proportions, in leg lengths.
+_USUAL_ANKLE_HEIGHT, _HIGHEST_ANKLE = 0.095, 0.125
+_USUAL_BALL_HEIGHT, _HIGHEST_BALL = 0.05, 0.06
+_ANKLE_TO_BALL = 0.15  # forwards, for a foot that has no toe joint
 
 
 @dataclass(frozen=True, eq=False)
 class Legs:
-    """L legs. The first half of a sole's P points are its heel, the others its ball.
+    """L legs, each with P sole points: the first half under its heel, the rest under its ball.
 
-    joints   (L, 3) hip, knee and ankle
-    toes     (L,) the joint at the ball; the ankle if there is none
-    hinges   (L, 3) the knee's axis in the hip's frame
-    sole     (L, P, 3) points in the ankle's frame
-    heights  (L, P) of those points over the floor when the foot stands flat
-    ground   the height of the floor under the rest pose
-    padding  how much higher those points usually are, and at most, if the rest pose does not say
+    joints      (L, 3) hip, knee and ankle
+    toes        (L,) the joint at the ball; the ankle if there is none
+    hinges      (L, 3) the knee's axis in the hip's frame
+    sole        (L, P, 3) the sole points in the ankle's frame. They lie inside the foot
+    heights     (L, P) of those points over the floor when the foot stands flat
+    length      of thigh and shin together, in metres
+    rest_floor  the height of the floor under the rest pose
+    padding     if the rest pose does not show `heights`: the usual and the most to add to them
     """
 
     joints: Ints
@@ -37,110 +42,131 @@ class Legs:
     sole: Floats
     heights: Floats
     length: float
-    ground: float = 0.0
+    rest_floor: float = 0.0
     padding: tuple[float, float] = (0.0, 0.0)
 
     def __len__(self) -> int:
         return len(self.joints)
 
     @property
+    def ankles(self) -> Ints:
+        return self.joints[:, 2]
+
+    @property
     def size(self) -> float:
-        """1 for a person."""
+        """The legs' length relative to a person's."""
         return self.length / HUMAN_LEG
 
-    def levers(self, turns: Floats) -> Floats:
-        """From ankles that have turns (T, L, 4) to the ground under their soles (T, L, P, 3)."""
-        return quat.rotate(turns[:, :, None], self.sole) - self.heights[..., None] * Y
+    @property
+    def has_heel(self) -> Bools:
+        """Whether each foot (L,) has a heel apart from its ball. A paw is a single point."""
+        return length(self.sole[:, 0] - self.sole[:, -1]) > 0
+
+    def sole_offsets(self, rotations: Floats) -> Floats:
+        """From each ankle to the underside of its sole points (T, L, P, 3), in world axes.
+
+        `rotations` (T, L, 4) are the ankles' in the world.
+        """
+        return quat.rotate(rotations[:, :, None], self.sole) - self.heights[..., None] * Y
 
     def soles(self, clip: Clip) -> Floats:
-        """The soles' points in the world (T, L, P, 3), each lowered by its height."""
-        ankles, turns = clip.world(self.joints[:, 2])
-        return ankles[:, :, None] + self.levers(turns)
+        """The world positions (T, L, P, 3) of the underside of each sole point."""
+        positions, rotations = clip.world(self.ankles)
+        return positions[:, :, None] + self.sole_offsets(rotations)
+
+    def sole_flags(self, heels: Bools, balls: Bools) -> Bools:
+        """A flag for each sole point (T, L, P), from one for each heel and each ball (T, L)."""
+        return np.repeat(np.stack([heels, balls], axis=2), self.sole.shape[1] // 2, axis=2)
+
+
+def heel_and_ball(per_point: NDArray) -> list[NDArray]:
+    """Values for each sole point (T, L, P, ...) split into those of the heel and of the ball."""
+    return np.split(per_point, 2, axis=2)
 
 
 def legs_of(clip: Clip, person: Humanoid | None) -> Legs | None:
+    """The legs of a clip's humanoid, or if it has none, of its animal; None if there are no legs."""
     if person is None:
         return animal_legs(clip.skeleton)
     legs = human_legs(person)
-    # Where bones twist freely, only a knee's own bend tells its axis.
-    return replace(legs, hinges=0 * legs.hinges) if has_unreliable_twist(clip, person) else legs
+    if has_unreliable_twist(clip, person):  # then only a knee's own bend tells its axis
+        return replace(legs, hinges=np.zeros_like(legs.hinges))
+    return legs
 
 
 def human_legs(person: Humanoid) -> Legs:
-    joints, rest, posed = person.limbs(LEG), person.skeleton.rest_positions, person.t_positions
-    ankles, size = joints[:, 2], person.leg_length
-    toes = np.array(
-        [person.roles.get(f"{side}Toes", person.roles[f"{side}Foot"]) for side in SIDES]
-    )
+    """A humanoid's left and right leg, with the soles that its rest pose implies."""
+    joints, hinges, leg = person.limbs(LEG), person.hinges(LEG), person.leg_length
+    ankles, roles = joints[:, 2], person.roles
+    toes = np.array([roles.get(f"{side}Toes", roles[f"{side}Foot"]) for side in SIDES])
     if order_in(person.skeleton, G1):
-        return Legs(
-            joints,
-            toes,
-            person.hinges(LEG),
-            np.array([SOLE] * 2),
-            np.full((2, 4), SOLE_RADIUS),
-            size,
-        )
-    balls = np.where((toes == ankles)[:, None], 0.15 * size * Z, posed[toes] - posed[ankles])
+        return Legs(joints, toes, hinges, np.array([SOLE] * 2), np.full((2, 4), SOLE_RADIUS), leg)
+    to_toes = person.t_positions[toes] - person.t_positions[ankles]
+    to_balls = np.where((toes == ankles)[:, None], _ANKLE_TO_BALL * leg * Z, to_toes)
+    to_ankle_frame = quat.inv(person.t_pose[ankles])
+    sole = np.stack([np.zeros((2, 3)), quat.rotate(to_ankle_frame, to_balls)], axis=1)
 
-    # The rest pose tells how high the ball is, if it stands on the floor with its feet flat.
-    back = quat.inv(person.t_pose[ankles])
-    flat = person.stands and quat.rotate(back, Y)[:, 1].min() > 0.99
-    lowest = min(rest[person.skeleton.below(ankle), 1].min() for ankle in ankles)
-    floor = 0.0 if -0.01 * size < lowest < 0.3 * size else lowest
-    ball_heights = np.maximum(rest[toes, 1] - floor, 0.0) * flat
-    heights = np.column_stack([ball_heights - balls[:, 1], ball_heights])
-    sole = np.stack([0 * balls, quat.rotate(back, balls)], axis=1)
-    usual, most = _BALL if (toes != ankles).all() else _ANKLE
-    usual = min(usual, max(_ANKLE[0] - heights[:, 0].mean() / size, 0.0))
-    most = min(most, max(_ANKLE[1] - heights[:, 0].mean() / size, 0.0)) if flat else most
-    known = ball_heights.min() > 0.002 * size
-    padding = (0.0, 0.0) if known else (usual * size, most * size)
-    return Legs(joints, toes, person.hinges(LEG), sole, heights, size, floor * flat, padding)
+    # The rest pose shows how high the balls are, if it stands on the floor with its feet flat.
+    stands_flat = person.stands and quat.rotate(to_ankle_frame, Y)[:, 1].min() > 0.99
+    floor, ball_heights = 0.0, np.zeros(2)
+    if stands_flat:
+        rest = person.skeleton.rest_positions
+        lowest = min(rest[person.skeleton.below(ankle), 1].min() for ankle in ankles)
+        floor = 0.0 if -0.01 * leg < lowest < 0.3 * leg else lowest
+        ball_heights = np.maximum(rest[toes, 1] - floor, 0.0)
+    heights = np.column_stack([ball_heights - to_balls[:, 1], ball_heights])
+    if ball_heights.min() > 0.002 * leg:
+        return Legs(joints, toes, hinges, sole, heights, leg, floor)
+
+    # Its lowest joints are on the floor itself, so the thickness of the sole is unknown.
+    usual, most = _USUAL_ANKLE_HEIGHT, _HIGHEST_ANKLE
+    if (toes != ankles).all():
+        usual, most = _USUAL_BALL_HEIGHT, _HIGHEST_BALL
+    ankle_height = heights[:, 0].mean() / leg
+    usual = min(usual, max(_USUAL_ANKLE_HEIGHT - ankle_height, 0.0))
+    if stands_flat:
+        most = min(most, max(_HIGHEST_ANKLE - ankle_height, 0.0))
+    return Legs(joints, toes, hinges, sole, heights, leg, floor, (usual * leg, most * leg))
 
 
 def animal_legs(skeleton: Skeleton) -> Legs | None:
-    """Unbranched limbs that stand on the rest pose's lowest level, from well above it."""
-    rest, tall = skeleton.rest_positions, float(np.ptp(skeleton.rest_positions[:, 1]))
-    floor = min(rest[:, 1].min(), 0.0) if rest[:, 1].min() < 0.2 * tall else rest[:, 1].min()
-    low = rest[:, 1] < rest[:, 1].min() + 0.15 * tall
-    ends = sorted(np.flatnonzero(low).tolist(), key=lambda joint: rest[joint, 1])
+    """The unbranched limbs that reach down to the rest pose's lowest level; None if under two."""
+    rest = skeleton.rest_positions
+    lowest, body_height = rest[:, 1].min(), float(np.ptp(rest[:, 1]))
+    floor = min(lowest, 0.0) if lowest < 0.2 * body_height else lowest
+    low_joints = np.flatnonzero(rest[:, 1] < lowest + 0.15 * body_height).tolist()
     found: list[list[int]] = []
-    for end in ends:
-        limb = _limb_above(skeleton, end, tall)
+    for paw in sorted(low_joints, key=lambda joint: rest[joint, 1]):
+        limb = _leg_above(skeleton, paw, body_height)
         if limb and not any(set(limb[:3]) & set(other[:3]) for other in found):
             found.append(limb)
     if len(found) < 2:
         return None
     limbs = np.array(sorted(found))
-    places = rest[limbs]
-    planes = cross(unit(places[:, 1] - places[:, 0]), unit(places[:, 2] - places[:, 1]))
-    hinges = unit(planes + 1e-3 * X)
-    size = float(length(np.diff(places, axis=1)).sum(axis=1).mean())
-    sole = np.repeat((places[:, 3] - places[:, 2])[:, None], 2, axis=1)
-    heights = np.repeat(places[:, 3:, 1] - floor, 2, axis=1)
-    return Legs(limbs[:, :3], limbs[:, 3], hinges, sole, heights, size, floor)
+    bones = np.diff(rest[limbs], axis=1)
+    hinges = unit(cross(unit(bones[:, 0]), unit(bones[:, 1])) + 1e-3 * X)  # X for a straight leg
+    sole = np.repeat(bones[:, 2:], 2, axis=1)
+    heights = np.repeat(rest[limbs[:, 3:], 1] - floor, 2, axis=1)
+    leg = float(length(bones).sum(axis=1).mean())
+    return Legs(limbs[:, :3], limbs[:, 3], hinges, sole, heights, leg, floor)
 
 
-def _limb_above(skeleton: Skeleton, end: int, tall: float) -> list[int] | None:
-    """Hip, knee, ankle and the lowest joint: the corners of the steep chain that leads to `end`."""
-    rest, line = skeleton.rest_positions, skeleton.lineage(end)
-    top = len(line) - 1
-    while top > 1 and (
-        len(skeleton.children[line[top - 1]]) == 1
-        or rest[line[top - 1], 1] - rest[end, 1] < tall / 4
-    ):
+def _leg_above(skeleton: Skeleton, paw: int, body_height: float) -> list[int] | None:
+    """Hip, knee, ankle and `paw` of the chain that ends there; None if it is too short or flat."""
+    rest, ancestors = skeleton.rest_positions, skeleton.lineage(paw)
+    top = len(ancestors) - 1
+    while top > 1:
+        parent = ancestors[top - 1]
+        is_high = rest[parent, 1] - rest[paw, 1] >= body_height / 4  # toes fork lower down
+        if len(skeleton.children[parent]) > 1 and is_high:
+            break
         top -= 1
-    chain = line[top:]
-    drop = rest[chain[0]] - rest[end]
-    if len(chain) < 3 or drop[1] < max(0.3 * tall, 1.5 * length(drop * GROUND)):
+    chain = ancestors[top:]
+    drop = rest[chain[0]] - rest[paw]
+    if len(chain) < 3 or drop[1] < max(0.3 * body_height, 1.5 * length(drop * GROUND)):
         return None
-    bones = unit(np.diff(rest[chain], axis=0))
-    bent = length(np.diff(bones, axis=0)) > 0.02
-    corners = [
-        chain[0],
-        *(joint for joint, bends in zip(chain[1:], bent, strict=False) if bends),
-        end,
-    ]
-    corners = corners if len(corners) >= 3 else [chain[0], chain[len(chain) // 2], end]
-    return [*corners[-4:][:3], end]
+    # Joints in a straight line, such as twist bones, are no knee or ankle.
+    is_bent = length(np.diff(unit(np.diff(rest[chain], axis=0)), axis=0)) > 0.02
+    bends = [joint for joint, bent in zip(chain[1:-1], is_bent, strict=True) if bent]
+    corners = [chain[0], *(bends or [chain[len(chain) // 2]]), paw]
+    return [*corners[-4:][:3], paw]

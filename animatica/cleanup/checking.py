@@ -1,13 +1,15 @@
 """Finds a take's defects, causes before their effects."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 
 from ..errors import AnimaticaError
 from ..motion import Clip
 from ..motion.arrays import length
+from ..solve.contacts import FootContacts
+from ..solve.floor import estimate_floor
 from ..words import count
 from .defects import VISIBLE, Defect, at_least, severity
 from .draft import Draft
@@ -19,7 +21,6 @@ from .finding.jitter import MIN_JITTER_RATE, find_jitter
 from .finding.jumps import find_jumps
 from .finding.poses import find_backward_limbs, find_stretching
 from .finding.sliding import find_drift, find_slides
-from .ground import Ground
 from .subject import MIN_RATE, Subject
 
 
@@ -58,7 +59,7 @@ class Examination:
 
     subject: Subject
     floor: float | None
-    ground: Ground | None = None
+    ground: FootContacts | None = None
 
     @classmethod
     def of(cls, clip: Clip, floor: float | None) -> "Examination":
@@ -95,7 +96,7 @@ class Examination:
             return [
                 "The take walks and turns on the spot, so its feet were not checked for sliding"
             ]
-        pace = float(length(subject.footing.belt))
+        pace = float(length(subject.footing.treadmill))
         notes = [f"The take moves on the spot, as on ground that runs at {pace:.2f} m/s"] * (
             pace > 0
         )
@@ -143,14 +144,17 @@ class Examination:
             yield find(curves)
         if subject.legs is None or len(draft.clip) < 3:
             return
-        ground = self.ground = self.ground or Ground.of(draft.clip, subject.footing, self.floor)
-        finders: list[Callable[[Ground], list[Finding]]] = [
+        if self.ground is None:
+            ground = subject.footing.in_clip(draft.clip)
+            self.ground = replace(ground, floor=estimate_floor(ground, self.floor))
+        ground = self.ground
+        finders: list[Callable[[FootContacts], list[Finding]]] = [
             find_floating,
             lambda ground: find_sinking(ground, subject),
             *([] if subject.turns_on_the_spot else [find_drift, find_slides]),
         ]
         for finder in finders:
-            ground = ground.under(draft.clip)
+            ground = ground.in_clip(draft.clip)
             yield finder(ground)
         if whole:
             yield find_level(ground, self.floor)

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..motion import Clip
 from ..motion.arrays import length
-from ..solve.contacts import STILL
+from ..solve.contacts import FootContacts
+from ..solve.foot_motion import STILL_SPEED
 from .defects import VISIBLE, Defect
-from .ground import Ground
 from .subject import Subject
 
 Figures = dict[str, float | None]
@@ -36,19 +36,19 @@ def figures(clip: Clip, defects: Sequence[Defect], labels_of: Clip | None = None
             found[key] = float(length(np.diff(places, order, axis=0)).max()) * clip.fps**order
     if subject.legs is None or len(clip) < 3:
         return found
-    ground, size = Ground.of(clip, subject.footing), subject.legs.size
-    found["floor"] = 100 * ground.level
-    found["depth"] = 100 * size * max(float(ground.depths(subject.frame)[1].max()), 0.0)
-    labelled = ground if labels_of is None else Ground.of(labels_of, Subject.of(labels_of).footing)
+    ground, size = subject.footing, subject.legs.size
+    found["floor"] = 100 * ground.floor
+    found["depth"] = 100 * size * max(float(ground.penetration(subject.frame)[1].max()), 0.0)
+    labelled = ground if labels_of is None else Subject.of(labels_of).footing
     speed = planted_speed(ground, labelled)
     found["planted_speed"] = None if speed is None else 100 * size * speed
     return found
 
 
-def planted_speed(ground: Ground, labelled: Ground) -> float | None:
+def planted_speed(ground: FootContacts, labelled: FootContacts) -> float | None:
     """Of the slowest point of each foot that is down in `labelled`, unless it rolls too fast."""
     rolling = length(labelled.velocities - labelled.slip[:, :, None]).min(axis=2)
-    planted = labelled.down & (rolling < STILL + length(labelled.slip))
+    planted = labelled.weight_bearing & (rolling < STILL_SPEED + length(labelled.slip))
     speeds = length(np.diff(ground.soles, axis=0)).min(axis=2)[planted[1:] & planted[:-1]]
     return float(speeds.mean()) * ground.clip.fps if len(speeds) else None
 

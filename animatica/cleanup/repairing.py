@@ -170,12 +170,12 @@ class _Work:
             )
         if self.examination.subject.turns_on_the_spot:
             raise AnimaticaError("feet cannot be locked in a take that walks and turns on the spot")
-        ground = self.examination.ground.under(self.draft.clip)
+        ground = self.examination.ground.in_clip(self.draft.clip)
         step = locking_all(ground)
         other = copy.copy(self)
         other.draft, other.kept = Draft(self.draft.clip, self._subject), [*self.kept, step]
         other.draft.keep(other.draft.attempt(step))
-        speeds = [planted_speed(ground.under(w.draft.clip), ground) or 0.0 for w in (self, other)]
+        speeds = [planted_speed(ground.in_clip(w.draft.clip), ground) or 0.0 for w in (self, other)]
         if speeds[0] - speeds[1] < _CREEP:
             return
         other._look_again()
@@ -230,7 +230,7 @@ class _Work:
             or "floor" in step.options
         ):
             return step
-        floor = ground.level - misplacement(ground, self.examination.floor)
+        floor = ground.floor - misplacement(ground, self.examination.floor)
         return replace(step, options={**step.options, "floor": round(floor, 4)})
 
     def _harmless(self, step: Step) -> bool:

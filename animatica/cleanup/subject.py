@@ -11,7 +11,7 @@ from ..body.humanoid.roles import MAIN
 from ..body.standard import G1, order_in
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
-from ..solve.contacts import Footing
+from ..solve.contacts import FootContacts, detect_contacts
 from ..solve.root_motion import heading_change
 
 _POSES = 400  # frames that are looked at
@@ -40,15 +40,15 @@ class Subject(Actor):
         return self.take[:: len(self.take) // _POSES + 1]
 
     @cached_property
-    def footing(self) -> Footing:
+    def footing(self) -> FootContacts:
         """For a body that has legs."""
         assert self.legs is not None
-        return Footing.of(self.take, self.legs)
+        return detect_contacts(self.take, self.legs)
 
     @cached_property
     def turns_on_the_spot(self) -> bool:
         """Then no one ground runs under it, against which its feet could be judged."""
-        moving = bool(self.footing.belt.any()) and len(self.take) > 2 * self.take.fps
+        moving = bool(self.footing.treadmill.any()) and len(self.take) > 2 * self.take.fps
         return moving and bool(np.ptp(heading_change(self.take)) > _TURN)
 
     @cached_property

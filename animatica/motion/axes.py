@@ -7,5 +7,7 @@ from .arrays import Floats
 X, Y, Z = np.eye(3)
 GROUND: Floats = np.array([1.0, 0.0, 1.0])  # multiply by this to drop a vector's height
 
+GRAVITY = 9.81  # m/s², along -Y
+
 # A point (x, y, z) of Blender's is our (x, z, -y). A rotation R of Blender's is our S R S^T.
 FROM_Z_UP: Floats = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])

@@ -113,7 +113,9 @@ def median_filter(values: Floats, radius: float) -> Floats:
 
 
 def close_gaps(flags: Bools, gap: float) -> Bools:
-    """Flags (T,) with every hole of at most `gap` frames between two stretches filled."""
+    """Flags (T,) or (T, N), with each gap of at most `gap` frames between two runs filled."""
+    if flags.ndim > 1:
+        return np.stack([close_gaps(column, gap) for column in flags.T], axis=1)
     flags = flags.copy()
     for (_, start), (stop, _) in pairwise(runs(flags)):
         flags[start:stop] = stop - start <= gap

@@ -1,105 +1,132 @@
-"""Puts a retargeted body where it belongs: its travel, its feet, and nothing under the floor."""
+"""Places a retargeted body: its travel, its foot contacts, and nothing under the floor."""
 
 import numpy as np
 
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import SIDES
-from ..body.legs import Legs
+from ..body.legs import Legs, heel_and_ball
 from ..motion import Clip, quat
-from ..motion.arrays import Floats, cross, length, smoothstep, unit
+from ..motion.arrays import TINY, Floats, cross, length, smoothstep, unit
 from ..motion.axes import GROUND, Y, Z
-from ..motion.filters import envelope, fade_offset, runs
-from ..solve.contacts import NEAR_FLOOR, Footing, named_contacts
-from ..solve.foot_lock import FADE, plant
+from ..motion.filters import envelope
+from ..notes import info
+from ..solve.contacts import detect_contacts, joint_contacts, stances
+from ..solve.foot_lock import (
+    FADE_TIME,
+    FootGoals,
+    ankle_steps,
+    fade_per_foot,
+    lock_feet,
+    pivot_steps,
+)
+from ..solve.foot_motion import NEAR_FLOOR
 
-_SLIP = 0.05  # metres: a planted foot that moves farther is sliding on purpose
-_RESTS_ON = ("hips", "head", *(s + p for s in SIDES for p in ("UpperArm", "LowerLeg")))
+# Distances are for a person.
+_UNMEANT_SLIP = 0.05  # m: a planted foot that moves farther is sliding on purpose
+_FLESH = 0.08  # m: a joint that is this high over the floor needs no lifting
+_LAIN_ON = ("hips", "head", *(side + part for side in SIDES for part in ("UpperArm", "LowerLeg")))
+_TOE_LENGTH = 1 / 12  # of the leg, since a skeleton seldom has a joint at the tip
 
 
 class Placing:
-    """What the source's feet do, at the target's size. The target's floor is at height 0."""
+    """The source's travel and foot contacts at the target's size, and the steps that apply them.
+
+    legs     the target's. Its floor is at height 0
+    scale    the target's leg length over the source's
+    source   the source's feet, with their floor and contacts
+    planted  (T, L, P) the target's sole points that are on the ground
+    heights  (T, L) the height of each target foot while it is down, and otherwise NaN
+    """
 
     def __init__(self, clip: Clip, source: Legs, target: Legs) -> None:
-        self._clip, self.legs = clip, target
-        self.scale = target.length / source.length
-        self.footing = Footing.of(clip, source)
-        halves = [half.any(axis=2) for half in np.split(self.footing.planted, 2, axis=2)]
-        self.held = np.repeat(np.stack(halves, axis=2), target.sole.shape[1] // 2, axis=2)
-        self._gaps = self._heights()
-        self.heights = np.where(self.held.any(axis=2), self._gaps, np.nan)
-        self._slides = self._kept_slides()
+        self.legs, self.scale = target, target.length / source.length
+        self.source = detect_contacts(clip, source)
+        heels, balls = (points.any(axis=2) for points in heel_and_ball(self.source.planted))
+        self.planted = target.sole_flags(heels, balls)
+        self._all_heights = self._levelled_heights()
+        self.heights = np.where(self.source.down, self._all_heights, np.nan)
+        self._slides = self._meant_slides()
 
-    def _heights(self) -> Floats:
-        """Of each foot (T, L). Planted ones are on the floor, or level on what they stand on."""
-        footing, near = self.footing, NEAR_FLOOR * self.footing.legs.size
-        heights, down = footing.clearance, self.held.any(axis=2)
-        for leg, planted in enumerate(down.T):
-            levels = np.zeros(len(heights))
-            for start, stop in runs(planted):
-                own = heights[start:stop, leg]
-                levels[start:stop] = np.median(own) if own.min() > near else 0.0
-            heights[:, leg] += fade_offset(levels - heights[:, leg], planted, FADE * footing.fps)
-        return np.maximum(heights, 0.0) * self.scale
+    def _levelled_heights(self) -> Floats:
+        """Each target foot's height (T, L): on the floor while down, or level on a step."""
+        feet = self.source
+        levels, at_rest = np.zeros(feet.heights.shape), feet.resting.any(axis=2)
+        for leg, start, stop in stances(at_rest):
+            if (heights := feet.heights[start:stop, leg]).min() > NEAR_FLOOR:
+                levels[start:stop, leg] = np.median(heights)
+        corrections = fade_per_foot(levels - feet.heights, at_rest, FADE_TIME * feet.clip.fps)
+        return np.maximum(feet.heights + corrections, 0.0) * self.legs.size
 
-    def _kept_slides(self) -> Floats:
-        footing = self.footing
-        pivots = footing.planted[1:] & footing.planted[:-1]
-        shares = pivots / np.maximum(pivots.sum(axis=2, keepdims=True), 1)
-        steps = (np.diff(footing.soles, axis=0) * shares[..., None]).sum(axis=2) * GROUND
-        for leg, planted in enumerate(pivots.any(axis=2).T):
-            for start, stop in runs(planted):
-                slid = float(length(np.ptp(np.cumsum(steps[start:stop, leg], axis=0), axis=0)))
-                kept = max(1 - _SLIP * footing.legs.size / max(slid, 1e-9), 0.0)
-                steps[start:stop, leg] *= min(kept * self.scale, 1.0)
-        return steps + footing.belt * self.scale / footing.fps
+    def _meant_slides(self) -> Floats:
+        """How far each planted target foot is to move a frame (T - 1, L, 3), in metres.
 
-    def carry(self, moved: Clip) -> Clip:
-        """The hips go where the source's do, scaled by the length of the legs."""
-        source, target = self.footing.legs, self.legs
-        hips = self._clip.positions(source.joints[:, 0]).mean(axis=1)
-        hips[:, 1] -= self.footing.floor + _ankle_height(source)
+        That is the treadmill's travel, and the source's sliding beyond what capture error explains.
+        """
+        feet = self.source
+        steps = pivot_steps(feet.soles, feet.planted) * GROUND * self.legs.size
+        at_rest = feet.resting.any(axis=2)
+        for leg, start, stop in stances(at_rest[1:] & at_rest[:-1]):
+            distance = float(length(np.ptp(np.cumsum(steps[start:stop, leg], axis=0), axis=0)))
+            meant = max(1 - _UNMEANT_SLIP * self.legs.size / max(distance, TINY), 0.0)
+            # On a larger target, a resting foot creeps no faster than it did on the source.
+            steps[start:stop, leg] *= min(meant, 1 / self.scale)
+        return steps + feet.treadmill * self.scale / feet.clip.fps
+
+    def place_hips(self, clip: Clip) -> Clip:
+        """The target's clip with its hips where the source's are, scaled by leg length."""
+        source, target, floor = self.source.legs, self.legs, self.source.floor
+        hips = self.source.clip.positions(source.joints[:, 0]).mean(axis=1)
+        hips[:, 1] -= floor + _ankle_height(source)
         wanted = hips * self.scale + _ankle_height(target) * Y
-        found = moved.positions(target.joints[:, 0]).mean(axis=1)
-        moved = moved.replace(root_positions=moved.root_positions + wanted - found)
-        if abs(self.footing.floor) < 2 * NEAR_FLOOR * source.size:
-            return moved
-        return moved.noting(f"The source's floor is at {self.footing.floor:.2f} m; it is now at 0")
+        current = clip.positions(target.joints[:, 0]).mean(axis=1)
+        clip = clip.replace(root_positions=clip.root_positions + wanted - current)
+        if abs(floor) < 2 * NEAR_FLOOR * source.size:
+            return clip
+        text = f"The source's floor is at {floor:.2f} m; it is now at 0"
+        return clip.noting(info("floor_moved", text, figures={"height_m": floor}))
 
-    def keep_above_floor(self, moved: Clip, source: Humanoid, target: Humanoid) -> Clip:
-        """A body that kneels, sits or lies does so no lower than the source's."""
-        roles = [role for role in _RESTS_ON if role in source.roles and role in target.roles]
-        theirs = self._clip.positions([source.roles[role] for role in roles])[..., 1]
-        ours = moved.positions([target.roles[role] for role in roles])[..., 1]
-        least = np.minimum((theirs - self.footing.floor) * self.scale, 0.08 * self.legs.size)
-        lift = envelope(np.maximum(least - ours, 0.0).max(axis=1), 0.15 * moved.fps)
-        return moved.replace(root_positions=moved.root_positions + lift[:, None] * Y)
+    def keep_above_floor(self, clip: Clip, source: Humanoid, target: Humanoid) -> Clip:
+        """The target's clip, raised where it kneels, sits or lies lower than the source does."""
+        roles = [role for role in _LAIN_ON if role in source.roles and role in target.roles]
+        source_heights = self.source.clip.positions([source.roles[role] for role in roles])[..., 1]
+        heights = clip.positions([target.roles[role] for role in roles])[..., 1]
+        least = (source_heights - self.source.floor) * self.scale
+        shortfall = np.maximum(np.minimum(least, _FLESH * self.legs.size) - heights, 0.0)
+        lift = envelope(shortfall.max(axis=1), 0.15 * clip.fps)
+        return clip.replace(root_positions=clip.root_positions + lift[:, None] * Y)
 
-    def plant(self, moved: Clip) -> Clip:
-        # With no foot planted, whichever is lowest here comes as near the floor as the source's.
-        heights, gaps = self.heights.copy(), self._gaps.min(axis=1)
-        low = np.flatnonzero(np.isnan(heights).all(axis=1) & (gaps < NEAR_FLOOR * self.legs.size))
-        heights[low, self.legs.soles(moved)[low, ..., 1].min(axis=2).argmin(axis=1)] = gaps[low]
-        moved = plant(moved, self.legs, self.held, heights, slides=self._slides, floor=0.0)
-        return moved.replace(contacts=named_contacts(self.legs, self.held, moved.skeleton.names))
+    def plant_feet(self, clip: Clip) -> Clip:
+        """The target's clip with its feet locked on the source's contacts, which it then carries."""
+        legs, heights, gaps = self.legs, self.heights.copy(), self._all_heights.min(axis=1)
+        # With no foot down, the target's lowest comes as near the floor as the source's does.
+        low = np.flatnonzero(~self.source.down.any(axis=1) & (gaps < NEAR_FLOOR * legs.size))
+        heights[low, legs.soles(clip)[low, ..., 1].min(axis=2).argmin(axis=1)] = gaps[low]
+        rotations = clip.world(legs.ankles)[1]
+        steps = ankle_steps(legs, rotations, self.planted) + self._slides
+        clip = lock_feet(clip, legs, FootGoals(self.source.down, rotations, steps, heights, 0.0))
+        return clip.replace(contacts=joint_contacts(legs, self.planted, clip.skeleton.names))
 
-    def lift_toes(self, moved: Clip, target: Humanoid) -> Clip:
-        """Toes that would dig in bend up. They are taken to be a twelfth of the leg long."""
-        toes = self.legs.toes
-        if (toes == self.legs.joints[:, 2]).any() or self.legs.sole.shape[1] > 2:
-            return moved
-        places, turns = moved.world(toes)
-        pointing = quat.rotate(quat.mul(turns, quat.inv(target.t_pose[toes])), Z)
-        room = np.maximum(places[..., 1] - self.legs.heights[:, 1], 0.0) / (self.legs.length / 12)
-        dip = np.arcsin(np.clip(-pointing[..., 1], -1, 1)) - np.arcsin(np.minimum(room, 1.0))
-        dip = np.maximum(dip, 0.0) * smoothstep(length(pointing * GROUND) / 0.3)
-        if dip.max() < 1e-3:
-            return moved
-        axes = quat.rotate(quat.inv(turns), unit(cross(pointing, Y)))
-        rotations = moved.rotations.copy()
-        rotations[:, toes] = quat.mul(rotations[:, toes], quat.about(axes, dip))
-        names = {moved.skeleton.names[toe] for toe in toes}
-        return moved.replace(rotations=rotations, resting=moved.resting - names)
+    def lift_toes(self, clip: Clip, target: Humanoid) -> Clip:
+        """The target's clip with its toes bent up wherever their tips would go under the floor."""
+        legs, toes = self.legs, self.legs.toes
+        has_rigid_sole = legs.sole.shape[1] > 2  # a robot's
+        if (toes == legs.ankles).any() or has_rigid_sole:
+            return clip
+        positions, rotations = clip.world(toes)
+        forward = quat.rotate(quat.mul(rotations, quat.inv(target.t_pose[toes])), Z)
+        room = np.maximum(positions[..., 1] - legs.heights[:, 1], 0.0) / (_TOE_LENGTH * legs.length)
+        excess = np.arcsin(np.clip(-forward[..., 1], -1, 1)) - np.arcsin(np.minimum(room, 1.0))
+        # A toe that points straight down has no side to bend towards.
+        lift = np.maximum(excess, 0.0) * smoothstep(length(forward * GROUND) / 0.3)
+        if lift.max() < 1e-3:
+            return clip
+        axes = quat.rotate(quat.inv(rotations), unit(cross(forward, Y)))
+        local = clip.rotations.copy()
+        local[:, toes] = quat.mul(local[:, toes], quat.about(axes, lift))
+        names = {clip.skeleton.names[toe] for toe in toes}
+        return clip.replace(rotations=local, resting=clip.resting - names)
 
 
 def _ankle_height(legs: Legs) -> float:
+    """How high the ankles are over the floor when the feet stand flat."""
     return float((legs.heights[:, 0] - legs.sole[:, 0, 1]).mean())

@@ -1,115 +1,175 @@
-"""Where the floor is, and when each foot is planted."""
+"""Foot contact detection: on which frames each foot is down, and on which part of its sole.
+
+A foot is down if it rests or if it bears weight. It rests while a point of its sole is low and
+still. It bears weight while it is the slowest low foot under an upright body, even if it slides,
+as the feet of generated motion often do.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..body.legs import Legs
+from ..body.legs import Legs, heel_and_ball
 from ..motion import Clip
 from ..motion.arrays import Bools, Floats, length
-from ..motion.axes import GROUND, Y
-from ..motion.filters import derivative, gaussian_filter, runs
+from ..motion.filters import close_gaps, gaussian_filter, runs
+from .floor import estimate_floor, treadmill_velocity
+from .foot_motion import NEAR_FLOOR, ON_FLOOR, SKID_SPEED, STILL_SPEED, FootMotion
 
-# For a person, in metres and seconds.
-STILL = 0.15  # Kimodo's limit for the speed of a planted joint
-_SETTLING = 0.3  # a plant lasts for as long as its point is slower than this
-NEAR_FLOOR = 0.045
-_PERCH = 0.25  # a foot that is still for this long higher up stands on something
-_STAGE = 0.2  # a level above this is the floor only if the body walks on it
+_PERCH_TIME = 0.25  # s: a foot that is still for this long above the floor stands on something
+_FLICKER = 0.04  # s: a shorter break in a stance is noise
+_SHORTEST_STANCE = 0.08  # s: less than a sprinter's, so a shorter one is a foot that swings by
+_PIVOT_HEIGHT_COST = 5.0  # m/s for each metre: of two equally slow points, the lower is the pivot
 
 
-@dataclass(frozen=True, eq=False)
-class Footing:
-    """A clip's feet.
+@dataclass(frozen=True)
+class RestLimits:
+    """When a point counts as resting. The defaults suit motion capture of a person.
 
-    floor    its height in the world
-    belt     (3,) the ground's velocity under a walk on the spot; zero for any other
-    soles    (T, L, P, 3) as `Legs.soles`, but measured from that floor and moving with that ground
-    planted  (T, L, P)
+    touch_speed   m/s: the point must get this slow at least once
+    settle_speed  m/s: it then rests for as long as it is slower than this
+    height        m: its foot must come this near the floor, and stay within twice that
     """
 
-    legs: Legs
-    fps: float
-    floor: float
-    belt: Floats
-    soles: Floats
-    planted: Bools
+    touch_speed: float = 1.5 * STILL_SPEED
+    settle_speed: float = 2 * STILL_SPEED
+    height: float = NEAR_FLOOR
 
-    @classmethod
-    def of(cls, clip: Clip, legs: Legs) -> "Footing":
-        soles, size = legs.soles(clip), legs.size
-        belt = _belt(clip, soles, size)
-        soles = soles - belt * (np.arange(len(clip)) / clip.fps)[:, None, None, None]
-        speeds = length(derivative(gaussian_filter(soles, clip.fps / 100), clip.fps)) / max(
-            size, min(2 * size, 1)
-        )
-        hips = clip.positions(legs.joints[:, 0])[..., 1]
-        floor = _floor(soles[..., 1], hips, speeds < STILL, legs)
-        soles = soles - floor * Y
-        return cls(legs, clip.fps, floor, belt, soles, _planted(soles / size, speeds, clip.fps))
 
-    @property
-    def clearance(self) -> Floats:
-        """The height of each foot's lowest point (T, L)."""
-        return self.soles[..., 1].min(axis=2)
+class FootContacts(FootMotion):
+    """A clip's feet, with their floor and their contacts. Make one with `detect_contacts`."""
 
-    def contacts(self, names: tuple[str, ...]) -> dict[str, Bools]:
-        return named_contacts(self.legs, self.planted, names)
+    @cached_property
+    def planted(self) -> Bools:
+        """Whether each sole point (T, L, P) is on the ground.
+
+        Where a foot comes to rest, that times its contact most exactly. In a stance in which it
+        never does, the contact lasts while it bears weight, on the points that it turns about.
+        """
+        sliding = self.weight_bearing.copy()
+        for leg, start, stop in stances(self.weight_bearing):
+            if self.resting[start:stop, leg].any():
+                sliding[start:stop, leg] = False
+        on_ground = self.pivots | (self.rolling_speeds < STILL_SPEED)
+        return self.resting | (sliding[..., None] & on_ground)
+
+    @cached_property
+    def down(self) -> Bools:
+        """Whether any part of each foot (T, L) is on the ground."""
+        return self.planted.any(axis=2)
+
+    @cached_property
+    def resting(self) -> Bools:
+        """Whether each sole point (T, L, P) is still, on the floor or on something higher."""
+        size = self.legs.size
+        # A small creature's feet are less slow than its size suggests.
+        speeds = length(self.velocities) * size / max(size, min(2 * size, 1))
+        return resting_points(self.soles, speeds, self.clip.fps, RestLimits())
+
+    @cached_property
+    def weight_bearing(self) -> Bools:
+        """Whether each foot (T, L) is in the stance phase of a step on the floor, sliding or not.
+
+        A foot that swings just over the floor is as low, but then another foot is slower.
+        """
+        speeds, level = self.slip_speed, ~self.moving_vertically
+        # A still foot on a step can carry the body too, and then a lower, faster one does not.
+        highest = np.where(self.still, 5 * NEAR_FLOOR, NEAR_FLOOR)
+        candidates = self.upright & (self.clearance < highest) & level
+        slowest = np.where(candidates, speeds, np.inf).min(axis=1, keepdims=True)
+        carrying = candidates & (speeds <= np.minimum(1.2 * slowest, SKID_SPEED))
+        carrying &= ~self.in_free_fall[:, None] | (self.clearance < 0)
+        dragged = level & (self.clearance < ON_FLOOR / 2) & (speeds < 3 * STILL_SPEED)
+        on_floor = self.upright & (self.clearance < NEAR_FLOOR)
+        bearing = on_floor & (carrying | dragged | (speeds < 1.5 * STILL_SPEED))
+        return _without_landing_and_lift_off(bearing, speeds, self.clip.fps)
+
+    @cached_property
+    def pivots(self) -> Bools:
+        """The sole points (T, L, P) that each foot turns about: those of its heel, or of its ball."""
+        costs = self.rolling_speeds + self.soles[..., 1] * _PIVOT_HEIGHT_COST
+        costs = gaussian_filter(costs, _FLICKER * self.clip.fps)
+        heel, ball = (points.min(axis=2) for points in heel_and_ball(costs))
+        return self.legs.sole_flags(heel < ball, ball <= heel)
+
+    def by_joint(self) -> dict[str, Bools]:
+        """The contacts as `Clip.contacts` has them: flags (T,) by ankle and toe joint name."""
+        return joint_contacts(self.legs, self.planted, self.clip.skeleton.names)
+
+
+def detect_contacts(clip: Clip, legs: Legs, expected_floor: float | None = None) -> FootContacts:
+    """Estimate a clip's floor and treadmill velocity, and find its foot contacts against them.
+
+    `expected_floor` is the height in metres to prefer, if the body stands on several levels.
+    """
+    feet = FootMotion(clip, legs, 0.0, np.zeros(3))
+    if (treadmill := treadmill_velocity(feet)).any():
+        feet = FootMotion(clip, legs, 0.0, treadmill)
+    return FootContacts(clip, legs, estimate_floor(feet, expected_floor), treadmill)
+
+
+def resting_points(positions: Floats, speeds: Floats, fps: float, limits: RestLimits) -> Bools:
+    """Which of each foot's points rest (T, L, P), by thresholds on speed with hysteresis.
+
+    `positions` (T, L, P, 3) are measured from the floor, and `speeds` (T, L, P) are in m/s.
+    """
+    heights = positions[..., 1]
+    lowest = heights.min(axis=2)
+    still = speeds < STILL_SPEED
+    is_low_point = heights < lowest[..., None] + limits.height
+    slow = np.where(is_low_point, speeds < limits.settle_speed, still)
+    resting = np.zeros(speeds.shape, bool)
+    for leg, point in np.ndindex(speeds.shape[1:]):
+        for start, stop in runs(slow[:, leg, point]):
+            span, foot_heights = (slice(start, stop), leg, point), lowest[start:stop, leg]
+            if foot_heights.min() < limits.height:
+                lifted = foot_heights > 2 * limits.height  # slowly, as in a balance
+                resting[span] = (speeds[span].min() < limits.touch_speed) & ~lifted
+            elif still[span].sum() > _PERCH_TIME * fps:
+                resting[span] = np.ptp(positions[span][still[span]], axis=0).max() < limits.height
+    return resting
 
 
 def stances(down: Bools) -> list[tuple[int, int, int]]:
-    """Leg, start and stop of each stretch for which a foot (T, L) is down."""
+    """The leg, start frame and stop frame of each run of frames on which a foot (T, L) is down."""
     return [(leg, *span) for leg, foot in enumerate(down.T) for span in runs(foot)]
 
 
-def named_contacts(legs: Legs, planted: Bools, names: tuple[str, ...]) -> dict[str, Bools]:
-    """Planted points (T, L, P) as flags for the ankle and toe joints."""
-    heels, balls = (half.any(axis=2).T for half in np.split(planted, 2, axis=2))
-    at_heel = length(legs.sole[:, 0] - legs.sole[:, -1]) > 0
-    found = dict(zip(legs.toes, balls, strict=True))
-    found |= dict(zip(legs.joints[at_heel, 2], heels[at_heel], strict=True))
-    return {names[joint]: found[joint] for joint in sorted(found)}
+def split_drifting_stances(down: Bools, positions: Floats, limit: float, half_step: int) -> Bools:
+    """`down` (T, L), with a step put in wherever a foot drifts `limit` from where it came down.
+
+    `positions` (T, L, D) are the feet's. The foot is up for `half_step` frames either side.
+    """
+    down = down.copy()
+    for leg, start, stop in stances(down):
+        while start < stop:
+            too_far = length(positions[start:stop, leg] - positions[start, leg]) >= limit
+            if not too_far.any():
+                break
+            step = start + int(too_far.argmax())
+            down[max(step - half_step, start) : step + half_step, leg] = False
+            start = step + half_step
+    return down
 
 
-def _belt(clip: Clip, soles: Floats, size: float) -> Floats:
-    """In a walk on the spot, whichever foot is down moves back at one pace, and the body stays."""
-    heights = soles[..., 1]
-    down = heights < np.quantile(heights.min(axis=(1, 2)), 0.2) + 0.015 * size
-    velocities = derivative(soles * GROUND, clip.fps)[down]
-    belt = np.median(velocities, axis=0)
-    pace = float(length(belt))
-    travel = length((clip.root_positions[-1] - clip.root_positions[0]) * GROUND) * clip.fps
-    steady = np.mean(length(velocities - belt) < 0.5 * pace) > 0.6
-    return belt * (pace > STILL * size and steady and travel < 0.25 * pace * len(clip))
+def joint_contacts(legs: Legs, planted: Bools, names: tuple[str, ...]) -> dict[str, Bools]:
+    """Planted sole points (T, L, P) as `Clip.contacts`: flags (T,) by ankle and toe joint name."""
+    heels, balls = (points.any(axis=2).T for points in heel_and_ball(planted))
+    flags = dict(zip(legs.toes, balls, strict=True))
+    flags |= dict(zip(legs.ankles[legs.has_heel], heels[legs.has_heel], strict=True))
+    return {names[joint]: flags[joint] for joint in sorted(flags)}
 
 
-def _floor(heights: Floats, hips: Floats, still: Bools, legs: Legs) -> float:
-    """The lowest level that feet keep coming back to."""
-    feet, resting, size = heights.min(axis=2), still.any(axis=2), legs.size
-    levels = feet[resting] if resting.any(axis=1).mean() > 0.15 else feet.min(axis=1)
-    low = np.quantile(levels, 0.1)
-    level = float(np.median(levels[levels <= low + NEAR_FLOOR * size]))
-    down = resting & (feet < level + NEAR_FLOOR * size) & (hips > level + 0.4 * legs.length)
-    steps = sum(len(runs(foot)) for foot in down.T) - feet.shape[1]
-    usual = max(legs.ground, 0.0)
-    if level > usual + 2 * _STAGE * size and abs(feet.min() - usual) < _STAGE / 2 * size:
-        return usual  # it is on a roof for most of the time, and comes down
-    return level if level < usual + _STAGE * size or steps >= 2 else usual
-
-
-def _planted(soles: Floats, speeds: Floats, fps: float) -> Bools:
-    """`soles` and `speeds` are scaled to a person."""
-    heights = soles[..., 1]
-    lowest = heights.min(axis=2)
-    slow = speeds < np.where(heights < lowest[..., None] + NEAR_FLOOR, _SETTLING, STILL)
-    planted = np.zeros(speeds.shape, bool)
-    for leg, point in np.ndindex(speeds.shape[1:]):
-        for start, stop in runs(slow[:, leg, point]):
-            span = slice(start, stop), leg, point
-            still = speeds[span] < STILL
-            if lowest[start:stop, leg].min() < NEAR_FLOOR:
-                lifted = lowest[start:stop, leg] > 2 * NEAR_FLOOR  # slowly, as in a balance
-                planted[span] = (speeds[span].min() < 1.5 * STILL) & ~lifted
-            elif still.sum() > _PERCH * fps:
-                planted[span] = np.ptp(soles[span][still], axis=0).max() < NEAR_FLOOR
-    return planted
+def _without_landing_and_lift_off(down: Bools, speeds: Floats, fps: float) -> Bools:
+    """Stances (T, L) cut to the frames from where the foot has slowed to where it speeds up."""
+    trimmed = np.zeros_like(down)
+    for leg, foot in enumerate(down.T):
+        for start, stop in runs(close_gaps(foot, _FLICKER * fps)):
+            speed = speeds[start:stop, leg]
+            limit = max(1.25 * np.quantile(speed, 0.65), 1.2 * STILL_SPEED)
+            slow = close_gaps(speed <= limit, stop - start)
+            cut_by_the_clip = start == 0 or stop == len(foot)
+            if slow.sum() > _SHORTEST_STANCE * fps or cut_by_the_clip:
+                trimmed[start:stop, leg] = slow
+    return trimmed

@@ -1,140 +1,205 @@
-"""Holds feet still, and at given heights, by moving the body a little and bending the legs.
+"""Foot locking: footskate cleanup after Kovar, Schreiner and Gleicher (2002).
 
-After Kovar, Schreiner and Gleicher (2002): one place for each plant, a smooth shift of the root so
-that every leg reaches, then each leg solved exactly. No foot is turned.
+Each foot is turned to its goal and given one place for each stance. The root shifts smoothly so
+that every leg reaches, and two-bone IK then solves each leg exactly. Retargeting, repair, synthesis
+and capture differ only in the `FootGoals` that they state.
 """
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..body.legs import Legs
-from ..motion import Clip
+from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, length
 from ..motion.axes import GROUND, Y
 from ..motion.filters import envelope, fade_offset, gaussian_filter
 from . import ik
 from .contacts import stances
 
-FADE = 0.3  # seconds over which a correction dies away
-# Of its bend, a knee gives up no more: near straight it would snap. Less, if the body can help.
-_STRAIGHTENING = {True: 0.6, False: 0.8}
+FADE_TIME = 0.3  # s over which a correction to a foot's position dies away
+_ROTATION_FADE_TIME = 0.2  # s, likewise for its rotation
+# The share of its bend that a knee may give up, since near straight it would snap. It need give up
+# less if the root moves too.
+_STRAIGHTENING_WITH_ROOT, _STRAIGHTENING_ALONE = 0.6, 0.8
+_DEEPEST_CROUCH = 0.2  # of a leg's length: the most that the hips drop for a foot to reach
 
 
-def plant(
-    clip: Clip,
-    legs: Legs,
-    held: Bools,
-    heights: Floats,
-    *,
-    slides: Floats | None = None,
-    **options: Any,
-) -> Clip:
-    """The clip with its `held` sole points (T, L, P) still. The options are those of `hold`.
+@dataclass(frozen=True, eq=False)
+class FootGoals:
+    """What L feet are to do over T frames, in the world and in metres.
 
-    slides   (T - 1, L, 3) how far a held foot is to move all the same, from each frame to the next
+    down       (T, L) the frames on which each foot is locked
+    rotations  (T, L, 4) each foot's rotation, on every frame
+    steps      (T - 1, L, 3) how far a locked ankle moves horizontally until the next frame
+    heights    (T, L) the height of each foot's lowest point; NaN leaves it free
+    floor      a height, or (T, L), that no foot goes below
+    anchors    (T, L) each frame's weight in choosing a stance's place; by default all alike
     """
-    levers = legs.levers(clip.world(legs.joints[:, 2])[1])
-    steps = (0.0 if slides is None else slides) - pivot_steps(levers, held)
-    return lock_feet(clip, legs, held.any(axis=2), steps, heights, **options)
+
+    down: Bools
+    rotations: Floats
+    steps: Floats
+    heights: Floats
+    floor: float | Floats = -np.inf
+    anchors: Floats | float = 1.0
 
 
 def lock_feet(
     clip: Clip,
     legs: Legs,
-    down: Bools,
-    steps: Floats,
-    heights: Floats,
+    goals: FootGoals,
     *,
-    floor: float | Floats = -np.inf,
-    carry: bool = True,
-    anchors: Floats | None = None,
-    strides: Floats | None = None,
-    firm: Floats | float = 0.0,
-    slack: float = 0.0,
+    move_root: bool = True,
+    stride_offsets: Floats | None = None,
+    keep_height: Floats | float = 0.0,
+    soft_knee: float = 0.0,
 ) -> Clip:
-    """The clip whose ankles take just these `steps` (T - 1, L, 3) over the ground while `down`.
+    """The clip with its feet meeting the goals. Only the legs and the root's position change.
 
-    heights  (T, L) where each foot's lowest point is to be; NaN where that is left open
-    floor    no foot goes below this, which may be (T, L)
-    carry    whether the body follows its feet. If not, a leg that cannot reach lets go
-    anchors  (T, L) how much each frame counts for where a foot is held; by default all alike
-    strides  (T, L, 3) how far each foot is first moved. The body then keeps to its own path
-    firm     (T,) from 0 to 1, how far the body keeps its height, and lets the legs bend instead
-    slack    as for `ik.reach`
+    move_root       whether the body follows its feet. If not, a leg that cannot reach lets go
+    stride_offsets  (T, L, 3) moves each foot first. The root then keeps its horizontal path
+    keep_height     (T,) from 0 to 1: how far the root keeps its height and the knees bend instead
+    soft_knee       the `softness` of `ik.two_bone_ik`
     """
-    places, turns = clip.world(legs.joints)
-    ankles, levers = places[:, :, 2], legs.levers(turns[:, :, 2])
-    fade, lowest = FADE * clip.fps, ankles[..., 1] + levers[..., 1].min(axis=2)
-    levelled = ~np.isnan(heights)
+    clip = with_foot_rotations(clip, legs, goals.rotations)
+    positions, rotations = clip.world(legs.joints)
+    hips, ankles, fade = positions[:, :, 0], positions[:, :, 2], FADE_TIME * clip.fps
 
-    path = np.concatenate([0 * ankles[:1], np.cumsum(steps, axis=0)])
-    shift = np.zeros((len(clip), 3))
-    weights = down * (1.0 if anchors is None else anchors + TINY)
-    first = np.zeros(ankles.shape) if strides is None else strides
-    misses = _misses(path, ankles + first, weights)
-    for _ in range(2 * (carry and strides is None)):
-        shift = _shared(misses, down * 1.0, fade, 0.06 * clip.fps)
-        misses = _misses(path, ankles + shift[:, None], weights) + shift[:, None]
-    sideways = first + _bridged(misses - shift[:, None], down, fade)
-    rises = np.where(levelled, heights - lowest, 0.0)
+    root_shift = np.zeros((len(clip), 3))
+    strides = np.zeros(ankles.shape) if stride_offsets is None else stride_offsets
+    skate = _skate_corrections(ankles + strides, goals)
+    if move_root and stride_offsets is None:
+        for _ in range(2):  # the second round places each stance for the root that has moved
+            root_shift = _mean_over_legs(skate, goals.down.astype(float), fade, 0.06 * clip.fps)
+            skate = _skate_corrections(ankles + root_shift[:, None], goals) + root_shift[:, None]
+    sideways = strides + fade_per_foot(skate - root_shift[:, None], goals.down, fade)
 
-    # The height at which each leg would keep its bend. A straight leg has the most to lose.
-    limb = ankles - places[:, :, 0]
-    apart = length((limb + sideways) * GROUND)
+    has_height = ~np.isnan(goals.heights)
+    heights = ankles[..., 1] + legs.sole_offsets(rotations[:, :, 2])[..., 1].min(axis=2)
+    rises = np.where(has_height, goals.heights - heights, 0.0)
+    straightening = _STRAIGHTENING_WITH_ROOT if move_root else _STRAIGHTENING_ALONE
+    reach = ik.limb_spans(positions, straightening)
+    if move_root:
+        preferred, highest = _root_rises(positions, sideways, rises, reach, goals, clip.fps)
+        root_shift[:, 1] = preferred * (1 - keep_height)
+        too_high = np.clip(root_shift[:, 1] - highest, 0.0, _DEEPEST_CROUCH * legs.length)
+        root_shift[:, 1] -= envelope(too_high, 0.1 * clip.fps)
+    rises = fade_per_foot(rises - root_shift[:, 1:2], has_height, fade)
+    rises = np.maximum(rises, goals.floor - heights - root_shift[:, 1:2])
 
-    def room(spans: Floats) -> Floats:
-        over = np.sqrt(np.maximum(spans**2 - apart**2, 0.0))
-        return rises + np.where(limb[..., 1] < -0.3 * spans, limb[..., 1] + over, 0.0)
-
-    spans, farthest = length(limb), ik.spans(places, _STRAIGHTENING[carry])
-    if carry:
-        stiffness = 1 / np.sqrt(1.005 - (spans / (ik.spans(places) + TINY)) ** 2)
-        shift[:, 1] = _shared(room(spans), levelled * stiffness, fade, 0.03 * clip.fps) * (1 - firm)
-        short = np.where(down & levelled, shift[:, 1:2] - room(farthest), 0.0).max(axis=1)
-        shift[:, 1] -= envelope(np.clip(short, 0.0, 0.2 * legs.length), 0.1 * clip.fps)
-
-    rises = _bridged(rises - shift[:, 1:2], levelled, fade)
-    rises = np.maximum(rises, floor - lowest - shift[:, 1:2])
-    goals = limb + sideways + rises[..., None] * Y
-    # A foot in the air may miss its goal, and does not stretch the knee for it.
-    over = np.where(down & carry, 1.0, np.maximum(length(goals) / (farthest + TINY), 1.0))
-    goals = places[:, :, 0] + goals / over[..., None]
-    rotations = clip.rotations.copy()
-    moved = length(goals - ankles) > 1e-9
-    solved = ik.two_bone_ik(rotations[:, legs.joints], places, turns, goals, legs.hinges, slack)
-    rotations[:, legs.joints] = np.where(moved[..., None, None], solved, rotations[:, legs.joints])
-    return clip.replace(rotations=rotations, root_positions=clip.root_positions + shift)
+    # A foot in the air may fall short of its target, and does not straighten the knee for it.
+    to_targets = ankles - hips + sideways + rises[..., None] * Y
+    overreach = np.maximum(length(to_targets) / (reach + TINY), 1.0)
+    if move_root:
+        overreach[goals.down] = 1.0
+    targets = hips + to_targets / overreach[..., None]
+    local = clip.rotations.copy()
+    bent = ik.two_bone_ik(
+        local[:, legs.joints], positions, rotations, targets, legs.hinges, soft_knee
+    )
+    moved = length(targets - ankles) > 1e-9  # other frames stay the same, bit for bit
+    local[:, legs.joints] = np.where(moved[..., None, None], bent, local[:, legs.joints])
+    return clip.replace(rotations=local, root_positions=clip.root_positions + root_shift)
 
 
-def pivot_steps(points: Floats, held: Bools) -> Floats:
-    """How far the `held` ones of each sole's points (T, L, P, 3) move in a frame (T - 1, L, 3)."""
-    both = held[1:] & held[:-1]
-    pivots = np.where(both.any(axis=2, keepdims=True), both, held[1:] | held[:-1])
+def with_foot_rotations(clip: Clip, legs: Legs, rotations: Floats) -> Clip:
+    """The clip with its ankles turned so that the feet have these world rotations (T, L, 4)."""
+    current = clip.world(legs.ankles)[1]
+    if np.array_equal(current, rotations):
+        return clip
+    local, changes = clip.rotations.copy(), quat.mul(rotations, quat.inv(current))
+    local[:, legs.ankles] = ik.rotated_in_world(local[:, legs.ankles], current, changes)
+    return clip.replace(rotations=local)
+
+
+def corrected_rotations(rotations: Floats, corrections: Floats, known: Bools, fps: float) -> Floats:
+    """Foot rotations (T, L, 4) turned by world rotation vectors (T, L, 3) on the `known` frames.
+
+    Each correction fades out over the frames around them.
+    """
+    faded = fade_per_foot(corrections, known, _ROTATION_FADE_TIME * fps)
+    return quat.mul(quat.from_rotvec(faded), rotations)
+
+
+def twist_corrections(
+    rotations: Floats, down: Bools, spins: Floats | None = None, anchors: Floats | float = 1.0
+) -> Floats:
+    """World rotation vectors (T, L, 3) that stop feet (T, L, 4) from turning while `down`.
+
+    With `spins` (T - 1, L, 3), rotation vectors in the foot's own axes, a foot turns by just that
+    from frame to frame. `anchors` (T, L) weight the frames whose rotation a stance is to keep.
+    """
+    due = rotations[:-1] if spins is None else quat.mul(rotations[:-1], quat.from_rotvec(spins))
+    corrections = np.zeros((*down.shape, 3))
+    corrections[1:] = np.cumsum(quat.to_rotvec(quat.mul(due, quat.inv(rotations[1:]))), axis=0)
+    return centred_per_stance(corrections, down, anchors)
+
+
+def ankle_steps(legs: Legs, rotations: Floats, planted: Bools) -> Floats:
+    """`FootGoals.steps` that keep the `planted` points (T, L, P) of feet so rotated (T, L, 4) still."""
+    return -pivot_steps(legs.sole_offsets(rotations), planted)
+
+
+def pivot_steps(points: Floats, planted: Bools) -> Floats:
+    """How far the `planted` ones of each sole's points (T, L, P, 3) move a frame (T - 1, L, 3)."""
+    both = planted[1:] & planted[:-1]
+    pivots = np.where(both.any(axis=2, keepdims=True), both, planted[1:] | planted[:-1])
     shares = pivots / np.maximum(pivots.sum(axis=2, keepdims=True), 1)
     return (np.diff(points, axis=0) * shares[..., None]).sum(axis=2)
 
 
-def _misses(path: Floats, ankles: Floats, weights: Floats) -> Floats:
-    """How far each ankle is from its path over the ground, once that is laid as near as can be."""
-    down = weights > 0
-    misses = (path - ankles) * GROUND * down[..., None]
+def centred_per_stance(values: Floats, down: Bools, anchors: Floats | float) -> Floats:
+    """Values (T, L, ...) less their mean over each stance, weighted by `anchors`; else zero."""
+    centred, weights = np.zeros(values.shape), np.broadcast_to(anchors + TINY, down.shape)
     for leg, start, stop in stances(down):
         span = slice(start, stop), leg
-        misses[span] -= np.average(misses[span], axis=0, weights=weights[span])
-    return misses
+        centred[span] = values[span] - np.average(values[span], axis=0, weights=weights[span])
+    return centred
 
 
-def _bridged(values: Floats, known: Bools, fade: float) -> Floats:
-    return np.stack(
-        [fade_offset(values[:, n], known[:, n], fade) for n in range(known.shape[1])], 1
-    )
+def fade_per_foot(offsets: Floats, known: Bools, fade: float) -> Floats:
+    """Each foot's offsets (T, L, ...) on its `known` frames (T, L), fading to 0 in `fade` frames."""
+    feet = range(known.shape[1])
+    return np.stack([fade_offset(offsets[:, leg], known[:, leg], fade) for leg in feet], axis=1)
 
 
-def _shared(wishes: Floats, weights: Floats, fade: float, sigma: float) -> Floats:
-    """One smooth curve from what each leg wishes for (T, L, ...), where it has a say (T, L)."""
-    spread = (*weights.shape, *[1] * (wishes.ndim - 2))
-    say = np.maximum(gaussian_filter(weights, sigma), 0.0) * (weights > 0)
-    total = np.maximum(say.sum(axis=1, keepdims=True), TINY)
-    mean = (wishes * (say / total).reshape(spread)).sum(axis=1)
+def _skate_corrections(ankles: Floats, goals: FootGoals) -> Floats:
+    """The least horizontal offsets (T, L, 3) that make locked ankles take just the goals' steps."""
+    path = np.concatenate([np.zeros_like(ankles[:1]), np.cumsum(goals.steps, axis=0)])
+    return centred_per_stance((path - ankles) * GROUND, goals.down, goals.anchors)
+
+
+def _root_rises(
+    positions: Floats, sideways: Floats, rises: Floats, reach: Floats, goals: FootGoals, fps: float
+) -> tuple[Floats, Floats]:
+    """How far the root should rise (T,) for the knees to keep their bend, and how far it can (T,).
+
+    The legs at `positions` (T, L, 3, 3) have their feet moved `sideways` (T, L, 3) and up by `rises`
+    (T, L). No locked foot may be farther than `reach` (T, L) from its hip.
+    """
+    limbs, has_height = positions[:, :, 2] - positions[:, :, 0], ~np.isnan(goals.heights)
+    horizontal = length((limbs + sideways) * GROUND)
+
+    def rise_for(spans: Floats) -> Floats:
+        vertical = np.sqrt(np.maximum(spans**2 - horizontal**2, 0.0))
+        points_down = limbs[..., 1] < -0.3 * spans
+        return rises + np.where(points_down, limbs[..., 1] + vertical, 0.0)
+
+    # A straight leg weighs most, since a small change of length bends its knee a long way.
+    spans = length(limbs)
+    stiffness = 1 / np.sqrt(1.005 - (spans / (ik.limb_spans(positions) + TINY)) ** 2)
+    weights = np.where(has_height, stiffness, 0.0)
+    preferred = _mean_over_legs(rise_for(spans), weights, FADE_TIME * fps, 0.03 * fps)
+    return preferred, np.where(goals.down & has_height, rise_for(reach), np.inf).min(axis=1)
+
+
+def _mean_over_legs(offsets: Floats, weights: Floats, fade: float, sigma: float) -> Floats:
+    """Weighted mean (T, ...) of the legs' offsets (T, L, ...), smoothed over `sigma` frames.
+
+    Across frames on which no leg has any weight (T, L), it fades out over 3 `fade` frames.
+    """
+    eased = np.where(weights > 0, np.maximum(gaussian_filter(weights, sigma), 0.0), 0.0)
+    shares = eased / np.maximum(eased.sum(axis=1, keepdims=True), TINY)
+    mean = np.einsum("tl,tl...->t...", shares, offsets)
     return gaussian_filter(fade_offset(mean, weights.any(axis=1), 3 * fade, coast=0.1), sigma)

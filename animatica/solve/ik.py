@@ -1,17 +1,74 @@
-"""Two-bone limbs."""
+"""Analytic two-bone inverse kinematics, for legs and arms.
+
+A limb is three joints: its base (hip, shoulder), its middle (knee, elbow) and its tip (ankle, wrist).
+"""
 
 import numpy as np
 
 from ..motion import quat
 from ..motion.arrays import TINY, Floats, across, cross, dot, length, smoothstep, unit
 
+_CLEAR_BEND = 0.6  # the sine of a bend that shows the limb's plane without help from its hinge
+_TIGHTEST_BEND = -0.95  # the cosine of 162°: IK folds a limb no further, unless it was already
+
+
+def two_bone_ik(
+    local_rotations: Floats,
+    positions: Floats,
+    world_rotations: Floats,
+    target: Floats,
+    hinge: Floats,
+    softness: float = 0.0,
+) -> Floats:
+    """New local rotations (..., 3, 4) for a limb, which put its tip at `target` (..., 3).
+
+    The tip keeps its world rotation, and the limb points at a target that is out of reach.
+    `positions` (..., 3, 3) are its joints' in the world. A straight limb bends about `hinge`, an
+    axis in its base joint's frame.
+
+    A straight knee must bend far for the leg to be slightly shorter, which shows as a pop. With
+    `softness`, it bends only as a knee would that is bent by that many radians already, and the
+    tip misses by some millimetres.
+    """
+    to_target: Floats = np.subtract(target, positions[..., 0, :])
+    upper, lower = _bones(positions)
+    normal = cross(unit(upper), unit(lower))
+    hinge_weight = 0.5 * np.maximum(1 - length(normal) / _CLEAR_BEND, 0.0)[..., None]
+    world_hinge = quat.rotate(world_rotations[..., 0, :], hinge)
+    axis = unit(across(normal + hinge_weight * world_hinge, unit(upper)))
+
+    # The law of cosines gives the change in the bend's cosine that makes the span right.
+    lower_in_plane = across(lower, axis)
+    bend = np.arctan2(dot(cross(upper, lower_in_plane), axis), dot(upper, lower_in_plane))
+    span_change = length(to_target) ** 2 - limb_spans(positions, 0.0) ** 2
+    cosine_change = span_change / np.maximum(2 * length(upper) * length(lower_in_plane), TINY)
+
+    def solved(angle: Floats) -> Floats:
+        tightest = np.minimum(np.cos(angle), _TIGHTEST_BEND)
+        return np.arccos(np.clip(np.cos(angle) + cosine_change, tightest, 1.0))
+
+    new_bend, old_bend = solved(bend), np.abs(bend)
+    if softness:
+        assumed = old_bend + softness * np.maximum(1 - old_bend / (2 * softness), 0.0) ** 2
+        soft_bend = np.maximum(old_bend + solved(assumed) - assumed, 0.0)
+        is_slight = 1 - smoothstep((soft_bend - old_bend) / (2 * softness))
+        new_bend += (soft_bend - new_bend) * is_slight
+    # A knee that is locked backwards comes forward as it bends more, but not in one jump.
+    stays_back = np.exp(-np.maximum(new_bend**2 - bend**2, 0) / np.maximum(bend**2, TINY))
+    signed_bend = np.where(bend < 0, new_bend * (1 - 2 * stays_back), new_bend)
+    bending = quat.about(axis, signed_bend - bend)
+    swing = quat.between(upper + quat.rotate(bending, lower), to_target)
+    changes = np.stack([swing, bending, quat.inv(quat.mul(swing, bending))], axis=-2)
+    return rotated_in_world(local_rotations, world_rotations, changes)
+
 
 def middle_joint(
     base: Floats, tip: Floats, upper: Floats | float, lower: Floats | float, towards: Floats
 ) -> Floats:
-    """Where the knee or elbow goes (..., 3) for a limb from `base` to `tip` that bends `towards`.
+    """The knee's or elbow's position (..., 3) in a limb from `base` to `tip`.
 
-    A tip out of reach gives a straight limb that points at it.
+    `upper` and `lower` are the bones' lengths, and `towards` is the direction that the joint points
+    in (the pole vector). A tip out of reach gives a straight limb that points at it.
     """
     axis = unit(tip - base)
     span = np.clip(length(tip - base), np.abs(upper - lower) + TINY, upper + lower + TINY)
@@ -20,69 +77,35 @@ def middle_joint(
     return base + axis * along[..., None] + unit(across(towards, axis)) * out[..., None]
 
 
-def spans(places: Floats, straightening: float = 1.0) -> Floats:
-    """From base to tip of limbs (..., 3 joints, 3), with this share of their bend taken out."""
-    upper, lower = places[..., 1, :] - places[..., 0, :], places[..., 2, :] - places[..., 1, :]
+def limb_spans(positions: Floats, straightening: float = 1.0) -> Floats:
+    """The distance from base to tip of limbs (..., 3, 3), with this share of their bend taken out.
+
+    At 0 it is the distance as posed, and at 1 the full length.
+    """
+    upper, lower = _bones(positions)
     a, b = length(upper), length(lower)
     bend = np.arccos(np.clip(dot(upper, lower) / np.maximum(a * b, TINY), -1, 1))
     return np.sqrt(a * a + b * b + 2 * a * b * np.cos(bend * (1 - straightening)))
 
 
-def bends(places: Floats, turn: Floats, hinge: Floats) -> Floats:
-    """How far limbs (..., 3 joints, 3) bend about `hinge`, which is in the frame of their `turn`.
+def bend_angles(positions: Floats, base_rotation: Floats, hinge: Floats) -> Floats:
+    """The bend in radians of limbs (..., 3, 3) about `hinge`, an axis in their base joint's frame.
 
-    Backwards is negative. A bend to the side counts for nothing.
+    A backward bend is negative, and a sideways bend counts as none.
     """
-    upper, lower = places[..., 1, :] - places[..., 0, :], places[..., 2, :] - places[..., 1, :]
-    plane = cross(unit(upper), unit(lower))
-    share = dot(unit(plane), quat.rotate(turn, hinge))
-    return np.arctan2(length(plane), dot(unit(upper), unit(lower))) * share * np.abs(share)
+    upper, lower = map(unit, _bones(positions))
+    normal = cross(upper, lower)
+    alignment = dot(unit(normal), quat.rotate(base_rotation, hinge))
+    return np.arctan2(length(normal), dot(upper, lower)) * alignment * np.abs(alignment)
 
 
-def two_bone_ik(
-    rotations: Floats,
-    places: Floats,
-    turns: Floats,
-    goal: Floats,
-    hinge: Floats,
-    slack: float = 0.0,
-) -> Floats:
-    """A limb's three rotations (..., 3, 4) with its tip at `goal`, and turned as it was.
-
-    `places` and `turns` are the three joints' in the world. A straight limb bends about `hinge`,
-    which is in its first joint's frame. A goal out of reach is pointed at.
-
-    A straight knee must bend far for its leg to be a hair shorter. With `slack`, it bends only as
-    one would that is bent by that angle already, and its foot misses by some millimetres.
-    """
-    base = places[..., 0, :]
-    to_goal: Floats = np.subtract(goal, base)
-    upper, lower = places[..., 1, :] - base, places[..., 2, :] - places[..., 1, :]
-    plane = cross(unit(upper), unit(lower))
-    doubt = 0.5 * np.maximum(1 - length(plane) / 0.6, 0.0)[..., None]
-    axis = unit(across(plane + doubt * quat.rotate(turns[..., 0, :], hinge), unit(upper)))
-
-    flat = across(lower, axis)
-    bend = np.arctan2(dot(cross(upper, flat), axis), dot(upper, flat))
-    gain = length(to_goal) ** 2 - spans(places, 0.0) ** 2
-    change = gain / np.maximum(2 * length(upper) * length(flat), TINY)
-
-    def bent(angle: Floats) -> Floats:
-        return np.arccos(np.clip(np.cos(angle) + change, np.minimum(np.cos(angle), -0.95), 1.0))
-
-    wanted, own = bent(bend), np.abs(bend)
-    if slack:
-        seeming = own + slack * np.maximum(1 - own / (2 * slack), 0.0) ** 2
-        softly = np.maximum(own + bent(seeming) - seeming, 0.0)
-        wanted += (softly - wanted) * (1 - smoothstep((softly - own) / (2 * slack)))
-    # A knee that is locked backwards comes forward as it bends more, but not in one jump.
-    locked = np.exp(-np.maximum(wanted**2 - bend**2, 0) / np.maximum(bend**2, TINY))
-    bending = quat.about(axis, np.where(bend < 0, wanted * (1 - 2 * locked), wanted) - bend)
-    swing = quat.between(upper + quat.rotate(bending, lower), to_goal)
-    changes = np.stack([swing, bending, quat.inv(quat.mul(swing, bending))], axis=-2)
-    return turned(rotations, turns, changes)
+def rotated_in_world(local_rotations: Floats, world_rotations: Floats, changes: Floats) -> Floats:
+    """Joints' new local rotations, after each is rotated by its change about the world's axes."""
+    local_changes = quat.mul(quat.inv(world_rotations), quat.mul(changes, world_rotations))
+    return quat.mul(local_rotations, local_changes)
 
 
-def turned(rotations: Floats, turns: Floats, changes: Floats) -> Floats:
-    """The rotations of joints with these world `turns`, each changed about the world's axes."""
-    return quat.mul(rotations, quat.mul(quat.inv(turns), quat.mul(changes, turns)))
+def _bones(positions: Floats) -> tuple[Floats, Floats]:
+    """The upper and the lower bone (..., 3) of limbs whose joints are at `positions` (..., 3, 3)."""
+    base, middle, tip = np.moveaxis(positions, -2, 0)
+    return middle - base, tip - middle

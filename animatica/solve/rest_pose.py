@@ -10,7 +10,6 @@ from ..motion import Clip, Skeleton, kinematics, quat
 from ..motion.arrays import Floats, length, unit
 from ..motion.axes import Y
 from ..notes import warning
-from .contacts import Footing
 
 # What a rigger's pose stays within. Lengths are shares of the leg.
 _MOST_ASYMMETRY = 0.08  # scanned bodies such as SMPL's reach half of this
@@ -39,7 +38,7 @@ def with_true_rest_pose(clip: Clip, zero_pose: Floats) -> Clip:
     posed = posed.replace(skeleton=posed.skeleton.on_the_floor())
     # Joints lie inside the foot, so they rest as high as when planted, up to a sole's thickness.
     legs = human_legs(Humanoid(posed.skeleton, person.roles, None))
-    sole = np.clip(Footing.of(posed, legs).floor, 0.0, legs.padding[1])
+    sole = np.clip(detect_contacts(posed, legs).floor, 0.0, legs.padding[1])
     return posed.replace(skeleton=posed.skeleton.shifted(sole * Y)).noting(
         warning(
             "rest_pose_estimated",

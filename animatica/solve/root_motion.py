@@ -1,4 +1,4 @@
-"""A clip's way over the ground, apart from the body's own sway."""
+"""Root motion: a clip's travel and turning over the ground, apart from the body's own sway."""
 
 import numpy as np
 
@@ -7,29 +7,29 @@ from ..motion.arrays import Floats, dot
 from ..motion.axes import GROUND, Y
 from ..motion.filters import gaussian_filter
 
-TRAVEL = ("hips", "root", "object", "in_place")  # what can carry it on a rig
+TRAVEL = ("hips", "root", "object", "in_place")  # what can carry root motion on a rig
 
-_SWAY = 0.25  # seconds: anything quicker is the body's own movement, not travel
+_SWAY_TIME = 0.25  # s: anything quicker is the body's own movement, not travel
 
 
 def ground_path(clip: Clip) -> Floats:
-    """Where the root is over the ground (T, 3), smoothed, at height 0."""
-    return gaussian_filter(clip.root_positions * GROUND, _SWAY * clip.fps)
+    """The root's smoothed trajectory (T, 3), projected onto the ground at height 0."""
+    return gaussian_filter(clip.root_positions * GROUND, _SWAY_TIME * clip.fps)
 
 
 def heading_change(clip: Clip) -> Floats:
-    """How far the body has turned about the vertical since frame 0, smoothed and unwrapped (T,)."""
+    """Radians (T,) that the body has turned about the vertical since frame 0, smoothed, unwrapped."""
     root = clip.rotations[:, 0]
-    since = quat.mul(root, quat.inv(root[0]))
-    # Upside down, the turn about the vertical means nothing: keep the heading from before.
-    upright = dot(quat.rotate(since, Y), Y) > -0.5
+    since_start = quat.mul(root, quat.inv(root[0]))
+    # Upside down, a heading means nothing, so it is interpolated across those frames.
+    upright = dot(quat.rotate(since_start, Y), Y) > -0.5
     frames = np.arange(len(clip))
-    turned = np.interp(frames, frames[upright], np.unwrap(quat.twist(since[upright], Y)))
-    turned = gaussian_filter(turned, _SWAY * clip.fps)
-    return turned - turned[0]
+    headings = np.interp(frames, frames[upright], np.unwrap(quat.twist(since_start[upright], Y)))
+    headings = gaussian_filter(headings, _SWAY_TIME * clip.fps)
+    return headings - headings[0]
 
 
 def in_place(clip: Clip) -> Clip:
-    """The clip on the spot where it starts. It still turns, sways and jumps."""
+    """The clip without its horizontal root motion. It still turns, sways and jumps."""
     path = ground_path(clip)
     return clip.replace(root_positions=clip.root_positions - path + path[0])

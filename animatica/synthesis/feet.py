@@ -1,77 +1,79 @@
-"""What a reference's feet do, carried into a take so that its feet can do just the same."""
+"""Foot locking for a take: its planted feet repeat the small motions of the reference's feet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from ..body.legs import Legs
 from ..motion import Clip, quat
-from ..motion.arrays import Bools, Floats, Ints, length
+from ..motion.arrays import Bools, Floats, Ints
 from ..motion.axes import GROUND
-from ..motion.filters import close_gaps, envelope, fade_offset, gaussian_filter
+from ..motion.filters import close_gaps, envelope, gaussian_filter
 from ..motion.resample import curved_at, values_at
-from ..solve import ik
-from ..solve.contacts import Footing, named_contacts, stances
-from ..solve.foot_lock import FADE, lock_feet
+from ..notes import warning
+from ..solve import foot_lock
+from ..solve.contacts import FootContacts, joint_contacts, split_drifting_stances, stances
 from .terrain import Terrain
 
-_RAISED = 0.06  # metres: a foot that is keyed this far off its level is not planted
-_HOP = 0.17  # seconds: a foot that is up for less has no time to change its place
-_REACH, _CLEARANCE = 0.35, 0.06  # metres: how far a foot is held back, and lifted to step over
-_SLACK = np.radians(20)
+# Distances are for a person.
+_KEYED_OFF_FLOOR = 0.06  # m: a foot that is keyed this far above its level is not planted
+_SHORTEST_SWING = 0.17  # s: a foot that is up for less has no time to change its place
+_FARTHEST_HOLD = 0.35  # m that a locked foot may lag before it must take an extra step
+_EXTRA_STEP_HEIGHT = 0.06  # m
+_FLOOR_GIVE = 0.015  # m that a swinging foot may dip under the reference's floor
+_SOFT_KNEE = np.radians(20)
+_FIXED_ANCHOR = 1e6  # outweighs every other frame of a stance
 
 
 @dataclass(frozen=True, eq=False)
-class Feet:
-    """For each of T frames and L legs:
+class FootTrack:
+    """What the reference's L feet do on each of T frames. It is cut and retimed with the motion.
 
-    held     (T, L, P) the sole's planted points
-    heights  (T, L) of its lowest point in the world
-    steps    (T, L, 7) until the next frame, how far the ankle moves, the foot turns, and that
-             point rises. They are in the foot's own axes, so they hold wherever the body is put
-    belt     (T, L, 3) in those axes, the ground's velocity under a walk on the spot, which is not
-             part of the steps: it stays the same at any tempo
+    planted    (T, L, P) the sole points that are on the ground
+    heights    (T, L) each foot's lowest point in the world
+    steps      (T, L, 7) the change until the next frame: the ankle's move (3), the foot's rotation
+               vector (3) and the rise in height (1). The vectors are in the foot's own axes, so
+               they hold wherever the body is put
+    treadmill  (T, L, 3) in those axes, the ground's velocity under a walk on the spot. It is kept
+               apart from the steps, because it stays the same at any tempo
     """
 
-    held: Bools
+    planted: Bools
     heights: Floats
     steps: Floats
-    belt: Floats
+    treadmill: Floats
 
     @classmethod
-    def of(cls, clip: Clip, footing: Footing, belt: Floats) -> "Feet":
-        ankles, turns = clip.world(footing.legs.joints[:, 2])
-        heights, back = footing.clearance + footing.floor, quat.inv(turns[:-1])
-        moves, spins = (
-            quat.rotate(quat.inv(_midway(turns)), np.diff(ankles, axis=0) - belt / clip.fps),
-            quat.to_rotvec(quat.mul(back, turns[1:])),
-        )
+    def of(cls, clip: Clip, contacts: FootContacts, treadmill: Floats) -> "FootTrack":
+        """The track of a clip that has these contacts, on ground of this velocity (3,)."""
+        ankles, rotations = clip.world(contacts.legs.ankles)
+        heights = contacts.heights * contacts.legs.size + contacts.floor
+        world_moves = np.diff(ankles, axis=0) - treadmill / clip.fps
+        moves = quat.rotate(quat.inv(_between_frames(rotations)), world_moves)
+        spins = quat.to_rotvec(quat.mul(quat.inv(rotations[:-1]), rotations[1:]))
         steps = np.concatenate([moves, spins, np.diff(heights, axis=0)[..., None]], axis=2)
-        return cls(
-            footing.planted,
-            heights,
-            np.concatenate([steps, steps[-1:]]),
-            quat.rotate(quat.inv(turns), belt),
-        )
+        steps = np.concatenate([steps, steps[-1:]])
+        return cls(contacts.planted, heights, steps, quat.rotate(quat.inv(rotations), treadmill))
 
     @classmethod
-    def joined(cls, parts: Sequence["Feet"]) -> "Feet":
-        return cls(
-            *(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0]))
-        )
+    def joined(cls, parts: Sequence["FootTrack"]) -> "FootTrack":
+        """The tracks one after another."""
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
+        return cls(*map(np.concatenate, columns))
 
-    def __getitem__(self, frames: Ints | slice) -> "Feet":
-        return Feet(self.held[frames], self.heights[frames], self.steps[frames], self.belt[frames])
+    def __getitem__(self, frames: Ints | slice) -> "FootTrack":
+        return FootTrack(*(getattr(self, field.name)[frames] for field in fields(self)))
 
-    def at(self, frames: Floats) -> "Feet":
-        """At fractional frames. Between a planted frame and a free one, a point is free."""
-        keys = np.arange(len(self.held), dtype=float)
+    def at(self, frames: Floats) -> "FootTrack":
+        """The track at fractional frames. Between a planted frame and a free one, a point is free."""
+        keys = np.arange(len(self.planted), dtype=float)
         totals = curved_at(np.cumsum(self.steps, axis=0) - self.steps, frames)
-        steps = np.diff(totals, axis=0, append=totals[-1:])
-        held = values_at(keys, self.held * 1.0, frames) > 0.98
-        return Feet(
-            held, values_at(keys, self.heights, frames), steps, curved_at(self.belt, frames)
+        return FootTrack(
+            values_at(keys, self.planted.astype(float), frames) > 0.98,
+            values_at(keys, self.heights, frames),
+            np.diff(totals, axis=0, append=totals[-1:]),
+            curved_at(self.treadmill, frames),
         )
 
     def lock(
@@ -82,92 +84,82 @@ class Feet:
         fixed: Bools,
         strides: Floats | None,
         terrain: Terrain | None,
-        firm: Floats | float,
+        keep_height: Floats | float,
     ) -> Clip:
-        """The clip with planted feet that move no more than the reference's did.
+        """The clip with planted feet that move no more than the reference's did, and its contacts.
 
-        On `fixed` frames (T, L) a foot stays as it is. The other arrays are as for `hold`.
+        On `fixed` frames (T, L) a foot is keyed, and stays as it is. `anchors`, `strides` and
+        `keep_height` are passed on to `foot_lock.lock_feet`.
         """
-        fps, anchors = clip.fps, np.where(fixed, 1e6, anchors)
-        down = np.stack([close_gaps(foot, _HOP * fps) for foot in self.held.any(axis=2).T], axis=1)
-        hops = down & ~self._within_reach(clip, legs, down, fixed, strides)
-        down &= ~hops
-        clip, turns = self._steadied(clip, legs, down, anchors)
-        heights = np.cumsum(self.steps[..., 6], axis=0) - self.steps[..., 6]
-        for span in _spans(down):
-            heights[span] += np.average(self.heights[span] - heights[span], weights=anchors[span])
-        level = np.median(self.heights.min(axis=1))
-        floor = (
-            level - envelope(np.maximum(level - self.heights, 0.0), 0.2 * fps) - 0.015 * legs.size
-        )
-        floor = floor + _CLEARANCE * legs.size * gaussian_filter(hops * 1.0, _HOP * fps / 3) * hops
+        fps, anchors = clip.fps, np.where(fixed, _FIXED_ANCHOR, anchors)
+        ankles, rotations = clip.world(legs.ankles)
+        if strides is not None:
+            ankles = ankles + strides
+        in_stance = close_gaps(self.planted.any(axis=2), _SHORTEST_SWING * fps)
+        down = in_stance & (self._within_reach(ankles, rotations, in_stance, legs, fps) | fixed)
+        extra_steps = in_stance & ~down
+
+        twist = foot_lock.twist_corrections(rotations, down, self.steps[:-1, :, 3:6], anchors)
+        rotations = foot_lock.corrected_rotations(rotations, twist, down, fps)
+        soles = ankles[:, :, None] + legs.sole_offsets(rotations)
+        heights = self._stance_heights(down, anchors)
+        floor = self._swing_floor(extra_steps, legs, fps)
         if terrain:
-            soles = legs.soles(clip) + (0 if strides is None else strides[:, :, None])
             rises, hurdles = terrain.under_feet(soles, down, fps)
             heights, floor = heights + rises, floor + hurdles
-        if fixed.any():
-            offs = legs.soles(clip)[..., 1].min(axis=2) - heights
-            for span in (span for span in _spans(down) if fixed[span].any()):
-                off = offs[span][fixed[span]].mean()
-                heights[span], down[span] = heights[span] + off, off < _RAISED * legs.size
-        planted = lock_feet(
-            clip,
-            legs,
+        keyed_offsets = soles[..., 1].min(axis=2) - heights
+        for leg, start, stop in stances(down):
+            span = slice(start, stop), leg
+            if fixed[span].any():
+                offset = keyed_offsets[span][fixed[span]].mean()
+                heights[span] += offset
+                down[span] = offset < _KEYED_OFF_FLOOR * legs.size
+
+        goals = foot_lock.FootGoals(
             down,
-            self._moves(turns, fps),
-            np.where(down, heights, np.nan),
+            rotations,
+            self._world_steps(rotations, fps),
+            heights=np.where(down, heights, np.nan),
             floor=np.where(down, -np.inf, floor),
             anchors=anchors,
-            strides=strides,
-            firm=firm,
-            slack=_SLACK,
         )
-        contacts = named_contacts(legs, self.held & down[..., None], clip.skeleton.names)
-        note = "The feet shuffle to keep up: give a reference with a whole stride of each leg"
-        return planted.replace(contacts=contacts).noting(*[note] * (len(stances(hops)) > 2))
+        clip = foot_lock.lock_feet(
+            clip, legs, goals, stride_offsets=strides, keep_height=keep_height, soft_knee=_SOFT_KNEE
+        )
+        if len(stances(extra_steps)) > 2:
+            text = "The feet shuffle to keep up: give a reference with a whole stride of each leg"
+            clip = clip.noting(warning("feet_shuffle", text))
+        planted = self.planted & down[..., None]
+        return clip.replace(contacts=joint_contacts(legs, planted, clip.skeleton.names))
 
-    def _moves(self, turns: Floats, fps: float) -> Floats:
-        own = quat.rotate(_midway(turns), self.steps[:-1, :, :3])
-        return own + quat.rotate(turns, self.belt)[:-1] / fps
+    def _world_steps(self, rotations: Floats, fps: float) -> Floats:
+        """The ankles' moves (T - 1, L, 3) in the world, for feet with these rotations (T, L, 4)."""
+        moves = quat.rotate(_between_frames(rotations), self.steps[:-1, :, :3])
+        return moves + quat.rotate(rotations, self.treadmill)[:-1] / fps
 
     def _within_reach(
-        self, clip: Clip, legs: Legs, down: Bools, fixed: Bools, strides: Floats | None
+        self, ankles: Floats, rotations: Floats, down: Bools, legs: Legs, fps: float
     ) -> Bools:
-        """A cut may join two stances that no one place can serve. The foot then steps over."""
-        ankles, turns = clip.world(legs.joints[:, 2])
-        astray = ankles + (0 if strides is None else strides)
-        astray[1:] -= np.cumsum(self._moves(turns, clip.fps), axis=0)
-        kept, half = down.copy(), max(round(0.75 * _HOP * clip.fps), 1)
-        for leg, start, stop in stances(down):
-            while start < stop:
-                away = length((astray[start:stop, leg] - astray[start, leg]) * GROUND)
-                if away.max() < _REACH * legs.size:
-                    break
-                step = start + int((away >= _REACH * legs.size).argmax())
-                kept[max(step - half, start) : step + half, leg], start = False, step + half
-        return kept | fixed
+        """`down` (T, L), with an extra step where a transition joins two stances too far apart."""
+        drift = ankles.copy()
+        drift[1:] -= np.cumsum(self._world_steps(rotations, fps), axis=0)
+        half_step = max(round(0.75 * _SHORTEST_SWING * fps), 1)
+        return split_drifting_stances(down, drift * GROUND, _FARTHEST_HOLD * legs.size, half_step)
 
-    def _steadied(
-        self, clip: Clip, legs: Legs, down: Bools, anchors: Floats
-    ) -> tuple[Clip, Floats]:
-        """The clip whose feet, while down, turn only as the reference's did; and their turns."""
-        ankles = legs.joints[:, 2]
-        turns = clip.world(ankles)[1]
-        due = quat.mul(turns[:-1], quat.from_rotvec(self.steps[:-1, :, 3:6]))
-        changes = np.zeros((*down.shape, 3))
-        changes[1:] = np.cumsum(quat.to_rotvec(quat.mul(due, quat.inv(turns[1:]))), axis=0)
-        for span in _spans(down):
-            changes[span] -= np.average(changes[span], axis=0, weights=anchors[span])
-        for leg, known in enumerate(down.T):
-            changes[:, leg] = fade_offset(changes[:, leg], known, FADE * clip.fps)
-        change, rotations = quat.from_rotvec(changes), clip.rotations.copy()
-        rotations[:, ankles] = ik.turned(rotations[:, ankles], turns, change)
-        return clip.replace(rotations=rotations), quat.mul(change, turns)
+    def _stance_heights(self, down: Bools, anchors: Floats) -> Floats:
+        """The feet's heights (T, L), without the jumps that transitions leave inside a stance."""
+        jumps = self.heights - (np.cumsum(self.steps[..., 6], axis=0) - self.steps[..., 6])
+        return self.heights - foot_lock.centred_per_stance(jumps, down, anchors)
+
+    def _swing_floor(self, extra_steps: Bools, legs: Legs, fps: float) -> Floats:
+        """The least height (T, L) of a swinging foot: the floor, or an arc over it in extra steps."""
+        level = np.median(self.heights.min(axis=1))
+        dips = envelope(np.maximum(level - self.heights, 0.0), 0.2 * fps)
+        arcs = gaussian_filter(extra_steps.astype(float), _SHORTEST_SWING * fps / 3)
+        lift = np.where(extra_steps, _EXTRA_STEP_HEIGHT * arcs, 0.0)
+        return level - dips + (lift - _FLOOR_GIVE) * legs.size
 
 
-def _midway(turns: Floats) -> Floats:
-    return quat.slerp(turns[:-1], turns[1:], 0.5)
-
-
-def _spans(down: Bools) -> list[tuple[slice, int]]:
-    return [(slice(start, stop), leg) for leg, start, stop in stances(down)]
+def _between_frames(rotations: Floats) -> Floats:
+    """The rotations (T - 1, ..., 4) halfway from each frame to the next."""
+    return quat.slerp(rotations[:-1], rotations[1:], 0.5)

@@ -191,7 +191,7 @@ class Planter:
         mirrored = bend.min() > np.radians(degrees)
         back = 2 * bend if mirrored else np.full(len(bend), bend.max() + np.radians(degrees))
         change = quat.about(unit(np.cross(upper, lower)), -back)
-        rotations[start:stop, limb[1]] = ik.turned(
+        rotations[start:stop, limb[1]] = ik.rotated_in_world(
             rotations[start:stop, limb[1]], turns[:, 1], change
         )
         return Flaw(

@@ -4,8 +4,9 @@ import numpy as np
 
 from ...motion.arrays import Bools, length
 from ...motion.filters import close_gaps, runs
+from ...solve.contacts import FootContacts
+from ...solve.floor import expected_floor
 from ..defects import VISIBLE
-from ..ground import Ground, floor_near
 from ..steps import Step, step
 from ..subject import Subject
 from .findings import Finding
@@ -18,17 +19,17 @@ _BETWEEN = 0.5  # seconds between two steps of one stretch
 _FADE = 0.15  # seconds
 
 
-def misplacement(ground: Ground, floor: float | None) -> float:
+def misplacement(ground: FootContacts, floor: float | None) -> float:
     """By how many metres the whole take is too high; 0 if it may be where it is meant to be."""
     legs = ground.legs
-    low = floor_near(legs, ground.level, floor)
+    low = expected_floor(legs, ground.floor, floor)
     # How far a paw reaches below its last joint is only a guess from the rest pose.
     paws = 0.0 if length(legs.sole[:, 0] - legs.sole[:, -1]).any() else float(legs.heights.min())
-    off = max(ground.level - low - legs.padding[1], low - paws - ground.level)
-    return (ground.level - low - legs.padding[0]) * (off > VISIBLE["floor_penetration"] * legs.size)
+    off = max(ground.floor - low - legs.padding[1], low - paws - ground.floor)
+    return (ground.floor - low - legs.padding[0]) * (off > VISIBLE["floor_penetration"] * legs.size)
 
 
-def find_level(ground: Ground, floor: float | None) -> list[Finding]:
+def find_level(ground: FootContacts, floor: float | None) -> list[Finding]:
     clip, legs = ground.clip, ground.legs
     if not (off := misplacement(ground, floor)):
         return []
@@ -39,8 +40,8 @@ def find_level(ground: Ground, floor: float | None) -> list[Finding]:
     return [Finding(kind, feet, 0, len(clip), abs(off) / legs.size, detail, (cure,))]
 
 
-def find_floating(ground: Ground) -> list[Finding]:
-    fps, support, visible = ground.clip.fps, ground.support, VISIBLE["floor_gap"]
+def find_floating(ground: FootContacts) -> list[Finding]:
+    fps, support, visible = ground.clip.fps, ground.lowest_clearance, VISIBLE["floor_gap"]
     findings, feet = [], tuple(ground.legs.joints[:, 2].tolist())
     for start, stop in runs(close_gaps(support > 0.6 * visible, 0.05 * fps)):
         standing = ground.supported[start:stop] & ground.still[start:stop].any(axis=1)
@@ -54,21 +55,21 @@ def find_floating(ground: Ground) -> list[Finding]:
     return findings
 
 
-def _stepped_up(ground: Ground, start: int, stop: int) -> bool:
+def _stepped_up(ground: FootContacts, start: int, stop: int) -> bool:
     """Whether one foot stood up there while another still stood on the floor, or did again."""
     reach = round(_BETWEEN * ground.clip.fps)
     around = np.r_[max(start - reach, 0) : start, stop : min(stop + reach, len(ground.clip))]
     resting = (np.abs(ground.velocities[around]).max(axis=3) < 0.1).any(axis=2)
     heights = ground.soles[around, ..., 1].min(axis=2)
-    high = (resting & (heights > ground.support[around, None] + 2 * VISIBLE["floor_gap"])).any(
-        axis=1
-    )
+    high = (
+        resting & (heights > ground.lowest_clearance[around, None] + 2 * VISIBLE["floor_gap"])
+    ).any(axis=1)
     return bool((high & (resting & (heights < 0.02)).any(axis=1)).sum() > 0.06 * ground.clip.fps)
 
 
-def find_sinking(ground: Ground, subject: Subject) -> list[Finding]:
+def find_sinking(ground: FootContacts, subject: Subject) -> list[Finding]:
     clip, visible = ground.clip, VISIBLE["floor_penetration"]
-    joints, depths = ground.depths(subject.frame)
+    joints, depths = ground.penetration(subject.frame)
     findings = []
     for start, stop in runs(_sunk(ground, depths.max(axis=1) > 0.5 * visible)):
         deepest = depths[start:stop].max(axis=0)
@@ -82,19 +83,19 @@ def find_sinking(ground: Ground, subject: Subject) -> list[Finding]:
     return findings
 
 
-def _sunk(ground: Ground, under: Bools) -> Bools:
+def _sunk(ground: FootContacts, under: Bools) -> Bools:
     """The frames of a run's flights belong to the sunken steps on either side."""
     return under | (close_gaps(under, _BETWEEN * ground.clip.fps) & ~ground.supported)
 
 
-def _grounding(ground: Ground, start: int, stop: int) -> Step:
+def _grounding(ground: FootContacts, start: int, stop: int) -> Step:
     fade = round(_FADE * ground.clip.fps)
-    floor = round(ground.level, 4)
+    floor = round(ground.floor, 4)
     return step(ground.clip, "ground_body", [0], start - fade, stop + fade, floor=floor, fade=fade)
 
 
 def _lifting(
-    ground: Ground, subject: Subject, under: set[int], start: int, stop: int
+    ground: FootContacts, subject: Subject, under: set[int], start: int, stop: int
 ) -> tuple[Step, ...]:
     """Hands are lifted by their arms, and so are feet if another foot stands on the floor."""
     body, fade = _grounding(ground, start, stop), round(_FADE * ground.clip.fps)
@@ -104,7 +105,7 @@ def _lifting(
     own = step(
         ground.clip, "lift_limbs", np.ravel(limbs), start - fade, stop + fade, **body.options
     )
-    deepest = start + int(ground.support[start:stop].argmin())
+    deepest = start + int(ground.lowest_clearance[start:stop].argmin())
     level = np.abs(ground.clearance[deepest]) < 0.6 * VISIBLE["floor_penetration"]
     on_feet = under & set(ground.legs.joints[:, 2].tolist())
     return (body,) if on_feet and not (level & ground.still[deepest]).any() else (own,)

@@ -5,7 +5,7 @@ import numpy as np
 from ...motion import Clip
 from ...motion.arrays import length
 from ...motion.filters import close_gaps, runs
-from ...solve.ik import bends
+from ...solve.ik import bend_angles
 from ..defects import VISIBLE
 from ..steps import step
 from ..subject import Subject
@@ -46,7 +46,7 @@ def find_backward_limbs(clip: Clip, subject: Subject) -> list[Finding]:
     if not len(limbs):
         return []
     places, turns = clip.world(limbs)
-    angles, findings = -bends(places, turns[:, :, 0], axes), []
+    angles, findings = -bend_angles(places, turns[:, :, 0], axes), []
     for limb, backward in zip(limbs.tolist(), angles.T, strict=True):
         for start, stop in runs(close_gaps(backward > 0.3 * _BACKWARD, 2)):
             worst = float(backward[start:stop].max())

@@ -4,11 +4,11 @@ import numpy as np
 
 from ...motion.arrays import TINY, Floats, cross, dot, length, unit
 from ...motion.filters import close_gaps, derivative, dilate, gaussian_filter, median_filter, runs
-from ...solve.contacts import STILL, stances
-from ...solve.foot_lock import FADE
+from ...solve.contacts import FootContacts, stances
+from ...solve.foot_lock import FADE_TIME
+from ...solve.foot_motion import STILL_SPEED
 from ...solve.root_motion import ground_path
 from ..defects import VISIBLE
-from ..ground import Ground
 from ..steps import Step, step
 from .findings import Finding
 
@@ -22,13 +22,15 @@ _MEANT = 0.04  # metres: the most that those two excuse
 _MANY = 1 / 3  # of all steps: if this many slide, every step is locked
 
 
-def drift(ground: Ground) -> Floats:
+def drift(ground: FootContacts) -> Floats:
     """The velocity (T, 3) with which whatever foot is down keeps moving."""
     # A foot that lies flat tells best. One that rolls seems to pivot wherever that is slowest.
-    speeds = np.where(ground.down, ground.turning, np.inf)
-    frames = np.flatnonzero(ground.down.any(axis=1))
+    speeds = np.where(ground.weight_bearing, ground.turning_speed, np.inf)
+    frames = np.flatnonzero(ground.weight_bearing.any(axis=1))
     flattest = speeds[frames].min(axis=1)
-    frames = frames[flattest <= max(np.quantile(flattest, 0.5), STILL)] if len(frames) else frames
+    frames = (
+        frames[flattest <= max(np.quantile(flattest, 0.5), STILL_SPEED)] if len(frames) else frames
+    )
     if len(frames) < 3:
         return np.zeros((len(speeds), 3))
     steady = median_filter(
@@ -37,9 +39,9 @@ def drift(ground: Ground) -> Floats:
     return np.stack([np.interp(np.arange(len(speeds)), frames, axis) for axis in steady.T], axis=1)
 
 
-def find_drift(ground: Ground) -> list[Finding]:
+def find_drift(ground: FootContacts) -> list[Finding]:
     clip, velocities, findings = ground.clip, drift(ground), []
-    pace = (derivative(ground_path(clip), clip.fps) - ground.belt) / ground.legs.size
+    pace = (derivative(ground_path(clip), clip.fps) - ground.treadmill) / ground.legs.size
     creep = np.clip(dot(velocities, pace) / (dot(pace, pace) + TINY), -_CREEP, _CREEP)
     beyond = length(velocities - creep[:, None] * pace)
     least = np.maximum(_DRIFT + 0.01 * length(pace), 0.3 * dilate(beyond, _LASTING * clip.fps))
@@ -47,7 +49,7 @@ def find_drift(ground: Ground) -> list[Finding]:
         own = velocities[start:stop]
         size = float(length(own.sum(axis=0))) / clip.fps
         straight = size * clip.fps > 0.85 * length(own).sum()
-        down, way = ground.down[start:stop], own.mean(axis=0)
+        down, way = ground.weight_bearing[start:stop], own.mean(axis=0)
         lasts = down.any(axis=1).sum() >= _LASTING * clip.fps
         # If one foot stays where it is, the other slides, and the root is not to blame.
         along = (ground.slip[start:stop] @ way).T
@@ -60,9 +62,9 @@ def find_drift(ground: Ground) -> list[Finding]:
     return findings
 
 
-def _drifting(ground: Ground, start: int, stop: int, size: float) -> list[Finding]:
+def _drifting(ground: FootContacts, start: int, stop: int, size: float) -> list[Finding]:
     """The drift, and the sliding that it causes, which goes when the drift does."""
-    clip, floor = ground.clip, round(ground.level, 4)
+    clip, floor = ground.clip, round(ground.floor, 4)
     cure = step(clip, "stop_drift", [0], start, len(clip), until=stop - 1, floor=floor)
     detail = f"drifting at {size * ground.legs.size * clip.fps / (stop - start) * 100:.0f} cm/s"
     found = Finding(
@@ -81,10 +83,10 @@ def _drifting(ground: Ground, start: int, stop: int, size: float) -> list[Findin
     ]
 
 
-def _locking(ground: Ground, start: int, stop: int) -> Step:
+def _locking(ground: FootContacts, start: int, stop: int) -> Step:
     """Of all the feet, with the body's help."""
-    clip, fade = ground.clip, round(FADE * ground.clip.fps)
-    joints, floor = (0, *ground.legs.joints.ravel()), round(ground.level, 4)
+    clip, fade = ground.clip, round(FADE_TIME * ground.clip.fps)
+    joints, floor = (0, *ground.legs.joints.ravel()), round(ground.floor, 4)
     return step(
         clip,
         "lock_feet",
@@ -97,9 +99,9 @@ def _locking(ground: Ground, start: int, stop: int) -> Step:
     )
 
 
-def find_slides(ground: Ground) -> list[Finding]:
+def find_slides(ground: FootContacts) -> list[Finding]:
     clip, legs = ground.clip, ground.legs
-    every = stances(ground.down)
+    every = stances(ground.weight_bearing)
     along = unit(ground.soles[:, :, -1] - ground.soles[:, :, 0])
     swivels, slides = cross(along, derivative(along, 1.0))[..., 1], []
     for leg, start, stop in every:
@@ -115,11 +117,11 @@ def find_slides(ground: Ground) -> list[Finding]:
             if size > VISIBLE["foot_slide"] + min(meant, _MEANT) and last - first > 0.12 * clip.fps:
                 slides.append((leg, start + first, start + last, size, start, stop))
     many = len({(leg, start) for leg, _, _, _, start, _ in slides}) >= max(_MANY * len(every), 2)
-    findings, fade = [], round(FADE * clip.fps)
+    findings, fade = [], round(FADE_TIME * clip.fps)
     for leg, first, last, size, start, stop in slides:
         start = max(start, first - fade)
         until = {"until": last + fade} if stop > last + 2 * fade else {}
-        floor = round(ground.level, 4)
+        floor = round(ground.floor, 4)
         own = step(
             clip,
             "lock_feet",
@@ -136,5 +138,5 @@ def find_slides(ground: Ground) -> list[Finding]:
     return findings
 
 
-def locking_all(ground: Ground) -> Step:
+def locking_all(ground: FootContacts) -> Step:
     return _locking(ground, 0, len(ground.clip))

@@ -7,7 +7,7 @@ import numpy as np
 from ...errors import AnimaticaError
 from ...motion import Clip
 from ...motion.arrays import Floats, smoothstep
-from ..ground import Ground
+from ...solve.contacts import FootContacts
 from ..subject import Subject
 
 
@@ -31,12 +31,14 @@ class Job:
         falling = (self.stop - frames) / fade if self.stop < len(frames) else np.inf
         return smoothstep(np.minimum(rising, falling) + 0 * frames)
 
-    def ground(self, floor: float | None) -> Ground:
+    def feet(self, floor: float | None) -> FootContacts:
         legs = self.subject.legs
         if legs is None:
             raise AnimaticaError("it needs a body with legs")
         footing = self.subject.footing
-        return Ground(self.clip, legs, footing.floor if floor is None else floor, footing.belt)
+        return FootContacts(
+            self.clip, legs, footing.floor if floor is None else floor, footing.treadmill
+        )
 
     def shifted(self, shift: Floats) -> Clip:
         """The whole body moved (T, 3)."""

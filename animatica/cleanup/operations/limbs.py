@@ -23,9 +23,9 @@ def named_limbs(job: Job, limbs: Ints) -> list[int]:
 
 def lift_limbs(job: Job, floor: float | None = None, fade: int = 3) -> Clip:
     """Bend legs and arms so that their feet and hands stay over the floor, turned as they were."""
-    clip, ground, (limbs, hinges) = job.clip, job.ground(floor), job.subject.limbs
+    clip, ground, (limbs, hinges) = job.clip, job.feet(floor), job.subject.limbs
     chosen = named_limbs(job, limbs)
-    limbs, (joints, depths) = limbs[chosen], ground.depths(job.subject.frame)
+    limbs, (joints, depths) = limbs[chosen], ground.penetration(job.subject.frame)
     depths = np.maximum(depths[:, [joints.tolist().index(tip) for tip in limbs[:, 2]]], 0.0)
     rises = envelope(depths, 0.04 * clip.fps) * job.fading(fade)[:, None] * ground.legs.size
     places, turns = clip.world(limbs)
@@ -47,7 +47,7 @@ def unbend(job: Job, how: str = "straighten") -> Clip:
     places, turns = clip.world(limbs)
     upper, lower = np.moveaxis(np.diff(places, axis=2), 2, 0)
     axis = unit(cross(upper, lower))
-    backward = ik.bends(places, turns[:, :, 0], hinges[chosen]) < 0
+    backward = ik.bend_angles(places, turns[:, :, 0], hinges[chosen]) < 0
     angle = np.arccos(np.clip(dot(unit(upper), unit(lower)), -1, 1)) * backward
     bending = quat.about(axis, -angle * (1 if how == "straighten" else 2))
     changes = quat.identity(*places.shape[:3])
@@ -55,5 +55,5 @@ def unbend(job: Job, how: str = "straighten") -> Clip:
     if how == "swing":
         changes[:, :, 0] = quat.between(upper + quat.rotate(bending, lower), upper + lower)
         changes[:, :, 2] = quat.inv(quat.mul(changes[:, :, 0], bending))
-    rotations[:, limbs] = ik.turned(rotations[:, limbs], turns, changes)
+    rotations[:, limbs] = ik.rotated_in_world(rotations[:, limbs], turns, changes)
     return clip.replace(rotations=rotations)
