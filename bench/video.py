@@ -16,7 +16,7 @@ from animatica.video.estimating import estimate
 from animatica.video.footage import Footage
 from animatica.video.lifting import lift
 from tests.support import filming
-from tests.support.takes import planted_speed
+from tests.support.sightings import stance_speed
 
 from .measure import peak_bytes, table
 
@@ -65,7 +65,7 @@ def _row(name: str, path: Path, truth: np.ndarray, rig: Clip, model: BlazePose) 
         ratios.append((time.perf_counter() - times[1]) / (times[1] - times[0]))
     yield name
     yield from (f"{filming.pa_mpjpe(p, truth):.0f}" for p in (raw, *map(_limbs, (own.clip, final))))
-    yield f"{100 * planted_speed(final, final.contacts):.1f}"
+    yield f"{100 * stance_speed(_limbs(final)[:, 10:], truth[:, 10:], final.fps):.1f}"
     yield str(sum(defect.kind == "pop" for defect in animatica.check(final)))
     yield f"{_way(_limbs(final)):.2f} / {_way(truth):.2f}"
     yield f"{np.median(ratios) - 1:+.0%}"

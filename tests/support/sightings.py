@@ -47,6 +47,17 @@ def person(clip, pitch=10, noise=1.0):
     )
 
 
+def stance_speed(feet, true_feet, fps):
+    """The median speed in m/s of foot joints (T, 2, 3) while the true ones are low and still."""
+    speeds, true_speeds = (
+        np.linalg.norm(np.diff(joints, axis=0), axis=-1) * fps for joints in (feet, true_feet)
+    )
+    heights = true_feet[1:, :, 1] - true_feet[1:, :, 1].min(axis=1, keepdims=True)
+    planted = (true_speeds < 0.1) & (heights < 0.05)
+    assert planted.any(), "the true feet are never planted, so there is nothing to measure"
+    return float(np.median(speeds[planted]))
+
+
 def estimate(*people, fps=30.0):
     return Estimate(people, fps, SIZE, np.zeros((len(people[0].seen), 2)))
 

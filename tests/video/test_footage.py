@@ -30,7 +30,7 @@ from animatica.video.footage import Footage
 from ..support import filming, viewport
 from ..support.clips import gap
 from ..support.servers import sdk_server
-from ..support.takes import planted_speed
+from ..support.sightings import stance_speed
 
 pytestmark = pytest.mark.extras
 slow = pytest.mark.slow
@@ -92,7 +92,7 @@ def test_the_man_on_the_beam_and_a_rerun_from_his_spec(data, tmp_path, pose_mode
     clip = retarget(own, read(data / "characters/mixamo_skinned.fbx"))
     limbs = clip.positions([Humanoid.of(clip).roles[role] for role in filming.LIMB_ROLES])
     assert filming.pa_mpjpe(limbs, filming.balance_truth(data)) < 69
-    assert planted_speed(clip, clip.contacts) < 0.02
+    assert stance_speed(limbs[:, 10:], filming.balance_truth(data)[:, 10:], clip.fps) < 0.02
     assert not check(clip)
     assert not own.notes
 

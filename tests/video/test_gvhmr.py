@@ -8,11 +8,12 @@ import pytest
 
 from animatica import AnimaticaError, capture, read, retarget
 from animatica.body.humanoid import Humanoid
+from animatica.body.humanoid.roles import LEG
 from animatica.synthesis import example_walk
 
 from ..support import people
 from ..support.clips import gap
-from ..support.takes import planted_speed
+from ..support.sightings import stance_speed
 
 SAVED_BY_TORCH = Path(__file__).parents[1] / "stored/hmr4d_results.pt"
 
@@ -58,5 +59,6 @@ def test_tennis_lands_on_the_mixamo_rig(data):
         people.limb_error(source, Humanoid.of(source).roles, clip, Humanoid.of(clip).roles).mean()
         < 4
     )
-    assert planted_speed(clip, clip.contacts) < 0.02
+    ankles = [each.positions(Humanoid.of(each).limbs(LEG)[:, 2]) for each in (clip, source)]
+    assert stance_speed(*ankles, clip.fps) < 0.02
     assert -0.02 < clip.positions()[..., 1].min() < 0.02

@@ -15,8 +15,7 @@ from animatica.video import landmarks as lm
 from animatica.video.beats import FEET, Beats, phases_of
 from animatica.video.posing import LIMBS
 
-from ..support.sightings import lifted, person
-from ..support.takes import planted_speed
+from ..support.sightings import lifted, person, stance_speed
 
 UP, ARM, HAND = (0, 1, 0), FIGURE.index("LeftUpperArm"), FIGURE.index("LeftHand")
 
@@ -42,7 +41,7 @@ def test_a_walk_comes_back_upright_on_planted_feet(pitch):
     found, known = (c.root_positions[-1] - c.root_positions[0] for c in (own.clip, WALK))
     assert np.linalg.norm(found - known) < 0.1 * np.linalg.norm(known)
     assert np.abs(own.clip.root_positions[:, 1] - WALK.root_positions[:, 1]).mean() < 0.03
-    assert planted_speed(own.clip, own.clip.contacts) < 0.01
+    assert stance_speed(own.clip.positions(LIMBS[10:]), WALK.positions(LIMBS[10:]), 30) < 0.01
     assert (
         {"left", "right"}
         <= {feet for *_, feet in own.beats.support}
