@@ -1,5 +1,6 @@
 """The built-in engine: its takes against their references, directions, and time."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from animatica import Clip
 from animatica.body.actor import Actor
 from animatica.motion import quat, rigid
 from animatica.motion.resample import resample
-from animatica.solve.contacts import Footing
+from animatica.synthesis import example_walk
 from animatica.synthesis.brief import Brief, Part
 from animatica.synthesis.engine import synthesize
 from tests.support import asking, takes
@@ -44,12 +45,11 @@ def reference(data: Path, name: str) -> Clip:
 
 
 def _slip(clip: Clip, made: list[Clip], on_the_spot: bool = True) -> str:
-    footing = Footing.of(clip, Actor.of(clip).legs)
-    own = takes.planted_speed(clip, footing.contacts(clip.skeleton.names), footing.belt)
-    more = [
-        100 * (takes.planted_speed(t, t.contacts, footing.belt * on_the_spot) - own) for t in made
-    ]
-    return f"{np.mean(more):+.1f} ({max(more):+.1f})" if own else "none planted"
+    """How much faster the takes' feet slide than the reference's, in cm/s: mean (worst)."""
+    treadmill = takes.treadmill_velocity(clip)
+    own = takes.foot_slide(clip, treadmill)
+    more = [100 * (takes.foot_slide(t, treadmill if on_the_spot else 0) - own) for t in made]
+    return f"{np.mean(more):+.1f} ({max(more):+.1f})"
 
 
 def _likeness(clip: Clip, made: list[Clip], loop: bool) -> Row:
@@ -79,8 +79,8 @@ def _directed(data: Path) -> Iterator[Row]:
     for name in ("CMU walk", "Walk in a circle", "Bandai walk", "Angry run", "Run on the spot"):
         clip = resample(reference(data, name), 30)
         actor = Actor.of(clip)
-        belt = Footing.of(clip, actor.legs).belt
-        pace = np.linalg.norm(np.diff(clip.root_positions[::5], axis=0) * 6 - belt, axis=1).mean()
+        velocities = np.diff(clip.root_positions[::5, ::2], axis=0) * 6
+        pace = np.linalg.norm(velocities - takes.treadmill_velocity(clip), axis=1).mean()
         path = asking.arc(240, 30, 1.1 * pace, 4 * pace)
         along = asking.takes(clip, 240, path, num_samples=_SEEDS)
         place = along[0].root_positions[120]
@@ -124,9 +124,21 @@ def _time(data: Path) -> Iterator[Row]:
         )
 
 
+def _long_references() -> Iterator[Row]:
+    """The processor time of a 10-second take, by the length of its reference."""
+    cycle = animatica.generate(example_walk(), duration_frames=900, seed=1, loop=True)[0]
+    costs = {}
+    for minutes in (10, 60):
+        clip, start = takes.long_reference(cycle, minutes), time.process_time()
+        animatica.generate(clip, duration_frames=300, seed=1)
+        costs[minutes] = time.process_time() - start
+        yield f"{minutes} minutes", ms(costs[minutes]), f"{costs[minutes] / costs[10]:.1f}"
+
+
 def run(data: Path, _folder: Path) -> None:
     likeness = ["Planted feet, cm/s", "Peak acceleration", "Mean speed"]
     table("The engine's time, 65 joints", ["", "Frames", "Time", "Per frame"], _time(data))
+    table("Long references, 21 joints", ["Reference", "Time", "Ratio"], _long_references())
     table(
         "Takes of twice the length",
         ["Reference", "Coverage", "Spread", "Longest copy", *likeness],

@@ -4,10 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from animatica import Clip
 from animatica.body.humanoid import Humanoid
 from animatica.body.legs import animal_legs, human_legs
 from animatica.motion import quat
-from animatica.motion.resample import resample
+from animatica.motion.resample import resample, rotations_at, values_at
 
 
 def six(clip):
@@ -57,9 +58,13 @@ def rates(clip, order, loop=False):
     return np.linalg.norm(np.diff(places, order, axis=0), axis=-1) * clip.fps**order
 
 
-def toes(clip):
+def legs_of(clip):
     person = Humanoid.find(clip)
-    return (human_legs(person) if person else animal_legs(clip.skeleton)).toes
+    return human_legs(person) if person else animal_legs(clip.skeleton)
+
+
+def toes(clip):
+    return legs_of(clip).toes
 
 
 def slowest_toe(clip, joints, belt=0):
@@ -68,13 +73,54 @@ def slowest_toe(clip, joints, belt=0):
     return float(np.median(np.linalg.norm(steps, axis=-1).min(axis=1)))
 
 
+def low_toe_velocities(clip, ground=None):
+    """The toes' horizontal velocities (T - 1, L, 2) in m/s, NaN where a toe is off the ground.
+
+    A toe is on the ground within 2 cm, for a person, of the level that it usually comes down to.
+    `ground(x, z)` is the height of uneven ground. No contact label or detector is consulted.
+    """
+    legs = legs_of(clip)
+    positions = clip.positions(legs.toes)
+    x, heights, z = np.moveaxis(positions, -1, 0)
+    if ground:
+        heights = heights - ground(x, z)
+    low = heights < np.quantile(heights, 0.1, axis=0) + 0.02 * legs.size
+    velocities = np.diff(positions[..., ::2], axis=0) * clip.fps
+    return np.where((low[1:] & low[:-1])[..., None], velocities, np.nan)
+
+
+def treadmill_velocity(clip):
+    """The median velocity (2,) of the toes on the ground: about 0, unless it walks on the spot."""
+    return np.nanmedian(low_toe_velocities(clip), axis=(0, 1))
+
+
+def foot_slide(clip, treadmill=0, ground=None):
+    """The mean speed in m/s of the slowest toe on the ground, over the frames that have one."""
+    speeds = np.linalg.norm(low_toe_velocities(clip, ground) - treadmill, axis=-1)
+    supported = ~np.isnan(speeds).all(axis=1)
+    assert supported.any(), "no toe is on the ground for two frames running"
+    return float(np.nanmin(speeds[supported], axis=1).mean())
+
+
 def planted_speed(clip, contacts, belt=0):
-    """The mean speed of joints between two frames on which they are said to be planted."""
+    """The mean speed in m/s of the joints that `contacts` calls planted: a check on the labels."""
     joints = [clip.skeleton.index(name) for name in contacts]
     down = np.stack(list(contacts.values()), axis=1)
     steps = np.diff(clip.positions(joints), axis=0) * clip.fps - belt
     speeds = np.linalg.norm(steps, axis=-1)[down[1:] & down[:-1]]
-    return float(speeds.mean()) if len(speeds) else 0.0
+    assert len(speeds), "no joint is called planted for two frames running"
+    return float(speeds.mean())
+
+
+def long_reference(clip, minutes):
+    """The clip over and over at a wandering tempo, travelling on, so that no two frames match."""
+    count = round(60 * minutes * clip.fps)
+    times = np.cumsum(1 + 0.1 * np.sin(np.arange(count) / 211))
+    rounds, times = np.divmod(times, len(clip) - 1)
+    keys = np.arange(len(clip), dtype=float)
+    travel = (clip.root_positions[-1] - clip.root_positions[0]) * (1, 0, 1)
+    root = values_at(keys, clip.root_positions, times) + rounds[:, None] * travel
+    return Clip(clip.skeleton, rotations_at(keys, clip.rotations, times), root, clip.fps)
 
 
 def bare_matching(clip, frames, seed, patch=11):
