@@ -65,13 +65,16 @@ def _judged(source: Body, target: Body, skeleton: Any) -> tuple[float, float, fl
 
 def _summary(label: str, values: dict[str, float], bar: float, unit: str) -> tuple[str, ...]:
     known = {pair: value for pair, value in values.items() if not np.isnan(value)}
+    if not known:
+        return label, "nothing measured", "", f"0 of {len(values)} measured"
     worst, over = max(known, key=known.__getitem__), sum(value > bar for value in known.values())
     mean = np.mean(list(known.values()))
+    unmeasured = f"; {len(values) - len(known)} not measured" if len(known) < len(values) else ""
     return (
         label,
         f"{mean:.1f}{unit}",
         f"{known[worst]:.1f}{unit}, {worst}",
-        f"{over} of {len(known)} over {bar:g}{unit}",
+        f"{over} of {len(known)} over {bar:g}{unit}{unmeasured}",
     )
 
 
@@ -161,6 +164,9 @@ def _robot(data: Path, bodies: dict[str, Body], path: Path) -> Iterator[tuple[st
         (2, "Contact frames under 10 cm/s"),
     ):
         shares = {name: row[n].mean() for name, row in rows.items() if len(row[n])}
+        if not shares:
+            yield label, "nothing measured", ""
+            continue
         worst = min(shares, key=shares.__getitem__)
         yield (
             label,

@@ -1,0 +1,296 @@
+"""One case for each stage of retargeting, which goes wrong if that stage is left out.
+
+The cases need no data files, and judge only the positions and rotations of joints.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from animatica import Clip, Skeleton, retarget
+from animatica.body.figure import FIGURE
+from animatica.body.standard.g1 import AXES, G1, HINGES, LIMITS, MOUNTS, SOLE, SOLE_RADIUS
+from animatica.body.standard.smplx import SHAPE
+from animatica.motion import quat
+from animatica.motion.axes import X, Y, Z
+from animatica.synthesis import example_walk
+
+from ..support import people
+
+WALK = example_walk(seconds=3)
+SIDES = ("Left", "Right")
+FEET = [[side + "Foot", side + "Toes"] for side in SIDES]
+
+
+def turn(axis, degrees):
+    return quat.about(axis, np.radians(degrees))
+
+
+def both_sides(**values):
+    """The values by joint name, each for the left and the right joint of that name."""
+    return {side + part: value for part, value in values.items() for side in SIDES}
+
+
+def mirrored(**rotations):
+    """The rotations for the left joints of these names, and their mirror images for the right."""
+    left = {"Left" + part: rotation for part, rotation in rotations.items()}
+    return left | {"Right" + part: q * [1, -1, -1, 1] for part, q in rotations.items()}
+
+
+def posed(rotations, frames=30, skeleton=FIGURE, fps=30):
+    """A clip with these local rotations, (4,) or (T, 4) by joint name, and its root at rest."""
+    local = quat.identity(frames, len(skeleton))
+    for name, rotation in rotations.items():
+        local[:, skeleton.index(name)] = rotation
+    return Clip(skeleton, local, np.tile(skeleton.offsets[0], (frames, 1)), fps)
+
+
+def positions(clip, names):
+    """World positions (T, ..., 3) of the joints in a list of names, which may be nested."""
+    return clip.positions(np.vectorize(clip.skeleton.index)(names))
+
+
+def standing_on(clip, name):
+    """The clip moved so that one joint stays where it is at rest."""
+    rest = clip.skeleton.rest_positions[clip.skeleton.index(name)]
+    return clip.replace(root_positions=clip.root_positions + rest - positions(clip, [name])[:, 0])
+
+
+def degrees_between(a, b):
+    return np.degrees(quat.angle(quat.between(a, b)))
+
+
+def bone(clip, start, end):
+    """The vector (T, 3) from one joint to another."""
+    return np.diff(positions(clip, [start, end]), axis=1)[:, 0]
+
+
+def palms(clip):
+    """The points (T, 2, 3) 7 cm beyond the wrists."""
+    wrists, rotations = clip.world([clip.skeleton.index(side + "Hand") for side in SIDES])
+    return wrists + quat.rotate(rotations, 0.07 * np.array([X, -X]))
+
+
+def test_travel_is_in_proportion_to_the_legs():
+    moved = retarget(WALK, people.resized(FIGURE, both_sides(LowerLeg=0.7, Foot=0.7)))
+    before, after = (np.ptp(clip.root_positions[:, 2]) for clip in (WALK, moved))
+    assert abs(after / before - 0.7) < 0.05
+
+
+def test_planted_feet_do_not_skate_on_other_proportions():
+    moved = retarget(WALK, people.resized(FIGURE, both_sides(LowerLeg=1.3, Foot=0.6)))
+    planted = people.planted(positions(WALK, FEET), WALK.fps)
+    assert planted.any()
+    assert people.speeds(positions(moved, FEET), WALK.fps)[planted].mean() < 0.05
+
+
+def test_an_amass_body_stands_on_the_floor_of_its_own_shape():
+    lowered = people.resized(FIGURE, {"Head": 1.1}).shifted(-0.1 * Y)
+    moved = retarget(posed({}), replace(lowered, smpl_shape=SHAPE))
+    assert np.abs(moved.positions() - lowered.rest_positions).max() < 0.03
+
+
+def test_a_tilted_pelvis_is_levelled_so_that_wide_hips_keep_straight_knees():
+    # The right hip is the lower one, and its leg is spread just enough to stand on the floor.
+    spread = np.degrees(np.arccos(1 - 0.18 * np.sin(np.radians(5)) / 0.84))
+    pose = {
+        "Hips": turn(Z, 5),
+        "LeftUpperLeg": turn(Z, -5),
+        "RightUpperLeg": turn(Z, -5 - spread),
+        "RightFoot": turn(Z, spread),
+    }
+    clip = standing_on(posed(pose), "LeftFoot")
+    moved = retarget(clip, people.resized(FIGURE, both_sides(UpperLeg=2.2)))
+    thigh = bone(moved, "RightUpperLeg", "RightLowerLeg")
+    assert degrees_between(thigh, bone(moved, "RightLowerLeg", "RightFoot")).max() < 15
+
+
+def test_toes_bend_up_on_tiptoe_instead_of_entering_the_floor():
+    clip = standing_on(posed(both_sides(Foot=turn(X, np.linspace(0, 40, 30)))), "LeftToes")
+    tips = [(side + "Tip", side + "Toes", (0, 0, 0.07)) for side in SIDES]
+    moved = retarget(clip, people.extended(clip, tips).skeleton)
+    assert positions(moved, ["LeftTip", "RightTip"])[..., 1].min() > 0.005
+
+
+def test_longer_thighs_kneel_on_the_floor_and_not_in_it():
+    # It stands for a second, kneels down, and swings its feet in the air.
+    frames = np.arange(90)
+    bend = np.clip((frames - 30) / 15, 0, 1) * (135 + 15 * np.sin(frames / 2))
+    clip = posed(both_sides(LowerLeg=turn(X, bend)), frames=90)
+    lowest = positions(clip, ["LeftLowerLeg", "LeftFoot", "LeftToes"])[..., 1] - [0.05, 0.08, 0.025]
+    clip = clip.replace(root_positions=clip.root_positions - lowest.min(axis=1)[:, None] * Y)
+    moved = retarget(clip, people.resized(FIGURE, both_sides(LowerLeg=1.3, Foot=0.7)))
+    assert positions(moved, ["LeftLowerLeg", "RightLowerLeg"])[60:, :, 1].min() > 0.0
+
+
+def touching_the_floor():
+    """Bent over on straight legs, with the arms hanging down to the floor."""
+    hanging = quat.mul(turn(X, -125), turn(Z, -90))
+    pose = {"Hips": turn(X, 125)} | mirrored(UpperLeg=turn(X, -125), UpperArm=hanging)
+    return standing_on(posed(pose), "LeftFoot")
+
+
+def test_the_trunk_leans_so_that_shorter_arms_reach_the_floor():
+    clip = touching_the_floor()
+    moved = retarget(clip, people.resized(FIGURE, both_sides(LowerArm=0.87, Hand=0.87)))
+    assert np.abs(palms(moved) - palms(clip))[..., 1].max() < 0.035
+
+
+def test_much_longer_arms_bend_to_keep_the_hands_above_the_floor():
+    target = people.resized(FIGURE, both_sides(LowerArm=1.6, Hand=1.6))
+    assert palms(retarget(touching_the_floor(), target))[..., 1].min() > -0.01
+
+
+def test_hands_that_meet_at_arms_length_come_nearer_to_broad_shoulders():
+    clip = posed(mirrored(UpperArm=turn(Y, -105)))
+    moved = retarget(clip, people.resized(FIGURE, both_sides(UpperArm=2.5)))
+    before, after = (
+        np.linalg.norm(bone(c, "LeftHand", "RightHand"), axis=1) for c in (clip, moved)
+    )
+    assert np.abs(after - before).max() < 0.015
+
+
+def test_a_limb_points_where_the_sources_does_when_its_bone_is_stretched_sideways():
+    clip = posed({})
+    offsets = clip.local_offsets()
+    offsets[:, FIGURE.index("LeftHand"), 2] += 0.1
+    clip = clip.replace(translations=offsets)
+    moved = retarget(clip, people.resized(FIGURE, {"Head": 1.1}))
+    forearms = [bone(c, "LeftLowerArm", "LeftHand") for c in (clip, moved)]
+    assert degrees_between(*forearms).max() < 1
+
+
+def test_a_twist_bone_beside_the_forearm_follows_it():
+    clip = posed({"LeftLowerArm": turn(Y, -70)})
+    beside = [("LeftLowerArm_twist", "LeftUpperArm", FIGURE.offsets[FIGURE.index("LeftLowerArm")])]
+    moved = retarget(clip, people.extended(clip, beside).skeleton)
+    twist_bone = quat.rotate(moved.world()[1][:, -1], X)
+    assert degrees_between(twist_bone, bone(moved, "LeftLowerArm", "LeftHand")).max() < 1
+
+
+def test_a_twist_bone_halfway_down_the_upper_arm_takes_half_of_its_twist():
+    clip = posed({"LeftUpperArm": turn(X, 60)})
+    moved = retarget(
+        clip, people.extended(clip, [("Roll", "LeftUpperArm", (0.145, 0, 0))]).skeleton
+    )
+    assert np.abs(np.degrees(quat.twist(moved.world()[1][:, -1], X)) - 30).max() < 1
+
+
+def test_a_joint_with_no_role_copies_the_sources_joint_of_that_name():
+    tail = [("Tail", "Hips", (0, 0, -0.1)), ("TailTip", "Tail", (0, 0, -0.2))]
+    skeleton = people.extended(WALK, tail).skeleton
+    clip = posed({"Tail": turn(Y, 40)}, skeleton=skeleton)
+    moved = retarget(clip, people.resized(skeleton, {"Head": 1.1}))
+    assert degrees_between(*(bone(c, "Tail", "TailTip") for c in (clip, moved))).max() < 1
+
+
+def test_a_source_with_arbitrary_twist_is_read_by_its_joint_positions():
+    # The spine is wrung one way and back, which moves no joint by much.
+    clip = posed({"Spine": turn(Y, 100), "Chest": turn(Y, -100)})
+    moved = retarget(clip, people.resized(FIGURE, {"Head": 1.1}))
+    assert np.degrees(quat.angle(moved.rotations[:, FIGURE.index("Spine")])).max() < 10
+
+
+def test_a_cycle_still_loops():
+    # The hands clap soon after the first frame, so their correction has to begin before the last.
+    swing = 65 + 40 * np.cos(np.linspace(0, 2 * np.pi, 21) - 1)
+    clip = posed(mirrored(UpperArm=turn(Y, -swing)), 21)
+    moved = retarget(clip, people.resized(FIGURE, both_sides(UpperArm=2.5))).positions()
+    assert np.abs(moved[-1] - moved[0]).max() < 0.002
+
+
+def quadruped(upper=0.25, lower=0.25):
+    """A four-legged skeleton with a tail and a head, whose legs' bones drop by these lengths."""
+    rows = [("Pelvis", None, (0, upper + lower, 0)), ("Chest", "Pelvis", (0, 0, 0.6))]
+    rows += [("Head", "Chest", (0, 0.15, 0.25)), ("Tail", "Pelvis", (0, 0, -0.3))]
+    for parent in ("Pelvis", "Chest"):
+        for side, x in zip(SIDES, (0.12, -0.12), strict=True):
+            hip, knee, paw = (parent + side + part for part in ("Hip", "Knee", "Paw"))
+            rows += [(hip, parent, (x, 0, 0)), (knee, hip, (0, -upper, 0.1))]
+            rows += [(paw, knee, (0, -lower, -0.1))]
+    names = [name for name, _, _ in rows]
+    parents = [names.index(parent) if parent else -1 for _, parent, _ in rows]
+    return Skeleton(names, parents, [offset for _, _, offset in rows])
+
+
+def test_a_quadrupeds_paws_stay_planted_on_other_proportions():
+    # It crouches over its paws.
+    skeleton, bend = quadruped(), np.linspace(0, 25, 40)
+    legs = [name.removesuffix("Paw") for name in skeleton.names if name.endswith("Paw")]
+    pose = {leg + "Hip": turn(X, -bend) for leg in legs}
+    pose |= {leg + "Knee": turn(X, 2 * bend) for leg in legs}
+    clip = standing_on(posed(pose, 40, skeleton), "PelvisLeftPaw")
+    paws = positions(retarget(clip, quadruped(0.5, 0.2)), [leg + "Paw" for leg in legs])
+    assert np.ptp(paws, axis=0).max() < 0.01
+
+
+def test_a_quadruped_on_a_floor_root_goes_onto_one_without():
+    target = quadruped()
+    parents, offsets = [-1, *np.add(target.parents, 1)], [(0, 0, 0), *target.offsets]
+    clip = posed(
+        {"Tail": turn(Y, 30)}, skeleton=Skeleton(["Root", *target.names], parents, offsets)
+    )
+    assert np.abs(retarget(clip, target).positions() - positions(clip, target.names)).max() < 0.01
+
+
+def hinge_angles(clip):
+    """The G1's angles (T, 29) in radians."""
+    angles = quat.twist(quat.mul(quat.inv(MOUNTS), clip.rotations[:, HINGES]), AXES)
+    return np.unwrap(angles, axis=0)
+
+
+def robot_soles(clip):
+    """The undersides of the four corners of the G1's soles (T, 2, 4, 3)."""
+    joints = [G1.index(f"{side}_ankle_roll_skel") for side in ("left", "right")]
+    ankles, rotations = clip.world(joints)
+    return ankles[:, :, None] + quat.rotate(rotations[:, :, None], SOLE) - SOLE_RADIUS * Y
+
+
+def squat():
+    """Down to where the ankles bend by 70 degrees, which is 20 more than the G1's can."""
+    bend = 70 * np.clip(np.arange(60) / 40, 0, 1)
+    pose = both_sides(UpperLeg=turn(X, -bend), LowerLeg=turn(X, 2 * bend), Foot=turn(X, -bend))
+    return standing_on(posed(pose, 60), "LeftFoot")
+
+
+def test_the_robot_squats_within_its_limits_on_feet_that_stay_put():
+    moved = retarget(squat(), "g1")
+    angles, soles = hinge_angles(moved), robot_soles(moved)
+    assert np.maximum(LIMITS[:, 0] - angles, angles - LIMITS[:, 1]).max() < 0
+    assert np.ptp(soles[:, :, 2:], axis=0).max() < 0.015
+
+
+def test_the_robots_soles_never_enter_the_floor():
+    # The legs snap straight faster than the robot's can.
+    clip = squat()
+    order = [0] * 15 + [59] * 15 + [0] * 10 + [20] * 5
+    clip = Clip(FIGURE, clip.rotations[order], clip.root_positions[order], 30)
+    assert robot_soles(retarget(clip, "g1"))[..., 1].min() > -0.002
+
+
+def test_the_robots_pelvis_takes_the_bend_that_its_waist_cannot():
+    moved = retarget(posed({"Spine": turn(X, 30), "Chest": turn(X, 30)}), "g1")
+    chest_up = quat.rotate(moved.world()[1][:, G1.index("waist_pitch_skel")], Y)
+    assert degrees_between(chest_up, quat.rotate(turn(X, 60), Y)).max() < 3
+
+
+def test_the_robots_rigid_soles_lie_flat_under_feet_that_are_nearly_flat():
+    clip = standing_on(posed(mirrored(Foot=turn(Z, 8))), "LeftFoot")
+    assert np.ptp(robot_soles(retarget(clip, "g1"))[..., 1]) < 0.002
+
+
+def test_the_robots_hinges_keep_to_their_top_speed():
+    snap = np.where(np.arange(60) < 30, 0, -130)
+    moved = retarget(posed({"LeftLowerArm": turn(Y, snap)}, 60, fps=120), "g1")
+    assert np.abs(np.diff(hinge_angles(moved), axis=0)).max() * 120 < 20.01
+
+
+@pytest.mark.parametrize("axis", [Z, -X], ids=["sideways", "forward"])
+def test_the_robots_straight_arm_goes_overhead_without_a_jerk(axis):
+    raised = turn(axis, 170 * (1 - np.cos(np.linspace(0, np.pi, 180))) / 2)
+    clip = posed({"LeftUpperArm": quat.mul(raised, turn(Z, -90))}, 180)
+    moved = retarget(clip, "g1")
+    assert np.abs(np.diff(hinge_angles(moved), 2, axis=0)).max() * 30**2 < 30
+    arm = bone(moved, "left_shoulder_roll_skel", "left_elbow_skel")
+    assert degrees_between(arm, bone(clip, "LeftUpperArm", "LeftLowerArm")).max() < 15
