@@ -17,7 +17,6 @@ from ..motion.filters import close_gaps, gaussian_filter, runs
 from .floor import estimate_floor, treadmill_velocity
 from .foot_motion import NEAR_FLOOR, ON_FLOOR, SKID_SPEED, STILL_SPEED, FootMotion
 
-_PERCH_TIME = 0.25  # s: a foot that is still for this long above the floor stands on something
 _FLICKER = 0.04  # s: a shorter break in a stance is noise
 _SHORTEST_STANCE = 0.08  # s: less than a sprinter's, so a shorter one is a foot that swings by
 _PIVOT_HEIGHT_COST = 5.0  # m/s for each metre: of two equally slow points, the lower is the pivot
@@ -30,11 +29,13 @@ class RestLimits:
     touch_speed   m/s: the point must get this slow at least once
     settle_speed  m/s: it then rests for as long as it is slower than this
     height        m: its foot must come this near the floor, and stay within twice that
+    perch_time    s: a higher point rests on a step or a box if it is still for this long
     """
 
     touch_speed: float = 1.5 * STILL_SPEED
     settle_speed: float = 2 * STILL_SPEED
     height: float = NEAR_FLOOR
+    perch_time: float = 0.25
 
 
 class FootContacts(FootMotion):
@@ -126,7 +127,7 @@ def resting_points(positions: Floats, speeds: Floats, fps: float, limits: RestLi
             if foot_heights.min() < limits.height:
                 lifted = foot_heights > 2 * limits.height  # slowly, as in a balance
                 resting[span] = (speeds[span].min() < limits.touch_speed) & ~lifted
-            elif still[span].sum() > _PERCH_TIME * fps:
+            elif still[span].sum() > limits.perch_time * fps:
                 resting[span] = np.ptp(positions[span][still[span]], axis=0).max() < limits.height
     return resting
 
@@ -136,18 +137,22 @@ def stances(down: Bools) -> list[tuple[int, int, int]]:
     return [(leg, *span) for leg, foot in enumerate(down.T) for span in runs(foot)]
 
 
-def split_drifting_stances(down: Bools, positions: Floats, limit: float, half_step: int) -> Bools:
+def split_drifting_stances(
+    down: Bools, positions: Floats, limit: float, half_step: int, settle: int = 0
+) -> Bools:
     """`down` (T, L), with a step put in wherever a foot drifts `limit` from where it came down.
 
-    `positions` (T, L, D) are the feet's. The foot is up for `half_step` frames either side.
+    `positions` (T, L, D) are the feet's. The foot is up for `half_step` frames on either side of
+    that moment. Its motion in the first and last `settle` frames of a stance does not count.
     """
     down = down.copy()
     for leg, start, stop in stances(down):
-        while start < stop:
-            too_far = length(positions[start:stop, leg] - positions[start, leg]) >= limit
+        while start + settle < stop - settle:
+            path = positions[start + settle : stop - settle, leg]
+            too_far = length(path - path[0]) >= limit
             if not too_far.any():
                 break
-            step = start + int(too_far.argmax())
+            step = start + settle + int(too_far.argmax())
             down[max(step - half_step, start) : step + half_step, leg] = False
             start = step + half_step
     return down

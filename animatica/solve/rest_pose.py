@@ -10,6 +10,7 @@ from ..motion import Clip, Skeleton, kinematics, quat
 from ..motion.arrays import Floats, length, unit
 from ..motion.axes import Y
 from ..notes import warning
+from .contacts import detect_contacts
 
 # What a rigger's pose stays within. Lengths are shares of the leg.
 _MOST_ASYMMETRY = 0.08  # scanned bodies such as SMPL's reach half of this
