@@ -1,17 +1,20 @@
 """Reading users' files, with errors that name the file, and the record of what a job has read."""
 
 import codecs
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from .errors import AnimaticaError, Cancelled
 from .limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
 
+_AS_CP1252 = "animatica.cp1252"
 _inputs: ContextVar[set[Path]] = ContextVar("inputs")
 
 
@@ -52,6 +55,7 @@ def check_readable(path: Path) -> None:
 
 
 def read_bytes(path: Path) -> bytes:
+    """An input file's bytes. It is recorded as an input, and refused if empty or too large."""
     check_readable(path)
     if path.stat().st_size > MAX_FILE_BYTES:
         raise AnimaticaError(f"{path}: the file is over the limit of {size_text(MAX_FILE_BYTES)}")
@@ -62,31 +66,43 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Text as editors save it: UTF-8, UTF-16 or UTF-32, with or without a mark, else Windows'."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if 0 in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte order mark.
+
+    A byte that is not valid there is shown as its Windows-1252 character, so that a file in a
+    legacy code page still opens.
+    """
+    return data.decode(json.detect_encoding(data), errors=_AS_CP1252)
+
+
+def is_unicode(data: bytes) -> bool:
+    """Whether all of `data` is valid UTF-8, UTF-16 or UTF-32."""
+    return decode(data) == data.decode(json.detect_encoding(data), errors="ignore")
+
+
+def _invalid_bytes_as_cp1252(error: Any) -> tuple[str, int]:
+    """A codec error handler: the text to put for the invalid bytes, and where to go on."""
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_CP1252, _invalid_bytes_as_cp1252)
 
 
 @contextmanager
-def blaming(path: PathLike) -> Iterator[None]:
-    """Put the file's name in front of any error of ours that does not have it yet."""
+def prefix_errors(subject: PathLike) -> Iterator[None]:
+    """Start any error of ours in the block with "subject: ", unless it starts so already.
+
+    The subject is a file's path, or a part of a file such as "segments[2]".
+    """
     try:
         yield
     except AnimaticaError as error:
-        if isinstance(error, Cancelled) or str(error).startswith(f"{path}: "):
+        if isinstance(error, Cancelled) or str(error).startswith(f"{subject}: "):
             raise
-        raise type(error)(f"{path}: {error}") from error
+        raise type(error)(f"{subject}: {error}") from error
 
 
 def size_text(size: float) -> str:
+    """A number of bytes for people to read: "12 KB", "1.5 MB"."""
     if size < 1 << 20:
         return f"{max(size / 1024, 1):.0f} KB"
     return f"{size / (1 << 20):.1f} MB".replace(".0 ", " ")

@@ -15,7 +15,7 @@ _PROBE_BYTES = 1 << 16  # more than the slack that a full disk leaves in a file'
 
 
 def write_bytes(path: Path, data: bytes, update: bool = False) -> None:
-    """Write a file through `replacing`."""
+    """Write a file whole or not at all. Only `update` allows a file that the job has read."""
     with replacing(path, update) as scratch:
         scratch.write_bytes(data)
 
@@ -103,7 +103,7 @@ def refuse_overwrite(output: Path, *inputs: Path) -> None:
 
 
 def check_room(file: Path) -> None:
-    """Raise the system's `OSError` if a file that another program wrote could not have grown.
+    """Raise the system's `OSError` if the disk has no room for this file to grow.
 
     Blender's USD exporter reports success when the disk fills up, and leaves a truncated file.
     """

@@ -18,24 +18,27 @@ from animatica.tasks.batch import Batch, export_batch
 from .measure import ms, seconds, side_by_side, table, times
 
 
-def _reading(data: Path) -> Iterator[tuple[str, ...]]:
+def _read_times(data: Path) -> Iterator[tuple[str, ...]]:
+    """Table rows: our time to read groups of BVH files, and pybvh's as a multiple of it."""
     warnings.simplefilter("ignore")
-    found = {}
+    times_by_file = {}
     for path in (data / "bvh").glob("*.bvh"):
         with suppress(ValueError):  # pybvh refuses some
-            works = [partial(animatica.read, path), partial(pybvh.read_bvh_file, path)]
-            found[path] = side_by_side(works, rounds=7)
+            tasks = [partial(animatica.read, path), partial(pybvh.read_bvh_file, path)]
+            times_by_file[path] = side_by_side(tasks, rounds=7)
     groups = {
-        "All that pybvh reads": list(found),
-        "Over 300 KB": [path for path in found if path.stat().st_size > 300_000],
-        "Under 300 KB": [path for path in found if path.stat().st_size <= 300_000],
+        "All that pybvh reads": list(times_by_file),
+        "Over 300 KB": [path for path in times_by_file if path.stat().st_size > 300_000],
+        "Under 300 KB": [path for path in times_by_file if path.stat().st_size <= 300_000],
     }
     for name, paths in groups.items():
-        own, theirs = (sum(found[path][side] for path in paths) for side in (0, 1))
-        yield name, str(len(paths)), ms(own), times(theirs / own)
+        our_time, their_time = (sum(times_by_file[path][side] for path in paths) for side in (0, 1))
+        yield name, str(len(paths)), ms(our_time), times(their_time / our_time)
 
 
-def _converting(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+def _conversion_times(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    """Table rows: our time from BVH to reference.json, and that through Blender as a multiple."""
+
     def ours(path: Path) -> None:
         animatica.write(animatica.read(path), folder / "reference.json")
 
@@ -45,12 +48,13 @@ def _converting(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
 
     for name in ("cmu_12_01_walk", "mixamo_walk_in_circle", "lafan1_fall_and_get_up"):
         bpy.ops.wm.read_homefile(use_empty=True)
-        works = [partial(work, data / f"bvh/{name}.bvh") for work in (ours, through_blender)]
-        own, theirs = side_by_side(works, rounds=2, repeats=3)
-        yield name, ms(own), times(theirs / own)
+        tasks = [partial(convert, data / f"bvh/{name}.bvh") for convert in (ours, through_blender)]
+        our_time, their_time = side_by_side(tasks, rounds=2, repeats=3)
+        yield name, ms(our_time), times(their_time / our_time)
 
 
-def _batches(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+def _batch_times(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    """Table rows: the files written, skipped and failed by batch exports, and their times."""
     (folder / "in").mkdir()
     for number in range(1000):
         shutil.copy(data / "bvh/cmu_12_01_walk.bvh", folder / f"in/walk{number}.bvh")
@@ -68,10 +72,11 @@ def _batches(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
 
 
 def run(data: Path, folder: Path) -> None:
-    table("Reading BVH", ("Files", "Count", "Ours", "pybvh"), _reading(data))
+    """Print the tables for the files in `data`. Outputs go to the scratch `folder`."""
+    table("Reading BVH", ("Files", "Count", "Ours", "pybvh"), _read_times(data))
     table(
         "BVH to reference.json",
         ("File", "Ours", "Through Blender's importer"),
-        _converting(data, folder),
+        _conversion_times(data, folder),
     )
-    table("Batches", ("Job", "Written", "Skipped", "Failed", "Time"), _batches(data, folder))
+    table("Batches", ("Job", "Written", "Skipped", "Failed", "Time"), _batch_times(data, folder))

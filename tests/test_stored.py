@@ -8,14 +8,14 @@ import numpy as np
 from animatica import Progress, check, clean, generate, read, read_shot
 from animatica.body.humanoid import Humanoid
 from animatica.video.lifting import lift
-from animatica.video.spec import Spec
+from animatica.video.spec import CaptureSpec
 
 from .support import rigs
 
 STORED = Path(__file__).with_name("stored")
 
 
-def test_a_reference_its_roles_and_its_plan():
+def test_a_reference_opens_with_its_roles_and_its_plan():
     clip = read(STORED / "reference.json", roles=STORED / "roles.json")
     assert (len(clip), clip.fps, clip.skeleton.roles["head"]) == (30, 30, "Head")
     assert Humanoid.of(clip).role_names["leftHand"] == "LeftHand"
@@ -23,18 +23,18 @@ def test_a_reference_its_roles_and_its_plan():
     assert not check(clean(clip, STORED / "plan.json"))
 
 
-def test_a_shot_file():
+def test_a_shot_file_generates_its_take():
     (take,) = generate(read_shot(STORED / "shot.json"), seed=1)
     assert np.allclose(take.root_positions[[0, 59], ::2], [(1, 0), (1.3, 2.1)], atol=0.05)
 
 
-def test_a_capture_spec_with_its_landmarks():
-    spec = Spec.load(STORED / "capture.json")
-    (own,) = lift(spec.estimate, None, spec.people, None, Progress())
-    assert (len(own.clip), own.beats.fists) == (15, ((2, 9, "left"),))
+def test_a_capture_spec_opens_with_its_landmarks():
+    spec = CaptureSpec.load(STORED / "capture.json")
+    (performance,) = lift(spec.estimate, None, spec.people, None, Progress())
+    assert (len(performance.clip), performance.beats.fists) == (15, ((2, 9, "left"),))
 
 
-def test_a_blend_with_a_shot_and_a_waiting_take(addon):
+def test_a_blend_keeps_its_shot_and_its_waiting_take(addon):
     rig = rigs.open_file(STORED / "shot.blend")
     settings = bpy.context.scene.animatica_ref
     segments = [(s.kind, s.length, s.action and s.action.name) for s in settings.shot.segments]

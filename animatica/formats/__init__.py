@@ -1,3 +1,1 @@
-"""File formats, in numpy alone. `table` says which format a file is."""
-
-__all__: list[str] = []
+"""File formats, read and written without Blender. `table` lists them and tells a file's format."""

@@ -1,4 +1,4 @@
-"""What a user can say about reading and writing a file. Plain data, so it can cross processes.
+"""The options for reading and writing a file. They are plain data, so they can cross processes.
 
 An export record holds a hash of the options' repr. Fields added since 1.0 stay out of the repr, so
 that older records still match.
@@ -18,7 +18,7 @@ from ..motion.clip import checked_rate
 from ..words import listed
 from . import role_map
 
-UNITS = {
+UNITS = {  # metres per unit
     "m": 1.0,
     "dm": 0.1,
     "cm": 0.01,
@@ -37,7 +37,7 @@ _UNIT_NAMES = {
     "millimetre": "mm",
     "millimeter": "mm",
     "inch": "in",
-    "inche": "in",
+    "inche": "in",  # "inches" without its last letter
     "foot": "ft",
     "feet": "ft",
 }
@@ -48,8 +48,9 @@ _MAX_BETAS = 300  # all that SMPL-X has
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`units`, `up` and `source_fps` overrule what a file says or what is inferred from it.
+    """How to read a motion file. The fields are the command's reading flags.
 
+    `units`, `up` and `source_fps` overrule what a file says or what is inferred from it.
     `allow_missing` reads frames that have no data, as `Clip.missing`, instead of refusing them.
     """
 
@@ -70,6 +71,7 @@ class ReadOptions:
 
     @property
     def role_map(self) -> Mapping[str, str]:
+        """The joint's name for each role that the user gives. Empty if there is none."""
         return self.roles if isinstance(self.roles, Mapping) else {}
 
     def __post_init__(self) -> None:
@@ -86,8 +88,9 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class WriteOptions:
-    """`duration_frames` is the length of take that a reference asks for.
+    """How to write a motion file. The fields are the command's writing flags.
 
+    `duration_frames` is the length of take that a reference asks for.
     For AMASS, `betas` replace the body's shape parameters, and `hand_pose` holds both hands in one
     pose: "flat", "relaxed", or the 90 numbers of `pose_hand`.
     """
@@ -114,10 +117,11 @@ class WriteOptions:
             object.__setattr__(self, "hand_pose", checked_hand_pose(self.hand_pose))
         for name in ("duration_frames", "max_frames", "max_bytes"):
             if getattr(self, name) is not None:
-                object.__setattr__(self, name, positive(getattr(self, name), name))
+                object.__setattr__(self, name, checked_count(getattr(self, name), name))
 
 
 def _check_conventions(options: ReadOptions | WriteOptions) -> None:
+    """Refuse a unit, up axis or quaternion order that is unknown, and normalise the axis."""
     if options.units is not None:
         metres_per_unit(options.units)
     if options.up is not None:
@@ -128,22 +132,22 @@ def _check_conventions(options: ReadOptions | WriteOptions) -> None:
 
 def checked_betas(given: str | Sequence[float]) -> tuple[float, ...]:
     """SMPL shape parameters, from numbers or from "A,B,C"."""
-    betas = _numbers(given)
+    betas = _parse_numbers(given)
     if not 1 <= len(betas) <= _MAX_BETAS:
         raise AnimaticaError(f"betas are 1 to {_MAX_BETAS} numbers, such as 0.5,-1.2,0")
     return betas
 
 
 def checked_hand_pose(given: str | Sequence[float]) -> str | tuple[float, ...]:
-    """The name of a hand pose, or its numbers."""
+    """A known hand pose's name, or its 90 numbers, from a sequence or from "A,B,C"."""
     if isinstance(given, str) and given in HAND_POSES:
         return given
-    if len(pose := _numbers(given)) != len(HAND_POSES["flat"]):
+    if len(pose := _parse_numbers(given)) != len(HAND_POSES["flat"]):
         raise AnimaticaError(f"the hand pose is {listed(HAND_POSES)} or 90 numbers")
     return pose
 
 
-def _numbers(given: str | Sequence[float]) -> tuple[float, ...]:
+def _parse_numbers(given: str | Sequence[float]) -> tuple[float, ...]:
     """Finite numbers from a sequence or from text with commas. Empty if it holds anything else."""
     try:
         values = given.split(",") if isinstance(given, str) else given
@@ -167,7 +171,8 @@ def frame_range(given: str | Sequence[float]) -> tuple[float, float]:
     return start, end
 
 
-def positive(value: object, name: str) -> int:
+def checked_count(value: object, name: str) -> int:
+    """The value as an int if it is a whole number above 0, else an error that calls it `name`."""
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)
@@ -178,7 +183,7 @@ def positive(value: object, name: str) -> int:
 
 
 def metres_per_unit(units: str | float) -> float:
-    """From a unit's name, or from the number itself."""
+    """A unit's length in metres, from a name such as "cm" or "inches", or from that number."""
     name = str(units).strip().lower()
     name = _UNIT_NAMES.get(name.removesuffix("s"), name)
     with suppress(ValueError):
@@ -188,6 +193,7 @@ def metres_per_unit(units: str | float) -> float:
 
 
 def up_axis(typed: str) -> str:
+    """An axis as typed, such as "+Z", as one of `UP_AXES`."""
     axis = typed.strip().lower().removeprefix("+")
     if axis not in UP_AXES:
         raise AnimaticaError(f"the up axis must be one of {listed(UP_AXES, 6)}, not {typed!r}")
@@ -195,5 +201,6 @@ def up_axis(typed: str) -> str:
 
 
 def units_name(metres: float) -> str:
+    """The name of the unit that is this many metres long, such as "cm", or else "0.037 m"."""
     named = (name for name, size in UNITS.items() if abs(size - metres) < 1e-6 * size)
     return next(named, f"{metres:.4g} m")

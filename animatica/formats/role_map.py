@@ -1,28 +1,31 @@
-"""A saved choice of humanoid roles."""
+"""Role map files: which joint has each humanoid role."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
 
 from ..body.humanoid.roles import ALL
-from ..files import blaming, read_bytes
+from ..files import prefix_errors
 from ..outputs import write_bytes
 from . import json_fields as js
+from .own_files import FileKind, unchecked
 
-_FORMAT, _VERSION = "animatica-roles", 1
+_FILE = FileKind("animatica-roles", 1, {}, other_keys=unchecked)
 
 
 def load(path: Path) -> dict[str, str]:
-    """Our own file, a plain object of roles, or what `animatica info --json` prints."""
-    with blaming(path):
-        document = js.versioned(js.parse(read_bytes(path)), _FORMAT, _VERSION)
+    """The joint's name for each role in a file, or "" where it has null.
+
+    The roles are under the key "roles" or "humanoid", or else they are the whole file.
+    """
+    document = _FILE.load(path)
+    with prefix_errors(path):
         key = next((key for key in ("roles", "humanoid") if key in document), None)
-        roles = document if key is None else js.record(document[key], key)
-        return {role: js.text(joint or "", role) for role, joint in roles.items()}
+        roles = document if key is None else js.as_object(document[key], key)
+        return {role: js.as_text(joint or "", role) for role, joint in roles.items()}
 
 
 def save(roles: Mapping[str, str], path: Path) -> None:
-    """Every role is listed, so that the file is its own guide. One with no joint is null."""
-    every = {role: roles.get(role) or None for role in ALL}
-    document = {"format": _FORMAT, "version": _VERSION, "roles": every}
+    """Write a role map. It lists every role, with null for no joint, so that it is easy to edit."""
+    document = _FILE.header | {"roles": {role: roles.get(role) or None for role in ALL}}
     write_bytes(path, json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")

@@ -9,22 +9,28 @@ from ..errors import AnimaticaError, UsageError
 from ..files import read_bytes
 from ..motion import Clip, Skeleton
 from ..words import listed
-from . import amass, g1_csv, gvhmr, kimodo, reference
-from .bvh import reading as bvh_reading
-from .bvh import writing as bvh_writing
-from .gltf import reading as gltf_reading
-from .gltf import writing as gltf_writing
-from .npz import Archive
+from . import g1_csv, reference
+from .archives import amass, gvhmr, kimodo
+from .archives.npz import NpzArchive
+from .bvh import reader as bvh_reader
+from .bvh import writer as bvh_writer
+from .gltf import reader as gltf_reader
+from .gltf import writer as gltf_writer
 from .options import ReadOptions, WriteOptions
-from .source import Encoded, Source, overruled, single, stated
-from .torch_files import Tensors
+from .source import Encoded, Source, override_units_and_up, single_action_source, units_and_up
 
 
 @dataclass(frozen=True)
 class Format:
-    """The first extension is the one written. Blender reads and writes those with no `read`.
+    """A file format. To add one, write its `read` and `encode`, and list it in `FORMATS`.
 
-    A reference has no `encode` here: it is fitted to limits as it is written.
+    name        what the option `format` takes
+    label       what the panel shows
+    extensions  those that are read. The first is the one written
+    read        opens a file. Blender reads and writes the formats that have none
+    encode      makes a file's bytes. A reference has none: it is fitted to limits as it is written
+    options     the fields of `WriteOptions` that it takes and most formats do not
+    skeletons   the only ones that it holds, if not any: first one with fingers, then one without
     """
 
     name: str
@@ -32,40 +38,46 @@ class Format:
     extensions: tuple[str, ...]
     read: Callable[[Path, ReadOptions], Source] | None = None
     encode: Callable[[Clip, WriteOptions], Encoded] | None = None
-    options: tuple[str, ...] = ()  # the fields of `WriteOptions` that only some formats take
-    skeletons: tuple[Skeleton, ...] = ()  # all that it holds: first one with fingers, then without
+    options: tuple[str, ...] = ()
+    skeletons: tuple[Skeleton, ...] = ()
 
     @property
     def in_blender(self) -> bool:
+        """Whether Blender reads and writes this format."""
         return self.read is None
 
     def holds(self, skeleton: Skeleton) -> bool:
-        return not self.skeletons or any(order_in(skeleton, own) for own in self.skeletons)
+        """Whether the format can store motion on this skeleton without retargeting."""
+        return not self.skeletons or any(order_in(skeleton, each) for each in self.skeletons)
 
 
 def _read_reference(path: Path, options: ReadOptions) -> Source:
-    clip = overruled(reference.decode(read_bytes(path)), options, 1.0, "y")
-    return single(clip.named(path.stem), options, *stated(options, 1.0, "y"))
+    """Open a `reference.json`."""
+    clip = override_units_and_up(reference.decode(read_bytes(path)), options)
+    return single_action_source(clip.named(path.stem), options, *units_and_up(options))
 
 
 def _read_npz(path: Path, options: ReadOptions) -> Source:
-    archive = Archive(read_bytes(path))
-    if archive.first(*kimodo.ROTATION_KEYS):
+    """Open an .npz as Kimodo, GVHMR or AMASS, whichever its keys show it to be."""
+    archive = NpzArchive(read_bytes(path))
+    if archive.first_key(*kimodo.ROTATION_KEYS):
         return replace(kimodo.read(archive, path.stem, options), format="kimodo")
-    if archive.first(gvhmr.POSE_KEY):
+    if gvhmr.POSE_KEY in archive.keys:
         return replace(gvhmr.read(archive, path.stem, options), format="gvhmr")
-    if archive.first(*amass.POSE_KEYS):
+    if archive.first_key(*amass.POSE_KEYS):
         return amass.read(archive, path.stem, options)
-    kind = "a body shape but no motion" if archive.first("betas") else "no motion of a known kind"
+    kind = "a body shape but no motion" if "betas" in archive.keys else "no motion of a known kind"
     raise AnimaticaError(f"it holds {kind}: its keys are {listed(archive.keys, 8) or 'none'}")
 
 
-def _read_tensors(path: Path, options: ReadOptions) -> Source:
-    return gvhmr.read(Tensors(read_bytes(path)), path.stem, options)
+def _read_torch(path: Path, options: ReadOptions) -> Source:
+    """Open a .pt file, which must be a result of GVHMR."""
+    return gvhmr.read(gvhmr.TorchArchive(read_bytes(path)), path.stem, options)
 
 
-def _gltf(binary: bool) -> Callable[[Clip, WriteOptions], Encoded]:
-    return lambda clip, _: Encoded(gltf_writing.encode([clip], binary), clip.notes)
+def _gltf_encoder(binary: bool) -> Callable[[Clip, WriteOptions], Encoded]:
+    """The `encode` function of GLB, or of glTF as JSON."""
+    return lambda clip, _: Encoded(gltf_writer.encode([clip], binary), clip.notes)
 
 
 _AMASS_OPTIONS = ("up", "betas", "hand_pose")
@@ -81,18 +93,20 @@ FORMATS = {
             None,
             ("duration_frames", "max_bytes"),
         ),
-        Format("bvh", "BVH", (".bvh",), bvh_reading.read, bvh_writing.encode, ("units",)),
+        Format("bvh", "BVH", (".bvh",), bvh_reader.read, bvh_writer.encode, ("units",)),
         Format(
             "soma-bvh",
             "SOMA BVH",
             (".bvh",),
-            bvh_reading.read,
-            bvh_writing.encode_soma,
+            bvh_reader.read,
+            bvh_writer.encode_soma,
             ("units", "standard_tpose"),
             (SOMA77, SOMA30),
         ),
-        Format("gltf", "glTF", (".gltf",), gltf_reading.read, _gltf(binary=False)),
-        Format("glb", "GLB", (".glb", ".vrm", ".vrma"), gltf_reading.read, _gltf(binary=True)),
+        Format("gltf", "glTF", (".gltf",), gltf_reader.read, _gltf_encoder(binary=False)),
+        Format(
+            "glb", "GLB", (".glb", ".vrm", ".vrma"), gltf_reader.read, _gltf_encoder(binary=True)
+        ),
         Format(
             "amass", "AMASS", (".npz",), _read_npz, amass.encode, _AMASS_OPTIONS, amass.SKELETONS
         ),
@@ -105,10 +119,11 @@ FORMATS = {
 }
 EXTENSIONS = dict.fromkeys(suffix for entry in FORMATS.values() for suffix in entry.extensions)
 # Only read, and not looked for in folders, where most such files are something else.
-_GVHMR = Format("gvhmr", "GVHMR", (".pt",), _read_tensors)
+_GVHMR = Format("gvhmr", "GVHMR", (".pt",), _read_torch)
 
 
 def format_of(path: Path) -> Format:
+    """The first format that has the file's extension, or an error that lists the known ones."""
     for entry in (*FORMATS.values(), _GVHMR):
         if path.suffix.lower() in entry.extensions:
             return entry
@@ -119,13 +134,14 @@ def format_of(path: Path) -> Format:
 
 
 def named_format(name: str) -> Format:
+    """The format of this name, or an error that lists the names."""
     if name not in FORMATS:
         raise UsageError(f"there is no format {name!r}; choose {listed(FORMATS, len(FORMATS))}")
     return FORMATS[name]
 
 
 def output_format(path: Path, options: WriteOptions) -> Format:
-    """The format asked for, else the one that the extension stands for."""
+    """The format to write: `options.format`, else the extension's. Options must suit it."""
     entry = format_of(path) if options.format is None else named_format(options.format)
     suffix = path.suffix.lower()
     if suffix in (".vrm", ".vrma", ".pt"):

@@ -1,75 +1,41 @@
-"""Text files of numbers as people save them, and names in whatever encoding they came."""
+"""Numbers in text files: parsing them as people save them, and formatting whole arrays quickly."""
 
-import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import AnimaticaError
 from ..files import decode
-from ..motion.arrays import Floats
+from ..limits import MAX_MAGNITUDE
+from ..motion.arrays import Floats, Ints
 
-# Bytes alone do not tell these encodings apart, but a rig's names are about bodies.
-_BODY_WORDS = re.compile(
-    "[左右腕足首頭头腰骨脊手腿肩胸身指膝肘髋臀颈根]|センター|ひざ|ひじ|왼|오른|머리|척추|골반|팔|다리|"
-    "бедр|рук|ног|голов|лев|прав|таз|спин|плеч|шея|стоп|кист|колен",
-    re.IGNORECASE,
-)
-_LEGACY = ("cp932", "gbk", "cp949", "cp950", "cp1251")
+NumberedRow = tuple[int, list[str]]  # a line's number in its file, and its fields
 
 
-def to_utf8(data: bytes) -> tuple[bytes, list[str]]:
-    """The same text as UTF-8 with plain line ends, and a note if its encoding was guessed."""
-    notes = []
-    if 0 in data[:4] or not data.isascii():
-        text = decode(data)
-        if 0 not in data[:4] and text.encode() not in data:
-            encoding = _guess(b" ".join(re.findall(rb"[^\s]*[\x80-\xff][^\s]*", data[: 1 << 20])))
-            text = data.decode(encoding, "replace")
-            notes.append(f"The text is not UTF-8; read it as {encoding}")
-        data = text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{MINUS SIGN}", "-").encode()
-    if b"\r" in data:
-        data = data.replace(b"\r", b"" if b"\r\n" in data else b"\n")
-    return data.rstrip(b"\0\x1a"), notes
+def plain_text(data: bytes) -> str:
+    """A file's text with Unix line ends, ASCII spaces and minus signs, and no end-of-file mark."""
+    text = decode(data).replace("\N{NO-BREAK SPACE}", " ").replace("\N{MINUS SIGN}", "-")
+    text = text.replace("\r", "" if "\r\n" in text else "\n")
+    return text.rstrip("\0\x1a")
 
 
-def _guess(words: bytes) -> str:
-    def score(encoding: str) -> int:
-        text = words.decode(encoding, "replace")
-        return len("".join(_BODY_WORDS.findall(text)).encode(encoding)) - 4 * text.count("\ufffd")
-
-    best = max(_LEGACY, key=score)
-    return best if score(best) > 0 else "cp1252"
-
-
-def unique_names(names: Iterable[str]) -> list[str]:
-    """Repeated names numbered as Blender numbers them: `Bone`, `Bone.001`."""
-    found: dict[str, None] = {}
-    uses: dict[str, int] = {}
-    for wanted in names:
-        name = wanted
-        while name in found:
-            uses[wanted] = uses.get(wanted, 0) + 1
-            name = f"{wanted}.{uses[wanted]:03d}"
-        found[name] = None
-    return list(found)
-
-
-def number(field: str, line: int) -> float:
-    """A finite number, with a decimal point or a decimal comma."""
+def parse_number(field: str, line: int) -> float:
+    """A finite number with a decimal point or a decimal comma, or an error that names the line."""
     try:
-        value = float(field.replace(",", ".").replace("_", "?"))
+        value = float(field.replace(",", ".").replace("_", "?"))  # `float` would accept "1_0"
     except ValueError:
         value = float("nan")
-    if not abs(value) < 1e11:
+    if not abs(value) < MAX_MAGNITUDE:
         raise AnimaticaError(f"line {line}: {field[:30]!r} is not a usable number")
     return value
 
 
-def number_rows(
-    rows: Iterable[tuple[int, list[str]]], width: int, parse: Callable[[str, int], float] = number
+def parse_rows(
+    rows: Iterable[NumberedRow], width: int, parse: Callable[[str, int], float] = parse_number
 ) -> Floats:
-    """(N, width) from each line's number and fields, or an error that names the line."""
+    """The rows' numbers (N, width), or an error that names the first faulty line."""
     values = []
     for line, fields in rows:
         if len(fields) != width:
@@ -77,3 +43,70 @@ def number_rows(
             raise AnimaticaError(f"line {line} has {len(fields)} values, not {width}{cause}")
         values.append(np.array([parse(field, line) for field in fields]))
     return np.array(values).reshape(len(values), width)
+
+
+# Formatting a whole array at once is many times faster than formatting each number. Every number
+# becomes a cell of characters of one width, padded with zero bytes. The cells are laid side by side
+# with their punctuation, and the zero bytes are then deleted in one pass.
+
+
+def format_rows(values: Floats, decimals: int, separator: str) -> bytes:
+    """One line of text for each row of `values` (N, M), rounded to `decimals`."""
+    cells = _cells(values, decimals)
+    cells[..., -1] = ord(separator)
+    cells[..., -1, -1] = ord("\n")
+    return cells.tobytes().translate(None, b"\0")
+
+
+def format_json_array(values: Floats, decimals: int) -> bytes:
+    """Nested JSON lists of `values`, which has two axes or more, rounded to `decimals`."""
+    cells = _cells(values, decimals)
+    cells[..., -1] = ord(",")
+    cells[..., -1, -1] = ord("]")
+    # After each innermost list: a bracket for every list that ends, a comma, and as many again.
+    room = 8
+    rows = np.zeros((*values.shape[:-1], cells.shape[-1] * values.shape[-1] + room), np.uint8)
+    rows[..., :-room] = cells.reshape(*values.shape[:-1], -1)
+    for depth in range(values.ndim - 1):
+        punctuation = (b"]" * depth + b"," + b"[" * (depth + 1)).ljust(room, b"\0")
+        rows[(..., *[-1] * depth, slice(-room, None))] = np.frombuffer(punctuation, np.uint8)
+    rows.reshape(-1)[-room:] = 0
+    return b"[" * values.ndim + rows.tobytes().translate(None, b"\0") + b"]" * (values.ndim - 1)
+
+
+def _cells(values: Floats, decimals: int) -> NDArray[np.uint8]:
+    """The characters (..., width) of each number. The last one is left free for a separator."""
+    scaled = np.rint(values * 10.0**decimals).astype(np.int64)
+    if decimals <= 4 and max(scaled.max(), -scaled.min()) <= 10**decimals:
+        # Quaternions have few enough different values to look them up.
+        return _unit_range_cells(decimals)[scaled + 10**decimals][..., None].view(np.uint8)
+    return _fixed_point_cells(scaled, decimals)
+
+
+@lru_cache
+def _unit_range_cells(decimals: int) -> NDArray[np.uint64]:
+    """A lookup table of the cell of every number from -1 to 1, each packed into one integer."""
+    cells = _fixed_point_cells(np.arange(-(10**decimals), 10**decimals + 1), decimals)
+    return np.pad(cells, ((0, 0), (8 - cells.shape[1], 0))).view(np.uint64)[:, 0]
+
+
+def _fixed_point_cells(scaled: Ints, decimals: int) -> NDArray[np.uint8]:
+    """The characters (..., width) of `scaled / 10**decimals`, with no needless zeros: "0.5"."""
+    remaining = np.abs(scaled)
+    digit_count = max(len(str(int(remaining.max()))), decimals + 1)
+    cells = np.zeros((digit_count + 3, *scaled.shape), np.uint8)  # and sign, point and separator
+    cells[0] = (scaled < 0) * np.uint8(ord("-"))  # here a product is faster than `np.where`
+    cells[-decimals - 2] = ord(".")
+    remaining = remaining.astype(np.uint32 if digit_count < 10 else np.uint64)
+    is_shown = np.zeros(scaled.shape, bool)
+    for power in range(digit_count):
+        higher = remaining // 10
+        digit = (remaining - higher * 10).astype(np.uint8)
+        if power < decimals - 1:
+            is_shown |= digit > 0
+        else:
+            is_shown = (remaining > 0) | (power <= decimals)
+        column = -2 - power if power < decimals else -3 - power
+        cells[column] = (digit + np.uint8(ord("0"))) * is_shown
+        remaining = higher
+    return np.ascontiguousarray(np.moveaxis(cells, 0, -1))

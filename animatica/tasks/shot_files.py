@@ -1,33 +1,72 @@
 """A shot as a JSON file. The files that it names are found from its own folder."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..body.standard import NAMED
 from ..errors import AnimaticaError
-from ..files import PathLike, blaming, read_bytes
+from ..files import PathLike, prefix_errors, read_bytes
 from ..formats import json_fields as js
 from ..formats.options import ReadOptions
+from ..formats.own_files import Fields, FileKind, list_of, object_of, one_of, unchecked
 from ..mmcp.shot import Shot
 from ..motion import Clip
 from ..progress import Progress
-from ..words import listed
 from .delivering import Rig
 from .reading import read_clip, run_on
 from .worker import Worker
 
-FORMAT, VERSION = "animatica-shot", 1
-
-_READING = ("file", "armature", "action", "frames", "root", "units", "up", "source_fps")
-_KEYS = {
-    "reference": (*_READING, "duration_frames", "prompt"),
-    "text": ("prompt", "duration_frames"),
-    "unconditioned": ("duration_frames",),
-    "video": ("file", "url", "duration_frames", "start_s", "end_s", "fps"),
-    "pose": ("prompt",),
+# The fields that name a clip. `ReadOptions` and `Shot` check the values that are unchecked here.
+_READ_OPTION_FIELDS: Fields = {
+    **dict.fromkeys(("armature", "action", "root", "up"), js.as_text),
+    **dict.fromkeys(("frames", "units", "source_fps"), unchecked),
 }
+_CLIP_FIELDS: Fields = {"file": js.as_text, **_READ_OPTION_FIELDS}
+_TRIM_KEYS = ("start_s", "end_s", "fps")
+_DURATION = {"duration_frames": js.as_whole}
+_SEGMENTS: dict[str, tuple[Fields, Collection[str]]] = {  # each type's fields and required keys
+    "reference": ({**_CLIP_FIELDS, "duration_frames": unchecked, "prompt": unchecked}, ["file"]),
+    "text": ({"prompt": unchecked, **_DURATION}, _DURATION),
+    "unconditioned": (_DURATION, _DURATION),
+    "video": ({**dict.fromkeys(("file", "url", *_TRIM_KEYS), unchecked), **_DURATION}, _DURATION),
+    "pose": ({"prompt": unchecked}, []),
+}
+_KEY_POSE: Fields = {"type": unchecked, "frame": js.as_whole, "placed": unchecked, **_CLIP_FIELDS}
+
+
+def _parse_segment(value: object, where: str) -> js.Json:
+    """A segment's JSON object, checked against the fields of its type."""
+    kind = one_of(*_SEGMENTS)(js.as_object(value, where).get("type"), f"{where}: its type")
+    fields, required = _SEGMENTS[kind]
+    return object_of({"type": unchecked, **fields}, required)(value, where)
+
+
+def _parse_constraint(value: object, where: str) -> js.Json:
+    """A constraint's JSON object. Only a key pose from a file is checked; the rest are MMCP's."""
+    entry = js.as_object(value, where)
+    return object_of(_KEY_POSE, ["frame"])(entry, where) if _is_key_pose_file(entry) else entry
+
+
+def _is_key_pose_file(constraint: js.Json) -> bool:
+    """Whether a constraint is a key pose that is read from a motion file."""
+    return constraint.get("type") == "pose_keyframe" and "file" in constraint
+
+
+_FILE = FileKind(
+    "animatica-shot",
+    version=1,
+    fields={
+        "rig": js.as_text,
+        "fps": unchecked,
+        "start": object_of({"position": unchecked, "heading_radians": unchecked}),
+        "segments": list_of(_parse_segment),
+        "constraints": list_of(_parse_constraint),
+        "redo": object_of({"segment": js.as_whole, **_CLIP_FIELDS}, ["segment", "file"]),
+    },
+    required=["segments"],
+)
 
 
 def read_shot(path: PathLike) -> Shot:
@@ -38,102 +77,99 @@ def read_shot(path: PathLike) -> Shot:
 
 
 def is_shot(path: Path | None) -> bool:
-    """A whole MMCP request has segments too, but also a skeleton."""
+    """Whether a file is a shot. A whole MMCP request has segments too, but also a skeleton."""
     if path is None or path.suffix.lower() != ".json":
         return False
     with suppress(AnimaticaError):
-        document = js.record(js.parse(read_bytes(path)), "the file")
+        document = js.as_object(js.parse(read_bytes(path)), "the file")
         unnamed = "segments" in document and not {"skeleton", "protocol_version"} & set(document)
-        return unnamed or document.get("format") == FORMAT
+        return unnamed or document.get("format") == _FILE.format
     return False
 
 
 @dataclass(frozen=True)
 class ShotFile:
+    """A parsed shot file. The motion files that it names are not read until `shot` is called."""
+
     path: Path
     document: js.Json
     trust_scripts: bool
 
     @classmethod
     def load(cls, path: Path, trust_scripts: bool = False) -> "ShotFile":
-        with blaming(path):
-            document = js.versioned(js.parse(read_bytes(path)), FORMAT, VERSION)
-            js.only(document, ("rig", "fps", "start", "segments", "constraints", "redo"))
-            js.records(document.get("segments"), "segments")
-            js.records(document.get("constraints", []), "constraints")
-        return cls(path, document, trust_scripts)
+        """Parse a shot file. `trust_scripts` applies to the .blend files that it names."""
+        return cls(path, _FILE.load(path), trust_scripts)
 
     @property
     def files(self) -> list[Path]:
-        """All that it names, which no output may replace."""
+        """The paths of all files that the shot names. No output may replace them."""
         entries = [*self.document["segments"], *self.document.get("constraints", [])]
-        entries += [self.document.get("redo"), {"file": self.document.get("rig")}]
-        names = [entry.get("file") for entry in entries if isinstance(entry, dict)]
+        entries.append(self.document.get("redo", {}))
+        names = [*(entry.get("file") for entry in entries), self.document.get("rig")]
         return [self.path.parent / name for name in names if isinstance(name, str)]
 
     def rig(self) -> Rig | None:
-        """The one that it names, else its first reference's if that is a character."""
-        with blaming(self.path):
+        """The rig that the shot names, else its first reference's if that is a character."""
+        with prefix_errors(self.path):
             if "rig" in self.document:
-                name = js.text(self.document["rig"], "rig")
+                name = self.document["rig"]
                 name = name if name.lower() in NAMED else str(self.path.parent / name)
                 return Rig.named(name, ReadOptions(trust_scripts=self.trust_scripts))
             for entry in self.document["segments"]:
-                if entry.get("type") == "reference":
-                    own = Rig(self._file(entry), self._options(entry, ("armature",)))
-                    return own if own.is_character else None
+                if entry["type"] == "reference":
+                    rig = Rig(self._file_of(entry), self._read_options(entry, ["armature"]))
+                    return rig if rig.is_character else None
         return None
 
     def shot(self, rig: Rig | None, worker: Worker, progress: Progress) -> Shot:
-        def clip(entry: js.Json) -> Clip:
-            options = self._options(entry, _READING[1:])
-            return run_on(self._file(entry), read_clip, worker, progress, options=options)
+        """The `Shot` for this rig, with every clip that the file names read in."""
 
-        with blaming(self.path):
+        def clip_of(entry: js.Json) -> Clip:
+            options = self._read_options(entry, _READ_OPTION_FIELDS)
+            return run_on(self._file_of(entry), read_clip, worker, progress, options=options)
+
+        with prefix_errors(self.path):
             shot = Shot(rig.body(worker, progress) if rig else None, self.document.get("fps"))
             for number, entry in enumerate(self.document["segments"]):
-                with blaming(f"segments[{number}]"):
-                    if (kind := entry.get("type")) not in tuple(_KEYS):
-                        raise AnimaticaError(f"its type is one of {listed(_KEYS)}, not {kind!r}")
-                    js.only(entry, ("type", *_KEYS[kind]))
-                    shot = self._then(shot, entry, clip(entry) if kind == "reference" else None)
+                with prefix_errors(f"segments[{number}]"):
+                    shot = self._append_segment(shot, entry, clip_of)
             for number, entry in enumerate(self.document.get("constraints", [])):
-                with blaming(f"constraints[{number}]"):
-                    if entry.get("type") != "pose_keyframe" or "file" not in entry:
+                with prefix_errors(f"constraints[{number}]"):
+                    if _is_key_pose_file(entry):
+                        is_placed = entry.get("placed") is not False
+                        shot = shot.key_pose(entry["frame"], clip_of(entry), is_placed)
+                    else:
                         shot = shot.constraint(entry)
-                        continue
-                    js.only(entry, ("type", "frame", "placed", *_READING))
-                    frame = js.whole(entry.get("frame"), "frame")
-                    shot = shot.key_pose(frame, clip(entry), entry.get("placed") is not False)
-            start = js.record(self.document.get("start", {}), "start")
-            js.only(start, ("position", "heading_radians"))
+            start = self.document.get("start", {})
             shot = shot.start(start.get("position", (0, 0, 0)), start.get("heading_radians", 0))
-            if "redo" in self.document:
-                redo = js.record(self.document["redo"], "redo")
-                js.only(redo, ("segment", *_READING))
-                shot = shot.redo(clip(redo), js.whole(redo.get("segment"), "redo.segment"))
+            if redo := self.document.get("redo"):
+                shot = shot.redo(clip_of(redo), redo["segment"])
         return shot
 
-    def _then(self, shot: Shot, entry: js.Json, reference: Clip | None) -> Shot:
-        if entry["type"] == "pose":
-            return shot.pose(entry.get("prompt", ""))
-        if reference:
-            return shot.reference(reference, entry.get("duration_frames"), entry.get("prompt", ""))
-        frames = js.whole(entry.get("duration_frames"), "duration_frames")
-        if entry["type"] == "text":
-            return shot.text(entry.get("prompt", ""), frames)
-        if entry["type"] == "unconditioned":
+    def _append_segment(
+        self, shot: Shot, entry: js.Json, clip_of: Callable[[js.Json], Clip]
+    ) -> Shot:
+        """The shot with one more segment, made from its parsed JSON object."""
+        kind, prompt = entry["type"], entry.get("prompt", "")
+        if kind == "pose":
+            return shot.pose(prompt)
+        if kind == "reference":
+            return shot.reference(clip_of(entry), entry.get("duration_frames"), prompt)
+        frames = entry["duration_frames"]
+        if kind == "text":
+            return shot.text(prompt, frames)
+        if kind == "unconditioned":
             return shot.unconditioned(frames)
-        if "url" in entry and ("file" in entry or "://" not in js.text(entry["url"], "url")):
+        if "url" in entry and ("file" in entry or "://" not in js.as_text(entry["url"], "url")):
             raise AnimaticaError("a video has either a file or an https url")
-        trim = (entry.get(key) for key in ("start_s", "end_s", "fps"))
-        return shot.video(entry.get("url") or self._file(entry), frames, *trim)
+        trim = (entry.get(key) for key in _TRIM_KEYS)
+        return shot.video(entry.get("url") or self._file_of(entry), frames, *trim)
 
-    def _file(self, entry: js.Json) -> Path:
-        return self.path.parent / js.text(entry.get("file"), "file").replace("\\", "/")
+    def _file_of(self, entry: js.Json) -> Path:
+        """The path of an entry's "file", which is relative to the shot file's folder."""
+        return self.path.parent / js.as_text(entry.get("file"), "file").replace("\\", "/")
 
-    def _options(self, entry: js.Json, keys: Collection[str]) -> ReadOptions:
-        for key in {"armature", "action", "root", "up"} & set(entry):
-            js.text(entry[key], key)
+    def _read_options(self, entry: js.Json, keys: Collection[str]) -> ReadOptions:
+        """The options for reading an entry's file, from those of these keys that it has."""
         given = {key: entry[key] for key in keys if key in entry}
         return ReadOptions(**given, trust_scripts=self.trust_scripts)

@@ -1,87 +1,86 @@
-"""What happens when: which foot bears the body, strikes, rests and fists. The user may edit it."""
+"""A capture's beats: on which frames the feet bear the body, and it strikes, rests or has fists.
+
+They are detected from the motion, and the user may edit them in the capture spec.
+"""
 
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
-from ..errors import AnimaticaError
-from ..files import blaming
 from ..formats import json_fields as js
+from ..formats.own_files import frame_span, list_of, object_of, one_of, parse_fields
 from ..motion.arrays import Bools
-from ..words import listed
 
 # "none" is in the air. "loose" is on the ground, with no foot held.
 FEET = ("both", "left", "right", "none", "loose")
 LIMBS = ("leftHand", "rightHand", "leftFoot", "rightFoot")
-_KINDS = {
+_KINDS = {  # for each field of `Beats`, the key of a phase's label in JSON, and its choices
     "support": ("feet", FEET),
     "strikes": ("limb", LIMBS),
     "rests": ("pose", ("own", "rest")),
     "fists": ("hands", ("both", "left", "right")),
 }
 
-Phase = tuple[int, int, str]  # start, stop, and what holds on those frames
+Phase = tuple[int, int, str]  # the first frame, the frame after the last, and a label
 
 
 @dataclass(frozen=True)
 class Beats:
+    """One person's phases of each kind. `_KINDS` has the labels that each may have."""
+
     support: tuple[Phase, ...] = ()
     strikes: tuple[Phase, ...] = ()
     rests: tuple[Phase, ...] = ()
     fists: tuple[Phase, ...] = ()
 
     def later(self, frames: int) -> "Beats":
-        return Beats(
-            *(tuple((a + frames, b + frames, c) for a, b, c in own) for own in vars(self).values())
-        )
+        """The same beats, that many frames later."""
+        shifted = {
+            kind: tuple((start + frames, stop + frames, label) for start, stop, label in phases)
+            for kind, phases in vars(self).items()
+        }
+        return Beats(**shifted)
 
     def encode(self) -> js.Json:
+        """The beats as JSON, in which a phase has its first and its last frame."""
         return {
-            kind: [{"frames": [a, b - 1], key: value} for a, b, value in getattr(self, kind)]
+            kind: [{"frames": [a, b - 1], key: label} for a, b, label in getattr(self, kind)]
             for kind, (key, _) in _KINDS.items()
         }
 
     @classmethod
     def parse(cls, entry: js.Json, frames: int) -> "Beats":
-        js.only(entry, _KINDS)
-        return cls(
-            *(
-                tuple(
-                    _phase(phase, f"{kind}[{number}]", *_KINDS[kind], frames)
-                    for number, phase in enumerate(js.records(entry.get(kind, []), kind))
-                )
-                for kind in _KINDS
-            )
-        )
+        """The beats in what `encode` returns, checked to lie within footage of that many frames."""
+        fields = {}
+        for kind, (key, labels) in _KINDS.items():
+            phase_fields = {"frames": frame_span(frames), key: one_of(*labels)}
+            fields[kind] = list_of(object_of(phase_fields, required=phase_fields))
+        phases = {}
+        for kind, entries in parse_fields(entry, fields).items():
+            key = _KINDS[kind][0]
+            phases[kind] = tuple((e["frames"][0], e["frames"][1] + 1, e[key]) for e in entries)
+        return cls(**phases)
 
 
-def during(phases: tuple[Phase, ...], frames: int, *values: str) -> Bools:
-    """The frames that have one of these values. A later phase overrules an earlier one."""
-    flags = np.zeros(frames, bool)
-    for start, stop, value in phases:
-        flags[max(start, 0) : max(stop, 0)] = value in values
-    return flags
+def phase_mask(phases: tuple[Phase, ...], frames: int, *labels: str) -> Bools:
+    """Which frames (T,) have one of these labels. A later phase overrules an earlier one."""
+    mask = np.zeros(frames, bool)
+    for start, stop, label in phases:
+        mask[max(start, 0) : max(stop, 0)] = label in labels
+    return mask
 
 
-def sides(phases: tuple[Phase, ...], frames: int) -> Bools:
-    return np.column_stack([during(phases, frames, "both", side) for side in ("left", "right")])
+def side_masks(phases: tuple[Phase, ...], frames: int) -> Bools:
+    """Which frames (T, 2) are labelled "left" and which "right". "both" counts for each."""
+    return np.column_stack([phase_mask(phases, frames, "both", side) for side in ("left", "right")])
 
 
-def phases_of(values: list[str]) -> tuple[Phase, ...]:
+def phases_from_labels(labels: list[str]) -> tuple[Phase, ...]:
+    """One phase for each run of frames that have the same label."""
     phases, start = [], 0
-    for value, same in groupby(values):
-        phases.append((start, start := start + len(list(same)), value))
+    for label, run in groupby(labels):
+        stop = start + len(list(run))
+        phases.append((start, stop, label))
+        start = stop
     return tuple(phases)
-
-
-def _phase(entry: js.Json, where: str, key: str, values: tuple[str, ...], frames: int) -> Phase:
-    with blaming(where):
-        js.only(entry, ("frames", key))
-    ends = js.items(entry.get("frames"), f"{where}.frames")
-    ends = [js.whole(end, f"{where}.frames", frames) for end in ends]
-    if len(ends) != 2 or ends[0] > ends[1]:
-        raise AnimaticaError(f"{where}.frames must be the first frame and the last")
-    if entry.get(key) not in values:
-        raise AnimaticaError(f"{where}.{key} must be one of {listed(values, 5)}")
-    return ends[0], ends[1] + 1, entry[key]

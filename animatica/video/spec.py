@@ -7,19 +7,31 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import AnimaticaError
-from ..files import blaming, read_bytes
+from ..files import prefix_errors, read_bytes
 from ..formats import json_fields as js
+from ..formats.own_files import FileKind, object_of
 from ..outputs import write_bytes
 from .beats import Beats
 from .estimate import Estimate
 from .performance import MAIN, PEOPLE
 
-FORMAT, VERSION = "animatica-capture", 1
+_FILE = FileKind(
+    "animatica-capture",
+    version=1,
+    fields={
+        "source": js.as_object,
+        "frames": js.as_whole,
+        "landmarks": js.as_text,
+        "people": object_of(dict.fromkeys((MAIN, *PEOPLE[:2]), js.as_object)),
+    },
+    required=["source", "frames", "people"],
+)
+_INDENTED_PHASE = re.compile(r'\{\s+"frames": \[\s+(\d+),\s+(\d+)\s+\],\s+(.*)\s+\}')
 
 
 @dataclass(frozen=True)
-class Spec:
-    """`source` tells the footage and how it was read. The estimate is kept in a file beside it."""
+class CaptureSpec:
+    """Each person's beats. `source` identifies the footage, and says how it was read."""
 
     source: js.Json
     frames: int
@@ -27,40 +39,39 @@ class Spec:
     estimate: Estimate | None = None
 
     @classmethod
-    def load(cls, path: Path) -> "Spec":
-        with blaming(path):
-            document = js.versioned(js.parse(read_bytes(path)), FORMAT, VERSION)
-            js.only(document, ("source", "frames", "landmarks", "people"))
-            frames, people = js.whole(document.get("frames"), "frames"), {}
-            js.only(entries := js.record(document.get("people"), "people"), (MAIN, *PEOPLE[:2]))
-            for name, entry in entries.items():
-                with blaming(name):
-                    people[name] = Beats.parse(js.record(entry, name), frames)
-            source, estimate = js.record(document.get("source"), "source"), None
-            if "landmarks" in document:
-                with blaming(file := path.parent / js.text(document["landmarks"], "landmarks")):
+    def load(cls, path: Path) -> "CaptureSpec":
+        """The spec in a file, with the estimate from the landmarks file that it names."""
+        fields = _FILE.load(path)
+        frames, people, estimate = fields["frames"], {}, None
+        with prefix_errors(path):
+            for name, entry in fields["people"].items():
+                with prefix_errors(name):
+                    people[name] = Beats.parse(entry, frames)
+            if "landmarks" in fields:
+                file = path.parent / fields["landmarks"]
+                with prefix_errors(file):
                     estimate = Estimate.decode(read_bytes(file))
                 if len(estimate) != frames:
                     raise AnimaticaError(f"{file.name} has {len(estimate)} frames, not {frames}")
-        return cls(source, frames, people, estimate)
+        return cls(fields["source"], frames, people, estimate)
 
     def save(self, path: Path) -> None:
-        document = {"format": FORMAT, "version": VERSION, "source": self.source}
-        document["frames"] = self.frames
+        """Write the spec as JSON with one phase on each line, and the estimate beside it."""
+        document = _FILE.header | {"source": self.source, "frames": self.frames}
         if self.estimate:
             write_bytes(landmarks_file(path), self.estimate.encode(), update=True)
             document["landmarks"] = landmarks_file(path).name
         document["people"] = {name: beats.encode() for name, beats in self.people.items()}
-        text = json.dumps(document, indent=2)
-        phases = re.compile(r'\{\s+"frames": \[\s+(\d+),\s+(\d+)\s+\],\s+(.*)\s+\}')
-        text = phases.sub(r'{"frames": [\1, \2], \3}', text) + "\n"
-        write_bytes(path, text.encode(), update=True)
+        text = _INDENTED_PHASE.sub(r'{"frames": [\1, \2], \3}', json.dumps(document, indent=2))
+        write_bytes(path, text.encode() + b"\n", update=True)
 
 
 def landmarks_file(spec: Path) -> Path:
+    """The path at which a spec's estimate is saved."""
     return spec.with_suffix(".landmarks.npz")
 
 
 def fingerprint(path: Path) -> str:
+    """The first 16 hexadecimal digits of a file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

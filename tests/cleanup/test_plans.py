@@ -10,7 +10,7 @@ from animatica import AnimaticaError, Skeleton
 from animatica.cleanup import Plan, repair
 from animatica.motion.denoise import wiener_filter
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from .test_defects import WALK, WALKS, assert_only_named_changed, raised, turned
 
 POPPED = turned(WALK, "LeftUpperArm", 50, 40, (0, 0, 1))
@@ -25,10 +25,13 @@ def test_a_saved_plan_has_a_step_a_line_and_replays(tmp_path):
         "interpolate",
         "move_root",
     ]
-    assert gap(animatica.clean(raised(POPPED, 0.2), tmp_path / "plan.json"), done.clip) == 0
+    assert (
+        max_joint_distance(animatica.clean(raised(POPPED, 0.2), tmp_path / "plan.json"), done.clip)
+        == 0
+    )
 
 
-def test_a_plan_fits_a_sister_take_of_another_rate_length_and_prefix():
+def test_a_plan_fits_a_take_of_another_rate_length_and_prefix():
     steps = [
         {"op": "move_root", "joints": ["Hips"], "frames": [0, 99], "by": [0, -0.2, 0]},
         {"op": "interpolate", "joints": ["Head"], "frames": [90, 91]},
@@ -37,13 +40,11 @@ def test_a_plan_fits_a_sister_take_of_another_rate_length_and_prefix():
     skeleton = Skeleton(
         [f"rig:{n}" for n in fast.skeleton.names], fast.skeleton.parents, fast.skeleton.offsets
     )
-    sister = fast.replace(skeleton=skeleton)
-    cleaned = animatica.clean(raised(sister, 0.2), {"fps": 30, "frames": 100, "steps": steps})
-    assert gap(cleaned, sister) < 1e-9
-    assert [note.split()[:4] for note in cleaned.notes[-2:]] == [
-        ["The", "plan", "is", "for"],
-        ["Skipped", "interpolate", "on", "Head,"],
-    ]
+    similar = fast.replace(skeleton=skeleton)
+    cleaned = animatica.clean(raised(similar, 0.2), {"fps": 30, "frames": 100, "steps": steps})
+    assert max_joint_distance(cleaned, similar) < 1e-9
+    assert [note.code for note in cleaned.notes[-2:]] == ["plan_length_differs", "step_skipped"]
+    assert cleaned.notes[-1].joints == ("Head",)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_a_step_that_makes_things_worse_is_withdrawn(step):
     )
     assert [s.op for s in done.withdrawn] == [step["op"]]
     assert "made the take worse" in done.clip.notes[-1]
-    assert gap(done.clip, WALK) < 1e-3
+    assert max_joint_distance(done.clip, WALK) < 1e-3
 
 
 @pytest.mark.parametrize("frames", [[0, 0], [0, 20], [50, 51], [40, 100], [170, 500], None])
@@ -79,7 +80,7 @@ def test_a_step_that_makes_things_worse_is_withdrawn(step):
         "stop_drift",
     ],
 )
-def test_every_operation_keeps_to_what_its_step_names(op, frames):
+def test_every_operation_changes_only_its_steps_joints_and_frames(op, frames):
     step = {"op": op, "joints": ["Hips", *LEG]} | ({"frames": frames} if frames else {})
     assert_only_named_changed(POPPED, repair(POPPED, [step]))
 
@@ -87,9 +88,9 @@ def test_every_operation_keeps_to_what_its_step_names(op, frames):
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        ({"op": "sharpen"}, "the op of step 1 must be one of 'interpolate'"),
-        ({"op": "smooth", "strenght": 2}, "smooth has no 'strenght'; it has 'part'"),
-        ({"op": "smooth", "strength": "a lot"}, "the strength of step 1 must be a number"),
+        ({"op": "sharpen"}, "step 1: op must be one of 'interpolate'"),
+        ({"op": "smooth", "strenght": 2}, "step 1: 'strenght' is not among its keys: 'part'"),
+        ({"op": "smooth", "strength": "a lot"}, "step 1: strength must be a number"),
         ({"op": "smooth", "frames": [9, 3]}, "must be the first, then the last"),
         ({"op": "smooth", "frames": [-1, 3]}, "must be a whole number"),
         ({"op": "smooth", "joints": []}, "names no joint"),
@@ -109,6 +110,13 @@ def test_a_newer_plan_is_refused():
         Plan.of({"version": 2, "steps": []})
 
 
+def test_a_plan_file_may_be_a_bare_list_or_have_other_keys(tmp_path):
+    steps = [{"op": "smooth", "joints": "Head"}]
+    for content in (steps, {"comment": "by hand", "steps": steps}):
+        (tmp_path / "plan.json").write_text(json.dumps(content))
+        assert Plan.of(tmp_path / "plan.json") == Plan.of(steps)
+
+
 def test_smoothing_shifts_nothing_in_time_and_keeps_a_strike():
     time = np.arange(241) / 120 - 1
     strike = np.exp(-((time / 0.06) ** 2))[:, None, None] * [1.0, 0.5, 0.0]
@@ -121,10 +129,10 @@ def test_smoothing_shifts_nothing_in_time_and_keeps_a_strike():
 
 def test_a_step_can_be_forced_and_needs_no_floor():
     lifted = animatica.clean(WALK, [{"op": "move_root", "by": [0, 0.2, 0], "force": True}])
-    assert gap(lifted, raised(WALK, 0.2)) < 1e-9
-    assert gap(animatica.clean(lifted, [{"op": "ground_body"}]), WALK) < 0.01
+    assert max_joint_distance(lifted, raised(WALK, 0.2)) < 1e-9
+    assert max_joint_distance(animatica.clean(lifted, [{"op": "ground_body"}]), WALK) < 0.01
 
 
-def test_only_takes_defects():
+def test_the_only_option_refuses_anything_but_defects():
     with pytest.raises(AnimaticaError, match="list of defects"):
         repair(POPPED, only=["pop"])

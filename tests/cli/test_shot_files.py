@@ -6,7 +6,7 @@ import pytest
 
 from animatica import generate, read, read_shot
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 WALKING = {"type": "reference", "file": "walk.json", "duration_frames": 60}
 SHOT = {
@@ -21,20 +21,24 @@ SHOT = {
 }
 
 
-def saved(**changes):
+def save_shot(**changes):
     Path("shot.json").write_text(json.dumps(SHOT | changes))
     return "shot.json"
 
 
 def test_a_shot_file_is_sent_and_a_segment_redone(command):
-    assert command("send", saved(), "-o", "take.json", "--seed", 2).code == 0
+    assert command("send", save_shot(), "-o", "take.json", "--seed", 2).code == 0
     take = read("take.json")
-    assert gap(take, generate(read_shot("shot.json"), seed=2)[0]) < 1e-3
+    assert max_joint_distance(take, generate(read_shot("shot.json"), seed=2)[0]) < 1e-3
     assert np.allclose(take.root_positions[[0, -1], ::2], [(1, 0), (2, 4.5)], atol=0.05)
     assert np.allclose(take.rotations[80, 1:], read("walk.json").rotations[0, 1:], atol=0.02)
-    again = saved(redo={"file": "take.json", "segment": 0})
+    again = save_shot(redo={"file": "take.json", "segment": 0})
     assert command("send", again, "-o", "b.json", "--seed", 5, "--variation", 1).code == 0
-    assert gap(read("b.json")[60:], take[60:]) < 1e-3 < gap(read("b.json"), take)
+    assert (
+        max_joint_distance(read("b.json")[60:], take[60:])
+        < 1e-3
+        < max_joint_distance(read("b.json"), take)
+    )
 
 
 @pytest.mark.parametrize(
@@ -42,15 +46,17 @@ def test_a_shot_file_is_sent_and_a_segment_redone(command):
     [
         ({"version": 2}, "version"),
         ({"segmnets": []}, "'segmnets' is not among its keys"),
+        ({"segments": [WALKING | {"lenght": 9}]}, "segments[0]: 'lenght' is not among its keys"),
+        ({"segments": [{"type": "text"}]}, "segments[0]: duration_frames is missing"),
         ({"segments": []}, "no segment"),
         ({"segments": [WALKING | {"file": "gone.bvh"}]}, "gone.bvh"),
         ({"segments": [WALKING]}, "a constraint is on frame 129"),
-        ({"segments": [WALKING | {"type": "dance"}]}, "segments[0]: its type is one of"),
+        ({"segments": [WALKING | {"type": "dance"}]}, "segments[0]: its type must be one of"),
         ({"constraints": [{"type": "effector_target", "frames": [1], "joint": "Tail"}]}, "Tail"),
     ],
 )
 def test_a_wrong_shot_file_gets_one_line(command, changes, message):
-    done = command("send", saved(**changes), "-o", "take.json")
+    done = command("send", save_shot(**changes), "-o", "take.json")
     assert (done.code, done.err.count("\n")) == (1, 1)
     assert message in done.err
 
@@ -58,11 +64,11 @@ def test_a_wrong_shot_file_gets_one_line(command, changes, message):
 @pytest.mark.parametrize("outputs", [("-o", "walk.json"), ("-o", "a.bvh", "--report", "walk.json")])
 def test_no_output_replaces_a_file_of_the_shot(command, outputs):
     before = Path("walk.json").read_bytes()
-    assert command("send", saved(), *outputs).code
+    assert command("send", save_shot(), *outputs).code
     assert Path("walk.json").read_bytes() == before
 
 
-def test_a_batch_passes_over_files_that_hold_no_motion(command):
-    saved()
+def test_a_batch_skips_files_that_hold_no_motion(command):
+    save_shot()
     assert json.loads(command("export", ".", "-o", "out", "--json").out)["failed"] == 0
     assert "a shot file, which holds no motion" in command("info", "shot.json").err

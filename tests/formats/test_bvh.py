@@ -5,20 +5,17 @@ import tarfile
 import bpy
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from animatica import AnimaticaError, Skeleton, read, write
 from animatica.formats.options import UNITS
-from animatica.formats.scanning import scan_rows
 from animatica.motion import quat, space
 from animatica.synthesis import example_walk
 
 from ..support import viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 WALK = example_walk(seconds=1)
-THREE = """HIERARCHY
+THREE_JOINTS = """HIERARCHY
 ROOT Hips
 {
   OFFSET 0 0 0
@@ -48,25 +45,28 @@ Frame Time: 0.0333333
 
 @pytest.fixture
 def bvh(tmp_path):
-    def reading(content, **options):
+    """A function that reads text or bytes as a BVH file."""
+
+    def read_content(content, **options):
         (tmp_path / "a.bvh").write_bytes(content.encode() if isinstance(content, str) else content)
         return read(tmp_path / "a.bvh", **options)
 
-    return reading
+    return read_content
 
 
-def text_of(clip, tmp_path, **options):
+def bvh_text(clip, tmp_path, **options):
     write(clip, tmp_path / "written.bvh", **options)
     return (tmp_path / "written.bvh").read_text(encoding="utf-8")
 
 
 def blenders_positions(path, names, frames):
+    """World positions (T, J, 3) of the named joints, as Blender's importer reads the file."""
     bpy.ops.import_anim.bvh(filepath=str(path))
     return viewport.shown(bpy.context.object, [frame + 1 for frame in frames], names)[..., :3, 3]
 
 
-def test_each_joints_own_channel_order_as_blender_reads_it(scene, bvh, tmp_path):
-    clip = bvh(THREE, units="m")
+def test_per_joint_channel_orders_are_read_as_blender_reads_them(scene, bvh, tmp_path):
+    clip = bvh(THREE_JOINTS, units="m")
     assert np.allclose(
         clip.positions(),
         blenders_positions(tmp_path / "a.bvh", clip.skeleton.names, [0, 1]),
@@ -74,7 +74,7 @@ def test_each_joints_own_channel_order_as_blender_reads_it(scene, bvh, tmp_path)
     )
 
 
-FILES = {  # units, up, joints, frames, fps
+REAL_FILES = {  # units, up, joints, frames, fps
     "100style_skeleton_locomotion": ("cm", "y", 23, 2540, 30),
     "bandai_kick": ("cm", "y", 21, 358, 30),
     "bandai_walk": ("cm", "y", 21, 195, 30),
@@ -99,11 +99,11 @@ FILES = {  # units, up, joints, frames, fps
 }
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", REAL_FILES)
 def test_real_files_agree_with_blenders_importer_and_stand_at_human_size(
     scene, data, tmp_path, name
 ):
-    units, up, *facts = FILES[name]
+    units, up, *facts = REAL_FILES[name]
     clip = read(path := data / f"bvh/{name}.bvh")
     assert [len(clip.skeleton), len(clip), clip.fps] == facts
     assert any(
@@ -134,9 +134,9 @@ def test_pybvh_reads_our_input_and_our_output_alike(data, tmp_path, name):
     import pybvh
 
     clip = read(data / f"bvh/{name}.bvh", keep_first_frame=True)
-    write(clip, tmp_path / "a.bvh", units=FILES[name][0])
+    write(clip, tmp_path / "a.bvh", units=REAL_FILES[name][0])
     for path in (data / f"bvh/{name}.bvh", tmp_path / "a.bvh"):
-        theirs = pybvh.read_bvh_file(path).joint_positions() * UNITS[FILES[name][0]]
+        theirs = pybvh.read_bvh_file(path).joint_positions() * UNITS[REAL_FILES[name][0]]
         assert np.abs(theirs - clip.positions()).max() < 1e-4
 
 
@@ -144,12 +144,12 @@ def test_pybvh_reads_our_input_and_our_output_alike(data, tmp_path, name):
 @pytest.mark.parametrize("up", ["y", "z"])
 def test_units_and_up_are_inferred(bvh, tmp_path, units, up):
     lying = space.transformed(WALK, quat.inv(space.upright_turn(up)))
-    assert gap(WALK, bvh(text_of(lying, tmp_path, units=units))) < 1e-5
+    assert max_joint_distance(WALK, bvh(bvh_text(lying, tmp_path, units=units))) < 1e-5
 
 
 def test_a_z_up_motion_on_a_y_up_rest_pose_keeps_it_standing(bvh, tmp_path):
-    clip = bvh(text_of(space.turned(WALK, quat.inv(space.upright_turn("z"))), tmp_path))
-    assert gap(WALK, clip) < 1e-5
+    clip = bvh(bvh_text(space.turned(WALK, quat.inv(space.upright_turn("z"))), tmp_path))
+    assert max_joint_distance(WALK, clip) < 1e-5
     assert np.allclose(clip.skeleton.offsets[clip.skeleton.index("Neck")], WALK.skeleton.offsets[3])
 
 
@@ -157,7 +157,7 @@ def test_a_z_up_motion_on_a_y_up_rest_pose_keeps_it_standing(bvh, tmp_path):
 def test_lying_on_the_floor_is_not_another_up_axis(bvh, tmp_path, way):
     still = WALK.replace(root_positions=np.tile([0, 0, -0.25 * way], (30, 1)))
     lying = space.turned(still, quat.about([1, 0, 0], way * np.pi / 2))
-    assert gap(lying, bvh(text_of(lying, tmp_path))) < 1e-5
+    assert max_joint_distance(lying, bvh(bvh_text(lying, tmp_path))) < 1e-5
 
 
 def test_a_take_that_only_lies_is_y_up_whichever_way_it_points(data, bvh, tmp_path):
@@ -166,23 +166,25 @@ def test_a_take_that_only_lies_is_y_up_whichever_way_it_points(data, bvh, tmp_pa
         content = archive.extractfile(member).read()
     lying = bvh(content, up="y")
     assert lying.positions()[..., 1].max() < 0.3
-    assert gap(lying, bvh(content)) == 0
+    assert max_joint_distance(lying, bvh(content)) == 0
     for quarters in range(1, 4):
         turned = space.turned(lying[::20], quat.about([0, 1, 0], quarters * np.pi / 2))
-        assert gap(turned, bvh(text_of(turned, tmp_path))) < 1e-5
+        assert max_joint_distance(turned, bvh(bvh_text(turned, tmp_path))) < 1e-5
 
 
 def test_an_inserted_first_frame_is_dropped_unless_kept(bvh, tmp_path):
-    text = text_of(
+    text = bvh_text(
         WALK.replace(rotations=np.concatenate([quat.identity(1, 21), WALK.rotations[1:]])), tmp_path
     )
-    assert gap(WALK[1:], bvh(text)) < 1e-5
-    assert "Dropped frame 0" in bvh(text).notes[-1]
+    assert max_joint_distance(WALK[1:], bvh(text)) < 1e-5
+    note = bvh(text).notes[-1]
+    assert (note.code, note.options) == ("first_frame_dropped", ("keep_first_frame",))
+    assert "Dropped frame 0" in note
     assert len(bvh(text, keep_first_frame=True)) == 30
 
 
 @pytest.mark.parametrize("everywhere", [False, True])
-def test_a_wrapper_root_with_six_channels_here_and_there_or_everywhere(bvh, tmp_path, everywhere):
+def test_a_wrapper_root_and_unused_position_channels_are_dropped(bvh, tmp_path, everywhere):
     skeleton = Skeleton(
         ("Root", *WALK.skeleton.names),
         [-1, *(p + 1 for p in WALK.skeleton.parents)],
@@ -191,7 +193,7 @@ def test_a_wrapper_root_with_six_channels_here_and_there_or_everywhere(bvh, tmp_
     offsets = np.concatenate([np.zeros((30, 1, 3)), WALK.local_offsets()], axis=1)
     offsets[:, 2 :: 1 if everywhere else 3] += 1.1e-6
     rotations = np.concatenate([quat.identity(30, 1), WALK.rotations], axis=1)
-    text = text_of(
+    text = bvh_text(
         WALK.replace(
             skeleton=skeleton,
             rotations=rotations,
@@ -203,10 +205,10 @@ def test_a_wrapper_root_with_six_channels_here_and_there_or_everywhere(bvh, tmp_
     assert ("CHANNELS 3" in text) != everywhere
     clip = bvh(text)
     assert (clip.skeleton.names[0], clip.translations) == ("Hips", None)
-    assert gap(WALK, clip) < 1e-4
+    assert max_joint_distance(WALK, clip) < 1e-4
 
 
-SAVED = {
+SAVED_FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 bare": lambda text: text.encode("utf-16-le"),
@@ -231,48 +233,67 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("how", SAVED)
-def test_files_as_people_save_them(bvh, how):
-    clip, clean = bvh(SAVED[how](THREE)), bvh(THREE)
-    assert (len(clip), clip.fps, gap(clean, clip)) == (2, 30, 0)
+@pytest.mark.parametrize("how", SAVED_FORMS)
+def test_other_encodings_and_layouts_give_the_same_clip(bvh, how):
+    clip, clean = bvh(SAVED_FORMS[how](THREE_JOINTS)), bvh(THREE_JOINTS)
+    assert (len(clip), clip.fps, max_joint_distance(clean, clip)) == (2, 30, 0)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("name", ["左腕", "脊柱 左", "Спина", "척추", "ÄÖÜ", "rig:Spine 1", "ظهر"])
+def test_unicode_names_are_read_exactly(bvh, name, encoding):
+    clip = bvh(THREE_JOINTS.replace("Spine", name).encode(encoding))
+    assert clip.skeleton.names[1] == name
+    assert "legacy_encoding" not in {note.code for note in clip.notes}
+
+
+def test_windows_1252_names_are_read_exactly(bvh):
+    assert bvh(THREE_JOINTS.replace("Spine", "épine").encode("cp1252")).skeleton.names[1] == "épine"
+
+
+@pytest.mark.parametrize("brace", ["\n  {", " {"])
 @pytest.mark.parametrize(
-    ("name", "encoding"),
+    ("first", "second", "encoding"),
     [
-        ("左腕", "cp932"),
-        ("脊柱 左", "gbk"),
-        ("Спина", "cp1251"),
-        ("척추", "cp949"),
-        ("épine", "cp1252"),
-        ("rig:Spine 1", "ascii"),
-        ("ظهر", "utf-8"),
+        ("左腕", "右腕", "cp932"),
+        ("ボーン 1", "マント", "cp932"),  # their second bytes are braces
+        ("脊柱 左", "脊柱 右", "gbk"),
+        ("Спина", "Шея", "cp1251"),
+        ("척추", "머리", "cp949"),
     ],
 )
-def test_names_in_any_script(bvh, name, encoding):
-    assert bvh(THREE.replace("Spine", name).encode(encoding)).skeleton.names[1] == name
+def test_other_code_pages_open_with_distinct_names_and_a_note(bvh, first, second, encoding, brace):
+    text = THREE_JOINTS.replace("Spine\n  {", first + brace).replace("Head", second)
+    clip = bvh(text.encode(encoding))
+    assert np.array_equal(clip.positions(), bvh(THREE_JOINTS).positions())
+    assert clip.notes[0].code == "legacy_encoding"
+    assert clip.notes[0].joints == clip.skeleton.names[1:]
 
 
 def test_repeated_and_unwritable_names_are_changed_with_a_note(bvh, tmp_path):
-    assert bvh(THREE.replace("Head", "Spine")).skeleton.names == ("Hips", "Spine", "Spine.001")
+    assert bvh(THREE_JOINTS.replace("Head", "Spine")).skeleton.names == (
+        "Hips",
+        "Spine",
+        "Spine.001",
+    )
     assert (
         "'my spine' changed"
-        in write(bvh(THREE.replace("Spine", "my spine")), tmp_path / "b.bvh")[-1]
+        in write(bvh(THREE_JOINTS.replace("Spine", "my spine")), tmp_path / "b.bvh")[-1]
     )
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (THREE[:-9], "line 25 has 9 values, not 12; is the file cut short"),
-        (THREE[:200], "line 10.*cut short"),
-        (THREE.replace("Frames: 2", "Frames: 90")[:-2], "cut short at line 25"),
-        (THREE.replace("55", "5x5"), "line 25: '5x5' is not a usable number"),
-        (THREE.replace("55", "nan"), "NaN or infinity in 'Hips' at frame 1; fill it"),
-        (THREE.replace("0.4", "wide"), "line 12: 'WIDE'|line 12: 'wide'"),
-        (THREE.replace("CHANNELS 6", "CHANNELS 5"), "line 5: joint 'Hips' does not list 5"),
-        (THREE.replace("0.0333333", "0"), "Frame Time.*--source-fps"),
-        (THREE[: THREE.index("1.5 2 3")], "no frames"),
+        (THREE_JOINTS[:-9], "line 25 has 9 values, not 12; is the file cut short"),
+        (THREE_JOINTS[:200], "line 10.*cut short"),
+        (THREE_JOINTS.replace("Frames: 2", "Frames: 90")[:-2], "cut short at line 25"),
+        (THREE_JOINTS.replace("55", "5x5"), "line 25: '5x5' is not a usable number"),
+        (THREE_JOINTS.replace("55", "nan"), "NaN or infinity in 'Hips' at frame 1; fill it"),
+        (THREE_JOINTS.replace("0.4", "wide"), "line 12: 'WIDE'|line 12: 'wide'"),
+        (THREE_JOINTS.replace("CHANNELS 6", "CHANNELS 5"), "line 5: joint 'Hips' does not list 5"),
+        (THREE_JOINTS.replace("0.0333333", "0"), "Frame Time.*--source-fps"),
+        (THREE_JOINTS[: THREE_JOINTS.index("1.5 2 3")], "no frames"),
         ("ROOT a {" + "JOINT b {" * 9000, "over the limit"),
         ("<html>", "not a BVH file"),
     ],
@@ -294,38 +315,21 @@ def test_a_malformed_file_gives_the_line_and_the_cause(bvh, text, message):
         ("0.08", 12.5),
     ],
 )
-def test_the_rate_that_a_rounded_frame_time_means(bvh, step, fps):
-    assert bvh(THREE.replace("0.0333333", step)).fps == pytest.approx(fps, rel=1e-12)
+def test_a_rounded_frame_time_gives_the_intended_rate(bvh, step, fps):
+    assert bvh(THREE_JOINTS.replace("0.0333333", step)).fps == pytest.approx(fps, rel=1e-12)
 
 
 def test_written_euler_curves_are_continuous(tmp_path):
     spin = WALK.rotations.copy()
     spin[:, 0] = quat.about([0, 1, 0], np.linspace(0, 4 * np.pi, 30))
-    rows = text_of(WALK.replace(rotations=spin), tmp_path).splitlines()[-30:]
+    rows = bvh_text(WALK.replace(rotations=spin), tmp_path).splitlines()[-30:]
     assert np.abs(np.diff(np.loadtxt(rows), axis=0)).max() < 45
 
 
-@given(
-    st.lists(
-        st.tuples(st.floats(-1e6, 1e6), st.sampled_from(["%.0f", "%.1f", "%.4f", "%.6f", "%.9f"])),
-        min_size=8,
-    )
-)
-def test_the_fast_scanner_reads_what_float_does(numbers):
-    words = (
-        [style % value for value, style in numbers]
-        + ["1e-05", ".5", "-7."]
-        + ["0"] * 4 * len(numbers)
-    )
-    found = scan_rows(" ".join(words).encode(), len(words))[0]
-    assert np.allclose(found, [float(word) for word in words], rtol=1e-15, atol=0)
-
-
-@pytest.mark.parametrize(
-    "word", ["1.2.3", "-", ".", "1-2", "1,5", "12345.6789.1", "1_0", "4/2", "1:"]
-)
-def test_the_fast_scanner_takes_nothing_else(word):
-    assert scan_rows(f"0 0 0 0 {word} 0".encode(), 6) is None
+@pytest.mark.parametrize("word", ["1.2.3", "-", ".", "1-2", "12345.6789.1", "1_0", "4/2", "1:"])
+def test_a_value_that_only_resembles_a_number_is_refused(bvh, word):
+    with pytest.raises(AnimaticaError, match=f"line 25: '{word}' is not a usable number"):
+        bvh(THREE_JOINTS.replace("55", word))
 
 
 def test_soma_rests_in_a_t_pose_once_read(data, tmp_path):

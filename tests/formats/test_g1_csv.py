@@ -4,7 +4,7 @@ import pytest
 from animatica import AnimaticaError, read, write
 from animatica.body.standard.g1 import G1, HINGES
 
-from ..support.clips import gap, on_hinges
+from ..support.clips import max_joint_distance, random_g1_motion
 from ..support.robot import Robot
 
 NAMES = [G1.names[joint].replace("_skel", "_joint") for joint in HINGES]
@@ -13,12 +13,13 @@ HEADER = ["x", "y", "z", "qw", "qx", "qy", "qz", *NAMES]
 
 @pytest.fixture
 def robot(data):
+    """The MuJoCo model, and a function that gives its joint positions for a CSV file."""
     found = Robot(data)
     return found.model, lambda path: found.play(path)[0]
 
 
 @pytest.mark.extras
-def test_in_mujoco_ours_is_nearer_the_input_than_kimodos_own(data, robot, tmp_path):
+def test_our_csv_plays_nearer_to_the_input_in_mujoco_than_kimodos(data, robot, tmp_path):
     (model, positions), golden = robot, data / "kimodo/golden"
     wanted = np.load(golden / "g1_input.npz")["posed_joints"][:, [0, *HINGES]]
     notes = write(read(golden / "g1_input.npz"), tmp_path / "a.csv")
@@ -28,7 +29,7 @@ def test_in_mujoco_ours_is_nearer_the_input_than_kimodos_own(data, robot, tmp_pa
     )
     assert ours.mean() < theirs.mean() < 0.0039
     assert ours.max() < theirs.max() < 0.052
-    assert "--clamp" in notes[-1]
+    assert (notes[-1].code, notes[-1].options) == ("hinge_limits_exceeded", ("clamp",))
 
     write(read(golden / "g1_input.npz"), tmp_path / "a.csv", clamp=True)
     angles, (low, high) = (
@@ -39,7 +40,7 @@ def test_in_mujoco_ours_is_nearer_the_input_than_kimodos_own(data, robot, tmp_pa
 
 
 @pytest.mark.extras
-def test_we_read_what_mujoco_shows(data, robot):
+def test_read_positions_equal_mujocos(data, robot):
     golden = data / "kimodo/golden"
     for clip in (
         read(golden / "g1_output.csv"),
@@ -51,28 +52,28 @@ def test_we_read_what_mujoco_shows(data, robot):
         )
 
 
-def table(rows, separator=","):
+def csv_text(rows, separator=","):
     return "\n".join(separator.join(row) for row in rows) + "\n"
 
 
-def reordered(rows):
+def with_header_and_other_order(rows):
     return [[*row[:3], *row[4:7], row[3], *row[:6:-1]] for row in [HEADER, *rows]]
 
 
-SAVED = {
-    "header": lambda rows: table([HEADER, *rows]),
-    "comment header": lambda rows: "# " + table([HEADER, *rows]),
-    "title": lambda rows: "Take 3\n\n" + table([HEADER, *rows]),
-    "other column order": lambda rows: table(reordered(rows)),
-    "semicolons and decimal commas": lambda rows: "sep=;\n" + table(rows, ";").replace(".", ","),
-    "quoted decimal commas": lambda rows: table(
+SAVED_FORMS = {
+    "header": lambda rows: csv_text([HEADER, *rows]),
+    "comment header": lambda rows: "# " + csv_text([HEADER, *rows]),
+    "title": lambda rows: "Take 3\n\n" + csv_text([HEADER, *rows]),
+    "other column order": lambda rows: csv_text(with_header_and_other_order(rows)),
+    "semicolons and decimal commas": lambda rows: "sep=;\n" + csv_text(rows, ";").replace(".", ","),
+    "quoted decimal commas": lambda rows: csv_text(
         [[f'"{v}"'.replace(".", ",") for v in row] for row in rows]
     ),
-    "tabs, utf-16": lambda rows: table(rows, "\t").replace("\n", "\r\n").encode("utf-16"),
-    "spaces": lambda rows: table(rows, "  "),
-    "comma and space": lambda rows: table(rows, ", "),
-    "empty columns and rows": lambda rows: table([*([*row, "", ""] for row in rows), [""] * 38]),
-    "pandas": lambda rows: table(
+    "tabs, utf-16": lambda rows: csv_text(rows, "\t").replace("\n", "\r\n").encode("utf-16"),
+    "spaces": lambda rows: csv_text(rows, "  "),
+    "comma and space": lambda rows: csv_text(rows, ", "),
+    "empty columns and rows": lambda rows: csv_text([*([*row, "", ""] for row in rows), [""] * 38]),
+    "pandas": lambda rows: csv_text(
         [["", *map(str, range(36))], *([str(n), *row] for n, row in enumerate(rows))]
     ),
 }
@@ -80,24 +81,25 @@ SAVED = {
 
 @pytest.fixture
 def rows(tmp_path):
-    write(on_hinges(0), tmp_path / "clean.csv")
+    """The fields of each line of a CSV that we wrote to clean.csv."""
+    write(random_g1_motion(0), tmp_path / "clean.csv")
     return [line.split(",") for line in (tmp_path / "clean.csv").read_text().splitlines()]
 
 
-@pytest.mark.parametrize("how", SAVED)
-def test_files_as_people_save_them(tmp_path, rows, how):
-    content = SAVED[how](rows)
+@pytest.mark.parametrize("how", SAVED_FORMS)
+def test_other_headers_and_delimiters_give_the_same_clip(tmp_path, rows, how):
+    content = SAVED_FORMS[how](rows)
     (tmp_path / "a.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    assert gap(read(tmp_path / "a.csv"), read(tmp_path / "clean.csv")) == 0
+    assert max_joint_distance(read(tmp_path / "a.csv"), read(tmp_path / "clean.csv")) == 0
 
 
 def test_a_time_column_gives_the_rate(tmp_path, rows):
-    (tmp_path / "a.csv").write_text(table([f"{n / 60:.4f}", *row] for n, row in enumerate(rows)))
+    (tmp_path / "a.csv").write_text(csv_text([f"{n / 60:.4f}", *row] for n, row in enumerate(rows)))
     assert read(tmp_path / "a.csv").fps == 60
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("damage", "message"),
     [
         (lambda rows: rows[-1].pop(), "line 12 has 35 values, not 36"),
         (lambda rows: rows[2].__setitem__(9, "#N/A"), "line 3: '#N/A'"),
@@ -106,8 +108,8 @@ def test_a_time_column_gives_the_rate(tmp_path, rows):
         (lambda rows: rows[4].__setitem__(3, "5"), "frame 4: columns 4 to 7"),
     ],
 )
-def test_a_malformed_file_gives_the_line(tmp_path, rows, spoil, message):
-    spoil(rows)
-    (tmp_path / "a.csv").write_text(table(rows))
+def test_a_malformed_file_gives_the_line(tmp_path, rows, damage, message):
+    damage(rows)
+    (tmp_path / "a.csv").write_text(csv_text(rows))
     with pytest.raises(AnimaticaError, match=message):
         read(tmp_path / "a.csv")

@@ -17,20 +17,26 @@ from animatica.synthesis import example_walk
 from animatica.tasks.reading import read_every_action
 
 from ..support import rigs, slow, viewport
-from ..support.clips import gap, random_clip
+from ..support.clips import max_joint_distance, random_clip
 from ..support.processes import run
 
 WALK = example_walk(24, 2)
 
 
-def handmade(interpolation="LINEAR"):
-    """A turned, scaled matrix node over three joints: strided shorts, no names, a late start."""
+def handmade_gltf(interpolation="LINEAR"):
+    """A rotated, scaled matrix node over three joints: strided shorts, no names, a late start."""
     times = np.float32([0.5, 0.75, 1.5])
-    turns = np.int16([[0, 0, 0, 32767], [0, 23170, 0, 23170], [-16384, 16384, -16384, -16384]])
-    moves = np.float32([[0, 1, 0], [1, 1, 0], [1, 2, 3]])
+    rotations = np.int16([[0, 0, 0, 32767], [0, 23170, 0, 23170], [-16384, 16384, -16384, -16384]])
+    translations = np.float32([[0, 1, 0], [1, 1, 0], [1, 2, 3]])
     if interpolation == "CUBICSPLINE":
-        moves = np.stack([moves[::-1], moves, -moves], axis=1).reshape(-1, 3)
-    chunks = [times.tobytes(), np.hstack([turns, 0 * turns]).tobytes(), moves.tobytes()]
+        translations = np.stack([translations[::-1], translations, -translations], axis=1).reshape(
+            -1, 3
+        )
+    chunks = [
+        times.tobytes(),
+        np.hstack([rotations, 0 * rotations]).tobytes(),
+        translations.tobytes(),
+    ]
     data, starts = b"".join(chunks), np.cumsum([0, *map(len, chunks)]).tolist()
     views = [
         {"buffer": 0, "byteOffset": a, "byteLength": len(c)}
@@ -71,7 +77,7 @@ def handmade(interpolation="LINEAR"):
                 "count": 3,
                 "type": "VEC4",
             },
-            {"bufferView": 2, "componentType": 5126, "count": len(moves), "type": "VEC3"},
+            {"bufferView": 2, "componentType": 5126, "count": len(translations), "type": "VEC3"},
         ],
         "animations": [
             {
@@ -90,16 +96,18 @@ def handmade(interpolation="LINEAR"):
 
 @pytest.fixture
 def gltf(tmp_path):
-    def reading(document):
+    """A function that reads a JSON document as a glTF file."""
+
+    def read_document(document):
         (tmp_path / "a.gltf").write_text(json.dumps(document))
         return read(tmp_path / "a.gltf")
 
-    return reading
+    return read_document
 
 
 @pytest.mark.parametrize("interpolation", ["LINEAR", "STEP"])
-def test_a_handmade_file_as_blender_reads_it(gltf, tmp_path, interpolation):
-    clip = gltf(document := handmade(interpolation))
+def test_a_handmade_file_is_read_as_blender_reads_it(gltf, tmp_path, interpolation):
+    clip = gltf(document := handmade_gltf(interpolation))
     assert (len(clip), clip.fps) == (25, 24)
     armature = rigs.open_file(tmp_path / "a.gltf")
     assert (
@@ -110,26 +118,26 @@ def test_a_handmade_file_as_blender_reads_it(gltf, tmp_path, interpolation):
         < 1e-4
     )
     del document["skins"]
-    assert gap(clip, gltf(document)) < 1e-9
+    assert max_joint_distance(clip, gltf(document)) < 1e-9
 
 
 @pytest.mark.extras
-def test_cubic_splines(gltf):
+def test_cubic_splines_equal_scipys(gltf):
     from scipy.interpolate import CubicHermiteSpline
 
-    found = gltf(handmade("CUBICSPLINE")).root_positions[6:]
+    found = gltf(handmade_gltf("CUBICSPLINE")).root_positions[6:]
     x, y, z = CubicHermiteSpline([0.75, 1.5], [[1, 1, 0], [1, 2, 3]], [[-1, -1, 0], [0, 1, 0]])(
         np.arange(18, 37) / 24
     ).T
     assert np.allclose(found, np.column_stack([1 - 2 * z, 2 * y, 2 * x]))
 
 
-def test_an_outside_buffer_beside_the_file_and_nowhere_else(gltf, tmp_path):
-    document = handmade()
+def test_an_external_buffer_is_read_only_from_the_files_folder(gltf, tmp_path):
+    document = handmade_gltf()
     expected, buffer = gltf(document), document["buffers"][0]
     (tmp_path / "my data.bin").write_bytes(base64.b64decode(buffer["uri"].partition(",")[2]))
     buffer["uri"] = "my%20data.bin"
-    assert gap(gltf(document), expected) == 0
+    assert max_joint_distance(gltf(document), expected) == 0
     (inner := tmp_path / "inner").mkdir()
     (inner / "link.bin").symlink_to(tmp_path / "my data.bin")
     for uri in (
@@ -146,7 +154,7 @@ def test_an_outside_buffer_beside_the_file_and_nowhere_else(gltf, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("damage", "message"),
     [
         (lambda d: d["accessors"][2].update(count=5_000_000), r"accessors\[2\] reaches past"),
         (
@@ -159,8 +167,8 @@ def test_an_outside_buffer_beside_the_file_and_nowhere_else(gltf, tmp_path):
         (lambda d: d.pop("animations"), "has no animation"),
     ],
 )
-def test_a_malformed_file_names_the_key(gltf, spoil, message):
-    spoil(document := handmade())
+def test_a_malformed_file_names_the_key(gltf, damage, message):
+    damage(document := handmade_gltf())
     with pytest.raises(AnimaticaError, match=message):
         gltf(document)
 

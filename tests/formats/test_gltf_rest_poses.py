@@ -26,13 +26,14 @@ POSES = {
 
 @pytest.fixture
 def walking(scene):
+    """A skinned character's armature with a walk baked onto it."""
     armature = characters.character()
     bake(Target.of(armature, {}).receive(example_walk(seconds=2)), armature, start=1)
     return armature
 
 
 def save_skinless(armature, path, pose):
-    """As converters write an animation alone: with no skin, and the nodes left in some pose."""
+    """Save a GLB as converters write an animation alone: no skin, and the nodes in `pose`."""
 
     def change(document):
         del document["skins"], document["meshes"]
@@ -40,10 +41,10 @@ def save_skinless(armature, path, pose):
             node.pop("skin", None), node.pop("mesh", None)
             if node["name"] in pose:
                 rest = armature.data.bones[node["name"]].matrix_local.to_quaternion()
-                turn = Quaternion((1, 0, 0), np.radians(pose[node["name"]]))
+                rotation = Quaternion((1, 0, 0), np.radians(pose[node["name"]]))
                 x, y, z, w = node.get("rotation", (0, 0, 0, 1))
-                turn = Quaternion((w, x, y, z)) @ rest.inverted() @ turn @ rest
-                node["rotation"] = [turn.x, turn.y, turn.z, turn.w]
+                rotation = Quaternion((w, x, y, z)) @ rest.inverted() @ rotation @ rest
+                node["rotation"] = [rotation.x, rotation.y, rotation.z, rotation.w]
 
     return characters.save_glb(path, change)
 
@@ -142,7 +143,7 @@ DECLARED = {"hips": "Hips", "spine": "Spine", "head": "Neck"} | {
 }
 
 
-def declare(document, extension, roles=DECLARED):
+def add_vrm_roles(document, extension, roles=DECLARED):
     nodes = {role: characters.node_named(document, name) for role, name in roles.items()}
     if extension == "VRM":
         bones = [{"bone": role, "node": node} for role, node in nodes.items()]
@@ -153,8 +154,8 @@ def declare(document, extension, roles=DECLARED):
 
 
 @pytest.mark.parametrize("extension", ["VRM", "VRMC_vrm"])
-def test_a_vrm_is_read_with_its_own_map_under_the_users(walking, tmp_path, extension):
-    path = characters.save_glb(tmp_path / "avatar.vrm", lambda d: declare(d, extension))
+def test_a_vrms_roles_are_read_and_the_users_overrule_them(walking, tmp_path, extension):
+    path = characters.save_glb(tmp_path / "avatar.vrm", lambda d: add_vrm_roles(d, extension))
     assert Humanoid.of(read(path)).role_names == DECLARED
     corrected = Humanoid.of(read(path, roles={"neck": "Neck", "head": "Head"})).role_names
     assert corrected == DECLARED | {"neck": "Neck", "head": "Head"}
@@ -162,7 +163,7 @@ def test_a_vrm_is_read_with_its_own_map_under_the_users(walking, tmp_path, exten
 
 def test_a_vrm_as_a_character_moves_the_bones_that_it_declares(scene, tmp_path):
     characters.character()
-    avatar = characters.save_glb(tmp_path / "avatar.vrm", lambda d: declare(d, "VRMC_vrm"))
+    avatar = characters.save_glb(tmp_path / "avatar.vrm", lambda d: add_vrm_roles(d, "VRMC_vrm"))
     write(example_walk(seconds=1), walk := tmp_path / "walk.json")
     assert main(["retarget", str(walk), "--to", str(avatar), "-o", str(tmp_path / "t.blend")]) == 0
     keyed = rigs.keyed_bones(rigs.open_file(tmp_path / "t.blend").animation_data.action)
@@ -179,7 +180,7 @@ def test_a_vrma_that_keys_one_arm_has_the_whole_body(scene, tmp_path):
         del document["skins"]
         arm, (animation,) = characters.node_named(document, "Arm.R"), document["animations"]
         animation["channels"] = [c for c in animation["channels"] if c["target"]["node"] == arm]
-        declare(document, "VRMC_vrm_animation")
+        add_vrm_roles(document, "VRMC_vrm_animation")
 
     clip = read(characters.save_glb(tmp_path / "wave.vrma", change))
     assert len(clip.skeleton) == len(armature.data.bones)
@@ -189,8 +190,10 @@ def test_a_vrma_that_keys_one_arm_has_the_whole_body(scene, tmp_path):
     assert moved == {"Forearm.R", "Hand.R"}
 
 
-def test_a_declared_map_that_makes_no_body_is_left_with_a_note(walking, tmp_path):
+def test_declared_roles_that_make_no_humanoid_are_ignored_with_a_note(walking, tmp_path):
     wrong = DECLARED | {"leftHand": "Toe.L"}
-    clip = read(characters.save_glb(tmp_path / "a.vrm", lambda d: declare(d, "VRMC_vrm", wrong)))
+    clip = read(
+        characters.save_glb(tmp_path / "a.vrm", lambda d: add_vrm_roles(d, "VRMC_vrm", wrong))
+    )
     assert Humanoid.of(clip).role_names["leftHand"] == "Hand.L"
     assert "own humanoid map is not used" in " ".join(clip.notes)

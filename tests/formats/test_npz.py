@@ -11,7 +11,7 @@ from animatica import AnimaticaError, Clip, read, write
 from animatica.body.standard import SMPLX22, SMPLX52, SOMA30
 from animatica.motion import quat, space
 
-from ..support.clips import gap, on
+from ..support.clips import max_joint_distance, random_motion_on
 
 EXAMPLES = [
     "soma30_run_leap",
@@ -28,14 +28,16 @@ EXAMPLES += [
 
 @pytest.fixture
 def npz(tmp_path):
-    def reading(arrays, **options):
+    """A function that reads a dictionary of arrays as an .npz file."""
+
+    def read_arrays(arrays, **options):
         np.savez_compressed(tmp_path / "a.npz", **arrays)
         return read(tmp_path / "a.npz", **options)
 
-    return reading
+    return read_arrays
 
 
-def arrays_of(clip, tmp_path, **options):
+def written_arrays(clip, tmp_path, **options):
     write(clip, tmp_path / "written.npz", **options)
     return dict(np.load(tmp_path / "written.npz"))
 
@@ -46,25 +48,25 @@ def test_kimodos_rotations_on_our_skeletons_give_its_posed_joints(data, npz, tmp
     for key in {"local_rot_mats", "global_rot_mats"} & set(theirs):
         clip = npz({key: theirs[key], "root_positions": theirs["posed_joints"][:, 0]})
         assert np.abs(clip.positions() - theirs["posed_joints"]).max() < 1e-4
-    ours = arrays_of(read(data / f"kimodo/{name}.npz"), tmp_path, format="kimodo")
+    ours = written_arrays(read(data / f"kimodo/{name}.npz"), tmp_path, format="kimodo")
     for key, values in theirs.items():
         assert np.abs(ours[key] * 1.0 - values).max() < 1e-4, key
 
 
 @pytest.mark.parametrize("up", ["z", "y"])
-def test_amass_against_kimodos_own_exporter(data, tmp_path, up):
+def test_amass_output_equals_kimodos(data, tmp_path, up):
     clip, golden = (
         read(data / "kimodo/golden/smplx22_input.npz"),
         data / f"kimodo/golden/smplx22_output_amass_{up}up.npz",
     )
-    assert gap(clip, read(golden)) < 1e-4
-    ours = arrays_of(clip, tmp_path, up=up)
+    assert max_joint_distance(clip, read(golden)) < 1e-4
+    ours = written_arrays(clip, tmp_path, up=up)
     for key in ("trans", "root_orient", "pose_body", "mocap_frame_rate"):
         assert np.abs(ours[key] - np.load(golden)[key]).max() < 1e-5
     assert set(np.load(golden)) <= set(ours)
 
 
-def test_soma_bvh_against_kimodos_own_exporter(data, tmp_path):
+def test_soma_bvh_output_equals_kimodos(data, tmp_path):
     golden = data / "kimodo/golden/soma_output.bvh"
     write(read(data / "kimodo/golden/soma30_input.npz"), tmp_path / "a.bvh", format="soma-bvh")
     expanded = np.load(data / "kimodo/golden/soma77_expanded.npz")["posed_joints"]
@@ -77,11 +79,11 @@ def test_soma_bvh_against_kimodos_own_exporter(data, tmp_path):
         assert a == b or float(a) == pytest.approx(float(b), abs=1e-3)
 
 
-def test_a_y_up_smplx_file_with_no_rate(data):
+def test_a_y_up_smplx_file_with_no_rate_is_read_with_notes(data):
     clip = read(data / "amass/smplx_apose_to_hands_front.npz")
     assert (len(clip), len(clip.skeleton), clip.fps) == (34, 52, 30)
-    assert [note.split()[0] for note in clip.notes] == ["The", "The", "Inferred"]
-    assert "betas" in clip.notes[1]
+    codes = [note.code for note in clip.notes]
+    assert codes == ["rate_assumed", "betas_not_applied", "units_or_up_inferred"]
     assert abs(clip.positions()[..., 1].min()) < 0.03
     published = json.loads((data / "kimodo/skeletons/smplx22.json").read_text())["rest_positions"]
     trans = np.load(data / "amass/smplx_apose_to_hands_front.npz")["trans"]
@@ -98,55 +100,58 @@ def test_z_up_is_found_for_a_body_near_the_plane_y_0(npz, tmp_path, lies):
     still = still.replace(
         root_positions=still.root_positions - lowest + [0, 0.02, 0.2 if lies else 0.08]
     )
-    arrays = arrays_of(still, tmp_path)
+    arrays = written_arrays(still, tmp_path)
     del arrays["animatica_up"]
-    assert gap(still, npz(arrays)) < 1e-6
+    assert max_joint_distance(still, npz(arrays)) < 1e-6
 
 
-class Trap:
+class FailsIfUnpickled:
     def __reduce__(self):
         return pytest.fail, ("an archive was unpickled",)
 
 
-def test_the_smpl_family_whole_and_split(npz, tmp_path):
-    clip = on(SMPLX52, 0)
-    x = arrays_of(clip, tmp_path)
+def test_smpl_smpl_h_and_split_keys_give_the_same_motion(npz, tmp_path):
+    clip = random_motion_on(SMPLX52, 0)
+    x = written_arrays(clip, tmp_path)
     body, hands, trans = x["poses"][:, :66], x["pose_hand"], {"trans": x["trans"]}
     smpl_h = trans | {
         "poses": np.hstack([body, hands]),
         "mocap_framerate": 120.0,
-        "markers": np.array([Trap()]),
+        "markers": np.array([FailsIfUnpickled()]),
     }
-    assert (npz(smpl_h).fps, gap(clip, npz(smpl_h))) == (120, pytest.approx(0, abs=1e-6))
+    assert (npz(smpl_h).fps, max_joint_distance(clip, npz(smpl_h))) == (
+        120,
+        pytest.approx(0, abs=1e-6),
+    )
     split = {
         "transl": x["trans"],
         "global_orient": body[:, :3],
         "body_pose": body[:, 3:].reshape(-1, 21, 3),
     }
     split |= {"left_hand_pose": hands[:, :45], "right_hand_pose": hands[:, 45:]}
-    assert gap(clip, npz(split)) < 1e-6
+    assert max_joint_distance(clip, npz(split)) < 1e-6
     smpl = npz(trans | {"poses": np.hstack([body, hands[:, :6]])})
     assert smpl.skeleton.matches(SMPLX22)
-    assert gap(smpl, clip) < 1e-6
+    assert max_joint_distance(smpl, clip) < 1e-6
 
 
 @pytest.mark.parametrize(("skeleton", "kind"), [(SMPLX22, "amass"), (SOMA30, "kimodo")])
 def test_several_samples_are_actions(npz, tmp_path, skeleton, kind):
-    clips = [on(skeleton, seed) for seed in range(2)]
-    first, second = (arrays_of(clip, tmp_path, format=kind) for clip in clips)
+    clips = [random_motion_on(skeleton, seed) for seed in range(2)]
+    first, second = (written_arrays(clip, tmp_path, format=kind) for clip in clips)
     batch = {
         key: np.stack([first[key], second[key]]) for key in first if first[key].shape[:1] == (12,)
     }
     assert "first of 2 actions" in npz(batch).notes[-1]
-    assert gap(npz(batch, action="a_01"), clips[1]) < 1e-5
+    assert max_joint_distance(npz(batch, action="a_01"), clips[1]) < 1e-5
 
 
 def test_contacts_follow_the_frames(npz, tmp_path):
-    arrays = arrays_of(on(SOMA30, 0), tmp_path, format="kimodo")
+    arrays = written_arrays(random_motion_on(SOMA30, 0), tmp_path, format="kimodo")
     arrays["foot_contacts"] = np.arange(48).reshape(12, 4) % 5 == 0
     clip = npz(arrays, frames=(2, 9))
     assert np.array_equal(
-        arrays_of(clip, tmp_path, format="kimodo", fps=15)["foot_contacts"],
+        written_arrays(clip, tmp_path, format="kimodo", fps=15)["foot_contacts"],
         arrays["foot_contacts"][2:10:2],
     )
 
@@ -156,7 +161,7 @@ def test_contacts_follow_the_frames(npz, tmp_path):
     [
         ({"betas": np.zeros(16), "gender": "male"}, "a body shape but no motion"),
         ({"points": np.zeros(3)}, "no motion of a known kind: its keys are 'points'"),
-        ({"poses": np.array([Trap()])}, "'poses' holds pickled objects"),
+        ({"poses": np.array([FailsIfUnpickled()])}, "'poses' holds pickled objects"),
         ({"poses": np.zeros((4, 50))}, r"'poses' has shape \(4, 50\)"),
         ({"poses": np.zeros((4, 156)), "trans": np.zeros((5, 3))}, "not 5 x"),
         ({"poses": np.full((4, 72), np.nan)}, r"'poses' has NaN.*\[0, 0\]"),

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from animatica import AnimaticaError, Skeleton, read, write
-from animatica.formats import digits, reference
+from animatica.formats import reference
+from animatica.formats.text import format_json_array
 from animatica.motion import space
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap, random_clip, with_fingers
+from ..support.clips import max_joint_distance, random_clip, with_fingers
 
 
 @pytest.fixture
@@ -27,19 +28,19 @@ def document():
     ),
     st.integers(1, 7),
 )
-def test_digits_are_those_of_json(values, decimals):
-    text = digits.json_array(values, decimals)
+def test_formatted_arrays_parse_as_the_rounded_values(values, decimals):
+    text = format_json_array(values, decimals)
     assert json.loads(text) == (np.rint(values * 10.0**decimals) / 10.0**decimals).tolist()
     assert b"-0.0," not in text
     assert b"00," not in text
 
 
 @given(st.integers(0, 10_000))
-def test_round_trip(seed):
+def test_a_reference_round_trips_within_a_millimetre(seed):
     clip = random_clip(seed)
     again = reference.decode(reference.encode(clip, 77, 4))
     assert (again.skeleton.names, again.fps, again.duration_frames) == (clip.skeleton.names, 30, 77)
-    assert gap(again, clip) < 1e-3
+    assert max_joint_distance(again, clip) < 1e-3
 
 
 def test_the_file_is_one_compact_segment(tmp_path):
@@ -69,23 +70,25 @@ def test_the_file_is_one_compact_segment(tmp_path):
 def test_rounding_costs_under_a_millimetre_at_any_size(tmp_path, scale):
     clip = space.transformed(with_fingers(example_walk(seconds=2)), scale=scale)
     notes = write(clip, tmp_path / "r.json")
-    assert gap(read(tmp_path / "r.json"), clip) < 1e-3 * min(scale, 1)
+    assert max_joint_distance(read(tmp_path / "r.json"), clip) < 1e-3 * min(scale, 1)
     assert bool(notes) == (scale > 1)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("whole_request", [False, True])
-def test_files_as_people_save_them(tmp_path, document, encoding, whole_request):
+def test_other_encodings_and_whole_requests_give_the_same_clip(
+    tmp_path, document, encoding, whole_request
+):
     text = json.dumps(document).replace("joint1", "épaule")
     document, expected = json.loads(text), reference.decode(text.encode())
     if whole_request:
         document = {"model": "m", "skeleton": document.pop("skeleton"), "segments": [document]}
     text = json.dumps(document, indent=2, ensure_ascii=False).replace("\n", "\r\n")
     (tmp_path / "R.JSON").write_bytes(text.encode(encoding))
-    assert gap(read(tmp_path / "R.JSON"), expected) == 0
+    assert max_joint_distance(read(tmp_path / "R.JSON"), expected) == 0
 
 
-def test_joints_left_out_rest(document):
+def test_joints_that_are_not_listed_stay_at_rest(document):
     document["joint_names"].pop()
     document["rotations"] = [frame[:2] for frame in document["rotations"]]
     clip = reference.decode(json.dumps(document).encode())
@@ -94,7 +97,7 @@ def test_joints_left_out_rest(document):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("damage", "message"),
     [
         (lambda d: d.pop("skeleton"), "skeleton is missing"),
         (lambda d: d.update(type="text"), "not a reference"),
@@ -113,8 +116,8 @@ def test_joints_left_out_rest(document):
         (lambda d: d["skeleton"]["joints"][1].update(rest_rotation=[1, 0, 0, 0]), "rest_rotation"),
     ],
 )
-def test_a_malformed_file_names_the_key(tmp_path, document, spoil, message):
-    spoil(document)
+def test_a_malformed_file_names_the_key(tmp_path, document, damage, message):
+    damage(document)
     (tmp_path / "r.json").write_text(json.dumps(document))
     with pytest.raises(AnimaticaError, match=f"r.json: .*{message}"):
         read(tmp_path / "r.json")
@@ -124,7 +127,7 @@ def test_a_malformed_file_names_the_key(tmp_path, document, spoil, message):
     ("text", "message"),
     [('{"type": "mot', "stops short"), ("[" * 100_000, "too deep"), ("[]", "an object")],
 )
-def test_a_file_that_is_no_reference_at_all(text, message):
+def test_a_file_that_is_no_json_object_is_refused(text, message):
     with pytest.raises(AnimaticaError, match=message):
         reference.decode(text.encode())
 

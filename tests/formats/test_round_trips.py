@@ -16,12 +16,12 @@ from animatica.body.standard import G1, SMPLX22, SMPLX52, SOMA30, SOMA77
 from animatica.motion import quat
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap, on, on_hinges, random_clip
+from ..support.clips import max_joint_distance, random_clip, random_g1_motion, random_motion_on
 
 
 def assert_same(again, clip, within=1e-5):
     assert (len(again), again.fps) == (len(clip), pytest.approx(clip.fps, rel=1e-6))
-    assert gap(clip, again) < within
+    assert max_joint_distance(clip, again) < within
     columns = [again.skeleton.index(name) for name in clip.skeleton.names]
     assert (
         quat.angle(quat.mul(again.world()[1][:, columns], quat.inv(clip.world()[1]))).max()
@@ -29,7 +29,8 @@ def assert_same(again, clip, within=1e-5):
     )
 
 
-def varied(seed):
+def varied_clip(seed):
+    """A random clip at one of six rates. For odd seeds, a large skeleton's last joint slides."""
     clip = random_clip(seed, fps=[30, 24, 120, 30000 / 1001, 12.5, 7][seed % 6])
     if seed % 2 and len(clip.skeleton) > 5:
         offsets = clip.local_offsets()
@@ -40,8 +41,8 @@ def varied(seed):
 
 @pytest.mark.parametrize("seed", range(18))
 @pytest.mark.parametrize("name", ["a.bvh", "a.gltf", "a.glb"])
-def test_any_skeleton(tmp_path, name, seed):
-    clip = varied(seed)
+def test_any_skeleton_round_trips(tmp_path, name, seed):
+    clip = varied_clip(seed)
     write(clip, tmp_path / name)
     assert_same(read(tmp_path / name, **{"units": "cm"} if name == "a.bvh" else {}), clip)
 
@@ -54,8 +55,8 @@ def test_any_skeleton(tmp_path, name, seed):
         ("a.blend", 9),
     ],
 )
-def test_any_skeleton_through_blender(tmp_path, name, seed):
-    clip = varied(seed)
+def test_any_skeleton_round_trips_through_blender(tmp_path, name, seed):
+    clip = varied_clip(seed)
     write(clip, tmp_path / name)
     assert [path.name for path in tmp_path.iterdir()] == [name]
     again = read(tmp_path / name)
@@ -76,8 +77,8 @@ def test_any_skeleton_through_blender(tmp_path, name, seed):
         ("a.bvh", SOMA77, {"format": "soma-bvh", "standard_tpose": True, "units": "m"}),
     ],
 )
-def test_fixed_skeletons(tmp_path, name, skeleton, options, seed):
-    clip = on(skeleton, seed)
+def test_fixed_skeletons_round_trip(tmp_path, name, skeleton, options, seed):
+    clip = random_motion_on(skeleton, seed)
     write(clip, tmp_path / name, **options)
     again = read(tmp_path / name)
     assert_same(again, clip)
@@ -86,14 +87,14 @@ def test_fixed_skeletons(tmp_path, name, skeleton, options, seed):
 
 @pytest.mark.parametrize("rest_zero", [False, True])
 @pytest.mark.parametrize("order", ["wxyz", "xyzw"])
-def test_g1(tmp_path, order, rest_zero):
-    clip = on_hinges(1)
+def test_g1_motion_round_trips(tmp_path, order, rest_zero):
+    clip = random_g1_motion(1)
     assert write(clip, tmp_path / "a.csv", quat_order=order, rest_zero=rest_zero) == []
     assert_same(read(tmp_path / "a.csv", rest_zero=rest_zero), clip)
 
 
 def test_a_fixed_skeleton_survives_a_format_that_reorders_it(tmp_path):
-    write(clip := on(SOMA30, 0), tmp_path / "a.glb")
+    write(clip := random_motion_on(SOMA30, 0), tmp_path / "a.glb")
     write(read(tmp_path / "a.glb"), tmp_path / "a.npz", format="kimodo")
     assert_same(read(tmp_path / "a.npz"), clip)
 
@@ -115,21 +116,21 @@ def test_what_cannot_be_written_says_why(tmp_path, name, options, message):
 
 
 def test_sliding_that_blenders_fbx_importer_ignores_is_noted(tmp_path):
-    write(clip := varied(3), tmp_path / "a.fbx")
+    write(clip := varied_clip(3), tmp_path / "a.fbx")
     again = read(tmp_path / "a.fbx")
     assert again.fps == pytest.approx(clip.fps, rel=1e-6)
     assert again.notes == (
         f"Blender's FBX importer ignores the sliding of {clip.skeleton.names[-1]!r}",
     )
-    assert gap(clip.replace(translations=None), again) < 1e-4
+    assert max_joint_distance(clip.replace(translations=None), again) < 1e-4
 
 
 def test_several_clips_become_numbered_files(tmp_path):
-    write([on(SMPLX22, 0, 5), on(SMPLX22, 1, 7)], tmp_path / "take.npz")
+    write([random_motion_on(SMPLX22, 0, 5), random_motion_on(SMPLX22, 1, 7)], tmp_path / "take.npz")
     assert [len(read(tmp_path / f"take_0{number}.npz")) for number in range(2)] == [5, 7]
 
 
-ODD = [
+ODD_VALUES = [
     b"-1",
     b"0",
     b"1e999",
@@ -147,6 +148,7 @@ ODD = [
 
 
 def mutated(data, rng):
+    """The bytes with one random fault: cut short, a byte or a span changed, or an odd value."""
     start = rng.randrange(len(data))
     kind = rng.randrange(5)
     if kind == 0:
@@ -156,11 +158,11 @@ def mutated(data, rng):
     if kind == 2:
         return data[:start] + data[rng.randrange(len(data)) :]
     value = rng.choice(list(re.finditer(rb'-?\d[\d.]*|"\w+"|\[[^][]*\]|[A-Z]{4,}', data)))
-    return data[: value.start()] + rng.choice(ODD) + data[value.end() :]
+    return data[: value.start()] + rng.choice(ODD_VALUES) + data[value.end() :]
 
 
 def with_one_member_mutated(data, rng):
-    """A zip's checksum stops most damage at the door, so damage what is inside."""
+    """The zip with one file in it mutated. Its checksum would catch damage to the zip itself."""
     source, buffer = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
     victim = rng.choice(source.namelist())
     with zipfile.ZipFile(buffer, "w") as target:
@@ -174,11 +176,11 @@ def with_one_member_mutated(data, rng):
 @pytest.mark.parametrize(
     ("name", "clip", "options"),
     [
-        *((f"a.{kind}", varied(3)[:4], {}) for kind in ("json", "bvh", "gltf", "glb")),
+        *((f"a.{kind}", varied_clip(3)[:4], {}) for kind in ("json", "bvh", "gltf", "glb")),
         ("a.bvh", example_walk(seconds=0.2), {}),
-        ("a.npz", on(SMPLX52, 0, 3), {}),
-        ("a.npz", on(SOMA30, 0, 3), {"format": "kimodo"}),
-        ("a.csv", on_hinges(0, 3), {}),
+        ("a.npz", random_motion_on(SMPLX52, 0, 3), {}),
+        ("a.npz", random_motion_on(SOMA30, 0, 3), {"format": "kimodo"}),
+        ("a.csv", random_g1_motion(0, 3), {}),
     ],
 )
 def test_a_damaged_file_gives_a_clip_or_our_own_error(tmp_path, name, clip, options):
@@ -212,4 +214,4 @@ def test_sitting_lying_and_swimming_come_back_the_same_way_up(data, tmp_path, na
     clip = retarget(read(data / "characters" / name, action=action), "smplx")
     assert clip.positions()[..., 1].min() > -0.05
     write(clip, tmp_path / f"a.{suffix}")
-    assert gap(read(tmp_path / f"a.{suffix}"), clip) < 1e-4
+    assert max_joint_distance(read(tmp_path / f"a.{suffix}"), clip) < 1e-4

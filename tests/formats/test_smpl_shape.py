@@ -8,7 +8,7 @@ from animatica.cli import main
 from animatica.synthesis import example_walk
 from animatica.tasks import worker
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.servers import Scripted
 
 BETAS = np.linspace(-1, 1, 10)
@@ -28,12 +28,13 @@ def arrays(walk, tmp_path):
 
 @pytest.fixture
 def shaped(arrays, tmp_path):
-    own = {"betas": BETAS, "gender": b"female", "trans": arrays["trans"] - [0, 0, SHORTER]}
-    np.savez(tmp_path / "shaped.npz", **arrays | own)
+    """The path of an AMASS walk by a shorter, female body."""
+    shape = {"betas": BETAS, "gender": b"female", "trans": arrays["trans"] - [0, 0, SHORTER]}
+    np.savez(tmp_path / "shaped.npz", **arrays | shape)
     return tmp_path / "shaped.npz"
 
 
-def height(path):
+def mean_root_height(path):
     return np.load(path)["trans"][:, 2].mean()
 
 
@@ -60,7 +61,9 @@ def test_an_inputs_own_body_is_carried_through_and_stays_on_its_floor(shaped, tm
     assert main([*verb, str(shaped), "-o", str(tmp_path / "out.npz")]) == 0
     out = np.load(tmp_path / "out.npz")
     assert (out["betas"].tolist(), out["num_betas"], out["gender"]) == (list(BETAS), 10, "female")
-    assert height(tmp_path / "out.npz") == pytest.approx(height(shaped), abs=0.005)
+    assert mean_root_height(tmp_path / "out.npz") == pytest.approx(
+        mean_root_height(shaped), abs=0.005
+    )
 
 
 @pytest.mark.parametrize("retargets", [True, False])
@@ -68,10 +71,12 @@ def test_another_servers_take_stands_on_that_floor_too(shaped, tmp_path, retarge
     with Scripted({"supports_retargeting": retargets}) as server:
         write(generate(read(shaped), server=server.url, seed=1), tmp_path / "out.npz")
     assert np.load(tmp_path / "out.npz")["gender"] == "female"
-    assert height(tmp_path / "out.npz") == pytest.approx(height(shaped), abs=0.01)
+    assert mean_root_height(tmp_path / "out.npz") == pytest.approx(
+        mean_root_height(shaped), abs=0.01
+    )
 
 
-def test_it_crosses_to_a_worker_process_and_only_a_stated_floor_finds_fault(shaped):
+def test_the_shape_survives_the_worker_and_check_accepts_its_floor(shaped):
     clip = read(shaped)
     crossed = worker.decode(worker.encode({"clip": clip}))["clip"]
     assert crossed.skeleton.smpl_shape == clip.skeleton.smpl_shape == (tuple(BETAS), "female")
@@ -80,10 +85,12 @@ def test_it_crosses_to_a_worker_process_and_only_a_stated_floor_finds_fault(shap
 
 
 def test_retargeting_stands_on_the_floor_of_the_body_that_is_written(walk, shaped, tmp_path):
-    assert gap(walk, retarget(read(shaped), "smplx")) < 0.005
+    assert max_joint_distance(walk, retarget(read(shaped), "smplx")) < 0.005
     for source in (walk, example_walk(seconds=3)):
         write(retarget(source, read(shaped)), tmp_path / "out.npz")
-        assert height(tmp_path / "out.npz") == pytest.approx(height(shaped), abs=0.005)
+        assert mean_root_height(tmp_path / "out.npz") == pytest.approx(
+            mean_root_height(shaped), abs=0.005
+        )
 
 
 def test_each_sample_has_its_own_shape_and_an_unreadable_one_is_left_out(arrays, tmp_path):
@@ -94,7 +101,7 @@ def test_each_sample_has_its_own_shape_and_an_unreadable_one_is_left_out(arrays,
     assert "shape is left out: 'betas' holds pickled" in read(tmp_path / "bad.npz").notes[-1]
 
 
-def test_the_options_and_a_batch_that_sees_them_change(shaped, tmp_path):
+def test_a_batch_writes_again_when_betas_or_hand_pose_change(shaped, tmp_path):
     batch = ["export", str(shaped), "-o", f"{tmp_path}/out/", "--format", "amass", "--all-actions"]
     hands = ",".join(["0.25"] * 90)
     for flags, betas, hand in (

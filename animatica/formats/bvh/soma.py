@@ -1,4 +1,4 @@
-"""Kimodo's SOMA-77 layout, whose own rest pose lays every bone along X and is no human pose."""
+"""Kimodo's SOMA-77 BVH layout, whose rest pose lays every bone along X and is no human pose."""
 
 from dataclasses import replace
 
@@ -8,30 +8,36 @@ from ...body.standard import SOMA77
 from ...body.standard.soma import BVH_AXES
 from ...motion import Clip, quat
 from ...motion.arrays import Floats, dot, unit
+from ...notes import info
+
+_MIN_ALIGNMENT = 0.9  # the mean cosine between a skeleton's bones and those of SOMA's T-pose
 
 
-def in_t_pose(clip: Clip) -> Clip:
-    """A clip in SOMA's own rest pose as one that rests in the T-pose. Any other as it is."""
+def to_t_pose_rest(clip: Clip) -> Clip:
+    """The same motion with a T-pose as rest pose, if the clip has SOMA's. Otherwise the clip."""
     skeleton = clip.skeleton
     if not set(SOMA77.names) <= set(skeleton.names) or len(skeleton) > len(SOMA77) + 1:
         return clip
-    axes = quat.identity(len(skeleton))
     joints = [skeleton.index(name) for name in SOMA77.names]
+
+    def alignment(candidate: Clip) -> float:
+        return dot(unit(candidate.skeleton.offsets[joints]), unit(SOMA77.offsets)).mean()
+
+    axes = quat.identity(len(skeleton))
     axes[joints] = BVH_AXES
-    redone = _with_axes(clip, quat.inv(axes))
-    own, as_it_is = (
-        dot(unit(c.skeleton.offsets[joints]), unit(SOMA77.offsets)).mean() for c in (redone, clip)
-    )
-    if own < max(as_it_is, 0.9):
+    converted = _rotate_joint_axes(clip, quat.inv(axes))
+    if alignment(converted) < max(alignment(clip), _MIN_ALIGNMENT):
         return clip
-    return redone.noting("Read as SOMA-77, with its rest pose changed to the T-pose")
+    text = "Read as SOMA-77, with its rest pose changed to the T-pose"
+    return converted.noting(info("soma_rest_pose_changed", text))
 
 
-def in_own_rest(clip: Clip) -> Clip:
-    return _with_axes(clip, BVH_AXES)
+def to_soma_rest(clip: Clip) -> Clip:
+    """The motion of a SOMA-77 clip, with SOMA's own rest pose in place of the T-pose."""
+    return _rotate_joint_axes(clip, BVH_AXES)
 
 
-def _with_axes(clip: Clip, axes: Floats) -> Clip:
+def _rotate_joint_axes(clip: Clip, axes: Floats) -> Clip:
     """The same motion with each joint's world rotation multiplied by its `axes` (J, 4)."""
     skeleton = clip.skeleton
     undo = quat.inv(np.vstack([axes, quat.IDENTITY])[list(skeleton.parents)])

@@ -1,1 +1,1 @@
-"""glTF 2.0, as JSON or GLB: the form that takes come back in, and a file format."""
+"""glTF 2.0, as JSON or GLB. It is a file format, and also the form of a server's replies."""

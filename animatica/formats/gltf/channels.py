@@ -15,13 +15,16 @@ from .document import Document
 
 _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
 _POINTER = "KHR_animation_pointer"
-_TO_A_NODE = re.compile(r"/nodes/(\d{1,9})/(\w+)")
-_ON_A_KEY = 1e-3  # of the gap between keys: float32 times miss the frame they mean by less
+_NODE_POINTER = re.compile(r"/nodes/(\d{1,9})/(\w+)")
+_KEY_TOLERANCE = 1e-3  # of the gap between keys: float32 times miss their frame by less
 
 
 @dataclass(frozen=True)
 class Channel:
-    """Keys at `times` (K,) in seconds. A cubic channel's `values` are (K, in|value|out, N)."""
+    """An animation curve with `values` (K, N) at `times` (K,), in seconds.
+
+    A cubic channel's `values` are (K, 3, N): the in-tangent, the value and the out-tangent.
+    """
 
     times: Floats
     values: Floats
@@ -33,28 +36,25 @@ class Channel:
         return self.values[:, 1] if self.interpolation == "CUBICSPLINE" else self.values
 
     def at(self, times: Floats) -> Floats:
-        before, after, share = resample.bracket(self.times, times)
+        """The interpolated values (T, N) at `times` (T,) in seconds. Rotations have length 1."""
+        before, after, fraction = resample.bracket(self.times, times)
         gaps = self.times[after] - self.times[before]
-        slack = np.maximum(_ON_A_KEY * np.minimum(gaps, 0.05), 2e-7 * np.abs(times))
-        before = np.where((1 - share) * gaps < slack, after, before)
-        between = (before < after) & (share * gaps >= slack)
-        keys = self.keys
-        rotation = keys.shape[-1] == 4
-        values = keys[before]
-        if self.interpolation == "CUBICSPLINE":
-            s, a, b = (
-                share[between, None],
-                self.values[before[between]],
-                self.values[after[between]],
-            )
+        tolerance = np.maximum(_KEY_TOLERANCE * np.minimum(gaps, 0.05), 2e-7 * np.abs(times))
+        before = np.where((1 - fraction) * gaps < tolerance, after, before)
+        between = (before < after) & (fraction * gaps >= tolerance)
+        is_rotation = self.keys.shape[-1] == 4
+        values = self.keys[before]
+        if self.interpolation == "CUBICSPLINE":  # a cubic Hermite spline from key a to key b
+            s = fraction[between, None]
+            a, b = self.values[before[between]], self.values[after[between]]
             tangents = gaps[between, None] * s * (1 - s) * ((1 - s) * a[:, 2] - s * b[:, 0])
             values[between] = a[:, 1] + (b[:, 1] - a[:, 1]) * s * s * (3 - 2 * s) + tangents
         elif self.interpolation == "LINEAR" and between.any():
-            interpolate = resample.rotations_at if rotation else resample.values_at
-            values[between] = interpolate(
-                self.times, unit(keys) if rotation else keys, times[between]
-            )
-        return unit(values) if rotation else values
+            if is_rotation:
+                values[between] = resample.rotations_at(self.times, unit(self.keys), times[between])
+            else:
+                values[between] = resample.values_at(self.times, self.keys, times[between])
+        return unit(values) if is_rotation else values
 
 
 Channels = dict[tuple[int, str], Channel]  # by node index and path
@@ -74,29 +74,32 @@ def without_zero_scales(channels: Channels) -> tuple[Channels, list[int]]:
 
 def read_channels(document: Document, animation: js.Json) -> Channels:
     """The channels that move nodes, by node index and path."""
-    samplers = js.records(animation.get("samplers"), "an animation's samplers")
+    samplers = js.as_objects(animation.get("samplers"), "an animation's samplers")
     channels = {}
     for entry, node, path in node_targets(document, animation):
-        sampler = samplers[js.whole(entry.get("sampler"), "a sampler", below=len(samplers))]
+        sampler = samplers[js.as_whole(entry.get("sampler"), "a sampler", below=len(samplers))]
         where = f"the {path} channel of nodes[{node}]"
-        channels[node, path] = _channel(document, sampler, _WIDTHS[path], where)
+        channels[node, path] = _read_channel(document, sampler, _WIDTHS[path], where)
     return channels
 
 
 def node_targets(document: Document, animation: js.Json) -> Iterator[tuple[js.Json, int, str]]:
     """Each channel that moves a node, with the node and the path. Some name them by a pointer."""
-    for entry in js.records(animation.get("channels"), "an animation's channels"):
-        target = js.record(entry.get("target"), "a channel's target")
-        node, path = target.get("node"), js.text(target.get("path"), "a channel's path")
+    for entry in js.as_objects(animation.get("channels"), "an animation's channels"):
+        target = js.as_object(entry.get("target"), "a channel's target")
+        node, path = target.get("node"), js.as_text(target.get("path"), "a channel's path")
         if path == "pointer":
-            extension = js.record(target.get("extensions"), "extensions").get(_POINTER)
-            if found := _TO_A_NODE.fullmatch(str(js.record(extension, _POINTER).get("pointer"))):
+            extension = js.as_object(target.get("extensions"), "extensions").get(_POINTER)
+            if found := _NODE_POINTER.fullmatch(
+                str(js.as_object(extension, _POINTER).get("pointer"))
+            ):
                 node, path = int(found[1]), found[2]
         if path in _WIDTHS and node is not None:
             yield entry, document.index("nodes", node), path
 
 
-def _channel(document: Document, sampler: js.Json, width: int, where: str) -> Channel:
+def _read_channel(document: Document, sampler: js.Json, width: int, where: str) -> Channel:
+    """The channel in a sampler, checked to have `width` numbers a key and times in order."""
     times = document.accessor(sampler.get("input"), 1)[:, 0]
     values = document.accessor(sampler.get("output"), width)
     interpolation = sampler.get("interpolation", "LINEAR")

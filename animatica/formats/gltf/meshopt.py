@@ -21,10 +21,10 @@ _STRIDES = {
 
 def decompress(data: bytes, extension: js.Json, size: int, where: str) -> bytes:
     """The `size` bytes of a buffer view, from its compressed `data` and its extension object."""
-    mode = js.text(extension.get("mode"), f"the meshopt mode of {where}")
-    filter_name = js.text(extension.get("filter", "NONE"), f"the meshopt filter of {where}")
-    stride = js.whole(extension.get("byteStride"), f"the meshopt byteStride of {where}")
-    count = js.whole(extension.get("count"), f"the meshopt count of {where}")
+    mode = js.as_text(extension.get("mode"), f"the meshopt mode of {where}")
+    filter_name = js.as_text(extension.get("filter", "NONE"), f"the meshopt filter of {where}")
+    stride = js.as_whole(extension.get("byteStride"), f"the meshopt byteStride of {where}")
+    count = js.as_whole(extension.get("count"), f"the meshopt count of {where}")
     if stride not in _STRIDES.get((mode, filter_name), ()):
         raise AnimaticaError(
             f"{where} has meshopt mode {mode[:30]!r}, filter {filter_name[:30]!r} and stride "

@@ -1,6 +1,5 @@
 """Clips as glTF: a node for each joint, a skin that makes them an armature, an animation each."""
 
-import base64
 import struct
 from collections.abc import Sequence
 
@@ -9,20 +8,19 @@ import numpy as np
 from ...motion import Clip, matrices, quat
 from ...motion.arrays import Floats
 from .. import json_fields as js
-from .document import BINARY_CHUNK, FLOAT, JSON_CHUNK, MAGIC, WIDTHS
+from .document import BINARY_CHUNK, FLOAT, JSON_CHUNK, MAGIC, WIDTHS, data_uri
 
 
 def encode(clips: Sequence[Clip], binary: bool, extensions: js.Json | None = None) -> bytes:
     """One file for clips that share a skeleton: GLB, or JSON with its data inline."""
     skeleton = clips[0].skeleton
-    buffer = _Buffer()
-    nodes: list[js.Json] = [
-        {"name": name, "translation": offset} | ({"children": list(below)} if below else {})
-        for name, offset, below in zip(
-            skeleton.names, skeleton.offsets.tolist(), skeleton.children, strict=True
-        )
-    ]
-    binds = matrices.compose(-skeleton.rest_positions, quat.identity(len(skeleton)))
+    buffer = _BufferBuilder()
+    nodes: list[js.Json] = []
+    for joint, name in enumerate(skeleton.names):
+        nodes.append({"name": name, "translation": skeleton.offsets[joint].tolist()})
+        if children := skeleton.children[joint]:
+            nodes[-1]["children"] = list(children)
+    inverse_binds = matrices.compose(-skeleton.rest_positions, quat.identity(len(skeleton)))
     document: js.Json = {
         "asset": {"version": "2.0", "generator": "Animatica Reference"},
         "scene": 0,
@@ -32,7 +30,7 @@ def encode(clips: Sequence[Clip], binary: bool, extensions: js.Json | None = Non
             {
                 "name": "Armature",
                 "joints": list(range(len(nodes))),
-                "inverseBindMatrices": buffer.add(binds.swapaxes(1, 2).reshape(-1, 16)),
+                "inverseBindMatrices": buffer.add(inverse_binds.swapaxes(1, 2).reshape(-1, 16)),
             }
         ],
         "animations": [_animation(clip, buffer) for clip in clips],
@@ -43,27 +41,31 @@ def encode(clips: Sequence[Clip], binary: bool, extensions: js.Json | None = Non
     if extensions:
         document |= {"extensions": extensions, "extensionsUsed": list(extensions)}
     if not binary:
-        return _inline(document, bytes(buffer.data))
+        return _with_inline_buffer(document, bytes(buffer.data))
     text = js.compact(document)
     text += b" " * (-len(text) % 4)
     head = struct.pack("<4I", 2, 28 + len(text) + len(buffer.data), len(text), JSON_CHUNK)
     return MAGIC + head + text + struct.pack("<II", len(buffer.data), BINARY_CHUNK) + buffer.data
 
 
-def as_text(binary: bytes) -> bytes:
+def glb_to_gltf(binary: bytes) -> bytes:
     """A well-formed GLB as JSON with its data inline."""
     end = 20 + struct.unpack_from("<I", binary, 12)[0]
-    return _inline(js.record(js.parse(binary[20:end]), "the file"), binary[end + 8 :])
+    return _with_inline_buffer(
+        js.as_object(js.parse(binary[20:end]), "the file"), binary[end + 8 :]
+    )
 
 
-def _inline(document: js.Json, data: bytes) -> bytes:
+def _with_inline_buffer(document: js.Json, data: bytes) -> bytes:
+    """The glTF as JSON, with `data` as the base64 URI of its one buffer."""
     buffer = document["buffers"][0]
-    inline = base64.b64encode(data[: buffer["byteLength"]]).decode()
-    buffer["uri"] = f"data:application/octet-stream;base64,{inline}"
+    buffer["uri"] = data_uri(data[: buffer["byteLength"]])
     return js.compact(document)
 
 
-class _Buffer:
+class _BufferBuilder:
+    """A glTF's binary data, with a view and an accessor for each array that is added."""
+
     def __init__(self) -> None:
         self.data = bytearray()
         self.views: list[js.Json] = []
@@ -86,7 +88,8 @@ class _Buffer:
         return len(self.accessors) - 1
 
 
-def _animation(clip: Clip, buffer: _Buffer) -> js.Json:
+def _animation(clip: Clip, buffer: _BufferBuilder) -> js.Json:
+    """A clip as a glTF animation with a key on every frame. The keys are added to `buffer`."""
     rotations = quat.continuous(clip.rotations)
     tracks = [(0, "translation", clip.root_positions)]
     for joint, name in enumerate(clip.skeleton.names):

@@ -1,0 +1,1 @@
+"""Motion stored as named arrays: AMASS, Kimodo and GVHMR."""
