@@ -1,3 +1,1 @@
-"""What a skeleton means: which bones are the body, which are detail, how a limb reaches."""
-
-__all__: list[str] = []
+"""What a skeleton means: its hierarchy, humanoid roles and legs, and the standard skeletons."""

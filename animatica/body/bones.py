@@ -16,14 +16,17 @@ from ..words import listed
 
 HELPER_NAME = re.compile(r"(?<![a-z])ik|IK|(?i:pole|target|ctr?l|control)")
 _PELVIS_RADIUS = 0.2  # of the body's size: the spine and thighs start within this of the pelvis
+_SAME_PLACE = 1e-3  # of the body's size
+_PARALLEL = 0.999  # the cosine of 2.6°
 
 
 @dataclass(frozen=True, eq=False)
 class Bones:
     """Every bone of a rig at rest in the world (Y up, metres), controls and helpers included.
 
-    follows  the bone whose position a constraint gives this one, or -1
-    weigh    tells which bones move a mesh, or None without one; slow, so asked only if it matters
+    origin        where the rig's object is
+    follows       the bone whose position a constraint gives this one, or -1
+    find_skinned  tells which bones move a mesh, or None without one. Slow, so called on demand
     """
 
     names: tuple[str, ...]
@@ -34,7 +37,7 @@ class Bones:
     deform: Bools
     connected: Bools
     follows: tuple[int, ...]
-    weigh: Callable[[], Bools | None]
+    find_skinned: Callable[[], Bools | None]
 
     @classmethod
     def bare(
@@ -42,9 +45,9 @@ class Bones:
         names: Sequence[str],
         parents: Sequence[int],
         heads: Floats,
-        weigh: Callable[[], Bools | None] = lambda: None,
+        find_skinned: Callable[[], Bools | None] = lambda: None,
     ) -> "Bones":
-        """From a file that has only joints.
+        """The bones of a file that has only joints, with `heads` (B, 3) in the world.
 
         Each bone ends at its first child. One with no child carries on as far as the bone above it,
         so that a shin reaches a foot that hangs from an IK handle.
@@ -64,11 +67,11 @@ class Bones:
             every,
             ~every,
             (-1,) * len(names),
-            weigh,
+            find_skinned,
         )
 
     def with_tails_within(self, longest: float) -> "Bones":
-        """With any longer bone ending as in `bare`. Importers make tails up, in any unit."""
+        """The bones, with any over `longest` metres ending as in `bare`. Importers invent tails."""
         too_long = length(self.tails - self.heads) > longest
         if not too_long.any():
             return self
@@ -76,7 +79,7 @@ class Bones:
         return replace(self, tails=np.where(too_long[:, None], guessed, self.tails))
 
     def under_origin(self, name: str) -> "Bones":
-        """With one more bone, at the origin, from which all the top bones hang. It comes last."""
+        """The bones and a last one, `name`, at the origin, from which all the top bones hang."""
         while name in self.names:
             name += "_"
         added = len(self.names)
@@ -94,10 +97,11 @@ class Bones:
 
     @cached_property
     def skinned(self) -> Bools | None:
-        return self.weigh()
+        """Which bones move a mesh (B,), or None if there is no mesh."""
+        return self.find_skinned()
 
     def select(self, patterns: Sequence[str] | None, root: str | None) -> list[int]:
-        """The bones named or matched by `patterns`, else those that deform, else all."""
+        """The bones that `patterns` match, else those that deform, else all; and `root`."""
         if patterns:
             chosen = {bone for pattern in patterns for bone in self._matching(pattern)}
         else:
@@ -107,23 +111,25 @@ class Bones:
         return sorted(chosen)
 
     def index(self, name: str) -> int:
+        """The bone of that name. Raises `AnimaticaError` if there is none."""
         if name not in self.names:
             raise AnimaticaError(f"there is no bone {name!r}; the rig has {listed(self.names)}")
         return self.names.index(name)
 
     def _matching(self, pattern: str) -> list[int]:
+        """The bone of that name, or those that match it as a wildcard. An error if none does."""
         if pattern in self.names:
             return [self.names.index(pattern)]
         found = [bone for bone, name in enumerate(self.names) if fnmatchcase(name, pattern)]
         return found or [self.index(pattern)]
 
     def size(self, members: Sequence[int]) -> float:
-        """The extent of these bones. Importers make tails up, so those count only if need be."""
+        """The extent in metres of these bones' heads; if they coincide, the longest bone, or 1."""
         heads, tails = self.heads[list(members)], self.tails[list(members)]
         return float(np.ptp(heads, axis=0).max() or length(tails - heads).max() or 1.0)
 
     def gaps(self, bone: int, others: Sequence[int]) -> Floats:
-        """How far a bone's head is from each of the other bones, taken as line segments."""
+        """Metres from a bone's head to each of the other bones, taken as line segments."""
         heads = self.heads[list(others)]
         along, to_bone = self.tails[list(others)] - heads, self.heads[bone] - heads
         share = np.clip(dot(to_bone, along) / np.maximum(dot(along, along), TINY), 0.0, 1.0)
@@ -151,8 +157,8 @@ def origin_is_pelvis(names: Sequence[str], parents: Sequence[int], heads: Floats
     return len(limbs) >= 3 and sum(limbs) > len(names) / 2
 
 
-def tails_of(skeleton: Skeleton) -> Floats:
-    """Where each bone should end (J, 3): at the joint that carries on from it, where one does."""
+def bone_tails(skeleton: Skeleton) -> Floats:
+    """Where each joint's bone ends at rest (J, 3): at its main child, or a little way on."""
     heads = skeleton.rest_positions
     shortest = 0.01 * (float(skeleton.reach[0]) or 10.0)
     bones = np.zeros_like(heads)
@@ -169,79 +175,91 @@ def tails_of(skeleton: Skeleton) -> Floats:
     return heads + bones
 
 
-def link(bones: Bones, members: Sequence[int]) -> dict[int, int]:
-    """For each member, the member it hangs from, or -1, as far as the rig's structure tells.
+def infer_parents(bones: Bones, members: Sequence[int]) -> dict[int, int]:
+    """For each of the bones `members`, its parent among them or -1, from the rig's structure.
 
     Control rigs hang deform bones from helpers. A helper that lies along a deform bone stands for
     it, which is how a Rigify thigh finds the pelvis although no deform bone is among its ancestors.
     """
-    above = dict.fromkeys(members, -1)
+    parents = dict.fromkeys(members, -1)
     undecided = []
     for bone in members:
-        if bones.parents[bone] in above and (bones.connected[bone] or bones.follows[bone] < 0):
-            above[bone] = bones.parents[bone]
+        if bones.parents[bone] in parents and (bones.connected[bone] or bones.follows[bone] < 0):
+            parents[bone] = bones.parents[bone]
         else:
             undecided.append(bone)
     if not undecided:
-        return above
+        return parents
     driven_by = [f if f >= 0 else p for f, p in zip(bones.follows, bones.parents, strict=True)]
-    twins = Twins(bones, members)
+    aligned = AlignedBones(bones, members)
     for bone in undecided:
-        routes = (_climb(bone, steps, above, twins) for steps in (bones.parents, driven_by))
-        if found := [parent for parent in routes if parent >= 0]:
+        ancestors = (
+            _nearest_member_above(bone, steps, parents, aligned)
+            for steps in (bones.parents, driven_by)
+        )
+        if found := [parent for parent in ancestors if parent >= 0]:
             gaps = bones.gaps(bone, found)
-            above[bone] = found[-1] if gaps[-1] < gaps[0] / 2 else found[0]
+            parents[bone] = found[-1] if gaps[-1] < gaps[0] / 2 else found[0]
     for bone in undecided:
-        _reverse_if_inbound(bones, bone, above)
-    return above
+        _reverse_if_inbound(bones, bone, parents)
+    return parents
 
 
-def _reverse_if_inbound(bones: Bones, top: int, above: dict[int, int]) -> None:
-    """Hang a chain that runs from its free end into the body, as Rigify's tails do, by its base."""
-    chain, holder = [top], above[top]
-    while len(below := [bone for bone, parent in above.items() if parent == chain[-1]]) == 1:
+def _reverse_if_inbound(bones: Bones, top: int, parents: dict[int, int]) -> None:
+    """Reverse a chain in `parents` if it runs from its tip into the body, as Rigify's tails do."""
+    chain, parent_of_top = [top], parents[top]
+    while len(below := [bone for bone, parent in parents.items() if parent == chain[-1]]) == 1:
         chain += below
-    if below or holder < 0 or len(chain) < 2:
+    if below or parent_of_top < 0 or len(chain) < 2:
         return
-    start, end = length(np.array([bones.heads[top], bones.tails[chain[-1]]]) - bones.heads[holder])
+    start, end = length(
+        np.array([bones.heads[top], bones.tails[chain[-1]]]) - bones.heads[parent_of_top]
+    )
     if end < start / 100:
-        above.update(zip(chain, [*chain[1:], holder], strict=True))
+        parents.update(zip(chain, [*chain[1:], parent_of_top], strict=True))
 
 
-def descends(bone: int, ancestor: int, above: dict[int, int]) -> bool:
+def _descends_from(bone: int, ancestor: int, parents: dict[int, int]) -> bool:
+    """Whether `ancestor` is the bone itself, or is above it."""
     while bone >= 0 and bone != ancestor:
-        bone = above.get(bone, -1)
+        bone = parents.get(bone, -1)
     return bone == ancestor
 
 
-class Twins:
-    """Finds the members that start where a helper starts and point the same way."""
+class AlignedBones:
+    """Finds the body's bones (`members`) that lie along a given helper bone."""
 
     def __init__(self, bones: Bones, members: Sequence[int]) -> None:
         self._bones, self._members = bones, np.array(members)
         self._heads = bones.heads[self._members]
         self._directions = unit(bones.tails - bones.heads)
-        self._near = 1e-3 * float(np.ptp(self._heads, axis=0).max())
+        self._near = _SAME_PLACE * float(np.ptp(self._heads, axis=0).max())
         self._found: dict[int, list[int]] = {}
 
     def of(self, helper: int) -> list[int]:
+        """The members that start where the helper does and point its way, the best fit first."""
         if helper not in self._found:
             here = self._members[length(self._heads - self._bones.heads[helper]) <= self._near]
-            alike = here[self._directions[here] @ self._directions[helper] > 0.999]
+            alike = here[self._directions[here] @ self._directions[helper] > _PARALLEL]
             misfit = length(self._bones.tails[alike] - self._bones.tails[helper])
             self._found[helper] = alike[np.argsort(misfit, kind="stable")].tolist()
         return self._found[helper]
 
 
-def _climb(bone: int, steps: Sequence[int], above: dict[int, int], twins: Twins) -> int:
-    """The first member met, or stood for, on the way up from `bone` that is not below it."""
+def _nearest_member_above(
+    bone: int, steps: Sequence[int], parents: dict[int, int], aligned: AlignedBones
+) -> int:
+    """The first member above `bone`, or aligned with a helper above it, that makes no cycle.
+
+    `steps` gives the next bone up from each bone. Returns -1 if there is no such member.
+    """
     seen, current = {bone}, steps[bone]
     while current >= 0 and current not in seen:
         seen.add(current)
-        candidates = [current] if current in above else twins.of(current)
+        candidates = [current] if current in parents else aligned.of(current)
         if bone not in candidates:
             for candidate in candidates:
-                if not descends(candidate, bone, above):
+                if not _descends_from(candidate, bone, parents):
                     return candidate
         current = steps[current]
     return -1

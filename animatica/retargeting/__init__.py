@@ -1,5 +1,5 @@
-"""Motion from one skeleton onto another."""
+"""Retargeting: motion from one skeleton onto another. `pipeline` lists the stages."""
 
-from .moving import retarget
+from .pipeline import retarget
 
 __all__ = ["retarget"]

@@ -1,10 +1,12 @@
+"""Detecting humanoid roles, and overruling them with a role map."""
+
 import numpy as np
 import pytest
 
 from animatica import AnimaticaError, Clip, Skeleton, read
-from animatica.body.figure import FIGURE
 from animatica.body.humanoid import Humanoid, NotHumanoid
-from animatica.body.humanoid.roles import MAIN
+from animatica.body.humanoid.roles import MAIN_ROLES
+from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat, space
 from animatica.synthesis import example_walk
 
@@ -16,34 +18,32 @@ FIGURE_LABELS = "Hips Head " + " ".join("{}" + part for part in people.PARTS), "
 WITHOUT_BLENDER = [n for n in people.HUMANOIDS if not n.endswith((".fbx", ".blend", ".usdz"))]
 
 
-def assert_found(body, right):
+def assert_roles(body, expected):
     found = Humanoid.of(body).roles
-    assert {role: found.get(role) for role in right} == right
+    assert {role: found.get(role) for role in expected} == expected
 
 
 @pytest.mark.parametrize("name", WITHOUT_BLENDER)
-def test_real_rigs_with_and_without_names_and_motion(data, name):
-    clip = people.real(data, name)
+def test_roles_are_found_on_real_rigs_with_and_without_names_and_motion(data, name):
+    clip = people.read_humanoid(data, name)
     clip = clip.replace(skeleton=clip.skeleton.with_roles({}))  # without any map that it declares
-    right, nameless = (
-        people.right_roles(people.HUMANOIDS[name], clip.skeleton),
-        people.scrambled(clip),
-    )
+    expected = people.labelled_roles(people.HUMANOIDS[name], clip.skeleton)
+    nameless = people.scrambled(clip)
     for body in (clip, clip.skeleton, nameless):
-        assert_found(body, right)
+        assert_roles(body, expected)
     if Humanoid.of(clip).stands:
-        assert_found(nameless.skeleton, right)
+        assert_roles(nameless.skeleton, expected)
     assert Humanoid.of(nameless).roles == Humanoid.of(clip).roles
 
 
 @pytest.mark.parametrize("name", ["bvh/elephant_quadruped.bvh", "characters/fox.glb"])
-def test_a_quadruped_is_none_whatever_its_names(data, name):
+def test_a_quadruped_is_no_humanoid_whatever_its_names(data, name):
     with pytest.raises(NotHumanoid, match="four legs"):
         Humanoid.of(read(data / name))
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_random_trees_are_none(seed):
+def test_random_trees_are_no_humanoids(seed):
     assert Humanoid.find(random_clip(seed)) is None
 
 
@@ -51,7 +51,7 @@ def test_random_trees_are_none(seed):
 def test_sides_follow_the_facing_and_not_the_axes(degrees):
     turned = space.transformed(WALK, quat.about([0, 1, 0], np.radians(degrees)))
     skeleton = people.scrambled(turned).skeleton
-    assert_found(skeleton, people.right_roles(FIGURE_LABELS, FIGURE))
+    assert_roles(skeleton, people.labelled_roles(FIGURE_LABELS, FIGURE))
     assert np.cos(Humanoid.of(skeleton).facing - np.radians(degrees)) == pytest.approx(1)
 
 
@@ -70,21 +70,23 @@ def test_wings_a_tail_a_skirt_and_a_sword_are_no_limbs():
     for x in (1, -1):
         rows += chain(f"w{x}", "Chest", (0.05 * x, 0.1, -0.15), (0.1 * x, 0.05, -0.05), 4)
         rows += chain(f"k{x}", "Hips", (0.15 * x, 0, 0), (0.03 * x, -0.15, 0), 4)
-    dressed = people.scrambled(people.extended(WALK, rows))
-    assert_found(dressed, people.right_roles(FIGURE_LABELS, FIGURE))
+    dressed = people.scrambled(people.with_extra_joints(WALK, rows))
+    assert_roles(dressed, people.labelled_roles(FIGURE_LABELS, FIGURE))
 
 
-def test_fingers_are_told_apart_by_their_places(data):
+def test_fingers_are_told_apart_by_their_positions(data):
     clip = read(data / "kimodo/golden/soma_output.bvh")
     roles = Humanoid.of(people.scrambled(clip)).roles
-    names = {role: clip.skeleton.names[joint] for role, joint in roles.items() if role not in MAIN}
+    names = {
+        role: clip.skeleton.names[joint] for role, joint in roles.items() if role not in MAIN_ROLES
+    }
     assert len(names) == 30
     assert names["leftThumbMetacarpal"] == "LeftHandThumb1"
     assert names["rightIndexProximal"] == "RightHandIndex2"
     assert names["leftLittleDistal"] == "LeftHandPinky4"
 
 
-def test_the_user_has_the_last_word():
+def test_a_role_map_overrules_the_detected_roles():
     roles = Humanoid.of(FIGURE.with_roles({"head": "Neck", "leftToes": ""})).role_names
     assert (roles["head"], "neck" in roles, "leftToes" in roles) == ("Neck", False, False)
 
@@ -99,6 +101,6 @@ def test_the_user_has_the_last_word():
         ({"neck": "Head", "head": "Head"}, "two roles"),
     ],
 )
-def test_a_map_that_makes_no_body_is_refused(roles, cause):
+def test_a_role_map_that_makes_no_humanoid_is_refused(roles, cause):
     with pytest.raises(AnimaticaError, match=cause):
         Humanoid.find(Clip.at_rest(FIGURE.with_roles(roles)))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from animatica import Clip, read, retarget, write
-from animatica.body.figure import FIGURE
 from animatica.body.humanoid import Humanoid
+from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat
 from animatica.motion.axes import X, Y, Z
 
@@ -25,13 +25,13 @@ def test_within_limits_and_on_the_floor(data, robot, tmp_path, name):
     clip, path = read(data / f"bvh/{name}.bvh"), tmp_path / "a.csv"
     write(clip, path)
     assert robot.beyond_limits(path) == 0
-    down = people.planted(people.foot_joints(clip, Humanoid.of(clip).roles), clip.fps)
+    planted = people.planted(people.foot_joints(clip, Humanoid.of(clip).roles), clip.fps)
     soles = robot.play(path)[1]
     heights = soles[1:, ..., 1].min(axis=(2, 3))
-    assert np.mean(np.abs(heights[down.any(axis=2)]) < 0.01) > 0.95
+    assert np.mean(np.abs(heights[planted.any(axis=2)]) < 0.01) > 0.95
     assert heights.min() > -0.01
     slowest = people.speeds(soles[..., [0, 2]], clip.fps).min(axis=(2, 3))
-    assert np.mean(slowest[down.any(axis=2)] < 0.1) > 0.9
+    assert np.mean(slowest[planted.any(axis=2)] < 0.1) > 0.9
 
 
 @pytest.mark.parametrize("ankle", [0.04, 0.12])
@@ -66,4 +66,6 @@ def test_a_miss_in_a_cycle_is_named_by_the_clips_own_frame():
     bending = -np.radians(80) * (1 - np.cos(np.linspace(0, 2 * np.pi, 31))) / 2
     rotations[:, FIGURE.index("LeftLowerLeg")] = quat.about(X, bending)  # the wrong way
     clip = Clip(FIGURE, rotations, np.tile(FIGURE.offsets[0], (31, 1)), 30)
-    assert "off at frame 15;" in retarget(clip, "g1").notes[-1]
+    note = retarget(clip, "g1").notes[-1]
+    assert "off at frame 15;" in note
+    assert (note.code, note.level, note.frames) == ("robot_limb_missed", "miss", ((15, 16),))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from animatica import Clip, Skeleton, retarget
-from animatica.body.figure import FIGURE
+from animatica.body.standard.figure import FIGURE
 from animatica.body.standard.g1 import AXES, G1, HINGES, LIMITS, MOUNTS, SOLE, SOLE_RADIUS
 from animatica.body.standard.smplx import SHAPE
 from animatica.motion import quat
@@ -23,7 +23,7 @@ SIDES = ("Left", "Right")
 FEET = [[side + "Foot", side + "Toes"] for side in SIDES]
 
 
-def turn(axis, degrees):
+def about(axis, degrees):
     return quat.about(axis, np.radians(degrees))
 
 
@@ -95,10 +95,10 @@ def test_a_tilted_pelvis_is_levelled_so_that_wide_hips_keep_straight_knees():
     # The right hip is the lower one, and its leg is spread just enough to stand on the floor.
     spread = np.degrees(np.arccos(1 - 0.18 * np.sin(np.radians(5)) / 0.84))
     pose = {
-        "Hips": turn(Z, 5),
-        "LeftUpperLeg": turn(Z, -5),
-        "RightUpperLeg": turn(Z, -5 - spread),
-        "RightFoot": turn(Z, spread),
+        "Hips": about(Z, 5),
+        "LeftUpperLeg": about(Z, -5),
+        "RightUpperLeg": about(Z, -5 - spread),
+        "RightFoot": about(Z, spread),
     }
     clip = standing_on(posed(pose), "LeftFoot")
     moved = retarget(clip, people.resized(FIGURE, both_sides(UpperLeg=2.2)))
@@ -107,9 +107,9 @@ def test_a_tilted_pelvis_is_levelled_so_that_wide_hips_keep_straight_knees():
 
 
 def test_toes_bend_up_on_tiptoe_instead_of_entering_the_floor():
-    clip = standing_on(posed(both_sides(Foot=turn(X, np.linspace(0, 40, 30)))), "LeftToes")
+    clip = standing_on(posed(both_sides(Foot=about(X, np.linspace(0, 40, 30)))), "LeftToes")
     tips = [(side + "Tip", side + "Toes", (0, 0, 0.07)) for side in SIDES]
-    moved = retarget(clip, people.extended(clip, tips).skeleton)
+    moved = retarget(clip, people.with_extra_joints(clip, tips).skeleton)
     assert positions(moved, ["LeftTip", "RightTip"])[..., 1].min() > 0.005
 
 
@@ -117,7 +117,7 @@ def test_longer_thighs_kneel_on_the_floor_and_not_in_it():
     # It stands for a second, kneels down, and swings its feet in the air.
     frames = np.arange(90)
     bend = np.clip((frames - 30) / 15, 0, 1) * (135 + 15 * np.sin(frames / 2))
-    clip = posed(both_sides(LowerLeg=turn(X, bend)), frames=90)
+    clip = posed(both_sides(LowerLeg=about(X, bend)), frames=90)
     lowest = positions(clip, ["LeftLowerLeg", "LeftFoot", "LeftToes"])[..., 1] - [0.05, 0.08, 0.025]
     clip = clip.replace(root_positions=clip.root_positions - lowest.min(axis=1)[:, None] * Y)
     moved = retarget(clip, people.resized(FIGURE, both_sides(LowerLeg=1.3, Foot=0.7)))
@@ -126,8 +126,8 @@ def test_longer_thighs_kneel_on_the_floor_and_not_in_it():
 
 def touching_the_floor():
     """Bent over on straight legs, with the arms hanging down to the floor."""
-    hanging = quat.mul(turn(X, -125), turn(Z, -90))
-    pose = {"Hips": turn(X, 125)} | mirrored(UpperLeg=turn(X, -125), UpperArm=hanging)
+    hanging = quat.mul(about(X, -125), about(Z, -90))
+    pose = {"Hips": about(X, 125)} | mirrored(UpperLeg=about(X, -125), UpperArm=hanging)
     return standing_on(posed(pose), "LeftFoot")
 
 
@@ -143,7 +143,7 @@ def test_much_longer_arms_bend_to_keep_the_hands_above_the_floor():
 
 
 def test_hands_that_meet_at_arms_length_come_nearer_to_broad_shoulders():
-    clip = posed(mirrored(UpperArm=turn(Y, -105)))
+    clip = posed(mirrored(UpperArm=about(Y, -105)))
     moved = retarget(clip, people.resized(FIGURE, both_sides(UpperArm=2.5)))
     before, after = (
         np.linalg.norm(bone(c, "LeftHand", "RightHand"), axis=1) for c in (clip, moved)
@@ -162,32 +162,32 @@ def test_a_limb_points_where_the_sources_does_when_its_bone_is_stretched_sideway
 
 
 def test_a_twist_bone_beside_the_forearm_follows_it():
-    clip = posed({"LeftLowerArm": turn(Y, -70)})
+    clip = posed({"LeftLowerArm": about(Y, -70)})
     beside = [("LeftLowerArm_twist", "LeftUpperArm", FIGURE.offsets[FIGURE.index("LeftLowerArm")])]
-    moved = retarget(clip, people.extended(clip, beside).skeleton)
+    moved = retarget(clip, people.with_extra_joints(clip, beside).skeleton)
     twist_bone = quat.rotate(moved.world()[1][:, -1], X)
     assert degrees_between(twist_bone, bone(moved, "LeftLowerArm", "LeftHand")).max() < 1
 
 
 def test_a_twist_bone_halfway_down_the_upper_arm_takes_half_of_its_twist():
-    clip = posed({"LeftUpperArm": turn(X, 60)})
+    clip = posed({"LeftUpperArm": about(X, 60)})
     moved = retarget(
-        clip, people.extended(clip, [("Roll", "LeftUpperArm", (0.145, 0, 0))]).skeleton
+        clip, people.with_extra_joints(clip, [("Roll", "LeftUpperArm", (0.145, 0, 0))]).skeleton
     )
     assert np.abs(np.degrees(quat.twist(moved.world()[1][:, -1], X)) - 30).max() < 1
 
 
 def test_a_joint_with_no_role_copies_the_sources_joint_of_that_name():
     tail = [("Tail", "Hips", (0, 0, -0.1)), ("TailTip", "Tail", (0, 0, -0.2))]
-    skeleton = people.extended(WALK, tail).skeleton
-    clip = posed({"Tail": turn(Y, 40)}, skeleton=skeleton)
+    skeleton = people.with_extra_joints(WALK, tail).skeleton
+    clip = posed({"Tail": about(Y, 40)}, skeleton=skeleton)
     moved = retarget(clip, people.resized(skeleton, {"Head": 1.1}))
     assert degrees_between(*(bone(c, "Tail", "TailTip") for c in (clip, moved))).max() < 1
 
 
 def test_a_source_with_arbitrary_twist_is_read_by_its_joint_positions():
-    # The spine is wrung one way and back, which moves no joint by much.
-    clip = posed({"Spine": turn(Y, 100), "Chest": turn(Y, -100)})
+    # The spine is twisted one way and back, which moves no joint by much.
+    clip = posed({"Spine": about(Y, 100), "Chest": about(Y, -100)})
     moved = retarget(clip, people.resized(FIGURE, {"Head": 1.1}))
     assert np.degrees(quat.angle(moved.rotations[:, FIGURE.index("Spine")])).max() < 10
 
@@ -195,7 +195,7 @@ def test_a_source_with_arbitrary_twist_is_read_by_its_joint_positions():
 def test_a_cycle_still_loops():
     # The hands clap soon after the first frame, so their correction has to begin before the last.
     swing = 65 + 40 * np.cos(np.linspace(0, 2 * np.pi, 21) - 1)
-    clip = posed(mirrored(UpperArm=turn(Y, -swing)), 21)
+    clip = posed(mirrored(UpperArm=about(Y, -swing)), 21)
     moved = retarget(clip, people.resized(FIGURE, both_sides(UpperArm=2.5))).positions()
     assert np.abs(moved[-1] - moved[0]).max() < 0.002
 
@@ -218,8 +218,8 @@ def test_a_quadrupeds_paws_stay_planted_on_other_proportions():
     # It crouches over its paws.
     skeleton, bend = quadruped(), np.linspace(0, 25, 40)
     legs = [name.removesuffix("Paw") for name in skeleton.names if name.endswith("Paw")]
-    pose = {leg + "Hip": turn(X, -bend) for leg in legs}
-    pose |= {leg + "Knee": turn(X, 2 * bend) for leg in legs}
+    pose = {leg + "Hip": about(X, -bend) for leg in legs}
+    pose |= {leg + "Knee": about(X, 2 * bend) for leg in legs}
     clip = standing_on(posed(pose, 40, skeleton), "PelvisLeftPaw")
     paws = positions(retarget(clip, quadruped(0.5, 0.2)), [leg + "Paw" for leg in legs])
     assert np.ptp(paws, axis=0).max() < 0.01
@@ -229,7 +229,7 @@ def test_a_quadruped_on_a_floor_root_goes_onto_one_without():
     target = quadruped()
     parents, offsets = [-1, *np.add(target.parents, 1)], [(0, 0, 0), *target.offsets]
     clip = posed(
-        {"Tail": turn(Y, 30)}, skeleton=Skeleton(["Root", *target.names], parents, offsets)
+        {"Tail": about(Y, 30)}, skeleton=Skeleton(["Root", *target.names], parents, offsets)
     )
     assert np.abs(retarget(clip, target).positions() - positions(clip, target.names)).max() < 0.01
 
@@ -250,7 +250,7 @@ def robot_soles(clip):
 def squat():
     """Down to where the ankles bend by 70 degrees, which is 20 more than the G1's can."""
     bend = 70 * np.clip(np.arange(60) / 40, 0, 1)
-    pose = both_sides(UpperLeg=turn(X, -bend), LowerLeg=turn(X, 2 * bend), Foot=turn(X, -bend))
+    pose = both_sides(UpperLeg=about(X, -bend), LowerLeg=about(X, 2 * bend), Foot=about(X, -bend))
     return standing_on(posed(pose, 60), "LeftFoot")
 
 
@@ -270,26 +270,26 @@ def test_the_robots_soles_never_enter_the_floor():
 
 
 def test_the_robots_pelvis_takes_the_bend_that_its_waist_cannot():
-    moved = retarget(posed({"Spine": turn(X, 30), "Chest": turn(X, 30)}), "g1")
+    moved = retarget(posed({"Spine": about(X, 30), "Chest": about(X, 30)}), "g1")
     chest_up = quat.rotate(moved.world()[1][:, G1.index("waist_pitch_skel")], Y)
-    assert degrees_between(chest_up, quat.rotate(turn(X, 60), Y)).max() < 3
+    assert degrees_between(chest_up, quat.rotate(about(X, 60), Y)).max() < 3
 
 
 def test_the_robots_rigid_soles_lie_flat_under_feet_that_are_nearly_flat():
-    clip = standing_on(posed(mirrored(Foot=turn(Z, 8))), "LeftFoot")
+    clip = standing_on(posed(mirrored(Foot=about(Z, 8))), "LeftFoot")
     assert np.ptp(robot_soles(retarget(clip, "g1"))[..., 1]) < 0.002
 
 
 def test_the_robots_hinges_keep_to_their_top_speed():
     snap = np.where(np.arange(60) < 30, 0, -130)
-    moved = retarget(posed({"LeftLowerArm": turn(Y, snap)}, 60, fps=120), "g1")
+    moved = retarget(posed({"LeftLowerArm": about(Y, snap)}, 60, fps=120), "g1")
     assert np.abs(np.diff(hinge_angles(moved), axis=0)).max() * 120 < 20.01
 
 
 @pytest.mark.parametrize("axis", [Z, -X], ids=["sideways", "forward"])
 def test_the_robots_straight_arm_goes_overhead_without_a_jerk(axis):
-    raised = turn(axis, 170 * (1 - np.cos(np.linspace(0, np.pi, 180))) / 2)
-    clip = posed({"LeftUpperArm": quat.mul(raised, turn(Z, -90))}, 180)
+    raised = about(axis, 170 * (1 - np.cos(np.linspace(0, np.pi, 180))) / 2)
+    clip = posed({"LeftUpperArm": quat.mul(raised, about(Z, -90))}, 180)
     moved = retarget(clip, "g1")
     assert np.abs(np.diff(hinge_angles(moved), 2, axis=0)).max() * 30**2 < 30
     arm = bone(moved, "left_shoulder_roll_skel", "left_elbow_skel")

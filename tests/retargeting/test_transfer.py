@@ -1,9 +1,11 @@
+"""Retargeting between humanoids, and between quadrupeds."""
+
 import numpy as np
 import pytest
 
 from animatica import AnimaticaError, Clip, Skeleton, read, retarget
-from animatica.body.figure import FIGURE
 from animatica.body.humanoid import Humanoid
+from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat, space
 from animatica.motion.axes import X, Y, Z
 from animatica.solve.root_motion import in_place
@@ -20,14 +22,19 @@ def roles(body):
     return Humanoid.of(body).roles
 
 
-def posed(skeleton, frames=20, **turns):
+def posed(skeleton, frames=20, **rotvecs):
     """Standing still, with joints turned by rotation vectors that grow over the clip."""
-    vectors = np.array([turns.get(name, (0, 0, 0)) for name in skeleton.names], float)
+    vectors = np.array([rotvecs.get(name, (0, 0, 0)) for name in skeleton.names], float)
     rotations = quat.from_rotvec(np.linspace(0, 1, frames)[:, None, None] * vectors)
     return Clip(skeleton, rotations, np.tile(skeleton.offsets[0], (frames, 1)), 30)
 
 
+def codes(clip):
+    return [note.code for note in clip.notes]
+
+
 def degrees(a, b):
+    """The angle between two rotations."""
     return np.degrees(quat.angle(quat.mul(a, quat.inv(b))))
 
 
@@ -46,59 +53,63 @@ def test_across_rest_poses_every_joint_and_twist_is_kept(data):
         rest[f"{side}Arm"] = quat.about(Z, -0.8 * out)
         rest[f"{side}ForeArm"] = quat.about(Y, -0.6 * out)
         rest[f"{side}HandIndex2"] = rest[f"{side}HandPinky1"] = quat.about(Z, -0.5 * out)
-    truth = people.rested(clip, {f"mixamorig7:{name}": turn for name, turn in rest.items()})
+    truth = people.with_rest_pose(clip, {f"mixamorig7:{name}": turn for name, turn in rest.items()})
     moved = retarget(clip, truth.skeleton)
-    (ours, our_turns), (theirs, their_turns) = moved.world(), truth.world()
+    (positions, rotations), (true_positions, true_rotations) = moved.world(), truth.world()
     arms = truth.skeleton.below(truth.skeleton.index("mixamorig7:Spine2"))
-    assert degrees(our_turns, their_turns)[:, arms].max() < 1.5
-    assert np.abs((ours - ours[:, arms[:1]] - theirs + theirs[:, arms[:1]])[:, arms]).max() < 0.005
+    assert degrees(rotations, true_rotations)[:, arms].max() < 1.5
+    errors = (positions - true_positions)[:, arms]
+    assert np.abs(errors - errors[:, :1]).max() < 0.005
     assert gap(moved, truth) < 0.05
 
 
 @pytest.mark.parametrize("name", [name for name in people.HUMANOIDS if name.startswith("bvh")])
 def test_hips_and_shoulders_face_as_the_sources_do(data, name):
     def headings(clip):
-        own = roles(clip)
-        pairs = [[own["left" + part], own["right" + part]] for part in ("UpperLeg", "UpperArm")]
+        joints = roles(clip)
+        pairs = [
+            [joints["left" + part], joints["right" + part]] for part in ("UpperLeg", "UpperArm")
+        ]
         return np.diff(clip.positions(np.array(pairs)), axis=2)[:, :, 0]
 
-    clip = people.real(data, name)[:60]
+    clip = people.read_humanoid(data, name)[:60]
     for source, target in ((clip, FIGURE), (WALK[:30], clip), (WALK[:30], clip.skeleton)):
         moved = retarget(source, target)
-        assert any("twisted" in note for note in moved.notes) == (
-            "neural" in name and source is clip
-        )
-        turns = quat.between(headings(source), headings(moved))
-        assert np.degrees(quat.angle(turns)).mean(axis=0).max() < 12
+        has_arbitrary_twist = "neural" in name and source is clip
+        assert ("source_twist_ignored" in codes(moved)) == has_arbitrary_twist
+        errors = quat.between(headings(source), headings(moved))
+        assert np.degrees(quat.angle(errors)).mean(axis=0).max() < 12
 
 
 @pytest.mark.parametrize("factor", [0.7, 1.3])
 @pytest.mark.parametrize("name", ["cmu_12_01_walk", "mixamo_walk_in_circle"])
 def test_other_legs_travel_in_proportion_on_planted_feet(data, name, factor):
     clip = read(data / f"bvh/{name}.bvh")[:500]
-    own = roles(clip)
-    longer = [own[side + part] for side in ("left", "right") for part in ("LowerLeg", "Foot")]
+    joints = roles(clip)
+    longer = [joints[side + part] for side in ("left", "right") for part in ("LowerLeg", "Foot")]
     skeleton = people.resized(clip.skeleton, {clip.skeleton.names[j]: factor for j in longer})
     moved = retarget(clip, skeleton)
-    before, after = people.foot_joints(clip, own), people.foot_joints(moved, own)
+    before, after = people.foot_joints(clip, joints), people.foot_joints(moved, joints)
     down = people.planted(before, clip.fps)
     assert (
         people.speeds(after, clip.fps)[down].mean() < people.speeds(before, clip.fps)[down].mean()
     )
-    assert people.limb_error(clip, own, moved, own).mean() < 3
-    ways = [np.linalg.norm(np.ptp(c.root_positions[:, [0, 2]], axis=0)) for c in (clip, moved)]
-    assert ways[1] / ways[0] == pytest.approx(factor, rel=0.02)
-    feet = [own["leftFoot"], own["rightFoot"]]
+    assert people.limb_error(clip, joints, moved, joints).mean() < 3
+    travels = [np.linalg.norm(np.ptp(c.root_positions[:, [0, 2]], axis=0)) for c in (clip, moved)]
+    assert travels[1] / travels[0] == pytest.approx(factor, rel=0.02)
+    feet = [joints["leftFoot"], joints["rightFoot"]]
     assert degrees(clip.world()[1][:, feet], moved.world()[1][:, feet]).max() < 0.01
 
 
 @pytest.mark.parametrize("lift", [0.0, 0.06, -0.04, 1.5])
 def test_soles_come_onto_the_floor_from_any_level(lift):
     raised = WALK.replace(root_positions=WALK.root_positions + lift * Y)
-    skeleton, own = people.resized(FIGURE, dict.fromkeys(LEGS, 0.8)), roles(FIGURE)
-    feet = people.foot_joints(retarget(raised, skeleton), own)
-    soles = (feet - people.foot_joints(Clip.at_rest(skeleton), own))[..., 1].min(axis=2)
-    assert np.abs(soles[1:][people.planted(people.foot_joints(WALK, own), 30).any(2)]).max() < 0.002
+    skeleton, joints = people.resized(FIGURE, dict.fromkeys(LEGS, 0.8)), roles(FIGURE)
+    feet = people.foot_joints(retarget(raised, skeleton), joints)
+    soles = (feet - people.foot_joints(Clip.at_rest(skeleton), joints))[..., 1].min(axis=2)
+    assert (
+        np.abs(soles[1:][people.planted(people.foot_joints(WALK, joints), 30).any(2)]).max() < 0.002
+    )
     assert soles.min() > -0.002
 
 
@@ -114,8 +125,8 @@ def test_jumps_and_platforms_are_kept(data):
     assert np.abs(after - scale * before)[:180].max() < 0.06
 
 
-def test_a_cycle_on_the_spot_stays_one(data):
-    clip = people.real(data, "characters/quaternius/animation_library.gltf")
+def test_an_in_place_cycle_stays_in_place_and_loops(data):
+    clip = people.read_humanoid(data, "characters/quaternius/animation_library.gltf")
     moved = retarget(clip, "soma30")
     assert np.abs(moved.positions()[-1] - moved.positions()[0]).max() < 0.003
     assert np.ptp(moved.root_positions, axis=0).max() < 0.1
@@ -126,11 +137,9 @@ def test_a_cycle_on_the_spot_stays_one(data):
 def test_the_spines_bend_is_spread_over_any_number_of_joints(joints):
     names, parents, offsets = ["Hips"], [-1], [FIGURE.offsets[0]]
     for n in range(joints):
-        names, parents, offsets = (
-            [*names, f"S{n}"],
-            [*parents, n],
-            [*offsets, (0, 0.29 / joints, 0)],
-        )
+        names.append(f"S{n}")
+        parents.append(n)
+        offsets.append((0, 0.29 / joints, 0))
     for joint in range(3, len(FIGURE)):
         above = FIGURE.names[FIGURE.parents[joint]].replace("Chest", f"S{joints - 1}")
         names, parents = [*names, FIGURE.names[joint]], [*parents, names.index(above)]
@@ -145,7 +154,7 @@ def test_the_spines_bend_is_spread_over_any_number_of_joints(joints):
 
 def test_a_twisted_wrist_is_shared_with_twist_bones_or_the_forearm():
     clip = posed(FIGURE, LeftHand=(2.0, 0, 0))
-    helper = people.extended(clip, [("Roll", "LeftLowerArm", (0.125, 0, 0))]).skeleton
+    helper = people.with_extra_joints(clip, [("Roll", "LeftLowerArm", (0.125, 0, 0))]).skeleton
     lower, hand = FIGURE.index("LeftLowerArm"), FIGURE.index("LeftHand")
     moved = retarget(clip, helper)
     assert quat.twist(moved.rotations[-1, [lower, -1, hand]], X) == pytest.approx(
@@ -179,22 +188,22 @@ def test_fingers_that_the_source_lacks_are_left_alone():
 
 
 @pytest.mark.parametrize("name", ["lafan1_fall_and_get_up", "bandai_walk"])
-def test_rest_poses_that_are_no_human_pose_both_ways(data, name):
+def test_a_rig_with_no_human_rest_pose_works_as_target_and_source(data, name):
     odd = read(data / f"bvh/{name}.bvh")[:300]
     there = retarget(WALK, odd)
     for moved in (there, retarget(WALK, odd.skeleton)):
         assert people.limb_error(WALK, roles(WALK), moved, roles(odd)).mean() < 3
-        assert ("twist of its bones is a guess" in " ".join(moved.notes)) == (moved is not there)
+        assert ("target_twist_guessed" in codes(moved)) == (moved is not there)
     # Knees must bend about the axis that they have in the rig's own motion.
     knee = roles(odd)["leftLowerLeg"]
-    ours, theirs = (quat.to_rotvec(c.rotations[:, knee]).mean(axis=0) for c in (there, odd))
-    assert np.degrees(quat.angle(quat.between(ours, theirs))) < 15
+    axis, true_axis = (quat.to_rotvec(c.rotations[:, knee]).mean(axis=0) for c in (there, odd))
+    assert np.degrees(quat.angle(quat.between(axis, true_axis))) < 15
     back = retarget(odd, FIGURE)
     up = quat.rotate(back.world()[1][:, [0, FIGURE.index("Head"), FIGURE.index("LeftFoot")]], Y)
     assert np.quantile(up[..., 1], 0.7, axis=0).min() > 0.97
 
 
-def test_a_quadruped_goes_onto_its_own_kind_only(data):
+def test_a_quadruped_is_retargeted_only_onto_the_same_topology(data):
     fox = read(data / "characters/fox.glb", action="Walk")
     larger = people.scrambled(space.transformed(fox, quat.about(Y, np.pi / 2), 2.0)).skeleton
     moved = retarget(fox, larger)
@@ -206,7 +215,7 @@ def test_a_quadruped_goes_onto_its_own_kind_only(data):
 
 @pytest.mark.parametrize("target", ["smplx", "g1"])
 @pytest.mark.parametrize("clip", [WALK[:1], WALK[:2], WALK[::40], in_place(WALK)], ids=repr)
-def test_clips_of_any_length(clip, target):
+def test_very_short_and_in_place_clips_are_retargeted(clip, target):
     moved = retarget(clip, target)
     assert (len(moved), moved.fps) == (len(clip), clip.fps)
     assert people.limb_error(clip, roles(clip), moved, roles(moved)).mean() < 6
@@ -216,10 +225,13 @@ def test_a_knee_that_ends_up_under_the_floor_is_noted(data):
     moved = retarget(read(data / "characters/kaykit_knight.glb", action="Death_B_Pose"), "smplx")
     depth = -moved.positions([moved.skeleton.index("right_knee")])[..., 1].min()
     assert f"'right_knee' goes about {100 * depth:.0f} cm under the floor" in moved.notes
+    note = moved.notes[codes(moved).index("under_floor")]
+    assert (note.level, note.joints) == ("warning", ("right_knee",))
+    assert note.figures == {"depth_m": pytest.approx(depth, abs=0.005)}
 
 
 def test_the_loss_of_a_sliding_joint_is_reported():
-    clip = people.extended(WALK, [("Prop", "LeftHand", (0.1, 0, 0))])
+    clip = people.with_extra_joints(WALK, [("Prop", "LeftHand", (0.1, 0, 0))])
     offsets = clip.local_offsets()
     offsets[:, -1, 0] += np.linspace(0, 0.2, len(clip))
     moved = retarget(clip.replace(translations=offsets), "soma30")

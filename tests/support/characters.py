@@ -27,10 +27,12 @@ def bone_rows(toes=True):
 
 
 def _chain(parent, names, points):
+    """Rows for bones that run from point to point, each under the one before."""
     return list(zip(names, [parent, *names], points, points[1:], strict=False))
 
 
 def reparented(rows, parents):
+    """The rows, with the bones named in `parents` given those parents."""
     return [(name, parents.get(name, parent), *ends) for name, parent, *ends in rows]
 
 
@@ -38,11 +40,11 @@ def add_boxes(armature, rows):
     """A mesh with a box along each row's bone, in a vertex group of its name."""
     corners, faces = [], []
     for _, _, head, tail in rows:
-        turn = (Vector(tail) - Vector(head)).to_track_quat("Y", "Z")
+        rotation = (Vector(tail) - Vector(head)).to_track_quat("Y", "Z")
         first = len(corners)
         for end in (head, tail):
             for x, z in ((-1, -1), (1, -1), (1, 1), (-1, 1)):
-                corners.append(Vector(end) + turn @ Vector((x, 0, z)) * _HALF_WIDTH)
+                corners.append(Vector(end) + rotation @ Vector((x, 0, z)) * _HALF_WIDTH)
         faces += [[first + n, first + (n + 1) % 4, first + 4 + (n + 1) % 4] for n in range(4)]
         faces += [[first + n, first + 4 + (n + 1) % 4, first + 4 + n] for n in range(4)]
     mesh = bpy.data.meshes.new("Body")
@@ -82,13 +84,15 @@ def paint(body, image_path, colour):
 
 def skin_points(frames):
     """Where Blender shows each vertex group's vertices: {name: (frames, vertices, 3)}, Z up."""
-    body, shown = bpy.data.objects["Body"], []
+    body, vertices = bpy.data.objects["Body"], []
     for frame in frames:
         bpy.context.scene.frame_set(frame)
         evaluated = body.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        shown.append([evaluated.matrix_world @ vertex.co for vertex in evaluated.data.vertices])
+        vertices.append([evaluated.matrix_world @ vertex.co for vertex in evaluated.data.vertices])
     owners = np.array([vertex.groups[0].group for vertex in body.data.vertices])
-    found = {group.name: np.array(shown)[:, owners == group.index] for group in body.vertex_groups}
+    found = {
+        group.name: np.array(vertices)[:, owners == group.index] for group in body.vertex_groups
+    }
     return {name: points for name, points in found.items() if points.size}
 
 
@@ -110,4 +114,5 @@ def save_glb(path, change=None):
 
 
 def node_named(document, name):
+    """The index of a glTF document's node of that name."""
     return next(number for number, node in enumerate(document["nodes"]) if node["name"] == name)

@@ -1,4 +1,4 @@
-"""Humanoids: the right roles of the real ones, variants of our own, and measures of a retarget."""
+"""Humanoids: labelled roles of the real ones, variants of a skeleton, and geometric measures."""
 
 import numpy as np
 
@@ -79,12 +79,13 @@ HUMANOIDS = {
 _ACTIONS = {"kaykit_knight": "Walking_A", "animation_library": "Walk_Loop"}
 
 
-def real(data, name):
+def read_humanoid(data, name):
+    """The clip in one of the `HUMANOIDS` files: a walk, if the file has many actions."""
     return read(data / name, action=_ACTIONS.get((data / name).stem))
 
 
-def right_roles(labels, skeleton):
-    """Each main role's joint index."""
+def labelled_roles(labels, skeleton):
+    """The joint index of each main role, from a file's `labels` in `HUMANOIDS`."""
     joints = {name.rpartition(":")[2]: joint for joint, name in enumerate(skeleton.names)}
     hips, head, *limbs = labels[0].split()
     roles = {"hips": joints[hips]} | ({} if head == "-" else {"head": joints[head]})
@@ -95,13 +96,14 @@ def right_roles(labels, skeleton):
 
 
 def scrambled(clip):
+    """The clip with meaningless joint names."""
     old = clip.skeleton
     skeleton = Skeleton([f"j{n * 7919 % 10007}" for n in range(len(old))], old.parents, old.offsets)
     return Clip(skeleton, clip.rotations, clip.root_positions, clip.fps, clip.translations)
 
 
-def extended(clip, rows):
-    """With more joints, still on their parents, from (name, parent, offset) rows."""
+def with_extra_joints(clip, rows):
+    """The clip with more joints that do not rotate, from (name, parent, offset) rows."""
     old = clip.skeleton
     names, parents = list(old.names), list(old.parents)
     for name, parent, _ in rows:
@@ -112,18 +114,20 @@ def extended(clip, rows):
     return Clip(skeleton, rotations, clip.root_positions, clip.fps)
 
 
-def rested(clip, rotations):
-    """The very same motion on a skeleton that rests in another pose, given by joint name."""
+def with_rest_pose(clip, rotations):
+    """The same motion on a skeleton that rests in these local rotations, given by joint name."""
     old = clip.skeleton
     pose = [[rotations.get(name, quat.IDENTITY) for name in old.names]]
-    places, turns = Clip(old, pose, old.offsets[:1], 30).world()
-    skeleton = Skeleton.from_positions(old.names, old.parents, places[0])
+    rest_positions, rest_rotations = Clip(old, pose, old.offsets[:1], 30).world()
+    skeleton = Skeleton.from_positions(old.names, old.parents, rest_positions[0])
     positions, world = clip.world()
-    return rigid.from_world(skeleton, positions, quat.mul(world, quat.inv(turns)), clip.fps)
+    return rigid.from_world(
+        skeleton, positions, quat.mul(world, quat.inv(rest_rotations)), clip.fps
+    )
 
 
 def resized(skeleton, factors):
-    """With the bones that lead to these joints longer or shorter, and the feet where they were."""
+    """The skeleton with the bones up to the named joints scaled, and its feet as high as before."""
     offsets = skeleton.offsets * [[factors.get(name, 1.0)] for name in skeleton.names]
     changed = Skeleton(skeleton.names, skeleton.parents, offsets)
     drop = changed.rest_positions[:, 1].min() - skeleton.rest_positions[:, 1].min()
@@ -149,10 +153,14 @@ def foot_joints(clip, roles):
 
 
 def speeds(points, fps):
+    """The speed in m/s (T - 1, ...) of points (T, ..., 3)."""
     return np.linalg.norm(np.diff(points, axis=0), axis=-1) * fps
 
 
 def planted(feet, fps):
-    """Kimodo's rule, with the heights measured from each joint's own lowest level (T - 1, ...)."""
+    """Which foot joints (T, 2, 2, 3) are planted (T - 1, 2, 2), by geometry alone.
+
+    This is Kimodo's rule: slower than 0.15 m/s, and within 5 cm of the joint's own lowest level.
+    """
     lowest = np.quantile(feet[..., 1], 0.05, axis=(0, 1))
     return (speeds(feet, fps) < 0.15) & (feet[1:, ..., 1] < lowest + 0.05)

@@ -1,6 +1,6 @@
-"""Finds the person in a skeleton: which joint plays which role, and how it would stand."""
+"""Humanoids: which joint of a skeleton has which role, and the T-pose that all of them share."""
 
-from .body import Humanoid
-from .search import NotHumanoid
+from .humanoid import Humanoid
+from .role_detection import NotHumanoid
 
 __all__ = ["Humanoid", "NotHumanoid"]

@@ -4,71 +4,87 @@ import numpy as np
 
 from ...motion import Skeleton
 from ...motion.arrays import Floats, across, dot, length, unit
-from .hints import hints
-from .roles import FINGERS, Roles, finger
+from .roles import FINGERS, Roles, finger_roles, name_hints
 
-_FEWER = {1: (0,), 2: (0, 1), 3: (0, 1, 3), 4: (0, 1, 2, 3)}  # of index, middle, ring and little
+# Which fingers a hand has, by how many there are beside the thumb.
+_FINGERS_BY_COUNT = {
+    1: ("Index",),
+    2: ("Index", "Middle"),
+    3: ("Index", "Middle", "Little"),
+    4: ("Index", "Middle", "Ring", "Little"),
+}
 
 
 def find_fingers(
-    skeleton: Skeleton, hand: int, side: str, places: Floats, forward: Floats
+    skeleton: Skeleton, hand: int, side: str, positions: Floats, forward: Floats
 ) -> Roles:
-    """`places` (J, 3) is a pose, in which the body faces `forward`."""
-    chains = _chains(skeleton, hand)
-    if not chains:
-        return {}
-    named = [[name for name in FINGERS if name in hints(skeleton.names[c[-1]])] for c in chains]
-    kinds = [found[0] for found in named if len(found) == 1]
-    if len(set(kinds)) == len(kinds) >= max(len(chains) - 1, 1):
-        chosen = {found[0]: c for found, c in zip(named, chains, strict=True) if len(found) == 1}
-    else:
-        chosen = _by_place(chains, places - places[hand], forward)
+    """The finger roles below a hand's joint, by their names if those are clear, else by position.
+
+    `positions` (J, 3) is a pose in the world, in which the body faces `forward`.
+    """
+    chains, from_wrist = _finger_chains(skeleton, hand), positions - positions[hand]
+    named = []
+    for chain in chains:
+        names = FINGERS.keys() & name_hints(skeleton.names[chain[-1]])
+        if len(names) == 1:
+            named.append((names.pop(), chain))
+    fingers = dict(named)
+    if len(fingers) < len(named) or len(named) < max(len(chains) - 1, 1):
+        fingers = _name_by_position(chains, from_wrist, forward)
     roles: Roles = {}
-    for name, chain in chosen.items():
-        joints = _from_knuckle(chain, places - places[hand], name)
+    for name, chain in fingers.items():
+        joints = _without_palm_bones(chain, from_wrist, name)
         if len(joints) >= 2:
-            roles.update(zip(finger(side, name), joints, strict=False))
+            roles.update(zip(finger_roles(side, name), joints, strict=False))
     return roles
 
 
-def _chains(skeleton: Skeleton, hand: int) -> list[list[int]]:
-    """For each end below the hand, the joints that lead to it alone."""
+def _finger_chains(skeleton: Skeleton, hand: int) -> list[list[int]]:
+    """The unbranched chains, of two joints or more, that end in a leaf below the hand."""
     chains = []
-    for end in skeleton.below(hand)[1:]:
-        if not skeleton.children[end]:
-            chain = [end]
-            while (above := skeleton.parents[chain[0]]) != hand and (
-                len(skeleton.children[above]) == 1
-            ):
-                chain.insert(0, above)
-            chains += [chain] * (len(chain) >= 2)
+    for leaf in skeleton.below(hand)[1:]:
+        if skeleton.children[leaf]:
+            continue
+        chain, parent = [leaf], skeleton.parents[leaf]
+        while parent != hand and len(skeleton.children[parent]) == 1:
+            chain.insert(0, parent)
+            parent = skeleton.parents[parent]
+        if len(chain) >= 2:
+            chains.append(chain)
     return chains
 
 
-def _by_place(chains: list[list[int]], places: Floats, forward: Floats) -> dict[str, list[int]]:
-    """The thumb points away from the others, which follow in their order across the hand."""
+def _name_by_position(
+    chains: list[list[int]], positions: Floats, forward: Floats
+) -> dict[str, list[int]]:
+    """The chains by finger name, from joint positions (J, 3) relative to the wrist.
+
+    The thumb points away from the others, which follow in their order across the hand.
+    """
     if not 2 <= len(chains) <= 5:
         return {}
-    seconds = np.array([_from_knuckle(chain, places, "Thumb")[:2][-1] for chain in chains])
-    ends = places[[chain[-1] for chain in chains]]
-    axis = unit(np.median(ends, axis=0))
-    oddness = length(across(unit(ends), axis)) - length(places[seconds]) / length(ends).max()
-    thumb = int(np.argmax(oddness + 0.2 * dot(unit(ends), forward)))
-    others = [n for n in range(len(chains)) if n != thumb]
-    knuckles = places[[_from_knuckle(chains[n], places, "Index")[0] for n in others]]
-    towards_thumb = across(places[seconds[thumb]] - knuckles.mean(axis=0), axis)
+    second_joints = [_without_palm_bones(chain, positions, "Thumb")[:2][-1] for chain in chains]
+    seconds, tips = positions[second_joints], positions[[chain[-1] for chain in chains]]
+    axis = unit(np.median(tips, axis=0))
+    thumb_scores = length(across(unit(tips), axis)) - length(seconds) / length(tips).max()
+    thumb = int(np.argmax(thumb_scores + 0.2 * dot(unit(tips), forward)))
+    others = chains[:thumb] + chains[thumb + 1 :]
+    knuckles = positions[[_without_palm_bones(chain, positions, "Index")[0] for chain in others]]
+    towards_thumb = across(seconds[thumb] - knuckles.mean(axis=0), axis)
     row = np.linalg.svd(knuckles - knuckles.mean(axis=0))[2][0]
     order = np.argsort(-(knuckles @ row) * np.sign(row @ towards_thumb))
-    names = [list(FINGERS)[1 + n] for n in _FEWER[len(others)]]
+    names = _FINGERS_BY_COUNT[len(others)]
     return {"Thumb": chains[thumb]} | {
-        name: chains[others[n]] for name, n in zip(names, order, strict=True)
+        name: others[n] for name, n in zip(names, order, strict=True)
     }
 
 
-def _from_knuckle(chain: list[int], places: Floats, name: str) -> list[int]:
-    """Without the bones in the palm. `places` are from the wrist."""
-    for start, (here, after) in enumerate(zip(places[chain], places[chain[1:]], strict=False)):
+def _without_palm_bones(chain: list[int], positions: Floats, finger: str) -> list[int]:
+    """A finger's chain from its knuckle on. `positions` (J, 3) are relative to the wrist."""
+    for start, (here, after) in enumerate(
+        zip(positions[chain], positions[chain[1:]], strict=False)
+    ):
         outward = dot(unit(after - here), unit(after)) > 0.4
-        if outward and (name == "Thumb" or length(here) > 0.55 * length(after)):
+        if outward and (finger == "Thumb" or length(here) > 0.55 * length(after)):
             return chain[start:]
     return chain[-1:]

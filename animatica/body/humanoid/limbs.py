@@ -1,6 +1,6 @@
-"""Pairs of limbs in a joint tree, and the three joints of each that make it a limb.
+"""Candidates for arms and legs in a joint tree, and the posture of a body with four of them.
 
-Only lengths along the bones count, so a zero pose that is no human pose does no harm.
+Candidates go by lengths along the bones, so a rest pose that is no human pose does no harm.
 """
 
 import math
@@ -11,113 +11,165 @@ from itertools import combinations
 import numpy as np
 
 from ...motion import Skeleton
-from ...motion.arrays import Floats, length, unit
-from .hints import hints
+from ...motion.arrays import Floats, dot, length, unit
+from .roles import name_hints
 
 _LONGEST_CHAIN = 12  # joints that are looked at, from the fork outwards
 _SAME_PLACE = 0.01  # of a bone or a limb: joints any nearer than this coincide
+# A person's proportions, as shares of the limb: from the midline to its start, and beyond its end.
+_USUAL_ENDS = {"arm": (0.33, 0.45), "leg": (0.13, 0.4)}
+_USUAL_UPPER_TO_LOWER = 1.15
+
+_EXTENDED = 0.6  # of a limb's length: one that reaches this far in a direction is not folded
+_PAW_HEIGHT = 0.4  # of the leg: front paws are no higher than this above the hind ones
+_LEVEL, _VERTICAL = 0.55, 0.9  # the sine of a trunk's slope: under 33°, and over 64°
+_MIN_UPRIGHT_SHARE = 0.1  # of the poses
+_EXTENSION_QUANTILE = 0.75  # that limbs are judged at: a gallop mostly folds them
 
 
 @dataclass(frozen=True)
 class Limb:
+    """One reading of a chain of joints as an arm or a leg."""
+
     chain: list[int]  # from below the fork to the farthest end
     joints: tuple[int, int, int]  # hip or shoulder, knee or elbow, ankle or wrist
-    length: float
-    oddness: float  # 0 for the proportions of a person
+    length: float  # metres, along the bones between those
+    cost: float  # about 0 for the proportions of a person, and more the less it is like one
+
+
+Limbs = tuple[Limb, Limb]
 
 
 @dataclass(frozen=True)
-class Pair:
+class BranchPair:
+    """Two chains of joints that hang from the joint `fork`."""
+
     fork: int
     chains: tuple[list[int], list[int]]
 
 
 def main_chain(skeleton: Skeleton, top: int) -> list[int]:
-    """From a joint down its longest branch."""
-    onward, chain = skeleton.branch_lengths, [top]
+    """The joints from `top` down to the end of its longest branch."""
+    chain = [top]
     while children := skeleton.children[chain[-1]]:
-        chain.append(max(children, key=onward.__getitem__))
+        chain.append(max(children, key=skeleton.branch_lengths.__getitem__))
     return chain
 
 
-def mirrored_pairs(skeleton: Skeleton) -> Iterator[Pair]:
-    """Long branches of about equal length that leave one joint."""
-    onward = skeleton.branch_lengths
+def branch_pairs(skeleton: Skeleton) -> Iterator[BranchPair]:
+    """Each pair of long branches, of roughly equal length, that leave one joint."""
+    lengths = skeleton.branch_lengths
     for fork, children in enumerate(skeleton.children):
-        long = [child for child in children if onward[child] > 0.2 * skeleton.reach[0]]
-        chains = [main_chain(skeleton, top) for top in sorted(long, key=lambda c: -onward[c])[:16]]
+        long = [child for child in children if lengths[child] > 0.2 * skeleton.reach[0]]
+        chains = [main_chain(skeleton, top) for top in sorted(long, key=lambda c: -lengths[c])[:16]]
         for a, b in combinations([chain for chain in chains if len(chain) >= 3], 2):
-            if onward[b[0]] > 0.4 * onward[a[0]]:  # a prop in one hand makes that arm longer
-                yield Pair(fork, (a, b))
+            if lengths[b[0]] > 0.4 * lengths[a[0]]:  # a prop in one hand makes that arm longer
+                yield BranchPair(fork, (a, b))
 
 
 def as_limbs(
-    skeleton: Skeleton, pair: Pair, kind: str, bends: Floats | None
-) -> tuple[Limb, Limb] | None:
-    """The pair read as two "arm"s or two "leg"s. `bends` is how far each joint swings (J,)."""
+    skeleton: Skeleton, pair: BranchPair, kind: str, swings: Floats | None
+) -> Limbs | None:
+    """The likeliest reading of a pair as two limbs of one length, if any. `kind`: "arm" or "leg".
+
+    `swings` (J,) is how far each joint swings its bone in the motion, if there is any.
+    """
     tops = [chain[0] for chain in pair.chains]
     start = float(length(skeleton.offsets[tops[0]] - skeleton.offsets[tops[1]])) / 2
-    first, second = (_readings(skeleton, chain, start, kind, bends) for chain in pair.chains)
-    both = [
-        (a.oddness + b.oddness + 30 * abs(math.log(a.length / b.length)), a, b)
+    first, second = (_limb_readings(skeleton, chain, start, kind, swings) for chain in pair.chains)
+    options = [
+        (a.cost + b.cost + 30 * abs(math.log(a.length / b.length)), a, b)
         for a in first
         for b in second
         if 0.8 < a.length / b.length < 1.25
     ]
-    return min(both, key=lambda found: found[0])[1:] if both else None
+    return min(options, key=lambda option: option[0])[1:] if options else None
 
 
-def _readings(
-    skeleton: Skeleton, chain: list[int], start: float, kind: str, bends: Floats | None
+def _limb_readings(
+    skeleton: Skeleton, chain: list[int], start: float, kind: str, swings: Floats | None
 ) -> list[Limb]:
-    """The likeliest few choices of three joints. `start` is the chain's way from the midline."""
+    """The six likeliest choices of a limb's three joints in a chain, best first.
+
+    `start` is the distance in metres from the body's midline to the chain's first joint.
+    """
     steps = length(skeleton.offsets[chain])
     steps[0] = start
     along = np.cumsum(steps).tolist()
-    said = [hints(skeleton.names[joint]) for joint in chain]
-    swings = [0.0] * len(chain) if bends is None else np.minimum(bends[chain], 0.6).tolist()
-    bones = unit(skeleton.offsets[chain])
+    hints = [name_hints(skeleton.names[joint]) for joint in chain]
+    swing = [0.0] * len(chain) if swings is None else np.minimum(swings[chain], 0.6).tolist()
+    turning = length(np.diff(unit(skeleton.offsets[chain]), axis=0))
     has_length = steps > _SAME_PLACE * along[-1]
-    angles = np.where(has_length[1:] & has_length[:-1], length(np.diff(bones, axis=0)), 0.0)
-    kinks = [*angles.tolist(), 0.0]
-    hands = [_fans_out(skeleton, joint) for joint in chain]
-    usual_start, usual_rest = (0.33, 0.45) if kind == "arm" else (0.13, 0.4)
-    found = []
-    last = max((n for n, fans in enumerate(hands) if fans), default=0)  # fingers are no limb
-    last = last if along[last] > 0.6 * along[-1] else len(chain) - 1
+    kinks = [*np.where(has_length[1:] & has_length[:-1], turning, 0.0).tolist(), 0.0]
+    hands = [n for n, joint in enumerate(chain) if _fans_out(skeleton, joint)]
+    usual_start, usual_beyond = _USUAL_ENDS[kind]
+    last = max(hands, default=0)  # fingers are no part of a limb
+    if along[last] <= 0.6 * along[-1]:
+        last = len(chain) - 1
+    limbs = []
     for i, j, k in combinations(range(min(last + 1, _LONGEST_CHAIN)), 3):
         upper, lower = along[j] - along[i], along[k] - along[j]
         if not 0 < 0.4 * lower < upper < 2.5 * lower:
             continue
         size = upper + lower
-        skipped = [n for n in range(i + 1, k) if n != j]
+        cost = (math.log(upper / lower / _USUAL_UPPER_TO_LOWER) / 0.4) ** 2
+        cost += min((math.log(along[i] / size / usual_start + 0.05) / 0.6) ** 2, 6.0)
+        if k not in hands:
+            beyond = max((along[-1] - along[k]) / size - usual_beyond, 0.0)
+            cost += min((beyond / 0.2) ** 2, 4.0)  # capped, since it may hold a sword
+        elif kind == "arm":
+            cost -= 1.5
         # A twist joint lies halfway along a straight bone or at one end, and does not bend it.
+        skipped = [n for n in range(i + 1, k) if n != j]
         shares = [
             (along[n] - along[i]) / upper if n < j else (along[n] - along[j]) / lower
             for n in skipped
         ]
-        beyond = max((along[-1] - along[k]) / size - usual_rest, 0.0) * (not hands[k])
-        oddness = (
-            (math.log(upper / lower / 1.15) / 0.4) ** 2
-            + min((math.log(along[i] / size / usual_start + 0.05) / 0.6) ** 2, 6.0)
-            + min((beyond / 0.2) ** 2, 4.0)  # it may hold a sword
-            + sum(0.3 + 4 * swings[n] + 3 * kinks[n] + 3 * hands[n] for n in skipped)
-            + 2.5 * sum(not _is_midway_or_at_an_end(share) for share in shares)
-            # If two joints coincide, prefer the parent: it moves the skin of both.
-            + 0.5 * sum(n > 0 and not has_length[n] for n in (i, j, k))
-            + 3 * (swings[j] < 0.2 * max(swings))
-            - 1.5 * hands[k] * (kind == "arm")
-            - sum(part in said[n] for part, n in (("upper", i), ("lower", j), ("end", k)))
-            + 2 * sum("helper" in said[n] for n in (i, j, k))
-        )
-        found.append(Limb(chain, (chain[i], chain[j], chain[k]), size, oddness))
-    return sorted(found, key=lambda limb: limb.oddness)[:6]
+        cost += sum(0.3 + 4 * swing[n] + 3 * kinks[n] for n in skipped)
+        cost += 3 * sum(n in hands for n in skipped)
+        cost += 2.5 * sum(not _is_midway_or_at_an_end(share) for share in shares)
+        # If two joints coincide, prefer the parent: it moves the skin of both.
+        cost += 0.5 * sum(n > 0 and not has_length[n] for n in (i, j, k))
+        if swing[j] < 0.2 * max(swing):  # a knee or an elbow that hardly bends
+            cost += 3
+        cost -= sum(part in hints[n] for part, n in (("upper", i), ("lower", j), ("end", k)))
+        cost += 2 * sum("helper" in hints[n] for n in (i, j, k))
+        limbs.append(Limb(chain, (chain[i], chain[j], chain[k]), size, cost))
+    return sorted(limbs, key=lambda limb: limb.cost)[:6]
 
 
 def _is_midway_or_at_an_end(share: float) -> bool:
+    """Whether a point that far along a bone, from 0 to 1, is where a twist joint would be."""
     return abs(share - 0.5) <= 0.2 or min(share, 1 - share) <= _SAME_PLACE
 
 
 def _fans_out(skeleton: Skeleton, joint: int) -> bool:
-    """Whether three or more chains start here, as fingers do."""
+    """Whether three or more chains start at a joint, as fingers do at a hand."""
     return sum(bool(skeleton.children[child]) for child in skeleton.children[joint]) >= 3
+
+
+@dataclass(frozen=True)
+class Posture:
+    """How a body with two legs and two arms holds itself: as a person, or on all fours."""
+
+    straight: bool  # the legs always carry on the line of the trunk, along whatever axis
+    upright: bool  # now and then it stands straight, with its trunk vertical
+    on_fours: bool  # it mostly has a level trunk over four limbs that reach the ground
+
+    @classmethod
+    def of(cls, positions: Floats, legs: Limbs, arms: Limbs) -> "Posture":
+        """The posture that the joints' world positions (N, J, 3) show over N poses."""
+        (hip, _, foot), (shoulder, _, hand) = (
+            positions[:, [limb.joints for limb in pair]].mean(axis=1).swapaxes(0, 1)
+            for pair in (legs, arms)
+        )
+        leg, arm = (hip - foot) / legs[0].length, (shoulder - hand) / arms[0].length
+        trunk = unit(shoulder - hip)
+        straight = dot(leg, trunk) > _EXTENDED
+        on_fours = (
+            np.quantile([leg[:, 1], arm[:, 1]], _EXTENSION_QUANTILE, axis=1).min() > _EXTENDED
+            and np.median((hand - foot)[:, 1]) < _PAW_HEIGHT * legs[0].length
+            and np.median(np.abs(trunk[:, 1])) < _LEVEL
+        )
+        upright = np.mean(straight & (trunk[:, 1] > _VERTICAL)) > _MIN_UPRIGHT_SHARE
+        return cls(bool(straight.all()), bool(upright), bool(on_fours))

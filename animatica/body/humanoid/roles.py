@@ -1,14 +1,15 @@
-"""The roles that a humanoid's joints can have, under VRM's names."""
+"""The roles that a humanoid's joints can have, under VRM's names, and what names hint at them."""
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import pairwise
 
 from ...errors import AnimaticaError
 from ...motion import Skeleton
 from ...words import listed
 
-Roles = dict[str, int]  # a role's joint
+Roles = dict[str, int]  # each role's joint
 
 SIDES = ("left", "right")
 TRUNK = ("hips", "spine", "chest", "upperChest", "neck", "head")
@@ -20,66 +21,101 @@ FINGERS = {
 }
 
 
-def finger(side: str, name: str) -> list[str]:
+def finger_roles(side: str, name: str) -> list[str]:
+    """The three roles of a finger such as ("left", "Index"), from the hand outwards."""
     return [side + name + part for part in FINGERS[name]]
 
 
-def _lines() -> list[list[str]]:
-    """Each way from the hips to an end of the body."""
-    lines = [list(TRUNK)]
+def _role_chains() -> list[list[str]]:
+    """The trunk, limbs and fingers, as lists of roles in which each hangs from the one before."""
+    chains = [list(TRUNK)]
     for side in SIDES:
         arm = [*TRUNK[:4], *(side + part for part in ("Shoulder", *ARM))]
-        lines += [arm, ["hips", *(side + part for part in (*LEG, "Toes"))]]
-    return lines + [[f"{side}Hand", *finger(side, name)] for side in SIDES for name in FINGERS]
+        chains += [arm, ["hips", *(side + part for part in (*LEG, "Toes"))]]
+    fingers = [[f"{side}Hand", *finger_roles(side, name)] for side in SIDES for name in FINGERS]
+    return chains + fingers
 
 
-_LINES = _lines()
-ALL = tuple(dict.fromkeys(role for line in _LINES for role in line))
-MAIN = ALL[: ALL.index("leftThumbMetacarpal")]
-REQUIRED = ("hips", *(side + part for side in SIDES for part in (*ARM, *LEG)))
+_CHAINS = _role_chains()
+ALL_ROLES = tuple(dict.fromkeys(role for chain in _CHAINS for role in chain))
+MAIN_ROLES = ALL_ROLES[: ALL_ROLES.index("leftThumbMetacarpal")]  # all but the fingers
+_REQUIRED_ROLES = ("hips", *(side + part for side in SIDES for part in (*ARM, *LEG)))
+
+_WORDS = {
+    "left": "left|l|izquierd[ao]|izq|gauche|links|sinistr[ao]|左",
+    "right": "right|r|derech[ao]|der|droite?|rechts|destr[ao]|右",
+    "leg": "leg|thigh|knee|calf|shin|foot|ankle|toes?|足|ひざ|膝|腿",
+    "arm": "arm|forearm|upperarm|lowerarm|elbow|hand|wrist|clavicle|collar|腕|ひじ|肘|手|臂",
+    "upper": "thigh|up(per)? ?(leg|arm)|shldr|hip roll|shoulder roll",
+    "lower": "knee|calf|shin|lo(w|wer)? ?(leg|arm)|fore ?arm|elbow|ひざ|膝|ひじ|肘",
+    "end": "foot|ankle|hand|wrist|足首|手首",
+    "helper": "twist|share|helper|捩",
+    "pelvis": "pelvis|hips?",
+    "spine": "spine",
+    "neck": "neck|首",
+    "head": "head|頭|头",
+    "tip": "end|tip|top|nub|endsite|先",
+    "extra": "tail|wing|hair|skirt|cape|coat|cloth|ears?|breast|weapon|sword|髪|スカート",
+    "Thumb": "thumb|親指",
+    "Index": "index|人指|人差指",
+    "Middle": "middle|mid|中指",
+    "Ring": "ring|薬指",
+    "Little": "little|pinky|小指",
+}
+_PATTERNS = {kind: re.compile(f"(?<![a-z])({words})(?![a-z])") for kind, words in _WORDS.items()}
+_WORD_BREAKS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W\d_]+")
 
 
-def label(role: str) -> str:
-    """`leftUpperLeg` as "Left Upper Leg"."""
+@lru_cache(maxsize=8192)
+def name_hints(name: str) -> frozenset[str]:
+    """What a joint's name suggests, as keys of `_WORDS`: {"left", "leg", "upper"} for "thigh.L"."""
+    words = _WORD_BREAKS.sub(" ", name.rpartition(":")[2]).lower()
+    return frozenset(kind for kind, pattern in _PATTERNS.items() if pattern.search(words))
+
+
+def role_label(role: str) -> str:
+    """A role's name for display: "Left Upper Leg" for `leftUpperLeg`."""
     return re.sub("(?=[A-Z])", " ", role).title()
 
 
-def merged(declared: Mapping[str, str], corrections: Mapping[str, str]) -> dict[str, str]:
-    """Merge a file's roles with the user's, who win. A reassigned joint loses its old role."""
+def merge_role_maps(declared: Mapping[str, str], corrections: Mapping[str, str]) -> dict[str, str]:
+    """Merge a file's role map with the user's, which wins. A reassigned joint loses its role."""
     taken = set(corrections.values())
-    return {role: "" if name in taken else name for role, name in declared.items()} | {
-        **corrections
-    }
+    kept = {role: "" if name in taken else name for role, name in declared.items()}
+    return {**kept, **corrections}
 
 
-def corrected(found: Roles, corrections: Mapping[str, str], skeleton: Skeleton) -> Roles:
-    """The user's word over ours. A role with an empty name has no joint."""
-    if unknown := [role for role in corrections if role not in ALL]:
-        raise AnimaticaError(f"there is no role {listed(unknown)}; roles are {listed(ALL, 9)}")
+def apply_role_map(found: Roles, corrections: Mapping[str, str], skeleton: Skeleton) -> Roles:
+    """The detected roles, overruled by a map of joint names. An empty name removes its role.
+
+    Raises `AnimaticaError` if the result is no humanoid.
+    """
+    if unknown := [role for role in corrections if role not in ALL_ROLES]:
+        known = listed(ALL_ROLES, 9)
+        raise AnimaticaError(f"there is no role {listed(unknown)}; roles are {known}")
     given = {role: skeleton.index(name) for role, name in corrections.items() if name}
     kept = {r: j for r, j in found.items() if r not in corrections and j not in given.values()}
     # Fingers that were found on some other joint than the hand are no fingers.
     for side in SIDES:
         if given.get(f"{side}Hand") not in (None, found.get(f"{side}Hand")):
-            kept = {r: j for r, j in kept.items() if r in MAIN or not r.startswith(side)}
+            kept = {r: j for r, j in kept.items() if r in MAIN_ROLES or not r.startswith(side)}
     kept |= given
-    roles = {role: kept[role] for role in ALL if role in kept}
-    if missing := [role for role in REQUIRED if role not in roles]:
+    roles = {role: kept[role] for role in ALL_ROLES if role in kept}
+    if missing := [role for role in _REQUIRED_ROLES if role not in roles]:
         raise AnimaticaError(f"the roles {listed(missing)} have no joint; give each one")
-    if fault := disorder(roles, skeleton):
-        raise AnimaticaError(fault)
+    if conflict := role_conflict(roles, skeleton):
+        raise AnimaticaError(conflict)
     return roles
 
 
-def disorder(roles: Roles, skeleton: Skeleton) -> str | None:
-    """Why these roles make no body, if they do not."""
+def role_conflict(roles: Roles, skeleton: Skeleton) -> str | None:
+    """An error message if a joint has two roles or does not hang from the role above, or None."""
     owners: dict[int, str] = {}
     for role, joint in roles.items():
         if owners.setdefault(joint, role) != role:
             return f"joint {skeleton.names[joint]!r} has two roles, {owners[joint]} and {role}"
-    for line in _LINES:
-        present = [role for role in line if role in roles]
-        for upper, lower in pairwise(present):
+    for chain in _CHAINS:
+        for upper, lower in pairwise(role for role in chain if role in roles):
             if roles[upper] not in skeleton.lineage(roles[lower]):
                 return (
                     f"{lower} ({skeleton.names[roles[lower]]!r}) does not hang from "

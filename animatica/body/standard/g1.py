@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ...motion import quat
-from .tables import parse, standing
+from ...motion import kinematics, quat
+from ...motion.arrays import Floats, cross
+from .tables import parse_table, skeleton_from_rows
 
 # Name, parent, offset in metres.
 _JOINTS = """
@@ -75,12 +76,12 @@ right_wrist_pitch_skel     0  -1.61443   1.61443         0         0         0
 right_wrist_yaw_skel       1  -1.61443   1.61443         0         0         0
 """
 
-G1 = standing(*parse(_JOINTS))
-_NAMES, _ROWS = parse(_HINGES)
-HINGES = [G1.index(name) for name in _NAMES]
+G1 = skeleton_from_rows(*parse_table(_JOINTS))
+_NAMES, _ROWS = parse_table(_HINGES)
+HINGES = [G1.index(name) for name in _NAMES]  # each hinge's joint
 AXES = np.eye(3)[_ROWS[:, 0].astype(int)]
-LIMITS = _ROWS[:, 1:3]
-MOUNTS = quat.from_rotvec(_ROWS[:, 3:])
+LIMITS = _ROWS[:, 1:3]  # radians
+MOUNTS = quat.from_rotvec(_ROWS[:, 3:])  # each hinge's local rotation at angle 0
 
 _PARTS = {
     "UpperArm": "shoulder_roll",
@@ -95,6 +96,52 @@ for _side in ("left", "right"):
     ROLES |= {_side + role: f"{_side}_{part}_skel" for role, part in _PARTS.items()}
     ROLES[f"{_side}Toes"] = f"{_side}_toe_base"
 
-# A sole's corners are balls: their centres from the ankle, and their radius.
+# A sole's corners are spheres: their centres from the ankle, and their radius, in metres.
 SOLE = np.array([(x, -0.025, z) for z in (-0.054, 0.132) for x in (-0.022, 0.022)])
 SOLE_RADIUS = 0.01
+
+
+# Angles in the "rest zero" convention are larger by this: zero is then Kimodo's rest pose.
+REST_ZERO_SHIFT = quat.twist(MOUNTS, AXES)
+
+_DAMPING = 0.1  # metres: changing a hinge by a radian costs as much as this error in position
+_CHUNK_FRAMES = 1024
+_MOVED_JOINTS = np.array([np.isin(range(len(G1)), G1.below(hinge)) for hinge in HINGES])  # (29, 34)
+
+
+def hinge_rotations(angles: Floats) -> Floats:
+    """The G1's local joint rotations (T, 34, 4) for hinge angles in radians (T, 29)."""
+    rotations = quat.identity(len(angles), len(G1))
+    rotations[:, HINGES] = quat.mul(MOUNTS, quat.about(AXES, angles))
+    return rotations
+
+
+def wrap_angles(angles: Floats, middle: Floats) -> Floats:
+    """The angles in radians, changed by whole turns to lie within half a turn of `middle`."""
+    return (angles - middle + np.pi) % (2 * np.pi) - np.pi + middle
+
+
+def fit_hinge_angles(rotations: Floats, clamp: bool) -> Floats:
+    """The hinge angles (T, 29) nearest to local rotations (T, 34, 4), within limits if `clamp`."""
+    low, high = LIMITS.T if clamp else (-np.inf, np.inf)
+    angles = quat.twist(quat.mul(quat.inv(MOUNTS), rotations[:, HINGES]), AXES)
+    angles = np.clip(wrap_angles(angles, LIMITS.mean(axis=1)), low, high)
+    for start in range(0, len(angles), _CHUNK_FRAMES):
+        span = slice(start, start + _CHUNK_FRAMES)
+        angles[span] += _least_squares_step(angles[span], rotations[span])
+    return np.clip(angles, low, high)
+
+
+def _least_squares_step(angles: Floats, rotations: Floats) -> Floats:
+    """A damped change of hinge angles (T, 29) towards the joint positions of `rotations`."""
+    hinged = hinge_rotations(angles)
+    hinged[:, 0] = rotations[:, 0]
+    offsets = np.broadcast_to(G1.offsets, (len(angles), len(G1), 3))
+    positions, world = kinematics.forward(G1.parents, hinged, offsets)
+    errors = kinematics.forward(G1.parents, rotations, offsets)[0] - positions
+    levers = positions[:, None] - positions[:, HINGES, None]
+    velocities = cross(quat.rotate(world[:, HINGES], AXES)[:, :, None], levers)
+    velocities[:, ~_MOVED_JOINTS] = 0.0
+    jacobian = velocities.reshape(len(angles), len(HINGES), -1)
+    normal = jacobian @ jacobian.swapaxes(1, 2) + _DAMPING**2 * np.eye(len(HINGES))
+    return np.linalg.solve(normal, jacobian @ errors.reshape(len(angles), -1, 1))[..., 0]

@@ -1,6 +1,6 @@
 """The joints, shape and relaxed hands of Kimodo's SMPL-X body, published with it (Apache-2.0).
 
-The body models are licensed, so their fingers are stood in for by SOMA's.
+The body models are licensed, so SOMA's fingers stand in for theirs.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ...motion import Skeleton
 from ...motion.skeleton import SmplShape
 from .soma import SOMA77
-from .tables import parse, standing
+from .tables import parse_table, skeleton_from_rows
 
 # Name, parent, offset in metres.
 _JOINTS = """
@@ -57,12 +57,12 @@ _FINGERS = {
     "thumb": "Thumb1",
 }
 
-_NAMES, _ROWS = parse(_JOINTS)
-SMPLX22 = standing(_NAMES, _ROWS)
+_NAMES, _ROWS = parse_table(_JOINTS)
+SMPLX22 = skeleton_from_rows(_NAMES, _ROWS)
 PELVIS = _ROWS[0, 1:]  # where the model has its pelvis when `trans` is zero
 SHAPE = SmplShape(_BETAS, "neutral")
 
-_LEFT_HAND = parse(_RELAXED_HAND)[1].reshape(-1, 3)
+_LEFT_HAND = parse_table(_RELAXED_HAND)[1].reshape(-1, 3)
 # Values for `pose_hand` (90,). The right hand mirrors the left.
 HAND_POSES = {
     "flat": np.zeros(90),
@@ -75,7 +75,8 @@ def shape_floor(skeleton: Skeleton) -> float:
     return float(skeleton.rest_positions[:, 1].min()) if skeleton.smpl_shape else 0.0
 
 
-def _with_fingers() -> Skeleton:
+def _smplx52() -> Skeleton:
+    """The 22 joints of the body, and 30 finger joints with SOMA's offsets."""
     names, parents, offsets = list(SMPLX22.names), list(SMPLX22.parents), list(SMPLX22.offsets)
     for side in ("left", "right"):
         hand = SOMA77.index(f"{side.title()}Hand")
@@ -89,4 +90,4 @@ def _with_fingers() -> Skeleton:
     return Skeleton(names, parents, offsets)
 
 
-SMPLX52 = _with_fingers()
+SMPLX52 = _smplx52()

@@ -1,7 +1,7 @@
 """NVIDIA's SOMA body in a T-pose. The figures are those published with Kimodo (Apache-2.0)."""
 
 from ...motion import Clip, Skeleton, quat
-from .tables import parse, standing
+from .tables import parse_table, skeleton_from_rows
 
 # Name, parent, offset in metres, and the joint's axes in SOMA's own BVH as a rotation vector.
 _JOINTS = """
@@ -130,29 +130,29 @@ RightHandThumbEnd RightHandMiddleEnd LeftLeg LeftShin LeftFoot LeftToeBase Right
 RightFoot RightToeBase
 """
 
-_NAMES, _ROWS = parse(_JOINTS)
-SOMA77 = standing(_NAMES, _ROWS)
+_NAMES, _ROWS = parse_table(_JOINTS)
+SOMA77 = skeleton_from_rows(_NAMES, _ROWS)
 BVH_AXES = quat.from_rotvec(_ROWS[:, 4:])
 
 
-def _thirty() -> Skeleton:
+def _soma30() -> Skeleton:
+    """SOMA's 30-joint subset, with each joint hung from its nearest ancestor in the subset."""
     joints = [SOMA77.index(name) for name in _BODY.split()]
     parents = [-1]
     for joint in joints[1:]:
-        while (joint := SOMA77.parents[joint]) not in joints:
-            pass
-        parents.append(joints.index(joint))
+        ancestors = [above for above in SOMA77.lineage(joint)[:-1] if above in joints]
+        parents.append(joints.index(ancestors[-1]))
     return Skeleton.from_positions(_BODY.split(), parents, SOMA77.rest_positions[joints])
 
 
-SOMA30 = _thirty()
+SOMA30 = _soma30()
 
 
 def with_fingers(clip: Clip) -> Clip:
     """A SOMA-30 clip on all 77 joints, with relaxed hands."""
-    names, turns = parse(_RELAXED_HANDS)
+    names, rotvecs = parse_table(_RELAXED_HANDS)
     rotations = quat.identity(len(clip), len(SOMA77))
-    rotations[:, [SOMA77.index(name) for name in names]] = quat.from_rotvec(turns)
+    rotations[:, [SOMA77.index(name) for name in names]] = quat.from_rotvec(rotvecs)
     rotations[:, [SOMA77.index(name) for name in SOMA30.names]] = clip.rotations
     return clip.replace(
         skeleton=SOMA77, rotations=rotations, translations=None, resting=frozenset()

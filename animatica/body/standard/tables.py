@@ -1,4 +1,4 @@
-"""Skeletons from rows of text, and clips brought into a fixed skeleton's joint order."""
+"""Skeletons from tables of text, and clips brought into a fixed skeleton's joint order."""
 
 from collections.abc import Sequence
 
@@ -8,33 +8,41 @@ from ...errors import AnimaticaError
 from ...motion import Clip, Skeleton, rigid
 from ...motion.arrays import Floats
 
+_SAME_OFFSET = 1e-3  # metres
 
-def parse(table: str) -> tuple[list[str], Floats]:
+
+def parse_table(table: str) -> tuple[list[str], Floats]:
+    """The names and the numbers (rows, columns) of a text in which each line starts with a name."""
     rows = [line.split() for line in table.strip().splitlines()]
     return [row[0] for row in rows], np.array([row[1:] for row in rows], dtype=float)
 
 
-def standing(names: list[str], rows: Floats) -> Skeleton:
-    """From rows of parent and offset, with the lowest joint on the floor."""
+def skeleton_from_rows(names: list[str], rows: Floats) -> Skeleton:
+    """The skeleton for rows of parent index and offset, with its lowest joint on the floor."""
     return Skeleton(names, rows[:, 0].astype(int), rows[:, 1:4]).on_the_floor()
 
 
-def order_in(own: Skeleton, other: Skeleton) -> list[int] | None:
-    """If both are one skeleton but for the joints' order or names: where `own` has each joint."""
-    if len(own) != len(other):
+def has_same_tree(skeleton: Skeleton, other: Skeleton, order: list[int]) -> bool:
+    """Whether the skeleton's joints, taken in that `order`, have the same parents as `other`'s."""
+    parents = [skeleton.parents[joint] for joint in order[1:]]
+    return parents == [order[parent] for parent in other.parents[1:]]
+
+
+def matching_joint_order(skeleton: Skeleton, other: Skeleton) -> list[int] | None:
+    """The skeleton's index for each joint of `other`, if only joint order or names differ."""
+    if len(skeleton) != len(other):
         return None
-    named = set(own.names) == set(other.names)
-    order = [own.index(name) for name in other.names] if named else list(range(len(own)))
-    parents = [own.parents[joint] for joint in order[1:]]
-    apart = np.abs(own.offsets[order[1:]] - other.offsets[1:]).max(initial=0)
-    return order if parents == [order[p] for p in other.parents[1:]] and apart < 1e-3 else None
+    if set(skeleton.names) == set(other.names):
+        order = [skeleton.index(name) for name in other.names]
+    else:
+        order = list(range(len(skeleton)))
+    error = np.abs(skeleton.offsets[order[1:]] - other.offsets[1:]).max(initial=0)
+    return order if has_same_tree(skeleton, other, order) and error < _SAME_OFFSET else None
 
 
-def reordered(clip: Clip, skeleton: Skeleton, order: list[int]) -> Clip:
-    """The clip on a skeleton whose joints are its own, in that `order`."""
-    names = {
-        clip.skeleton.names[own]: name for own, name in zip(order, skeleton.names, strict=True)
-    }
+def with_joint_order(clip: Clip, skeleton: Skeleton, order: list[int]) -> Clip:
+    """The same motion on `skeleton`, whose joint n is the clip's joint `order[n]`."""
+    names = dict(zip((clip.skeleton.names[j] for j in order), skeleton.names, strict=True))
     return clip.replace(
         skeleton=skeleton,
         rotations=clip.rotations if order == sorted(order) else clip.rotations[:, order],
@@ -45,9 +53,9 @@ def reordered(clip: Clip, skeleton: Skeleton, order: list[int]) -> Clip:
     )
 
 
-def conformed(clip: Clip, skeletons: Sequence[Skeleton]) -> Clip:
-    """The clip on whichever of these skeletons it has, with their joint order and fixed bones."""
+def on_standard_skeleton(clip: Clip, skeletons: Sequence[Skeleton]) -> Clip:
+    """The clip in the joint order and fixed bones of the skeleton that it matches, or an error."""
     for skeleton in skeletons:
-        if order := order_in(clip.skeleton, skeleton):
-            return reordered(rigid.without_translations(clip), skeleton, order)
+        if order := matching_joint_order(clip.skeleton, skeleton):
+            return with_joint_order(rigid.without_translations(clip), skeleton, order)
     raise AnimaticaError("the motion is not on this format's skeleton; retarget it first")

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..motion import Skeleton
+from ...motion import Skeleton
 
+# Name, parent, world position in metres.
 _CENTRE = (
     ("Hips", None, (0.0, 0.96, 0.0)),
     ("Spine", "Hips", (0.0, 1.07, -0.01)),
@@ -23,16 +24,17 @@ _LEFT = (
 )
 
 
-def _build() -> Skeleton:
-    rows = [(name, parent, np.array(place)) for name, parent, place in _CENTRE]
+def _figure() -> Skeleton:
+    """The skeleton of the centre joints, the left ones, and their mirror images on the right."""
+    rows = [(name, parent, np.array(position)) for name, parent, position in _CENTRE]
     centre = {name for name, _, _ in rows}
     for side, mirror in (("Left", 1), ("Right", -1)):
-        for name, parent, place in _LEFT:
-            above = parent if parent in centre else side + parent
-            rows.append((side + name, above, np.multiply(place, (mirror, 1, 1))))
+        for name, parent, position in _LEFT:
+            parent_name = parent if parent in centre else side + parent
+            rows.append((side + name, parent_name, np.multiply(position, (mirror, 1, 1))))
     names = [name for name, _, _ in rows]
     parents = [names.index(parent) if parent else -1 for _, parent, _ in rows]
-    return Skeleton.from_positions(names, parents, np.array([place for _, _, place in rows]))
+    return Skeleton.from_positions(names, parents, np.array([position for _, _, position in rows]))
 
 
-FIGURE = _build()
+FIGURE = _figure()

@@ -1,5 +1,6 @@
 """A skeleton understood as a person."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,16 +10,17 @@ from ...errors import AnimaticaError
 from ...motion import Clip, Skeleton, kinematics, quat
 from ...motion.arrays import Floats, Ints, length
 from ...motion.axes import Y
-from .roles import ARM, LEG, SIDES, Roles, corrected
-from .search import NotHumanoid, find_roles
-from .t_pose import hinge, is_mid_stride, stands, t_pose
+from .role_detection import NotHumanoid, find_roles
+from .roles import ARM, LEG, SIDES, Roles, apply_role_map
+from .t_pose import hinge_axis, rests_mid_stride, rests_standing, t_pose_rotations
 
-_POSES = 120  # frames that are looked at
+_T_POSE_FRAMES, _ROLE_FRAMES = 120, 30  # the most frames that are looked at to find each
+_MIN_MOTION = 0.05  # radians: a clip in which no joint rotates more only shows the rest pose
 
 
 @dataclass(frozen=True, eq=False)
 class Humanoid:
-    """`poses` are some frames of motion on the skeleton, if any is known."""
+    """A skeleton with its joints' roles, and `poses`: some frames of its motion, if known."""
 
     skeleton: Skeleton
     roles: Roles
@@ -26,25 +28,26 @@ class Humanoid:
 
     @classmethod
     def of(cls, body: Clip | Skeleton) -> "Humanoid":
-        """Raises `NotHumanoid` for any other body."""
+        """Detect a body's roles and apply its role map. Raises `NotHumanoid` for other bodies."""
         skeleton = body if isinstance(body, Skeleton) else body.skeleton
-        poses = None if isinstance(body, Skeleton) else body[:: -(-len(body) // _POSES)]
-        if poses is not None and quat.angle(poses.rotations[:, 1:]).max(initial=0) < 0.05:
+        poses = None if isinstance(body, Skeleton) else _thinned(body, _T_POSE_FRAMES)
+        if poses is not None and quat.angle(poses.rotations[:, 1:]).max(initial=0) < _MIN_MOTION:
             poses = None
         try:
-            found = find_roles(skeleton, poses and poses[:: -(-len(poses) // 30)])
+            found = find_roles(skeleton, None if poses is None else _thinned(poses, _ROLE_FRAMES))
         except NotHumanoid:
             if not skeleton.roles:
                 raise
             found = {}
         try:
-            roles = corrected(found, skeleton.roles, skeleton) if skeleton.roles else found
+            roles = apply_role_map(found, skeleton.roles, skeleton) if skeleton.roles else found
         except AnimaticaError as error:
             raise AnimaticaError(f"the role map does not fit: {error}") from None
         return cls(skeleton, roles, poses)
 
     @classmethod
     def find(cls, body: Clip | Skeleton) -> "Humanoid | None":
+        """The humanoid of a clip or skeleton, or None for any other kind of body."""
         try:
             return cls.of(body)
         except NotHumanoid:
@@ -52,57 +55,62 @@ class Humanoid:
 
     @property
     def role_names(self) -> dict[str, str]:
+        """The name of each role's joint."""
         return {role: self.skeleton.names[joint] for role, joint in self.roles.items()}
 
     @cached_property
     def stands(self) -> bool:
-        """Whether the rest pose shows how the body stands, better than the motion does."""
-        if self.poses is not None and is_mid_stride(self.skeleton, self.roles):
+        """Whether the rest pose is standing, and is a better guide to the T-pose than `poses`."""
+        if self.poses is not None and rests_mid_stride(self.skeleton, self.roles):
             return False
-        return stands(self.skeleton, self.roles)
+        return rests_standing(self.skeleton, self.roles)
 
     @property
     def facing(self) -> float | None:
-        """The rest pose's heading from +Z towards +X, if it stands upright."""
-        own = quat.inv(self.t_pose[0]) if self.stands else None
-        upright = own is not None and quat.rotate(own, Y)[1] > 0.99
-        return float(quat.twist(own, Y)) if own is not None and upright else None
+        """The rest pose's heading in radians, from +Z towards +X. None unless it stands upright."""
+        if not self.stands:
+            return None
+        rotation = quat.inv(self.t_pose[0])
+        return float(quat.twist(rotation, Y)) if quat.rotate(rotation, Y)[1] > 0.99 else None
 
     @cached_property
     def t_pose(self) -> Floats:
-        """Each joint's world turn from rest (J, 4) in the pose that all humanoids share."""
-        return t_pose(self.skeleton, self.roles, self.poses, from_rest=self.stands)
+        """Each joint's world rotation (J, 4) in the T-pose that all humanoids share."""
+        return t_pose_rotations(self.skeleton, self.roles, self.poses, from_rest=self.stands)
 
     @cached_property
-    def t_positions(self) -> Floats:
-        """Where the joints are in that pose (J, 3), from the root."""
+    def t_pose_positions(self) -> Floats:
+        """The joints' positions (J, 3) in the T-pose, in metres from the root."""
         parents, offsets = self.skeleton.parents, self.skeleton.offsets[None]
         rotations = kinematics.local_rotations(parents, self.t_pose[None])
         return kinematics.forward(parents, rotations, offsets)[0][0] - offsets[0, 0]
 
     def limbs(self, parts: tuple[str, ...]) -> Ints:
-        """The joints (2, 3) of both arms or both legs, left first."""
+        """The joints (2, 3) of both arms or both legs, left first. `parts` is `ARM` or `LEG`."""
         return np.array([[self.roles[side + part] for part in parts] for side in SIDES])
 
     def between(self, role: str, end: int) -> list[int]:
-        """From a role's joint down to another joint, both included."""
+        """The joints from a role's down to `end`, inclusive. Only `end` if that is not below it."""
         line = self.skeleton.lineage(end)
         return line[line.index(self.roles[role]) :] if self.roles[role] in line else [end]
 
     def hinges(self, parts: tuple[str, ...]) -> Floats:
         """The axes (2, 3) of both elbows or both knees, each in the frame of the joint above."""
-        axes = np.array([hinge(side, parts) for side in SIDES])
+        axes = np.array([hinge_axis(side, parts) for side in SIDES])
         return quat.rotate(quat.inv(self.t_pose[self.limbs(parts)[:, 0]]), axes)
 
     @property
     def leg_length(self) -> float:
-        return self._length(LEG)
+        """Thigh plus shin in metres, as the mean of both sides."""
+        return self._limb_length(LEG)
 
     @property
     def arm_length(self) -> float:
-        return self._length(ARM)
+        """Upper arm plus forearm in metres, as the mean of both sides."""
+        return self._limb_length(ARM)
 
-    def _length(self, parts: tuple[str, ...]) -> float:
+    def _limb_length(self, parts: tuple[str, ...]) -> float:
+        """The mean length in metres of both arms or both legs. It is never 0."""
         bones = np.diff(self.skeleton.rest_positions[self.limbs(parts)], axis=1)
         return max(float(length(bones).sum()) / 2, 1e-6)
 
@@ -115,3 +123,8 @@ class Humanoid:
     def pelvis(self) -> int:
         """The joint that carries both legs."""
         return self.skeleton.fork(self.roles["leftUpperLeg"], self.roles["rightUpperLeg"])
+
+
+def _thinned(clip: Clip, most: int) -> Clip:
+    """At most so many evenly spaced frames of the clip."""
+    return clip[:: math.ceil(len(clip) / most)]
