@@ -1,18 +1,29 @@
-"""Everything that differs between Blender 4.2 and 5.x. Nothing else checks a version."""
+"""Everything that differs between Blender 4.2 and 5.x. Nothing else checks a version.
+
+Since 4.4 an action keeps its F-curves in slots, one for each data-block that it animates. Before
+that, an action is treated as having one slot, which is None and has the name "". The stubs know
+only the newest Blender, so arguments whose attributes depend on the version are typed `Any`.
+"""
 
 import importlib.util
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import Action, Bone, FCurve, Object, PoseBone
+from bpy.types import Action, FCurve, Object, PoseBone
+
+from .access import armature_data, pose_bones
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 READS_ASCII_FBX = bpy.app.version >= (4, 5)
+HAS_USD: bool = bpy.app.build_options.usd  # type: ignore[attr-defined]
+
+Slot = Any  # an `ActionSlot`, or None
 
 
-def slots(action: Any) -> list[Any]:
-    """The action's slots that can animate an object. Before 4.4 it is as if there were one."""
+def slots(action: Any) -> list[Slot]:
+    """The action's slots that can animate an object."""
     if not HAS_SLOTS:
         # An action that was never assigned, as an FBX's later takes, has no kind of owner yet.
         for_objects = action.id_root in ("OBJECT", "UNSPECIFIED", "")
@@ -20,28 +31,29 @@ def slots(action: Any) -> list[Any]:
     return [slot for slot in action.slots if slot.target_id_type in ("OBJECT", "UNSPECIFIED")]
 
 
-def slot_of(player: Any) -> Any:
+def slot_of(player: Any) -> Slot:
     """The slot that an `AnimData` or an NLA strip plays."""
     return player.action_slot if HAS_SLOTS else None
 
 
-def assigned_slot(animation: Any) -> Any:
-    """As `slot_of`, but in NLA tweak mode the slot of the action that is set aside."""
+def assigned_slot(animation: Any) -> Slot:
+    """The slot that an `AnimData` plays, or will play again once it leaves NLA tweak mode."""
     if not (HAS_SLOTS and animation.use_tweak_mode):
         return slot_of(animation)
     action, handle = animation.action_tweak_storage, animation.action_slot_handle_tweak_storage
     return next((s for s in action.slots if s.handle == handle), None) if action else None
 
 
-def slot_name(slot: Any) -> str:
+def slot_name(slot: Slot) -> str:
+    """The slot's identifier, such as "OBArmature", or "" for no slot."""
     return slot.identifier if slot else ""
 
 
-def assign(animation: Any, action: Action | None, slot: str) -> None:
-    """Play an action through the slot of that name. With no slot bound, nothing would move."""
-    animation.action = action
+def assign(player: Any, action: Action | None, slot: str) -> None:
+    """Make an `AnimData` or an NLA strip play an action through the slot of that name."""
+    player.action = action
     if HAS_SLOTS and action:
-        animation.action_slot = next((s for s in slots(action) if s.identifier == slot), None)
+        player.action_slot = next((s for s in slots(action) if s.identifier == slot), None)
 
 
 def last_slot(animation: Any) -> str | None:
@@ -50,12 +62,13 @@ def last_slot(animation: Any) -> str | None:
 
 
 def set_last_slot(animation: Any, name: str | None) -> None:
+    """Set the slot name that Blender looks for in the next action. None changes nothing."""
     if HAS_SLOTS and name is not None:
         animation.last_slot_identifier = name
 
 
-def curves(action: Any, slot: Any) -> Any:
-    """The F-curves of one slot; empty if it has none."""
+def curves(action: Any, slot: Slot) -> Sequence[FCurve]:
+    """The F-curves of one slot of an action; empty if it has none."""
     if not HAS_SLOTS:
         return action.fcurves
     if slot and action.layers and action.layers[0].strips:
@@ -65,8 +78,8 @@ def curves(action: Any, slot: Any) -> Any:
     return ()
 
 
-def prepare(action: Any, slot: str, owner: Object) -> Any:
-    """Leave the action with that one slot, made if need be, ready for curves. Returns the slot."""
+def keep_one_slot(action: Any, slot: str, owner: Object) -> Slot:
+    """Remove all but the named slot, or else make one for `owner`. Returns it, ready for curves."""
     if not HAS_SLOTS:
         action.id_root = "OBJECT"
         return None
@@ -79,7 +92,8 @@ def prepare(action: Any, slot: str, owner: Object) -> Any:
     return kept
 
 
-def new_curve(action: Any, slot: Any, path: str, index: int, group: str) -> FCurve:
+def new_curve(action: Any, slot: Slot, path: str, index: int, group: str) -> FCurve:
+    """Add an empty F-curve for one component of a property, in the channel group of that name."""
     if not HAS_SLOTS:
         return action.fcurves.new(path, index=index, action_group=group)
     bag = action.layers[0].strips[0].channelbag(slot)
@@ -89,19 +103,32 @@ def new_curve(action: Any, slot: Any, path: str, index: int, group: str) -> FCur
 
 
 def is_hidden(pose_bone: PoseBone) -> bool:
-    bone: Bone = pose_bone.bone
+    """Whether the bone is hidden in Pose Mode, by itself or with all its bone collections."""
+    bone = pose_bone.bone
     in_view = not bone.collections or any(c.is_visible_effectively for c in bone.collections)
     return not in_view or getattr(pose_bone, "hide", bone.hide)
 
 
-def _has_pxr() -> bool:
-    """Whether USD's own Python modules can be imported. The 4.2 wheel hides them."""
-    getattr(bpy.utils, "expose_bundled_modules", bool)()
-    return importlib.util.find_spec("pxr") is not None
+def select_only(armature: Object, names: list[str]) -> None:
+    """Select exactly these bones, and make the first active."""
+    for pose_bone in pose_bones(armature):
+        holder: Any = pose_bone if bpy.app.version >= (5, 0) else pose_bone.bone
+        holder.select = pose_bone.name in names
+    bones = armature_data(armature).bones
+    bones.active = bones.get(names[0])
+
+
+def drop_stale_copy(scene: Any, name: str) -> None:
+    """Delete the second copy of an add-on's settings that Blender 5 makes of an older file's.
+
+    The copy counts as a user of the actions that it points to.
+    """
+    if bpy.app.version >= (5, 0) and name in scene:
+        del scene[name]
 
 
 def usd_rate(path: Path) -> float | None:
-    """A USD file's frame rate, which the importer leaves out. None without `pxr`."""
+    """A USD file's frames per second, which the importer leaves out. None without `pxr`."""
     if not _has_pxr():
         return None
     from pxr import Usd
@@ -119,15 +146,8 @@ def usd_dependencies(path: Path) -> list[Path]:
     return [Path(name) for name in (*(layer.realPath for layer in layers), *assets) if name]
 
 
-def select_only(armature: Object, names: list[str]) -> None:
-    """Select these bones, and make the first active."""
-    for pose_bone in armature.pose.bones:
-        holder: Any = pose_bone if bpy.app.version >= (5, 0) else pose_bone.bone
-        holder.select = pose_bone.name in names
-    armature.data.bones.active = armature.data.bones.get(names[0])
-
-
-def drop_stale_copy(scene: Any, name: str) -> None:
-    """Blender 5 opens an older file with an add-on's settings twice, and the copy holds users."""
-    if bpy.app.version >= (5, 0) and name in scene:
-        del scene[name]
+def _has_pxr() -> bool:
+    """Whether USD's own Python modules can be imported. The 4.2 wheel hides them."""
+    if hasattr(bpy.utils, "expose_bundled_modules"):
+        bpy.utils.expose_bundled_modules()
+    return importlib.util.find_spec("pxr") is not None

@@ -1,55 +1,129 @@
-"""The scales that are part of a rig's build, as opposed to its animation."""
+"""An armature's rest pose in a clip's space.
+
+A *placement* is the matrix (4, 4) from the armature's space to a clip's: the object's world matrix,
+turned to Y up and scaled to metres.
+"""
 
 import numpy as np
 from bpy.types import Object
 
-from ..motion.arrays import Floats
-from ..motion.scaling import ZERO
-from . import compat
-from .curves import key_points
-from .playback import actions_for, slot_for
-from .values import Values, bone_path, read_values
+from ..body.bones import Bones
+from ..body.humanoid import Humanoid
+from ..body.humanoid.t_pose import upright_turn
+from ..body.tree import at_rest
+from ..motion import Skeleton, matrices, quat
+from ..motion.arrays import Floats, length, unit
+from ..motion.axes import GROUND
+from .access import world_matrix
+from .rig import ArmatureRig, scene_to_clip
+from .scene.timeline import scene_of
+from .skin import bones_moving_a_mesh, rest_vertices, skinned_meshes
 
-_SAME_SCALE = 1e-3  # importers leave about a hundredth of this as noise
+_MAX_LEAN = 5  # degrees: a pelvis whose own axis is this near the body's is taken to be upright
+_MAX_SOLE = 0.15  # of the leg's length: a mesh that reaches farther below the joints is no foot
+_SAME_DIRECTION = 2e-3  # radians
+_REWEIGHTINGS = 8  # rounds of the robust fit in `rest_alignment`
 
 
-def rest_scales(armature: Object) -> Floats:
-    """Each pose bone's scale (B, 3) when the rig is at rest.
+def rest_skeleton(armature: Object) -> Skeleton:
+    """The deform bones at rest in the world, from the pelvis down. The rig needs no animation."""
+    rig = ArmatureRig.of(armature)
+    placement = rest_placement(armature, rig, _current_placement(armature))
+    return at_rest(rest_bones(armature, rig, placement))
 
-    An edit bone cannot be scaled or mirrored, so importers leave a joint's scale in the pose. A
-    scale that never changes is therefore taken as part of the rig. Of any other, only its sign is.
+
+def rest_bones(armature: Object, rig: ArmatureRig, placement: Floats) -> Bones:
+    """All the rig's bones at rest under a placement. An object that is the pelvis comes last."""
+    rest = placement @ rig.rest
+    bones = Bones(
+        rig.names,
+        rig.parents,
+        heads=rest[:, :3, 3],
+        tails=rest[:, :3, 3] + rest[:, :3, 1] * rig.lengths[:, None],
+        origin=placement[:3, 3],
+        deform=rig.deform,
+        connected=rig.connected,
+        follows=rig.follows,
+        weigh=lambda: bones_moving_a_mesh(armature, rig),
+    )
+    return bones.under_origin(armature.name) if rig.object_is_pelvis else bones
+
+
+def rest_placement(armature: Object, rig: ArmatureRig, placement: Floats) -> Floats:
+    """The matrix (4, 4) from the armature's space to a clip's at rest, given that on some frame.
+
+    They are the same, unless the object is the pelvis. Then its transform is part of the pose, and
+    the rest pose is the body standing upright on the floor below it.
     """
-    bones = armature.pose.bones
-    flat = np.empty(3 * len(bones), np.float32)
-    bones.foreach_get("scale", flat)
-    present, scales = flat.reshape(-1, 3), np.ones((len(bones), 3))
-    scaled = (np.abs(present - 1) > _SAME_SCALE).any(axis=1)
-    scaled &= (np.abs(present) > ZERO).all(axis=1)  # a scale of 0 only hides a part
-    if not scaled.any() or any(bone.inherit_scale != "FULL" for bone in armature.data.bones):
-        return scales  # a rig with custom Inherit Scale was not imported, so its scales are poses
-    changing = _changing_scales(armature)
-    for bone in np.flatnonzero(scaled).tolist():
-        changes = f"{bone_path(bones[bone].name)}.scale" in changing
-        scales[bone] = np.sign(present[bone]) if changes else present[bone]
-    return scales
+    if not rig.object_is_pelvis:
+        return placement
+    person = Humanoid.find(at_rest(rest_bones(armature, rig, placement)))
+    if person is None or not person.stands:
+        return placement
+    from_pelvis = person.skeleton.rest_positions - placement[:3, 3]
+    in_object_axes = quat.rotate(quat.inv(matrices.orientation(placement)), from_pelvis)
+    rotation = upright_turn(in_object_axes, person.roles, _MAX_LEAN)
+    upright = matrices.compose(placement[:3, 3], rotation, matrices.scales(placement))
+    lowest_joint = quat.rotate(rotation, in_object_axes)[:, 1].min()
+    mesh_bottoms = [
+        (rest_vertices(mesh, armature) @ upright[1, :3]).min() for mesh in skinned_meshes(armature)
+    ]
+    soles = [y for y in mesh_bottoms if y > lowest_joint - _MAX_SOLE * person.leg_length]
+    upright[1, 3] = -np.min([lowest_joint, *soles])
+    return upright
 
 
-def rest_scale_values(armature: Object) -> Values:
-    """The `rest_scales` that are not 1, by data path."""
-    pairs = zip(armature.pose.bones.keys(), rest_scales(armature).tolist(), strict=True)
-    return {f"{bone_path(name)}.scale": scale for name, scale in pairs if scale != [1, 1, 1]}
+def origin_when_sampled(armature: Object, skeleton: Skeleton) -> Floats:
+    """The object's position (3,), in a clip's space, when the skeleton was sampled from it."""
+    rig = ArmatureRig.of(armature)
+    if skeleton.names[0] not in rig.index:  # the object is the pelvis
+        return skeleton.offsets[0] * GROUND
+    root_head = rig.rest[rig.index[skeleton.names[0]], :3, 3]
+    return skeleton.offsets[0] - _current_placement(armature)[:3, :3] @ root_head
 
 
-def _changing_scales(armature: Object) -> set[str]:
-    """The data paths of the scales that a driver or any of the rig's actions may change."""
-    drivers = armature.animation_data.drivers if armature.animation_data else ()
-    paths = {curve.data_path for curve in drivers}
-    for action in actions_for(armature):
-        curves = compat.curves(action, slot_for(armature, action)[0])
-        scales = [curve for curve in curves if curve.data_path.endswith(".scale")]
-        present = read_values(armature, {curve.data_path for curve in scales})
-        for curve in (curve for curve in scales if curve.data_path in present):
-            change = key_points(curve)[:, 1] - present[curve.data_path][curve.array_index]
-            if np.abs(change).max(initial=0.0) > _SAME_SCALE:
-                paths.add(curve.data_path)
-    return paths
+def _current_placement(armature: Object) -> Floats:
+    """The matrix (4, 4) from the armature's space to a clip's, on the current frame."""
+    return scene_to_clip(scene_of(armature)) @ world_matrix(armature)
+
+
+def rest_alignment(skeleton: Skeleton, rig: ArmatureRig, placement: Floats) -> Floats:
+    """The object's orientation (4,), in a clip's space, that makes its rest pose the skeleton's.
+
+    That is the orientation of `placement`, unless the object has been rotated since the skeleton
+    was sampled. It is fitted to the bones' directions by iteratively reweighted least squares.
+    """
+    current = matrices.orientation(placement)
+    links = [
+        (joint, rig.index[name], rig.index[skeleton.names[skeleton.parents[joint]]])
+        for joint, name in enumerate(skeleton.names)
+        if joint and name in rig.index and skeleton.names[skeleton.parents[joint]] in rig.index
+    ]
+    if not links:
+        return current
+    joints, bones, parents = (list(column) for column in zip(*links, strict=True))
+    rig_offsets = (rig.rest[bones, :3, 3] - rig.rest[parents, :3, 3]) @ placement[:3, :3].T
+    lengths = np.minimum(length(rig_offsets), length(skeleton.offsets[joints]))
+    in_rig, in_skeleton = unit(rig_offsets), unit(skeleton.offsets[joints])
+
+    def errors(rotation: Floats) -> Floats:
+        """How far each bone's direction is from the skeleton's after a rotation, in radians."""
+        return length(quat.rotate(rotation, in_rig) - in_skeleton)
+
+    def aligned_length(rotation: Floats) -> float:
+        """The total length of the bones that point as the skeleton's do after a rotation."""
+        return float(lengths @ (errors(rotation) < _SAME_DIRECTION))
+
+    # Bones that have slid must not tilt the fit, and a straight chain must not spin freely.
+    rotation, weights = quat.IDENTITY, lengths
+    regulariser = np.eye(3) * np.sqrt(1e-9 * lengths.sum())
+    for _ in range(_REWEIGHTINGS):
+        rotation = matrices.best_turn(
+            np.vstack([in_rig * weights[:, None] / weights.max(initial=1e-9), regulariser]),
+            np.vstack([in_skeleton, regulariser]),
+        )
+        weights = lengths / (errors(rotation) + _SAME_DIRECTION / 10)
+    # The fit must clearly beat no rotation, and explain at least a quarter of the rig.
+    if aligned_length(rotation) > max(aligned_length(quat.IDENTITY) * 1.1, lengths.sum() / 4):
+        return quat.mul(rotation, current)
+    return current

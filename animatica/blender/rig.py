@@ -1,257 +1,276 @@
-"""An armature's structure as arrays, and Blender's rules for posing a bone under its parent."""
+"""An armature's structure as arrays, and Blender's rules for posing a bone under its parent.
 
+Blender's terms: a bone's *pose* matrix is in the armature's space, and its *basis* is what its own
+location, rotation and scale channels hold.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
-import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Bone, Object, PoseBone, Scene
 from mathutils import Matrix
 
-from ..body.bones import Bones, origin_is_pelvis
+from ..body.bones import origin_is_pelvis
 from ..errors import AnimaticaError
 from ..limits import check_size
 from ..motion import matrices, quat
 from ..motion.arrays import Bools, Floats
 from ..motion.axes import FROM_Z_UP
-from .rest_pose import rest_scales
+from ..motion.scaling import ZERO
+from . import access
+from .access import armature_data, pose_bones
+from .scene.channels import Values, bone_path, read_values
+from .scene.fcurves import key_points
+from .scene.playback import actions_for, curves_for
 
-_PLACING = {"COPY_TRANSFORMS", "COPY_LOCATION", "CHILD_OF", "ARMATURE"}
-_NO_TRANSFORM: Floats = np.eye(4)
+_PARENTING_CONSTRAINTS = {"CHILD_OF", "ARMATURE"}
+_POSITIONING_CONSTRAINTS = {"COPY_TRANSFORMS", "COPY_LOCATION", *_PARENTING_CONSTRAINTS}
+_SAME_SCALE = 1e-3  # importers leave about a hundredth of this as noise
+_IDENTITY: Floats = np.eye(4)
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
-    """Bones in the order of `pose.bones`. Plain data, so it outlives an undo or a mode switch."""
+class ArmatureRig:
+    """B bones in the order of `pose.bones`. Plain data, so it outlives an undo or a mode switch."""
 
     names: tuple[str, ...]
-    parents: tuple[int, ...]
+    parents: tuple[int, ...]  # -1 for none
     edit_rest: Floats  # (B, 4, 4) in the armature's space, as Edit Mode shows the bones
     rest_scales: Floats  # (B, 3) pose scales that belong to the rest pose
     lengths: Floats
     deform: Bools
-    connected: Bools
+    connected: Bools  # its head is fixed to its parent's tail, so its location does nothing
     inherits_all: Bools  # no inheritance switch is off
-    hinged: Bools  # does not inherit rotation
+    inherits_rotation: Bools
     local_location: Bools
-    modes: tuple[str, ...]
+    rotation_modes: tuple[str, ...]
     constrained: Bools
     reparented: Bools  # a constraint acts as its parent
-    follows: tuple[int, ...]
+    follows: tuple[int, ...]  # the bone whose position a constraint gives this one, or -1
 
     @classmethod
-    def of(cls, armature: Object) -> "Rig":
+    def of(cls, armature: Object) -> "ArmatureRig":
+        """Read an armature object's structure. Refuses any other object, and one with no bones."""
         if getattr(armature, "type", None) != "ARMATURE":
             raise AnimaticaError(f"{getattr(armature, 'name', armature)!r} is not an armature")
-        if armature.pose is None or len(armature.pose.bones) != len(armature.data.bones):
-            bpy.context.view_layer.update()  # the pose is built on the first evaluation
+        data = armature_data(armature)
+        if armature.pose is None or len(armature.pose.bones) != len(data.bones):
+            access.view_layer().update()  # the pose is built on the first evaluation
         if armature.pose is None or not armature.pose.bones:
-            missing = armature.data.is_missing and armature.data.library
+            missing = data.is_missing and data.library
             cause = f": its library {missing.filepath!r} is missing" if missing else ""
             raise AnimaticaError(f"armature {armature.name!r} has no bones{cause}")
         posed = list(armature.pose.bones)
         check_size(1, len(posed))
         bones = [pose_bone.bone for pose_bone in posed]
         index = {bone.name: i for i, bone in enumerate(bones)}
-        in_data = {name: i for i, name in enumerate(armature.data.bones.keys())}
-        edit_rest = read_matrices(armature.data.bones, "matrix_local")
+        index_in_data = {name: i for i, name in enumerate(data.bones.keys())}
+        edit_rest = access.read_matrices(data.bones, "matrix_local")
         return cls(
             names=tuple(index),
             parents=tuple(index[b.parent.name] if b.parent else -1 for b in bones),
-            edit_rest=edit_rest[[in_data[name] for name in index]],
-            rest_scales=rest_scales(armature),
+            edit_rest=edit_rest[[index_in_data[name] for name in index]],
+            rest_scales=_rest_scales(armature),
             lengths=np.array([b.length for b in bones]),
             deform=np.array([b.use_deform for b in bones]),
             connected=np.array([b.use_connect and b.parent is not None for b in bones]),
             inherits_all=np.array([_inherits_all(b) for b in bones]),
-            hinged=np.array([not b.use_inherit_rotation for b in bones]),
+            inherits_rotation=np.array([b.use_inherit_rotation for b in bones]),
             local_location=np.array([b.use_local_location for b in bones]),
-            modes=tuple(pose_bone.rotation_mode for pose_bone in posed),
-            constrained=np.array([bool(pose_bone.constraints) for pose_bone in posed]),
-            reparented=np.array(
-                [
-                    any(
-                        c.type in ("CHILD_OF", "ARMATURE") and c.enabled and c.influence > 0.5
-                        for c in b.constraints
-                    )
-                    for b in posed
-                ]
-            ),
-            follows=tuple(index.get(_followed(pose_bone, armature), -1) for pose_bone in posed),
+            rotation_modes=tuple(b.rotation_mode for b in posed),
+            constrained=np.array([bool(b.constraints) for b in posed]),
+            reparented=np.array([_is_reparented(b) for b in posed]),
+            follows=tuple(index.get(_followed_bone(b, armature), -1) for b in posed),
         )
 
     @cached_property
     def index(self) -> dict[str, int]:
+        """Each bone's index, by its name."""
         return {name: i for i, name in enumerate(self.names)}
 
     @cached_property
     def object_is_pelvis(self) -> bool:
         """Whether the armature object serves as the hips, which makes it the skeleton's root."""
         # On a control rig, bones with no parent follow a control, and not the object.
-        if any(up < 0 <= other for up, other in zip(self.parents, self.follows, strict=True)):
+        pairs = zip(self.parents, self.follows, strict=True)
+        if any(parent < 0 and followed >= 0 for parent, followed in pairs):
             return False
         return origin_is_pelvis(self.names, self.parents, self.rest[:, :3, 3])
 
-    def with_object(self, poses: Floats) -> Floats:
-        """Bone matrices (..., B, 4, 4), and then the object's own if it is the pelvis."""
+    def with_pelvis_object(self, poses: Floats) -> Floats:
+        """Pose matrices (..., B, 4, 4), plus an identity for the object if it is the pelvis."""
         if not self.object_is_pelvis:
             return poses
-        own = np.broadcast_to(_NO_TRANSFORM, (*poses.shape[:-3], 1, 4, 4))
-        return np.concatenate([poses, own], axis=-3)
+        identity = np.broadcast_to(_IDENTITY, (*poses.shape[:-3], 1, 4, 4))
+        return np.concatenate([poses, identity], axis=-3)
 
     @cached_property
     def offsets(self) -> Floats:
         """Each bone's rest matrix in its parent's space (B, 4, 4)."""
-        above = np.concatenate([self.edit_rest, [_NO_TRANSFORM]])[list(self.parents)]
-        return matrices.invert(above) @ self.edit_rest
+        parent_rest = np.concatenate([self.edit_rest, [_IDENTITY]])[list(self.parents)]
+        return matrices.invert(parent_rest) @ self.edit_rest
 
     @cached_property
     def rest(self) -> Floats:
         """The rest pose (B, 4, 4) in the armature's space, with `rest_scales` applied."""
         if (self.rest_scales == 1).all():
             return self.edit_rest
-        rest = self.offsets @ self._scalings
-        for bone in self.lineage(list(range(len(rest)))):
+        rest = self.offsets @ self._rest_scale_matrices
+        for bone in self.lineage(range(len(rest))):
             parent = self.parents[bone]
             if parent >= 0:
                 rest[bone] = rest[parent] @ rest[bone]
         return rest
 
     @cached_property
-    def _scalings(self) -> Floats:
-        count = len(self.names)
-        return matrices.compose(np.zeros(3), quat.identity(count), self.rest_scales)
+    def _rest_scale_matrices(self) -> Floats:
+        return matrices.compose(np.zeros(3), quat.identity(len(self.names)), self.rest_scales)
 
     @cached_property
     def orientations(self) -> Floats:
-        """Each bone's own axes at rest, as a rotation (B, 4)."""
+        """Each bone's rest orientation (B, 4) in the armature's space."""
         return matrices.orientation(self.rest)
 
     @cached_property
-    def channel_axes(self) -> Floats:
-        """The axes (B, 4) that each bone's rotation channels turn about, at rest.
+    def rotation_axes(self) -> Floats:
+        """The orientation (B, 4), at rest, of the axes that each bone's rotation channel uses.
 
         They are its `orientations`, less the half turn that a scale such as (-1, 1, 1) amounts to.
         """
-        return quat.mul(self.orientations, quat.inv(matrices.orientation(self._scalings)))
+        from_scale = matrices.orientation(self._rest_scale_matrices)
+        return quat.mul(self.orientations, quat.inv(from_scale))
 
     def location_axes(self, bone: int) -> Floats:
-        """The axes, at rest, that a bone's location runs along."""
+        """The orientation (4,), at rest, of the axes that a bone's location runs along."""
         if self.local_location[bone]:
-            return self.channel_axes[bone]
+            return self.rotation_axes[bone]
         return self.orientations[self.parents[bone]] if self.parents[bone] >= 0 else quat.IDENTITY
 
-    def lineage(self, bones: list[int]) -> list[int]:
+    def lineage(self, bones: Iterable[int]) -> list[int]:
         """These bones and all their ancestors, parents first."""
-        order: dict[int, None] = {}
-        for bone in bones:
-            line = []
-            while bone >= 0 and bone not in order:
-                line.append(bone)
-                bone = self.parents[bone]
-            order.update(dict.fromkeys(reversed(line)))
-        return list(order)
+        return parents_first(bones, self.parents.__getitem__)
+
+    def carrier(self, bone: int) -> int:
+        """The bone that moves this one: the one it follows by a constraint, else its parent."""
+        return self.follows[bone] if self.follows[bone] >= 0 else self.parents[bone]
+
+    def carriers(self, bone: int) -> list[int]:
+        """The bone's `carrier`, that bone's carrier and so on, outermost first."""
+        return parents_first([self.carrier(bone)], self.carrier)
 
     def to_pose(self, armature: Object, bone: int, basis: Floats, parent: Floats | None) -> Floats:
-        """Pose matrices (T, 4, 4) from a bone's own transforms and its parent's pose matrices."""
+        """A bone's pose matrices (T, 4, 4), from its basis and its parent's pose matrices."""
         if self.connected[bone]:
             basis = basis.copy()
             basis[:, :3, 3] = 0.0
         if not self.inherits_all[bone]:
-            return self._ask_blender(armature, bone, basis, parent, invert=False)
+            return self._convert_in_blender(armature, bone, basis, parent, invert=False)
         local = self.offsets[bone] @ basis
         return local if parent is None else parent @ local
 
     def to_basis(self, armature: Object, bone: int, pose: Floats, parent: Floats | None) -> Floats:
-        """The inverse of `to_pose`."""
+        """A bone's basis matrices (T, 4, 4), from its own and its parent's pose matrices."""
         if not self.inherits_all[bone]:
-            return self._ask_blender(armature, bone, pose, parent, invert=True)
+            return self._convert_in_blender(armature, bone, pose, parent, invert=True)
         space = self.offsets[bone] if parent is None else parent @ self.offsets[bone]
         return matrices.invert(space) @ pose
 
-    def _ask_blender(
+    def _convert_in_blender(
         self, armature: Object, bone: int, given: Floats, parent: Floats | None, invert: bool
     ) -> Floats:
-        source = armature.data.bones[self.names[bone]]
+        """Basis to pose matrices (T, 4, 4), or back if `invert`, for any inheritance switches."""
+        source = armature_data(armature).bones[self.names[bone]]
         convert = partial(
             source.convert_local_to_pose, matrix_local=source.matrix_local, invert=invert
         )
-        if parent is None:
+        if parent is None or source.parent is None:
             return np.array([convert(Matrix(matrix)) for matrix in given.tolist()])
         convert = partial(convert, parent_matrix_local=source.parent.matrix_local)
         pairs = zip(given.tolist(), parent.tolist(), strict=True)
-        return np.array([convert(Matrix(own), parent_matrix=Matrix(above)) for own, above in pairs])
+        return np.array([convert(Matrix(m), parent_matrix=Matrix(above)) for m, above in pairs])
 
-    def bones(self, armature: Object, placement: Floats) -> Bones:
-        """The rest pose in the world, for a `placement` (4, 4) from the armature's space.
 
-        If the object is the pelvis, it comes last, as one more bone.
-        """
-        rest = placement @ self.rest
-        bones = Bones(
-            self.names,
-            self.parents,
-            heads=rest[:, :3, 3],
-            tails=rest[:, :3, 3] + rest[:, :3, 1] * self.lengths[:, None],
-            origin=placement[:3, 3],
-            deform=self.deform,
-            connected=self.connected,
-            follows=self.follows,
-            weigh=lambda: self._skinned(armature),
-        )
-        return bones.under_origin(armature.name) if self.object_is_pelvis else bones
-
-    def _skinned(self, armature: Object) -> Bools | None:
-        weighted: set[str] = set()
-        carrying: set[str] = set()
-        for other in bpy.data.objects:
-            if other.type != "MESH":
-                continue
-            if other.parent == armature and other.parent_type == "BONE":
-                carrying.add(other.parent_bone)
-            elif other.find_armature() == armature:
-                used = {g.group for v in other.data.vertices for g in v.groups if g.weight > 0.01}
-                weighted |= {group.name for group in other.vertex_groups if group.index in used}
-        if not weighted & set(self.names) and len(carrying) < len(self.names) / 3:
-            return None
-        return np.array([name in weighted or name in carrying for name in self.names])
+def parents_first(bones: Iterable[int], parent_of: Callable[[int], int]) -> list[int]:
+    """These bones and their ancestors, each after its parent (-1: none). A cycle is cut."""
+    order: dict[int, None] = {}
+    for bone in bones:
+        upwards: dict[int, None] = {}
+        while bone >= 0 and bone not in order and bone not in upwards:
+            upwards[bone] = None
+            bone = parent_of(bone)
+        order.update(dict.fromkeys(reversed(upwards)))
+    return list(order)
 
 
 def scene_to_clip(scene: Scene) -> Floats:
-    """The matrix from a scene's space (Z up, its own unit) to a clip's (Y up, metres)."""
+    """The matrix (4, 4) from a scene's space (Z up, its own unit) to a clip's (Y up, metres)."""
     matrix = np.eye(4)
     matrix[:3, :3] = FROM_Z_UP * scene.unit_settings.scale_length
     return matrix
 
 
-def read_matrices(collection: Any, attribute: str) -> Floats:
-    flat = np.empty(len(collection) * 16, np.float32)
-    collection.foreach_get(attribute, flat)
-    return flat.reshape(-1, 4, 4).swapaxes(1, 2).astype(float)  # Blender stores columns first
-
-
-def subtarget(constraint: Any, armature: Object) -> str:
-    """The bone of this armature that a constraint aims at, or an empty name."""
-    if constraint.type == "ARMATURE" and constraint.targets:
-        constraint = max(constraint.targets, key=lambda target: target.weight)
-    own = getattr(constraint, "target", None) == armature
-    return getattr(constraint, "subtarget", "") if own else ""
-
-
-def _inherits_all(bone: Any) -> bool:
+def _inherits_all(bone: Bone) -> bool:
+    """Whether Inherit Rotation, Inherit Scale and Local Location are at Blender's defaults."""
     return bone.use_inherit_rotation and bone.inherit_scale == "FULL" and bone.use_local_location
 
 
-def _followed(pose_bone: Any, armature: Object) -> str:
-    for constraint in pose_bone.constraints:
+def _is_reparented(bone: PoseBone) -> bool:
+    """Whether a Child Of or Armature constraint, at over half influence, acts as its parent."""
+    return any(
+        constraint.type in _PARENTING_CONSTRAINTS
+        and constraint.enabled
+        and constraint.influence > 0.5
+        for constraint in bone.constraints
+    )
+
+
+def _followed_bone(bone: PoseBone, armature: Object) -> str:
+    """The name of the bone whose position a constraint gives this one, or ""."""
+    for constraint in bone.constraints:
         absolute = constraint.owner_space in ("WORLD", "POSE")
-        active = constraint.enabled and constraint.influence > 0.9
-        if (
-            constraint.type in _PLACING
-            and absolute
-            and active
-            and (name := subtarget(constraint, armature))
-        ):
+        in_force = constraint.enabled and constraint.influence > 0.9
+        sets_position = constraint.type in _POSITIONING_CONSTRAINTS and absolute and in_force
+        if sets_position and (name := access.subtarget(constraint, armature)):
             return name
     return ""
+
+
+def rest_scale_values(armature: Object) -> Values:
+    """The bones' scales at rest, by data path, for those that are not 1."""
+    pairs = zip(pose_bones(armature).keys(), _rest_scales(armature).tolist(), strict=True)
+    return {bone_path(name, "scale"): scale for name, scale in pairs if scale != [1, 1, 1]}
+
+
+def _rest_scales(armature: Object) -> Floats:
+    """Each pose bone's scale (B, 3) when the rig is at rest.
+
+    An edit bone cannot be scaled or mirrored, so importers leave a joint's scale in the pose. A
+    scale that never changes is therefore taken as part of the rig. Of any other, only its sign is.
+    """
+    bones = pose_bones(armature)
+    current, scales = access.read_array(bones, "scale", 3), np.ones((len(bones), 3))
+    scaled = (np.abs(current - 1) > _SAME_SCALE).any(axis=1)
+    scaled &= (np.abs(current) > ZERO).all(axis=1)  # a scale of 0 only hides a part
+    if not scaled.any() or any(b.inherit_scale != "FULL" for b in armature_data(armature).bones):
+        return scales  # a rig with custom Inherit Scale was not imported, so its scales are poses
+    changing = _changing_scales(armature)
+    for bone in np.flatnonzero(scaled).tolist():
+        changes = bone_path(bones[bone].name, "scale") in changing
+        scales[bone] = np.sign(current[bone]) if changes else current[bone]
+    return scales
+
+
+def _changing_scales(armature: Object) -> set[str]:
+    """The data paths of the scales that a driver or any of the rig's actions may change."""
+    paths = {curve.data_path for curve in access.driver_curves(armature)}
+    for action in actions_for(armature):
+        curves = [c for c in curves_for(armature, action) if c.data_path.endswith(".scale")]
+        current = read_values(armature, {curve.data_path for curve in curves})
+        for curve in curves:
+            if curve.data_path in current:
+                change = key_points(curve)[:, 1] - current[curve.data_path][curve.array_index]
+                if np.abs(change).max(initial=0.0) > _SAME_SCALE:
+                    paths.add(curve.data_path)
+    return paths

@@ -1,91 +1,158 @@
-"""A character's meshes, and a check that a take moves all of them."""
+"""A character's meshes: finding them, their skin weights, and whether a take moves all of them."""
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import ArmatureModifier, Object
 
 from ..motion import matrices
-from ..motion.arrays import Floats, Ints, length
-from .rig import Rig
+from ..motion.arrays import Bools, Floats, Ints, length
+from ..notes import Note, warning
+from .access import current_scene, mesh_data, read_array, view_layer, world_matrix
+from .rig import ArmatureRig
 
-_MOST_VERTICES = 1000  # of each mesh, whose weights are read: Python reads them one at a time
+_MIN_WEIGHT = 0.01  # a bone with no larger vertex weight does not count as moving the mesh
+_MAX_CHECKED_VERTICES = 1000  # of each mesh: Python reads their weights one at a time
 _LEFT_BEHIND = 0.15  # of the body's size: skin that slides over its joints stays well within this
 
 
-def skinned_meshes(armature: Object) -> list[Object]:
-    """The meshes in view that this armature deforms through their vertex groups."""
+def character_meshes(armature: Object, include_hidden: bool = False) -> list[Object]:
+    """The mesh objects that the armature deforms, or that are parented under it.
+
+    Only those that are visible in the current scene, or with `include_hidden` all in the file.
+    """
+    children = set(armature.children_recursive)
     return [
         mesh
-        for mesh in bpy.context.scene.objects
+        for mesh in (bpy.data.objects if include_hidden else current_scene().objects)
         if mesh.type == "MESH"
-        and any(
-            m.type == "ARMATURE" and m.object == armature and not m.use_bone_envelopes
-            for m in mesh.modifiers
-        )
-        and mesh.data.vertices
-        and mesh.visible_get()
+        and (mesh in children or _armature_modifiers(mesh, armature))
+        and (include_hidden or mesh.visible_get())
     ]
 
 
-def rest_points(mesh: Object, armature: Object) -> Floats:
-    """A mesh's undeformed vertices (V, 3), in the armature's space."""
-    flat = np.empty(3 * len(mesh.data.vertices), np.float32)
-    mesh.data.vertices.foreach_get("co", flat)
-    to_armature = matrices.invert(np.array(armature.matrix_world)) @ np.array(mesh.matrix_world)
-    return flat.reshape(-1, 3) @ to_armature[:3, :3].T + to_armature[:3, 3]
+def skinned_meshes(armature: Object) -> list[Object]:
+    """The visible meshes that this armature deforms through their vertex groups."""
+    return [
+        mesh
+        for mesh in character_meshes(armature)
+        if mesh_data(mesh).vertices
+        and any(not m.use_bone_envelopes for m in _armature_modifiers(mesh, armature))
+    ]
 
 
-def left_behind(
-    armature: Object, rig: Rig, joints: list[int], placements: Floats, poses: Floats, unit: float
-) -> list[str]:
-    """A note for each mesh that does not stay with the `joints`, the bones of a take's skeleton.
+def _armature_modifiers(mesh: Object, armature: Object) -> list[ArmatureModifier]:
+    """The mesh's Armature modifiers that use this armature."""
+    return [m for m in mesh.modifiers if isinstance(m, ArmatureModifier) and m.object == armature]
 
-    `placements` (T, 4, 4) are the object's world matrices on some frames of the take, `poses`
-    (T, B, 4, 4) the bones', and `unit` the metres in one unit of the armature's space.
+
+def duplicate_character(armature: Object) -> Object:
+    """Copy an armature with its meshes, and return the copy. Constraints and drivers follow it."""
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    if armature.override_library:  # the copies of overridden meshes would follow the original
+        bpy.ops.object.make_local(type="ALL")
+        for each in (armature, *character_meshes(armature)):
+            each.make_local(clear_liboverride=True)
+    armature.hide_viewport = armature.hide_select = False
+    armature.hide_set(False)
+    originals, objects = {armature, *character_meshes(armature)}, view_layer().objects
+    for each in objects:
+        each.select_set(each in originals)
+    objects.active = armature
+    bpy.ops.object.duplicate()
+    return objects.active
+
+
+def bones_moving_a_mesh(armature: Object, rig: ArmatureRig) -> Bools | None:
+    """Which bones (B,) have vertex weights, or a mesh as their child. None if there is no skin.
+
+    Meshes on fewer than a third of the bones, with no weights, are taken for props and not a skin.
     """
-    rest_heads, heads = rig.edit_rest[joints, :3, 3], poses[:, joints][..., :3, 3]
+    weighted: set[str] = set()
+    parenting: set[str] = set()
+    for mesh in character_meshes(armature, include_hidden=True):
+        if mesh.parent == armature and mesh.parent_type == "BONE":
+            parenting.add(mesh.parent_bone)
+        elif mesh.find_armature() == armature:
+            vertices = mesh_data(mesh).vertices
+            used = {g.group for v in vertices for g in v.groups if g.weight > _MIN_WEIGHT}
+            weighted |= {group.name for group in mesh.vertex_groups if group.index in used}
+    if not weighted & set(rig.names) and len(parenting) < len(rig.names) / 3:
+        return None
+    return np.array([name in weighted or name in parenting for name in rig.names])
+
+
+def rest_vertices(mesh: Object, armature: Object) -> Floats:
+    """A mesh's undeformed vertices (V, 3), in the armature's space."""
+    to_armature = matrices.invert(world_matrix(armature)) @ world_matrix(mesh)
+    vertices = read_array(mesh_data(mesh).vertices, "co", 3)
+    return vertices @ to_armature[:3, :3].T + to_armature[:3, 3]
+
+
+def left_behind_notes(
+    armature: Object,
+    rig: ArmatureRig,
+    body: list[int],
+    world_matrices: Floats,
+    poses: Floats,
+    metres_per_unit: float,
+) -> list[Note]:
+    """A note for each mesh with vertices that do not stay with the `body` bones during a take.
+
+    `world_matrices` (T, 4, 4) are the object's on some frames of the take, and `poses`
+    (T, B, 4, 4) the bones' in the armature's space, whose unit is `metres_per_unit`.
+    """
+    rest_heads, heads = rig.edit_rest[body, :3, 3], poses[:, body][..., :3, 3]
     limit = _LEFT_BEHIND * np.ptp(rest_heads, axis=0).max()
+    if not limit:
+        return []
     # Bone -1, which stands for no bone, leaves a vertex where it is.
     unmoved = np.broadcast_to(np.eye(4), (len(poses), 1, 4, 4))
-    deforms = np.concatenate([poses @ matrices.invert(rig.edit_rest), unmoved], axis=1)
+    skinning = np.concatenate([poses @ matrices.invert(rig.edit_rest), unmoved], axis=1)
     notes = []
-    for mesh in skinned_meshes(armature) if limit else ():
-        vertices = range(0, len(mesh.data.vertices), len(mesh.data.vertices) // _MOST_VERTICES + 1)
-        points, bones = rest_points(mesh, armature)[vertices], _main_bones(mesh, rig, vertices)
-        usual = length(points - rest_heads[_anchors(rig, joints, points, bones)])
+    for mesh in skinned_meshes(armature):
+        vertex_count = len(mesh_data(mesh).vertices)
+        checked = range(0, vertex_count, vertex_count // _MAX_CHECKED_VERTICES + 1)
+        points, bones = rest_vertices(mesh, armature)[checked], _heaviest_bones(mesh, rig, checked)
+        rest_distances = length(points - rest_heads[_anchor_joints(rig, body, points, bones)])
         if mesh not in armature.children_recursive:  # then it stays as the object moves
-            moves = matrices.invert(placements) @ np.array(armature.matrix_world)
+            moves = matrices.invert(world_matrices) @ world_matrix(armature)
             points = matrices.apply(moves[:, None], points)
-        shown = matrices.apply(deforms[:, bones], points)
-        gaps = (length(shown[:, :, None] - heads[:, None]).min(axis=2) - usual).max(axis=0)
+        deformed = matrices.apply(skinning[:, bones], points)
+        distances = length(deformed[:, :, None] - heads[:, None]).min(axis=2)
+        gaps = (distances - rest_distances).max(axis=0)
         if gaps.max() > limit:
-            notes.append(
-                f"About {max(np.mean(gaps > limit), 0.01):.0%} of the mesh {mesh.name!r} is left "
-                f"up to {gaps.max() * unit:.2f} m behind; weight it to the body's bones, "
+            fraction, metres = float(np.mean(gaps > limit)), gaps.max() * metres_per_unit
+            text = (
+                f"About {max(fraction, 0.01):.0%} of the mesh {mesh.name!r} is left "
+                f"up to {metres:.2f} m behind; weight it to the body's bones, "
                 "and parent it to the armature"
             )
+            figures = {"vertices_percent": 100 * fraction, "distance_m": metres}
+            notes.append(warning("mesh_left_behind", text, figures=figures))
     return notes
 
 
-def _main_bones(mesh: Object, rig: Rig, vertices: range) -> Ints:
+def _heaviest_bones(mesh: Object, rig: ArmatureRig, vertices: range) -> Ints:
     """For each of these vertices, the deform bone with the most weight, or -1."""
-    of_group = {
+    bone_of = {
         group.index: bone
         for group in mesh.vertex_groups
         if (bone := rig.index.get(group.name)) is not None and rig.deform[bone]
     }
-    found = []
-    for vertex in (mesh.data.vertices[number] for number in vertices):
-        weights = [(g.weight, of_group[g.group]) for g in vertex.groups if g.group in of_group]
+    bones = []
+    for vertex in vertices:
+        groups = mesh_data(mesh).vertices[vertex].groups
+        weights = [(g.weight, bone_of[g.group]) for g in groups if g.group in bone_of]
         weight, bone = max(weights, default=(0.0, -1))
-        found.append(bone if weight > 0 else -1)
-    return np.array(found)
+        bones.append(bone if weight > 0 else -1)
+    return np.array(bones)
 
 
-def _anchors(rig: Rig, joints: list[int], points: Floats, bones: Ints) -> Ints:
-    """For each point, which of the joints it belongs with: that of its bone, else the nearest."""
-    anchors = length(points[:, None] - rig.edit_rest[joints, :3, 3]).argmin(axis=1)
+def _anchor_joints(rig: ArmatureRig, body: list[int], points: Floats, bones: Ints) -> Ints:
+    """For each point (V, 3), an index into `body`: its bone or an ancestor, else the nearest."""
+    anchors = length(points[:, None] - rig.edit_rest[body, :3, 3]).argmin(axis=1)
     for bone in set(bones.tolist()):
-        if carrying := [joints.index(b) for b in rig.lineage([bone]) if b in joints]:
-            anchors[bones == bone] = carrying[-1]
+        if ancestors := [body.index(b) for b in rig.lineage([bone]) if b in body]:
+            anchors[bones == bone] = ancestors[-1]
     return anchors

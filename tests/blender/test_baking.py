@@ -8,7 +8,7 @@ import pytest
 
 from animatica import AnimaticaError, Skeleton, generate
 from animatica.blender import bake, sample
-from animatica.blender.building import add_armature
+from animatica.blender.builder import add_armature
 from animatica.body.figure import FIGURE
 from animatica.synthesis import example_walk
 

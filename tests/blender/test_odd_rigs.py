@@ -9,8 +9,9 @@ from mathutils import Vector
 
 from animatica import Progress, read
 from animatica.blender import sample
-from animatica.blender.building import add_action
-from animatica.blender.targets import Target, rest_skeleton
+from animatica.blender.builder import add_action
+from animatica.blender.rest_pose import rest_skeleton
+from animatica.blender.targets import TargetRig
 from animatica.body.humanoid import Humanoid
 from animatica.formats.options import ReadOptions, WriteOptions
 from animatica.motion import space
@@ -30,7 +31,7 @@ ENDS = {name: (Vector(head), Vector(tail)) for name, _, head, tail in ROWS}
 
 def walk(armature):
     """Retarget the walk onto a rig, and return the notes."""
-    return add_action(Target.of(armature, {}).receive(WALK), armature, 1).notes
+    return add_action(TargetRig.of(armature, {}).receive(WALK), armature, 1).notes
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,7 @@ def test_a_twist_bone_at_a_limbs_joint_does_not_take_its_role(plain, scene, bone
         rows.insert(at, (twist, f"{bone}.{side}", head, head.lerp(tail, 0.5)))
         rows = characters.reparented(rows, {f"{child}.{side}": twist})
     armature = characters.character(rows)
-    nameless = people.scrambled(Target.of(armature, {}).receive(WALK)).skeleton
+    nameless = people.scrambled(TargetRig.of(armature, {}).receive(WALK)).skeleton
     assert Humanoid.of(nameless).roles == Humanoid.of(rest_skeleton(armature)).roles
     assert f"{bone}.L" in Humanoid.of(rest_skeleton(armature)).role_names.values()
     walk(armature)
@@ -165,7 +166,7 @@ def test_a_dependency_cycle_gets_a_bake_and_a_note_of_its_lag(scene):
     for side in "LR":
         handle = armature.pose.bones[f"LegTarget.{side}"]
         rigs.constrain(handle, "COPY_ROTATION", armature, f"Foot.{side}")
-    take = Target.of(armature, {}).receive(WALK)
+    take = TargetRig.of(armature, {}).receive(WALK)
     notes = add_action(take, armature, 1).notes
     names, frames = list(take.skeleton.names), np.arange(1, len(take) + 1)
     settled = viewport.shown(armature, np.repeat(frames, 3), names)[2::3, :, :3, 3]
@@ -241,7 +242,7 @@ def test_a_part_that_is_left_behind_is_noted_with_its_distance(scene, fault):
     body = characters.add_boxes(armature, ROWS if fault == "not parented" else [*ROWS, belt])
     if fault == "not parented":
         body.parent = None
-    take = Target.of(rigs.build(ROWS, name="Plain"), {}).receive(example_walk(seconds=3))
+    take = TargetRig.of(rigs.build(ROWS, name="Plain"), {}).receive(example_walk(seconds=3))
     travel = "object" if fault == "not parented" else "hips"
     (note,) = add_action(take, armature, 1, travel).notes
     walked = np.linalg.norm(take.root_positions[-1] - take.root_positions[0])

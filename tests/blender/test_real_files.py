@@ -10,8 +10,8 @@ from mathutils import Matrix
 
 from animatica import generate, read, write
 from animatica.blender import bake, sample
-from animatica.blender.playback import actions_for
-from animatica.blender.state import playing
+from animatica.blender.scene.playback import actions_for
+from animatica.blender.scene.state import playing_alone
 
 from ..support import rigs, slow, viewport
 from ..support.clips import gap
@@ -56,7 +56,7 @@ def test_every_action_is_exact_or_states_its_loss(data, name, actions):
     assert len(found) == actions
     for action in found:
         clip = sample(armature, action=action, fps=8)
-        with playing(armature, action):
+        with playing_alone(armature, action):
             millimetres, degrees = viewport.error(armature, clip, action.frame_range[0])
         stated = [float(note.split()[-2]) for note in clip.notes if note.endswith(" mm")]
         assert millimetres == pytest.approx(sum(stated), abs=1), action.name

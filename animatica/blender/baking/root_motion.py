@@ -1,0 +1,135 @@
+"""Keys a take's root motion on the object or the root bone, and stops any that they had before."""
+
+import numpy as np
+from bpy.types import Object
+
+from ...errors import AnimaticaError
+from ...motion import Clip, matrices, quat
+from ...motion.arrays import Floats, length
+from ...motion.axes import GROUND, Y
+from ...solve import root_motion
+from ..rest_pose import rest_alignment
+from ..rig import ArmatureRig, scene_to_clip
+from ..scene import channels, timeline
+from ..scene.evaluation import RigEvaluator
+from ..scene.playback import animated_paths
+from .control_solver import Basis
+from .keyframes import ChannelKeys, ScratchAction
+
+_STILL = 1e-6  # a matrix entry or channel that varies by less does not move
+_UNDER_THE_BODY = 0.25  # of the root joint's reach: how near a root counts as under the body
+_AT_THE_ORIGIN = 0.01  # metres: a top bone this near the object's origin is a root bone
+
+
+class RootMotionWriter:
+    """Keys the armature object and its root bones in a scratch action, on the take's frames."""
+
+    def __init__(
+        self,
+        armature: Object,
+        rig: ArmatureRig,
+        take: Clip,
+        scratch: ScratchAction,
+        evaluator: RigEvaluator,
+    ) -> None:
+        self._armature, self._rig, self._take = armature, rig, take
+        self._scratch, self._evaluator, self._frames = scratch, evaluator, scratch.frames
+        self._to_clip = scene_to_clip(timeline.scene_of(armature))
+
+    def hold_object(self, placements: Floats) -> None:
+        """If its own keys move the object, as `placements` (T, 4, 4) show, hold its first pose."""
+        paths = ("location", channels.rotation_channel(self._armature.rotation_mode))
+        if _varies(placements) and animated_paths(self._armature) & set(paths):
+            first = self._evaluator.at_frame(self._frames[0])
+            values = {path: tuple(getattr(first, path)) for path in paths}
+            for path, value in values.items():
+                self._scratch.play(ChannelKeys(path, np.tile(value, (len(self._frames), 1))))
+
+    def hold_bone(self, bone: int, basis: Basis) -> None:
+        """If a bone's `basis` changes during the take, hold it as on the first frame."""
+        if _varies(basis.location) or _varies(basis.rotation):
+            first = np.zeros(len(self._frames), int)
+            self._key_bone(bone, basis.location[first], basis.rotation[first])
+
+    def key_travel(self, travel: str, roots: list[int]) -> None:
+        """Key the take's root motion on the "object" or the "root" bone, the first of `roots`.
+
+        An object that is the pelvis gets the whole motion of the take's root joint.
+        """
+        take = self._take
+        if take.skeleton.names[0] not in self._rig.index:
+            if travel == "root":
+                raise AnimaticaError(
+                    f"{self._armature.name!r} has no root bone, since the object is its hips; "
+                    "put the travel on the hips"
+                )
+            held = self._read_placements()
+            alignment = rest_alignment(take.skeleton, self._rig, held[0])
+            rotations = quat.mul(take.rotations[:, 0], alignment)
+            scale = matrices.scales(held[0])
+            self._key_object(held, matrices.compose(take.root_positions, rotations, scale))
+        elif travel == "object":
+            held = self._read_placements()
+            self._key_object(held, _root_trajectory(take, held[0]))
+        elif travel == "root":
+            self._key_root_bone(roots)
+
+    def _read_placements(self) -> Floats:
+        """The object's matrices (T, 4, 4) in the clip's space, with the keys so far."""
+        return self._to_clip @ self._evaluator.read(self._frames, kinds=())[0]
+
+    def _key_object(self, held: Floats, target: Floats) -> None:
+        """Key the object so that its matrices (T, 4, 4) change from `held` to `target`."""
+        first, mode = self._evaluator.at_frame(self._frames[0]), self._armature.rotation_mode
+        rotation = channels.to_quat(np.array(getattr(first, channels.rotation_channel(mode))), mode)
+        scale = np.array(first.scale)
+        held_basis = matrices.compose(np.array(first.location), rotation, scale)
+        basis = held_basis @ matrices.invert(held) @ target
+        self._key("", mode, basis[:, :3, 3], matrices.orientation(basis[:, :3, :3] / scale))
+
+    def _key_root_bone(self, roots: list[int]) -> None:
+        """Key the first of `roots` along the take's trajectory. Fails if there is no root bone."""
+        rig = self._rig
+        world_matrices, poses = self._evaluator.read(self._frames)
+        placements = self._to_clip @ world_matrices
+        if not roots:
+            top = rig.index[self._take.skeleton.names[0]]
+            if length(placements[0, :3, :3] @ rig.rest[top, :3, 3]) < _AT_THE_ORIGIN:
+                return  # the take's own root is the root bone
+            raise AnimaticaError(
+                f"{self._armature.name!r} has no root bone above {rig.names[top]!r}; "
+                "put the travel on the hips or the object"
+            )
+        bone, parent = roots[0], rig.parents[roots[0]]
+        trajectory = _root_trajectory(self._take, placements[0] @ poses[0, bone])
+        parent_pose = poses[:, parent] if parent >= 0 else None
+        pose = matrices.invert(placements) @ trajectory
+        basis = rig.to_basis(self._armature, bone, pose, parent_pose)
+        self._key_bone(bone, basis[:, :3, 3], matrices.orientation(basis))
+
+    def _key_bone(self, bone: int, locations: Floats, rotations: Floats) -> None:
+        """Key a bone's local locations (T, 3) and rotations (T, 4)."""
+        prefix = channels.bone_path(self._rig.names[bone])
+        self._key(prefix, self._rig.rotation_modes[bone], locations, rotations)
+
+    def _key(self, prefix: str, mode: str, locations: Floats, rotations: Floats) -> None:
+        """Key locations (T, 3) and rotations (T, 4) on the owner with this data path prefix."""
+        self._scratch.play(ChannelKeys(prefix + "location", locations))
+        self._scratch.play(ChannelKeys.rotation(prefix, mode, rotations))
+
+
+def _varies(values: Floats) -> bool:
+    """Whether any of the values (T, ...) changes over the frames."""
+    return bool(np.ptp(values, axis=0).max() > _STILL)
+
+
+def _root_trajectory(take: Clip, start: Floats) -> Floats:
+    """Matrices (T, 4, 4) for a root at `start` (4, 4) that follows the take's path and heading."""
+    path = root_motion.ground_path(take)
+    under_body = start.copy()
+    under_body[:3, 3] -= start[:3, 3] * GROUND
+    offset = (start[:3, 3] - path[0]) * GROUND
+    # A root that starts under the body stays exactly as near it; one far away joins it at once.
+    if length(offset) < _UNDER_THE_BODY * (take.skeleton.reach[0] or 1.0):
+        under_body[:3, 3] += offset
+    return matrices.compose(path, quat.about(Y, root_motion.heading_change(take))) @ under_body

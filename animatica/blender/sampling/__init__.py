@@ -1,0 +1,1 @@
+"""Reading an armature's motion as a clip. Start at `sampler`."""
