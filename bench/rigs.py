@@ -29,17 +29,15 @@ def plain_loop(armature: Any, path: Path) -> None:
         axes = _TO_Y_UP @ armature.matrix_world.to_quaternion().to_matrix()
         row = []
         for number, bone in enumerate(bones):
-            turn = bone.matrix @ bone.bone.matrix_local.inverted()
+            local = bone.matrix @ bone.bone.matrix_local.inverted()
             if bone.parent:
-                turn = bone.parent.bone.matrix_local @ bone.parent.matrix.inverted() @ turn
-            w, *vector = (axes @ turn.to_3x3() @ axes.transposed()).to_quaternion()
-            own = [*vector, w]
-            if (
-                rotations
-                and sum(a * b for a, b in zip(own, rotations[-1][number], strict=True)) < 0
-            ):
-                own = [-part for part in own]
-            row.append([round(part, 4) for part in own])
+                local = bone.parent.bone.matrix_local @ bone.parent.matrix.inverted() @ local
+            w, *vector = (axes @ local.to_3x3() @ axes.transposed()).to_quaternion()
+            xyzw = [*vector, w]
+            previous = rotations[-1][number] if rotations else None
+            if previous and sum(a * b for a, b in zip(xyzw, previous, strict=True)) < 0:
+                xyzw = [-part for part in xyzw]
+            row.append([round(part, 4) for part in xyzw])
         rotations.append(row)
         roots.append(
             [round(part, 4) for part in _TO_Y_UP @ (armature.matrix_world @ bones[0].head)]
@@ -48,17 +46,19 @@ def plain_loop(armature: Any, path: Path) -> None:
         json.dump({"rotations": rotations, "root_positions": roots}, file)
 
 
-def ours(armature: Any, path: Path, frames: int = FRAMES) -> None:
+def sample_and_write(armature: Any, path: Path, frames: int = FRAMES) -> None:
+    """Sample the armature and write it as a reference.json."""
     animatica.write(sample(armature, (1, frames)), path)
 
 
 def bare_frame_set() -> None:
+    """Only step the scene through the frames: the least that any plain loop costs."""
     for frame in range(1, FRAMES + 1):
         bpy.context.scene.frame_set(frame)
 
 
 def mixamo(data: Path, frames: int = FRAMES) -> Any:
-    """The file's 148 frames, repeated, with a key on every frame of every curve."""
+    """A skinned Mixamo rig, its 148 frames repeated, with a key on every frame of every curve."""
     armature = rigs.open_file(data / "characters/mixamo_skinned.fbx")
     for curve in rigs.curves(armature.animation_data.action):
         values = [point.co.y for point in curve.keyframe_points]
@@ -72,11 +72,13 @@ def mixamo(data: Path, frames: int = FRAMES) -> Any:
 
 
 def without_meshes(armature: Any) -> Any:
+    """Delete the scene's meshes, and return the armature."""
     bpy.data.batch_remove([found for found in bpy.context.scene.objects if found.type == "MESH"])
     return armature
 
 
 def rigify(folder: Path, vertices: int = 0) -> Any:
+    """A Rigify human that is keyed on its IK controls, with a skin if `vertices` is not 0."""
     path = folder / "human.blend"
     armature = rigs.open_file(path if path.exists() else processes.generate_rigify("human", path))
     rigs.pose_rigify(armature, (1, FRAMES // 2, FRAMES))
@@ -87,7 +89,7 @@ def rigify(folder: Path, vertices: int = 0) -> Any:
 
 
 def skin_with_faces(armature: Any, vertices: int) -> None:
-    """A sheet of quads, each vertex shared between four deform bones as on a real character."""
+    """Add a sheet of quads, each vertex weighted to four deform bones as on a real character."""
     side = round(vertices**0.5)
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=side - 1, y_subdivisions=side - 1)
     body = bpy.context.object
@@ -100,7 +102,8 @@ def skin_with_faces(armature: Any, vertices: int) -> None:
 
 
 def _sampling(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
-    path = folder / "reference.json"
+    """For each rig: our time to write a reference, and how many times that the others take."""
+    path, bvh, glb = folder / "reference.json", str(folder / "b.bvh"), str(folder / "b.glb")
     cases = {
         "Mixamo, 65 bones, skinned": lambda: mixamo(data),
         "the same, no mesh": lambda: without_meshes(mixamo(data)),
@@ -112,30 +115,22 @@ def _sampling(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
         scene = bpy.context.scene
         scene.frame_start, scene.frame_end = 1, FRAMES
         bpy.context.view_layer.objects.active = armature
-        works = [partial(ours, armature, path), partial(plain_loop, armature, path), bare_frame_set]
-        own, *loops = side_by_side(works, rounds=3, repeats=3)
-        others = (
-            *loops,
-            seconds(
-                partial(
-                    bpy.ops.export_anim.bvh,
-                    filepath=str(folder / "b.bvh"),
-                    frame_start=1,
-                    frame_end=FRAMES,
-                ),
-                1,
-            ),
-            seconds(
-                partial(
-                    bpy.ops.export_scene.gltf, filepath=str(folder / "b.glb"), export_def_bones=True
-                ),
-                1,
-            ),
+        works = [
+            partial(sample_and_write, armature, path),
+            partial(plain_loop, armature, path),
+            bare_frame_set,
+        ]
+        our_time, *loops = side_by_side(works, rounds=3, repeats=3)
+        exporters = (
+            partial(bpy.ops.export_anim.bvh, filepath=bvh, frame_start=1, frame_end=FRAMES),
+            partial(bpy.ops.export_scene.gltf, filepath=glb, export_def_bones=True),
         )
-        yield name, ms(own), *(times(other / own) for other in others)
+        others = (*loops, *(seconds(export, 1) for export in exporters))
+        yield name, ms(our_time), *(times(other / our_time) for other in others)
 
 
 def insert_keys(armature: Any, values: list[list[Any]]) -> None:
+    """Key rotations (frames, bones, 4) the plain way, with one `keyframe_insert` each."""
     armature.animation_data.action = None
     for frame, row in enumerate(values, start=1):
         for bone, rotation in zip(armature.pose.bones, row, strict=True):
@@ -145,23 +140,25 @@ def insert_keys(armature: Any, values: list[list[Any]]) -> None:
 
 
 def _baking(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    """For each rig: our time to bake a take, and how many times that `keyframe_insert` takes."""
     armature = mixamo(data)
     take = animatica.generate(sample(armature), seed=1)[0]
-    own = seconds(partial(bake, take, armature))
+    our_time = seconds(partial(bake, take, armature))
     inserting = seconds(partial(insert_keys, armature, take.rotations.tolist()), 3)
-    yield "Mixamo, 65 bones", ms(own), times(inserting / own)
+    yield "Mixamo, 65 bones", ms(our_time), times(inserting / our_time)
     armature = rigify(folder)
     take = animatica.generate(sample(armature), seed=1)[0]
     yield "Rigify, face and fingers, IK matched", ms(seconds(partial(bake, take, armature), 1)), ""
 
 
 def _growth(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+    """How much more time and memory sampling and baking take for ten times the frames."""
     costs = []
     for frames in (FRAMES, 10 * FRAMES):
         armature = mixamo(data, frames)
         clip = sample(armature)
         works = (
-            partial(ours, armature, folder / "reference.json", frames),
+            partial(sample_and_write, armature, folder / "reference.json", frames),
             partial(bake, clip, armature),
         )
         costs.append([(seconds(work, 3), peak_bytes(work)) for work in works])
@@ -170,6 +167,7 @@ def _growth(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
 
 
 def run(data: Path, folder: Path) -> None:
+    """Print the tables for sampling, baking, and their growth with length."""
     header = ("Rig", "Ours", "Plain loop", "Bare frame_set", "BVH exporter", "glTF exporter")
     table("Armature to reference.json, 300 frames", header, _sampling(data, folder))
     table("Baking 300 frames", ("Rig", "Ours", "keyframe_insert"), _baking(data, folder))

@@ -8,7 +8,7 @@ import pytest
 
 from animatica import AnimaticaError, Skeleton, generate
 from animatica.blender import bake, sample
-from animatica.blender.builder import add_armature
+from animatica.blender.builder import add_action, add_armature
 from animatica.body.figure import FIGURE
 from animatica.synthesis import example_walk
 
@@ -18,6 +18,7 @@ from .test_sampling import SETUPS, moving_empty
 
 
 def take_for(rig, frames=30):
+    """A new take of this many frames, generated from the rig's own motion."""
     return generate(sample(rig, (1, 20)), duration_frames=frames, seed=1)[0]
 
 
@@ -30,7 +31,7 @@ def take_for(rig, frames=30):
     ],
 )
 def test_the_viewport_shows_the_take(scene, case):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     SETUPS[case](rig)
     take, modes = take_for(rig), [bone.rotation_mode for bone in rig.pose.bones]
     action = bake(take, rig, start=1)
@@ -41,7 +42,7 @@ def test_the_viewport_shows_the_take(scene, case):
 
 @pytest.mark.parametrize("frames", [8, 45])
 def test_sampling_the_baked_rig_gives_the_take(scene, frames):
-    rig = rigs.walker(connect=True)
+    rig = rigs.animated_body(connect=True)
     take = take_for(rig, frames)
     bake(take, rig)
     again = sample(rig)
@@ -50,7 +51,7 @@ def test_sampling_the_baked_rig_gives_the_take(scene, frames):
 
 
 def test_baking_twice_moves_the_rig_both_times_and_keeps_every_action(scene, tmp_path):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     original = rig.animation_data.action
     keys = [[tuple(point.co) for point in c.keyframe_points] for c in rigs.curves(original)]
     for take in generate(sample(rig), seed=4, samples=2):
@@ -62,11 +63,11 @@ def test_baking_twice_moves_the_rig_both_times_and_keeps_every_action(scene, tmp
 
 
 @pytest.mark.parametrize("applied", [False, True])
-def test_a_y_up_rig_with_its_rotation_applied_or_not(scene, applied):
+def test_a_y_up_rig_gets_the_take_with_its_rotation_applied_or_not(scene, applied):
     lying = [
         (n, p, *((100 * x, 100 * z, -100 * y) for x, y, z in ends)) for n, p, *ends in rigs.BODY
     ]
-    rig = rigs.walker(rows=lying)
+    rig = rigs.animated_body(rows=lying)
     rig.rotation_euler.x, rig.scale = math.pi / 2, (0.01,) * 3
     take = take_for(rig)
     if applied:
@@ -77,14 +78,14 @@ def test_a_y_up_rig_with_its_rotation_applied_or_not(scene, applied):
 
 
 def test_a_rig_moved_and_turned_since_sampling_still_gets_the_take(scene):
-    rig = rigs.walker(connect=True)
+    rig = rigs.animated_body(connect=True)
     take = take_for(rig)
     rig.location, rig.rotation_euler = (3, 1, 0), (0, 0, 2)
     bake(take, rig)
     viewport.assert_exact(rig, take)
 
 
-def test_resampled_to_the_scenes_rate(scene):
+def test_a_take_is_resampled_to_the_scenes_rate(scene):
     scene.render.fps = 24
     rig, _ = add_armature(FIGURE, "Figure")
     walk = example_walk(fps=120, seconds=2)[:236]
@@ -94,24 +95,37 @@ def test_resampled_to_the_scenes_rate(scene):
     viewport.assert_exact(rig, walk[::5])
 
 
+def test_notes_have_fields_and_are_stored_one_a_line(scene):
+    rig = rigs.animated_body()
+    take = sample(rig, fps=60)
+    rigs.constrain(rig.pose.bones["Head"], "DAMPED_TRACK", rigs.add_object("Camera"))
+    baked = add_action(take, rig, start=1)
+    assert [(note.code, note.level, note.joints) for note in baked.notes] == [
+        ("resampled", "info", ()),
+        ("bake_accuracy", "info", ()),
+        ("rotation_not_reached", "miss", ("Head",)),
+    ]
+    assert baked.action["animatica_notes"].splitlines() == list(baked.notes)
+
+
 def test_nothing_spins_between_the_old_frames_and_the_takes(scene):
     rig = rigs.build()
     rig.pose.bones["Hips"].rotation_mode = "XYZ"
     rigs.key(rig.pose.bones["Hips"], "rotation_euler", {1: (0, 0, 0), 100: (0, 2 * math.pi, 0)})
-    before = viewport.shown(rig, [59.5, 80.5], ["Hips"])
+    before = viewport.bone_matrices(rig, [59.5, 80.5], ["Hips"])
     bake(sample(rig, (60, 80)), rig, start=60)
-    assert np.abs(viewport.shown(rig, [59.5, 80.5], ["Hips"]) - before).max() < 0.1
+    assert np.abs(viewport.bone_matrices(rig, [59.5, 80.5], ["Hips"]) - before).max() < 0.1
 
 
 def test_a_take_far_along_the_timeline_or_at_another_rate_keeps_its_length(scene):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     action = bake(sample(rig, fps=50), rig, start=500_000)
     assert tuple(action.frame_range) == (500_000, 500_019)
     assert max(len(curve.keyframe_points) for curve in rigs.curves(action)) < 30
 
 
-def test_hips_that_are_the_child_of_a_moving_object(scene):
-    rig = rigs.walker()
+def test_hips_that_are_the_child_of_a_moving_object_get_the_take(scene):
+    rig = rigs.animated_body()
     rigs.constrain(rig.pose.bones["Hips"], "CHILD_OF", moving_empty())
     bake(take := take_for(rig), rig)
     viewport.assert_exact(rig, take)
@@ -146,21 +160,21 @@ def test_bones_channels_and_frames_outside_the_take_stay(scene, case):
 
     untouched = hand_and_head()
     scene.frame_set(1)
-    before = viewport.shown(rig, outside)
+    before = viewport.bone_matrices(rig, outside)
     bake(take, rig, start=20)
-    assert np.allclose(viewport.shown(rig, outside), before, atol=1e-4)
+    assert np.allclose(viewport.bone_matrices(rig, outside), before, atol=1e-4)
     assert hand_and_head() == untouched
     viewport.assert_exact(rig, take, start=20)
 
 
 @pytest.mark.parametrize("travel", ["hips", "root", "object", "in_place"])
 @pytest.mark.parametrize("scale", [1, 0.01])
-def test_travel_goes_where_it_is_told(scene, travel, scale):
+def test_root_motion_goes_on_the_hips_root_or_object_as_asked(scene, travel, scale):
     rest = FIGURE.rest_positions
     rooted = Skeleton.from_positions(
         ("Root", *FIGURE.names),
         [-1, *(p + 1 for p in FIGURE.parents)],
-        np.vstack([0 * rest[0], rest]) / scale,
+        np.vstack([np.zeros(3), rest]) / scale,
     )
     rig, _ = add_armature(rooted, "Figure")
     rig.scale = (scale,) * 3
@@ -169,7 +183,7 @@ def test_travel_goes_where_it_is_told(scene, travel, scale):
     walk = example_walk(seconds=2.5)
     bake(walk, rig, travel=travel)
 
-    root, hips = viewport.shown(rig, [1, 75], ["Root", "Hips"]).swapaxes(0, 1)
+    root, hips = viewport.bone_matrices(rig, [1, 75], ["Root", "Hips"]).swapaxes(0, 1)
     moved = {
         "object": rig.matrix_world.translation.length,
         "root": np.linalg.norm(root[1, :3, 3] - root[0, :3, 3]),
@@ -193,7 +207,7 @@ def test_travel_goes_where_it_is_told(scene, travel, scale):
     ],
 )
 def test_a_refused_bake_changes_nothing(scene, trouble, message):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     take = take_for(rig)
     if trouble == "missing bone":
         rig.data.bones["Head"].name = "Skull"

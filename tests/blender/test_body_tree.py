@@ -1,4 +1,4 @@
-"""Any rig becomes one sound body tree."""
+"""Sampling makes one hierarchy of the body's bones, however the rig is built."""
 
 import re
 
@@ -12,6 +12,7 @@ from ..support.rigs import BODY, BODY_NAMES, ON_A_ROOT, key
 
 
 def parents(clip):
+    """Each joint's parent by name; None for the root."""
     names = clip.skeleton.names
     return {
         name: names[p] if p >= 0 else None
@@ -24,7 +25,7 @@ BODY_PARENTS = {name: parent for name, parent, *_ in BODY}
 
 @pytest.mark.parametrize("root_moves", [False, True])
 def test_a_travelling_pelvis_starts_the_skeleton(scene, root_moves):
-    rig = rigs.walker(rows=ON_A_ROOT)
+    rig = rigs.animated_body(rows=ON_A_ROOT)
     if root_moves:
         rigs.animate(rig, seed=1, names=["Root"], travel="Root")
     clip = sample(rig)
@@ -40,8 +41,8 @@ def test_a_root_that_carries_all_travel_stays(scene):
     viewport.assert_exact(rig, clip)
 
 
-def test_a_sliding_spine_does_not_cost_the_legs(scene):
-    rig = rigs.walker()
+def test_a_sliding_spine_leaves_the_legs_in_the_skeleton(scene):
+    rig = rigs.animated_body()
     key(rig.pose.bones["Spine"], "location", {1: (0, 0, 0), 20: (0, 0.1, 0)})
     clip = sample(rig)
     assert parents(clip) == BODY_PARENTS
@@ -68,7 +69,7 @@ def test_helpers_and_props_are_left_out_whatever_their_names(scene, skinned, par
         ("a", parent, (0.1, 0, 0.1), (0.1, 0.1, 0.1)),
         ("b", parent, (0.5, -1, 1), (0.5, -1, 2)),
     ]
-    rig = rigs.walker(rows=[*ON_A_ROOT, *extras])
+    rig = rigs.animated_body(rows=[*ON_A_ROOT, *extras])
     key(rig.pose.bones["b"], "location", {1: (0, 0, 0), 20: (2, 0, 0)})
     if skinned:
         rigs.skin(rig, [*BODY_NAMES, "b"])
@@ -80,14 +81,14 @@ def test_helpers_and_props_are_left_out_whatever_their_names(scene, skinned, par
 
 @pytest.mark.parametrize("top", [None, "Root"])
 @pytest.mark.parametrize("driver", ["own bones", "another rig"])
-def test_flat_deform_bones_find_their_places(scene, top, driver):
-    flat = [ON_A_ROOT[0]] * bool(top) + [
-        (f"d {name}", top, *ends) for name, _, *ends in reversed(BODY)
-    ]
+def test_flat_deform_bones_get_the_hierarchy_of_the_bones_they_copy(scene, top, driver):
+    flat = [(f"d {name}", top, *ends) for name, _, *ends in reversed(BODY)]
+    if top:
+        flat.insert(0, ON_A_ROOT[0])
     if driver == "own bones":
-        rig = source = rigs.walker(rows=BODY + flat, helpers=BODY_NAMES)
+        rig = source = rigs.animated_body(rows=BODY + flat, helpers=BODY_NAMES)
     else:
-        source, rig = rigs.walker(name="Source"), rigs.build(flat)
+        source, rig = rigs.animated_body(name="Source"), rigs.build(flat)
     for name in BODY_NAMES:
         rigs.constrain(rig.pose.bones[f"d {name}"], "COPY_TRANSFORMS", source, name)
     clip = sample(rig, (1, 20))
@@ -98,7 +99,7 @@ def test_flat_deform_bones_find_their_places(scene, top, driver):
 
 
 def test_the_user_chooses_root_and_bones(scene):
-    rig = rigs.walker(rows=ON_A_ROOT)
+    rig = rigs.animated_body(rows=ON_A_ROOT)
     assert sample(rig, root="Root").skeleton.names[0] == "Root"
     assert "'Hips' is off by" in sample(rig, root="Root").notes[0]
     arm = sample(rig, root="Arm.L", bones=["*arm.L", "Hand.L"])
@@ -111,7 +112,7 @@ def test_the_user_chooses_root_and_bones(scene):
 
 
 def test_a_chosen_root_leaves_out_what_is_above_it(scene):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     clip = sample(rig, root="Spine")
     assert set(clip.skeleton.names) == {
         n for n in BODY_NAMES if n[:2] in ("Sp", "He", "Ar", "Ha") or "Fore" in n
@@ -120,7 +121,7 @@ def test_a_chosen_root_leaves_out_what_is_above_it(scene):
 
 
 def test_a_rig_with_no_deform_bones_sends_them_all(scene):
-    assert parents(sample(rigs.walker(helpers=BODY_NAMES))) == BODY_PARENTS
+    assert parents(sample(rigs.animated_body(helpers=BODY_NAMES))) == BODY_PARENTS
 
 
 HUMAN = {
@@ -147,7 +148,7 @@ HUMAN = {
         ),
     ],
 )
-def test_rigify(rigify, kind, expected):
+def test_rigify_deform_bones_form_one_body(rigify, kind, expected):
     rig = rigs.pose_rigify(rigify(kind))
     for curve in rigs.curves(rig.animation_data.action):
         curve.mute = "jaw" in curve.data_path  # an opening jaw stretches the lips
@@ -164,8 +165,8 @@ def test_rigify(rigify, kind, expected):
         viewport.assert_exact(rig, clip)
 
 
-def test_library_override(scene, tmp_path):
-    rigs.walker()
+def test_linked_and_overridden_rigs_are_sampled_exactly(scene, tmp_path):
+    rigs.animated_body()
     rigs.save(tmp_path / "library.blend")
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):

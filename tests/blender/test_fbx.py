@@ -26,7 +26,7 @@ def test_every_take_is_read(scene, tmp_path):
 
 
 def ascii_bow():
-    """Three joints up the Y axis, in centimetres. The middle one bends by 90° over 11 frames."""
+    """An ASCII FBX of three joints up Y, in cm. The middle one bends by 90° over 11 frames."""
     settings = {"UpAxis": 1, "FrontAxis": 2, "CoordAxis": 0, "UnitScaleFactor": 1, "TimeMode": 6}
     settings |= dict.fromkeys(("UpAxisSign", "FrontAxisSign", "CoordAxisSign"), 1)
     lines = ["; FBX 7.4.0 project file", "FBXHeaderExtension: {", "FBXVersion: 7400", "}"]

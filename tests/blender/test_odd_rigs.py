@@ -29,29 +29,32 @@ ROWS = characters.bone_rows()
 ENDS = {name: (Vector(head), Vector(tail)) for name, _, head, tail in ROWS}
 
 
-def walk(armature):
-    """Retarget the walk onto a rig, and return the notes."""
+def retarget_walk(armature):
+    """Retargets `WALK` onto a rig and bakes it. Returns the notes."""
     return add_action(TargetRig.of(armature, {}).receive(WALK), armature, 1).notes
 
 
 @pytest.fixture(scope="module")
-def plain():
-    """The skin of an ordinary character on that walk."""
+def plain_skin():
+    """The skin's points, by bone, of an ordinary character that plays `WALK`."""
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.scene.render.fps = 30
-    walk(characters.character())
+    retarget_walk(characters.character())
     return characters.skin_points(FRAMES)
 
 
-def assert_walks_like(plain, within=0.002):
+def assert_walks_like(plain_skin, within=0.002):
+    """Asserts that each part of the skin is within so many metres of the ordinary character's."""
     shown = characters.skin_points(FRAMES)
-    for name, points in plain.items():
+    for name, points in plain_skin.items():
         assert np.abs(shown[name].mean(axis=1) - points.mean(axis=1)).max() < within, name
 
 
 @pytest.mark.parametrize(("bone", "child"), [("Arm", "Forearm"), ("Shin", "Foot")])
 @pytest.mark.parametrize("suffix", ["_twist", "2"])
-def test_a_twist_bone_at_a_limbs_joint_does_not_take_its_role(plain, scene, bone, child, suffix):
+def test_a_twist_bone_at_a_limbs_joint_does_not_take_its_role(
+    plain_skin, scene, bone, child, suffix
+):
     rows = list(ROWS)
     for side in "LR":
         head, tail = ENDS[f"{bone}.{side}"]
@@ -63,20 +66,20 @@ def test_a_twist_bone_at_a_limbs_joint_does_not_take_its_role(plain, scene, bone
     nameless = people.scrambled(TargetRig.of(armature, {}).receive(WALK)).skeleton
     assert Humanoid.of(nameless).roles == Humanoid.of(rest_skeleton(armature)).roles
     assert f"{bone}.L" in Humanoid.of(rest_skeleton(armature)).role_names.values()
-    walk(armature)
-    assert_walks_like(plain)
+    retarget_walk(armature)
+    assert_walks_like(plain_skin)
 
 
-def test_a_twist_bone_beside_a_limbs_bone_follows_it(plain, scene):
+def test_a_twist_bone_beside_a_limbs_bone_follows_it(plain_skin, scene):
     twist = ("Arm_twist.L", "Collar.L", *ENDS["Arm.L"])
-    walk(characters.character([*ROWS, twist]))
+    retarget_walk(characters.character([*ROWS, twist]))
     shown = characters.skin_points(FRAMES)["Arm_twist.L"]
-    assert shown == pytest.approx(plain["Arm.L"], abs=0.002)
+    assert shown == pytest.approx(plain_skin["Arm.L"], abs=0.002)
 
 
 @pytest.mark.parametrize("scale", [(-1, -1, -1), (-1, 1, 1), (1, -1, 1), (2, 2, 2)])
 @pytest.mark.parametrize("keyed", [False, True])
-def test_a_scale_that_is_part_of_the_rig_is_kept(plain, scene, scale, keyed):
+def test_a_scale_that_is_part_of_the_rig_is_kept(plain_skin, scene, scale, keyed):
     """The right arm is built mirrored or shrunk, and its pose scale puts it where it belongs."""
     arm = ["Collar.R", "Arm.R", "Forearm.R", "Hand.R"]
     collar = rigs.build(ROWS, name="Probe").data.bones["Collar.R"].matrix_local.copy()
@@ -92,28 +95,28 @@ def test_a_scale_that_is_part_of_the_rig_is_kept(plain, scene, scale, keyed):
     armature.pose.bones["Collar.R"].scale = scale
     if keyed:
         rigs.key(armature.pose.bones["Collar.R"], "scale", {1: scale, 9: scale})
-    assert walk(armature) == ()
-    assert_walks_like(plain)
+    assert retarget_walk(armature) == ()
+    assert_walks_like(plain_skin)
     clip = sample(armature)
     assert clip.translations is None
     assert viewport.error(armature, clip)[0] < 1
 
 
-def test_a_scale_that_only_one_action_has_is_not_kept(plain, scene):
+def test_a_scale_that_only_one_action_has_is_not_kept(plain_skin, scene):
     armature = characters.character()
     for size in (1, 2):
         armature.animation_data_clear()
         rigs.key(armature.pose.bones["Thigh.L"], "scale", {1: (size,) * 3, 9: (size,) * 3})
-    walk(armature)
-    assert_walks_like(plain)
+    retarget_walk(armature)
+    assert_walks_like(plain_skin)
 
 
 @pytest.mark.parametrize("handle_height", [0.08, 0.0])
 def test_skinned_feet_under_ik_handles_belong_to_the_body(scene, tmp_path, handle_height):
     handles = [("Root", None, (0, 0, 0), (0, 0.2, 0))]
     for side in "LR":
-        place = Vector((*ENDS[f"Foot.{side}"][0][:2], handle_height))
-        handles.append((f"FootIK.{side}", "Root", place, place + Vector((0, 0.1, 0))))
+        head = Vector((*ENDS[f"Foot.{side}"][0][:2], handle_height))
+        handles.append((f"FootIK.{side}", "Root", head, head + Vector((0, 0.1, 0))))
     parents = {"Hips": "Root", "Foot.L": "FootIK.L", "Foot.R": "FootIK.R"}
     armature = characters.character(
         handles + characters.reparented(ROWS, parents), helpers=[row[0] for row in handles]
@@ -121,7 +124,7 @@ def test_skinned_feet_under_ik_handles_belong_to_the_body(scene, tmp_path, handl
     bones = armature.pose.bones
     for side in "LR":
         rigs.constrain(bones[f"Shin.{side}"], "IK", armature, f"Foot.{side}", chain_count=2)
-        rigs.key_turns(bones[f"FootIK.{side}"], {1: (0, 0, 0), 20: (0.6, 0, 0)})
+        rigs.key_rotations(bones[f"FootIK.{side}"], {1: (0, 0, 0), 20: (0.6, 0, 0)})
     rigs.key(bones["Hips"], "location", {1: (0, -0.05, 0), 20: (0, -0.3, 0)})
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "rig.glb"))
     clip = read(tmp_path / "rig.glb")
@@ -143,7 +146,7 @@ def test_ends_under_ik_handles_are_found_whatever_tails_the_importer_made_up(sce
 
 
 def on_ik_handles():
-    """No mesh, no toes, and IK handles that are deform bones under a floor bone."""
+    """A rig with no mesh and no toes, whose IK handles are deform bones under a floor bone."""
     rows = [*characters.bone_rows(toes=False), ("Floor", None, (0, 0, 0), (0, 0.2, 0))]
     for side in "LR":
         ankle = ENDS[f"Foot.{side}"][0]
@@ -169,16 +172,16 @@ def test_a_dependency_cycle_gets_a_bake_and_a_note_of_its_lag(scene):
     take = TargetRig.of(armature, {}).receive(WALK)
     notes = add_action(take, armature, 1).notes
     names, frames = list(take.skeleton.names), np.arange(1, len(take) + 1)
-    settled = viewport.shown(armature, np.repeat(frames, 3), names)[2::3, :, :3, 3]
+    settled = viewport.bone_matrices(armature, np.repeat(frames, 3), names)[2::3, :, :3, 3]
     assert settled == pytest.approx(take.positions(), abs=1e-3)
     assert sample(armature).positions() == pytest.approx(take.positions(), abs=1e-3)
-    played = viewport.shown(armature, [1, 1, *frames], names)[2:, :, :3, 3]
+    played = viewport.bone_matrices(armature, [1, 1, *frames], names)[2:, :, :3, 3]
     lag = np.linalg.norm(played - settled, axis=-1).max()
     assert f"a frame late, up to {100 * lag:.0f} cm off" in notes[-1]
 
 
 def with_hips_as_object():
-    """As Blender imports an FBX whose top joint is the hips. It sits, leaning back."""
+    """A rig as Blender imports an FBX whose top joint is the hips. It sits, leaning back."""
     origin = ENDS["Hips"][0]
     rows = [
         (name, None if parent == "Hips" else parent, *(end - origin for end in ENDS[name]))
@@ -187,23 +190,23 @@ def with_hips_as_object():
     armature = rigs.build(rows[1:])
     characters.add_boxes(armature, rows)
     rigs.key(armature, "location", {1: (0, 0, 0.55), 20: (0, 0.1, 0.6)})
-    rigs.key_turns(armature, {1: (-0.3, 0, 0), 20: (-0.5, 0, 0.4)})
+    rigs.key_rotations(armature, {1: (-0.3, 0, 0), 20: (-0.5, 0, 0.4)})
     return rigs.animate(armature, size=0.8)
 
 
 @pytest.mark.parametrize("constrained", [False, True])
-def test_an_object_that_is_the_hips_walks_whole_and_on_the_floor(plain, scene, constrained):
+def test_an_object_that_is_the_hips_walks_whole_and_on_the_floor(plain_skin, scene, constrained):
     armature = with_hips_as_object()
     if constrained:
         rigs.constrain(armature.pose.bones["Head"], "LIMIT_SCALE")
-    assert "behind" not in " ".join(walk(armature))
-    assert_walks_like(plain)
+    assert "behind" not in " ".join(retarget_walk(armature))
+    assert_walks_like(plain_skin)
 
 
 def test_an_object_that_is_the_hips_is_the_root_of_what_is_read(scene, tmp_path):
     armature = with_hips_as_object()
     bones = list(armature.data.bones.keys())
-    shown = viewport.shown(armature, range(1, 21), bones)[..., :3, 3]
+    shown = viewport.bone_matrices(armature, range(1, 21), bones)[..., :3, 3]
     for clip in (sample(armature), read(characters.save_glb(tmp_path / "rig.glb"))):
         assert Humanoid.of(clip).role_names["hips"] == "Rig"
         assert clip.translations is None
@@ -222,17 +225,17 @@ def test_the_panel_sends_and_discards_on_an_object_that_is_the_hips(addon):
 
 
 @pytest.mark.parametrize("channel", ["scale", "delta_scale"])
-def test_a_rig_that_grows_from_nothing_is_taken_at_full_size(plain, scene, channel):
+def test_a_rig_that_grows_from_nothing_is_taken_at_full_size(plain_skin, scene, channel):
     armature = characters.character()
-    walk(armature)
+    retarget_walk(armature)
     right = sample(armature)
     rigs.key(armature, channel, {1: (0, 0, 0), 6: (1, 1, 1)})
     scene.frame_set(1)
     clip = read_clip(None, ReadOptions(), Progress())
     assert clip.positions() == pytest.approx(right.positions(), abs=1e-4)
     assert "'Rig' reaches 0" in clip.notes[-1]
-    assert walk(armature) == ()
-    assert_walks_like(plain)
+    assert retarget_walk(armature) == ()
+    assert_walks_like(plain_skin)
 
 
 @pytest.mark.parametrize("fault", ["unweighted", "on a loose bone", "not parented"])
@@ -256,6 +259,8 @@ def test_two_people_on_bare_armatures_stay_in_place(tmp_path):
         delivery = Delivery(path, WriteOptions(), Rig("soma30", ReadOptions()), travel="in_place")
         deliver_pair(delivery, pair, worker, Progress())
     bpy.ops.wm.open_mainfile(filepath=str(path))
-    hips = np.array([viewport.shown(rig, (1, 45, 90))[:, 0, :3, 3] for rig in bpy.data.objects])
+    hips = np.array(
+        [viewport.bone_matrices(rig, (1, 45, 90))[:, 0, :3, 3] for rig in bpy.data.objects]
+    )
     assert np.ptp(hips, axis=1).max() < 0.1
     assert sorted(hips[:, 0, 0]) == pytest.approx([-1, 1], abs=0.1)

@@ -87,7 +87,7 @@ def test_a_plain_rig_gives_the_specifications_numbers(data, tmp_path):
 
 
 @pytest.mark.extras
-def test_sample_http_serve_bake(data, served, tmp_path):
+def test_a_take_from_a_server_bakes_back_exactly(data, served, tmp_path):
     from motionmcp.schemas import MotionReferenceSegment
 
     armature = rigs.open_file(data / MIXAMO)
@@ -111,6 +111,7 @@ def test_sample_http_serve_bake(data, served, tmp_path):
 
 def test_blocked_drivers_and_missing_libraries_are_noted(data, tmp_path):
     dance = data / "characters/control_rig/dance_charleston.blend"
-    assert any("Python driver could not run" in note for note in read(dance).notes)
+    (blocked,) = (note for note in read(dance).notes if "Python driver could not run" in note)
+    assert (blocked.code, blocked.options) == ("failed_drivers", ("trust_scripts",))
     assert not any("Python driver" in note for note in read(dance, trust_scripts=True).notes)
     assert any("rig-human-v2.blend" in note for note in read(shutil.copy(dance, tmp_path)).notes)

@@ -11,27 +11,29 @@ from animatica import AnimaticaError, Cancelled, Progress
 from animatica.blender import sample
 
 from ..support import rigs, viewport
-from ..support.rigs import add_object, constrain, drive, key, key_turns
+from ..support.rigs import add_object, constrain, drive, key, key_rotations
 
 SETUPS = {}
 
 
 def setup_case(function):
+    """Registers in `SETUPS` a function that gives an animated rig one more complication."""
     SETUPS[function.__name__] = function
     return function
 
 
 def moving_empty(name="Mover", start=(0, 0, 0), end=(1, 2, 0.5)):
+    """An empty that moves and rotates over frames 1 to 20."""
     empty = add_object(name)
     key(empty, "location", {1: start, 20: end})
-    key_turns(empty, {1: (0, 0, 0), 20: (0.2, 0, 1.5)})
+    key_rotations(empty, {1: (0, 0, 0), 20: (0.2, 0, 1.5)})
     return empty
 
 
 @setup_case
 def keyed_object(rig):
     key(rig, "location", {1: (0, 0, 0), 20: (2, 1, 0)})
-    key_turns(rig, {1: (0, 0, 0.3), 20: (0.2, 0, 2.5)})
+    key_rotations(rig, {1: (0, 0, 0.3), 20: (0.2, 0, 2.5)})
 
 
 @setup_case
@@ -48,7 +50,7 @@ def parented_object(rig):
 
 @setup_case
 def object_on_another_rigs_bone(rig):
-    rig.parent = rigs.walker(name="Horse")
+    rig.parent = rigs.animated_body(name="Horse")
     rig.parent_type, rig.parent_bone = "BONE", "Spine"
 
 
@@ -103,7 +105,7 @@ def ik_to_an_outside_target(rig):
 
 @setup_case
 def constraint_to_another_rig(rig):
-    constrain(rig.pose.bones["Head"], "DAMPED_TRACK", rigs.walker(name="Other"), "Hand.L")
+    constrain(rig.pose.bones["Head"], "DAMPED_TRACK", rigs.animated_body(name="Other"), "Hand.L")
 
 
 @setup_case
@@ -210,7 +212,7 @@ def pose_mode(rig):
 
 @pytest.mark.parametrize("case", SETUPS)
 def test_matches_the_viewport_and_leaves_the_scene_alone(scene, case):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     SETUPS[case](rig)
     scene.frame_set(7)
     before = viewport.state(rig)
@@ -223,7 +225,7 @@ def test_matches_the_viewport_and_leaves_the_scene_alone(scene, case):
 @pytest.mark.parametrize("constrained", [False, True])
 @pytest.mark.parametrize("how", ["disabled", "excluded", "edit mode", "rest position"])
 def test_a_rig_that_is_not_being_posed_still_moves(scene, how, constrained):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     if constrained:
         driver_that_reads_the_scene(rig)
     expected = sample(rig)
@@ -245,7 +247,7 @@ def test_a_rig_that_is_not_being_posed_still_moves(scene, how, constrained):
     "case", ["ik_to_an_outside_target", "driver_that_reads_the_scene", "pose_mode"]
 )
 def test_unkeyed_changes_survive(scene, case):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     first = rig.animation_data.action
     rig.animation_data.action = None
     rigs.animate(rig, seed=9)
@@ -258,9 +260,9 @@ def test_unkeyed_changes_survive(scene, case):
         assert tuple(rig.pose.bones["Spine"].rotation_quaternion) == (0.5, 0.5, 0.5, 0.5)
 
 
-def test_rate_is_the_true_one(scene):
+def test_a_fractional_frame_rate_has_no_float32_noise(scene):
     scene.render.fps, scene.render.fps_base = 24, 1.001
-    assert sample(rigs.walker()).fps == pytest.approx(24000 / 1001, abs=1e-9)
+    assert sample(rigs.animated_body()).fps == pytest.approx(24000 / 1001, abs=1e-9)
 
 
 def test_default_range_follows_the_action_then_the_scene(scene):
@@ -294,13 +296,13 @@ def test_another_action_plays_alone_with_the_other_bones_at_rest(scene):
 
 @pytest.mark.parametrize("channel", ["location", "scale"])
 def test_stretch_is_kept_and_its_loss_is_stated_truly(scene, channel):
-    rig = rigs.walker(connect=channel == "scale")
+    rig = rigs.animated_body(connect=channel == "scale")
     if channel == "scale":
         key(rig.pose.bones["Forearm.L"], "scale", {1: (1, 1, 1), 20: (1, 1.8, 1)})
     else:
         key(rig.pose.bones["Hand.L"], "location", {1: (0, 0, 0), 20: (0, 0.2, 0)})
     clip = sample(rig)
-    world = viewport.shown(rig, range(1, 21), clip.skeleton.names)
+    world = viewport.bone_matrices(rig, range(1, 21), clip.skeleton.names)
     assert np.abs(clip.positions() - world[..., :3, 3]).max() < 1e-5
     (note,) = clip.notes
     stated = float(re.search(r"'Hand.L' is off by up to ([\d.]+) mm", note)[1])
@@ -311,13 +313,13 @@ def test_stretch_is_kept_and_its_loss_is_stated_truly(scene, channel):
 
 
 def test_negative_bone_scale_is_noted(scene):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     rig.pose.bones["Hand.R"].scale = (-1, 1, 1)
     assert "'Hand.R' has a negative scale" in sample(rig).notes[0]
 
 
 def test_a_bone_scaled_to_nothing_gives_finite_motion(scene):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     key(rig.pose.bones["Forearm.R"], "scale", {1: (1, 1, 1), 20: (0, 0, 0)})
     assert "'Hand.R' is off" in sample(rig).notes[0]
 
@@ -334,7 +336,7 @@ def test_a_bone_scaled_to_nothing_gives_finite_motion(scene):
     ],
 )
 def test_bad_options_say_why(scene, options, message):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     before = viewport.state(rig)
     with pytest.raises(AnimaticaError, match=message):
         sample(rig, **options)
@@ -356,8 +358,8 @@ def test_a_single_pose_is_held(scene):
 @pytest.mark.parametrize(
     "case", ["pose_mode", "ik_to_an_outside_target", "driver_that_reads_the_scene"]
 )
-def test_progress_and_cancel(scene, case):
-    rig = rigs.walker()
+def test_progress_rises_and_a_cancel_leaves_the_scene_alone(scene, case):
+    rig = rigs.animated_body()
     SETUPS[case](rig)
     scene.frame_set(3)
     before, seen = viewport.state(rig), []

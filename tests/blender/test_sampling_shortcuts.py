@@ -1,4 +1,4 @@
-"""The shortcuts equal Blender's evaluation, and are dropped where they might not."""
+"""Sampling's shortcuts equal Blender's evaluation, and are dropped where they might not."""
 
 import bpy
 import numpy as np
@@ -18,6 +18,7 @@ INHERIT_SCALE = ["FULL", "FIX_SHEAR", "ALIGNED", "AVERAGE", "NONE", "NONE_LEGACY
 
 
 def random_rig(rng, rigid=False):
+    """A random keyed hierarchy. A `rigid` one has no scales and no inheritance switches."""
     rows = []
     for number in range(rng.integers(1, 12)):
         parent = rows[rng.integers(len(rows))] if rows and rng.random() < 0.9 else None
@@ -31,21 +32,19 @@ def random_rig(rng, rigid=False):
     for owner in (rig, *rig.pose.bones):
         owner.rotation_mode = str(rng.choice(rigs.MODES))
         frames = range(1, 13) if rng.random() < 0.4 else np.sort(rng.uniform(-2, 14, 4))
-        rigs.key_turns(owner, {frame: rng.uniform(-1, 1, 3) for frame in frames})
-        for channel, middle in (("location", 0), ("scale", 1))[: 2 - rigid]:
+        rigs.key_rotations(owner, {frame: rng.uniform(-1, 1, 3) for frame in frames})
+        for channel, middle in ({"location": 0} if rigid else {"location": 0, "scale": 1}).items():
             setattr(owner, channel, middle + rng.uniform(-0.2, 0.2, 3))
             if rng.random() < 0.5:
-                still = rng.random() < 0.3
-                rigs.key(
-                    owner,
-                    channel,
-                    {f: middle + rng.uniform(-0.2, 0.2, 3) * (not still) for f in frames},
-                )
+                spread = 0.0 if rng.random() < 0.3 else 0.2
+                keys = {frame: middle + rng.uniform(-spread, spread, 3) for frame in frames}
+                rigs.key(owner, channel, keys)
     vary_curves(rig, rng)
     return rig
 
 
 def vary_curves(rig, rng):
+    """Gives the rig's curves random interpolation, muting, extrapolation and modifiers."""
     for curve in rigs.curves(rig.animation_data.action):
         for point in curve.keyframe_points:
             point.interpolation = str(rng.choice(INTERPOLATIONS))
@@ -60,9 +59,9 @@ def vary_curves(rig, rng):
 def test_curves_give_blenders_poses_on_random_rigs(scene, seed):
     armature = random_rig(np.random.default_rng(seed))
     rig, times = ArmatureRig.of(armature), np.arange(-1, 15, 0.5)
-    found = keyed_rig.read_keyed(armature, rig, list(range(len(rig.names))), times)
-    ours = found.world_matrices[:, None] @ found.pose_matrices(armature, slice(None))
-    blenders = viewport.shown(armature, times, [rig.names[bone] for bone in found.bones])
+    keyed = keyed_rig.read_keyed(armature, rig, list(range(len(rig.names))), times)
+    ours = keyed.world_matrices[:, None] @ keyed.pose_matrices(armature, slice(None))
+    blenders = viewport.bone_matrices(armature, times, [rig.names[bone] for bone in keyed.bones])
     assert np.allclose(ours[..., [0, 2, 1], :] * [[1], [1], [-1]], blenders[..., :3, :], atol=1e-4)
 
 
@@ -70,10 +69,10 @@ def test_curves_give_blenders_poses_on_random_rigs(scene, seed):
 def test_sampling_with_and_without_shortcuts_agrees_on_random_rigs(scene, seed, monkeypatch):
     armature = random_rig(np.random.default_rng(seed), rigid=seed % 2)
     names = armature.pose.bones.keys()
-    route = pose_reader.PoseReader(
+    reader = pose_reader.PoseReader(
         armature, ArmatureRig.of(armature), list(range(len(names))), np.arange(1.0, 13)
     )
-    assert route.keyed.is_rigid == bool(seed % 2)
+    assert reader.keyed.is_rigid == bool(seed % 2)
     quick = sample(armature, (1, 12), bones=names)
     monkeypatch.setattr(pose_reader, "read_keyed", lambda *_: None)
     monkeypatch.setattr(evaluation, "needs_its_scene", lambda _: True)
@@ -83,14 +82,14 @@ def test_sampling_with_and_without_shortcuts_agrees_on_random_rigs(scene, seed, 
 
 
 def test_a_wrong_shortcut_is_caught_by_the_spot_check(scene, monkeypatch):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     evaluate = fcurves.evaluate
     monkeypatch.setattr(fcurves, "evaluate", lambda curves, times: evaluate(curves, times + 1))
     viewport.assert_exact(rig, sample(rig))
 
 
 def test_a_wrongly_isolated_rig_is_caught_by_the_spot_check(scene, monkeypatch):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     variable = rig.driver_add("location", 0).driver.variables.new()
     variable.type, variable.targets[0].data_path = "CONTEXT_PROP", "frame_end"
     rig.animation_data.drivers[0].driver.type = "AVERAGE"
@@ -101,7 +100,7 @@ def test_a_wrongly_isolated_rig_is_caught_by_the_spot_check(scene, monkeypatch):
 
 @pytest.mark.parametrize("constrained", [False, True])
 def test_meshes_are_not_evaluated(scene, constrained, monkeypatch):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     if constrained:
         rigs.constrain(rig.pose.bones["Head"], "LIMIT_ROTATION", use_limit_x=True)
     body = rigs.skin(rig, rigs.BODY_NAMES)

@@ -26,6 +26,7 @@ MODES = ["QUATERNION", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX", "AXIS_ANGLE"]
 
 
 def add_object(name, data=None):
+    """A new object in the scene; an empty if it has no data."""
     added = bpy.data.objects.new(name, data)
     bpy.context.scene.collection.objects.link(added)
     return added
@@ -47,6 +48,7 @@ def build(rows=BODY, name="Rig", connect=False, helpers=()):
 
 
 def key(owner, channel, values_by_frame):
+    """Keys a property, or a custom one written as '["name"]', on each of these frames."""
     for frame, value in values_by_frame.items():
         if channel.startswith("["):
             owner[channel[2:-2]] = value
@@ -55,45 +57,50 @@ def key(owner, channel, values_by_frame):
         owner.keyframe_insert(channel, frame=frame)
 
 
-def key_turns(owner, angles_by_frame):
+def key_rotations(owner, angles_by_frame):
     """Keys XYZ Euler angles in whichever rotation mode the bone or object has."""
     mode = owner.rotation_mode
     for frame, angles in angles_by_frame.items():
-        turn = Euler(angles).to_quaternion()
+        rotation = Euler(angles).to_quaternion()
         if mode == "QUATERNION":
-            key(owner, "rotation_quaternion", {frame: turn})
+            key(owner, "rotation_quaternion", {frame: rotation})
         elif mode == "AXIS_ANGLE":
-            key(owner, "rotation_axis_angle", {frame: (turn.angle, *turn.axis)})
+            key(owner, "rotation_axis_angle", {frame: (rotation.angle, *rotation.axis)})
         else:
-            key(owner, "rotation_euler", {frame: turn.to_euler(mode)})
+            key(owner, "rotation_euler", {frame: rotation.to_euler(mode)})
 
 
 def animate(armature, seed=0, frames=(1, 8, 14, 20), names=None, travel="Hips", size=0.5):
+    """Keys random rotations of up to `size` radians, and random locations on bone `travel`."""
     rng = np.random.default_rng(seed)
     for bone in armature.pose.bones:
         if names is None or bone.name in names:
-            key_turns(bone, {frame: rng.uniform(-size, size, 3) for frame in frames})
+            key_rotations(bone, {frame: rng.uniform(-size, size, 3) for frame in frames})
     if travel and travel in armature.pose.bones:
         steps = {frame: rng.uniform(-0.4, 0.4, 3) for frame in frames}
         key(armature.pose.bones[travel], "location", steps)
     return armature
 
 
-def walker(**options):
+def animated_body(**options):
+    """A rig from `build(**options)`, with random keys on the body's bones on frames 1 to 20."""
     return animate(build(**options), names=BODY_NAMES)
 
 
 def curves(action):
+    """All of an action's F-curves, in any version of Blender."""
     if bpy.app.version < (4, 4):
         return list(action.fcurves)
     return [c for bag in action.layers[0].strips[0].channelbags for c in bag.fcurves]
 
 
 def keyed_bones(action):
+    """The names of the bones that an action has curves for."""
     return {c.data_path.split('"')[1] for c in curves(action) if c.data_path.startswith("pose.")}
 
 
 def constrain(owner, kind, target=None, subtarget="", **settings):
+    """Adds a constraint to a bone or an object, and returns it."""
     constraint = owner.constraints.new(kind)
     if target:
         constraint.target, constraint.subtarget = target, subtarget
@@ -103,7 +110,7 @@ def constrain(owner, kind, target=None, subtarget="", **settings):
 
 
 def drive(owner, channel, index, expression, **variables):
-    """Variables are (id type, id, data path)."""
+    """Adds a driver to a property. Each variable is (id type, data-block, data path)."""
     driver = owner.driver_add(channel, index).driver
     driver.expression = expression
     for name, (kind, block, path) in variables.items():
@@ -114,7 +121,7 @@ def drive(owner, channel, index, expression, **variables):
 
 
 def push_down(armature, start=1, **settings):
-    """Moves the active action into a new NLA track."""
+    """Moves the active action into a new NLA track, and returns its strip."""
     animation = armature.animation_data
     strip = animation.nla_tracks.new().strips.new("Strip", start, animation.action)
     animation.action = None
@@ -138,6 +145,7 @@ def skin(armature, names, vertices=0):
 
 
 def open_file(path):
+    """Opens or imports a file with Blender's defaults, and returns its first armature."""
     if path.suffix == ".blend":
         bpy.ops.wm.open_mainfile(filepath=str(path))
     else:
@@ -148,6 +156,7 @@ def open_file(path):
 
 
 def save(path):
+    """Saves a copy of the open scene as a .blend, and returns the path."""
     bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
     return path
 
@@ -158,13 +167,14 @@ def pose_rigify(rig, frames=(1, 12, 24), stretch=False):
     for bone in bones:
         if "IK_Stretch" in bone:
             bone["IK_Stretch"] = float(stretch)
-        bone.ik_stretch *= stretch
+        if not stretch:
+            bone.ik_stretch = 0.0
     key(bones["root"], "location", {a: (0, 0, 0), c: (0.3, -1.0, 0)})
-    key_turns(bones["root"], {a: (0, 0, 0), c: (0, 0, 0.9)})
+    key_rotations(bones["root"], {a: (0, 0, 0), c: (0, 0, 0.9)})
     key(bones["torso"], "location", {a: (0, 0, -0.05), b: (0.05, 0, -0.2), c: (0, 0.05, -0.1)})
     for name in ("torso", "chest", "hips", "head", "shoulder.L", "f_index.01.L", "jaw_master"):
         if name in bones:
-            key_turns(bones[name], {a: (0, 0, 0), b: (0.2, 0.1, -0.15), c: (-0.1, -0.2, 0.15)})
+            key_rotations(bones[name], {a: (0, 0, 0), b: (0.2, 0.1, -0.15), c: (-0.1, -0.2, 0.15)})
     for side, x in (("L", 1), ("R", -1)):
         for name, lift in (
             (f"hand_ik.{side}", (-0.1 * x, -0.15, 0.1)),
@@ -173,5 +183,5 @@ def pose_rigify(rig, frames=(1, 12, 24), stretch=False):
             if name in bones:
                 wanted = bones[name].bone.matrix_local.to_3x3().inverted() @ Vector(lift)
                 key(bones[name], "location", {a: wanted * 0.8, b: wanted * 1.2, c: wanted})
-                key_turns(bones[name], {a: (0, 0, 0), b: (0.3, 0.2 * x, 0), c: (0, 0, 0.3)})
+                key_rotations(bones[name], {a: (0, 0, 0), b: (0.3, 0.2 * x, 0), c: (0, 0, 0.3)})
     return rig

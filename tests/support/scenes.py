@@ -5,7 +5,7 @@ import bpy
 from . import rigs
 
 
-def twin(rig, name="Twin"):
+def linked_duplicate(rig, name="Twin"):
     """Another object with the same armature data and the same action."""
     other = rig.copy()
     other.name = name
@@ -45,7 +45,7 @@ def tweak(rig):
 
 
 def enter_mode(mode, *objects):
-    """The first object is the active one."""
+    """Selects exactly these objects, makes the first one active, and enters the mode."""
     bpy.context.view_layer.update()  # or it lists no object that was just linked
     for each in bpy.context.view_layer.objects:
         each.select_set(each in objects)
@@ -100,7 +100,7 @@ def random_scene(rng, folder):
     source = rigs.animate(rigs.build(name="Source"), seed=7)
     others = [source]
     if not rig.library and rng.random() < 0.4:
-        others.append(twin(rig))
+        others.append(linked_duplicate(rig))
     properties = keyed_properties() if rng.random() < 0.5 else {}
     if rng.random() < 0.3:
         _keyed_visibility_and_cameras()
@@ -125,6 +125,7 @@ def random_scene(rng, folder):
 
 
 def _random_rig(rng, folder):
+    """A body rig with a random mixture of rotation modes, IK, keys, NLA and library links."""
     rig = rigs.build(rigs.ON_A_ROOT, connect=rng.random() < 0.5, helpers=["Root"])
     for bone in rig.pose.bones:
         bone.rotation_mode = rng.choice(rigs.MODES)
@@ -153,6 +154,7 @@ def _random_rig(rng, folder):
 
 
 def _switchable_ik(rig):
+    """Gives the left leg an IK constraint, whose influence the property "ik" drives."""
     enter_mode("EDIT", rig)
     handle = rig.data.edit_bones.new("Handle")
     handle.head, handle.tail, handle.use_deform = (0.1, 0, 0.1), (0.1, 0.1, 0.1), False
@@ -163,6 +165,7 @@ def _switchable_ik(rig):
 
 
 def _random_nla(rng, rig):
+    """Pushes the rig's animation into NLA tracks with random solo, blending and tweak mode."""
     bpy.context.scene.frame_end = 20
     animation = rig.animation_data
     namesake_tracks(rig, rng.choice([None, None, 0, 1]))
@@ -178,6 +181,7 @@ def _random_nla(rng, rig):
 
 
 def _keyed_visibility_and_cameras():
+    """Adds an object that hides itself on frame 12, and markers that switch cameras there."""
     scene = bpy.context.scene
     rigs.key(rigs.add_object("Blinker"), "hide_viewport", {1: False, 12: True})
     for frame in (1, 12):
@@ -186,6 +190,7 @@ def _keyed_visibility_and_cameras():
 
 
 def _random_modes(rng, rig, others):
+    """Randomises the mode, the selection, the active object and the rig's visibility."""
     layer = bpy.context.view_layer
     armatures = [each for each in (rig, *others) if not each.library]
     mode = rng.choice(["OBJECT", "POSE", "EDIT"])
@@ -205,6 +210,7 @@ def _random_modes(rng, rig, others):
 
 
 def _unkeyed_changes(rng, armatures, properties):
+    """Changes poses, keyed properties and the camera without keying them."""
     for armature in armatures:
         bones = armature.pose.bones
         for name in rng.sample(rigs.BODY_NAMES, 6):

@@ -1,4 +1,4 @@
-"""The judge: what Blender shows, measured with `mathutils` and none of our maths."""
+"""An independent check: what Blender shows, measured with `mathutils` and none of our maths."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from animatica.formats import reference
 _TO_Y_UP = Matrix(((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0), (0, 0, 0, 1)))
 
 
-def shown(armature, frames, names=None):
+def bone_matrices(armature, frames, names=None):
     """World matrices (Y up, metres) as an array (frames, bones, 4, 4), by playing the scene."""
     scene = bpy.context.scene
     to_clip = Matrix.Scale(scene.unit_settings.scale_length, 4) @ _TO_Y_UP
@@ -26,20 +26,20 @@ def shown(armature, frames, names=None):
     return np.array(found)
 
 
-def _played(segment):
-    """For each frame, each joint's world position and turn, from the segment's own numbers."""
+def _forward_kinematics(segment):
+    """For each frame of a reference, each joint's world position and rotation, by name."""
     for row, root in zip(segment["rotations"], segment["root_positions"], strict=True):
         local, pose = dict(zip(segment["joint_names"], row, strict=True)), {}
         for joint in segment["skeleton"]["joints"]:
             x, y, z, w = local.get(joint["name"], (0, 0, 0, 1))
-            turn = Quaternion((w, x, y, z)).normalized()
+            rotation = Quaternion((w, x, y, z)).normalized()
             if joint["parent"] is None:
-                pose[joint["name"]] = (Vector(root), turn)
+                pose[joint["name"]] = (Vector(root), rotation)
             else:
-                place, above = pose[joint["parent"]]
+                position, parent_rotation = pose[joint["parent"]]
                 pose[joint["name"]] = (
-                    place + above @ Vector(joint["rest_translation"]),
-                    above @ turn,
+                    position + parent_rotation @ Vector(joint["rest_translation"]),
+                    parent_rotation @ rotation,
                 )
         yield pose
 
@@ -51,18 +51,21 @@ def error(armature, motion, start=1):
         motion = json.loads(reference.encode(motion, len(motion), decimals))
     render, names = bpy.context.scene.render, motion["joint_names"]
     step = render.fps / render.fps_base / motion["fps"]
-    world = shown(armature, [start + t * step for t in range(len(motion["rotations"]))], names)
-    poses = list(_played(motion))
-    places = np.array([[pose[name][0] for name in names] for pose in poses])
-    turns = np.array([[pose[name][1].to_matrix() for name in names] for pose in poses])
+    world = bone_matrices(
+        armature, [start + t * step for t in range(len(motion["rotations"]))], names
+    )
+    poses = list(_forward_kinematics(motion))
+    positions = np.array([[pose[name][0] for name in names] for pose in poses])
+    rotations = np.array([[pose[name][1].to_matrix() for name in names] for pose in poses])
     left, _, right = np.linalg.svd(world[..., :3, :3])
-    unturned = turns.swapaxes(-1, -2) @ left @ right  # must be the same on every frame
-    chord = np.linalg.norm(unturned - unturned[0], axis=(-1, -2)).max()
+    rest_orientations = rotations.swapaxes(-1, -2) @ left @ right  # must be the same on every frame
+    chord = np.linalg.norm(rest_orientations - rest_orientations[0], axis=(-1, -2)).max()
     degrees = math.degrees(2 * math.asin(min(chord / math.sqrt(8), 1)))
-    return 1000 * float(np.linalg.norm(world[..., :3, 3] - places, axis=-1).max()), degrees
+    return 1000 * float(np.linalg.norm(world[..., :3, 3] - positions, axis=-1).max()), degrees
 
 
 def assert_exact(armature, motion, start=1):
+    """Asserts that a clip or a parsed reference is within 1 mm and 0.1° of the viewport."""
     millimetres, degrees = error(armature, motion, start)
     assert millimetres < 1
     assert degrees < 0.1
