@@ -10,8 +10,8 @@ from mathutils import Matrix
 
 from animatica import generate, read, write
 from animatica.blender import bake, sample
-from animatica.blender.playback import actions_for
-from animatica.blender.state import playing
+from animatica.blender.scene.playback import actions_for
+from animatica.blender.scene.state import playing_alone
 
 from ..support import rigs, slow, viewport
 from ..support.clips import gap
@@ -56,7 +56,7 @@ def test_every_action_is_exact_or_states_its_loss(data, name, actions):
     assert len(found) == actions
     for action in found:
         clip = sample(armature, action=action, fps=8)
-        with playing(armature, action):
+        with playing_alone(armature, action):
             millimetres, degrees = viewport.error(armature, clip, action.frame_range[0])
         stated = [float(note.split()[-2]) for note in clip.notes if note.endswith(" mm")]
         assert millimetres == pytest.approx(sum(stated), abs=1), action.name
@@ -87,7 +87,7 @@ def test_a_plain_rig_gives_the_specifications_numbers(data, tmp_path):
 
 
 @pytest.mark.extras
-def test_sample_http_serve_bake(data, served, tmp_path):
+def test_a_take_from_a_server_bakes_back_exactly(data, served, tmp_path):
     from motionmcp.schemas import MotionReferenceSegment
 
     armature = rigs.open_file(data / MIXAMO)
@@ -111,6 +111,7 @@ def test_sample_http_serve_bake(data, served, tmp_path):
 
 def test_blocked_drivers_and_missing_libraries_are_noted(data, tmp_path):
     dance = data / "characters/control_rig/dance_charleston.blend"
-    assert any("Python driver could not run" in note for note in read(dance).notes)
+    (blocked,) = (note for note in read(dance).notes if "Python driver could not run" in note)
+    assert (blocked.code, blocked.options) == ("failed_drivers", ("trust_scripts",))
     assert not any("Python driver" in note for note in read(dance, trust_scripts=True).notes)
     assert any("rig-human-v2.blend" in note for note in read(shutil.copy(dance, tmp_path)).notes)
