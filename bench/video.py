@@ -8,15 +8,15 @@ import numpy as np
 
 import animatica
 from animatica import Clip, Progress
-from animatica.body.humanoid import Humanoid
 from animatica.motion.resample import resample
-from animatica.video import landmarks, model_files
-from animatica.video.blazepose import BlazePose, Crop
-from animatica.video.estimating import estimate
-from animatica.video.footage import Footage
-from animatica.video.lifting import lift
-from tests.support import filming
-from tests.support.sightings import stance_speed
+from animatica.video import landmarks
+from animatica.video.lifting.pipeline import lift
+from animatica.video.tracking import model_files
+from animatica.video.tracking.blazepose import BlazePose, Crop
+from animatica.video.tracking.footage import Footage
+from animatica.video.tracking.tracker import estimate_poses
+from tests.support import video_files
+from tests.support.synthetic_landmarks import stance_speed
 
 from .measure import peak_bytes, table
 
@@ -31,61 +31,65 @@ _SCENES = {
 }
 
 
-def _bare(path: Path, model: BlazePose) -> np.ndarray:
-    """The estimator alone: decode, detect once, then each frame's landmarks."""
+def _model_alone(path: Path, model: BlazePose) -> np.ndarray:
+    """The limb joints (T, 12, 3) from the model alone: one detection, then each frame's pose."""
     crop, found = None, []
     for _, picture in Footage(path).frames():
         if crop is None:
-            whole = Crop(np.divide(picture.size, 2), np.array([0, -max(picture.size) / 2]))
+            whole = Crop.upright(np.divide(picture.size, 2), max(picture.size))
             crop = max(model.detect(picture, whole), key=lambda detection: detection[0])[1]
-        sighting = model.sight(picture, crop)
-        crop = sighting.next_crop if sighting else crop
-        found.append(sighting.points[landmarks.LIMBS] if sighting else found[-1])
+        pose = model.find_pose(picture, crop)
+        crop = pose.next_crop if pose else crop
+        found.append(pose.positions[landmarks.LIMBS] if pose else found[-1])
     return np.array(found) * (1, -1, -1)
 
 
-def _limbs(clip: Clip) -> np.ndarray:
-    roles = Humanoid.of(clip).roles
-    return clip.positions([roles[role] for role in filming.LIMB_ROLES])
-
-
-def _way(limbs: np.ndarray) -> float:
+def _travel(limbs: np.ndarray) -> float:
+    """The farthest that the hips get from their start, in metres over the ground."""
     hips = limbs[:, 6:8, ::2].mean(axis=1)
     return float(np.linalg.norm(hips - hips[0], axis=1).max())
 
 
 def _row(name: str, path: Path, truth: np.ndarray, rig: Clip, model: BlazePose) -> Iterator[str]:
+    """The cells of the Capture table for one video."""
     ratios = []
     for _ in range(3):
-        times = [time.perf_counter()]
-        raw = _bare(path, model)
-        times.append(time.perf_counter())
-        (own,) = lift(estimate(Footage(path), model, 1, Progress()), None, {}, None, Progress())
-        final = animatica.retarget(own.clip, rig)
-        ratios.append((time.perf_counter() - times[1]) / (times[1] - times[0]))
+        start = time.perf_counter()
+        raw = _model_alone(path, model)
+        middle = time.perf_counter()
+        estimate = estimate_poses(Footage(path), model, 1, Progress())
+        captured = lift(estimate, None, {}, None, Progress())[0].clip
+        retargeted = animatica.retarget(captured, rig)
+        ratios.append((time.perf_counter() - middle) / (middle - start))
+    limbs = video_files.limb_positions(retargeted)
     yield name
-    yield from (f"{filming.pa_mpjpe(p, truth):.0f}" for p in (raw, *map(_limbs, (own.clip, final))))
-    yield f"{100 * stance_speed(_limbs(final)[:, 10:], truth[:, 10:], final.fps):.1f}"
-    yield str(sum(defect.kind == "pop" for defect in animatica.check(final)))
-    yield f"{_way(_limbs(final)):.2f} / {_way(truth):.2f}"
+    for joints in (raw, video_files.limb_positions(captured), limbs):
+        yield f"{video_files.pa_mpjpe(joints, truth):.0f}"
+    yield f"{100 * stance_speed(limbs[:, 10:], truth[:, 10:], retargeted.fps):.1f}"
+    yield str(sum(defect.kind == "pop" for defect in animatica.check(retargeted)))
+    yield f"{_travel(limbs):.2f} / {_travel(truth):.2f}"
     yield f"{np.median(ratios) - 1:+.0%}"
 
 
-def _peak(path: Path, seconds: float, model: BlazePose) -> str:
-    peak = peak_bytes(lambda: estimate(Footage(path, end_s=seconds), model, 1, Progress()))
+def _peak_memory(path: Path, seconds: float, model: BlazePose) -> str:
+    """The most memory that is in use while the first `seconds` of a video are tracked."""
+    peak = peak_bytes(lambda: estimate_poses(Footage(path, end_s=seconds), model, 1, Progress()))
     return f"{peak / 2**20:.1f} MB"
 
 
 def report(data: Path, scenes: dict[str, tuple[Path, np.ndarray]]) -> None:
+    """Print the tables. Each scene is a video and its true limb joints (T, 12, 3)."""
     model, rig = BlazePose(*model_files.networks()), animatica.read(data / _CHARACTER)
-    real = {"balance_front.mp4": (data / "video/balance_front.mp4", filming.balance_truth(data))}
+    real = {
+        "balance_front.mp4": (data / "video/balance_front.mp4", video_files.balance_truth(data))
+    }
     heads = ["Estimator, mm", "Capture, mm", "On Mixamo, mm", "Planted, cm/s", "Pops"]
     table(
         "Capture",
         ["Footage", *heads, "Travel / true, m", "Added time"],
         (list(_row(name, *case, rig, model)) for name, case in (real | scenes).items()),
     )
-    peaks = [(f"{s} s", _peak(data / "video/tennis.mp4", s, model)) for s in (2, 10)]
+    peaks = [(f"{s} s", _peak_memory(data / "video/tennis.mp4", s, model)) for s in (2, 10)]
     table("Memory while estimating", ["Footage", "Peak"], peaks)
 
 
@@ -94,5 +98,8 @@ def run(data: Path, folder: Path) -> None:
     for name, (file, first, *camera) in _SCENES.items():
         clip = resample(animatica.read(data / f"bvh/{file}.bvh"), 30)[first:][:75]
         path = folder / f"{name}.mp4"
-        scenes[f"{name}, rendered"] = path, filming.film(data / _CHARACTER, clip, path, *camera)
+        scenes[f"{name}, rendered"] = (
+            path,
+            video_files.render_video(data / _CHARACTER, clip, path, *camera),
+        )
     report(data, scenes)

@@ -1,4 +1,4 @@
-"""Clips as one HTML file that needs nothing else."""
+"""Writes the review page: clips with their defects and figures, in one self-contained HTML file."""
 
 import base64
 import json
@@ -21,13 +21,13 @@ from ..outputs import write_bytes
 from ..words import several
 
 _HERE = Path(__file__).parent
-_MOST_POINTS = 10_000_000  # joints times frames: an 80 MB page
-MOST_CLIPS = 12
+_MAX_POINTS = 10_000_000  # joints times frames: an 80 MB page
+MAX_CLIPS = 12
 
 
 @dataclass(frozen=True)
-class Exhibit:
-    """A clip on the page, with its evidence."""
+class PageClip:
+    """A clip as the review page shows it: under a label, with its defects and quality figures."""
 
     label: str
     clip: Clip
@@ -35,7 +35,8 @@ class Exhibit:
     figures: Figures
 
     @classmethod
-    def of(cls, label: str, clip: Clip, floor: float | None = None) -> "Exhibit":
+    def of(cls, label: str, clip: Clip, floor: float | None = None) -> "PageClip":
+        """Check the clip and measure it. `floor` is a height in metres; by default it is found."""
         defects = Examination.of(clip, floor).defects()
         return cls(label, clip, defects, figures(clip, defects))
 
@@ -43,25 +44,24 @@ class Exhibit:
 def preview(clips: Clip | Sequence[Clip], path: PathLike) -> None:
     """Write a review page of a clip, or of several to compare, each under its name."""
     clips = [clips] if isinstance(clips, Clip) else list(clips)
-    exhibits = [
-        Exhibit.of(getattr(c, "name", "") or f"Clip {n + 1}", c) for n, c in enumerate(clips)
-    ]
-    write_page(exhibits, Path(path))
+    labels = [getattr(clip, "name", "") or f"Clip {n + 1}" for n, clip in enumerate(clips)]
+    write_page(list(map(PageClip.of, labels, clips)), Path(path))
 
 
 def write_page(
-    exhibits: Sequence[Exhibit], path: Path, title: str = "", steps: Sequence[str] = ()
+    page_clips: Sequence[PageClip], path: Path, title: str = "", steps: Sequence[str] = ()
 ) -> None:
-    if not 1 <= len(exhibits) <= MOST_CLIPS:
-        raise AnimaticaError(f"a page shows 1 to {MOST_CLIPS} clips, not {len(exhibits)}")
-    if sum(len(each.clip) * len(each.clip.skeleton) for each in exhibits) > _MOST_POINTS:
+    """Write the HTML file. `steps` are lines that say what was done to the clips."""
+    if not 1 <= len(page_clips) <= MAX_CLIPS:
+        raise AnimaticaError(f"a page shows 1 to {MAX_CLIPS} clips, not {len(page_clips)}")
+    if sum(len(each.clip) * len(each.clip.skeleton) for each in page_clips) > _MAX_POINTS:
         raise AnimaticaError(
             "that is too much motion for one page; choose a part of it with --frames"
         )
     data = {
-        "title": title or several([each.label for each in exhibits]),
-        "clips": [_packed(each) for each in exhibits],
-        "figures": table([each.figures for each in exhibits]),
+        "title": title or several([each.label for each in page_clips]),
+        "clips": [_clip_json(each) for each in page_clips],
+        "figures": table([each.figures for each in page_clips]),
         "steps": list(steps),
     }
     page = (_HERE / "page.html").read_text(encoding="utf-8")
@@ -72,17 +72,22 @@ def write_page(
     write_bytes(path, page.encode("utf-8"))
 
 
-def _packed(exhibit: Exhibit) -> dict[str, Any]:
-    """Joints are 16-bit steps of `unit` metres from the root."""
-    clip, subject = exhibit.clip, Subject.of(exhibit.clip)
+def _clip_json(page_clip: PageClip) -> dict[str, Any]:
+    """The clip as the JSON that `Clip` in view.js reads.
+
+    `roots` are float32 world positions, and `joints` are int16 offsets from the root in steps of
+    `unit` metres, both in base64. `sides` is 1 for a left joint, -1 for a right one, and else 0.
+    """
+    clip, subject = page_clip.clip, Subject.of(page_clip.clip)
     offsets = clip.positions() - clip.root_positions[:, None]
     unit = max(float(np.abs(offsets).max()), 1e-6) / 32767
     roles = subject.person.roles.items() if subject.person else ()
     sides = np.zeros(len(clip.skeleton), int)
     for role, joint in roles:
-        sides[clip.skeleton.below(joint)] = role.startswith("left") - role.startswith("right")
+        side = 1 if role.startswith("left") else -1 if role.startswith("right") else 0
+        sides[clip.skeleton.below(joint)] = side
     return {
-        "label": exhibit.label,
+        "label": page_clip.label,
         "fps": clip.fps,
         "frames": len(clip),
         "parents": clip.skeleton.parents,
@@ -103,6 +108,6 @@ def _packed(exhibit: Exhibit) -> dict[str, Any]:
                 "severity": defect.severity,
                 "detail": defect.detail,
             }
-            for defect in exhibit.defects
+            for defect in page_clip.defects
         ],
     }

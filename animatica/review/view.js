@@ -1,24 +1,28 @@
 // The 3D view: skeletons over a floor grid, drawn in perspective on a 2D canvas.
 
 const COLOURS = ["#6cb8ff", "#6fdc9b", "#d79bff", "#5fe0e0", "#f2a9c4", "#c9d66f"];
-const SEVERITY = { low: "#e6cf5a", medium: "#ff9a3d", high: "#ff5468" };
+const SEVERITY_COLOURS = { low: "#e6cf5a", medium: "#ff9a3d", high: "#ff5468" };
+const CAMERA_DISTANCE = 4.8; // metres from a clip of a person's size, before zooming
 
-function decoded(text, Type) {
+// A typed array from its bytes in base64.
+function decodeArray(text, Type) {
   return new Type(Uint8Array.from(atob(text), (character) => character.charCodeAt(0)).buffer);
 }
 
-class Take {
+// One clip, with the fields that _clip_json in page.py writes.
+class Clip {
   constructor(packed, number) {
     Object.assign(this, packed);
     this.colour = COLOURS[number % COLOURS.length];
-    this.roots = decoded(packed.roots, Float32Array);
-    this.joints = decoded(packed.joints, Int16Array);
+    this.roots = decodeArray(packed.roots, Float32Array);
+    this.joints = decodeArray(packed.joints, Int16Array);
   }
 
   frameAt(seconds) {
     return Math.min(Math.round(seconds * this.fps), this.frames - 1);
   }
 
+  // Each joint's world position [x, y, z], in metres.
   pose(frame) {
     return this.parents.map((_, joint) => {
       const first = 3 * (frame * this.parents.length + joint);
@@ -26,8 +30,9 @@ class Take {
     });
   }
 
-  // The middle of the body over a second or so: a camera that followed the root would hide its jumps.
-  focus(frame) {
+  // Where the camera aims: the middle of the body's bounding box, averaged over a second.
+  // A camera that followed the root would hide the root's jumps.
+  cameraTarget(frame) {
     const sum = [0, 0, 0];
     let total = 0;
     for (let n = -8; n <= 8; n++) {
@@ -47,134 +52,141 @@ class Take {
   }
 }
 
+// The canvas and its orbiting camera.
 class View {
   yaw = 0.7;
   pitch = 0.22;
   zoom = 1;
 
-  constructor(canvas, takes) {
-    Object.assign(this, { canvas, takes, pen: canvas.getContext("2d") });
-    this.size = Math.max(...takes.map((take) => take.size));
-    this.targets = takes.map((take) => take.focus(0));
+  constructor(canvas, clips) {
+    Object.assign(this, { canvas, clips, context: canvas.getContext("2d") });
+    this.size = Math.max(...clips.map((clip) => clip.size));
+    this.targets = clips.map((clip) => clip.cameraTarget(0));
   }
 
+  // Turns the camera round its target, by angles in radians.
   orbit(across, up) {
     this.yaw -= across;
     this.pitch = Math.max(-0.3, Math.min(this.pitch + up, 1.55));
   }
 
-  approach(factor) {
+  zoomBy(factor) {
     this.zoom = Math.max(0.05, Math.min(this.zoom * factor, 12));
   }
 
+  // Draws each clip in its own pane, or all in one if ghosted. With follow, the camera tracks them.
   draw(seconds, ghosted, follow) {
-    const { canvas, pen, takes } = this, width = canvas.clientWidth, height = canvas.clientHeight;
+    const { canvas, context, clips } = this, width = canvas.clientWidth, height = canvas.clientHeight;
     canvas.width = width * devicePixelRatio;
     canvas.height = height * devicePixelRatio;
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.lineCap = "round";
-    pen.font = "600 13px system-ui, sans-serif";
-    if (follow) this.targets = takes.map((take) => take.focus(take.frameAt(seconds)));
-    const panes = ghosted ? [takes] : takes.map((take) => [take]);
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.lineCap = "round";
+    context.font = "600 13px system-ui, sans-serif";
+    if (follow) this.targets = clips.map((clip) => clip.cameraTarget(clip.frameAt(seconds)));
+    const panes = ghosted ? [clips] : clips.map((clip) => [clip]);
     const rows = Math.ceil(panes.length / 4), columns = Math.ceil(panes.length / rows);
     panes.forEach((shown, n) => {
       const w = width / columns, h = height / rows;
-      pen.save();
-      pen.translate((n % columns) * w, Math.floor(n / columns) * h);
-      this.drawPane(shown, this.targets[ghosted ? takes.length - 1 : n], seconds, w - 2, h - 2);
-      pen.restore();
+      context.save();
+      context.translate((n % columns) * w, Math.floor(n / columns) * h);
+      this.drawPane(shown, this.targets[ghosted ? clips.length - 1 : n], seconds, w - 2, h - 2);
+      context.restore();
     });
   }
 
+  // The floor, then each clip's shadow, bones, defects and captions. All but the last clip are faint.
   drawPane(shown, target, seconds, width, height) {
-    const { pen } = this;
-    pen.beginPath();
-    pen.rect(0, 0, width, height);
-    pen.clip();
-    pen.fillStyle = "#1e2128";
-    pen.fill();
-    this.camera = { target, width, height, lens: 1.9 * Math.min(height, 1.3 * width) };
+    const { context } = this;
+    context.beginPath();
+    context.rect(0, 0, width, height);
+    context.clip();
+    context.fillStyle = "#1e2128";
+    context.fill();
+    this.camera = { target, width, height, focal: 1.9 * Math.min(height, 1.3 * width) };
     this.drawFloor(target);
-    let line = 22;
-    shown.forEach((take, n) => {
-      const frame = take.frameAt(seconds), pose = take.pose(frame);
-      const strength = n < shown.length - 1 ? 0.4 : 1;
-      this.drawBones(take, pose.map(([x, , z]) => [x, 0, z]), "#000000", 0.3 * strength);
-      this.drawBones(take, pose, take.colour, strength);
-      const defects = take.defectsAt(frame);
+    let captionY = 22;
+    shown.forEach((clip, n) => {
+      const frame = clip.frameAt(seconds), pose = clip.pose(frame);
+      const opacity = n < shown.length - 1 ? 0.4 : 1;
+      this.drawBones(clip, pose.map(([x, , z]) => [x, 0, z]), "#000000", 0.3 * opacity);
+      this.drawBones(clip, pose, clip.colour, opacity);
+      const defects = clip.defectsAt(frame);
       for (const defect of defects) {
-        for (const joint of defect.joints) this.drawRing(pose[joint], SEVERITY[defect.severity]);
+        for (const joint of defect.joints) this.drawRing(pose[joint], SEVERITY_COLOURS[defect.severity]);
       }
       const captions = defects.slice(0, 4).map((defect) => [
         `${defect.kind}, ${defect.size}: ${defect.names.slice(0, 3).join(", ")}`,
-        SEVERITY[defect.severity],
+        SEVERITY_COLOURS[defect.severity],
       ]);
-      for (const [text, colour] of [[take.label, take.colour], ...captions]) {
-        pen.fillStyle = colour;
-        pen.fillText(text, 14, line, width - 28);
-        line += 18;
+      for (const [text, colour] of [[clip.label, clip.colour], ...captions]) {
+        context.fillStyle = colour;
+        context.fillText(text, 14, captionY, width - 28);
+        captionY += 18;
       }
     });
   }
 
-  // From the world to the camera: right, up, and distance ahead.
-  seen(point) {
+  // A world position in camera space: right, up, and distance ahead.
+  toCamera(point) {
     const [x, y, z] = point.map((value, axis) => value - this.camera.target[axis]);
     const right = x * Math.cos(this.yaw) - z * Math.sin(this.yaw);
     const near = x * Math.sin(this.yaw) + z * Math.cos(this.yaw);
     const up = y * Math.cos(this.pitch) - near * Math.sin(this.pitch);
     const nearer = y * Math.sin(this.pitch) + near * Math.cos(this.pitch);
-    return [right, up, (4.8 * this.size) / this.zoom - nearer];
+    return [right, up, (CAMERA_DISTANCE * this.size) / this.zoom - nearer];
   }
 
-  onScreen([right, up, ahead]) {
-    const { width, height, lens } = this.camera;
-    return [width / 2 + (lens * right) / ahead, height / 2 - (lens * up) / ahead];
+  // A position in camera space as pixels of the pane.
+  project([right, up, ahead]) {
+    const { width, height, focal } = this.camera;
+    return [width / 2 + (focal * right) / ahead, height / 2 - (focal * up) / ahead];
   }
 
-  drawLine(from, to, colour, strength, thickness) {
-    const { pen } = this, ends = [this.seen(from), this.seen(to)];
+  drawLine(from, to, colour, opacity, thickness) {
+    const { context } = this, ends = [this.toCamera(from), this.toCamera(to)];
     if (Math.min(ends[0][2], ends[1][2]) < 0.05 * this.size) return;
-    Object.assign(pen, { strokeStyle: colour, globalAlpha: strength, lineWidth: thickness });
-    pen.beginPath();
-    for (const end of ends) pen.lineTo(...this.onScreen(end));
-    pen.stroke();
-    pen.globalAlpha = 1;
+    Object.assign(context, { strokeStyle: colour, globalAlpha: opacity, lineWidth: thickness });
+    context.beginPath();
+    for (const end of ends) context.lineTo(...this.project(end));
+    context.stroke();
+    context.globalAlpha = 1;
   }
 
+  // A grid at height 0 that fades with distance from the camera's target.
   drawFloor([middleX, , middleZ]) {
-    const step = 0.5 * 10 ** Math.round(Math.log10(this.size)), reach = 10;
-    for (let a = -reach; a <= reach; a++) {
-      for (let b = -reach; b <= reach; b++) {
+    const step = 0.5 * 10 ** Math.round(Math.log10(this.size)), cells = 10;
+    for (let a = -cells; a <= cells; a++) {
+      for (let b = -cells; b <= cells; b++) {
         const x = (Math.round(middleX / step) + a) * step, z = (Math.round(middleZ / step) + b) * step;
-        const strength = 0.5 * (1 - Math.hypot(x - middleX, z - middleZ) / (reach * step));
-        if (strength <= 0) continue;
-        this.drawLine([x, 0, z], [x + step, 0, z], "#8a94a6", strength, 1);
-        this.drawLine([x, 0, z], [x, 0, z + step], "#8a94a6", strength, 1);
+        const opacity = 0.5 * (1 - Math.hypot(x - middleX, z - middleZ) / (cells * step));
+        if (opacity <= 0) continue;
+        this.drawLine([x, 0, z], [x + step, 0, z], "#8a94a6", opacity, 1);
+        this.drawLine([x, 0, z], [x, 0, z + step], "#8a94a6", opacity, 1);
       }
     }
   }
 
   // The right side is paler than the left.
-  drawBones(take, pose, colour, strength) {
-    const scale = (this.camera.lens * this.zoom) / (4.8 * this.size);
-    take.parents.forEach((parent, joint) => {
+  drawBones(clip, pose, colour, opacity) {
+    const scale = (this.camera.focal * this.zoom) / (CAMERA_DISTANCE * this.size);
+    clip.parents.forEach((parent, joint) => {
       if (parent < 0) return;
-      const long = Math.hypot(...pose[joint].map((value, axis) => value - pose[parent][axis]));
-      const thickness = Math.max(scale * Math.min(0.03 * take.size, 0.25 * long), 1);
-      this.drawLine(pose[parent], pose[joint], colour, strength, thickness);
-      if (take.sides[joint] < 0 && colour === take.colour) {
-        this.drawLine(pose[parent], pose[joint], "#ffffff", 0.55 * strength, thickness);
+      const boneLength = Math.hypot(...pose[joint].map((value, axis) => value - pose[parent][axis]));
+      const thickness = Math.max(scale * Math.min(0.03 * clip.size, 0.25 * boneLength), 1);
+      this.drawLine(pose[parent], pose[joint], colour, opacity, thickness);
+      if (clip.sides[joint] < 0 && colour === clip.colour) {
+        this.drawLine(pose[parent], pose[joint], "#ffffff", 0.55 * opacity, thickness);
       }
     });
   }
 
+  // Circles a joint that has a defect.
   drawRing(point, colour) {
-    const { pen } = this, seen = this.seen(point);
-    if (seen[2] <= 0) return;
-    Object.assign(pen, { strokeStyle: colour, lineWidth: 3 });
-    pen.beginPath();
-    pen.arc(...this.onScreen(seen), 11, 0, 2 * Math.PI);
-    pen.stroke();
+    const { context } = this, inCamera = this.toCamera(point);
+    if (inCamera[2] <= 0) return;
+    Object.assign(context, { strokeStyle: colour, lineWidth: 3 });
+    context.beginPath();
+    context.arc(...this.project(inCamera), 11, 0, 2 * Math.PI);
+    context.stroke();
   }
 }

@@ -1,1 +1,1 @@
-"""People's motion out of footage: landmarks are estimated, lifted to a clip, and compared."""
+"""Motion capture from video: `tracking` finds landmarks, and `lifting` makes clips of them."""

@@ -14,8 +14,8 @@ from ..cleanup.test_plans import POPPED
 
 pytestmark = pytest.mark.extras
 
-# Where the canvas has a colour: how many pixels, and their middle.
-FIND = """([r, g, b]) => {
+# Counts the canvas's pixels of one colour, and gives their mean x as a fraction of its width.
+FIND_COLOUR = """([r, g, b]) => {
   const canvas = document.querySelector("canvas"), {width, height} = canvas;
   const pixels = canvas.getContext("2d").getImageData(0, 0, width, height).data;
   let [count, x] = [0, 0];
@@ -36,45 +36,46 @@ def browser():
 
 
 @pytest.fixture
-def opened(browser, tmp_path, monkeypatch):
-    """Opens page.html offline. It must raise no error, and ask for nothing else."""
+def open_page(browser, tmp_path, monkeypatch):
+    """A function that opens page.html offline. The page must raise no error and fetch nothing."""
     monkeypatch.chdir(tmp_path)
     context, events = browser.new_context(offline=True), []
     page = context.new_page()
     for event in ("pageerror", "request", "dialog"):
         page.on(event, lambda happened: events.append(happened))
 
-    def open_page():
+    def open_it():
         page.goto((tmp_path / "page.html").as_uri())
         return page
 
-    yield open_page
+    yield open_it
     context.close()
     assert len(events) == 1, events
 
 
 @pytest.fixture
-def report(opened):
+def report(open_page):
+    """The page that `clean` writes for a walk with one pop, on frame 50."""
     write(POPPED, "popped.json")
     assert main(["clean", "popped.json", "-o", "a.json", "--report", "page.html"]) == 0
-    return opened()
+    return open_page()
 
 
-def frame(page):
+def shown_frame(page):
     return int(page.inner_text("#frame").split()[1])
 
 
 def test_two_clips_side_by_side_or_ghosted(report):
-    assert report.evaluate(FIND, FIRST)[1] == pytest.approx(0.25, abs=0.05)
-    assert report.evaluate(FIND, SECOND)[1] == pytest.approx(0.75, abs=0.05)
+    assert report.evaluate(FIND_COLOUR, FIRST)[1] == pytest.approx(0.25, abs=0.05)
+    assert report.evaluate(FIND_COLOUR, SECOND)[1] == pytest.approx(0.75, abs=0.05)
     report.keyboard.press("g")
-    assert report.evaluate(FIND, SECOND)[1] == pytest.approx(0.5, abs=0.05)
+    assert report.evaluate(FIND_COLOUR, SECOND)[1] == pytest.approx(0.5, abs=0.05)
     assert "Defects\t1\t0" in report.inner_text("#figures")
     assert "interpolate on LeftUpperArm" in report.inner_text("#steps")
 
 
 def test_a_defect_is_marked_on_the_timeline_and_the_joint(report):
-    assert report.evaluate(FIND, HIGH)[0] == 0
+    assert report.evaluate(FIND_COLOUR, HIGH)[0] == 0
     for go in (
         lambda: report.click(".mark"),
         lambda: report.click("#defects .high"),
@@ -82,8 +83,8 @@ def test_a_defect_is_marked_on_the_timeline_and_the_joint(report):
     ):
         report.keyboard.press("Home")
         go()
-        assert frame(report) == 50
-    count, across = report.evaluate(FIND, HIGH)
+        assert shown_frame(report) == 50
+    count, across = report.evaluate(FIND_COLOUR, HIGH)
     assert count > 50
     assert across == pytest.approx(0.25, abs=0.08)
 
@@ -96,45 +97,45 @@ def test_playing_and_scrubbing(report):
         ("Home", 0),
     ):
         report.keyboard.press(key)
-        assert frame(report) == expected
+        assert shown_frame(report) == expected
     report.click("#scrub")
-    middle = frame(report)
+    middle = shown_frame(report)
     assert middle == pytest.approx(len(WALK) / 2, abs=2)
     report.click("#play")
     expect(report.locator("#frame")).not_to_contain_text(f"Frame {middle} ")
     report.keyboard.press("Space")
-    stopped = frame(report)
+    stopped = shown_frame(report)
     report.wait_for_timeout(150)
-    assert (frame(report), report.inner_text("#play")) == (stopped, "Play")
+    assert (shown_frame(report), report.inner_text("#play")) == (stopped, "Play")
 
 
 def test_orbit_and_zoom(report):
-    first = report.evaluate(FIND, FIRST)
+    first = report.evaluate(FIND_COLOUR, FIRST)
     report.mouse.move(300, 200)
     report.mouse.down()
     report.mouse.move(450, 230, steps=3)
     report.mouse.up()
-    turned = report.evaluate(FIND, FIRST)
+    turned = report.evaluate(FIND_COLOUR, FIRST)
     assert turned != first
     for _ in range(3):
         report.keyboard.press("-")
-    assert report.evaluate(FIND, FIRST)[0] < turned[0] / 2
+    assert report.evaluate(FIND_COLOUR, FIRST)[0] < turned[0] / 2
 
 
-def test_the_page_holds_the_clips_positions_whatever_their_rates(opened):
+def test_the_page_holds_the_clips_positions_whatever_their_rates(open_page):
     animatica.preview([WALK, WALKS[120]], "page.html")
-    page = opened()
+    page = open_page()
     for number, clip in enumerate((WALK, WALKS[120])):
-        pose = page.evaluate(f"takes[{number}].pose(takes[{number}].frameAt(2))")
+        pose = page.evaluate(f"clips[{number}].pose(clips[{number}].frameAt(2))")
         assert abs(clip.positions()[2 * round(clip.fps)] - pose).max() < 1e-4
 
 
-def test_names_stay_text(opened):
+def test_markup_in_names_and_notes_is_shown_as_text(open_page):
     text = '</script><img src=x onerror=alert(1)> "data" /* page.js */ <!--'
     names = [text if name == "LeftUpperArm" else name for name in WALK.skeleton.names]
     skeleton = Skeleton(names, WALK.skeleton.parents, WALK.skeleton.offsets)
     animatica.preview(POPPED.replace(skeleton=skeleton).named(text).noting(text), "page.html")
-    page = opened()
+    page = open_page()
     assert page.inner_text("h1") == page.inner_text("#notes") == text
     assert text in page.inner_text("#defects")
 
@@ -147,7 +148,7 @@ def test_names_stay_text(opened):
         ("preview walk.json walk.json -o", ["walk.json"] * 2),
     ],
 )
-def test_each_verb_writes_one(opened, words, labels):
+def test_each_verb_writes_a_page_with_its_clips_labels(open_page, words, labels):
     write(WALK, "walk.json")
     assert main([*words.split(), "page.html"]) == 0
-    assert opened().locator("#figures th").all_inner_texts()[1:] == labels
+    assert open_page().locator("#figures th").all_inner_texts()[1:] == labels

@@ -1,4 +1,4 @@
-"""Real videos and the real model."""
+"""Decoding video files, and capturing real ones with the real pose model."""
 
 import json
 import shutil
@@ -21,22 +21,22 @@ from animatica import (
     read,
     retarget,
 )
-from animatica.body.humanoid import Humanoid
 from animatica.cli import main
 from animatica.mmcp.server import Engine
-from animatica.video import model_files
-from animatica.video.footage import Footage
+from animatica.video.tracking import model_files
+from animatica.video.tracking.footage import Footage
 
-from ..support import filming, viewport
+from ..support import video_files, viewport
 from ..support.clips import gap
 from ..support.servers import sdk_server
-from ..support.sightings import stance_speed
+from ..support.synthetic_landmarks import stance_speed
 
 pytestmark = pytest.mark.extras
 slow = pytest.mark.slow
 
 
-def numbered(count):
+def numbered_pictures(count):
+    """Pictures whose grey level is 4 times their number, with a red top left corner."""
     for number in range(count):
         picture = Image.new("RGB", (96, 64), (4 * number,) * 3)
         picture.paste((255, 0, 0), (0, 0, 32, 32))
@@ -45,7 +45,9 @@ def numbered(count):
 
 def test_a_phones_rotation_a_variable_rate_and_a_trim(tmp_path):
     times = np.cumsum([0, *[1 / 20, 1 / 60] * 25])
-    path = filming.record(tmp_path / "a b.mov", numbered(51), times=times, rotation=-90)
+    path = video_files.write_video(
+        tmp_path / "a b.mov", numbered_pictures(51), times=times, rotation=-90
+    )
     found = list(Footage(path, 0.4, 1.0).frames())
     assert [time for time, _ in found] == pytest.approx(times[12:30] - 0.4, abs=1e-3)
     first = found[0][1]
@@ -55,9 +57,9 @@ def test_a_phones_rotation_a_variable_rate_and_a_trim(tmp_path):
     assert len(list(Footage(path, end_s=1.0, fps=15).frames())) == pytest.approx(15, abs=1)
 
 
-def test_files_that_cannot_be_captured_are_named(tmp_path, pose_model):
-    empty = filming.record(tmp_path / "room.mp4", numbered(6))
-    long = filming.record(tmp_path / "long.mp4", numbered(3), times=[0, 400, 800])
+def test_each_file_that_cannot_be_captured_gives_a_plain_error(tmp_path, pose_model):
+    empty = video_files.write_video(tmp_path / "room.mp4", numbered_pictures(6))
+    long = video_files.write_video(tmp_path / "long.mp4", numbered_pictures(3), times=[0, 400, 800])
     (tmp_path / "cut.mp4").write_bytes(empty.read_bytes()[:700])
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile room.mp4\n")
     for path, options, message in (
@@ -86,18 +88,18 @@ def test_the_model_is_fetched_only_when_asked_for(tmp_path, pose_model, monkeypa
 
 
 @slow
-def test_the_man_on_the_beam_and_a_rerun_from_his_spec(data, tmp_path, pose_model):
+def test_a_real_video_matches_its_truth_and_replays_from_its_spec(data, tmp_path, pose_model):
     video, spec = data / "video/balance_front.mp4", tmp_path / "beats.json"
-    own = capture(video, spec=spec)
-    clip = retarget(own, read(data / "characters/mixamo_skinned.fbx"))
-    limbs = clip.positions([Humanoid.of(clip).roles[role] for role in filming.LIMB_ROLES])
-    assert filming.pa_mpjpe(limbs, filming.balance_truth(data)) < 69
-    assert stance_speed(limbs[:, 10:], filming.balance_truth(data)[:, 10:], clip.fps) < 0.02
+    captured = capture(video, spec=spec)
+    clip = retarget(captured, read(data / "characters/mixamo_skinned.fbx"))
+    limbs = video_files.limb_positions(clip)
+    assert video_files.pa_mpjpe(limbs, video_files.balance_truth(data)) < 69
+    assert stance_speed(limbs[:, 10:], video_files.balance_truth(data)[:, 10:], clip.fps) < 0.02
     assert not check(clip)
-    assert not own.notes
+    assert not captured.notes
 
     no_model = {"spec": spec, "pose_model": tmp_path / "gone"}
-    assert gap(capture(video, **no_model), own) < 1e-3
+    assert gap(capture(video, **no_model), captured) < 1e-3
     edited = json.loads(spec.read_text())
     edited["people"]["main"]["support"].append({"frames": [0, 99], "feet": "left"})
     spec.write_text(json.dumps(edited))
@@ -113,7 +115,7 @@ def test_two_who_cross_keep_their_identity_in_one_scene(data, tmp_path, pose_mod
     words = ["capture", data / "video/outdoor_pair.mp4", "--to", rig, "-o", out, "--json", *flags]
     assert main(list(map(str, words))) == 0
     assert max(json.loads(capsys.readouterr().out)["pixels"].values()) < 25
-    assert len(list(filming.pictures(tmp_path / "c.mp4"))) == 42
+    assert len(list(video_files.read_pictures(tmp_path / "c.mp4"))) == 42
     bpy.ops.wm.open_mainfile(filepath=str(out))
     rigs = {o.animation_data.action.name: o for o in bpy.data.objects if o.type == "ARMATURE"}
     assert {mesh.find_armature() for mesh in bpy.data.objects} >= set(rigs.values())
@@ -128,9 +130,9 @@ def test_two_who_cross_keep_their_identity_in_one_scene(data, tmp_path, pose_mod
 @pytest.fixture
 def panning(data, tmp_path):
     """Half a second of the tennis player, with the picture moving past him and cut at the knees."""
-    pictures = islice(filming.pictures(data / "video/tennis.mp4"), 16)
+    pictures = islice(video_files.read_pictures(data / "video/tennis.mp4"), 16)
     cropped = (p.crop((4 * n, 0, 4 * n + 700, 500)) for n, p in enumerate(pictures))
-    return filming.record(tmp_path / "pan.mp4", cropped)
+    return video_files.write_video(tmp_path / "pan.mp4", cropped)
 
 
 @slow
@@ -154,12 +156,14 @@ def test_the_server_takes_video_inline_and_by_url(panning, pose_model, monkeypat
         return panning.read_bytes()
 
     monkeypatch.setattr(fetch, "fetch_video_url", fetched)
-    own, url = retarget(capture(panning), "soma30"), "https://videos.example/a.mp4"
-    long = filming.record(panning.with_name("long.mp4"), numbered(3), times=[0, 20, 40])
+    captured, url = retarget(capture(panning), "soma30"), "https://videos.example/a.mp4"
+    long = video_files.write_video(
+        panning.with_name("long.mp4"), numbered_pictures(3), times=[0, 20, 40]
+    )
     with sdk_server(Engine(model_files.networks())) as server:
         for source in (panning, url):
             (take,) = generate(Shot().video(source, 16), server=server, variation=0)
-            assert gap(take, own) < 0.01
+            assert gap(take, captured) < 0.01
         with pytest.raises(AnimaticaError, match="the video: it is over the limit of 30 s"):
             generate(Shot().video(long, 16), server=server)
     assert asked == [(url, 20 << 20)]

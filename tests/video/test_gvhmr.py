@@ -1,3 +1,5 @@
+"""Reading and finishing the results of the GVHMR estimator."""
+
 import os
 import pickle
 import zipfile
@@ -13,12 +15,12 @@ from animatica.synthesis import example_walk
 
 from ..support import people
 from ..support.clips import gap
-from ..support.sightings import stance_speed
+from ..support.synthetic_landmarks import stance_speed
 
 SAVED_BY_TORCH = Path(__file__).parents[1] / "stored/hmr4d_results.pt"
 
 
-def test_a_file_that_torch_saved():
+def test_a_file_that_torch_saved_is_read_without_torch():
     assert gap(read(SAVED_BY_TORCH), retarget(example_walk(seconds=1), "smplx")[:6]) < 0.02
 
 
@@ -35,7 +37,7 @@ def test_a_pickle_is_never_run(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_damaged_file_is_read_or_named(tmp_path, seed):
+def test_a_damaged_file_is_read_or_gives_a_one_line_error(tmp_path, seed):
     rng = np.random.default_rng(seed)
     with zipfile.ZipFile(SAVED_BY_TORCH) as whole, zipfile.ZipFile(tmp_path / "a.pt", "w") as copy:
         for name in whole.namelist():
@@ -52,8 +54,8 @@ def test_a_damaged_file_is_read_or_named(tmp_path, seed):
 
 @pytest.mark.slow
 def test_tennis_lands_on_the_mixamo_rig(data):
-    own = capture(data / "video/tennis_gvhmr.npz")
-    clip = retarget(own, read(data / "characters/mixamo_skinned.fbx"))
+    captured = capture(data / "video/tennis_gvhmr.npz")
+    clip = retarget(captured, read(data / "characters/mixamo_skinned.fbx"))
     source = read(data / "video/tennis_gvhmr.npz")
     assert (
         people.limb_error(source, Humanoid.of(source).roles, clip, Humanoid.of(clip).roles).mean()

@@ -1,4 +1,4 @@
-"""Landmarks of known motion, lifted."""
+"""Lifting the synthetic landmarks of known motion, and comparing the result with them."""
 
 from dataclasses import replace
 
@@ -10,17 +10,19 @@ from animatica.body.figure import FIGURE
 from animatica.motion import quat, space
 from animatica.motion.arrays import smoothstep
 from animatica.synthesis import example_walk
-from animatica.video import comparing
+from animatica.video import comparison
 from animatica.video import landmarks as lm
 from animatica.video.beats import FEET, Beats, phases_of
-from animatica.video.posing import LIMBS
+from animatica.video.lifting.pose import LIMB_JOINTS
 
-from ..support.sightings import lifted, person, stance_speed
+from ..support.synthetic_landmarks import landmarks_of, lift_people, stance_speed
 
+ANKLES = LIMB_JOINTS[10:]
 UP, ARM, HAND = (0, 1, 0), FIGURE.index("LeftUpperArm"), FIGURE.index("LeftHand")
 
 
 def moved(clip, x=0.0, y=0.0):
+    """The clip with its root shifted by `x` and `y` metres, each a number or one a frame."""
     return clip.replace(
         root_positions=clip.root_positions + np.outer(x, (1, 0, 0)) + np.outer(y, UP)
     )
@@ -30,90 +32,101 @@ def standing(frames):
     return Clip(FIGURE, quat.identity(frames, len(FIGURE)), [FIGURE.offsets[0]] * frames, 30)
 
 
+def notes_for(landmarks):
+    """The notes of a capture of those landmarks, by their codes."""
+    return {note.code: note for note in lift_people(landmarks).clip.notes}
+
+
 WALK = moved(space.turned(example_walk(seconds=3), quat.about(UP, 1.2)), -1.5)
 
 
 @pytest.mark.parametrize("pitch", [-5, 25])
 def test_a_walk_comes_back_upright_on_planted_feet(pitch):
-    own = lifted(person(WALK, pitch))
-    found, known = (c.positions(LIMBS) - c.root_positions[:, None] for c in (own.clip, WALK))
+    result = lift_people(landmarks_of(WALK, pitch))
+    found, known = (
+        c.positions(LIMB_JOINTS) - c.root_positions[:, None] for c in (result.clip, WALK)
+    )
     assert np.linalg.norm(found - known, axis=-1).mean() < 0.05
-    found, known = (c.root_positions[-1] - c.root_positions[0] for c in (own.clip, WALK))
+    found, known = (c.root_positions[-1] - c.root_positions[0] for c in (result.clip, WALK))
     assert np.linalg.norm(found - known) < 0.1 * np.linalg.norm(known)
-    assert np.abs(own.clip.root_positions[:, 1] - WALK.root_positions[:, 1]).mean() < 0.03
-    assert stance_speed(own.clip.positions(LIMBS[10:]), WALK.positions(LIMBS[10:]), 30) < 0.01
+    assert np.abs(result.clip.root_positions[:, 1] - WALK.root_positions[:, 1]).mean() < 0.03
+    assert stance_speed(result.clip.positions(ANKLES), WALK.positions(ANKLES), 30) < 0.01
     assert (
         {"left", "right"}
-        <= {feet for *_, feet in own.beats.support}
+        <= {feet for *_, feet in result.beats.support}
         <= {"left", "right", "both", "loose"}
     )
-    assert not check(own.clip)
+    assert not check(result.clip)
 
 
-def test_slips_of_the_estimator_are_taken_out():
-    seen = person(WALK)
-    for part in (seen.pixels, seen.points):
+def test_swapped_legs_and_stray_landmarks_are_corrected():
+    seen = landmarks_of(WALK)
+    for part in (seen.pixels, seen.positions):
         part[22:26, lm.LEGS] = part[22:26, lm.MIRRORED[lm.LEGS]]
     seen.pixels[60, lm.WRISTS] += 150
-    clean = lifted(person(WALK)).clip.positions()
-    assert np.abs(lifted(seen).clip.positions() - clean).max() < 0.06
+    clean = lift_people(landmarks_of(WALK)).clip.positions()
+    assert np.abs(lift_people(seen).clip.positions() - clean).max() < 0.06
 
 
 def test_a_hold_does_not_tremble_and_a_strike_keeps_its_speed():
     rotations = quat.identity(90, len(FIGURE))
     rotations[:, ARM] = quat.about((0, 0, 1), -1.4 + 2 * smoothstep((np.arange(90) - 62) / 9))
     truth = standing(90).replace(rotations=rotations)
-    own = lifted(person(truth))
+    result = lift_people(landmarks_of(truth))
     found, known = (
         np.linalg.norm(np.diff(clip.positions(HAND), axis=0), axis=1) * 30
-        for clip in (own.clip, truth)
+        for clip in (result.clip, truth)
     )
     assert found[:55].mean() < 0.06  # the landmark itself shakes at 0.3 m/s, and more in depth
     assert found.max() == pytest.approx(known.max(), rel=0.12)
-    assert [limb for start, stop, limb in own.beats.strikes if start < 66 < stop] == ["leftHand"]
-    assert own.beats.rests[0][1] > 50
+    assert [limb for start, stop, limb in result.beats.strikes if start < 66 < stop] == ["leftHand"]
+    assert result.beats.rests[0][1] > 50
 
 
 @pytest.mark.parametrize("drop", [0.0, 1.0])
 def test_a_jump_is_an_arc_and_may_end_on_another_level(drop):
     seconds = np.clip(np.arange(70) - 25, 0, 21) / 30
     heights = drop * (1 - seconds / 0.7) + 9.81 / 2 * seconds * (0.7 - seconds)
-    own = lifted(person(moved(standing(70), 0, heights)))
-    ((start, stop, _),) = (phase for phase in own.beats.support if phase[2] == "none")
+    result = lift_people(landmarks_of(moved(standing(70), 0, heights)))
+    ((start, stop, _),) = (phase for phase in result.beats.support if phase[2] == "none")
     assert (start, stop) == pytest.approx((26, 46), abs=2)
-    assert np.abs(own.clip.root_positions[:, 1] - FIGURE.offsets[0, 1] - heights).max() < 0.1
+    assert np.abs(result.clip.root_positions[:, 1] - FIGURE.offsets[0, 1] - heights).max() < 0.1
 
 
 def test_a_drop_from_a_roof_outlasts_retargeting():
     seconds = np.clip(np.arange(130) - 105, 0, 19) / 30
     heights = np.maximum(1.9 - 9.81 / 2 * seconds**2, 0)
-    own = lifted(person(moved(standing(130), 0, heights))).clip
-    for clip in (own, retarget(own, "soma30")):
+    result = lift_people(landmarks_of(moved(standing(130), 0, heights))).clip
+    for clip in (result, retarget(result, "soma30")):
         hips = clip.root_positions[:, 1]
         assert hips[0] - hips[-1] == pytest.approx(1.9, rel=0.15)
         assert hips.min() > 0.85
-    cut = lifted(person(moved(standing(130), 0, heights)[:122])).clip.root_positions[:, 1]
+    cut = lift_people(landmarks_of(moved(standing(130), 0, heights)[:122])).clip.root_positions[
+        :, 1
+    ]
     assert cut[0] - cut[-1] > 1
 
 
-def test_footage_that_is_tiny_or_on_its_side_is_named():
-    seen = person(WALK)
-    assert "too small" in " ".join(lifted(replace(seen, pixels=seen.pixels / 8 + 300)).clip.notes)
-    assert "never upright" in " ".join(
-        lifted(replace(seen, pixels=seen.pixels[..., ::-1])).clip.notes
-    )
+def test_footage_that_is_tiny_or_on_its_side_is_noted():
+    seen = landmarks_of(WALK)
+    assert "person_too_small" in notes_for(replace(seen, pixels=seen.pixels / 8 + 300))
+    assert "person_never_upright" in notes_for(replace(seen, pixels=seen.pixels[..., ::-1]))
 
 
-def test_what_was_not_seen_is_named():
-    seen = person(WALK)
-    seen.seen[30:50], seen.visible[:, lm.WRISTS[0]] = False, 0
+def test_what_was_not_seen_is_noted():
+    seen = landmarks_of(WALK)
+    seen.detected[30:50], seen.visibility[:, lm.WRISTS[0]] = False, 0
     seen.pixels[:, lm.WRISTS[0]] = seen.pixels[:, lm.ELBOWS[0]]
-    seen.points[:, lm.WRISTS[0]] = seen.points[:, lm.ELBOWS[0]]
-    notes = " ".join(lifted(seen).clip.notes)
-    assert "Lost on frames 30 to 49" in notes
-    assert "left hand is hardly ever seen" in notes
-    low = replace(seen, pixels=person(WALK).pixels + np.array([0, 250]))
-    assert any("left foot is cut off by the picture" in note for note in lifted(low).clip.notes)
+    seen.positions[:, lm.WRISTS[0]] = seen.positions[:, lm.ELBOWS[0]]
+    notes = notes_for(seen)
+    assert "Lost on frames 30 to 49" in notes["person_lost"]
+    assert notes["person_lost"].frames == ((30, 50),)
+    assert "left hand is hardly ever seen" in notes["part_hidden"]
+    assert notes["part_hidden"].joints == ("LeftHand",)
+    low = replace(seen, pixels=landmarks_of(WALK).pixels + np.array([0, 250]))
+    assert any(
+        "left foot is cut off by the picture" in note for note in lift_people(low).clip.notes
+    )
 
 
 def test_edited_beats_hold_feet_close_fists_and_blend_to_rest():
@@ -121,7 +134,7 @@ def test_edited_beats_hold_feet_close_fists_and_blend_to_rest():
     rotations = quat.identity(90, len(FIGURE))
     rotations[:, ARM] = quat.about((0, 0, 1), -1.0)
     swaying = moved(standing(90), 0.1 * np.sin(np.arange(90) / 9)).replace(rotations=rotations)
-    clip = retarget(lifted(person(swaying), beats=beats).clip, "soma77")
+    clip = retarget(lift_people(landmarks_of(swaying), beats=beats).clip, "soma77")
     at = {name: clip.positions(clip.skeleton.index(name)) for name in clip.skeleton.names}
     assert np.ptp(at["LeftToeBase"], axis=0).max() < 0.01
     assert at["LeftHand"][-1, 1] - at["LeftHand"][0, 1] > 0.35
@@ -134,23 +147,23 @@ def test_edited_beats_hold_feet_close_fists_and_blend_to_rest():
 
 def test_two_people_share_an_origin_and_an_intrusion_is_found():
     left, right = moved(standing(60), -1.0), moved(standing(60), np.linspace(1, -0.3, 60))
-    people = person(right), person(left)
-    a, b = lifted(*people, who="both")
-    assert np.array_equal(lifted(*people, who="right")[0].clip.positions(), b.clip.positions())
+    people = landmarks_of(right), landmarks_of(left)
+    a, b = lift_people(*people, who="both")
+    assert np.array_equal(lift_people(*people, who="right")[0].clip.positions(), b.clip.positions())
     assert (b.clip.root_positions - a.clip.root_positions)[0, 0] == pytest.approx(2, abs=0.1)
-    figures, windows = comparing.between(a, b)
+    figures, windows = comparison.compare_pair(a, b)
     assert figures["least_separation"] == pytest.approx(0.7, abs=0.15)
     assert [w.start > 40 for w in windows if w.measure == "intrusion"] == [True]
     with pytest.raises(AnimaticaError, match="only one person"):
-        lifted(people[0], who="left")
+        lift_people(people[0], who="left")
 
 
 def test_a_departure_is_found_on_its_frames():
-    own = lifted(person(standing(60), noise=0.3))
-    assert not comparing.departures(own)
-    rotations = own.clip.rotations.copy()
+    result = lift_people(landmarks_of(standing(60), noise=0.3))
+    assert not comparison.departures(result)
+    rotations = result.clip.rotations.copy()
     rotations[20:30, ARM], rotations[40:50, 4] = quat.about((0, 0, 1), 0.8), quat.about(UP, 0.8)
-    found = comparing.departures(replace(own, clip=own.clip.replace(rotations=rotations)))
+    found = comparison.departures(replace(result, clip=result.clip.replace(rotations=rotations)))
     assert {(w.measure, round(w.start, -1), round(w.end, -1)) for w in found} == {
         ("pixels", 20, 30),
         ("hand height", 20, 30),
@@ -162,10 +175,10 @@ def test_a_departure_is_found_on_its_frames():
 @pytest.mark.parametrize("seed", range(12))
 def test_any_landmarks_and_any_beats_give_a_clip(seed):
     rng, frames = np.random.default_rng(seed), (2, 3, 7, 25)[seed % 4]
-    seen = person(WALK[:frames], noise=(0, 1, 60)[seed % 3])
+    seen = landmarks_of(WALK[:frames], noise=(0, 1, 60)[seed % 3])
     if seed > 8:
-        seen.pixels[:], seen.points[:] = 100, 0
+        seen.pixels[:], seen.positions[:] = 100, 0
     support = phases_of(rng.choice(FEET, frames).tolist())
-    own = lifted(seen, beats=Beats(support) if seed % 5 else None)
-    assert len(own.clip) == frames
-    assert all(window.end < frames for window in comparing.departures(own))
+    result = lift_people(seen, beats=Beats(support) if seed % 5 else None)
+    assert len(result.clip) == frames
+    assert all(window.end < frames for window in comparison.departures(result))

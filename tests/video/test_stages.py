@@ -16,10 +16,10 @@ from animatica.motion.axes import X, Y, Z
 from animatica.synthesis import example_walk
 from animatica.video import landmarks as lm
 from animatica.video.beats import Beats
-from animatica.video.finishing import adopt
-from animatica.video.lifting import lift
+from animatica.video.lifting.finish import finish_external_clip
+from animatica.video.lifting.pipeline import lift
 
-from ..support.sightings import SIZE, estimate, lifted, person
+from ..support.synthetic_landmarks import SIZE, estimate_of, landmarks_of, lift_people
 
 WALK = space.turned(example_walk(seconds=1.5), quat.about(Y, 1.2))
 HIP_HEIGHT = FIGURE.offsets[0, 1]
@@ -49,12 +49,12 @@ def degrees_apart(a, b, name):
 
 def supported(clip, *phases):
     """The clip finished with the given support phases, so that no contact is detected."""
-    return adopt(clip, Beats(phases)).clip
+    return finish_external_clip(clip, Beats(phases)).clip
 
 
 @pytest.fixture(scope="module")
 def clean_walk():
-    return lifted(person(WALK)).clip
+    return lift_people(landmarks_of(WALK)).clip
 
 
 # Tracking
@@ -69,7 +69,7 @@ class StandInVideo:
 
     def __init__(self, frames, people_at, pan=0):
         self.count, self.people_at, self.pan, self.frame = frames, people_at, pan, 0
-        pixels = person(figure(1), noise=0).pixels[0]
+        pixels = landmarks_of(figure(1), noise=0).pixels[0]
         self.shape = (pixels - pixels[lm.HIPS].mean(axis=0)) / 4
 
     def timing(self):
@@ -87,25 +87,27 @@ class StandInVideo:
     def detect(self, picture, tile):
         return [(1.0, self.crop(hips)) for hips, _ in self.people_at(self.frame)]
 
-    def sight(self, picture, crop, mirrored=False):
-        from animatica.video.blazepose import Sighting
+    def find_pose(self, picture, crop, mirrored=False):
+        from animatica.video.tracking.blazepose import FramePose
 
         for hips, brightness in self.people_at(self.frame):
             if length(crop.centre - hips) < 30:
                 pixels = self.shape + hips + (-4 if mirrored else 4, 0)
-                points, visible = np.zeros((lm.COUNT, 3)), np.ones(lm.COUNT)
-                return Sighting(pixels, points, visible, np.full(9, brightness), self.crop(hips))
+                positions, visibility = np.zeros((lm.COUNT, 3)), np.ones(lm.COUNT)
+                return FramePose(
+                    pixels, positions, visibility, np.full(9, brightness), self.crop(hips)
+                )
         return None
 
     def crop(self, hips):
-        from animatica.video.blazepose import Crop
+        from animatica.video.tracking.blazepose import Crop
 
         return Crop(np.array(hips, float), np.array([0.0, -70.0]))
 
     def tracked(self, people=1):
-        from animatica.video import estimating
+        from animatica.video.tracking.tracker import estimate_poses
 
-        return estimating.estimate(self, self, people, Progress())
+        return estimate_poses(self, self, people, Progress())
 
 
 @pytest.mark.extras
@@ -117,7 +119,7 @@ def test_the_models_bias_to_one_side_is_averaged_out():
 @pytest.mark.extras
 def test_a_pan_is_measured_from_the_background():
     found = StandInVideo(25, lambda _: [((300, 200), 0.5)], pan=2).tracked()
-    assert found.drift[-1] == pytest.approx((-48, 0), abs=3)
+    assert found.pan[-1] == pytest.approx((-48, 0), abs=3)
 
 
 @pytest.mark.extras
@@ -136,39 +138,39 @@ def test_two_who_change_places_out_of_sight_are_known_by_their_clothes():
 
 
 def test_a_pan_of_the_camera_is_taken_out_and_noted(clean_walk):
-    seen, pan = person(WALK), np.outer(np.arange(len(WALK)), (-8.0, 0.0))
-    panned = replace(estimate(replace(seen, pixels=seen.pixels + pan[:, None])), drift=pan)
+    seen, pan = landmarks_of(WALK), np.outer(np.arange(len(WALK)), (-8.0, 0.0))
+    panned = replace(estimate_of(replace(seen, pixels=seen.pixels + pan[:, None])), pan=pan)
     clip = lift(panned, None, {}, None, Progress())[0].clip
     assert largest_gap(clip, clean_walk) < 0.01
-    assert any("The camera moves" in note for note in clip.notes)
+    assert "camera_moves" in [note.code for note in clip.notes]
 
 
 def test_frames_on_which_the_whole_body_is_seen_back_to_front_are_corrected(clean_walk):
-    seen = person(WALK)
+    seen = landmarks_of(WALK)
     seen.pixels[20:26] = seen.pixels[20:26, lm.MIRRORED]
-    seen.points[20:26] = seen.points[20:26, lm.MIRRORED] * (1, 1, -1)
-    assert largest_gap(lifted(seen).clip, clean_walk) < 0.02
+    seen.positions[20:26] = seen.positions[20:26, lm.MIRRORED] * (1, 1, -1)
+    assert largest_gap(lift_people(seen).clip, clean_walk) < 0.02
 
 
 def test_landmarks_that_jump_for_two_frames_are_ignored():
-    seen = person(figure())
+    seen = landmarks_of(figure())
     seen.pixels[14:16, [lm.ELBOWS[0], lm.WRISTS[0]]] += (0, 400)
-    seen.points[14:16, [lm.ELBOWS[0], lm.WRISTS[0]]] += (0, 0, 1.5)
-    assert largest_gap(lifted(seen).clip, lifted(person(figure())).clip) < 0.015
+    seen.positions[14:16, [lm.ELBOWS[0], lm.WRISTS[0]]] += (0, 0, 1.5)
+    assert largest_gap(lift_people(seen).clip, lift_people(landmarks_of(figure())).clip) < 0.015
 
 
 # The camera
 
 
 def test_the_focal_length_is_used(clean_walk):
-    seen = person(WALK)
-    zoomed = estimate(replace(seen, pixels=(seen.pixels - SIZE / 2) / 2 + SIZE / 2))
+    seen = landmarks_of(WALK)
+    zoomed = estimate_of(replace(seen, pixels=(seen.pixels - SIZE / 2) / 2 + SIZE / 2))
     clip = lift(zoomed, None, {}, 43.3 / 2, Progress())[0].clip
     assert largest_gap(clip, clean_walk) < 0.01
 
 
 def test_a_capture_starts_at_the_origin():
-    clip = lifted(person(figure(shift=1.5 * X))).clip
+    clip = lift_people(landmarks_of(figure(shift=1.5 * X))).clip
     assert length(clip.root_positions[0, ::2]) < 0.1
 
 
@@ -177,21 +179,21 @@ def test_a_capture_starts_at_the_origin():
 
 def test_a_foreshortened_arm_points_at_the_camera_though_its_depth_is_underestimated():
     truth = figure(LeftUpperArm=-1.2 * Y)
-    seen = person(truth, pitch=0)
-    seen.points[..., 2] *= 0.3
-    assert degrees_apart(lifted(seen).clip, truth, "LeftUpperArm").mean() < 22
+    seen = landmarks_of(truth, pitch=0)
+    seen.positions[..., 2] *= 0.3
+    assert degrees_apart(lift_people(seen).clip, truth, "LeftUpperArm").mean() < 22
 
 
 def test_the_skeleton_takes_on_the_performers_proportions():
     offsets, arm = FIGURE.offsets.copy(), [FIGURE.index("LeftHand"), FIGURE.index("RightHand")]
     offsets[arm] *= 1.6
     truth = figure().replace(skeleton=Skeleton(FIGURE.names, FIGURE.parents, offsets))
-    forearms = length(lifted(person(truth)).clip.skeleton.offsets[arm])
+    forearms = length(lift_people(landmarks_of(truth)).clip.skeleton.offsets[arm])
     assert forearms.min() > 1.2 * length(FIGURE.offsets[arm[0]])
 
 
 def test_a_knee_that_is_seen_bent_backwards_is_straightened():
-    clip = lifted(person(figure(LeftUpperLeg=0.2 * X, LeftLowerLeg=-0.4 * X))).clip
+    clip = lift_people(landmarks_of(figure(LeftUpperLeg=0.2 * X, LeftLowerLeg=-0.4 * X))).clip
     hip, knee, ankle = (position(clip, f"Left{part}") for part in ("UpperLeg", "LowerLeg", "Foot"))
     assert (knee - (hip + ankle) / 2)[:, 2].min() > -0.01
 
@@ -199,7 +201,7 @@ def test_a_knee_that_is_seen_bent_backwards_is_straightened():
 @pytest.mark.parametrize(("joint", "axis"), [("Head", Y), ("LeftHand", Z), ("LeftFoot", Y)])
 def test_the_head_hands_and_feet_follow_their_landmarks(joint, axis):
     truth = figure(**{joint: 0.6 * axis})  # 34 degrees
-    assert degrees_apart(lifted(person(truth, noise=0.3)).clip, truth, joint).mean() < 22
+    assert degrees_apart(lift_people(landmarks_of(truth, noise=0.3)).clip, truth, joint).mean() < 22
 
 
 # Contacts
@@ -211,7 +213,11 @@ def test_feet_that_shuffle_slowly_apart_are_not_held_together(source):
     spread = {"LeftUpperLeg": angles * Z, "RightUpperLeg": -angles * Z}
     level = {"LeftFoot": -angles * Z, "RightFoot": angles * Z}
     truth = figure(90, 0.84 * (np.cos(angles) - 1) * Y, **spread, **level)
-    clip = (lifted(person(truth, noise=0.3)) if source == "landmarks" else adopt(truth, None)).clip
+    clip = (
+        lift_people(landmarks_of(truth, noise=0.3))
+        if source == "landmarks"
+        else finish_external_clip(truth, None)
+    ).clip
     widths = length(position(clip, "LeftFoot") - position(clip, "RightFoot"))
     assert widths[-1] - widths[0] > 0.25  # of 0.58 m
 
@@ -260,7 +266,7 @@ def test_planted_feet_that_waver_against_each_other_are_locked():
 
 
 def test_a_still_pose_is_smoothed_until_it_does_not_tremble():
-    clip = lifted(person(figure(45))).clip
+    clip = lift_people(landmarks_of(figure(45))).clip
     hands = clip.positions([FIGURE.index("LeftHand"), FIGURE.index("RightHand")])
     assert length(np.diff(hands, 2, axis=0)).mean() * 30**2 < 0.085  # m/s²
 
@@ -268,7 +274,7 @@ def test_a_still_pose_is_smoothed_until_it_does_not_tremble():
 def test_a_strike_is_spared_the_smoothing():
     angles = -1.4 + 2 * smoothstep((np.arange(45) - 20) / 7)
     truth = figure(45, LeftUpperArm=angles[:, None] * Z)
-    clip = lifted(person(truth, noise=0.3)).clip
+    clip = lift_people(landmarks_of(truth, noise=0.3)).clip
     found, known = (length(np.diff(position(c, "LeftHand"), axis=0)).max() for c in (clip, truth))
     assert found > 0.89 * known
 
@@ -283,18 +289,18 @@ def test_a_pop_is_repaired():
 def test_a_defect_that_remains_is_noted():
     slide = np.outer(0.3 * smoothstep((np.arange(90) - 30) / 30), X)
     clip = supported(figure(90, slide), (0, 90, "loose"))
-    assert any("clear defect" in note for note in clip.notes)
+    assert "capture_defects" in [note.code for note in clip.notes]
 
 
 def test_the_pose_is_held_until_the_person_comes_into_view():
-    seen = person(WALK)
-    seen.seen[:20] = False
-    clip = lifted(seen).clip
+    seen = landmarks_of(WALK)
+    seen.detected[:20] = False
+    clip = lift_people(seen).clip
     assert len(clip) == len(WALK)
     assert np.ptp(clip.positions()[:21], axis=0).max() < 1e-6
     assert length(clip.root_positions[-1] - clip.root_positions[20]) > 0.5
 
 
 def test_a_second_person_is_noted():
-    clip = lifted(person(figure(10)), person(figure(10, X))).clip
-    assert any("second person" in note for note in clip.notes)
+    clip = lift_people(landmarks_of(figure(10)), landmarks_of(figure(10, X))).clip
+    assert ("second_person", ("person",)) in [(note.code, note.options) for note in clip.notes]

@@ -22,13 +22,14 @@ LIMB_ROLES = [
 ]
 
 
-def pictures(path):
+def read_pictures(path):
+    """Each frame of a video, as a PIL image."""
     with av.open(str(path)) as container:
         yield from (frame.to_image() for frame in container.decode(video=0))
 
 
-def record(path, frames, fps=30, times=None, rotation=0):
-    """`times` are each frame's seconds, for a variable rate."""
+def write_video(path, frames, fps=30, times=None, rotation=0):
+    """Encode PIL images as H.264. `times` are each frame's seconds, for a variable rate."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate=fps, options={"preset": "ultrafast"})
         stream.codec_context.time_base = Fraction(1, 6000)
@@ -44,8 +45,11 @@ def record(path, frames, fps=30, times=None, rotation=0):
     return path
 
 
-def film(character, clip, path, azimuth, pitch, lens):
-    """Returns the limb joints (T, 12, 3) as Blender shows them, Y up. Angles are degrees."""
+def render_video(character, clip, path, azimuth, pitch, lens):
+    """Render the clip on a character to `path`, from a camera at those angles in degrees.
+
+    Returns the limb joints (T, 12, 3) as Blender shows them, with Y up.
+    """
     bpy.ops.wm.read_homefile(use_empty=True)
     rig, scene = rigs.open_file(character), bpy.context.scene
     scene.render.fps, scene.render.fps_base = round(clip.fps), 1
@@ -53,22 +57,25 @@ def film(character, clip, path, azimuth, pitch, lens):
     bake(moved, rig, start=1)
     frames, names = range(1, len(clip) + 1), Humanoid.of(moved).role_names
     truth = viewport.shown(rig, frames, [names[role] for role in LIMB_ROLES])[..., :3, 3]
-    _stage(scene, truth.reshape(-1, 3)[:, [0, 2, 1]] * (1, -1, 1), azimuth, pitch, lens)
+    _set_up_scene(scene, truth.reshape(-1, 3)[:, [0, 2, 1]] * (1, -1, 1), azimuth, pitch, lens)
     scene.frame_start, scene.frame_end = 1, len(clip)
     scene.render.filepath = str(path.with_suffix("")) + "-"
     bpy.ops.render.render(animation=True)
     stills = sorted(path.parent.glob(f"{path.stem}-*.png"))
-    record(path, (Image.open(still).convert("RGB") for still in stills), round(clip.fps))
+    write_video(path, (Image.open(still).convert("RGB") for still in stills), round(clip.fps))
     return truth
 
 
-def _stage(scene, places, azimuth, pitch, lens):
+def _set_up_scene(scene, positions, azimuth, pitch, lens):
+    """Add a floor, light and a camera that has all the positions (N, 3), Z up, in view."""
     camera = scene.camera = rigs.add_object("Camera", bpy.data.cameras.new("Camera"))
     camera.data.lens, camera.rotation_euler = lens, np.radians([90 - pitch, 0, azimuth])
-    middle = (places.min(axis=0) + places.max(axis=0)) / 2 + (0, 0, 0.1)
+    middle = (positions.min(axis=0) + positions.max(axis=0)) / 2 + (0, 0, 0.1)
     right, up, back = np.array(camera.rotation_euler.to_matrix()).T
-    wide = np.abs((places - middle) @ np.array([right, up]).T).max(axis=1) + 0.4
-    camera.location = Vector(middle + back * (wide * lens / 18 + (places - middle) @ back).max())
+    half_size = np.abs((positions - middle) @ np.array([right, up]).T).max(axis=1) + 0.4
+    camera.location = Vector(
+        middle + back * (half_size * lens / 18 + (positions - middle) @ back).max()
+    )
     bpy.ops.mesh.primitive_plane_add(size=60)
     sun = rigs.add_object("Sun", bpy.data.lights.new("Sun", "SUN"))
     sun.data.energy, sun.rotation_euler = 2.5, np.radians([50, 0, azimuth + 30])
@@ -80,8 +87,14 @@ def _stage(scene, places, azimuth, pitch, lens):
     scene.view_settings.view_transform = "Standard"
 
 
+def limb_positions(clip):
+    """The world positions (T, 12, 3) of a humanoid's joints in `LIMB_ROLES`."""
+    roles = Humanoid.of(clip).roles
+    return clip.positions([roles[role] for role in LIMB_ROLES])
+
+
 def balance_truth(data):
-    """The limb joints (T, 12, 3) of the man on the beam, Y up."""
+    """The true limb joints (T, 12, 3) for balance_front.mp4, with Y up."""
     known = json.loads((data / "video/balance_reference.json").read_text())
     parts = ("Shoulder", "Elbow", "Wrist", "Hip", "Knee", "Ankle")
     joints = [known["joint_names"].index(side + part) for part in parts for side in "LR"]
@@ -89,11 +102,11 @@ def balance_truth(data):
 
 
 def pa_mpjpe(found, truth):
-    """Millimetres, once each frame (T, J, 3) is best turned, scaled and moved onto the truth."""
+    """The mean joint error in millimetres, after Procrustes alignment of each frame (T, J, 3)."""
     a, b = (points - points.mean(axis=1, keepdims=True) for points in (found, truth))
-    left, sizes, right = np.linalg.svd(a.swapaxes(1, 2) @ b)
+    left, singular_values, right = np.linalg.svd(a.swapaxes(1, 2) @ b)
     flip = np.sign(np.linalg.det(left @ right))
     left[:, :, 2] *= flip[:, None]
-    sizes[:, 2] *= flip
-    scales = sizes.sum(axis=1) / (a * a).sum(axis=(1, 2))
+    singular_values[:, 2] *= flip
+    scales = singular_values.sum(axis=1) / (a * a).sum(axis=(1, 2))
     return 1000 * np.linalg.norm(scales[:, None, None] * a @ left @ right - b, axis=-1).mean()

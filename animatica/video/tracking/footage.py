@@ -1,5 +1,6 @@
-"""A video's frames, upright and one at a time. Needs the `video` extra."""
+"""Decodes a video's frames, upright and one at a time."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,15 +10,15 @@ from typing import Any
 import av
 from PIL import Image
 
-from ..errors import AnimaticaError
-from ..files import check_readable
-from ..formats.rates import COMMON
-from ..motion.clip import checked_rate
+from ...errors import AnimaticaError
+from ...files import check_readable
+from ...formats.rates import COMMON
+from ...motion.clip import checked_rate
 
 MAX_SECONDS = 600.0
 _MAX_PIXELS = 8192 * 4320
-_LONGEST_SIDE = 1920
-_FASTEST = 62.0  # frames a second that are looked at
+_LONGEST_SIDE = 1920  # pixels: larger frames are scaled down
+_MAX_FPS = 62.0  # faster video is thinned out
 # No playlists or other containers that name more files or URLs.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,gif,asf,mxf"
 
@@ -39,40 +40,50 @@ class Footage:
             raise AnimaticaError("the start must be 0 or later, and before the end")
 
     def timing(self) -> tuple[float, float]:
-        """The rate of the frames that are given, and their seconds, or 0 if the file hides it."""
+        """The rate of `frames`, and this part's length in seconds (0 if the file states none)."""
         with self._opened() as (container, stream):
-            own = _rate(stream)
-            whole = (container.duration or 0) / av.time_base * own / (self.fps or own)
+            stated_rate = _frame_rate(stream)
+            duration = (container.duration or 0) / av.time_base
             if stream.duration:
-                whole = float(stream.duration * stream.time_base) * own / (self.fps or own)
+                duration = float(stream.duration * stream.time_base)
+        rate = self.fps or stated_rate
+        whole = duration * stated_rate / rate
         if whole and (self.start_s or 0) >= whole:
             raise AnimaticaError(f"it is {whole:.1f} s long, so nothing is left after the start")
         seconds = max(min(whole, self.end_s or whole) - (self.start_s or 0), 0.0)
         self._check_length(seconds)
-        rate = self.fps or own
-        return rate / -(-rate // _FASTEST), seconds
+        return rate / math.ceil(rate / _MAX_FPS), seconds
 
     def frames(self) -> Iterator[tuple[float, Image.Image]]:
-        """Each with its seconds from the first."""
-        rate, start, first, last = self.timing()[0], self.start_s or 0.0, None, -1.0
+        """Each frame's time in seconds since the first, and its RGB picture."""
+        min_interval = 0.7 / max(self.timing()[0], _MAX_FPS)
+        start, first, previous = self.start_s or 0.0, None, -1.0
         with self._opened() as (container, stream):
-            pace, origin = _rate(stream) / (self.fps or _rate(stream)), stream.start_time or 0
+            stated_rate, origin = _frame_rate(stream), stream.start_time or 0
+            stretch = stated_rate / (self.fps or stated_rate)  # true seconds for each of the file's
             if start > 5:
-                container.seek(origin + int((start - 2) / pace / stream.time_base), stream=stream)
+                container.seek(
+                    origin + int((start - 2) / stretch / stream.time_base), stream=stream
+                )
             for number, frame in enumerate(_decoded(container, stream)):
-                own = number / _rate(stream)
-                if frame.pts is not None:
-                    own = float((frame.pts - origin) * stream.time_base)
-                if self.end_s is not None and own * pace > self.end_s - 1e-3:
+                if frame.pts is None:
+                    time = number / stated_rate * stretch
+                else:
+                    time = float((frame.pts - origin) * stream.time_base) * stretch
+                if self.end_s is not None and time > self.end_s - 1e-3:
                     return
-                if own * pace < start - 1e-3:
+                if time < start - 1e-3:
                     continue
-                first = own * pace if first is None else first
-                if (time := own * pace - first) - last > 0.7 / max(rate, _FASTEST):
-                    self._check_length(time)
-                    yield (last := time), _picture(frame, stream)
+                if first is None:
+                    first = time
+                elapsed = time - first
+                if elapsed - previous > min_interval:
+                    self._check_length(elapsed)
+                    previous = elapsed
+                    yield elapsed, _upright_picture(frame, stream)
 
     def _check_length(self, seconds: float) -> None:
+        """Raise if that much footage is over `max_seconds`."""
         if seconds > self.max_seconds + 0.05:
             raise AnimaticaError(
                 f"it is over the limit of {self.max_seconds:g} s; give a start and an end"
@@ -80,6 +91,7 @@ class Footage:
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Any, Any]]:
+        """The PyAV container and its video stream. FFmpeg's errors become `AnimaticaError`."""
         check_readable(self.path)
         try:
             options = {"format_whitelist": _CONTAINERS}
@@ -98,27 +110,29 @@ class Footage:
 
 
 def _decoded(container: Any, stream: Any) -> Iterator[Any]:
-    sound = 0.0
+    """The stream's frames. If decoding fails part of the way through, the error says where."""
+    last_time = 0.0
     try:
         for frame in container.decode(stream):
-            sound = frame.time or 0.0
+            last_time = frame.time or 0.0
             yield frame
     except av.FFmpegError:
-        if sound < 0.2:
+        if last_time < 0.2:
             raise
         raise AnimaticaError(
-            f"it is damaged after {sound:.1f} s; give an end before that"
+            f"it is damaged after {last_time:.1f} s; give an end before that"
         ) from None
 
 
-def _rate(stream: Any) -> float:
-    """A variable rate's average is no rate that anyone animates at."""
+def _frame_rate(stream: Any) -> float:
+    """The stream's average frames a second, rounded to a common rate if one is within 5%."""
     stated = float(stream.average_rate or stream.guessed_rate or 30)
     nearest = min(COMMON, key=lambda rate: abs(rate - stated))
     return float(nearest) if abs(nearest / stated - 1) < 0.05 else stated
 
 
-def _picture(frame: Any, stream: Any) -> Image.Image:
+def _upright_picture(frame: Any, stream: Any) -> Image.Image:
+    """The frame as RGB with square pixels, scaled down if large, and rotated as the file says."""
     width = frame.width * float(stream.sample_aspect_ratio or 1)
     scale = min(_LONGEST_SIDE / max(width, frame.height), 1.0)
     size = {"width": max(round(width * scale), 1), "height": max(round(frame.height * scale), 1)}

@@ -1,4 +1,4 @@
-"""Google's BlazePose, as the npm archive that it is published in."""
+"""Finds, downloads and verifies Google's BlazePose model, which is published as an npm archive."""
 
 import hashlib
 import io
@@ -10,9 +10,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from ..errors import AnimaticaError
-from ..files import PathLike, read_bytes
-from ..outputs import write_bytes
+from ...errors import AnimaticaError
+from ...files import PathLike, read_bytes
+from ...outputs import write_bytes
 
 VARIABLE = "ANIMATICA_POSE_MODEL"
 PACKAGE = "@mediapipe/pose@0.5.1675469404"
@@ -21,26 +21,27 @@ _SHA256 = "8bb349a7b3a3ba699df23be804ddd3b3eab810b50b15406894be257859388a84"
 _NETWORKS = ("package/pose_solution_packed_assets.data", "package/pose_landmark_heavy.tflite")
 
 
-def cached() -> Path:
+def _cache_path() -> Path:
+    """Where a downloaded archive is kept, in the user's cache folder."""
     usual = {"win32": "AppData/Local", "darwin": "Library/Caches"}.get(sys.platform, ".cache")
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual, "animatica", _ARCHIVE)
 
 
 def find(given: PathLike | None = None) -> Path | None:
-    """The archive that is named, else the one that was fetched."""
+    """The archive's path: the one given, else the environment's, else the cached one, or None."""
     if named := given or os.environ.get(VARIABLE):
         return Path(named)
-    return cached() if cached().exists() else None
+    return _cache_path() if _cache_path().exists() else None
 
 
 def networks(given: PathLike | None = None) -> list[bytes]:
-    """The detector and the landmark model."""
+    """The detector and the landmark network, as bytes, from the archive that `find` gives."""
     if (path := find(given)) is None:
         raise AnimaticaError(
             "the pose model is not on this machine; `animatica capture --fetch-model` gets it "
             "(41 MB, with npm), or give --pose-model"
         )
-    with tarfile.open(fileobj=io.BytesIO(_verified(path))) as archive:
+    with tarfile.open(fileobj=io.BytesIO(_read_verified(path))) as archive:
         return [file.read() for name in _NETWORKS if (file := archive.extractfile(name))]
 
 
@@ -53,8 +54,9 @@ def named_registry() -> str:
 
 
 def fetch(only_from: str = "") -> Path:
-    """With the user's own npm, and so with their registry and their proxy. npm reads no .netrc.
+    """Download the archive into the cache, and return its path.
 
+    This runs the user's own npm, and so uses their registry and their proxy. npm reads no .netrc.
     `only_from` is a registry's URL. Then no scope's setting or tarball URL leads to another host.
     """
     if (npm := shutil.which("npm")) is None:
@@ -71,11 +73,12 @@ def fetch(only_from: str = "") -> Path:
         if done.returncode:
             cause = next(iter(done.stderr.splitlines()), f"exit code {done.returncode}")
             raise AnimaticaError(f"npm could not fetch {PACKAGE}: {cause}")
-        write_bytes(cached(), _verified(Path(folder, _ARCHIVE)))
-    return cached()
+        write_bytes(_cache_path(), _read_verified(Path(folder, _ARCHIVE)))
+    return _cache_path()
 
 
-def _verified(path: Path) -> bytes:
+def _read_verified(path: Path) -> bytes:
+    """The file's bytes, if their SHA-256 is that of the pinned archive."""
     data = read_bytes(path)
     if hashlib.sha256(data).hexdigest() != _SHA256:
         raise AnimaticaError(
