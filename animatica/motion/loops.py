@@ -1,35 +1,40 @@
-"""Clips that loop, and keeping them so through changes that look at neighbouring frames."""
+"""Loops: finding a cycle's period, repeating it, and closing a clip into one."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from . import quat
-from .arrays import length
-from .axes import GROUND
+from .arrays import Floats, length, smoothstep
+from .axes import GROUND, Y
+from .blending import MAX_BLEND_ACCELERATION, PlacedRange, inertialize, yaw_between
 from .clip import Clip, flags_at
 
-_LONGEST = 20.0  # seconds
+_MAX_PERIOD = 20.0  # seconds
 _MARGIN = 2.0  # seconds: a change looks no farther along the clip than this
+# The gap between a cycle's last pose and its first, as a multiple of the change in one frame:
+_CLOSED_GAP = 0.2  # below this, the last frame repeats the first
+_OPEN_GAP = 1.6  # below this, the first frame follows the last
 
 
 def period(clip: Clip) -> int | None:
-    """The frames in one round of a cycle, whether or not its last frame repeats the first."""
-    if not 5 <= len(clip) <= _LONGEST * clip.fps:
+    """The frames in one round, if the clip is a cycle, with or without a repeated last frame."""
+    if not 5 <= len(clip) <= _MAX_PERIOD * clip.fps:
         return None
-    first, second, before, last = clip.rotations[[0, 1, -2, -1]]
+    first, second, before_last, last = clip.rotations[[0, 1, -2, -1]]
     weights = clip.skeleton.reach + 0.01 * clip.skeleton.reach[0]
-    seam, start, end = (
+    gap, first_step, last_step = (
         quat.angle(quat.mul(a, quat.inv(b))) @ weights
-        for a, b in ((first, last), (first, second), (last, before))
+        for a, b in ((first, last), (first, second), (last, before_last))
     )
     rise = abs(clip.root_positions[-1, 1] - clip.root_positions[0, 1])
-    pace = length(clip.root_positions[1] - clip.root_positions[0])
-    if rise > 2 * pace + 1e-3 * clip.skeleton.reach[0]:
+    root_step = length(clip.root_positions[1] - clip.root_positions[0])
+    if rise > 2 * root_step + 1e-3 * clip.skeleton.reach[0]:
         return None
-    if seam <= 0.2 * min(start, end) + 1e-4 * weights.sum():
+    step = min(first_step, last_step)
+    if gap <= _CLOSED_GAP * step + 1e-4 * weights.sum():
         return len(clip) - 1
-    return len(clip) if seam < 1.6 * min(start, end) else None
+    return len(clip) if gap < _OPEN_GAP * step else None
 
 
 def as_cycle(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
@@ -41,14 +46,67 @@ def as_cycle(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
     return change(repeated(clip, frames, -margin, len(clip) + margin))[margin : margin + len(clip)]
 
 
-def repeated(clip: Clip, frames: int, start: int, stop: int) -> Clip:
-    """A cycle of so many `frames` played on and on, from frame `start` up to `stop`."""
-    root = clip.root_positions
-    stride = (root[-1] - root[0]) * GROUND * frames / (len(clip) - 1)
-    rounds, own = np.divmod(np.arange(start, stop), frames)
+def repeated(clip: Clip, period: int, start: int, stop: int, accumulate: bool = False) -> Clip:
+    """Frames `start` up to `stop` of a cycle that repeats for ever, also before its frame 0.
+
+    Each round of `period` frames travels on over the ground. With `accumulate`, for a clip whose
+    last frame repeats its first, it also takes over the last round's final height and heading.
+    """
+    rounds, frames = np.divmod(np.arange(start, stop), period)
+    rotations, root = clip.rotations[frames], clip.root_positions
+    if accumulate:
+        yaw = yaw_between(clip.rotations[0, 0], clip.rotations[-1, 0])
+        rotations[:, 0] = quat.mul(quat.about(Y, yaw * rounds), rotations[:, 0])
+        # The root's steps are summed from frame 0, which stays where it is.
+        first = min(start, 0)
+        all_rounds, all_frames = np.divmod(np.arange(first, max(stop, 1)), period)
+        steps = quat.rotate(quat.about(Y, yaw * all_rounds), np.diff(root, axis=0)[all_frames])
+        path = np.cumsum(steps, axis=0) - steps
+        positions = path[start - first : stop - first] - path[-first] + root[0]
+    else:
+        travel = (root[-1] - root[0]) * GROUND * period / (len(clip) - 1)
+        positions = root[frames] + rounds[:, None] * travel
     return clip.replace(
-        rotations=clip.rotations[own],
-        root_positions=root[own] + rounds[:, None] * stride,
-        translations=None if clip.translations is None else clip.translations[own],
-        **flags_at(clip, own),
+        rotations=rotations,
+        root_positions=positions,
+        translations=None if clip.translations is None else clip.translations[frames],
+        **flags_at(clip, frames),
     )
+
+
+def close_loop(
+    clip: Clip, travel_axes: Floats, turns: bool, max_acceleration: float = MAX_BLEND_ACCELERATION
+) -> Clip:
+    """The clip with its end inertialized into the pose and the velocity of its first frame.
+
+    It may still end elsewhere along the `travel_axes` (3,), which are each 1 or 0, and with
+    another heading if it `turns`.
+    """
+    if len(clip) < 3:
+        return clip
+    whole, next_round = _loop_ends(clip, travel_axes, turns)
+    channels = whole.channels.copy()
+    inertialize(channels, whole.stop, whole, next_round, max_acceleration, room=(whole.stop, 0))
+    return clip.replace(rotations=channels[:, :-1], root_positions=channels[:, -1, :3])
+
+
+def match_loop_ends(clip: Clip, travel_axes: Floats, turns: bool) -> Clip:
+    """A nearly closed loop with its last pose made exactly its first, by easing the last second.
+
+    Velocities are not matched. The arguments are as for `close_loop`.
+    """
+    whole, next_round = _loop_ends(clip, travel_axes, turns)
+    frames_left = np.arange(len(clip), dtype=float)[::-1]
+    weights = smoothstep(1 - frames_left / max(min(clip.fps, len(clip) - 1), 1))
+    gap = next_round.channels[0] - whole.channels[-1]
+    channels = whole.channels + weights[:, None, None] * gap
+    return clip.replace(rotations=channels[:, :-1], root_positions=channels[:, -1, :3])
+
+
+def _loop_ends(clip: Clip, travel_axes: Floats, turns: bool) -> tuple[PlacedRange, PlacedRange]:
+    """The whole clip, and its first frame placed where the next round would start."""
+    yaw = yaw_between(clip.rotations[0, 0], clip.rotations[-1, 0]) if turns else 0.0
+    rotation, root = quat.about(Y, yaw), clip.root_positions
+    shift = (root[-1] - quat.rotate(rotation, root[0])) * travel_axes
+    whole = PlacedRange(clip, 0, len(clip) - 1)
+    return whole, PlacedRange(clip, 0, 1, rotation, shift, whole)

@@ -1,4 +1,4 @@
-"""New motion from references: play each, join them, steer, and finish."""
+"""New motion from references: play each one's motion graph, join them, steer, and postprocess."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,140 +10,143 @@ from ..body.actor import Actor
 from ..errors import InvalidMotion
 from ..limits import check_size
 from ..motion import Clip
+from ..motion.blending import splice
+from ..notes import info, warning
 from ..progress import Progress
-from . import loops
-from .brief import Brief, Part
-from .course import Course
-from .example import Example
-from .features import Freedom
 from .feet import Feet
-from .finishing import finished
-from .keying import standing
-from .playing import Played, Wants, play
-from .splice import splice
-from .standpoints import standpoints
-from .steering import Steered, steer
+from .graph.motion_graph import MotionGraph
+from .graph.playback import RawTake, play_graph
+from .graph.search import PathGoals
+from .graph.transitions import RootFreedom
+from .options import SynthesisOptions, SynthesisSegment
+from .pose_constraints import feet_pinned_to_ground, standing_positions
+from .postprocess import postprocess
+from .steering import SteeredTake, steer, straighten
+from .trajectory import Trajectory
+
+_SHORT_REFERENCE = 0.4  # seconds: a shorter one can only be repeated
 
 
-def synthesize(parts: Sequence[Part], brief: Brief, progress: Progress) -> list[Clip]:
-    """One take for each seed. All references are on one skeleton."""
-    references = [part.reference for part in parts if part.reference is not None]
-    if not references or min(part.frames for part in parts) < 1:
+def synthesize(
+    segments: Sequence[SynthesisSegment], options: SynthesisOptions, progress: Progress
+) -> list[Clip]:
+    """One take for each seed, with the segments in order. All references are on one skeleton."""
+    references = [each.reference for each in segments if each.reference is not None]
+    if not references or min(each.frames for each in segments) < 1:
         raise InvalidMotion("synthesis needs a reference, and a length above 0")
     actor = Actor.of(references[0])
-    check_size(sum(part.frames for part in parts), len(actor.skeleton))
+    check_size(sum(each.frames for each in segments), len(actor.skeleton))
     resting = frozenset.intersection(*(clip.resting for clip in references))
-    notes = ["The reference is under half a second long, so the take can only repeat it"]
-    notes *= any(len(clip) < 0.4 * clip.fps for clip in references)
-
-    if not brief.variation and len(parts[0].seeds) > 1:
-        notes.append("With a variation of 0, all samples are the same")
-    # Among walks that travel, one on the spot must too.
-    mixed = len(references) > 1 and any(Freedom.of(clip).travels for clip in references)
+    notes = []
+    if any(len(clip) < _SHORT_REFERENCE * clip.fps for clip in references):
+        text = "The reference is under half a second long, so the take can only repeat it"
+        notes.append(warning("short_reference", text))
+    if not options.variation and len(segments[0].seeds) > 1:
+        notes.append(info("identical_samples", "With a variation of 0, all samples are the same"))
+    # Among walks that travel, one on the spot must travel too.
+    some_travel = len(references) > 1 and any(RootFreedom.of(clip).travels for clip in references)
 
     @cache
-    def examples(travelling: bool) -> list[Example]:
-        return [Example.of(clip, actor, travelling or mixed, progress) for clip in references]
+    def graphs(on_path: bool) -> list[MotionGraph]:
+        must_travel = on_path or some_travel
+        return [MotionGraph.build(clip, actor, must_travel, progress) for clip in references]
 
-    def along(course: Course, seeds: Sequence[int]) -> tuple[Played, Steered]:
-        played = _played(examples(course.leads), parts, course, brief, seeds, progress)
-        played = replace(played, clip=played.clip.replace(resting=resting))
-        return played, _steered(played, examples(course.leads), course, brief)
-
-    takes, asked = [], Course.of(brief.directions, actor, brief.fps)
-    for seeds in zip(*(part.seeds for part in parts if part.reference is not None), strict=True):
-        progress.check()
-        course, (played, steered) = asked, along(asked, seeds)
-        for _ in range(2):  # where to stand for a pin shows only once there is a body to reach
-            if places := standpoints(steered.clip, asked, brief.directions.pins, actor):
-                course = replace(course, places=course.places | places)
-                played, steered = along(course, seeds)
-        takes.append(
-            finished(played, steered, examples(course.leads), course, brief).noting(*notes)
+    def play_and_steer(trajectory: Trajectory, seeds: Sequence[int]) -> tuple[RawTake, SteeredTake]:
+        raw = _play_segments(
+            graphs(trajectory.leads), segments, trajectory, options, seeds, progress
         )
+        raw = replace(raw, clip=raw.clip.replace(resting=resting))
+        return raw, _steer_take(raw, graphs(trajectory.leads), trajectory, options.loop)
+
+    takes, asked = [], Trajectory.of(options.directions, actor, options.fps)
+    for seeds in zip(*(each.seeds for each in segments if each.reference is not None), strict=True):
+        progress.check()
+        trajectory = asked
+        raw, steered = play_and_steer(trajectory, seeds)
+        for _ in range(2):  # where to stand for a pin shows only once there is a body to reach it
+            if positions := standing_positions(steered.clip, asked, options.directions.pins, actor):
+                trajectory = replace(trajectory, places=trajectory.places | positions)
+                raw, steered = play_and_steer(trajectory, seeds)
+        take = postprocess(raw, steered, graphs(trajectory.leads), trajectory, options)
+        takes.append(take.noting(*notes))
     return takes
 
 
-def _played(
-    examples: list[Example],
-    parts: Sequence[Part],
-    course: Course,
-    brief: Brief,
+def _play_segments(
+    graphs: list[MotionGraph],
+    segments: Sequence[SynthesisSegment],
+    trajectory: Trajectory,
+    options: SynthesisOptions,
     seeds: Sequence[int],
     progress: Progress,
-) -> Played:
-    lengths, blends = _shares(parts, brief.transition)
-    wants = _wants(examples, lengths, course, brief)
-    # One frame more than is played: the next part's first frame stands in for it.
-    pieces = [
-        play(
-            example,
-            frames + (want.arrival is not None),
-            brief.fps,
-            brief.variation,
-            want,
-            seed,
-            progress,
-        )
-        for example, frames, want, seed in zip(examples, lengths, wants, seeds, strict=True)
-    ]
-    return _joined(pieces, lengths, blends)
+) -> RawTake:
+    """Each reference's graph played for its segment, from its seed, and all blended into one."""
+    lengths, blends = _lengths_and_blends(segments, options.transition)
+    all_goals = _path_goals(graphs, lengths, trajectory, options)
+    parts = []
+    for graph, frames, goals, seed in zip(graphs, lengths, all_goals, seeds, strict=True):
+        if goals.next_graph:
+            frames += 1  # the frame that the next part's first replaces
+        parts.append(play_graph(graph, frames, goals, options, seed, progress))
+    if len(parts) == 1:
+        return parts[0]
+    played = list(zip(parts, lengths, strict=True))
+    clip = splice([(part.clip, 0, frames) for part, frames in played], min_blends=blends)
+    feet = [part.feet[:frames] for part, frames in played if part.feet]
+    return RawTake(clip, Feet.joined(feet) if feet else None)
 
 
-def _shares(parts: Sequence[Part], transition: int) -> tuple[list[int], list[int]]:
-    """The frames that each reference plays, with its share of bridges, and the blends between."""
+def _lengths_and_blends(
+    segments: Sequence[SynthesisSegment], transition: int
+) -> tuple[list[int], list[int]]:
+    """The frames that each reference plays, and the least frames of each blend between two.
+
+    The references on either side of a bridge play half of it each, and blend across all of it.
+    """
     lengths, blends, bridge = list[int](), list[int](), 0
-    for part in parts:
-        if part.reference is None:
-            bridge += part.frames
+    for segment in segments:
+        if segment.reference is None:
+            bridge += segment.frames
             continue
         if lengths:
-            lengths[-1] += bridge // 2
             blends.append(max(bridge, transition))
-        lengths.append(part.frames + bridge - bridge // 2 * bool(lengths))
+            lengths[-1] += bridge // 2
+            bridge -= bridge // 2
+        lengths.append(bridge + segment.frames)
         bridge = 0
     lengths[-1] += bridge
     return lengths, blends
 
 
-def _wants(
-    examples: list[Example], lengths: list[int], course: Course, brief: Brief
-) -> list[Wants]:
-    wants, start, stands = [], 0, standing(brief.directions, examples[0].actor, sum(lengths))
-    for example, following, frames in zip(examples, [*examples[1:], None], lengths, strict=True):
-        gait, stop = None, start + frames + (following is not None)
-        if course.leads and example.stride is not None:
-            velocities, turning = (
-                each[start:stop] for each in course.gait(sum(lengths), example.stride)
-            )
-            gait = None if np.isnan(turning).all() or stop - start < 3 else (velocities, turning)
-        poses = [
-            replace(p, frame=p.frame - start)
-            for p in brief.directions.poses
-            if start <= p.frame < stop
-        ]
-        own = stands[start:stop] if stands[start:stop].any() else None
-        wants.append(Wants(gait, poses, own, following, brief.loop))
+def _path_goals(
+    graphs: list[MotionGraph], lengths: list[int], trajectory: Trajectory, options: SynthesisOptions
+) -> list[PathGoals]:
+    """The take's constraints split into goals for each graph, which plays for its length."""
+    constraints, total = options.directions, sum(lengths)
+    all_pinned = feet_pinned_to_ground(constraints, graphs[0].actor, total)
+    goals, start = [], 0
+    for graph, next_graph, frames in zip(graphs, [*graphs[1:], None], lengths, strict=True):
+        stop = start + frames + 1 if next_graph else start + frames
+        root_motion = None
+        if trajectory.leads and graph.travel_direction is not None and stop - start > 2:
+            velocities, yaw_rates = trajectory.root_motion(total, graph.travel_direction)
+            if not np.isnan(yaw_rates[start:stop]).all():
+                root_motion = velocities[start:stop], yaw_rates[start:stop]
+        poses = constraints.within(start, stop).poses
+        pinned = all_pinned[start:stop] if all_pinned[start:stop].any() else None
+        goals.append(PathGoals(root_motion, poses, pinned, next_graph, options.loop))
         start += frames
-    return wants
+    return goals
 
 
-def _joined(parts: list[Played], lengths: list[int], blends: list[int]) -> Played:
-    if len(parts) == 1:
-        return parts[0]
-    clip = splice(
-        [(p.clip, 0, n) for p, n in zip(parts, lengths, strict=True)],
-        Freedom(True, True),
-        blends=blends,
-    )
-    feet = [p.feet[:n] for p, n in zip(parts, lengths, strict=True) if p.feet]
-    return Played(clip, Feet.joined(feet) if feet else None, 1)
-
-
-def _steered(played: Played, examples: list[Example], course: Course, brief: Brief) -> Steered:
-    clip = played.clip
-    if brief.loop and not course.leads and examples[0].freedom.turns:
-        clip = loops.straightened(clip)
-    down = played.feet.held.any(axis=2) if played.feet else None
-    stride = next((example.stride for example in examples if example.stride is not None), None)
-    return steer(clip, course, examples[0].actor, down, stride)
+def _steer_take(
+    raw: RawTake, graphs: list[MotionGraph], trajectory: Trajectory, loop: bool
+) -> SteeredTake:
+    """The take steered along the trajectory. A loop that has no path is first straightened."""
+    clip = raw.clip
+    if loop and not trajectory.leads and graphs[0].freedom.turns:
+        clip = straighten(clip)
+    planted = raw.feet.held.any(axis=2) if raw.feet else None
+    directions = (graph.travel_direction for graph in graphs)
+    travel_direction = next((each for each in directions if each is not None), None)
+    return steer(clip, trajectory, graphs[0].actor, planted, travel_direction)

@@ -1,4 +1,4 @@
-"""Notes on the directions that a finished take does not meet."""
+"""Notes on the constraints that a finished take does not meet."""
 
 from collections.abc import Iterator
 
@@ -8,73 +8,85 @@ from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import length
 from ..motion.axes import GROUND
-from ..motion.filters import gaussian_filter, runs
+from ..motion.filters import runs
 from ..notes import FRAMES, Note, miss
-from .directions import Directions, KeyPose, RootPath
-from .example import SWAY
+from .constraints import Constraints, KeyPose, RootPath
 from .terrain import Terrain
+from .trajectory import smooth_headings, wrap_angle
 
-_MOST = 8  # notes
-_PATH, _PIN = 0.05, 0.01  # metres
-_POSE, _HEADING = np.radians(2), np.radians(25)
+_MAX_NOTES = 8  # any more are only counted
+_ROOT_TOLERANCE, _PIN_TOLERANCE = 0.05, 0.01  # metres
+_POSE_TOLERANCE, _HEADING_TOLERANCE = np.radians(2), np.radians(25)
+_MAX_GAP = 0.5  # seconds in all that the body may be over no ground
 
 
-def misses(clip: Clip, directions: Directions, actor: Actor, terrain: Terrain | None) -> list[Note]:
-    notes = [note for path in directions.paths for note in _off_path(clip, path, actor)]
-    notes += [note for pose in directions.poses for note in _off_pose(clip, pose)]
-    for pin in directions.pins:
-        off = length(clip.positions(pin.joint)[pin.frames] - pin.places)
-        if off.max() > _PIN:
-            name, frame = clip.skeleton.names[pin.joint], pin.frames[off.argmax()]
-            text = f"{name!r} cannot reach its pin on {FRAMES}, by {off.max():.2f} m"
-            figures = {"distance_m": off.max()}
+def missed_constraints(
+    clip: Clip, constraints: Constraints, actor: Actor, terrain: Terrain | None
+) -> list[Note]:
+    """A note for each constraint that the clip misses by more than its tolerance."""
+    notes = [note for path in constraints.paths for note in _path_misses(clip, path, actor)]
+    notes += [note for pose in constraints.poses for note in _pose_misses(clip, pose)]
+    for pin in constraints.pins:
+        errors = length(clip.positions(pin.joint)[pin.frames] - pin.places)
+        if errors.max() > _PIN_TOLERANCE:
+            name, frame = clip.skeleton.names[pin.joint], pin.frames[errors.argmax()]
+            text = f"{name!r} cannot reach its pin on {FRAMES}, by {errors.max():.2f} m"
+            figures = {"distance_m": errors.max()}
             notes.append(miss("pin_missed", text, joints=[name], frames=[frame], figures=figures))
-    if terrain and (gap := np.isnan(terrain.under(clip.root_positions))).sum() > 0.5 * clip.fps:
-        text = f"The body has no ground under it on {FRAMES}"
-        notes.append(miss("no_ground", text, frames=runs(gap)))
-    if len(notes) > _MOST:
-        notes[_MOST:] = [miss("more_misses", f"{len(notes) - _MOST} more directions are not met")]
+    if terrain:
+        over_gap = np.isnan(terrain.heights_at(clip.root_positions))
+        if over_gap.sum() > _MAX_GAP * clip.fps:
+            text = f"The body has no ground under it on {FRAMES}"
+            notes.append(miss("no_ground", text, frames=runs(over_gap)))
+    if len(notes) > _MAX_NOTES:
+        text = f"{len(notes) - _MAX_NOTES} more directions are not met"
+        notes[_MAX_NOTES:] = [miss("more_misses", text)]
     return notes
 
 
-def _off_path(clip: Clip, path: RootPath, actor: Actor) -> Iterator[Note]:
-    off = length((clip.root_positions[path.frames] - path.places) * GROUND)
-    if off.max() > _PATH:
+def _path_misses(clip: Clip, path: RootPath, actor: Actor) -> Iterator[Note]:
+    """A note if the root strays too far from a path, or else from the path's headings."""
+    errors = length((clip.root_positions[path.frames] - path.places) * GROUND)
+    if errors.max() > _ROOT_TOLERANCE:
         yield miss(
             "path_missed",
             f"The body cannot keep up with the path: on {FRAMES} it is "
-            f"{off.max():.2f} m behind. Allow more time, let it face its way, "
+            f"{errors.max():.2f} m behind. Allow more time, let it face its way, "
             "or use a faster reference",
-            frames=[path.frames[off.argmax()]],
-            figures={"distance_m": off.max()},
+            frames=[path.frames[errors.argmax()]],
+            figures={"distance_m": errors.max()},
         )
     elif path.headings is not None:
-        facing = gaussian_filter(np.unwrap(actor.headings(clip.rotations[:, 0])), SWAY * clip.fps)
-        off = np.abs((facing[path.frames] - path.headings + np.pi) % (2 * np.pi) - np.pi)
-        if off.max() > _HEADING:
+        errors = np.abs(wrap_angle(smooth_headings(clip, actor)[path.frames] - path.headings))
+        if errors.max() > _HEADING_TOLERANCE:
             yield miss(
                 "heading_missed",
                 f"The reference cannot turn as fast as the path: on {FRAMES} "
-                f"the body faces {np.degrees(off.max()):.0f}° away",
-                frames=[path.frames[off.argmax()]],
-                figures={"angle_deg": np.degrees(off.max())},
+                f"the body faces {np.degrees(errors.max()):.0f}° away",
+                frames=[path.frames[errors.argmax()]],
+                figures={"angle_deg": np.degrees(errors.max())},
             )
 
 
-def _off_pose(clip: Clip, pose: KeyPose) -> Iterator[Note]:
-    which = f"The key pose on {FRAMES}"
-    apart = 0.0 if pose.root is None else length(clip.root_positions[pose.frame] - pose.root)
-    if apart > _PATH:
-        text = f"{which} is struck {apart:.2f} m from its place: the body cannot get there in time"
-        yield miss(
-            "key_pose_displaced", text, frames=[pose.frame], figures={"distance_m": float(apart)}
+def _pose_misses(clip: Clip, pose: KeyPose) -> Iterator[Note]:
+    """Notes if the root is too far from a key pose's position, or a joint from its rotation."""
+    subject = f"The key pose on {FRAMES}"
+    distance = 0.0 if pose.root is None else length(clip.root_positions[pose.frame] - pose.root)
+    if distance > _ROOT_TOLERANCE:
+        text = (
+            f"{subject} is struck {distance:.2f} m from its place: "
+            "the body cannot get there in time"
         )
-    own = clip.rotations[pose.frame, pose.joints]
-    if (turned := quat.angle(quat.mul(own, quat.inv(pose.rotations))).max()) > _POSE:
-        text = f"{which} gives way by {np.degrees(turned):.0f}° to a pin or to the loop"
+        yield miss(
+            "key_pose_displaced", text, frames=[pose.frame], figures={"distance_m": float(distance)}
+        )
+    rotations = clip.rotations[pose.frame, pose.joints]
+    angle = quat.angle(quat.mul(rotations, quat.inv(pose.rotations))).max()
+    if angle > _POSE_TOLERANCE:
+        text = f"{subject} gives way by {np.degrees(angle):.0f}° to a pin or to the loop"
         yield miss(
             "key_pose_overruled",
             text,
             frames=[pose.frame],
-            figures={"angle_deg": np.degrees(turned)},
+            figures={"angle_deg": np.degrees(angle)},
         )

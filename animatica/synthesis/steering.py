@@ -1,4 +1,8 @@
-"""Lays a take along its course, as far as its feet can carry it there."""
+"""Steering: warps a take's root motion onto its trajectory, as far as its steps can carry it.
+
+A path here is the smoothed ground position (T, 3) in metres, and a yaw is the angle (T,) in radians
+that is added to the body's heading.
+"""
 
 from dataclasses import dataclass
 
@@ -8,158 +12,201 @@ from ..body.actor import Actor
 from ..motion import Clip, quat
 from ..motion.arrays import TINY, Bools, Floats, dot, length, unit
 from ..motion.axes import GROUND, Y
+from ..motion.blending import yaw_between
 from ..motion.filters import derivative, dilate, gaussian_filter, rate_limited
 from ..motion.resample import values_at
-from .course import Course, bearings, eased
-from .example import SWAY
+from .trajectory import (
+    SWAY_TIME,
+    Trajectory,
+    arc_lengths,
+    bearings,
+    monotone_curve,
+    smooth_headings,
+    smooth_path,
+)
 
-# For a person, in metres, seconds and radians.
-_LONGEST = {"ahead": 1.22, "aside": 0.4, "back": 0.5}  # strides, as shares of the reference's
-_SHUFFLE = 0.25  # speed that can be added while a foot is in the air
-_LEAN, _TWIST = 0.12, 0.4  # how far a body can move and turn over feet that stay
-_TURNING = 2.2  # how fast it can turn while it steps
-_SWAY_ROOM = 0.025  # how far the root may sway from a path
+# The longest stride as a multiple of the reference's, by the cosine of the angle between the two:
+# backwards, sideways, diagonal and ahead.
+_STRIDE_COSINES, _MAX_STRIDES = (-1, 0, 0.7, 0.95), (0.5, 0.4, 0.6, 1.22)
+# For a person:
+_SHUFFLE_SPEED = 0.25  # m/s that can be added while a foot is in the air
+_MAX_LEAN, _MAX_TWIST = 0.12, 0.4  # metres and radians that a body can move over planted feet
+_MAX_YAW_RATE = 2.2  # radians per second, while it steps
+_MAX_SWAY = 0.025  # metres that the root may sway from a dense path
 
 
 @dataclass(frozen=True)
-class Steered:
-    """`strides` (T, L, 3) move the feet so that their steps suit the new way."""
+class SteeredTake:
+    """A take on its trajectory, whose feet are not yet locked.
+
+    foot_offsets    (T, L, 3) in metres, to be added to the feet so that the steps suit the new path
+    steps_in_place  whether it keeps stepping for a while where the trajectory stands still
+    """
 
     clip: Clip
-    strides: Floats | None
-    marks_time: bool = False
+    foot_offsets: Floats | None = None
+    steps_in_place: bool = False
 
 
 def steer(
-    clip: Clip, course: Course, actor: Actor, down: Bools | None, stride: Floats | None
-) -> Steered:
-    """`down` (T, L) are the planted feet. A body with a `stride` walks; any other shuffles."""
-    if not (course.places or course.headings or course.glances):
-        return Steered(clip, None)
+    clip: Clip,
+    trajectory: Trajectory,
+    actor: Actor,
+    planted: Bools | None,
+    travel_direction: Floats | None,
+) -> SteeredTake:
+    """The clip moved and turned on each frame to follow the trajectory, or to lag behind it.
+
+    `planted` (T, L) says when each foot is down. A body that has a `travel_direction`, relative to
+    its heading, walks the trajectory. Any other keeps its own motion and shuffles along.
+    """
+    if not (trajectory.places or trajectory.headings or trajectory.pose_headings):
+        return SteeredTake(clip)
     fps, size = clip.fps, actor.size
-    own = gaussian_filter(clip.root_positions * GROUND, SWAY * fps)
-    facing = gaussian_filter(np.unwrap(actor.headings(clip.rotations[:, 0])), SWAY * fps)
-    free = (
-        np.full(len(clip), 1e6)
-        if down is None
-        else np.minimum(2 * gaussian_filter(1.0 - down.all(axis=1), SWAY * fps), 1.0)
-    )
-    if stride is not None and course.leads:
-        way, turn, behind = _walked(own, facing, course, stride, free, size)
+    old_path, headings = smooth_path(clip), smooth_headings(clip, actor)
+    # How freely the body can be moved (T,): 0 with all feet down, 1 while it steps.
+    mobility = np.full(len(clip), 1e6)
+    if planted is not None:
+        mobility = np.minimum(2 * gaussian_filter(1.0 - planted.all(axis=1), SWAY_TIME * fps), 1.0)
+    if travel_direction is not None and trajectory.leads:
+        path, yaws, lag = _walk(old_path, headings, trajectory, travel_direction, mobility, size)
     else:
-        turn = _turning(course.keyed(facing) - facing, free, fps)
-        way, behind = _shuffled(
-            turned_way(own, turn),
-            quat.rotate(quat.about(Y, turn), clip.root_positions * GROUND - own),
-            course,
-            free,
-            size,
-        )
-    steered = _on_the_keys(moved(clip, own, way, turn), course, behind, size)
+        yaws = _limit_yaw_rate(trajectory.meet_headings(headings) - headings, mobility, fps)
+        sway = quat.rotate(quat.about(Y, yaws), clip.root_positions * GROUND - old_path)
+        path, lag = _shuffle(_turned_path(old_path, yaws), sway, trajectory, mobility, size)
+    steered = _meet_position_keys(_move_onto(clip, old_path, path, yaws), trajectory, lag, size)
     if actor.legs is None:
-        return Steered(steered, None)
+        return SteeredTake(steered)
 
-    was, now = quat.rotate(quat.about(Y, turn), derivative(own, fps)), derivative(way, fps)
-    places = steered.positions(actor.legs.joints[:, ::2])
-    # How many seconds each foot is ahead of its hip: in that time the body now goes another way.
-    ahead = (
-        dot(places[:, :, 1] - places[:, :, 0], was[:, None])
-        / (dot(was, was) + (0.2 * size) ** 2)[:, None]
-    )
-    ahead -= ahead.mean(axis=0)
-    marks_time = ((length(now) < 0.15 * length(was)) & (length(was) > 0.4 * size)).sum() > 0.7 * fps
-    return Steered(steered, ahead[..., None] * (now - was)[:, None], bool(marks_time))
-
-
-def moved(clip: Clip, own: Floats, way: Floats, turn: Floats) -> Clip:
-    """The clip turned on each frame (T,) about its `own` way (T, 3), which is laid on another."""
-    turns, rotations = quat.about(Y, turn), clip.rotations.copy()
-    rotations[:, 0] = quat.mul(turns, rotations[:, 0])
-    return clip.replace(
-        rotations=rotations, root_positions=way + quat.rotate(turns, clip.root_positions - own)
-    )
+    # Stride warping: a foot some seconds ahead of its hip goes to where the hip will now be.
+    old_velocities = quat.rotate(quat.about(Y, yaws), derivative(old_path, fps))
+    new_velocities = derivative(path, fps)
+    hips, ankles = np.moveaxis(steered.positions(actor.legs.joints[:, ::2]), 2, 0)
+    squared_speeds = dot(old_velocities, old_velocities) + (0.2 * size) ** 2
+    seconds_ahead = dot(ankles - hips, old_velocities[:, None]) / squared_speeds[:, None]
+    seconds_ahead -= seconds_ahead.mean(axis=0)
+    foot_offsets = seconds_ahead[..., None] * (new_velocities - old_velocities)[:, None]
+    old_speeds = length(old_velocities)
+    held_back = (length(new_velocities) < 0.15 * old_speeds) & (old_speeds > 0.4 * size)
+    return SteeredTake(steered, foot_offsets, bool(held_back.sum() > 0.7 * fps))
 
 
-def turned_way(own: Floats, turn: Floats) -> Floats:
-    """The way (T, 3) of a body that takes the same steps, each turned."""
-    steps = quat.rotate(quat.about(Y, (turn[1:] + turn[:-1]) / 2), np.diff(own, axis=0))
-    return own[0] + np.concatenate([0 * own[:1], np.cumsum(steps, axis=0)])
+def straighten(clip: Clip) -> Clip:
+    """The clip turned a little on every frame, so that it ends facing the way that it began."""
+    yaws = np.linspace(0, yaw_between(clip.rotations[-1, 0], clip.rotations[0, 0]), len(clip))
+    path = smooth_path(clip)
+    return _move_onto(clip, path, _turned_path(path, yaws), yaws)
 
 
-def _walked(
-    own: Floats, facing: Floats, course: Course, stride: Floats, free: Floats, size: float
+def _move_onto(clip: Clip, old_path: Floats, path: Floats, yaws: Floats) -> Clip:
+    """The clip with each frame turned by its yaw about `old_path`, and moved onto `path`."""
+    turning, rotations = quat.about(Y, yaws), clip.rotations.copy()
+    rotations[:, 0] = quat.mul(turning, rotations[:, 0])
+    root = path + quat.rotate(turning, clip.root_positions - old_path)
+    return clip.replace(rotations=rotations, root_positions=root)
+
+
+def _turned_path(path: Floats, yaws: Floats) -> Floats:
+    """The path that results from the same start when each frame's step is turned by its yaw."""
+    steps = quat.rotate(quat.about(Y, (yaws[1:] + yaws[:-1]) / 2), np.diff(path, axis=0))
+    return path[0] + np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+
+
+def _walk(
+    old_path: Floats,
+    headings: Floats,
+    trajectory: Trajectory,
+    travel_direction: Floats,
+    mobility: Floats,
+    size: float,
 ) -> tuple[Floats, Floats, Floats]:
-    """The way (T, 3), the turn (T,) and how far the body is behind the course (T,)."""
-    fps, first, last = course.fps, course.place_keys[0][0], course.place_keys[0][-1]
-    span, edges = slice(first, last + 1), (first, len(own) - 1 - last)
-    asked = gaussian_filter(course.way(stride), 0.08 * fps)
-    was, wanted = derivative(own, fps)[span], derivative(gaussian_filter(asked, 0.2 * fps), fps)
-    goes = (length(was) > 0.1 * size) & (length(wanted) > 0.05 * size)
-    usual = quat.rotate(quat.about(Y, facing[span]), stride)
-    was = np.where(goes[:, None], was, usual * length(was)[:, None])
+    """The path and the yaws of a body that walks the trajectory, and the metres (T,) that it lags.
 
-    def turn_for(velocities: Floats) -> Floats:
-        ahead = bearings(velocities, 0.05 * size) if goes.any() else bearings(usual, 0)
-        turn = gaussian_filter(ahead - bearings(unit(was + 0.2 * size * usual), 0), 0.2 * fps)
-        turn = np.pad(turn, edges, "edge")
-        return _turning(course.keyed(facing + turn) - facing, free, fps)
+    Before the first position key and after the last, it keeps its own steps.
+    """
+    fps, (first, last) = trajectory.fps, trajectory.position_keys[0][[0, -1]]
+    span, margins = slice(first, last + 1), (first, len(old_path) - 1 - last)
+    curve = gaussian_filter(trajectory.curve(travel_direction), 0.08 * fps)
+    asked = derivative(gaussian_filter(curve, 0.2 * fps), fps)
+    velocities = derivative(old_path, fps)[span]
+    moving = (length(velocities) > 0.1 * size) & (length(asked) > 0.05 * size)
+    forward = quat.rotate(quat.about(Y, headings[span]), travel_direction)
+    velocities = np.where(moving[:, None], velocities, forward * length(velocities)[:, None])
+    old_bearings = bearings(unit(velocities + 0.2 * size * forward), 0)
 
-    turn = turn_for(wanted)
-    along = dot(unit(quat.rotate(quat.about(Y, turn[span]), was)), unit(wanted))
-    share = np.interp(
-        along,
-        [-1, 0, 0.7, 0.95],
-        [_LONGEST[k] for k in ("back", "aside")] + [0.6, _LONGEST["ahead"]],
-    )
-    way, behind = _within(
-        asked, (share * length(was) + 0.2 * _SHUFFLE * size * free[span]) / fps, _LEAN * size, fps
-    )
-    if behind.max() > _LEAN * size:
-        turn = turn_for(derivative(gaussian_filter(way, 0.2 * fps), fps))
-    rest = turned_way(own, turn)
-    whole = [rest[:first] + way[0] - rest[first], way, rest[last + 1 :] + way[-1] - rest[last]]
-    return np.concatenate(whole), turn, np.pad(behind, edges)
+    def yaws_towards(new_velocities: Floats) -> Floats:
+        """The yaws that point the body's steps along these velocities and meet the headings."""
+        wanted = bearings(new_velocities, 0.05 * size) if moving.any() else bearings(forward, 0)
+        yaws = np.pad(gaussian_filter(wanted - old_bearings, 0.2 * fps), margins, "edge")
+        return _limit_yaw_rate(trajectory.meet_headings(headings + yaws) - headings, mobility, fps)
+
+    yaws = yaws_towards(asked)
+    cosines = dot(unit(quat.rotate(quat.about(Y, yaws[span]), velocities)), unit(asked))
+    max_speeds = np.interp(cosines, _STRIDE_COSINES, _MAX_STRIDES) * length(velocities)
+    max_speeds += 0.2 * _SHUFFLE_SPEED * size * mobility[span]
+    path, lag = _limit_speed(curve, max_speeds / fps, _MAX_LEAN * size, fps)
+    if lag.max() > _MAX_LEAN * size:
+        yaws = yaws_towards(derivative(gaussian_filter(path, 0.2 * fps), fps))
+    free_path = _turned_path(old_path, yaws)
+    before = free_path[:first] + path[0] - free_path[first]
+    after = free_path[last + 1 :] + path[-1] - free_path[last]
+    return np.concatenate([before, path, after]), yaws, np.pad(lag, margins)
 
 
-def _shuffled(
-    own: Floats, sway: Floats, course: Course, free: Floats, size: float
+def _shuffle(
+    path: Floats, sway: Floats, trajectory: Trajectory, mobility: Floats, size: float
 ) -> tuple[Floats, Floats]:
-    frames, places = course.place_keys
+    """The path, shifted to the position keys while feet are lifted, and the metres (T,) it lags.
+
+    `sway` (T, 3) is the root's offset from the path.
+    """
+    fps, (frames, positions) = trajectory.fps, trajectory.position_keys
     if not len(frames):
-        return own, np.zeros(len(own))
-    shift = eased(frames, places - own[frames] - sway[frames] * course.apart[:, None], len(own))
-    shift, behind = _within(shift, _SHUFFLE * size * free / course.fps, _LEAN * size, course.fps)
-    return own + shift, behind
+        return path, np.zeros(len(path))
+    errors = positions - path[frames] - np.where(trajectory.sparse_keys[:, None], sway[frames], 0)
+    shifts = monotone_curve(frames, errors, len(path))
+    max_steps = _SHUFFLE_SPEED * size * mobility / fps
+    shifts, lag = _limit_speed(shifts, max_steps, _MAX_LEAN * size, fps)
+    return path + shifts, lag
 
 
-def _within(curve: Floats, speeds: Floats, slack: float, fps: float) -> tuple[Floats, Floats]:
-    """The same curve (T, D), gone along by at most `speeds` a frame, and how far that lags (T,)."""
-    asked = np.concatenate([[0.0], np.cumsum(length(np.diff(curve, axis=0)))])
-    able = np.cumsum(speeds)
-    lag = asked - able - np.minimum.accumulate(asked - able)
+def _limit_speed(
+    curve: Floats, max_steps: Floats, slack: float, fps: float
+) -> tuple[Floats, Floats]:
+    """The curve (T, D) retimed to advance by at most `max_steps` (T,) a frame, and its lag (T,).
+
+    A lag of up to `slack` is made up, and counts as 0.
+    """
+    distances = arc_lengths(curve)
+    shortfall = distances - np.cumsum(max_steps)
+    lag = shortfall - np.minimum.accumulate(shortfall)
     if lag.max() < 1e-9:
-        return curve, 0 * lag
+        return curve, np.zeros(len(lag))
     # A little lag is made up by longer steps, but not all at once.
     made_up = np.minimum(gaussian_filter(np.minimum(lag, slack), 0.5 * fps), lag)
-    gone = gaussian_filter(np.maximum.accumulate(asked - lag + made_up), 0.1 * fps)
-    behind = lag * (dilate(lag, fps) > slack)
-    return values_at(asked + TINY * np.arange(len(asked)), curve, gone), behind
+    covered = gaussian_filter(np.maximum.accumulate(distances - lag + made_up), 0.1 * fps)
+    retimed = values_at(distances + TINY * np.arange(len(distances)), curve, covered)
+    return retimed, np.where(dilate(lag, fps) > slack, lag, 0.0)
 
 
-def _turning(turn: Floats, free: Floats, fps: float) -> Floats:
-    eased_turn = rate_limited(turn[:, None], 2 * _TURNING / fps)
-    return _within(eased_turn, _TURNING * free / fps, _TWIST, fps)[0][:, 0]
+def _limit_yaw_rate(yaws: Floats, mobility: Floats, fps: float) -> Floats:
+    """The yaws, changing no faster than the body can turn with its `mobility` (T,)."""
+    ramped = rate_limited(yaws[:, None], 2 * _MAX_YAW_RATE / fps)
+    return _limit_speed(ramped, _MAX_YAW_RATE * mobility / fps, _MAX_TWIST, fps)[0][:, 0]
 
 
-def _on_the_keys(clip: Clip, course: Course, behind: Floats, size: float) -> Clip:
-    """The root on each place that stands alone, and swaying only a little about the others."""
-    frames, places = course.place_keys
-    met = behind[frames] < 1e-9
-    if not met.any():
+def _meet_position_keys(clip: Clip, trajectory: Trajectory, lag: Floats, size: float) -> Clip:
+    """The clip with its root exactly on sparse position keys, and swaying near dense ones.
+
+    Keys on which the body has a `lag` (T,) are left unmet.
+    """
+    frames, positions = trajectory.position_keys
+    reached = lag[frames] < 1e-9
+    if not reached.any():
         return clip
-    off = (places - clip.root_positions[frames])[met] * GROUND
-    room = _SWAY_ROOM * min(size, 1.0)
-    allowed = unit(off) * (room * np.tanh(length(off) / room) * ~course.apart[met])[:, None]
-    return clip.replace(
-        root_positions=clip.root_positions + eased(frames[met], off - allowed, len(clip))
-    )
+    errors = (positions - clip.root_positions[frames])[reached] * GROUND
+    max_sway = _MAX_SWAY * min(size, 1.0)
+    soft_limited = max_sway * np.tanh(length(errors) / max_sway)
+    sway = unit(errors) * np.where(trajectory.sparse_keys[reached], 0.0, soft_limited)[:, None]
+    shifts = monotone_curve(frames[reached], errors - sway, len(clip))
+    return clip.replace(root_positions=clip.root_positions + shifts)

@@ -11,51 +11,54 @@ from animatica.motion import quat
 from animatica.motion.resample import resample, rotations_at, values_at
 
 
-def six(clip):
+def rotations_6d(clip):
     """Each frame's 6D rotations (T, 6 J), at 30 fps."""
     rotations = resample(clip, 30).rotations
     return quat.to_matrix(rotations)[..., :2, :].reshape(len(rotations), -1)
 
 
 def distances(a, b):
+    """The Euclidean distance (N, M) between each row of `a` and each row of `b`."""
     return np.sqrt(np.maximum((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T, 0))
 
 
 def along_diagonals(matrix, size):
+    """The mean of each diagonal run of `size` entries: distances of windows from those of frames."""
     rows, columns = matrix.shape[0] - size + 1, matrix.shape[1] - size + 1
     return sum(matrix[n : n + rows, n : n + columns] for n in range(size)) / size
 
 
 def coverage(reference, take):
-    """GANimator's: the share of the reference's 30-frame windows with a take's within 2."""
-    apart = distances(six(reference), six(take))
-    return float((along_diagonals(apart, min(30, *apart.shape)).min(axis=1) < 2).mean())
+    """GANimator's coverage: the share of the reference's 30-frame windows that the take shows."""
+    gaps = distances(rotations_6d(reference), rotations_6d(take))
+    return float((along_diagonals(gaps, min(30, *gaps.shape)).min(axis=1) < 2).mean())
 
 
 def longest_copy(reference, take):
     """Seconds for which the take follows the reference without a jump, at whatever tempo."""
-    own, new = six(reference), six(take)
-    near = distances(new, own) < 0.75 * np.linalg.norm(np.diff(own, axis=0), axis=1).mean()
-    runs, longest = np.zeros(len(own) + 2), 0
+    original = rotations_6d(reference)
+    usual_step = np.linalg.norm(np.diff(original, axis=0), axis=1).mean()
+    near = distances(rotations_6d(take), original) < 0.75 * usual_step
+    runs, longest = np.zeros(len(original) + 2), 0
     for row in near:
-        runs[2:] = row * (1 + np.maximum.reduce([runs[2:], runs[1:-1], runs[:-2]]))
+        runs[2:] = np.where(row, 1 + np.maximum.reduce([runs[2:], runs[1:-1], runs[:-2]]), 0)
         longest = max(longest, runs.max())
     return longest / 30
 
 
 def spread(reference, takes):
-    """How far seeds are apart frame by frame, against how far the reference's own frames are."""
-    own, poses = six(reference), [six(take) for take in takes]
-    apart = [np.linalg.norm(a - b, axis=1).mean() for a, b in pairwise(poses)]
-    return float(np.mean(apart) / distances(own, own).mean())
+    """The takes' mean distance frame by frame, over that between the reference's own frames."""
+    original, poses = rotations_6d(reference), [rotations_6d(take) for take in takes]
+    gaps = [np.linalg.norm(a - b, axis=1).mean() for a, b in pairwise(poses)]
+    return float(np.mean(gaps) / distances(original, original).mean())
 
 
 def rates(clip, order, loop=False):
-    """Every joint's speed (order 1) or acceleration (2). A loop's are taken across its wrap too."""
-    places = clip.positions()
+    """Every joint's speed in m/s (order 1) or acceleration (2), also across a `loop`'s wrap."""
+    positions = clip.positions()
     if loop:
-        places = np.concatenate([places, places[1:4] + places[-1, 0] - places[0, 0]])
-    return np.linalg.norm(np.diff(places, order, axis=0), axis=-1) * clip.fps**order
+        positions = np.concatenate([positions, positions[1:4] + positions[-1, 0] - positions[0, 0]])
+    return np.linalg.norm(np.diff(positions, order, axis=0), axis=-1) * clip.fps**order
 
 
 def legs_of(clip):
@@ -64,13 +67,13 @@ def legs_of(clip):
 
 
 def toes(clip):
+    """The index of each leg's toe joint."""
     return legs_of(clip).toes
 
 
-def slowest_toe(clip, joints, belt=0):
-    """The median speed of whichever toe is slowest, over a ground that moves as the `belt`."""
-    steps = np.diff(clip.positions(joints), axis=0) * clip.fps - belt
-    return float(np.median(np.linalg.norm(steps, axis=-1).min(axis=1)))
+def slowest_toe(clip, joints):
+    """The median speed in m/s of whichever of these joints is slowest on each frame."""
+    return float(np.median(rates(clip, 1)[:, joints].min(axis=1)))
 
 
 def low_toe_velocities(clip, ground=None):
@@ -102,11 +105,11 @@ def foot_slide(clip, treadmill=0, ground=None):
     return float(np.nanmin(speeds[supported], axis=1).mean())
 
 
-def planted_speed(clip, contacts, belt=0):
+def planted_speed(clip, contacts, treadmill=0):
     """The mean speed in m/s of the joints that `contacts` calls planted: a check on the labels."""
     joints = [clip.skeleton.index(name) for name in contacts]
     down = np.stack(list(contacts.values()), axis=1)
-    steps = np.diff(clip.positions(joints), axis=0) * clip.fps - belt
+    steps = np.diff(clip.positions(joints), axis=0) * clip.fps - treadmill
     speeds = np.linalg.norm(steps, axis=-1)[down[1:] & down[:-1]]
     assert len(speeds), "no joint is called planted for two frames running"
     return float(speeds.mean())
@@ -127,12 +130,13 @@ def bare_matching(clip, frames, seed, patch=11):
     """GenMM's pyramid, start and matching (Li et al. 2023), with none of its finishing."""
     root = clip.root_positions / np.abs(clip.skeleton.offsets).max()
     steps = np.diff(root[:, ::2], axis=0, prepend=root[:1, ::2])
-    example = np.column_stack([six(clip), root[:, 1], steps]).astype(np.float32)
+    example = np.column_stack([rotations_6d(clip), root[:, 1], steps]).astype(np.float32)
     sizes = [5 * patch]
     while sizes[-1] < len(example):
         sizes.append(min(round(sizes[-1] / 0.75), len(example)))
 
     def stretched(values, size):
+        """The rows interpolated linearly to `size` rows."""
         at = np.linspace(0, len(values) - 1, size, dtype=np.float32)
         low = np.minimum(at.astype(int), len(values) - 2)
         return values[low] + (at - low)[:, None].astype(np.float32) * (

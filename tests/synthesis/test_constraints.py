@@ -13,9 +13,9 @@ from animatica.solve.contacts import Footing
 from animatica.solve.root_motion import in_place
 from animatica.synthesis import example_walk
 
-from ..support import asking, takes
-from ..support.asking import arc, bridge, key_pose, path, path_error, pin, segment, take
+from ..support import engine_requests, takes
 from ..support.clips import gap, random_clip
+from ..support.engine_requests import arc, bridge, key_pose, path, path_error, pin, segment, take
 from .test_engine import WALK, contacts_of
 
 OWN_SLIP = takes.planted_speed(WALK, contacts_of(WALK))
@@ -139,7 +139,7 @@ def test_a_pin_out_of_reach_is_named():
     ],
 )
 def test_planted_feet_stand_on_the_ground(height):
-    walked = take(WALK, 200, asking.ground(height, step=0.05))
+    walked = take(WALK, 200, engine_requests.ground(height, step=0.05))
     for side in ("Left", "Right"):
         flat = walked.contacts[f"{side}Foot"] & walked.contacts[f"{side}Toes"]
         ankles, toes = place(walked, f"{side}Foot")[flat], place(walked, f"{side}Toes")[flat]
@@ -218,7 +218,7 @@ def test_a_constraint_that_is_no_number_is_named():
 
 
 def test_a_loop_climbs_a_ramp_smoothly():
-    walked = take(WALK, 133, asking.ground(lambda x, z: 0.2 * z, step=0.05), loop=True)
+    walked = take(WALK, 133, engine_requests.ground(lambda x, z: 0.2 * z, step=0.05), loop=True)
     toes = place(walked, "LeftToes")
     assert (toes[:, 1] - 0.2 * toes[:, 2]).min() > -0.03
     own = np.abs(np.diff(WALK.root_positions[:, 1])).max()

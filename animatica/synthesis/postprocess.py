@@ -1,0 +1,180 @@
+"""From a steered take to a finished one: terrain, key poses and pins, the loop, foot locking."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..body.actor import Actor
+from ..motion import Clip, loops, quat
+from ..motion.acceleration_limit import joint_accelerations, limit_acceleration
+from ..motion.arrays import Floats, Ints, length
+from ..motion.axes import GROUND, Y
+from ..notes import FRAMES, Note, warning
+from .constraints import Constraints
+from .graph.motion_graph import MotionGraph
+from .graph.playback import RawTake
+from .misses import missed_constraints
+from .options import SynthesisOptions
+from .pose_constraints import apply_pose_constraints, constrained_feet, fixed_height_weights
+from .steering import SteeredTake
+from .terrain import Terrain
+from .trajectory import Trajectory
+
+_LOCK_MARGIN = 2.0  # seconds of a loop that are laid before and after it while its feet are locked
+_SMOOTHING_MARGIN = 10  # frames, likewise, while its acceleration is limited
+_MAX_ACCELERATION_RATIO = 1.1  # of a take's peak to its reference's
+_CONSTRAINED_ACCELERATION = 40.0  # m/s² that constraints may ask of however calm a reference
+_NEGLIGIBLE_ACCELERATION = 0.1  # m/s²: any less is rounding error, not motion
+_RAISED_FLOOR = 0.15  # metres: a reference that stands farther from 0 has a floor of its own
+_MAX_ROOT_SHIFT = 0.1  # metres that a key pose or a pin may drag the root from its steered path
+_KEEP_WEIGHT = 1e4  # in foot locking, of the frames that are the reference's own
+
+
+def postprocess(
+    raw: RawTake,
+    steered: SteeredTake,
+    graphs: list[MotionGraph],
+    trajectory: Trajectory,
+    options: SynthesisOptions,
+) -> Clip:
+    """The finished take, with notes on the constraints that it misses and on its flaws."""
+    graph, actor, constraints = graphs[0], graphs[0].actor, options.directions
+    clip, terrain = steered.clip, None
+    if constraints.ground is not None:
+        floor = graph.floor if abs(graph.floor) > _RAISED_FLOOR * actor.size else 0.0
+        terrain = Terrain(constraints.ground - floor * Y, actor.size)
+        feet = clip.positions(actor.legs.joints[:, 2] if actor.legs else [0])
+        rises = terrain.under_body(feet, clip.fps)
+        clip = clip.replace(root_positions=clip.root_positions + rises[:, None] * Y)
+
+    # How the end of a loop may differ from its start.
+    travel_axes = np.array([0.0, 1.0 if terrain else 0.0, 0.0])
+    if graph.freedom.travels or trajectory.leads:
+        travel_axes += GROUND
+    is_steered = bool(trajectory.leads or trajectory.headings or trajectory.pose_headings)
+    turns = is_steered and not trajectory.returns_to_start(len(clip))
+
+    reachable = _reachable(constraints, clip, actor)
+    clip = apply_pose_constraints(clip, reachable, actor, move_body=True)
+    if options.loop:
+        clip = loops.close_loop(clip, travel_axes, turns, graph.blend_acceleration)
+    if len(clip) > 2:
+        clip = _lock_feet(clip, raw, actor, reachable, steered.foot_offsets, terrain, options.loop)
+
+    peak = max(each.peak_acceleration(clip.fps) for each in graphs)
+    limit, acceleration_notes = _MAX_ACCELERATION_RATIO * peak, []
+    if constraints or len(graphs) > 1:
+        limit = max(limit, _CONSTRAINED_ACCELERATION * actor.size)
+    if options.loop and len(clip) > 2:
+        padded = _pad_loop(loops.match_loop_ends(clip, travel_axes, turns), _SMOOTHING_MARGIN)
+        smoothed = limit_acceleration(padded, limit)[_SMOOTHING_MARGIN:-_SMOOTHING_MARGIN]
+        clip = smoothed.replace(contacts=clip.contacts)
+        closed = loops.match_loop_ends(clip, travel_axes, turns)
+        acceleration_notes = _acceleration_notes(closed, limit, peak)
+    elif options.transition or len(graphs) == 1:  # a hard cut that was asked for stays hard
+        clip = limit_acceleration(clip, limit)
+        acceleration_notes = _acceleration_notes(clip, limit, peak)
+
+    clip = apply_pose_constraints(clip, reachable, actor, move_body=False)
+    if options.loop:
+        clip = loops.match_loop_ends(clip, travel_axes, turns)
+    return clip.replace(rotations=quat.continuous(clip.rotations)).noting(
+        *missed_constraints(clip, constraints, actor, terrain),
+        *acceleration_notes,
+        *_reference_notes(clip, steered, graph, trajectory, options.loop),
+    )
+
+
+def _reachable(constraints: Constraints, clip: Clip, actor: Actor) -> Constraints:
+    """The constraints, with root positions that the clip did not get to moved to where it is.
+
+    Otherwise the body would skate there.
+    """
+
+    def in_reach(positions: Floats, frames: Ints | int) -> Floats:
+        gaps = (positions - clip.root_positions[frames]) * GROUND
+        too_far = length(gaps)[..., None] > _MAX_ROOT_SHIFT * actor.size
+        return np.where(too_far, positions - gaps, positions)
+
+    poses = tuple(
+        pose if pose.root is None else replace(pose, root=in_reach(pose.root, pose.frame))
+        for pose in constraints.poses
+    )
+    pins = tuple(
+        replace(pin, places=in_reach(pin.places, pin.frames)) if pin.joint == 0 else pin
+        for pin in constraints.pins
+    )
+    return replace(constraints, poses=poses, pins=pins)
+
+
+def _pad_loop(clip: Clip, margin: int) -> Clip:
+    """A closed loop with `margin` more frames of itself before and after it."""
+    return loops.repeated(clip, len(clip) - 1, -margin, len(clip) + margin, accumulate=True)
+
+
+def _lock_feet(
+    clip: Clip,
+    raw: RawTake,
+    actor: Actor,
+    constraints: Constraints,
+    foot_offsets: Floats | None,
+    terrain: Terrain | None,
+    loop: bool,
+) -> Clip:
+    """The clip with planted feet that move only as the reference's did, if it has legs."""
+    if not (raw.feet and actor.legs):
+        return clip
+    count = len(clip)
+    fixed = constrained_feet(constraints, actor, count)
+    if terrain:  # or the hips would climb a step at a time
+        keep_height: Floats = np.ones(count)
+    else:
+        keep_height = fixed_height_weights(constraints, actor, count, clip.fps)
+    if foot_offsets is None and (constraints or raw.feet.belt.any()):
+        foot_offsets = np.zeros((count, len(actor.legs), 3))  # the body must stay where it is put
+    anchors, frames, margin = np.ones(fixed.shape), np.arange(count), 0
+    if loop:
+        margin = round(_LOCK_MARGIN * clip.fps)
+        clip, frames = _pad_loop(clip, margin), np.arange(-margin, count + margin) % (count - 1)
+    else:
+        anchors[: raw.original_frames] = _KEEP_WEIGHT
+    offsets = None if foot_offsets is None else foot_offsets[frames]
+    locked = raw.feet[frames].lock(
+        clip, actor.legs, anchors[frames], fixed[frames], offsets, terrain, keep_height[frames]
+    )
+    return locked[margin : margin + count]
+
+
+def _acceleration_notes(clip: Clip, limit: float, reference_peak: float) -> list[Note]:
+    """A note with the size of the clip's peak acceleration, if that is over `limit` m/s²."""
+    accelerations = joint_accelerations(clip)
+    peak = accelerations.max(initial=0)
+    if peak <= max(limit, _NEGLIGIBLE_ACCELERATION):
+        return []
+    row, joint = divmod(int(accelerations.argmax()), len(clip.skeleton))
+    name, size, figures = clip.skeleton.names[joint], f"{peak:.1f} m/s²", {"peak_m_s2": peak}
+    if reference_peak > _NEGLIGIBLE_ACCELERATION:
+        size += f", {peak / reference_peak:.2f} times the reference's"
+        figures["reference_peak_m_s2"] = reference_peak
+    text = (
+        f"The peak acceleration is {size}, at {name!r} on {FRAMES}; "
+        "try another seed or a longer reference"
+    )
+    return [warning("peak_acceleration", text, joints=[name], frames=[row + 1], figures=figures)]
+
+
+def _reference_notes(
+    clip: Clip, steered: SteeredTake, graph: MotionGraph, trajectory: Trajectory, loop: bool
+) -> list[Note]:
+    """Warnings of flaws in a finished take that come from a reference ill suited to the request."""
+    notes = []
+    if steered.steps_in_place:
+        text = "The reference never stands still, so the body marks time where it must stay"
+        notes.append(warning("steps_in_place", text))
+    if loop and len(clip) < 0.8 * (cycle := graph.shortest_cycle * clip.fps):
+        text = f"The loop is too short for this motion, which repeats in about {cycle:.0f} frames"
+        notes.append(warning("loop_too_short", text, figures={"cycle_frames": cycle}))
+    if graph.actor.legs and trajectory.leads and not any(map(np.any, clip.contacts.values())):
+        text = "No foot is ever planted in the reference, so feet may slide along the path"
+        notes.append(warning("no_planted_feet", text))
+    return notes
