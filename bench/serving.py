@@ -11,8 +11,9 @@ from pathlib import Path
 import requests
 
 import animatica
-from animatica.mmcp import builtin, server
+from animatica.mmcp.server.app import MAX_SECONDS
 from animatica.motion.resample import resample
+from animatica.shots.builtin import BUILT_IN_MODEL
 from tests.support import asking
 from tests.support.clips import gap
 
@@ -23,11 +24,13 @@ _CLIENTS, _SECONDS = 8, 60
 
 
 def _megabytes(process: subprocess.Popen[str], key: str = "VmRSS") -> int:
+    """A process's resident memory: now, or with the key "VmHWM" at its peak."""
     lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(key)) // 1024
 
 
 def _slowest_capabilities(url: str, until: Callable[[], bool]) -> float:
+    """The longest that `/capabilities` takes, in seconds, when asked again and again."""
     slowest = 0.0
     while not until():
         start = time.perf_counter()
@@ -40,14 +43,16 @@ def _slowest_capabilities(url: str, until: Callable[[], bool]) -> float:
 def _rows(data: Path, process: subprocess.Popen[str], url: str) -> Iterator[tuple[str, object]]:
     clip = resample(reference(data, "Walk in a circle"), 30)
     short = clip[:120]
-    right = [animatica.generate(short, duration_frames=200 + n, seed=n)[0] for n in range(_CLIENTS)]
+    expected = [
+        animatica.generate(short, duration_frames=200 + n, seed=n)[0] for n in range(_CLIENTS)
+    ]
     end, sizes = time.monotonic() + _SECONDS, []
 
     def client(n: int) -> list[bool]:
         verdicts = []
         while time.monotonic() < end:
             (take,) = animatica.generate(short, duration_frames=200 + n, seed=n, server=url)
-            verdicts.append(gap(take, right[n]) < 1e-5)
+            verdicts.append(gap(take, expected[n]) < 1e-5)
             sizes.append(_megabytes(process))
         return verdicts
 
@@ -65,15 +70,17 @@ def _rows(data: Path, process: subprocess.Popen[str], url: str) -> Iterator[tupl
         )
         yield "Slowest /capabilities meanwhile", ms(slowest)
 
-        long = animatica.generate(clip, duration_frames=builtin.MAX_REFERENCE_FRAMES, seed=1)[0]
-        body = json.dumps(asking.request(long, round(server.MAX_SECONDS * 30), num_samples=16))
+        long = animatica.generate(
+            clip, duration_frames=BUILT_IN_MODEL.max_reference_frames, seed=1
+        )[0]
+        body = json.dumps(asking.request(long, round(MAX_SECONDS * 30), num_samples=16))
         start = time.perf_counter()
         largest = pool.submit(requests.post, f"{url}/generate", body, timeout=600)
         slowest = _slowest_capabilities(url, largest.done)
         largest.result().raise_for_status()
         took = f"{time.perf_counter() - start:.0f} s, {_megabytes(process, 'VmHWM')} MB at most"
         yield (
-            f"Largest request: {len(long):,} frames in, 16 takes of {server.MAX_SECONDS:.0f} s",
+            f"Largest request: {len(long):,} frames in, 16 takes of {MAX_SECONDS:.0f} s",
             took,
         )
         yield "Slowest /capabilities meanwhile", ms(slowest)

@@ -33,8 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(given: argparse.Namespace, console: Console) -> int:
+    """Serve until Ctrl+C, with video if the pose model is at hand. Returns the exit status."""
     require("server", "serving")
-    from ..mmcp.server import Engine, serve
+    from ..mmcp.server.app import EngineBackbone, serve
 
     networks = None
     if given.pose_model or (model_files.find() and available("video")):
@@ -42,10 +43,10 @@ def run(given: argparse.Namespace, console: Console) -> int:
         networks = model_files.networks(given.pose_model)
 
     def announce(url: str) -> None:
-        line = f"Serving MMCP{' with video' * bool(networks)} at {url} (Ctrl+C stops it)"
-        console.result({"url": url}, [line])
+        service = "MMCP with video" if networks else "MMCP"
+        console.result({"url": url}, [f"Serving {service} at {url} (Ctrl+C stops it)"])
 
     token = (given.token or os.environ.get(TOKEN, "")).strip()
     with suppress(KeyboardInterrupt):
-        serve(Engine(networks), given.host, given.port, token, given.queue, announce)
+        serve(EngineBackbone(networks), given.host, given.port, token, given.queue, announce)
     return 0

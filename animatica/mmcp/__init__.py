@@ -1,3 +1,1 @@
-"""The MMCP protocol: requests, replies, the client, and the built-in engine behind it."""
-
-__all__: list[str] = []
+"""MMCP, the HTTP protocol for motion generation: its wire format, a client and a server."""

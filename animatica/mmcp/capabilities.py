@@ -1,91 +1,40 @@
-"""What a server says it can do, and which of its models to use."""
+"""The `/capabilities` document, to and from `Model`s."""
 
 import math
-from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from ..body.standard import SOMA30
 from ..errors import AnimaticaError
 from ..formats import json_fields as js
-from ..formats.reference import parse_skeleton
-from ..motion import Skeleton
 from ..motion.clip import checked_rate
-from ..words import listed
-from .model_options import Option
+from ..shots.builtin import BUILT_IN_MODEL
+from ..shots.capabilities import MAX_SAMPLES, SEGMENT_KINDS, Model, ModelOption, Traits
+from ..shots.constraints import CONSTRAINT_KINDS
 
-DEFAULT_REQUEST_BYTES = 1 << 20
-MAX_SAMPLES = 16
+PROTOCOL_VERSION = "1.4"
 _CONVENTIONS = {
     "rotation_format": "quaternion_xyzw",
     "coordinate_system": "right_handed_y_up",
     "units": "meters",
 }
-_FEATURES = {
-    "motion_reference": "takes no motion references",
-    "text": "understands no text",
-    "unconditioned": "fills no unconditioned frames",
-    "video_reference": "reads no video",
-    "pose": "makes no pose from text",
-    "root_path": "follows no path",
-    "pose_keyframe": "takes no key poses",
-    "effector_target": "takes no pins",
-    "ground_height": "knows only a flat floor",
-    "loop": "makes no loops",
+# The protocol's limits, which are also fields of `Model`.
+_LIMITS = {
+    "max_duration_seconds": float,
+    "max_num_samples": lambda stated: min(int(stated), MAX_SAMPLES),
+    "max_constraints_per_request": int,
+    "max_prompt_length": int,
+    "max_batch_size": int,
+    "max_request_bytes": int,
+    "max_reference_frames": lambda stated: int(stated) or None,
+    "max_video_bytes": int,
+    "max_video_seconds": float,
 }
 
 
-@dataclass(frozen=True)
-class Model:
-    """One entry of `/capabilities`, with the protocol's defaults filled in.
-
-    `features` are its kinds of segment and of constraint, and its `supports_` flags.
-    `segment_seconds` is the longest segment that it makes in one piece.
-    """
-
-    id: str
-    fps: float
-    features: frozenset[str]
-    options: dict[str, Option]
-    max_seconds: float
-    recommended_seconds: float
-    segment_seconds: float
-    max_samples: int
-    max_constraints: int
-    max_prompt: int
-    max_batch: int
-    max_request_bytes: int
-    max_reference_frames: int | None
-    max_video_bytes: float
-    max_video_seconds: float
-    advertised: js.Json
-
-    @property
-    def canonical_skeleton(self) -> Skeleton:
-        return parse_skeleton(self.advertised.get("canonical_skeleton"))
-
-    @property
-    def is_kimodo(self) -> bool:
-        """Whether it is self-hosted Kimodo, which has limits that it does not advertise.
-
-        Its id can be any alias of the model, so its skeleton counts too. Hosted Kimodo retargets.
-        """
-        if "retargeting" in self.features:
-            return False
-        return "kimodo" in self.id.lower() or self.canonical_skeleton.names == SOMA30.names
-
-    @property
-    def follows_guides(self) -> bool:
-        """Whether a reference can be given to it as key poses and a path."""
-        return "pose_keyframe" in self.features and bool({"text", "unconditioned"} & self.features)
-
-    def lacks(self, feature: str) -> str:
-        """Why it cannot be asked for this, or nothing if it can."""
-        if feature in self.features or (feature == "motion_reference" and self.follows_guides):
-            return ""
-        return f"{self.id!r} {_FEATURES[feature]}"
-
-
 def parse_models(document: object) -> list[Model]:
+    """The models in a `/capabilities` reply. Raises for another major version or other axes."""
     capabilities = js.record(document, "the reply")
     entries = js.records(capabilities.get("models"), "models")
     version = js.text(capabilities.get("protocol_version"), "protocol_version")
@@ -96,49 +45,87 @@ def parse_models(document: object) -> list[Model]:
             raise AnimaticaError(f"its {key} is {capabilities[key]!r}, not {ours!r}")
     if not entries:
         raise AnimaticaError("it has no model")
-    return [_model(entry) for entry in entries]
+    return [_parse_model(entry) for entry in entries]
 
 
-def _model(entry: js.Json) -> Model:
-    limits = js.record(entry.get("limits") or {}, "limits")
-
-    def limit(source: js.Json, key: str, default: float) -> float:
-        return default if source.get(key) is None else js.number(source[key], key)
-
+def _parse_model(entry: js.Json) -> Model:
+    stated = js.record(entry.get("limits") or {}, "limits")
+    limits: dict[str, Any] = {
+        name: convert(js.number(stated[name], name))
+        for name, convert in _LIMITS.items()
+        if stated.get(name) is not None
+    }
     segments = js.items(entry.get("supported_segments", ["text", "unconditioned"]), "segments")
     constraints = js.items(entry.get("supported_constraints") or [], "constraints")
     flags = [key.removeprefix("supports_") for key, value in entry.items() if value is True]
-    options = map(Option.of, js.records(entry.get("model_options") or [], "model_options"))
-    stitches = entry.get("chunking") == "stitched"
-    return Model(
+    options = js.records(entry.get("model_options") or [], "model_options")
+    native_seconds = _number(entry, "native_clip_seconds", Model.segment_seconds)
+    model = Model(
         id=js.text(entry.get("id"), "a model's id"),
         fps=checked_rate(entry.get("fps")),
         features=frozenset(map(str, (*segments, *constraints, *flags))),
-        options={option.name: option for option in options},
-        max_seconds=limit(limits, "max_duration_seconds", 30),
-        recommended_seconds=limit(entry, "recommended_max_duration_seconds", 12),
-        segment_seconds=math.inf if stitches else limit(entry, "native_clip_seconds", 10),
-        max_samples=min(int(limit(limits, "max_num_samples", MAX_SAMPLES)), MAX_SAMPLES),
-        max_constraints=int(limit(limits, "max_constraints_per_request", 64)),
-        max_prompt=int(limit(limits, "max_prompt_length", 1000)),
-        max_batch=int(limit(limits, "max_batch_size", 16)) if "batch" in flags else 1,
-        max_request_bytes=int(limit(limits, "max_request_bytes", DEFAULT_REQUEST_BYTES)),
-        max_reference_frames=int(limit(limits, "max_reference_frames", 0)) or None,
-        max_video_bytes=limit(limits, "max_video_bytes", math.inf),
-        max_video_seconds=limit(limits, "max_video_seconds", math.inf),
-        advertised=entry,
+        skeleton_json=entry.get("canonical_skeleton"),
+        options=tuple(map(_parse_option, options)),
+        recommended_seconds=_number(entry, "recommended_max_duration_seconds", 12),
+        segment_seconds=math.inf if entry.get("chunking") == "stitched" else native_seconds,
+        **limits,
+    )
+    return replace(model, traits=_infer_traits(model))
+
+
+def _infer_traits(model: Model) -> Traits:
+    """The traits of the models that we recognise. The SDK lets no server advertise more fields."""
+    if model.id == BUILT_IN_MODEL.id:
+        return BUILT_IN_MODEL.traits
+    # Self-hosted Kimodo goes by any alias, so its skeleton counts too. Hosted Kimodo retargets.
+    if "retargeting" not in model.features:
+        with suppress(AnimaticaError):
+            if "kimodo" in model.id.lower() or model.canonical_skeleton.names == SOMA30.names:
+                return Traits(follows_seed=False, labels_contacts=False, takes_any_constraint=False)
+    return Traits()
+
+
+def _parse_option(entry: js.Json) -> ModelOption:
+    name = js.text(entry.get("name"), "an option's name")
+    return ModelOption(
+        name,
+        kind=str(entry.get("type")),
+        title=str(entry.get("title") or name),
+        description=str(entry.get("description") or ""),
+        default=entry.get("default"),
+        minimum=_number(entry, "minimum", -math.inf),
+        maximum=_number(entry, "maximum", math.inf),
+        values=tuple(js.items(entry.get("values") or [], "values")),
     )
 
 
-def choose_model(models: list[Model], wanted: str | None, needs: Collection[str]) -> Model:
-    """The model asked for, else the first of those that meet the `needs` best."""
-    named = [model for model in models if model.id == wanted or not wanted]
-    if not named:
-        known = listed(model.id for model in models)
-        raise AnimaticaError(f"the server has no model {wanted!r}; it has {known}")
+def _number(entry: js.Json, key: str, default: float) -> float:
+    return default if entry.get(key) is None else js.number(entry[key], key)
 
-    def shortfall(model: Model) -> tuple[int, int, bool]:
-        refused = sum(bool(model.lacks(need)) for need in needs)
-        return refused, len(set(needs) - model.features), "retargeting" not in model.features
 
-    return min(named, key=shortfall)
+def encode_model(model: Model) -> js.Json:
+    """The model as an entry of `/capabilities`."""
+    flags = model.features.difference(SEGMENT_KINDS, CONSTRAINT_KINDS)
+    entry = {
+        "id": model.id,
+        "fps": model.fps,
+        "canonical_skeleton": model.skeleton_json,
+        "supported_segments": [kind for kind in SEGMENT_KINDS if kind in model.features],
+        "supported_constraints": [kind for kind in CONSTRAINT_KINDS if kind in model.features],
+        "chunking": "stitched" if math.isinf(model.segment_seconds) else "none",
+        "native_clip_seconds": model.segment_seconds,
+        "recommended_max_duration_seconds": model.recommended_seconds,
+        "model_options": [_encode_option(option) for option in model.options],
+        "limits": _without_unset({name: getattr(model, name) for name in _LIMITS}),
+    }
+    return _without_unset(entry) | {f"supports_{flag}": True for flag in sorted(flags)}
+
+
+def _encode_option(option: ModelOption) -> js.Json:
+    return _without_unset(vars(option) | {"type": option.kind, "kind": None})
+
+
+def _without_unset(entry: js.Json) -> js.Json:
+    """The entry without the values that JSON says by leaving them out: None, () and infinities."""
+    unset = (None, (), math.inf, -math.inf)
+    return {key: value for key, value in entry.items() if value not in unset}

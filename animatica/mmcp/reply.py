@@ -1,153 +1,235 @@
-"""A server's glTF reply as takes. Nothing in it is trusted: servers do not check what they send."""
+"""A server's reply as takes, notes or an error. None of it is trusted: servers do not check it."""
 
-import json
+import math
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..body.details import detail_joints
 from ..errors import AnimaticaError
 from ..formats import json_fields as js
 from ..formats.gltf.channels import Channel, read_channels
 from ..formats.gltf.document import Document
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import Bools, Floats, checked, length
+from ..motion.arrays import Bools, checked, length
 from ..motion.clip import checked_rate
+from ..notes import FRAMES, LEVELS, OPTIONS, Level, Note
+from ..shots.engine import Request
+from ..shots.shot import ShotSpec
 from ..words import count, listed
-from .refusals import Refusal
-from .request import Request
+
+_RETRYABLE = ("rate_limited", "resource_exhausted", "model_unavailable", "timeout")
+_CURES = dict.fromkeys(_RETRYABLE, "try again in a while") | {
+    "unknown_model": "choose one of the server's models",
+    "unsupported_segment": "use a model that lists that kind of segment",
+    "unsupported_constraint": "use a model that lists that kind of constraint",
+    "retargeting_unsupported": "use the built-in engine, or a model that supports retargeting",
+    "unknown_joint": "the model cannot use that joint; leave it out, or use another model",
+    "invalid_skeleton": "choose a root bone and bones that form one body",
+    "invalid_request": "check the root bone and the bones being sent",
+    "invalid_options": "send a shorter range, or ask for a shorter take",
+    "payload_too_large": "send a shorter range or fewer bones",
+    "schema_validation": "the server may speak an older MMCP; update it",
+    "version_unsupported": "use a server that speaks MMCP 1.2 or a later 1.x",
+    "unauthorized": "give this server's token in ANIMATICA_TOKEN or in the add-on's preferences",
+    "forbidden": "this account may not use that model",
+    "quota_exceeded": "the account's quota is used up",
+    "timeout": "ask for a shorter take",
+    "internal_error": "see the server's log",
+}
+_CODE_OF_STATUS = {
+    401: "unauthorized",
+    403: "forbidden",
+    413: "payload_too_large",
+    429: "rate_limited",
+    500: "internal_error",
+    502: "model_unavailable",
+    503: "model_unavailable",
+    504: "timeout",
+}
+
+
+@dataclass(frozen=True)
+class ErrorReply:
+    """A server's refusal. If it gave no code, `code` is the usual one for the HTTP status."""
+
+    status: int  # 0 for one result of a batch
+    code: str
+    message: str
+    has_own_code: bool
+
+    @classmethod
+    def parse(cls, body: bytes, status: int = 0) -> "ErrorReply":
+        code, message = "", ""
+        with suppress(AnimaticaError):  # not every failure comes in the protocol's envelope
+            error = js.record(js.record(js.parse(body), "reply").get("error"), "error")
+            code, message = str(error.get("code") or "")[:40], str(error.get("message") or "")
+            details = js.record(error.get("details"), "details")
+            for fault in js.records(details.get("errors"), "errors")[:1]:
+                where = ".".join(map(str, js.items(fault.get("loc"), "loc")))
+                message += f" ({where}: {fault.get('msg')})"
+        return cls(status, code or _CODE_OF_STATUS.get(status, ""), message[:300], bool(code))
+
+    @property
+    def is_retryable(self) -> bool:
+        return self.code in _RETRYABLE
+
+    def describe(self, server: str, cure: str = "") -> str:
+        """One line with what the server said, and `cure` or else the usual one for the code."""
+        line = f"{server} answered " + (
+            f"{self.status or ''} {self.code}".strip() or "with no take"
+        )
+        if self.message:
+            line += f": {self.message}"
+            if self.code == "invalid_request":  # it has too many causes to guess a cure
+                return line
+        cure = cure or _CURES.get(self.code, "check that the URL is that of an MMCP server")
+        return f"{line}; {cure}"
+
+
+def encode_notes(takes: list[Clip]) -> list[js.Json]:
+    """The takes' notes in the protocol's form, plus our fields and the samples that each is on."""
+    return [
+        note.as_json()
+        | {
+            "severity": "info" if note.level == "info" else "warning",
+            "template": note.template,
+            "figures": {name: x for name, x in note.figures.items() if math.isfinite(x)},
+            "samples": [number for number, take in enumerate(takes) if note in take.notes],
+        }
+        for note in dict.fromkeys(note for take in takes for note in take.notes)
+    ]
+
+
+def _parse_notes(entries: list[js.Json], sample: int) -> tuple[Note, ...]:
+    """The notes on one sample. A note that names no samples is on all of them."""
+    return tuple(
+        _parse_note(entry)
+        for entry in entries
+        if entry.get("message")
+        and (not isinstance(entry.get("samples"), list) or sample in entry["samples"])
+    )
+
+
+def _parse_note(entry: js.Json) -> Note:
+    """A note with all its fields if they are valid and spell its message, else with its code."""
+    message = _one_line(str(entry["message"]).replace(FRAMES, "").replace(OPTIONS, ""))
+    code = _one_line(entry["code"])[:64] if isinstance(entry.get("code"), str) else ""
+    with suppress(AnimaticaError, ValueError):
+        runs = [js.items(run, "frames") for run in js.items(entry.get("frames"), "frames")]
+        figures = js.record(entry.get("figures"), "figures")
+        note = Note(
+            _one_line(js.text(entry.get("template"), "template")),
+            code or "other",
+            LEVELS[LEVELS.index(entry.get("level"))],
+            joints=[js.text(name, "joints") for name in js.items(entry.get("joints"), "joints")],
+            frames=[(js.whole(start, "frames"), js.whole(stop, "frames")) for start, stop in runs],
+            figures={name: js.number(value, name) for name, value in figures.items()},
+            options=[js.text(x, "options") for x in js.items(entry.get("options"), "options")],
+        )
+        if note == message:
+            return note
+    level: Level = "info" if entry.get("severity") == "info" else "warning"
+    return Note(message, code or "other", level)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def parse_takes(data: bytes, request: Request) -> list[Clip]:
-    """One clip for each sample, on the request's skeleton, at the rate that was asked for."""
+    """One clip for each sample of a glTF or GLB reply, on the request's skeleton and rate."""
     try:
-        return _takes(Document(data), request)
+        return _read_takes(Document(data), request.shot, request.options.samples)
     except AnimaticaError as error:
         raise AnimaticaError(f"the server's reply is not a usable take: {error}") from error
 
 
-def parse_batch(
-    data: bytes, requests: list[Request], server: str
-) -> list[list[Clip] | AnimaticaError]:
-    """The requests of a batch fail singly."""
-    try:
-        results = js.records(js.record(js.parse(data), "it").get("results"), "results")
-        if len(results) != len(requests):
-            raise AnimaticaError(f"it has {count(len(results), 'result')}, not {len(requests)}")
-    except AnimaticaError as error:
-        raise AnimaticaError(f"the server's reply is not a usable batch: {error}") from error
-    parsed: list[list[Clip] | AnimaticaError] = []
-    for result, request in zip(results, requests, strict=True):
-        try:
-            if "gltf" not in result:
-                raise Refusal.within(result).error(server)
-            parsed.append(parse_takes(json.dumps(result["gltf"]).encode(), request))
-        except AnimaticaError as error:
-            parsed.append(error)
-    return parsed
-
-
-def _takes(document: Document, request: Request) -> list[Clip]:
+def _read_takes(document: Document, shot: ShotSpec, sample_count: int) -> list[Clip]:
     animations = document.all("animations")
-    if len(animations) != request.samples:
-        raise AnimaticaError(f"it has {count(len(animations), 'animation')}, not {request.samples}")
-    names = request.skeleton.names
-    nodes: dict[str, int] = {}
-    for index, node in enumerate(document.all("nodes")):
-        nodes.setdefault(str(node.get("name")), index)
-    if missing := [name for name in names if name not in nodes]:
-        raise AnimaticaError(f"it lacks the joints {listed(missing)}")
-    _check_joints(document.all("nodes"), [nodes[name] for name in names], request.skeleton)
-
+    if len(animations) != sample_count:
+        raise AnimaticaError(f"it has {count(len(animations), 'animation')}, not {sample_count}")
+    nodes = _joint_nodes(document.all("nodes"), shot.skeleton)
     motion = document.extension("MMCP_motion")
-    fps = checked_rate(motion.get("fps", request.fps))
+    fps = checked_rate(motion.get("fps", shot.fps))
     samples = js.records(motion.get("samples", []), "samples")
-    notes = [
-        " ".join(str(note["message"]).split())
-        for note in js.records(motion.get("notes") or [], "notes")
-        if note.get("message")
-    ]
+    notes = js.records(motion.get("notes") or [], "notes")
     takes = []
     for number, animation in enumerate(animations):
         channels = read_channels(document, animation)
         sample = samples[number] if number < len(samples) else {}
-        _check_length(list(channels.values()), sample.get("num_frames"), fps, request)
-        take = _take(channels, [nodes[name] for name in names], request)
-        takes.append(take.replace(contacts=_contacts(sample, take)).noting(*notes))
+        _check_length(list(channels.values()), sample.get("num_frames"), fps, shot)
+        take = _sample_channels(channels, nodes, shot)
+        contacts = _parse_contacts(sample, take)
+        takes.append(take.replace(contacts=contacts, notes=_parse_notes(notes, number)))
     return takes
 
 
-def _check_joints(nodes: list[js.Json], own: list[int], skeleton: Skeleton) -> None:
-    """Rotations that were made for other bones, under the same names, would be wrong on ours."""
-    slack = 0.01 * skeleton.reach[0] + 1e-3
+def _joint_nodes(nodes: list[js.Json], skeleton: Skeleton) -> list[int]:
+    """The index of each joint's glTF node. Raises if a node has another parent or rest offset.
+
+    Rotations that were made for other bones, under the same names, would be wrong on ours.
+    """
+    by_name: dict[str, int] = {}
+    for index, node in enumerate(nodes):
+        by_name.setdefault(str(node.get("name")), index)
+    if missing := [name for name in skeleton.names if name not in by_name]:
+        raise AnimaticaError(f"it lacks the joints {listed(missing)}")
+    indices = [by_name[name] for name in skeleton.names]
+    tolerance = 0.01 * skeleton.reach[0] + 1e-3  # metres: 1% of the rig's size, and a millimetre
     for joint, parent in enumerate(skeleton.parents[1:], start=1):
-        name, offset = skeleton.names[joint], nodes[own[joint]].get("translation")
-        children = nodes[own[parent]].get("children")
-        if isinstance(children, list) and own[joint] not in children:
+        name, offset = skeleton.names[joint], nodes[indices[joint]].get("translation")
+        children = nodes[indices[parent]].get("children")
+        if isinstance(children, list) and indices[joint] not in children:
             raise AnimaticaError(f"its joint {name!r} hangs from another than the rig's")
         rest = skeleton.offsets[joint]
-        if offset is not None and length(checked(offset, "translation", (3,)) - rest) > slack:
+        if offset is not None and length(checked(offset, "translation", (3,)) - rest) > tolerance:
             raise AnimaticaError(f"its joint {name!r} rests elsewhere than the rig's")
+    return indices
 
 
-def _contacts(sample: js.Json, take: Clip) -> dict[str, Bools]:
-    """They are a courtesy: any that do not fit the take are left out."""
+def _parse_contacts(sample: js.Json, take: Clip) -> dict[str, Bools]:
+    """A sample's foot contacts (T,) by joint name. Any that do not fit the take are left out."""
     given = sample.get("foot_contacts")
+    if not isinstance(given, dict):
+        return {}
     return {
-        name: np.array([flag is True or flag == 1 for flag in flags])
-        for name, flags in (given.items() if isinstance(given, dict) else ())
+        name: np.array([flag == 1 for flag in flags])
+        for name, flags in given.items()
         if name in take.skeleton.names and isinstance(flags, list) and len(flags) == len(take)
     }
 
 
-def _check_length(channels: list[Channel], stated: object, fps: float, request: Request) -> None:
+def _check_length(channels: list[Channel], stated: object, fps: float, shot: ShotSpec) -> None:
+    """Refuse an animation whose keys or `stated` frame count at `fps` miss the shot's length."""
     if not channels:
         raise AnimaticaError("its animation moves nothing")
     keyed = round(max(float(channel.times[-1]) for channel in channels) * fps) + 1
     # Thinned channels may stop early, but a channel with a key on every frame shows the length.
-    dense = any(len(channel.times) == keyed > 2 for channel in channels)
-    asked = (request.frames - 1) * fps / request.fps + 1
+    is_dense = any(len(channel.times) == keyed > 2 for channel in channels)
+    asked = (shot.frames - 1) * fps / shot.fps + 1
     lengths = [] if stated is None else [js.whole(stated, "num_frames")]
-    if keyed > asked or (dense and stated is None):
+    if keyed > asked or (is_dense and stated is None):
         lengths.append(keyed)
     for frames in lengths:
         if abs(frames - asked) > 1:
             raise AnimaticaError(f"it has {frames} frames, not the {asked:.0f} asked for")
 
 
-def _take(channels: dict[tuple[int, str], Channel], nodes: list[int], request: Request) -> Clip:
-    skeleton = request.skeleton
+def _sample_channels(
+    channels: dict[tuple[int, str], Channel], nodes: list[int], shot: ShotSpec
+) -> Clip:
+    """The clip that glTF channels give on the shot's frames. `nodes` has each joint's node."""
+    skeleton, times = shot.skeleton, np.arange(shot.frames) / shot.fps
     if (nodes[0], "translation") not in channels:
         raise AnimaticaError(f"it has no positions for the root joint {skeleton.names[0]!r}")
-    times = np.arange(request.frames) / request.fps
-    rotations = quat.identity(request.frames, len(skeleton))
+    rotations, translations = quat.identity(len(times), len(skeleton)), None
+    if any((node, "translation") in channels for node in nodes[1:]):
+        translations = np.repeat(skeleton.offsets[None], len(times), axis=0)
     for joint, node in enumerate(nodes):
         if channel := channels.get((node, "rotation")):
             rotations[:, joint] = channel.at(times)
-    translations = None
-    if any((node, "translation") in channels for node in nodes[1:]):
-        translations = np.repeat(skeleton.offsets[None], request.frames, axis=0)
-        for joint, node in enumerate(nodes):
-            if channel := channels.get((node, "translation")):
-                translations[:, joint] = channel.at(times)
-
-    # Fingers that were posed and come back at rest were ignored, and must not overwrite the rig's.
-    details = frozenset(detail_joints(skeleton))
-    unsaid = [
-        sent.resting | (details - _at_rest(skeleton, sent.rotations, 1e-3))
-        for sent in request.references
-    ]
-    ignored = frozenset().union(*unsaid) if unsaid else details
-    return Clip(
-        skeleton,
-        quat.continuous(rotations),
-        channels[nodes[0], "translation"].at(times),
-        request.fps,
-        translations,
-        resting=ignored & _at_rest(skeleton, rotations, 1e-5),
-        notes=request.notes,
-    )
-
-
-def _at_rest(skeleton: Skeleton, rotations: Floats, within: float) -> frozenset[str]:
-    unmoved = np.abs(rotations[..., :3]).max(axis=(0, 2)) < within
-    return frozenset(name for name, still in zip(skeleton.names, unmoved, strict=True) if still)
+        if translations is not None and (channel := channels.get((node, "translation"))):
+            translations[:, joint] = channel.at(times)
+    root_positions = channels[nodes[0], "translation"].at(times)
+    return Clip(skeleton, rotations, root_positions, shot.fps, translations)

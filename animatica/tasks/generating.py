@@ -8,12 +8,20 @@ from numbers import Integral
 
 from ..errors import AnimaticaError
 from ..formats.options import positive
-from ..mmcp.client import DEFAULT_TIMEOUT, Answer, Server, ask, connect
-from ..mmcp.request import Order
-from ..mmcp.shot import Script, Shot
 from ..mmcp.urls import base_url, is_loopback
 from ..motion import Clip
+from ..notes import info, warning
 from ..progress import Progress
+from ..shots.builtin import BuiltInEngine
+from ..shots.engine import (
+    DEFAULT_TIMEOUT,
+    Engine,
+    GenerationResult,
+    TakeOptions,
+    generate_takes,
+    try_each,
+)
+from ..shots.shot import Shot, ShotSpec
 from .environment import in_blender
 
 TOKEN = "ANIMATICA_TOKEN"
@@ -35,10 +43,10 @@ def generate(
     timeout: float = DEFAULT_TIMEOUT,
     progress: Progress | None = None,
 ) -> list[Clip]:
-    """New motion of a clip's kind, or a shot, on its skeleton and at its rate: a take a sample.
+    """Generate motion like a clip's, or a shot. Returns one take a sample, on its rig and rate.
 
     duration_frames  the length of each take of a clip; by default the clip's own
-    seed             the same seed gives the same takes; by default a random one, named in a note
+    seed             repeats the takes within a release; by default a random one, named in a note
     server           the URL of an MMCP server; by default the built-in engine
     loop             the last frame repeats the first
     variation        from 0, the reference itself, to 1; by default the model's own
@@ -52,7 +60,7 @@ def generate(
     elif duration_frames is not None or prompt:
         raise AnimaticaError("a shot's segments have their own durations and prompts")
     return request_takes(
-        reach(server, timeout, token),
+        connect(server, timeout, token),
         [clip],
         progress or Progress(),
         model=model,
@@ -78,11 +86,11 @@ def generate_batch(
     timeout: float = DEFAULT_TIMEOUT,
     progress: Progress | None = None,
 ) -> list[list[Clip] | AnimaticaError]:
-    """As `generate`, in as few requests as can be: for each shot its takes, or why it has none."""
+    """As `generate`, in as few requests as possible. Returns each shot's takes, or its error."""
     if not all(isinstance(shot, Shot) for shot in shots):
         raise AnimaticaError("a batch is a list of Shots")
     return request_takes(
-        reach(server, timeout, token),
+        connect(server, timeout, token),
         shots,
         progress or Progress(),
         model=model,
@@ -94,13 +102,16 @@ def generate_batch(
     ).results
 
 
-def reach(url: str | None, timeout: float, token: str | None = None) -> Server:
-    """The server at that URL, if we may talk to it. Inside Blender, for the main thread only."""
+def connect(url: str | None, timeout: float, token: str | None = None) -> Engine:
+    """The engine at a URL, or the built-in one for None. In Blender, call it on the main thread."""
     if not 0 < timeout < 1e6:
         raise AnimaticaError(f"the timeout must be a number of seconds above 0, not {timeout!r}")
-    if url is not None:
-        require_online_access(base_url(url))
-    return connect(url, timeout, os.environ.get(TOKEN, "") if token is None else token)
+    if url is None:
+        return BuiltInEngine()
+    require_online_access(base_url(url))
+    from ..mmcp.client.engine import HttpEngine  # importing requests takes longer than most jobs
+
+    return HttpEngine(url, timeout, os.environ.get(TOKEN, "") if token is None else token)
 
 
 def require_online_access(url: str) -> None:
@@ -116,7 +127,7 @@ def require_online_access(url: str) -> None:
 
 
 def request_takes(
-    server: Server,
+    engine: Engine,
     shots: Sequence[Shot],
     progress: Progress,
     *,
@@ -126,30 +137,35 @@ def request_takes(
     loop: bool = False,
     variation: float | None = None,
     options: Mapping[str, object] | None = None,
-) -> Answer:
-    """Touches nothing of Blender's, so any thread may call it."""
+) -> GenerationResult:
+    """Generate named takes of each shot, with the options of `generate`. Any thread may call it."""
     is_random = seed is None
     if seed is None:
         seed = secrets.randbelow(1_000_000)
     elif not isinstance(seed, Integral):
         raise AnimaticaError(f"the seed must be a whole number, not {seed!r}")
-    options = dict(options or {}) | ({} if variation is None else {"variation": variation})
-    order = Order(int(seed), positive(samples, "the number of samples"), bool(loop), options)
-    answer = ask(server, shots, model, order, progress)
-    if answer.model.is_kimodo:
-        notes = [] if is_random else [f"{answer.model.id!r} ignores the seed"]
-    else:
-        notes = [f"Seed {seed} makes this take again"] if is_random else []
-    results = [
-        result
-        if isinstance(result, AnimaticaError)
-        else [take.named(_name(shot)).noting(*notes) for take in result]
-        for shot, result in zip(shots, answer.results, strict=True)
-    ]
-    return replace(answer, results=results)
+    model_options = dict(options or {})
+    if variation is not None:
+        model_options["variation"] = variation
+    samples = positive(samples, "the number of samples")
+    wanted = TakeOptions(int(seed), samples, bool(loop), model_options)
+    result = generate_takes(engine, shots, model, wanted, progress)
+    notes = []
+    if is_random and result.model.traits.follows_seed:
+        notes.append(info("seed", f"Seed {seed} makes this take again", figures={"seed": seed}))
+    elif not is_random and not result.model.traits.follows_seed:
+        notes.append(warning("seed_ignored", f"{result.model.id!r} ignores the seed"))
+
+    def label(shot: Shot, takes: list[Clip]) -> list[Clip]:
+        return [take.named(_take_name(shot)).noting(*notes) for take in takes]
+
+    return replace(result, results=list(try_each(label, shots, result.results)))
 
 
-def _name(shot: Shot) -> str:
-    first, *others = Script.of(shot).segments
-    own = first.reference.name if first.reference else first.prompt[:40]
-    return f"{'Shot' if others or first.video else own} take".strip()
+def _take_name(shot: Shot) -> str:
+    """A name such as "Walk take", from a single reference or prompt, or else "Shot take"."""
+    first, *others = ShotSpec.of(shot).segments
+    if others or first.video:
+        return "Shot take"
+    subject = first.reference.name if first.reference else first.prompt[:40]
+    return f"{subject} take".strip()

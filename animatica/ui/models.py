@@ -2,17 +2,18 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from ..errors import AnimaticaError
-from ..mmcp import builtin
-from ..mmcp.capabilities import Model, choose_model, parse_models
-from ..mmcp.model_options import Option
+from ..mmcp.capabilities import PROTOCOL_VERSION, encode_model, parse_models
+from ..shots.builtin import BUILT_IN_MODEL, VARIATION_OPTION
+from ..shots.capabilities import Model, ModelOption, choose_model
 from ..words import sentence
 from .shot_settings import FEATURES
 
-# Where the entry of an option holds its value, by the option's kind.
+# The property of an entry of `settings.options` that holds its value, by the option's kind.
 FIELDS = {
     "number": "number",
     "integer": "whole",
@@ -21,18 +22,18 @@ FIELDS = {
     "flags": "text",
 }
 
-_BUILT_IN = parse_models({"protocol_version": "1.4", "models": [builtin.model_spec()]})
-
 
 def remember(settings: Any, url: str, models: list[Model]) -> None:
-    """They are saved with the scene, so that a file opens with its controls as they were."""
-    entries = [model.advertised | {"canonical_skeleton": None} for model in models]
-    settings.offered = json.dumps({"url": url, "protocol_version": "1.4", "models": entries})
+    """Save a server's models with the scene, so that a file opens with the same controls."""
+    entries = [encode_model(replace(model, skeleton_json=None)) for model in models]
+    document = {"url": url, "protocol_version": PROTOCOL_VERSION, "models": entries}
+    settings.offered = json.dumps(document)
     list_options(settings)
 
 
 @lru_cache(maxsize=4)
-def _remembered(offered: str, url: str) -> list[Model]:
+def _saved_models(offered: str, url: str) -> list[Model]:
+    """The models in the JSON that `remember` saved, or none if it was for another URL."""
     with suppress(AnimaticaError, ValueError):
         if (document := json.loads(offered))["url"] == url:
             return parse_models(document)
@@ -40,14 +41,19 @@ def _remembered(offered: str, url: str) -> list[Model]:
 
 
 def known_models(settings: Any) -> list[Model]:
-    return _remembered(settings.offered, settings.url) if settings.server == "URL" else _BUILT_IN
+    """The chosen engine's models. A server has none until it has been asked."""
+    if settings.server == "URL":
+        return _saved_models(settings.offered, settings.url)
+    return [BUILT_IN_MODEL]
 
 
 def wanted_model(settings: Any) -> str:
+    """The id of the model that the user typed, or "" for an automatic choice."""
     return settings.model.strip() if settings.server == "URL" else ""
 
 
 def chosen_model(settings: Any) -> Model | None:
+    """The known model that the shot would be sent to, if there is one."""
     needs = [FEATURES[segment.kind] for segment in settings.shot.segments] or ["motion_reference"]
     with suppress(AnimaticaError):
         return choose_model(known_models(settings), wanted_model(settings), needs)
@@ -55,53 +61,61 @@ def chosen_model(settings: Any) -> Model | None:
 
 
 def lack(settings: Any, feature: str) -> str:
-    """Why a control is not offered, or nothing if it is."""
+    """A sentence on why the controls of a feature are not offered, or "" if they are."""
     if (model := chosen_model(settings)) is None:
         known = known_models(settings)
         return "The server has no such model" if known else "Connect to see what the server offers"
-    if settings.server != "URL":
-        return model.lacks(feature).replace(repr(model.id), "The built-in engine")
-    return sentence(model.lacks(feature))
+    return sentence(model.lacks(feature, "" if settings.server == "URL" else "The built-in engine"))
+
+
+def _is_variation(option: ModelOption) -> bool:
+    """Whether the panel's Variation slider has the option's name, kind, range and default."""
+    keys = ("name", "kind", "minimum", "maximum", "default")
+    return all(getattr(option, key) == getattr(VARIATION_OPTION, key) for key in keys)
 
 
 def has_variation(settings: Any) -> bool:
+    """Whether the chosen model has an option for the panel's Variation slider."""
     model = chosen_model(settings)
-    return model is not None and model.id == builtin.MODEL_ID
+    return model is not None and any(map(_is_variation, model.options))
 
 
-def own_options(settings: Any) -> list[Option]:
-    """The engine's variation has a control of its own, which is there from the start."""
+def own_options(settings: Any) -> list[ModelOption]:
+    """The chosen model's options that get a generic control: all but the Variation slider's."""
     model = chosen_model(settings)
-    options = model.options.values() if model and model.id != builtin.MODEL_ID else ()
-    return [option for option in options if option.kind in FIELDS]
+    options = model.options if model else ()
+    return [option for option in options if option.kind in FIELDS and not _is_variation(option)]
 
 
 def list_options(settings: Any, _context: object = None) -> None:
-    """Give each option of the model an entry, at its default."""
+    """Add an entry to `settings.options`, at its default, for each option that has none."""
     for option in own_options(settings):
-        if option.name not in settings.options:
-            entry = settings.options.add()
-            entry.name = option.name
-            if option.default is not None:
-                with suppress(TypeError, ValueError, AnimaticaError):
-                    value = option.checked(option.default)
-                    value = ",".join(map(str, value)) if option.kind == "flags" else value
-                    field = FIELDS[option.kind]
-                    setattr(entry, field, str(value) if field == "text" else value)
-            entry.changed = False
+        if option.name in settings.options:
+            continue
+        entry, field = settings.options.add(), FIELDS[option.kind]
+        entry.name = option.name
+        if option.default is not None:
+            with suppress(TypeError, ValueError, AnimaticaError):
+                value = option.checked(option.default)
+                if option.kind == "flags":
+                    value = ",".join(map(str, value))
+                setattr(entry, field, str(value) if field == "text" else value)
+        entry.changed = False
 
 
 def keep_in_range(entry: Any, _context: object) -> None:
+    """When the user edits an option's entry: mark it as changed, and clamp it to its range."""
     entry.changed = True
     for option in own_options(entry.id_data.animatica_ref):
         if option.name == entry.name and option.kind in ("number", "integer"):
             value = getattr(entry, FIELDS[option.kind])
-            if abs((inside := min(max(value, option.minimum), option.maximum)) - value) > 1e-6:
-                setattr(entry, FIELDS[option.kind], type(value)(inside))
+            clamped = min(max(value, option.minimum), option.maximum)
+            if abs(clamped - value) > 1e-6:  # a float32 property may never equal its bound
+                setattr(entry, FIELDS[option.kind], type(value)(clamped))
 
 
 def option_values(settings: Any) -> dict[str, object]:
-    """Those that the user has set. For the rest, the model has its defaults."""
+    """The options that the user has set, by name. For the rest, the model has its defaults."""
     values: dict[str, object] = {}
     if has_variation(settings) and settings.is_property_set("variation"):
         values["variation"] = round(settings.variation, 6)

@@ -19,15 +19,15 @@ WALK = example_walk(24, 3)
 
 def test_the_null_model_animates_its_own_skeleton_and_no_other():
     with sdk_server(model := NullBackbone()) as url:
-        own = reference.parse_skeleton(model.skeleton_value.model_dump(mode="json"))
-        takes = generate(Shot(own, 24).text("stand", 24), server=url, samples=2)
+        skeleton = reference.parse_skeleton(model.skeleton_value.model_dump(mode="json"))
+        takes = generate(Shot(skeleton, 24).text("stand", 24), server=url, samples=2)
         assert [len(take) for take in takes] == [24, 24]
-        assert np.allclose(takes[1].positions(), Clip.at_rest(own).positions()[0], atol=1e-6)
+        assert np.allclose(takes[1].positions(), Clip.at_rest(skeleton).positions()[0], atol=1e-6)
         with pytest.raises(AnimaticaError, match="only animates its own skeleton"):
             generate(WALK, server=url)
 
 
-def test_ours_makes_a_directed_shot_from_two_rigs(served):
+def test_our_server_makes_a_constrained_shot_from_two_rigs(served):
     shot = Shot().reference(WALK, 60).unconditioned(12).reference(retarget(WALK, "soma30"), 48)
     shot = shot.start((1, 0, 1), np.pi / 2).path([119], [(5.5, 0, 2)])
     (take,) = generate(shot, server=served, seed=3)

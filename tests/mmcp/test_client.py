@@ -18,55 +18,56 @@ from animatica.motion import space
 from animatica.synthesis import example_walk
 
 from ..support.clips import gap, random_clip, with_fingers
-from ..support.servers import Scripted, answer, dead_url
+from ..support.servers import Scripted, dead_url, glb_reply
 
 WALK = example_walk(seconds=2)
 HANDS = with_fingers(example_walk())
 
 
-def sent(limits, clip=HANDS):
+def send_within(limits, clip=HANDS):
+    """The body posted to a server with these limits, its first segment, and the take."""
     with Scripted({"limits": limits}) as server:
         (take,) = generate(clip, server=server.url, seed=1)
     return server.posts[0], json.loads(server.posts[0])["segments"][0], take
 
 
 def test_a_reference_is_reduced_in_order_and_no_more_than_it_must():
-    body, segment, take = sent({})
+    body, segment, take = send_within({})
     assert (len(segment["joint_names"]), len(segment["rotations"]), take.notes) == (33, 180, ())
-    assert sent({"max_request_bytes": len(body)})[0] == body
+    assert send_within({"max_request_bytes": len(body)})[0] == body
 
-    body, segment, take = sent({"max_request_bytes": len(body) - 1})
+    body, segment, take = send_within({"max_request_bytes": len(body) - 1})
     assert segment["joint_names"] == list(WALK.skeleton.names)
     assert [note[:34] for note in take.notes] == ["Left out 12 finger and face joints"]
-    assert take.resting == set(HANDS.skeleton.names[21:])
+    assert set(take.notes[0].joints) == take.resting == set(HANDS.skeleton.names[21:])
 
-    body, segment, take = sent({"max_request_bytes": len(body) - 1})
+    body, segment, take = send_within({"max_request_bytes": len(body) - 1})
     assert segment["rotations"] == np.round(HANDS.rotations[:, :21], 3).tolist()
     assert take.notes[1].startswith("Rounded to 3 decimals")
 
     limit = len(body) // 2
-    body, segment, take = sent({"max_request_bytes": limit})
+    body, segment, take = send_within({"max_request_bytes": limit})
     assert len(body) <= limit
     assert (len(segment["rotations"]), segment["fps"], len(take)) == (60, 10, 180)
     assert take.notes[2].startswith("Thinned to 1 frame in 3")
 
 
 def test_too_many_frames_are_thinned_with_the_fingers_kept():
-    _, segment, take = sent({"max_reference_frames": 100})
+    _, segment, take = send_within({"max_reference_frames": 100})
     assert (len(segment["rotations"]), segment["fps"], len(segment["joint_names"])) == (90, 15, 33)
     assert take.root_positions[-1, 2] == pytest.approx(HANDS.root_positions[-1, 2], rel=0.1)
 
 
 def test_frames_are_counted_at_the_models_rate_and_come_back_at_ours():
     clip = example_walk(24, 3)
-    _, segment, take = sent({}, clip)
+    _, segment, take = send_within({}, clip)
     assert (segment["duration_frames"], len(take), take.fps) == (90, 72, 24)
     assert take.root_positions[-1, 2] == pytest.approx(clip.root_positions[-1, 2], rel=0.1)
 
 
 CANONICAL = {"supports_retargeting": False}
 TEXT_ONLY = {"supported_segments": ["text"], "supported_constraints": []}
-BLOB = reference.skeleton_json(random_clip(3, joints=5).skeleton)
+NOT_A_BODY = reference.skeleton_json(random_clip(3, joints=5).skeleton)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ BLOB = reference.skeleton_json(random_clip(3, joints=5).skeleton)
         ({}, {"options": {"mood": 1}}, "has no mood to set; it has 'variation'"),
         ({}, {"variation": 2}, "variation"),
         ({}, {"model": "other"}, "no model 'other'; it has 'scripted'"),
-        (CANONICAL | {"canonical_skeleton": BLOB}, {}, "only animates its own skeleton"),
+        (CANONICAL | {"canonical_skeleton": NOT_A_BODY}, {}, "only animates its own skeleton"),
         ({"limits": {"max_duration_seconds": 1}}, {}, "ask for 30 frames or fewer"),
         ({"limits": {"max_num_samples": 2}}, {"samples": 3}, "at most 2 samples"),
         ({"limits": {"max_request_bytes": 900}}, {}, "even 2 frames.*fewer bones"),
@@ -113,7 +114,7 @@ def envelope(code, **details):
 
 
 def with_nan(body):
-    return answer(body)[:-4] + struct.pack("<f", float("nan"))
+    return glb_reply(body)[:-4] + struct.pack("<f", float("nan"))
 
 
 FAULTS = {
@@ -130,10 +131,10 @@ FAULTS = {
     "moved to '/v2'": lambda h, _: h.reply(307, b"", Location="/v2"),
     "not a usable take: not valid JSON": lambda h, _: h.reply(200, b"<html></html>"),
     "broke before the reply was complete": lambda h, body: h.reply(
-        200, answer(body)[:99], Content_Length=999
+        200, glb_reply(body)[:99], Content_Length=999
     ),
     "connection to .* broke": lambda h, _: h.connection.close(),
-    "GLB is cut short": lambda h, body: h.reply(200, answer(body)[:-40]),
+    "GLB is cut short": lambda h, body: h.reply(200, glb_reply(body)[:-40]),
     "is nan": lambda h, body: h.reply(200, with_nan(body)),
     "is over 512 MB": lambda h, _: h.reply(200, b"x" * 70_000, Content_Length=2**40),
     "has 20 frames, not the 60": lambda h, _: h.reply(200, writing.encode([WALK[:20]], False)),
@@ -167,18 +168,18 @@ def test_a_plain_gltf_reply_with_joints_that_slide():
         assert gap(generate(WALK, server=server.url)[0], stretched) < 1e-5
 
 
-def test_server_down():
+def test_a_server_that_is_down_is_named():
     with pytest.raises(AnimaticaError, match=r"cannot reach the server at http://127\.0\.0\.1:"):
         generate(WALK, server=dead_url())
 
 
-def drip(handler, _body):
+def reply_for_ever(handler, _body):
     handler.reply(200, b"", Content_Length=None)
     while not handler.server.closing.wait(0.02):
         handler.wfile.write(b" ")
 
 
-@pytest.mark.parametrize("how", [{"delay": 60}, {"script": drip}])
+@pytest.mark.parametrize("how", [{"delay": 60}, {"script": reply_for_ever}])
 def test_timeout_and_cancel_end_the_wait(how):
     with Scripted(**how) as server:
         with pytest.raises(AnimaticaError, match=r"timed out.*within 0\.3 s"):
@@ -222,6 +223,6 @@ def test_urls_as_people_type_them(typed, url, loopback):
 @pytest.mark.parametrize(
     "typed", ["", "ftp://localhost", "http://", "http://localhost:x", "http://a:b@localhost"]
 )
-def test_urls_that_are_none(typed):
+def test_invalid_urls_are_refused(typed):
     with pytest.raises(AnimaticaError, match="server URL"):
         base_url(typed)

@@ -9,7 +9,7 @@ from animatica import AnimaticaError, generate
 from animatica.cli import main
 from animatica.synthesis import example_walk
 
-from ..support.servers import Scripted, answer, dead_url
+from ..support.servers import Scripted, dead_url, glb_reply
 
 WALK = example_walk(seconds=1)
 
@@ -29,7 +29,8 @@ def netrc(tmp_path, monkeypatch):
 
 @pytest.fixture
 def remote(monkeypatch):
-    monkeypatch.setattr("animatica.mmcp.transport.is_loopback", lambda _: False)
+    """Make the client treat loopback as it would another host."""
+    monkeypatch.setattr("animatica.mmcp.client.transport.is_loopback", lambda _: False)
 
 
 def authorizations(server):
@@ -40,7 +41,7 @@ def as_a_job(handler, body):
     if body:
         handler.reply(202, b"", Location="/generate/jobs/1", Retry_After=0)
     else:
-        handler.reply(200, answer(handler.server.posts[0]))
+        handler.reply(200, glb_reply(handler.server.posts[0]))
 
 
 @pytest.mark.parametrize(("token", "sent"), [("s3cret", "Bearer s3cret"), ("", None)])

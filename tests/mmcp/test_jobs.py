@@ -9,11 +9,11 @@ import pytest
 
 from animatica import AnimaticaError, Cancelled, Progress, Shot, generate, generate_batch
 from animatica.formats.gltf import writing
-from animatica.mmcp import builtin, remote
+from animatica.mmcp.client import engine
 from animatica.synthesis import example_walk
 
 from ..support.clips import gap
-from ..support.servers import Scripted, answer
+from ..support.servers import Scripted, builtin_takes, glb_reply
 
 WALK = example_walk(seconds=1)
 TAKE = generate(WALK, seed=1)[0]
@@ -21,8 +21,8 @@ TAKE = generate(WALK, seed=1)[0]
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    for name in ("_BACKOFF", "_POLL", "_LEAST_WAIT"):
-        monkeypatch.setattr(remote, name, 0.01)
+    for name in ("_BACKOFF_SECONDS", "_POLL_SECONDS", "_MIN_WAIT_SECONDS"):
+        monkeypatch.setattr(engine, name, 0.01)
 
 
 def in_turn(*steps):
@@ -38,7 +38,7 @@ def in_turn(*steps):
 
 
 def done(handler):
-    handler.reply(200, answer(handler.server.posts[-1]))
+    handler.reply(200, glb_reply(handler.server.posts[-1]))
 
 
 def running(location="/generate/jobs/7"):
@@ -147,7 +147,7 @@ def test_a_cancelled_answer_never_reaches_the_next_request():
         else:
             second.set()
             time.sleep(0.1)
-        handler.reply(200, answer(body))
+        handler.reply(200, glb_reply(body))
 
     with Scripted(script=script) as server:
         with pytest.raises(Cancelled):
@@ -159,7 +159,7 @@ def test_a_batch_is_split_by_the_models_limit_and_one_failure_spares_the_rest():
     def script(handler, body):
         if "requests" not in (document := json.loads(body)):
             return done(handler)
-        takes = builtin.answer(document["requests"][0], Progress())
+        takes = builtin_takes(document["requests"][0], Progress())
         take = json.loads(writing.encode(takes, False))
         failure = {"error": {"code": "invalid_request", "message": "Not this one"}}
         return handler.reply(200, {"results": [{"gltf": take}, failure]})
@@ -171,11 +171,3 @@ def test_a_batch_is_split_by_the_models_limit_and_one_failure_spares_the_rest():
     assert gap(results[0][0], TAKE) < 1e-5
     assert "Not this one" in str(results[1])
     assert gap(results[2][0], generate(WALK, seed=3)[0]) < 1e-5
-
-
-def test_a_shot_that_cannot_be_sent_spares_the_others_of_its_batch():
-    good = Shot().reference(WALK)
-    results = generate_batch([good.text("sit", 9), good, Shot()], seed=0)
-    assert "understands no text" in str(results[0])
-    assert gap(results[1][0], TAKE) == 0
-    assert "no segment" in str(results[2])

@@ -8,29 +8,29 @@ import requests
 from motionmcp import Backbone, ModelSpec, MotionResult, client
 from motionmcp.schemas import GenerateRequest
 
-from animatica import AnimaticaError, Progress, generate
+from animatica import AnimaticaError, Progress, generate, retarget
 from animatica.body.humanoid import Humanoid
 from animatica.body.standard import SOMA30
 from animatica.formats import reference
-from animatica.mmcp import builtin
-from animatica.mmcp.capabilities import parse_models
-from animatica.mmcp.request import Order, build_request
-from animatica.mmcp.shot import Script, Shot
+from animatica.mmcp.capabilities import encode_model
+from animatica.mmcp.request import encode_request
 from animatica.motion import quat
+from animatica.shots.builtin import BUILT_IN_MODEL
+from animatica.shots.engine import Request, TakeOptions
+from animatica.shots.shot import Shot, ShotSpec
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap, random_clip
+from ..support.clips import gap, random_clip, with_fingers
 from ..support.people import limb_error
-from ..support.servers import sdk_server
+from ..support.servers import builtin_takes, sdk_server
 
 pytestmark = pytest.mark.extras
 WALK = example_walk(seconds=3)
-(MODEL,) = parse_models(builtin.BuiltIn().capabilities(Progress()))
 
 
 def request_for(clip, **changes):
-    script = Script.of(Shot().reference(clip, 40))
-    return json.loads(build_request(script, MODEL, Order(1)).body) | changes
+    shot = ShotSpec.of(Shot().reference(clip, 40))
+    return json.loads(encode_request(Request(shot, BUILT_IN_MODEL, TakeOptions(1))).body) | changes
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -43,6 +43,27 @@ def test_the_server_and_the_engine_in_process_give_the_same_takes(served):
     there, here = generate(WALK, server=served, **options), generate(WALK, **options)
     assert max(map(gap, there, here)) < 1e-6
     assert gap(*there) > 0.05
+
+
+def test_a_constrained_shot_is_the_same_in_process_and_over_http(served):
+    ground = [(x, 0.05 * z, z) for x in np.arange(-2, 3, 0.2) for z in np.arange(-2, 9, 0.2)]
+    shot = Shot(fps=24).reference(with_fingers(WALK), 150).unconditioned(12)
+    shot = shot.reference(retarget(WALK, "soma30"), 48).start((0.3, 0, -0.2), 0.1).ground(ground)
+    shot = shot.path([209], [(1, 0, 7)]).key_pose(30, WALK[40:], placed=False)
+    shot = shot.pin("leftHand", [180], (0.9, 4, 6))  # out of reach
+    options = {"seed": 5, "samples": 3, "variation": 0.9}
+    there, here = generate(shot, server=served, **options), generate(shot, **options)
+    assert gap(*here[:2]) > 0.01
+    for remote, local in zip(there, here, strict=True):
+        assert gap(remote, local) < 1e-5
+        assert (remote.name, remote.fps, remote.resting) == (local.name, local.fps, local.resting)
+        np.testing.assert_equal(remote.contacts, local.contacts)
+        assert sorted(remote.notes) == sorted(local.notes)
+        for received, made in zip(sorted(remote.notes), sorted(local.notes), strict=True):
+            assert vars(received) == vars(made) | {"figures": pytest.approx(made.figures)}
+        (missed,) = [note for note in remote.notes if note.code == "pin_missed"]
+        assert (missed.level, missed.joints) == ("miss", ("LeftHand",))
+        assert "frame 280" in missed.shifted(100)
 
 
 def test_the_sdks_client_gets_segments_in_sequence(served):
@@ -76,16 +97,16 @@ def test_a_segment_from_another_rig_comes_back_on_the_requests(served):
     request["segments"] = [json.loads(reference.encode(WALK, 40, 4))]
     reply = client.generate(served, request)
     assert set(SOMA30.names) <= {node["name"] for node in reply["nodes"]}
-    (take,) = builtin.answer(request, Progress())
+    (take,) = builtin_takes(request, Progress())
     roles = [Humanoid.of(clip).roles for clip in (WALK, take)]
     assert limb_error(WALK[:1], roles[0], take[:1], roles[1]).mean() < 3
 
 
-class Thinning(Backbone):
+class SparseKeyBackbone(Backbone):
     """Turns the hips evenly, and keys only the ends; one joint gets a single key."""
 
     def capabilities(self):
-        return ModelSpec.model_validate(builtin.model_spec() | {"id": "thin", "fps": 20})
+        return ModelSpec.model_validate(encode_model(BUILT_IN_MODEL) | {"id": "thin", "fps": 20})
 
     def generate(self, request):
         if request.options.seed == 13:
@@ -107,7 +128,7 @@ class Thinning(Backbone):
 
 
 def test_thinned_channels_notes_and_a_crash():
-    with sdk_server(Thinning()) as url:
+    with sdk_server(SparseKeyBackbone()) as url:
         (take,) = generate(WALK, server=url, duration_frames=60, seed=1)
         with pytest.raises(AnimaticaError, match="500 internal_error"):
             generate(WALK, server=url, seed=13)
@@ -115,4 +136,4 @@ def test_thinned_channels_notes_and_a_crash():
     assert np.allclose(take.rotations[:, 0], quat.about([0, 1, 0], time), atol=1e-5)
     assert np.allclose(take.rotations[:, 1], quat.about([1, 0, 0], 0.4), atol=1e-5)
     assert np.allclose(take.root_positions[:, 2], 1.5 * time, atol=1e-5)
-    assert take.notes == ("Mind the gap",)
+    assert [(note, note.code, note.level) for note in take.notes] == [("Mind the gap", "x", "info")]

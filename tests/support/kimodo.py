@@ -19,7 +19,7 @@ class LikeKimodo(Backbone):
     """
 
     def __init__(self, motion, name="kimodo-soma-rp"):
-        self.motion, self.name, self.asked = motion, name, []
+        self.motion, self.name, self.requests = motion, name, []
 
     def capabilities(self):
         return ModelSpec(
@@ -34,10 +34,10 @@ class LikeKimodo(Backbone):
         )
 
     def generate(self, request):
-        asked = request.model_dump(mode="json", exclude_none=True)
-        self.asked.append(asked)
+        document = request.model_dump(mode="json", exclude_none=True)
+        self.requests.append(document)
         kinds = {kind: self.sent(kind) for kind in self.capabilities().supported_constraints}
-        _check_request(asked)
+        _check_request(document)
         _check_pins(kinds["effector_target"])
         _check_poses(kinds["pose_keyframe"])
         _check_first_frame(kinds["root_path"], kinds["pose_keyframe"])
@@ -56,7 +56,7 @@ class LikeKimodo(Backbone):
 
     def sent(self, kind):
         """The last request's constraints of one kind."""
-        return [each for each in self.asked[-1].get("constraints", []) if each["type"] == kind]
+        return [each for each in self.requests[-1].get("constraints", []) if each["type"] == kind]
 
 
 def _require(condition, message, code="invalid_options"):
@@ -64,14 +64,16 @@ def _require(condition, message, code="invalid_options"):
         raise ProtocolError(code, message)
 
 
-def _check_request(asked):
-    _require(asked.get("timing", {"fps": 30})["fps"] == 30, "it does not resample")
-    _require(max(s["duration_frames"] for s in asked["segments"]) <= 300, "a segment is over 10 s")
-    given, own = (
-        [joint["rest_translation"] for joint in skeleton["joints"]]
-        for skeleton in (asked["skeleton"], SKELETON)
+def _check_request(document):
+    _require(document.get("timing", {"fps": 30})["fps"] == 30, "it does not resample")
+    _require(
+        max(s["duration_frames"] for s in document["segments"]) <= 300, "a segment is over 10 s"
     )
-    _require(np.allclose(given, own, atol=1e-3), "the skeleton is not the canonical one")
+    given, canonical = (
+        [joint["rest_translation"] for joint in skeleton["joints"]]
+        for skeleton in (document["skeleton"], SKELETON)
+    )
+    _require(np.allclose(given, canonical, atol=1e-3), "the skeleton is not the canonical one")
 
 
 def _check_pins(pins):
@@ -89,7 +91,7 @@ def _check_poses(poses):
 
 
 def _check_first_frame(paths, poses):
-    """Hips swing by up to 0.3 rad about the body's heading, and sit a little off its place."""
+    """Refuse a frame 0 that is off the origin or turned. Hips may swing by 0.3 rad."""
     for path in (path for path in paths if path["frames"][0] == 0):
         _require(np.linalg.norm(path["positions_xz"][0]) < 0.05, "frame 0 is off the origin")
         _require(np.cos(path.get("heading_radians", [0])[0]) > 0.999, "frame 0 is turned")

@@ -7,8 +7,12 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from animatica import Progress
-from animatica.mmcp import builtin
+from animatica import AnimaticaError, Progress
+from animatica.formats.gltf import writing
+from animatica.mmcp.capabilities import encode_model
+from animatica.mmcp.reply import encode_notes
+from animatica.mmcp.request import parse_request
+from animatica.shots.builtin import BUILT_IN_MODEL, BuiltInEngine
 
 
 class Scripted(ThreadingHTTPServer):
@@ -16,13 +20,14 @@ class Scripted(ThreadingHTTPServer):
 
     model   changes to what it advertises
     script  called with the handler and the body of each POST, in place of the usual answer
+    delay   seconds to wait before answering a POST
     """
 
     daemon_threads = True
 
     def __init__(self, model=None, script=None, delay=0.0):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.model = builtin.model_spec() | {"id": "scripted"} | (model or {})
+        self.model = encode_model(BUILT_IN_MODEL) | {"id": "scripted"} | (model or {})
         self.script, self.delay = script, delay
         self.posts, self.requests, self.closing = [], [], threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -58,9 +63,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.server.script:
             self.server.script(self, body)
         else:
-            self.reply(200, answer(body))
+            self.reply(200, glb_reply(body))
 
     def reply(self, status, content, **headers):
+        """Send bytes or JSON. A header is named with underscores, and None leaves it out."""
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
         for name, value in ({"Content_Length": len(data)} | headers).items():
@@ -73,17 +79,36 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def answer(body):
-    return builtin.BuiltIn().generate(body, Progress())
+def glb_reply(body):
+    """The built-in engine's reply to a request's body, as a GLB."""
+    takes = builtin_takes(json.loads(body), Progress())
+    samples = [
+        {
+            "num_frames": len(take),
+            "foot_contacts": {k: v.tolist() for k, v in take.contacts.items()},
+        }
+        for take in takes
+    ]
+    motion = {"fps": takes[0].fps, "samples": samples, "notes": encode_notes(takes)}
+    return writing.encode(takes, binary=True, extensions={"MMCP_motion": motion})
+
+
+def builtin_takes(document, progress):
+    """The built-in engine's takes for a request in the protocol's form."""
+    (outcome,) = BuiltInEngine().generate([parse_request(document, BUILT_IN_MODEL)], progress)
+    if isinstance(outcome, AnimaticaError):
+        raise outcome
+    return outcome
 
 
 def dead_url():
-    """A port of ours that nothing listens on."""
+    """The URL of a loopback port that nothing listens on."""
     with socket.create_server(("127.0.0.1", 0)) as taken:
         return f"http://127.0.0.1:{taken.getsockname()[1]}"
 
 
 def sdk_server(backbone):
+    """A context in which the SDK serves a backbone. Gives the URL."""
     from motionmcp import build_app
 
     return application_server(build_app(backbone))
@@ -91,6 +116,7 @@ def sdk_server(backbone):
 
 @contextmanager
 def application_server(application):
+    """A context in which a thread serves an ASGI application. Gives the URL."""
     import uvicorn
 
     server = uvicorn.Server(uvicorn.Config(application, log_level="critical"))

@@ -13,8 +13,9 @@ from motionmcp import build_app, client
 
 from animatica import AnimaticaError, generate
 from animatica.cli import main
-from animatica.mmcp import builtin, server
-from animatica.mmcp.gate import Gate
+from animatica.mmcp.server.app import EngineBackbone
+from animatica.mmcp.server.middleware import QueueMiddleware
+from animatica.shots.builtin import BUILT_IN_MODEL, BuiltInEngine
 from animatica.synthesis import example_walk
 
 from ..support import asking
@@ -39,7 +40,7 @@ def test_the_sdks_client_gets_contacts_notes_and_constraints(served):
     motion = reply["extensions"]["MMCP_motion"]
     assert {
         name: len(flags) for name, flags in motion["samples"][1]["foot_contacts"].items()
-    } == dict.fromkeys(builtin.model_spec()["predicted_contact_joints"], 90)
+    } == dict.fromkeys(EngineBackbone().capabilities().predicted_contact_joints, 90)
     assert "cannot keep up" in motion["notes"][0]["message"]
 
 
@@ -53,25 +54,26 @@ def test_eight_clients_each_get_their_own_take(served):
 
 
 @contextmanager
-def held_up(monkeypatch):
-    """A server with two places, whose engine waits until it is released or cancelled."""
-    working, release, cancelled, answer = *(threading.Event() for _ in range(3)), builtin.answer
+def blocked_server():
+    """A server with a queue of two, whose engine waits until it is released or cancelled."""
+    working, release, cancelled = (threading.Event() for _ in range(3))
 
-    def slowly(request, progress, watch):
-        working.set()
-        with progress.interruptible(lambda: (cancelled.set(), release.set())):
-            release.wait(30)
-        return answer(request, progress, watch)
+    class BlockedEngine(BuiltInEngine):
+        def generate(self, requests, progress):
+            working.set()
+            with progress.interruptible(lambda: (cancelled.set(), release.set())):
+                release.wait(30)
+            return super().generate(requests, progress)
 
-    monkeypatch.setattr(builtin, "answer", slowly)
-    with application_server(gate := Gate(build_app(server.Engine()), None, 2, 1 << 20)) as url:
+    queue = QueueMiddleware(build_app(EngineBackbone(engine=BlockedEngine())), None, 2, 1 << 20)
+    with application_server(queue) as url:
         yield url, working, release, cancelled
         release.set()
-    gate.stop()
+    queue.stop()
 
 
-def test_a_full_queue_answers_503_and_capabilities_stay_quick(monkeypatch):
-    with held_up(monkeypatch) as (url, working, release, _), ThreadPoolExecutor(5) as pool:
+def test_a_full_queue_answers_503_and_capabilities_stay_quick():
+    with blocked_server() as (url, working, release, _), ThreadPoolExecutor(5) as pool:
         asked = [pool.submit(post, url) for _ in range(5)]
         assert working.wait(30)
         refused = [done.result() for done in islice(as_completed(asked), 3)]
@@ -84,8 +86,8 @@ def test_a_full_queue_answers_503_and_capabilities_stay_quick(monkeypatch):
         assert post(url).ok
 
 
-def test_work_stops_when_its_client_goes(monkeypatch):
-    with held_up(monkeypatch) as (url, working, _, cancelled):
+def test_work_stops_when_its_client_goes():
+    with blocked_server() as (url, working, _, cancelled):
         body = json.dumps(REQUEST).encode()
         with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))) as connection:
             connection.sendall(
@@ -103,7 +105,7 @@ def test_what_is_too_large_is_refused_before_it_is_made(served):
         "results"
     ]
     assert [list(result) for result in results] == [["error"], ["gltf"]]
-    body = b" " * (builtin.MAX_REQUEST_BYTES + 1)
+    body = b" " * (BUILT_IN_MODEL.max_request_bytes + 1)
     assert requests.post(f"{served}/generate", body, timeout=60).status_code == 413
 
 

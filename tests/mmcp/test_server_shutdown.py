@@ -28,7 +28,8 @@ HEAVY = asking.request(WALK, 5400, num_samples=4)  # 2 s in the engine, then 12 
 
 
 @contextmanager
-def serving(*flags):
+def interruptible_server(*flags):
+    """The process of `animatica serve`, which heeds Ctrl+C, and its URL."""
     command = [sys.executable, "-m", "animatica", "serve", "--port", "0", "--json", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
@@ -61,7 +62,7 @@ def stalled(url):
 
 
 def test_clients_that_stop_reading_hold_up_only_themselves():
-    with serving("--queue", "2") as (_, url), stalled(url) as first, stalled(url):
+    with interruptible_server("--queue", "2") as (_, url), stalled(url) as first, stalled(url):
         assert requests.post(f"{url}/generate", json=asking.request(WALK, 40), timeout=10).ok
         first.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
         with first.makefile("rb") as rest:
@@ -72,7 +73,7 @@ def test_clients_that_stop_reading_hold_up_only_themselves():
     ("presses", "after"), [(1, 0.5), pytest.param(2, 6, marks=pytest.mark.slow)]
 )
 def test_ctrl_c_ends_a_busy_server_at_once_and_quietly(presses, after):
-    with serving() as (server, url), ExitStack() as clients:
+    with interruptible_server() as (server, url), ExitStack() as clients:
         clients.enter_context(stalled(url))
         for unsent in (0, 0, 10):  # one is worked on, one waits, and one is still sending
             clients.enter_context(posted(url, HEAVY, unsent))

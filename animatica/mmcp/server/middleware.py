@@ -1,4 +1,4 @@
-"""What stands between the network and the SDK's application: a token, and a bounded queue.
+"""ASGI middleware in front of the SDK's application: a token check, and a bounded queue.
 
 The SDK parses and encodes on its event loop, which would hold up everyone for a large request. So
 each `/generate` runs through the whole application on a thread of its own, one at a time.
@@ -17,7 +17,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 
-from ..progress import Progress
+from ...progress import Progress
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -27,28 +27,28 @@ T = TypeVar("T")
 
 PROGRESS: contextvars.ContextVar[Progress] = contextvars.ContextVar("progress")  # of a request
 
-_PATIENCE = 120.0  # seconds for a body to arrive, and for a reply to be taken
-_HELD = 4  # the largest requests that may wait at once
-_CHUNK = 1 << 18  # bytes of a reply that are sent at a time, and the most that wait in memory
-_UNWIND = 0.3  # seconds that cancelled work gets to remove its files before the process ends
+_TRANSFER_SECONDS = 120.0  # for a body to arrive, and for a reply to be taken
+_MAX_LARGEST_REQUESTS = 4  # the bodies in the queue total at most so many of the largest size
+_CHUNK_BYTES = 1 << 18  # of a reply, sent at a time; also the most that wait in memory
+_CLEANUP_SECONDS = 0.3  # for cancelled work to remove its files before the process ends
 
 
-class Gate:
-    """At most `places` requests are taken at a time; any more are told to come back."""
+class QueueMiddleware:
+    """Checks the token, and queues up to `queue_size` POSTs. Any more get a 503."""
 
     def __init__(
-        self, application: Application, token: str | None, places: int, most_bytes: int
+        self, application: Application, token: str | None, queue_size: int, max_bytes: int
     ) -> None:
         self._application, self._token = application, token
-        self._places, self._most_bytes = places, most_bytes
-        self._taken = self._held = 0
-        self._turn = asyncio.Lock()
+        self._queue_size, self._max_bytes = queue_size, max_bytes
+        self._queued_sizes: list[int] = []
+        self._engine_lock = asyncio.Lock()
         self._worker: threading.Thread | None = None
 
     def stop(self) -> None:
         """Wait briefly for work that has been cancelled. What goes on ends with the process."""
         if self._worker:
-            self._worker.join(_UNWIND)
+            self._worker.join(_CLEANUP_SECONDS)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -59,69 +59,80 @@ class Gate:
         return None
 
     async def _handle(self, scope: Message, receive: Receive, send: Send) -> None:
+        """Refuse one HTTP request, pass it on, or queue it if it is a POST."""
         headers = dict(scope["headers"])
-        if not self._admits(headers.get(b"authorization", b"")):
+        if not self._is_authorized(headers.get(b"authorization", b"")):
             return await self._refuse(
                 receive, send, 401, "unauthorized", "this server needs its token"
             )
         if scope["method"] != "POST":
             return await self._application(scope, receive, send)
         stated = headers.get(b"content-length", b"")
-        size = min(int(stated), self._most_bytes) if stated.isdigit() else self._most_bytes
-        if self._taken >= self._places or self._held + size > _HELD * self._most_bytes:
+        size = min(int(stated), self._max_bytes) if stated.isdigit() else self._max_bytes
+        too_many_bytes = sum(self._queued_sizes) + size > _MAX_LARGEST_REQUESTS * self._max_bytes
+        if len(self._queued_sizes) >= self._queue_size or too_many_bytes:
             return await self._refuse(receive, send, 503, "resource_exhausted", "the queue is full")
-        with tempfile.SpooledTemporaryFile(_CHUNK) as reply:
-            self._taken, self._held = self._taken + 1, self._held + size
+        with tempfile.SpooledTemporaryFile(_CHUNK_BYTES) as reply:
+            self._queued_sizes.append(size)
             try:
-                head = await self._work(scope, receive, reply)
+                head = await self._process(scope, receive, reply)
             except TimeoutError:  # it is an OSError too
                 return None
             except OSError as error:
                 why = f"the server cannot store the reply: {error.strerror}"
                 return await _send_error(send, 503, "resource_exhausted", why)
             finally:
-                self._taken, self._held = self._taken - 1, self._held - size
+                self._queued_sizes.remove(size)
             if head:
                 await _send_reply(head, reply, send)
         return None
 
-    def _admits(self, authorization: bytes) -> bool:
+    def _is_authorized(self, authorization: bytes) -> bool:
         scheme, _, given = authorization.partition(b" ")
         return not self._token or (
             scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), self._token.encode())
         )
 
-    async def _body(self, receive: Receive, keep: bool) -> bytes | None:
-        """None if the client has gone. Of one that is too large, just enough to tell."""
+    async def _read_body(self, receive: Receive, keep: bool) -> bytes | None:
+        """The body, cut off soon after the size limit, or None if the client has gone.
+
+        Without `keep` it is read and dropped.
+        """
         chunks, size, more = [], 0, True
-        async with asyncio.timeout(_PATIENCE):
-            while more and size <= 2 * self._most_bytes:
+        async with asyncio.timeout(_TRANSFER_SECONDS):
+            while more and size <= 2 * self._max_bytes:
                 message = await receive()
                 if message["type"] == "http.disconnect":
                     return None
-                chunks += [message.get("body", b"")] * (keep and size <= self._most_bytes)
-                size, more = size + len(message.get("body", b"")), message.get("more_body", False)
+                chunk, more = message.get("body", b""), message.get("more_body", False)
+                if keep and size <= self._max_bytes:
+                    chunks.append(chunk)
+                size += len(chunk)
         return b"".join(chunks)
 
     async def _refuse(self, receive: Receive, send: Send, status: int, code: str, why: str) -> None:
+        """Drain the request, then answer with an MMCP error."""
         with suppress(TimeoutError):  # a client that is still sending would not see the answer
-            await self._body(receive, keep=False)
+            await self._read_body(receive, keep=False)
         await _send_error(send, status, code, why)
 
-    async def _work(self, scope: Message, receive: Receive, reply: IO[bytes]) -> Message | None:
-        """Write the answer's body to `reply`, and return its head. None if the client has gone."""
-        if (body := await self._body(receive, keep=True)) is None:
+    async def _process(self, scope: Message, receive: Receive, reply: IO[bytes]) -> Message | None:
+        """Run a request in its turn, write the response's body to `reply`, and return its head.
+
+        Returns None if the client has gone.
+        """
+        if (body := await self._read_body(receive, keep=True)) is None:
             return None
         progress = Progress()
-        leaving = asyncio.ensure_future(_until_gone(receive, progress))
+        disconnect = asyncio.ensure_future(_cancel_on_disconnect(receive, progress))
         try:
-            async with self._turn:
-                head, *parts = await self._in_thread(lambda: self._answer(scope, body, progress))
+            async with self._engine_lock:
+                head, *parts = await self._in_thread(lambda: self._run_app(scope, body, progress))
                 for part in parts:
                     await asyncio.to_thread(reply.write, part.get("body", b""))
                 return head
         finally:
-            leaving.cancel()
+            disconnect.cancel()
             progress.cancel()
 
     def _in_thread(self, work: Callable[[], T]) -> Awaitable[T]:
@@ -134,7 +145,8 @@ class Gate:
         self._worker.start()
         return asyncio.wrap_future(result)
 
-    def _answer(self, scope: Message, body: bytes, progress: Progress) -> list[Message]:
+    def _run_app(self, scope: Message, body: bytes, progress: Progress) -> list[Message]:
+        """Run the application on one request, in a new event loop, and return what it sends."""
         replies: list[Message] = []
 
         async def receive() -> Message:
@@ -154,14 +166,14 @@ class Gate:
         return replies
 
 
-async def _until_gone(receive: Receive, progress: Progress) -> None:
-    """Work for a client that has gone is stopped."""
+async def _cancel_on_disconnect(receive: Receive, progress: Progress) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
     progress.cancel()
 
 
 async def _send_error(send: Send, status: int, code: str, why: str) -> None:
+    """Answer 503 or 401 in the protocol's error envelope."""
     hint = (b"retry-after", b"1") if status == 503 else (b"www-authenticate", b"Bearer")
     headers = [(b"content-type", b"application/json"), hint]
     await send({"type": "http.response.start", "status": status, "headers": headers})
@@ -172,8 +184,8 @@ async def _send_error(send: Send, status: int, code: str, why: str) -> None:
 async def _send_reply(head: Message, body: IO[bytes], send: Send) -> None:
     """Send in chunks, so that no copy of the body piles up in a slow client's buffer."""
     body.seek(0)
-    async with asyncio.timeout(_PATIENCE):
+    async with asyncio.timeout(_TRANSFER_SECONDS):
         await send(head)
-        while chunk := body.read(_CHUNK):
+        while chunk := body.read(_CHUNK_BYTES):
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         await send({"type": "http.response.body", "body": b""})

@@ -10,17 +10,17 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter
 
-from ..errors import AnimaticaError
-from ..files import size_text
-from ..limits import MAX_REPLY_BYTES
-from ..progress import Progress
-from .urls import is_loopback, origin
+from ...errors import AnimaticaError
+from ...files import size_text
+from ...limits import MAX_REPLY_BYTES
+from ...progress import Progress
+from ..urls import is_loopback, url_origin
 
 _CONNECT_SECONDS = 5.0
 
 
 class TimedOut(AnimaticaError):
-    pass
+    """The server did not answer within the time allowed."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class Response:
     body: bytes
 
 
-class _Breakable(HTTPAdapter):
+class _AbortableAdapter(HTTPAdapter):
     """Keeps hold of its sockets: shutting one is the only way to wake a thread blocked on it."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.broken = False
+        self.is_aborted = False
         self._sockets: list[socket.socket] = []
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
@@ -46,13 +46,14 @@ class _Breakable(HTTPAdapter):
         def connect(connection: Any) -> None:
             base.connect(connection)
             adapter._sockets.append(connection.sock)
-            if adapter.broken:
-                adapter.break_off()
+            if adapter.is_aborted:
+                adapter.abort()
 
         conn.ConnectionCls = type(base.__name__, (base,), {"connect": connect})
 
-    def break_off(self) -> None:
-        self.broken = True
+    def abort(self) -> None:
+        """Shut every connection, now and as soon as it is made. Any thread may call it."""
+        self.is_aborted = True
         for open_socket in self._sockets:
             with suppress(OSError, AttributeError):
                 open_socket.shutdown(socket.SHUT_RDWR)
@@ -67,11 +68,11 @@ def exchange(
     progress: Progress,
 ) -> Response:
     """Send once and read the whole reply within `timeout` seconds. Follows no redirect."""
-    adapter = _Breakable()
-    deadline = threading.Timer(timeout, adapter.break_off)
+    adapter = _AbortableAdapter()
+    deadline = threading.Timer(timeout, adapter.abort)
     deadline.daemon = True
     failure: Exception | None = None
-    with requests.Session() as session, progress.interruptible(adapter.break_off):
+    with requests.Session() as session, progress.interruptible(adapter.abort):
         session.trust_env = not is_loopback(url)  # a proxy cannot reach this machine's own ports
         # With no auth of its own, a session takes ~/.netrc's and overwrites our Authorization.
         session.auth = lambda request: request
@@ -88,20 +89,21 @@ def exchange(
                 allow_redirects=False,
                 stream=True,
             )
-            response = Response(reply.status_code, reply.headers, _read(reply))
+            response = Response(reply.status_code, reply.headers, _read_body(reply))
         except requests.RequestException as error:
             failure = error
         finally:
             deadline.cancel()
     progress.check()
-    if adapter.broken:
-        raise TimedOut(f"timed out: no answer from {origin(url)}")
+    if adapter.is_aborted:
+        raise TimedOut(f"timed out: no answer from {url_origin(url)}")
     if failure:
-        raise AnimaticaError(_explain(failure, origin(url))) from failure
+        raise AnimaticaError(_failure_message(failure, url_origin(url))) from failure
     return response
 
 
-def _read(reply: requests.Response) -> bytes:
+def _read_body(reply: requests.Response) -> bytes:
+    """The whole body. Raises if it is over the limit, or shorter than its header declares."""
     declared = reply.headers.get("Content-Length", "")
     expected = int(declared) if declared.isdecimal() else 0
     body = bytearray()
@@ -114,7 +116,8 @@ def _read(reply: requests.Response) -> bytes:
     return bytes(body)
 
 
-def _explain(error: Exception, server: str) -> str:
+def _failure_message(error: Exception, server: str) -> str:
+    """One line with the cause and the cure of an error from requests."""
     if isinstance(error, requests.exceptions.SSLError):
         return f"no secure connection to {server}; check its certificate, and http:// or https://"
     if isinstance(error, requests.exceptions.ProxyError):

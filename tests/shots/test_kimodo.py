@@ -24,27 +24,27 @@ FAR = np.array([25.0, 0, -12])
 on_both_rigs = pytest.mark.parametrize("rig", RIGS.values(), ids=RIGS)
 
 
-def limbs(a, b):
+def limb_angles(a, b):
     return limb_error(a, Humanoid.of(a).roles, b, Humanoid.of(b).roles)
 
 
 @pytest.fixture(scope="module")
-def running(data):
+def kimodo_server(data):
     backbone = LikeKimodo(resample(read(data / "kimodo/soma30_pick_up.npz"), 30))
     with sdk_server(backbone) as backbone.url:
         yield backbone
 
 
 @pytest.fixture
-def kimodo(running):
-    running.asked.clear()
-    return running
+def kimodo(kimodo_server):
+    kimodo_server.requests.clear()
+    return kimodo_server
 
 
 def test_a_reference_reaches_kimodo_as_key_poses_and_a_path(kimodo):
     walk = space.shifted(space.turned(WALK, quat.about([0, 1, 0], 2.0)), np.array([4.0, 0, -3]))
     (take,) = generate(walk, server=kimodo.url, prompt="a person strolls")
-    (asked,) = kimodo.asked
+    (asked,) = kimodo.requests
     assert [(s["type"], s["prompt"], s["duration_frames"]) for s in asked["segments"]] == [
         ("text", "a person strolls", 90)
     ]
@@ -55,25 +55,25 @@ def test_a_reference_reaches_kimodo_as_key_poses_and_a_path(kimodo):
     for pose in poses:
         rotations = [pose["joint_rotations"][name] for name in SOMA30.names]
         posed = Clip(SOMA30, [rotations], [pose["root_position"]], 30)
-        assert limbs(posed, resample(WALK, 30, 90)[pose["frame"] :][:1]).mean() < 4
+        assert limb_angles(posed, resample(WALK, 30, 90)[pose["frame"] :][:1]).mean() < 4
 
     assert (take.skeleton, take.fps, len(take)) == (walk.skeleton, 24, 72)
     assert np.allclose(take.root_positions[0, ::2], walk.root_positions[0, ::2], atol=1e-4)
     back = space.turned(take, quat.about([0, 1, 0], -2.0))
-    assert limbs(back, resample(kimodo.motion, 24)[:72]).mean() < 8
+    assert limb_angles(back, resample(kimodo.motion, 24)[:72]).mean() < 8
     assert "retargeted" in take.notes[0]
     assert "takes no references. The reference was sent as" in take.notes[1]
 
 
-def test_kimodo_gets_constraints_on_its_own_joints_and_a_miss_is_said(kimodo):
+def test_kimodo_gets_constraints_on_its_own_joints_and_a_miss_is_noted(kimodo):
     shot = Shot(WALK, 24).text("a person reaches", 48).unconditioned(12)
     (take,) = generate(shot.pin("rightHand", [24], (3, 1, 3)), server=kimodo.url)
-    (pin,) = [c for c in kimodo.asked[0]["constraints"] if c["type"] == "effector_target"]
+    (pin,) = [c for c in kimodo.requests[0]["constraints"] if c["type"] == "effector_target"]
     assert (pin["joint"], pin["frames"]) == ("RightHand", [30])
     assert any("RightHand" in note for note in take.notes)
     with pytest.raises(AnimaticaError, match="knows only a flat floor"):
         generate(shot.ground([(0, 0, 0)]), server=kimodo.url)
-    assert len(kimodo.asked) == 1
+    assert len(kimodo.requests) == 1
 
 
 def test_on_its_own_skeleton_kimodos_motion_is_untouched(kimodo):
@@ -81,29 +81,29 @@ def test_on_its_own_skeleton_kimodos_motion_is_untouched(kimodo):
     assert gap(take, kimodo.motion[:60]) < 1e-5
 
 
-def numbers(document):
+def all_numbers(document):
     if isinstance(document, dict | list):
         parts = document.values() if isinstance(document, dict) else document
-        return [number for part in parts for number in numbers(part)]
+        return [number for part in parts for number in all_numbers(part)]
     return [] if isinstance(document, str) else [document]
 
 
-def directed(how, rig, turn, shift):
+def constrained_shot(how, rig, turn, shift):
     """One shot, for a character that has been turned by `turn` and moved by `shift`.
 
     The other rig's rest pose turns too, as its object would. SOMA's must not, to stay Kimodo's own.
     """
     turned = space.turned if rig.skeleton.matches(SOMA30) else space.transformed
     rig = space.shifted(turned(rig, turn.as_quat()), shift)
-    way = turn.apply([(0, 0, 0), (0.5, 0, 1), (1.5, 0, 2)]) + shift
+    path = turn.apply([(0, 0, 0), (0.5, 0, 1), (1.5, 0, 2)]) + shift
     shot = Shot(rig).reference(rig, 90) if how == "reference" else Shot(rig).text("walk", 90)
     if how == "pin":
         return shot.start(rig).pin("rightHand", [60], turn.apply([0.2, 1, 1.5]) + shift)
     if how == "poses":
         return shot.key_pose(0, rig).key_pose(60, rig[60:])
     if how == "late path":
-        return shot.start(rig).path([40, 89], way[1:])
-    return shot.path([0, 40, 89], way)
+        return shot.start(rig).path([40, 89], path[1:])
+    return shot.path([0, 40, 89], path)
 
 
 @pytest.mark.parametrize(
@@ -113,10 +113,10 @@ def directed(how, rig, turn, shift):
 def test_where_the_character_stands_changes_only_where_the_take_is(kimodo, rig, degrees, how):
     turn = Rotation.from_euler("y", degrees, degrees=True)
     home, away = (
-        generate(directed(how, rig, *where), server=kimodo.url, seed=1)[0]
+        generate(constrained_shot(how, rig, *where), server=kimodo.url, seed=1)[0]
         for where in ((Rotation.identity(), np.zeros(3)), (turn, FAR))
     )
-    first, second = (np.abs(numbers(asked["constraints"])) for asked in kimodo.asked)
+    first, second = (np.abs(all_numbers(asked["constraints"])) for asked in kimodo.requests)
     assert np.abs(first - second).max() < 0.02
     moved = turn.apply(home.positions().reshape(-1, 3)) + FAR
     assert np.abs(away.positions().reshape(-1, 3) - moved).max() < 0.02
@@ -144,14 +144,14 @@ def test_a_segment_is_redone_far_from_the_origin(kimodo):
 )
 def test_a_long_segment_is_split_to_its_native_length(kimodo, fps, frames, sent):
     (take,) = generate(Shot("soma30", fps).text("walk", frames), server=kimodo.url)
-    segments = kimodo.asked[0]["segments"]
+    segments = kimodo.requests[0]["segments"]
     assert [(s["prompt"], s["duration_frames"]) for s in segments] == [("walk", n) for n in sent]
     assert len(take) == frames
 
 
 def test_a_long_reference_is_split_and_keeps_to_the_budget(kimodo):
     generate(WALK, duration_frames=600, server=kimodo.url, seed=1)
-    assert [s["duration_frames"] for s in kimodo.asked[0]["segments"]] == [250] * 3
+    assert [s["duration_frames"] for s in kimodo.requests[0]["segments"]] == [250] * 3
     assert 15 <= len(kimodo.sent("pose_keyframe")) < 20
 
 
@@ -177,7 +177,7 @@ def test_many_key_poses_are_thinned(kimodo):
 
 
 @on_both_rigs
-def test_a_pose_with_no_place_or_few_joints_is_struck_where_the_body_is(kimodo, rig):
+def test_a_pose_with_no_place_or_few_joints_is_met_where_the_body_is(kimodo, rig):
     nod = Rotation.from_euler("x", 0.5).as_quat()
     head = {"type": "pose_keyframe", "frame": 20, "joint_rotations": {"Head": nod.tolist()}}
     shot = Shot(rig).text("walk", 120)
@@ -214,12 +214,12 @@ def test_contacts_are_detected_afresh(kimodo, rig):
 def test_a_pin_on_neither_hand_nor_foot_is_refused_before_sending(kimodo, rig, joint):
     with pytest.raises(AnimaticaError, match="pins only hands and feet"):
         generate(Shot(rig).text("bow", 30).pin(joint, [9], (0, 1, 0)), server=kimodo.url)
-    assert not kimodo.asked
+    assert not kimodo.requests
 
 
 def test_no_note_promises_that_a_seed_repeats_the_take(kimodo):
     shot = Shot("soma30").pin("leftFoot", [0], (0, 0.1, 0)).text("stand", 1)
-    assert not any("eed" in note for note in generate(shot, server=kimodo.url)[0].notes)
+    assert not any("seed" in note.code for note in generate(shot, server=kimodo.url)[0].notes)
     assert "ignores the seed" in generate(shot, server=kimodo.url, seed=1)[0].notes[-1]
 
 

@@ -1,4 +1,4 @@
-"""Shots of real clips that are far from each other."""
+"""Shots that join unlike clips of real motion."""
 
 import numpy as np
 import pytest

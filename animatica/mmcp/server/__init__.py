@@ -1,0 +1,1 @@
+"""An `Engine` served over HTTP. Needs the `server` extra."""
