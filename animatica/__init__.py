@@ -1,13 +1,10 @@
 """Animatica Reference: motion out of any rig, new motion made from it, and back onto any rig."""
 
-from .cleanup import Defect, check, clean
+import importlib
+from typing import TYPE_CHECKING
+
 from .errors import AnimaticaError, Cancelled
-from .mmcp.shot import Shot
-from .motion import Clip, Skeleton
 from .progress import Progress
-from .retargeting import retarget
-from .review import preview
-from .tasks import capture, generate, generate_batch, read, read_shot, write
 from .tasks import environment as _environment
 
 __version__ = "1.1.0"
@@ -33,7 +30,49 @@ __all__ = [
     "write",
 ]
 
-_environment.survive_broken_pipes()
+# These names are imported at their first use, so that `animatica --version` and worker processes
+# load only what they need. Type checkers and editors read the imports below instead.
+_MODULE_OF = {
+    "Clip": "motion",
+    "Defect": "cleanup",
+    "Shot": "mmcp.shot",
+    "Skeleton": "motion",
+    "capture": "tasks.capture",
+    "check": "cleanup",
+    "clean": "cleanup",
+    "generate": "tasks.generating",
+    "generate_batch": "tasks.generating",
+    "preview": "review",
+    "read": "tasks.reader",
+    "read_shot": "tasks.shot_files",
+    "retarget": "retargeting",
+    "write": "tasks.writer",
+}
+
+if TYPE_CHECKING:
+    from .cleanup import Defect, check, clean
+    from .mmcp.shot import Shot
+    from .motion import Clip, Skeleton
+    from .retargeting import retarget
+    from .review import preview
+    from .tasks.capture import capture
+    from .tasks.generating import generate, generate_batch
+    from .tasks.reader import read
+    from .tasks.shot_files import read_shot
+    from .tasks.writer import write
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import a public name, or the public package `cleanup`, when it is first asked for."""
+        if name == "cleanup":
+            return importlib.import_module(".cleanup", __name__)
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_MODULE_OF[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def register() -> None:
@@ -44,6 +83,10 @@ def register() -> None:
 
 
 def unregister() -> None:
+    """Remove from Blender all that `register` added."""
     from . import ui
 
     ui.unregister()
+
+
+_environment.ignore_sigpipe_in_blender()

@@ -8,7 +8,10 @@ from .errors import Cancelled
 
 
 class Progress:
-    """Shared between a job and whoever watches it. Holds plain data only."""
+    """A job's progress and its cancel switch, shared with whoever watches it from another thread.
+
+    `listener` is called on the job's thread with each fraction and label that it reports.
+    """
 
     def __init__(self, listener: Callable[[float, str], None] | None = None) -> None:
         self.fraction = 0.0
@@ -29,22 +32,24 @@ class Progress:
             self._listener(fraction, label)
 
     def check(self) -> None:
+        """Raise `Cancelled` if the job has been cancelled."""
         if self.cancelled:
             raise Cancelled
 
     def wait(self, seconds: float) -> None:
-        """Sleep, but no longer than until a cancel."""
+        """Sleep for this long, but raise `Cancelled` as soon as the job is cancelled."""
         self._cancelled.wait(seconds)
         self.check()
 
     def cancel(self) -> None:
+        """Stop the job, from any thread: its next `report`, `check` or `wait` raises."""
         self._cancelled.set()
         for interrupt in tuple(self._interrupts):
             interrupt()
 
     @contextmanager
     def interruptible(self, interrupt: Callable[[], None]) -> Iterator[None]:
-        """Run a blocking call that `interrupt`, called from the cancelling thread, breaks off."""
+        """While the block runs, have `cancel` call `interrupt`, to break off a blocking call."""
         self._interrupts.append(interrupt)
         try:
             self.check()

@@ -5,21 +5,23 @@ from collections.abc import Iterable, Sequence
 
 
 def several(names: Sequence[str], most: int = 3) -> str:
-    """Names on one line, cut short when there are many."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    """At most `most` names on one line: "Hips, Spine, Chest and 2 more"."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
-    """`several`, in quotes."""
+    """At most `most` names on one line, each in quotes: "'Hips', 'Spine' and 2 more"."""
     return several([repr(name) for name in names], most)
 
 
 def count(number: int, noun: str) -> str:
+    """A number with its noun, in the plural where needed: "1 frame", "1,200 frames"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def sentence(message: str) -> str:
-    """An error's message with a capital letter, to stand by itself."""
+    """The message with a capital first letter, unless it starts with a URL."""
     if message.startswith(("http://", "https://")):
         return message
     return message[:1].upper() + message[1:]
@@ -30,7 +32,7 @@ def valid_text(name: str) -> str:
     return name.encode("utf-8", "replace").decode()
 
 
-def natural(name: str) -> list[str]:
+def natural_sort_key(name: str) -> list[str]:
     """A key that sorts "Point 2" before "Point 10"."""
     return [
         part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.lower())
@@ -38,5 +40,5 @@ def natural(name: str) -> list[str]:
 
 
 def stretches(spans: Iterable[tuple[int, int]], most: int = 3) -> str:
-    """Runs of frames, each given by its start and its stop."""
+    """Runs of frames as text, "3 to 9, 20", from (start, stop) pairs that exclude the stop."""
     return several([f"{a} to {b - 1}" if b - a > 1 else str(a) for a, b in spans], most)

@@ -1,9 +1,5 @@
-"""Whole jobs, as blocking functions. Commands and operators are thin covers over these."""
+"""Whole jobs on files, as blocking functions. The command and the panel are thin covers over these.
 
-from .capturing import capture
-from .generating import generate, generate_batch
-from .reading import read
-from .shot_files import read_shot
-from .writing import write
-
-__all__ = ["capture", "generate", "generate_batch", "read", "read_shot", "write"]
+Each verb has a module of its name, with a frozen dataclass of its options and one function that
+takes them and returns what `--json` prints. `batch` runs any such function on many files.
+"""

@@ -1,206 +1,294 @@
-"""Many inputs into one folder. One bad file is reported, and the rest go on."""
+"""Runs any task on many files, here or on a Dask cluster. A bad file costs only itself."""
 
-import hashlib
 import os
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from ..errors import AnimaticaError
-from ..files import check_readable, job_inputs, real_path, record_inputs
+from ..errors import AnimaticaError, Cancelled
+from ..files import blaming, check_readable
 from ..formats.json_fields import own_kind
-from ..formats.options import ReadOptions, WriteOptions
-from ..formats.table import EXTENSIONS, format_of, named_format, output_format
+from ..formats.table import EXTENSIONS, format_of
+from ..notes import Note, miss
 from ..progress import Progress
-from . import pools
-from .exporting import Outcome, export_actions, output_for
-from .ledger import Ledger
-from .naming import safe_name
-from .reading import record_links, run_on
-from .worker import DEFAULT_SILENCE, Worker
+from .environment import require_blender, require_extra
+from .options import Option, parse_count, parse_seconds
+from .output_folder import Ledger
+from .worker import DEFAULT_HANG_TIMEOUT, Worker
+
+# What became of one input, or of one of its actions, as `--json` lists it. A task gives "output" or
+# "outputs" if it wrote files, and its own fields. The batch adds "input", "status" and any "error".
+Result = dict[str, Any]
+_Finished = Generator[tuple[int, list[Result]], None, None]  # each job's index and its results
+
+_JOBS = min(os.cpu_count() or 1, 4)
+_CONNECT_TIMEOUT = 10  # seconds to wait for a Dask scheduler
+_HEADER_BYTES = 400  # our own JSON files name their format within these
+
+
+class Failures(list[Note]):
+    """A note for each item of a loop that failed, so that the loop can go on to the next."""
+
+    @contextmanager
+    def caught(self, subject: str = "") -> Iterator[None]:
+        """Note an error of the block as "subject: error" instead of raising it, unless a cancel."""
+        try:
+            yield
+        except Cancelled:
+            raise
+        except AnimaticaError as error:
+            note = miss("item_failed", str(error))
+            self.append(note.about(subject) if subject else note)
+
+
+def attempt(work: Callable[[], Result | list[Result]], action: str | None = None) -> list[Result]:
+    """The results of `work()`, or if it fails, one result that has the error and this `action`."""
+    failures = Failures()
+    with failures.caught():
+        results = work()
+        return results if isinstance(results, list) else [results]
+    return [{"action": action, "error": str(failures[0])}]
 
 
 @dataclass(frozen=True)
-class Batch:
-    inputs: Sequence[Path]
-    folder: Path
-    reading: ReadOptions
-    writing: WriteOptions
-    all_actions: bool = False
-    jobs: int = 1
-    scheduler: str | None = None
-    timeout: float = DEFAULT_SILENCE
-    force: bool = False
+class BatchOptions:
+    jobs: Annotated[int, Option("worker processes (default: %(default)s)", parse_count, "N")] = (
+        _JOBS
+    )
+    scheduler: Annotated[
+        str | None,
+        Option("run on this Dask cluster, which must see the same paths", str, "ADDRESS"),
+    ] = None
+    timeout: Annotated[
+        float,
+        Option(
+            "give up on a file whose worker hangs this long (default: %(default)g)",
+            parse_seconds,
+            "SECONDS",
+        ),
+    ] = DEFAULT_HANG_TIMEOUT
+    force: Annotated[bool, Option("write again what an earlier run has finished")] = False
 
 
-def export_batch(
-    batch: Batch, progress: Progress, announce: Callable[[Outcome], None]
-) -> dict[str, Any]:
-    """Run a batch and return its summary. `announce` hears of each outcome as it comes."""
-    folder = batch.folder.absolute()
-    if folder.exists() and not folder.is_dir():
-        raise AnimaticaError(f"{batch.folder}: this is a file, and a batch needs a folder")
-    output_format(output_for(folder, None, batch.writing.format), batch.writing)
-    ledger = Ledger(folder)
-    sources = _find_inputs(batch.inputs, folder, ledger.outputs())
-    results: dict[Path, list[Outcome]] = {}
+def _is_read_by_blender(path: Path) -> bool:
+    """Whether only Blender reads this motion file. Raises if its format is not known."""
+    return format_of(path).in_blender
 
-    def finish(source: Path, outcomes: list[Outcome], skipped: bool = False) -> None:
-        results[source] = [_result(source, outcome, skipped) for outcome in outcomes]
+
+@dataclass(frozen=True)
+class BatchTask:
+    """What a batch does with each of its files.
+
+    function       a worker's job, called as `function(path=..., progress=..., **arguments)`.
+                   It returns a `Result`, or a list of them
+    arguments      is given all the files that are to be run, and returns the arguments for each
+    needs_blender  whether a file's process must load Blender. It may raise, to refuse the file
+    ledger         lets a rerun skip the files whose outputs are finished
+    """
+
+    function: Callable[..., Result | list[Result]]
+    arguments: Callable[[list[Path]], list[dict[str, Any]]]
+    needs_blender: Callable[[Path], bool] = _is_read_by_blender
+    ledger: Ledger | None = None
+
+
+@dataclass(frozen=True)
+class _FileJob:
+    """One call of a batch's function, as it is handed to a thread or to a cluster."""
+
+    function: Callable[..., Result | list[Result]]
+    path: Path
+    arguments: dict[str, Any]
+    needs_blender: bool
+
+    def run(self, worker: Worker, progress: Progress) -> Result | list[Result]:
+        """Call the function in the worker. An error names the file."""
+        with blaming(self.path):
+            if self.needs_blender:
+                require_blender(f"reading {self.path.suffix} files")
+            return worker.run(self.function, progress, path=self.path, **self.arguments)
+
+
+def run_batch(
+    task: BatchTask,
+    sources: Sequence[Path],
+    options: BatchOptions,
+    progress: Progress,
+    announce: Callable[[Result], None],
+) -> list[Result]:
+    """Run a task on each file in a worker process, and return the results in the files' order.
+
+    `announce` is called with each result as soon as it is known.
+    """
+    results: dict[Path, list[Result]] = {}
+    stamps: dict[Path, str] = {}  # of the files that are to be run
+    ledger = task.ledger
+
+    def finish(source: Path, found: list[Result], skipped: bool = False) -> None:
+        results[source] = [with_status(source, result, skipped) for result in found]
         for result in results[source]:
             announce(result)
 
-    waiting, jobs = [], list[pools.Job]()
-    for source in sources:
-        try:
-            stamp = _stamp(source, batch)
-        except AnimaticaError as error:
-            finish(source, [{"action": None, "error": str(error)}])
-            continue
-        if outputs := not batch.force and ledger.finished(source, stamp):
+    def skip_or_queue(source: Path) -> list[Result]:
+        check_readable(source)
+        task.needs_blender(source)
+        stamp = ledger.stamp(source) if ledger else ""
+        if ledger and not options.force and (outputs := ledger.finished_outputs(source, stamp)):
             finish(source, [{"output": str(path)} for path in outputs], skipped=True)
-            continue
-        waiting.append((source, stamp))
-        jobs.append(
-            {
-                "path": source.absolute() if batch.scheduler else source,
-                "base": folder / ledger.name_for(source),
-                "all_actions": batch.all_actions,
-                "reading": batch.reading,
-                "writing": batch.writing,
-            }
+        else:
+            stamps[source] = stamp
+        return []
+
+    for source in sources:
+        if refusal := attempt(partial(skip_or_queue, source)):
+            finish(source, refusal)
+    queued = list(stamps)
+    jobs = [
+        _FileJob(
+            task.function,
+            source.absolute() if options.scheduler else source,
+            arguments,
+            task.needs_blender(source),
         )
-    protected = _inputs_at_risk(sources, [job["base"] for job in jobs], ledger, batch, progress)
-    jobs = [job | {"protected": protected} for job in jobs]
-
-    tally = _Tally(len(jobs), progress)
-    if batch.scheduler:
-        finished = pools.run_on_cluster(jobs, batch.scheduler, batch.timeout)
-    else:
-        parts = [Progress(partial(tally.report, number)) for number in range(len(jobs))]
-        finished = pools.run_here(jobs, batch.jobs, batch.timeout, parts)
+        for source, arguments in zip(queued, task.arguments(queued), strict=True)
+    ]
+    total = _TotalProgress(len(jobs), progress)
+    finished = (
+        _run_on_cluster(jobs, options) if options.scheduler else _run_here(jobs, options, total)
+    )
     with closing(finished):
-        for number, outcomes in finished:
-            ledger.record(*waiting[number], outcomes)
-            finish(waiting[number][0], outcomes)
-            tally.report(number, 1.0, "")
-    return summary([outcome for source in sources for outcome in results[source]])
+        for index, found in finished:
+            source = queued[index]
+            if ledger and (outputs := [path for result in found for path in _outputs(result)]):
+                is_complete = not any("error" in result for result in found)
+                ledger.record(source, stamps[source] if is_complete else None, outputs)
+            finish(source, found)
+            total.report(index, 1.0)
+    return [result for source in sources for result in results[source]]
 
 
-def _inputs_at_risk(
-    sources: list[Path], bases: list[Path], ledger: Ledger, batch: Batch, progress: Progress
-) -> list[Path]:
-    """The batch's inputs, and the files that those link, which lie where an output may go."""
-    name = batch.writing.format
-    for_each_action = output_for(Path(), "*", name).as_posix()
-    candidates = (
-        path
-        for base in bases
-        for path in (output_for(base, None, name), *base.glob(for_each_action))
-    )
-    existing = {real_path(path) for path in candidates if path.exists()}
-    record_inputs(sources)
-    # One scene may link the file that another input's output would replace. Only opening it tells.
-    if name and named_format(name).in_blender and existing - ledger.outputs():
-        with Worker(batch.timeout) as worker:
-            for source in sources:
-                progress.report(0.0, f"Finding the files that {source.name} links")
-                with suppress(AnimaticaError):  # its own job reports that
-                    run_on(source, record_links, worker, progress)
-    return sorted(existing.intersection(job_inputs()))
+def _outputs(result: Result) -> list[Path]:
+    """The files that a result says were written."""
+    return list(map(Path, [result["output"]] if "output" in result else result.get("outputs", ())))
 
 
-def export_open_scene(
-    batch: Batch, progress: Progress, announce: Callable[[Outcome], None]
-) -> dict[str, Any]:
-    """As `export_batch`, for the scene that is open in this Blender."""
-    from ..blender.session import open_file
-
-    saved = open_file()
-    base = batch.folder / safe_name(saved.stem if saved else "untitled")
-    outcomes = export_actions(
-        None, base, batch.all_actions, batch.reading, batch.writing, [], progress
-    )
-    results = [_result(None, outcome, skipped=False) for outcome in outcomes]
-    for result in results:
-        announce(result)
-    return summary(results)
+def with_status(source: Path | None, result: Result, skipped: bool = False) -> Result:
+    """A task's result with its "input" (None is the open scene) and its "status" in front."""
+    status = "failed" if "error" in result else "written"
+    return {"input": source and str(source), "status": "skipped" if skipped else status, **result}
 
 
-def _result(source: Path | None, outcome: Outcome, skipped: bool) -> Outcome:
-    status = "skipped" if skipped else "failed" if "error" in outcome else "written"
-    return {"input": source and str(source), "status": status, **outcome}
-
-
-def summary(results: list[Outcome]) -> dict[str, Any]:
+def summary(results: list[Result]) -> dict[str, Any]:
+    """The results, and how many are "written", "skipped" and "failed", as `--json` prints them."""
     statuses = [result["status"] for result in results]
-    return {s: statuses.count(s) for s in ("written", "skipped", "failed")} | {"results": results}
+    counts = {status: statuses.count(status) for status in ("written", "skipped", "failed")}
+    return {**counts, "results": results}
 
 
-class _Tally:
-    """The progress of many jobs as that of one."""
+class _TotalProgress:
+    """Reports the mean progress of many jobs, which may run on several threads."""
 
-    def __init__(self, jobs: int, progress: Progress) -> None:
-        self._fractions, self._progress = [0.0] * jobs, progress
+    def __init__(self, job_count: int, progress: Progress) -> None:
+        self._fractions, self._progress = [0.0] * job_count, progress
         self._sum, self._done, self._lock = 0.0, 0, threading.Lock()
 
-    def report(self, number: int, fraction: float, _label: str) -> None:
+    def report(self, index: int, fraction: float, _label: str = "") -> None:
+        """Record how far one job is, from 0 to 1."""
         with self._lock:
-            self._sum += fraction - self._fractions[number]
-            self._done += fraction == 1.0
-            self._fractions[number], jobs = fraction, len(self._fractions)
-            self._progress.report(self._sum / jobs, f"{self._done} of {jobs} files")
+            self._sum += fraction - self._fractions[index]
+            self._fractions[index] = fraction
+            if fraction == 1.0:
+                self._done += 1
+            job_count = len(self._fractions)
+            self._progress.report(self._sum / job_count, f"{self._done} of {job_count} files")
 
 
-def _stamp(source: Path, batch: Batch) -> str:
-    """Changes when the input or anything that shapes its outputs does."""
-    check_readable(source)
-    format_of(source)
-    state = source.stat()
-    facts = (state.st_size, state.st_mtime_ns, batch.reading, batch.writing, batch.all_actions)
-    # Always there for AMASS, so that the files of release 1.0, with their wrong betas, are redone.
-    is_amass = batch.writing.format == "amass"
-    newer = (batch.writing.betas, batch.writing.hand_pose) if is_amass else ()
-    return hashlib.sha256(ascii((*facts, *newer)).encode()).hexdigest()[:16]
+def _run_here(jobs: Sequence[_FileJob], options: BatchOptions, total: _TotalProgress) -> _Finished:
+    """Run the jobs in local worker processes, and yield each as it finishes. Closing cancels."""
+    with ExitStack() as stack:
+        workers = {
+            needs_blender: stack.enter_context(Worker(options.timeout, needs_blender))
+            for needs_blender in (False, True)
+        }
+        threads = ThreadPoolExecutor(options.jobs)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        indices = {}
+        for index, job in enumerate(jobs):
+            progress = Progress(partial(total.report, index))
+            stack.callback(progress.cancel)
+            work = partial(job.run, workers[job.needs_blender], progress)
+            indices[threads.submit(attempt, work)] = index
+        for future in as_completed(indices):
+            yield indices[future], future.result()
 
 
-def _find_inputs(given: Sequence[Path], folder: Path, earlier_outputs: set[Path]) -> list[Path]:
-    """Files as given, and those of known formats in folders, each once."""
+def _run_on_cluster(jobs: Sequence[_FileJob], options: BatchOptions) -> _Finished:
+    """Run the jobs on Dask workers that have this package, and yield each as it finishes."""
+    require_extra("cluster", "--scheduler")
+    import distributed
+
+    try:
+        client = distributed.Client(options.scheduler, timeout=_CONNECT_TIMEOUT)
+    except (OSError, ValueError) as error:
+        raise AnimaticaError(
+            f"cannot reach the Dask scheduler at {options.scheduler}; check the address"
+        ) from error
+    with client:
+        futures = [client.submit(_run_in_dask, job, options.timeout, pure=False) for job in jobs]
+        indices = {future.key: index for index, future in enumerate(futures)}
+        for future in distributed.as_completed(futures):
+            index = indices[future.key]
+            if future.status == "finished":
+                yield index, future.result()
+            else:
+                cause = future.exception() if future.status == "error" else future.status
+                failure = AnimaticaError(f"{jobs[index].path}: the cluster failed: {cause}")
+                yield index, [{"action": None, "error": str(failure)}]
+
+
+_lasting_worker = cache(Worker)  # its processes end when the Dask worker does
+
+
+def _run_in_dask(job: _FileJob, timeout: float) -> list[Result]:
+    """The results of one job, which a Dask worker passes on to a worker process of ours."""
+    return attempt(partial(job.run, _lasting_worker(timeout, job.needs_blender), Progress()))
+
+
+def find_motion_files(given: Sequence[Path], ignored: Collection[Path] = ()) -> list[Path]:
+    """The given files, and the motion files at any depth in the given folders, each once.
+
+    The search leaves out hidden names, and the files and folders whose real paths are `ignored`.
+    """
     found: dict[Path, Path] = {}
     for path in given:
-        for source in _walk(path, folder, earlier_outputs) if path.is_dir() else [path]:
+        for source in _motion_files_under(path, ignored) if path.is_dir() else [path]:
             found.setdefault(source.resolve(), source)
     if not found:
         raise AnimaticaError(f"{given[0]}: no motion files here ({' '.join(EXTENSIONS)})")
     return list(found.values())
 
 
-def _walk(top: Path, folder: Path, earlier_outputs: set[Path]) -> list[Path]:
-    found = []
-    for place, folders, files in os.walk(top):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if name[0] != "." and Path(place, name).resolve() != folder.resolve()
-        )
-        paths = (Path(place, name) for name in sorted(files) if name[0] != ".")
-        found += [
-            p
-            for p in paths
-            if p.suffix.lower() in EXTENSIONS
-            and p.resolve() not in earlier_outputs
-            and not _is_a_companion(p)
-        ]
-    return found
+def _motion_files_under(top: Path, ignored: Collection[Path]) -> Iterator[Path]:
+    """The motion files in a folder, in order of name, then those of its sub-folders."""
+
+    def visible(parent: str, names: list[str]) -> list[Path]:
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        return [path for path in paths if path.resolve() not in ignored]
+
+    for parent, folders, files in os.walk(top):
+        folders[:] = [folder.name for folder in visible(parent, folders)]
+        files = [name for name in files if Path(name).suffix.lower() in EXTENSIONS]
+        yield from (path for path in visible(parent, files) if not _is_sidecar(path))
 
 
-def _is_a_companion(path: Path) -> bool:
-    """Plans, role maps, shots and capture specs lie beside the motion that they are for."""
+def _is_sidecar(path: Path) -> bool:
+    """Whether the file is one of our plans, role maps, shots or specs, which hold no motion."""
     if path.suffix.lower() == ".json" and path.is_file():
         with suppress(OSError), path.open("rb") as file:
-            return bool(own_kind(file.read(400)))
+            return bool(own_kind(file.read(_HEADER_BYTES)))
     return path.name.endswith(".landmarks.npz")

@@ -14,7 +14,8 @@ from pathlib import Path
 from ..errors import AnimaticaError
 
 _OLDEST_BLENDER = (4, 2)
-_EXTRAS = {
+_VERSION_TIMEOUT = 60  # seconds that `blender --version` may take
+_EXTRA_MODULES = {
     "blender": ("bpy",),
     "server": ("motionmcp", "fastapi", "uvicorn"),
     "video": ("ai_edge_litert", "av", "PIL"),
@@ -27,19 +28,23 @@ def in_blender() -> bool:
     return sys.modules.get("bpy") is not None
 
 
-def survive_broken_pipes() -> None:
-    """Python ignores SIGPIPE. Older Blenders do not, and die on writing to a closed socket."""
+def ignore_sigpipe_in_blender() -> None:
+    """Ignore SIGPIPE, as Python does. Older Blenders would die on writing to a closed socket."""
     with suppress(AttributeError, ValueError):  # Windows has none; only the main thread may
         if in_blender() and signal.getsignal(signal.SIGPIPE) == signal.SIG_DFL:
             signal.signal(signal.SIGPIPE, signal.SIG_IGN)
 
 
-def available(extra: str) -> bool:
-    return all(sys.modules.get(name) or importlib.util.find_spec(name) for name in _EXTRAS[extra])
+def has_extra(extra: str) -> bool:
+    """Whether the modules of one of the package's pip extras, such as "video", are installed."""
+    return all(
+        sys.modules.get(name) or importlib.util.find_spec(name) for name in _EXTRA_MODULES[extra]
+    )
 
 
-def require(extra: str, purpose: str) -> None:
-    if not available(extra):
+def require_extra(extra: str, purpose: str) -> None:
+    """Unless the extra is installed, raise "<purpose> needs ...", with the command to get it."""
+    if not has_extra(extra):
         raise AnimaticaError(
             f'{purpose} needs the {extra} extra; in a clone, run: pip install ".[{extra}]"'
         )
@@ -63,24 +68,24 @@ def blender_program() -> str | None:
         from ..blender.session import executable
 
         return executable()
-    return None if available("blender") else os.environ.get("BLENDER") or shutil.which("blender")
+    return None if has_extra("blender") else os.environ.get("BLENDER") or shutil.which("blender")
 
 
 def has_blender() -> bool:
     """Whether a worker can open scenes, through the `bpy` module or a Blender executable."""
-    return available("blender") or blender_program() is not None
+    return has_extra("blender") or blender_program() is not None
 
 
 def require_blender(purpose: str) -> None:
-    """Refuse, with the cure, unless a worker can open scenes."""
-    if available("blender"):
+    """Unless a worker can open scenes, raise "<purpose> needs Blender", with the cure."""
+    if has_extra("blender"):
         return
     if (program := blender_program()) is None:
         raise AnimaticaError(
             f"{purpose} needs Blender; put it on the PATH or name it in BLENDER, "
             'or on Python 3.11 or 3.13 run in a clone: pip install ".[blender]"'
         )
-    if (version := _version_of(program)) < _OLDEST_BLENDER:
+    if (version := _blender_version(program)) < _OLDEST_BLENDER:
         oldest, found = (".".join(map(str, each)) for each in (_OLDEST_BLENDER, version))
         raise AnimaticaError(
             f"{purpose} needs Blender {oldest} or newer, and {program} is {found}; "
@@ -89,10 +94,12 @@ def require_blender(purpose: str) -> None:
 
 
 @cache
-def _version_of(program: str) -> tuple[int, int]:
-    said = b""
+def _blender_version(program: str) -> tuple[int, int]:
+    """The major and minor version that an executable prints. Raises if it is no Blender."""
+    printed = b""
     with suppress(OSError, subprocess.TimeoutExpired):
-        said = subprocess.run([program, "--version"], capture_output=True, timeout=60).stdout
-    if found := re.search(rb"Blender (\d+)\.(\d+)", said):
+        command = [program, "--version"]
+        printed = subprocess.run(command, capture_output=True, timeout=_VERSION_TIMEOUT).stdout
+    if found := re.search(rb"Blender (\d+)\.(\d+)", printed):
         return int(found[1]), int(found[2])
     raise AnimaticaError(f"{program} does not run as Blender; name Blender's executable in BLENDER")

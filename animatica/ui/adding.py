@@ -1,4 +1,4 @@
-"""Clips from elsewhere, as new actions in the scene."""
+"""Adds imported or retargeted clips to the scene as new actions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,10 +9,11 @@ from bpy.types import Object
 from ..blender.building import add_action
 from ..blender.scene_files import set_rate
 from ..blender.targets import Target
-from ..errors import AnimaticaError
 from ..files import blaming
 from ..motion import Clip
+from ..notes import distinct
 from ..progress import Progress
+from ..tasks.batch import Failures
 from ..words import count, sentence
 from . import jobs
 from .jobs import Report, Steps
@@ -21,36 +22,37 @@ from .reference import Reference
 
 def add_actions(
     clips: list[Clip],
-    home: Callable[[Clip], tuple[Object, Clip]],
+    armature_for: Callable[[Clip], tuple[Object, Clip]],
     travel: str,
-    failures: list[str],
+    failures: Failures,
     verb: str,
     use_rate: bool = False,
 ) -> Report:
-    """All in one step, so that one undo takes them back. `home` gives each clip its armature.
+    """Bake each clip as a new action, all in one undo step, and report "<verb> 3 actions".
 
-    With `use_rate` the scene gets the first clip's rate, unless no clip can be added.
+    `armature_for` returns a clip's armature, and the clip as that armature can play it.
+    `failures` are those of the job so far. With `use_rate` the scene gets the first clip's rate,
+    unless no clip can be added.
     """
     scene, notes, added = bpy.context.scene, [], 0
-    rate = scene.render.fps, scene.render.fps_base
+    old_rate = scene.render.fps, scene.render.fps_base
     if use_rate and clips:
         set_rate(scene, clips[0].fps)
     for clip in clips:
-        try:
-            with blaming(clip.name):
-                armature, fitting = home(clip)
-                baked = add_action(fitting, armature, scene.frame_start, travel)
-        except AnimaticaError as error:
-            failures.append(str(error))
-            continue
-        baked.action.use_fake_user, added = True, added + 1
-        notes += [f"{clip.name}: {note}" if len(clips) > 1 else note for note in baked.notes]
+        with failures.caught(), blaming(clip.name):
+            armature, playable = armature_for(clip)
+            baked = add_action(playable, armature, scene.frame_start, travel)
+            baked.action.use_fake_user = True
+            added += 1
+            notes += [n.about(clip.name) if len(clips) > 1 else n for n in distinct(baked.notes)]
     if not added:
         if use_rate:
-            scene.render.fps, scene.render.fps_base = rate
+            scene.render.fps, scene.render.fps_base = old_rate
         return Report(sentence(failures[0]), failures[1:], failed=True)
     jobs.push_undo(f"{verb} Motion")
-    headline = f"{verb} {count(added, 'action')}" + f", {len(failures)} failed" * bool(failures)
+    headline = f"{verb} {count(added, 'action')}"
+    if failures:
+        headline += f", {len(failures)} failed"
     return Report(headline, failures + notes, warns=bool(failures))
 
 
@@ -58,29 +60,27 @@ def add_retargeted(
     clips: list[Clip],
     onto: Reference,
     travel: str,
-    failures: list[str],
+    failures: Failures,
     verb: str,
     progress: Progress,
     use_rate: bool = False,
 ) -> Steps[Report]:
-    moving = partial(_received, clips, onto.target(), failures, progress)
-    clips = yield from jobs.in_thread(moving, still_wanted=onto.armature)
+    """Retarget the clips onto one armature on a thread, and then add them as `add_actions` does."""
+    work = partial(_retarget_each, clips, onto.target(), failures, progress)
+    clips = yield from jobs.in_thread(work, still_wanted=onto.armature)
     progress.report(0.95, "Baking")
     yield
-    return add_actions(
-        clips, lambda clip: (onto.armature(), clip), travel, failures, verb, use_rate
-    )
+    armature = onto.armature()
+    return add_actions(clips, lambda clip: (armature, clip), travel, failures, verb, use_rate)
 
 
-def _received(
-    clips: list[Clip], target: Target, failures: list[str], progress: Progress
+def _retarget_each(
+    clips: list[Clip], target: Target, failures: Failures, progress: Progress
 ) -> list[Clip]:
-    received = []
-    for number, clip in enumerate(clips):
-        progress.report(number / len(clips), f"Retargeting {clip.name}")
-        try:
-            with blaming(clip.name):
-                received.append(target.receive(clip))
-        except AnimaticaError as error:
-            failures.append(str(error))
-    return received
+    """The clips on the target's skeleton. One that fails is left out, and added to `failures`."""
+    retargeted = []
+    for index, clip in enumerate(clips):
+        progress.report(index / len(clips), f"Retargeting {clip.name}")
+        with failures.caught(), blaming(clip.name):
+            retargeted.append(target.receive(clip))
+    return retargeted

@@ -1,6 +1,7 @@
 """The Check panel: the chosen motion's defects, and their repair as a new action."""
 
 import json
+from collections.abc import Container
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,128 +10,137 @@ import bpy
 from bpy.props import BoolProperty
 from bpy.types import Context, Object, UILayout, UIList
 
-from ..cleanup import Defect, repair
-from ..cleanup.checking import Examination
+from ..cleanup import Defect
 from ..cleanup.defects import centimetres
 from ..errors import AnimaticaError
-from ..motion import Clip
 from ..progress import Progress
+from ..tasks.check import check_clip, check_headline
+from ..tasks.clean import CleanOptions, clean_clip, repaired_name
 from ..words import count, sentence, several
 from . import drawing, jobs, takes
 from .jobs import Report, Steps
 from .reference import Reference
 from .settings import chosen_armature, required_armature, settings_of, waiting_take
 
-_ICONS = {"low": "DOT", "medium": "ERROR", "high": "CANCEL"}
-Key = tuple[str, tuple[str, ...], int]  # a defect's kind, joints and first frame in the scene
+_SEVERITY_ICONS = {"low": "DOT", "medium": "ERROR", "high": "CANCEL"}
+_DefectKey = tuple[str, tuple[str, ...], int]  # its kind, its joints and its first scene frame
 
 
-def _motion(context: Context) -> Reference:
-    """The motion chosen above, unless that is another rig's, or a take waits to be judged."""
+def _motion_to_check(context: Context) -> Reference:
+    """The main panel's choice of motion, or else all that the chosen armature plays.
+
+    The latter applies if that choice is another rig's, or if a generated take is waiting.
+    """
     armature = required_armature(context)
     waiting, source = waiting_take(context, armature), settings_of(context).source
-    whole = source not in (None, armature) or (waiting and not waiting.is_repair)
-    motion = Reference.of(context, armature) if whole else Reference.chosen(context)
+    use_all = source not in (None, armature) or (waiting and not waiting.is_repair)
+    motion = Reference.of(context, armature) if use_all else Reference.chosen(context)
     return replace(motion, to_repair=True)
 
 
-def _floor(context: Context) -> float | None:
+def _task_options(context: Context) -> CleanOptions:
+    """The Check panel's settings, for checking and for repairing, with the floor in metres."""
     settings = settings_of(context).check
-    return settings.floor * context.scene.unit_settings.scale_length if settings.use_floor else None
+    floor = settings.floor * context.scene.unit_settings.scale_length
+    return CleanOptions(floor=floor if settings.use_floor else None, lock_feet=settings.lock_feet)
 
 
-def _key(defect: Defect, first: float) -> Key:
-    return defect.kind, defect.joints, defect.start + round(first)
+def _defect_key(defect: Defect, first_frame: int) -> _DefectKey:
+    """What identifies a defect among the list's rows, in a clip that starts on this scene frame."""
+    return defect.kind, defect.joints, defect.start + first_frame
 
 
-def _key_of(row: Any) -> Key:
+def _row_key(row: Any) -> _DefectKey:
+    """The `_defect_key` of the defect that a row of the list shows."""
     return row.name, tuple(json.loads(row.joints)), row.start
 
 
-def _list(armature: Object, defects: list[Defect], first: float, repaired: list[Defect]) -> None:
+def _fill_list(
+    armature: Object, defects: list[Defect], first_frame: int, repaired: Container[Defect] = ()
+) -> None:
+    """Replace the panel's list by these defects, of a clip that starts on this scene frame."""
     settings = settings_of(bpy.context).check
     settings.armature = armature
     settings.defects.clear()
     for defect in defects:
         row = settings.defects.add()
         row.name, row.joints = defect.kind, json.dumps(defect.joints)
-        row.start, row.end = defect.start + round(first), defect.end + round(first)
+        row.start, row.end = defect.start + first_frame, defect.end + first_frame
         row.size, row.severity, row.detail = defect.size, defect.severity, defect.detail
         row.repaired = defect in repaired
 
 
-def _examined(clip: Clip, floor: float | None) -> tuple[list[Defect], list[str]]:
-    examination = Examination.of(clip, floor)
-    return examination.defects(), examination.notes
-
-
 def _check(progress: Progress) -> Steps[Report]:
-    armature = required_armature(bpy.context)
-    if (waiting := waiting_take(bpy.context, armature)) and waiting.is_repair:
+    """The job of the Check button: sample the motion, and list its defects."""
+    if _repair_waits(bpy.context):
         raise AnimaticaError("keep or discard the repair first")
-    motion, floor = _motion(bpy.context), _floor(bpy.context)
-    del armature, waiting
+    motion, options = _motion_to_check(bpy.context), _task_options(bpy.context)
     clip, frames = yield from motion.sample(progress)
     progress.report(0.9, "Checking")
-    defects, notes = yield from jobs.in_thread(partial(_examined, clip, floor), motion.armature)
-    _list(motion.armature(), defects, frames[0], [])
+    defects, notes = yield from jobs.in_thread(partial(check_clip, clip, options), motion.armature)
+    _fill_list(motion.armature(), defects, round(frames[0]))
     jobs.push_undo("Check")
-    found = count(len(defects), "defect") if defects else "No defects"
-    return Report(f"{found} in {count(len(clip), 'frame')}", notes)
+    return Report(check_headline(len(defects), len(clip)), notes)
 
 
-def _repair(every: bool, progress: Progress) -> Steps[Report]:
-    context, settings = bpy.context, settings_of(bpy.context)
-    motion, floor, lock_feet = _motion(context), _floor(context), settings.check.lock_feet
-    travel = "hips" if settings.travel == "in_place" else settings.travel
-    again = _repair_waits(context)
-    rows = enumerate(settings.check.defects)
-    chosen = {
-        _key_of(row) for n, row in rows if n == settings.check.active or (again and row.repaired)
+def _chosen_defects(context: Context) -> set[_DefectKey]:
+    """The list's selected defect, and those that a waiting repair has mended already."""
+    settings, repair_waits = settings_of(context).check, _repair_waits(context)
+    return {
+        _row_key(row)
+        for index, row in enumerate(settings.defects)
+        if index == settings.active or (repair_waits and row.repaired)
     }
-    del context, settings, rows
 
+
+def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
+    """The job of the Repair buttons: bake the repaired motion as a take that waits to be kept."""
+    motion, options = _motion_to_check(bpy.context), _task_options(bpy.context)
+    chosen, replaces_a_repair = _chosen_defects(bpy.context), _repair_waits(bpy.context)
+    travel = settings_of(bpy.context).travel
     clip, frames = yield from motion.sample(progress)
-    only = None
-    if not every:
-        defects, _ = yield from jobs.in_thread(partial(_examined, clip, floor), motion.armature)
-        only = [defect for defect in defects if _key(defect, frames[0]) in chosen]
+    first_frame, only = round(frames[0]), None
+    if not all_defects:
+        defects, _ = yield from jobs.in_thread(partial(check_clip, clip, options), motion.armature)
+        only = [defect for defect in defects if _defect_key(defect, first_frame) in chosen]
         if len(only) < len(chosen):
             raise AnimaticaError("the motion has changed since it was checked; check it again")
-    work = partial(repair, clip, only=only, floor=floor, lock_feet=lock_feet, progress=progress)
+    work = partial(clean_clip, clip, options, progress, only=only)
     done = yield from jobs.in_thread(work, motion.armature)
     if not done.plan.steps:
-        _list(motion.armature(), done.before, frames[0], [])
+        _fill_list(motion.armature(), done.before, first_frame)
         return Report("No repair helped" if done.before else "There is nothing to repair")
 
     progress.report(0.95, "Baking the repair")
     yield
-    armature, name = motion.armature(), f"{clip.name} repaired".strip()
+    armature, name = motion.armature(), repaired_name(clip)
     baked = takes.land(
         bpy.context,
         armature,
         [done.clip.named(name)],
         motion.action(),
-        round(frames[0]),
-        travel,
+        first_frame,
+        "hips" if travel == "in_place" else travel,
         progress,
         is_repair=True,
         delete_waiting=True,
     )
-    if again:
+    if replaces_a_repair:  # which still had this name while the new one was baked
         baked.action.name = name
-    gone = [defect for defect in done.before if not any(map(defect.overlaps, done.after))]
-    _list(armature, done.before, frames[0], gone)
+    repaired = [defect for defect in done.before if not any(map(defect.overlaps, done.after))]
+    _fill_list(armature, done.before, first_frame, repaired)
     jobs.push_undo("Repair")
-    return Report(f"Repaired {len(gone)} of {count(len(done.before), 'defect')}", baked.notes)
+    return Report(f"Repaired {len(repaired)} of {count(len(done.before), 'defect')}", baked.notes)
 
 
 def _repair_waits(context: Context) -> bool:
+    """Whether the chosen armature has a repair that is yet to be kept or discarded."""
     waiting = waiting_take(context, chosen_armature(context))
     return bool(waiting and waiting.is_repair)
 
 
-def _listed(context: Context) -> Any:
+def _defect_rows(context: Context) -> Any:
+    """The list's rows, or none if they are about another armature than the chosen one."""
     settings = settings_of(context).check
     return settings.defects if settings.armature == chosen_armature(context) else ()
 
@@ -158,7 +168,8 @@ class ANIMATICA_REF_OT_repair(jobs.IdleOperator):
     )
 
     def execute(self, context: Context) -> set[str]:
-        if not self.all and not 0 <= settings_of(context).check.active < len(_listed(context)):
+        has_selection = 0 <= settings_of(context).check.active < len(_defect_rows(context))
+        if not self.all and not has_selection:
             self.report({"ERROR"}, "Check the motion, and select a defect")
             return {"CANCELLED"}
         return jobs.run(self, partial(_repair, self.all), "check")
@@ -175,7 +186,7 @@ class ANIMATICA_REF_UL_defects(UIList):
         _active: Any,
         _property: str,
     ) -> None:
-        icon: Any = "CHECKMARK" if row.repaired else _ICONS[row.severity]
+        icon: Any = "CHECKMARK" if row.repaired else _SEVERITY_ICONS[row.severity]
         line = layout.split(factor=0.76)
         line.active = not row.repaired
         line.label(text=sentence(row.name.replace("_", " ")), icon=icon)
@@ -196,7 +207,7 @@ class ANIMATICA_REF_PT_check(drawing.RigPanel):
             row.prop(settings, "floor", text="")
         fields.prop(settings, "lock_feet")
         drawing.main_button(layout, "check", "animatica_ref.check", "VIEWZOOM")
-        if defects := _listed(context):
+        if defects := _defect_rows(context):
             layout.template_list(
                 "ANIMATICA_REF_UL_defects",
                 "",
@@ -209,7 +220,8 @@ class ANIMATICA_REF_PT_check(drawing.RigPanel):
             for defect in defects[settings.active : settings.active + 1]:
                 joints = [name.rpartition(":")[2] for name in json.loads(defect.joints)]
                 text = f"{several(joints)}: {defect.detail}, {centimetres(defect.size)}"
-                text += f", until frame {defect.end}" * (defect.end > defect.start)
+                if defect.end > defect.start:
+                    text += f", until frame {defect.end}"
                 drawing.wrapped(layout, context, text)
         if defects or settings.lock_feet:
             row = layout.row(align=True)

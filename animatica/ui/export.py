@@ -10,17 +10,19 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Menu
 
 from ..blender.playback import actions_for
-from ..errors import AnimaticaError, Cancelled
+from ..errors import AnimaticaError
 from ..files import recording_inputs, size_text
 from ..formats.options import WriteOptions
 from ..formats.table import EXTENSIONS, FORMATS, format_of
 from ..motion import Clip
+from ..notes import Note
 from ..progress import Progress
+from ..tasks.batch import Failures
 from ..tasks.environment import open_scene_files
-from ..tasks.exporting import output_for
-from ..tasks.naming import Names
+from ..tasks.export import output_path
+from ..tasks.output_folder import UniqueNames
 from ..tasks.worker import Worker
-from ..tasks.writing import write_clip
+from ..tasks.writer import write_clip
 from ..words import count
 from . import jobs
 from .choices import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
@@ -32,7 +34,7 @@ from .settings import required_armature, settings_of, waiting_take
 def _export(
     path: Path, all_actions: bool, options: WriteOptions | None, progress: Progress
 ) -> Steps[Report]:
-    """What the rig plays, or with no `options` the reference that would be sent."""
+    """The job that writes what the rig plays, or with no `options` the reference to be sent."""
     context = bpy.context
     if options:
         reference = Reference.whole(context, required_armature(context))
@@ -53,44 +55,34 @@ def _export(
 def _export_all(
     reference: Reference, folder: Path, options: WriteOptions, progress: Progress
 ) -> Steps[Report]:
+    """Write each of the armature's actions into the folder. A bad one costs only itself."""
     actions = {action.session_uid: action.name for action in actions_for(reference.armature())}
     if not actions:
         raise AnimaticaError(f"armature {reference.armature().name!r} has no actions")
-    names, failures, notes = Names(), [], []
-    for number, (session_uid, name) in enumerate(actions.items()):
-        progress.report(number / len(actions), f"Exporting {name}")
+    names, failures, notes = UniqueNames(), Failures(), []
+    for index, (session_uid, name) in enumerate(actions.items()):
+        progress.report(index / len(actions), f"Exporting {name}")
         yield
-        try:
-            clip, _ = yield from replace(reference, action_id=session_uid, frames=None).sample(
-                Progress()
-            )
-            found = yield from _write(
-                reference,
-                clip,
-                output_for(folder, names.claim(name), options.format),
-                options,
-                progress,
-            )
-            notes += [f"{name}: {note}" for note in found]
-        except Cancelled:
-            raise
-        except AnimaticaError as error:
-            failures.append(f"{name} failed: {error}")
+        with failures.caught(f"{name} failed"):
+            action = replace(reference, action_id=session_uid, frames=None)
+            clip, _ = yield from action.sample(Progress())
+            path = output_path(folder, names.claim(name), options.format)
+            found = yield from _write(reference, clip, path, options, progress)
+            notes += [note.about(name) for note in found]
     headline = f"Wrote {count(len(actions) - len(failures), 'file')} to {folder.name}"
-    return Report(
-        headline + f", {len(failures)} failed" * bool(failures),
-        failures + notes,
-        warns=bool(failures),
-    )
+    if failures:
+        headline += f", {len(failures)} failed"
+    return Report(headline, failures + notes, warns=bool(failures))
 
 
 def _write(
     reference: Reference, clip: Clip, path: Path, options: WriteOptions, progress: Progress
-) -> Steps[list[str]]:
+) -> Steps[list[Note]]:
+    """Write the clip on a thread, never over a file of the open scene, and return the notes."""
     linked = open_scene_files()
     with Worker() as worker:
 
-        def write() -> list[str]:
+        def write() -> list[Note]:
             with recording_inputs(linked):
                 return write_clip(clip, path, options, progress, worker)
 
@@ -162,7 +154,8 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def _options(self) -> list[str]:
+    def _format_options(self) -> list[str]:
+        """The names of this operator's properties that apply to the chosen format."""
         return [
             name
             for name in FORMATS[self.format].options
@@ -171,7 +164,7 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
 
     def draw(self, context: Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in ("format", *self._options(), "all_actions"):
+        for name in ("format", *self._format_options(), "all_actions"):
             self.layout.prop(self, name)
 
     def check(self, context: Context) -> bool:
@@ -184,23 +177,19 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
         return True
 
     def execute(self, context: Context) -> set[str]:
-        if (
-            not self.properties.is_property_set("format")
-            and Path(self.filepath).suffix.lower() in EXTENSIONS
-        ):
+        has_known_suffix = Path(self.filepath).suffix.lower() in EXTENSIONS
+        if has_known_suffix and not self.properties.is_property_set("format"):
             self.format = format_of(Path(self.filepath)).name
         if not os.path.basename(self.filepath) or Path(bpy.path.abspath(self.filepath)).is_dir():
             self.filepath = os.path.join(self.filepath, "motion")
         self.check(context)
-        options = WriteOptions(
-            self.format, **{name: getattr(self, name) for name in self._options()}
-        )
-        return jobs.run(
-            self, partial(_export, Path(bpy.path.abspath(self.filepath)), self.all_actions, options)
-        )
+        chosen = {name: getattr(self, name) for name in self._format_options()}
+        path, options = Path(bpy.path.abspath(self.filepath)), WriteOptions(self.format, **chosen)
+        return jobs.run(self, partial(_export, path, self.all_actions, options))
 
 
 def menu_entry(menu: Menu, context: Context) -> None:
+    """Draw our line of File > Export."""
     menu.layout.operator("animatica_ref.export_motion", text="Motion (.bvh, .glb, .npz, .csv)")
 
 

@@ -8,12 +8,13 @@ from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatPrope
 from bpy.types import Context, Event, FileHandler, Menu, Object, OperatorFileListElement
 
 from ..blender.building import add_armature
-from ..errors import AnimaticaError, Cancelled
+from ..errors import AnimaticaError
 from ..formats.options import ReadOptions
 from ..formats.table import EXTENSIONS
 from ..motion import Clip, Skeleton
 from ..progress import Progress
-from ..tasks.reading import read_every_action, run_on
+from ..tasks.batch import Failures
+from ..tasks.reader import read_every_action, run_on_file
 from ..tasks.worker import Worker
 from . import jobs
 from .adding import add_actions, add_retargeted
@@ -22,47 +23,53 @@ from .jobs import Report, Steps
 from .reference import Reference
 from .settings import required_armature
 
+_MIN_FILE_RATE = 0.01  # fps: a lower setting counts as 0, which stands for the file's own rate
 _INFER = ("auto", "Automatic", "Take it from the file, or infer it from the motion")
 
 
-def _read(
+def _read_files(
     paths: list[Path], options: ReadOptions, worker: Worker, progress: Progress
-) -> tuple[list[Clip], list[str]]:
-    """Every clip in the files, and a line for each file that cannot be read."""
-    clips: list[Clip] = []
-    failures = []
+) -> tuple[list[Clip], Failures]:
+    """Every clip in the files, and a note for each file that cannot be read."""
+    clips, failures = [], Failures()
     with worker:
-        for number, path in enumerate(paths):
-            progress.report(number / len(paths), f"Reading {path.name}")
-            try:
-                found = run_on(path, read_every_action, worker, progress, options=options)
-                clips += found if len(found) > 1 else [found[0].named(path.stem)]
-            except Cancelled:
-                raise
-            except AnimaticaError as error:
-                failures.append(str(error).replace(str(path), path.name, 1))
+        for index, path in enumerate(paths):
+            progress.report(index / len(paths), f"Reading {path.name}")
+            with failures.caught():
+                clips += _read_file(path, options, worker, progress)
     return clips, failures
+
+
+def _read_file(path: Path, options: ReadOptions, worker: Worker, progress: Progress) -> list[Clip]:
+    """A file's clips, of which a lone one is named after the file. Errors leave out the folder."""
+    try:
+        clips = run_on_file(path, read_every_action, worker, progress, options=options)
+    except AnimaticaError as error:
+        raise type(error)(str(error).replace(str(path), path.name, 1)) from error
+    return clips if len(clips) > 1 else [clips[0].named(path.stem)]
 
 
 def _import(
     paths: list[Path], options: ReadOptions, onto_selected: bool, use_rate: bool, progress: Progress
 ) -> Steps[Report]:
+    """The job that adds the files' clips as actions, to the selected armature or to new ones."""
     onto = Reference.of(bpy.context, required_armature(bpy.context)) if onto_selected else None
-    reading = partial(_read, paths, options, Worker(), progress)
-    clips, failures = yield from jobs.in_thread(reading, onto.armature if onto else bool)
+    reading = partial(_read_files, paths, options, Worker(), progress)
+    clips, failures = yield from jobs.in_thread(reading, onto.armature if onto else lambda: None)
     if onto:
         steps = add_retargeted(clips, onto, "hips", failures, "Imported", progress, use_rate)
         return (yield from steps)
 
+    # Each skeleton so far, the armature built for it, and the skeleton under that one's bone names.
     built: list[tuple[Skeleton, Object, Skeleton]] = []
 
-    def home(clip: Clip) -> tuple[Object, Clip]:
+    def armature_for(clip: Clip) -> tuple[Object, Clip]:
         if not any(clip.skeleton.matches(skeleton) for skeleton, _, _ in built):
             built.append((clip.skeleton, *add_armature(clip.skeleton, clip.name)))
-        _, armature, named = next(entry for entry in built if clip.skeleton.matches(entry[0]))
-        return armature, clip.replace(skeleton=named, resting=frozenset())
+        _, armature, renamed = next(entry for entry in built if clip.skeleton.matches(entry[0]))
+        return armature, clip.replace(skeleton=renamed, resting=frozenset())
 
-    return add_actions(clips, home, "hips", failures, "Imported", use_rate)
+    return add_actions(clips, armature_for, "hips", failures, "Imported", use_rate)
 
 
 class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
@@ -84,11 +91,7 @@ class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
         description="The armature that gets the actions",
         items=(
             ("NEW", "New Armature", "Build one for each skeleton among the files"),
-            (
-                "SELECTED",
-                "Selected Armature",
-                "Retarget onto the selected rig",
-            ),
+            ("SELECTED", "Selected Armature", "Retarget onto the selected rig"),
         ),
     )
     use_file_rate: BoolProperty(
@@ -125,19 +128,14 @@ class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
 
     def execute(self, context: Context) -> set[str]:
         folder = Path(bpy.path.abspath(self.directory))
-        paths = [folder / file.name for file in self.files if file.name] or [
-            Path(bpy.path.abspath(self.filepath))
-        ]
-        told = {
-            name: getattr(self, name)
-            for name in ("units", "up", "quat_order")
-            if getattr(self, name) != "auto"
-        }
+        selected = [folder / file.name for file in self.files if file.name]
+        paths = selected or [Path(bpy.path.abspath(self.filepath))]
+        conventions = {name: getattr(self, name) for name in ("units", "up", "quat_order")}
         options = ReadOptions(
-            source_fps=self.source_fps if self.source_fps >= 0.01 else None,
+            source_fps=self.source_fps if self.source_fps >= _MIN_FILE_RATE else None,
             keep_first_frame=self.keep_first_frame,
             rest_zero=self.rest_zero,
-            **told,
+            **{name: value for name, value in conventions.items() if value != "auto"},
         )
         return jobs.run(
             self, partial(_import, paths, options, self.target == "SELECTED", self.use_file_rate)
@@ -157,6 +155,7 @@ class ANIMATICA_REF_FH_motion(FileHandler):
 
 
 def menu_entry(menu: Menu, context: Context) -> None:
+    """Draw our line of File > Import."""
     menu.layout.operator("animatica_ref.import_motion", text="Motion (.bvh, .glb, .npz, .csv)")
 
 

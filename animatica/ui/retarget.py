@@ -9,6 +9,7 @@ from ..blender.playback import actions_for
 from ..errors import AnimaticaError
 from ..motion import Clip
 from ..progress import Progress
+from ..tasks.batch import Failures
 from . import drawing, jobs
 from .adding import add_retargeted
 from .jobs import Report, Steps
@@ -17,12 +18,13 @@ from .settings import required_armature, settings_of
 
 
 def _source_clips(target: Reference, progress: Progress) -> Steps[list[Clip]]:
+    """The chosen actions, read from the file or sampled from the source armature."""
     chosen = settings_of(bpy.context).retarget
     if chosen.source == "FILE":
         if not chosen.filepath:
             raise AnimaticaError("choose the file to take the motion from")
         file = chosen.filepath, chosen.action_name, chosen.all_actions
-        del chosen
+        del chosen  # nothing of Blender's may be held across a yield
         return (yield from target.read(*file, progress))
     if not chosen.armature or chosen.armature == target.armature():
         raise AnimaticaError("choose another armature to take the motion from")
@@ -38,10 +40,11 @@ def _source_clips(target: Reference, progress: Progress) -> Steps[list[Clip]]:
 
 
 def _retarget(progress: Progress) -> Steps[Report]:
+    """The job of the Retarget button."""
     target = Reference.of(bpy.context, required_armature(bpy.context))
     travel = settings_of(bpy.context).retarget.travel
     clips = yield from _source_clips(target, progress)
-    return (yield from add_retargeted(clips, target, travel, [], "Retargeted", progress))
+    return (yield from add_retargeted(clips, target, travel, Failures(), "Retargeted", progress))
 
 
 class ANIMATICA_REF_OT_retarget(jobs.IdleOperator):

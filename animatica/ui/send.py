@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import bpy
 from bpy.types import Context, Operator
@@ -10,10 +11,12 @@ from bpy.types import Context, Operator
 from ..errors import AnimaticaError
 from ..files import size_text
 from ..mmcp.client import Answer, Server, models_of
-from ..mmcp.shot import Shot
 from ..motion import Clip
+from ..notes import FRAMES, Note, distinct, info
 from ..progress import Progress
-from ..tasks.generating import reach, request_takes
+from ..tasks.batch import Failures
+from ..tasks.generating import reach
+from ..tasks.send import SendOptions, send_shots
 from ..words import count, sentence, several
 from . import directing, jobs, models, takes
 from .directing import Staged
@@ -24,46 +27,52 @@ from .reference import Reference
 from .settings import cast, chosen_armature, required_armature, settings_of, waiting_take
 
 
-def _server() -> Server:
+def _chosen_server() -> Server:
+    """The built-in engine, or the server at the panel's URL with its stored token."""
     settings = settings_of(bpy.context)
     if settings.server != "URL":
         return reach(None, settings.timeout)
     return reach(settings.url, settings.timeout, token_for(bpy.context, settings.url))
 
 
-def _asking(progress: Progress, **changes: object) -> Callable[[list[Staged]], Steps[Answer]]:
-    """Reads the settings now, as they were at the click, for shots that are yet to be sampled."""
-    settings, server = settings_of(bpy.context), _server()
-    url = settings.url if settings.server == "URL" else ""
-    order = {
-        "model": models.wanted_model(settings),
-        "seed": settings.seed,
-        "samples": settings.samples,
-        "loop": settings.loop,
-        "options": models.option_values(settings),
-    }
+def _prepare_request(
+    progress: Progress, **overrides: Any
+) -> Callable[[list[Staged]], Steps[Answer]]:
+    """A function that asks for takes of shots, with the panel's settings as they are now.
 
-    def ask(staged: list[Staged]) -> Steps[Answer]:
-        shots: list[Shot] = [each.shot for each in staged]
-        request = partial(request_takes, server, shots, progress, **order | changes)
-        answer = yield from jobs.in_thread(request, lambda: [s.onto.armature() for s in staged])
+    The user may change them while the shots are sampled. `overrides` are fields of `SendOptions`.
+    """
+    settings, server = settings_of(bpy.context), _chosen_server()
+    url = settings.url if settings.server == "URL" else ""
+    options = SendOptions(
+        model=models.wanted_model(settings),
+        samples=settings.samples,
+        loop=settings.loop,
+        model_options=tuple(models.option_values(settings).items()),
+    )
+
+    def request(scene_shots: list[Staged]) -> Steps[Answer]:
+        shots = [each.shot for each in scene_shots]
+        work = partial(send_shots, server, shots, replace(options, **overrides), progress)
+        answer = yield from jobs.in_thread(work, lambda: [s.onto.armature() for s in scene_shots])
         if url:
             models.remember(settings_of(bpy.context), url, answer.models)
         progress.report(0.95, "Baking the take")
         yield
         return answer
 
-    return ask
+    return request
 
 
 def _send(progress: Progress, again: bool = False) -> Steps[Report]:
-    """With `again`, the waiting takes are replaced by those of the next seeds."""
+    """The job of Send Reference. `again` replaces the waiting takes by those of the next seeds."""
     rigs = [Reference.whole(bpy.context, armature) for armature in cast(bpy.context)]
-    seed, staged = _seed(again), []
-    ask = _asking(progress, seed=seed)
+    seed, scene_shots = _seed(again), []
+    request = _prepare_request(progress, seed=seed)
     for rig in rigs:
-        staged.append((yield from directing.staged(rig, rig is rigs[0], progress)))
-    return _landed(staged, (yield from ask(staged)), seed, "Send Reference", progress, again)
+        scene_shots.append((yield from directing.staged(rig, rig is rigs[0], progress)))
+    answer = yield from request(scene_shots)
+    return _bake_answer(scene_shots, answer, seed, "Send Reference", progress, again)
 
 
 def _seed(again: bool) -> int:
@@ -72,96 +81,104 @@ def _seed(again: bool) -> int:
     return seed + len(waiting_cast(bpy.context)) if again else seed
 
 
-def _landed(
-    staged: list[Staged], answer: Answer, seed: int, step: str, progress: Progress, again: bool
+def _bake_answer(
+    scene_shots: list[Staged],
+    answer: Answer,
+    seed: int,
+    undo_name: str,
+    progress: Progress,
+    again: bool,
 ) -> Report:
-    context, failures, notes = bpy.context, [], list[str]()
-    for number, (each, samples) in enumerate(zip(staged, answer.results, strict=True)):
-        armature = each.onto.armature()
-        about = f"{armature.name}: " * (len(staged) > 1)
-        try:
-            if isinstance(samples, AnimaticaError):
-                raise samples
-            names = [
-                f" {seed + number}" + f"-{n + 1}" * (len(samples) > 1) for n in range(len(samples))
-            ]
-            named = [
-                _in_scene(take, each.first).named(take.name + name)
-                for take, name in zip(samples, names, strict=True)
-            ]
-            travel = settings_of(context).travel
-            baked = takes.land(
-                context,
-                armature,
-                named,
-                each.onto.action(),
-                each.first,
-                travel,
-                progress,
-                delete_waiting=again,
-            )
-        except AnimaticaError as error:
-            failures.append(f"{about}{error}")
-        else:
-            notes += [about + note for note in (*each.cautions, *baked.notes)]
-    if len(failures) == len(staged):
+    """Bake each shot's takes onto its armature, in one undo step. A failure costs one armature."""
+    failures, notes = Failures(), []
+    armatures = [each.onto.armature() for each in scene_shots]
+    for index, (scene_shot, result) in enumerate(zip(scene_shots, answer.results, strict=True)):
+        subject = armatures[index].name if len(scene_shots) > 1 else ""
+        with failures.caught(subject):
+            if isinstance(result, AnimaticaError):
+                raise result
+            found = _bake_takes(scene_shot, result, seed + index, progress, again)
+            notes += [note.about(subject) if subject else note for note in found]
+    if len(failures) == len(scene_shots):
         return Report(sentence(failures[0]), failures[1:], failed=True)
     if again:
-        settings_of(context).seed = seed
-    jobs.push_undo(step)
-    if (
-        last := max(each.first + each.shot.frames - 1 for each in staged)
-    ) > context.scene.frame_end:
-        notes.append(
-            f"The take runs to frame {last}, past the scene's end at {context.scene.frame_end}"
-        )
-    made = count(staged[0].shot.frames, "frame")
-    if len(staged) > 1:
-        made = f"{len(staged) - len(failures)} of {len(staged)} characters"
-    headline = f"Sent {size_text(answer.request_bytes)}, baked {made}"
+        settings_of(bpy.context).seed = seed
+    jobs.push_undo(undo_name)
+    last_frame = max(each.first + each.shot.frames - 1 for each in scene_shots)
+    if last_frame > (scene_end := bpy.context.scene.frame_end):
+        message = f"The take runs to {FRAMES}, past the scene's end at {scene_end}"
+        notes.append(info("past_scene_end", message, frames=[last_frame]))
+    baked = count(scene_shots[0].shot.frames, "frame")
+    if len(scene_shots) > 1:
+        baked = f"{len(scene_shots) - len(failures)} of {len(scene_shots)} characters"
+    headline = f"Sent {size_text(answer.request_bytes)}, baked {baked}"
     return Report(headline, failures + notes, warns=bool(failures))
 
 
-def _in_scene(take: Clip, first: int) -> Clip:
-    return take.replace(notes=tuple(note.shifted(first) for note in take.notes))
+def _bake_takes(
+    scene_shot: Staged, samples: list[Clip], seed: int, progress: Progress, delete_waiting: bool
+) -> tuple[Note, ...]:
+    """Bake one shot's samples as waiting takes, each named with its seed. Returns the notes."""
+    named = []
+    for number, take in enumerate(samples, start=1):
+        suffix = f"{seed}-{number}" if len(samples) > 1 else str(seed)
+        named.append(_with_scene_frames(take, scene_shot.first).named(f"{take.name} {suffix}"))
+    baked = takes.land(
+        bpy.context,
+        scene_shot.onto.armature(),
+        named,
+        scene_shot.onto.action(),
+        scene_shot.first,
+        settings_of(bpy.context).travel,
+        progress,
+        delete_waiting=delete_waiting,
+    )
+    return distinct([*scene_shot.cautions, *baked.notes])
 
 
-def _pose(progress: Progress, again: bool = False) -> Steps[Report]:
+def _with_scene_frames(take: Clip, first_frame: int) -> Clip:
+    """The take with the frames in its notes counted as the scene's, if it starts on this one."""
+    return take.replace(notes=tuple(note.shifted(first_frame) for note in take.notes))
+
+
+def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
+    """The job of Pose from Text: a take of one frame, where the character stands now."""
     prompt, frame = settings_of(bpy.context).shot.pose_prompt, bpy.context.scene.frame_current
     seed = _seed(again)
-    ask = _asking(progress, loop=False, seed=seed)
-    made = yield from directing.standing(
-        Reference.whole(bpy.context, required_armature(bpy.context)), frame, progress
-    )
-    staged = [replace(made, shot=made.shot.pose(prompt))]
-    return _landed(staged, (yield from ask(staged)), seed, "Pose from Text", progress, again)
+    request = _prepare_request(progress, loop=False, seed=seed)
+    rig = Reference.whole(bpy.context, required_armature(bpy.context))
+    empty = yield from directing.standing(rig, frame, progress)
+    scene_shots = [replace(empty, shot=empty.shot.pose(prompt))]
+    answer = yield from request(scene_shots)
+    return _bake_answer(scene_shots, answer, seed, "Pose from Text", progress, again)
 
 
-def _redo(progress: Progress) -> Steps[Report]:
-    rig, number = (
-        Reference.whole(bpy.context, required_armature(bpy.context)),
-        settings_of(bpy.context).shot.active,
-    )
-    ask = _asking(progress, samples=1, seed=settings_of(bpy.context).seed + 1)
-    made = yield from directing.staged(rig, True, progress)
-    take, frames = yield from rig.waiting().sample(progress)
-    if round(frames[0]) != made.first:
+def _redo_segment(progress: Progress) -> Steps[Report]:
+    """The job of Redo Segment: the next seed's motion on that segment's frames of the take."""
+    rig = Reference.whole(bpy.context, required_armature(bpy.context))
+    segment = settings_of(bpy.context).shot.active
+    request = _prepare_request(progress, samples=1, seed=settings_of(bpy.context).seed + 1)
+    scene_shot = yield from directing.staged(rig, True, progress)
+    old_take, sampled_range = yield from rig.waiting().sample(progress)
+    if round(sampled_range[0]) != scene_shot.first:
         raise AnimaticaError("the shot's start has moved since this take; send all of it again")
-    own = made.shot.frames_of(number)
-    answer = yield from ask([replace(made, shot=made.shot.redo(take, number))])
-    part, armature = _in_scene(answer.takes[0], made.first)[own.start : own.stop], rig.armature()
+    frames = scene_shot.shot.frames_of(segment)
+    answer = yield from request([replace(scene_shot, shot=scene_shot.shot.redo(old_take, segment))])
+    part = _with_scene_frames(answer.takes[0], scene_shot.first)[frames.start : frames.stop]
+    armature = rig.armature()
     if (waiting := waiting_take(bpy.context, armature)) is None:
         raise AnimaticaError("the rig no longer plays the take; send the shot again")
-    first = made.first + own.start
+    first = scene_shot.first + frames.start
     baked = takes.rework(bpy.context, armature, part, first, takes.take_playback(waiting), progress)
     settings_of(bpy.context).seed += 1
     jobs.push_undo("Redo Segment")
-    return Report(f"Made frames {first} to {first + len(own) - 1} anew", baked.notes)
+    return Report(f"Made frames {first} to {first + len(frames) - 1} anew", baked.notes)
 
 
 def _connect(progress: Progress) -> Steps[Report]:
-    url, asking = settings_of(bpy.context).url, partial(models_of, _server(), progress)
-    found = yield from jobs.in_thread(asking, still_wanted=bool)
+    """The job of Connect: ask the server for its models, and keep them for the panel."""
+    url, work = settings_of(bpy.context).url, partial(models_of, _chosen_server(), progress)
+    found = yield from jobs.in_thread(work, still_wanted=lambda: None)
     models.remember(settings_of(bpy.context), url, found)
     return Report(f"Connected: {several([model.id for model in found])}")
 
@@ -210,15 +227,14 @@ class ANIMATICA_REF_OT_next_take(Decision):
 
     @classmethod
     def lack(cls, context: Context) -> str:
-        is_repair = (
-            super().lack(context) or waiting_take(context, chosen_armature(context)).is_repair
-        )
-        return "No take is waiting" if is_repair else ""
+        if super().lack(context) or waiting_take(context, chosen_armature(context)).is_repair:
+            return "No take is waiting"
+        return ""
 
     def execute(self, context: Context) -> set[str]:
-        span = waiting_take(context, chosen_armature(context)).take.frame_range
-        was_a_pose = span[1] - span[0] < 0.5 and settings_of(context).shot.pose_prompt
-        return jobs.run(self, partial(_pose if was_a_pose else _send, again=True))
+        first, last = waiting_take(context, chosen_armature(context)).take.frame_range
+        was_a_pose = last - first < 0.5 and settings_of(context).shot.pose_prompt
+        return jobs.run(self, partial(_pose_from_text if was_a_pose else _send, again=True))
 
 
 class ANIMATICA_REF_OT_redo_segment(Decision):
@@ -237,7 +253,7 @@ class ANIMATICA_REF_OT_redo_segment(Decision):
         return ANIMATICA_REF_OT_next_take.lack(context) or models.lack(settings, "pose_keyframe")
 
     def execute(self, context: Context) -> set[str]:
-        return jobs.run(self, _redo)
+        return jobs.run(self, _redo_segment)
 
 
 class ANIMATICA_REF_OT_pose_from_text(jobs.IdleOperator):
@@ -252,7 +268,7 @@ class ANIMATICA_REF_OT_pose_from_text(jobs.IdleOperator):
         return models.lack(settings_of(context), "pose")
 
     def execute(self, context: Context) -> set[str]:
-        return jobs.run(self, _pose)
+        return jobs.run(self, _pose_from_text)
 
 
 CLASSES = (

@@ -1,24 +1,38 @@
+import math
+import shutil
 from dataclasses import dataclass
 
 import pytest
 
 from animatica import write
-from animatica.cli import main
+from animatica.cli import console, main
 from animatica.synthesis import example_walk
+
+from ..support.processes import shared_worker  # noqa: F401
 
 
 @dataclass
 class Done:
+    """A command's exit code, and what it printed on stdout and stderr."""
+
     code: int
     out: str
     err: str
 
 
+@pytest.fixture(scope="session")
+def walk_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("walk") / "walk.json"
+    write(example_walk(seconds=2), path)
+    return path
+
+
 @pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    """Runs the command in an empty folder that holds `walk.json`."""
+def command(capsys, tmp_path, monkeypatch, walk_file, shared_worker):  # noqa: F811
+    """Runs the command in this process, in an empty folder that holds `walk.json`."""
     monkeypatch.chdir(tmp_path)
-    write(example_walk(seconds=2), "walk.json")
+    monkeypatch.setattr(console, "_LOG_INTERVAL", math.inf)  # no progress lines on a slow machine
+    shutil.copy(walk_file, tmp_path)
 
     def run(*arguments):
         capsys.readouterr()

@@ -1,22 +1,23 @@
+"""The export verb on folders, on many files and on all actions."""
+
 import json
-import shutil
 from pathlib import Path
 
 import bpy
 import pytest
 
 from animatica import read, write
-from animatica.tasks import worker
 
 from ..support import rigs, slow
 from ..support.clips import random_clip
 
 
-def outputs(folder="out"):
+def json_files(folder="out"):
     return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*.json"))
 
 
 def counts(done):
+    """How many results were written, skipped and failed."""
     summary = json.loads(done.out)
     return summary["written"], summary["skipped"], summary["failed"]
 
@@ -45,11 +46,8 @@ def test_one_bad_file_costs_only_itself_and_a_rerun_skips_the_rest(command):
     Path("out/clip3/reference.json").write_text("{")
     done = command(*run)
     assert (done.code, counts(done)) == (0, (4, 16, 0))
-    assert (
-        counts(command(*run, "--duration", 5))
-        == counts(command(*run, "--duration", 5, "--force"))
-        == (20, 0, 0)
-    )
+    assert counts(command(*run, "--duration", 5)) == (20, 0, 0)
+    assert counts(command(*run, "--duration", 5, "--force")) == (20, 0, 0)
 
 
 def test_equal_stems_get_and_keep_names_of_their_own(command):
@@ -57,7 +55,7 @@ def test_equal_stems_get_and_keep_names_of_their_own(command):
         write(random_clip(0, frames), name)
     command("export", "b", "c", "b/walk.json", "-o", "out")
     command("export", "walk.json", "b", "c", "-o", "out")
-    lengths = {name: len(read(f"out/{name}")) for name in outputs()}
+    lengths = {name: len(read(f"out/{name}")) for name in json_files()}
     assert lengths == {
         "walk/reference.json": 5,
         "WALK-2/reference.json": 6,
@@ -68,7 +66,7 @@ def test_equal_stems_get_and_keep_names_of_their_own(command):
 def test_outputs_are_not_taken_for_inputs_and_inputs_are_not_overwritten(command):
     for _ in range(2):
         command("export", ".", "-o", ".")
-    assert outputs(".") == ["walk.json", "walk/reference.json"]
+    assert json_files(".") == ["walk.json", "walk/reference.json"]
     write(random_clip(0, 7), "x/reference/reference.json")
     assert "this is an input" in command("export", "x/reference/reference.json", "-o", "x").err
 
@@ -84,37 +82,36 @@ def test_odd_action_names_stay_inside_the_folder(command, scene):
     done = command("export", "hero.blend", "-o", "deep/er/out", "--all-actions", "--json")
     assert {result["action"] for result in json.loads(done.out)["results"]} == set(names)
     assert (
-        len({name.casefold() for name in outputs("deep/er/out/hero")}) == len(outputs("deep")) == 10
+        len({name.casefold() for name in json_files("deep/er/out/hero")})
+        == len(json_files("deep"))
+        == 10
     )
     assert "hero.blend" not in bpy.data.filepath
 
 
 @pytest.mark.parametrize(
-    ("script", "message"), [("os.abort()", "crashed"), slow("time.sleep(600)", "hung")]
+    ("script", "timeout", "message"),
+    [
+        ("os.abort()", 120, "the worker process crashed"),
+        slow("time.sleep(600)", 8, "timed out: the worker process hung"),
+    ],
 )
-def test_a_worker_that_crashes_or_hangs_costs_that_file_only(command, scene, script, message):
+def test_a_worker_that_crashes_or_hangs_costs_that_file_only(
+    command, scene, script, timeout, message
+):
     rigs.walker()
     rigs.save(Path("good.blend").absolute())
     text = bpy.data.texts.new("trap.py")
     text.from_string(f"import os, time\n{script}")
     text.use_module = True
     rigs.save(Path("bad.blend").absolute())
-    flags = ("--jobs", 1, "--timeout", 8, "--json")
+    flags = ("--jobs", 1, "--timeout", timeout, "--json")
     done = command(
         "export", "walk.json", "bad.blend", "good.blend", "-o", "out", "--trust-scripts", *flags
     )
     assert counts(done) == (2, 0, 1)
-    assert (
-        f"bad.blend: {'timed out: ' * (message == 'hung')}the worker process {message}" in done.err
-    )
+    assert f"bad.blend: {message}" in done.err
     assert command("export", "bad.blend", "-o", "untrusted.json").code == 0
-
-
-def test_a_worker_is_replaced_after_so_many_jobs(command, monkeypatch):
-    monkeypatch.setattr(worker, "_JOBS_PER_PROCESS", 2)
-    for number in range(5):
-        shutil.copy("walk.json", f"walk{number}.json")
-    assert counts(command("export", ".", "-o", "out", "--jobs", 1, "--json")) == (6, 0, 0)
 
 
 def test_all_actions_of_a_real_library(command, data):
@@ -137,5 +134,5 @@ def test_the_same_jobs_on_a_dask_cluster(command):
             "export", "in", "-o", "out", "--scheduler", cluster.scheduler_address, "--json"
         )
     assert counts(done) == (19, 0, 1)
-    for name in outputs("here"):
+    for name in json_files("here"):
         assert Path("out", name).read_bytes() == Path("here", name).read_bytes()

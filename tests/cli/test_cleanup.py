@@ -17,7 +17,7 @@ def popped(command):
     return "popped.json"
 
 
-def test_check_is_a_gate(command, popped):
+def test_check_lists_defects_and_exits_with_3_if_there_are_any(command, popped):
     assert (command("check", "walk.json").code, command("check", "none.bvh").code) == (0, 1)
     done = command("check", popped, "--json")
     (defect,) = json.loads(done.out)["defects"]

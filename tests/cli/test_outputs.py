@@ -16,12 +16,15 @@ from animatica.formats.table import FORMATS, format_of
 from animatica.outputs import side_folder
 from animatica.synthesis import example_walk
 from animatica.tasks.worker import Worker
-from animatica.tasks.writing import replacing_scene
+from animatica.tasks.writer import replacing_scene
 
 from ..support import characters, processes, rigs, viewport
 
+pytestmark = pytest.mark.usefixtures("shared_worker")
+
 
 def assert_refused(command, victim, *arguments, cause="this is an input"):
+    """The command fails with this cause, leaves the file `victim` as it is, and adds no file."""
     before, files = Path(victim).read_bytes(), set(command.folder.rglob("*"))
     done = command(*arguments)
     assert done.code == 1
@@ -31,7 +34,7 @@ def assert_refused(command, victim, *arguments, cause="this is an input"):
 
 
 @pytest.fixture
-def shot(command, scene):
+def linking_scene(command, scene):
     """shot.blend animates a library override of the character in char.blend."""
     characters.character()
     rigs.save(command.folder / "char.blend")
@@ -61,12 +64,14 @@ def test_a_role_map_is_an_input(command):
     )
 
 
-def test_a_linked_library_is_an_input(command, shot):
-    assert_refused(command, "char.blend", "send", shot, "-o", "char.blend")
-    assert_refused(command, "char.blend", "retarget", "walk.json", "--to", shot, "-o", "char.blend")
+def test_a_linked_library_is_an_input(command, linking_scene):
+    assert_refused(command, "char.blend", "send", linking_scene, "-o", "char.blend")
+    assert_refused(
+        command, "char.blend", "retarget", "walk.json", "--to", linking_scene, "-o", "char.blend"
+    )
 
 
-def test_a_batch_spares_the_library_of_a_later_input(command, shot):
+def test_a_batch_spares_the_library_of_a_later_input(command, linking_scene):
     write(example_walk(seconds=1), "char.bvh")
     before = Path("char.blend").read_bytes()
     Path("scenes").mkdir()
@@ -86,8 +91,8 @@ def test_a_batch_spares_an_input_that_an_old_output_links_to(command):
     assert Path("other.bvh").read_bytes() == before
 
 
-def test_the_panel_spares_the_open_scenes_library(shot, command):
-    bpy.ops.wm.open_mainfile(filepath=str(shot))
+def test_the_panel_spares_the_open_scenes_library(linking_scene, command):
+    bpy.ops.wm.open_mainfile(filepath=str(linking_scene))
     library, before = command.folder / "char.blend", Path("char.blend").read_bytes()
     bpy.context.view_layer.objects.active = bpy.context.scene.objects["Rig"]
     animatica.register()
@@ -144,7 +149,9 @@ import json, os, subprocess, sys
 from pathlib import Path
 import animatica
 from animatica.synthesis import example_walk
+from animatica.tasks.worker import Worker
 
+Worker.shared_processes = {}
 disk, found = Path(sys.argv[1]), {}
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24k", "tmpfs", disk], check=True)
 for name in sys.argv[2:]:
@@ -232,8 +239,8 @@ def test_a_bone_hidden_by_a_zero_scale_is_exported_with_the_motion(name, tmp_pat
     shown = viewport.shown(armature, range(1, 21), names)[..., :3, 3]
     exporters.save_scene(tmp_path / name, format_of(Path(name)).name, armature)
     clip = read(tmp_path / name, source_fps=30)
-    own = [joint.replace("_", ".") for joint in clip.skeleton.names]
-    found = clip.positions([own.index(joint) for joint in names])
+    joints = [joint.replace("_", ".") for joint in clip.skeleton.names]
+    found = clip.positions([joints.index(joint) for joint in names])
     assert found == pytest.approx(shown, abs=0.005)
     assert clip.skeleton.reach[0] < 1.5
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+import animatica
 from animatica import read, write
 from animatica.synthesis import example_walk
-from animatica.tasks import worker
 
 from ..support import processes
 
@@ -16,14 +16,24 @@ pytestmark = pytest.mark.extras
 
 
 def python(code, *arguments, **options):
+    """Run Python code in a new process, with these arguments."""
     return processes.run(sys.executable, "-c", code, *arguments, cwd=processes.ROOT, **options)
 
 
-def test_wrong_usage_is_json_too(command):
-    for arguments in (["export"], ["send", "walk.json", "-o", "t.json", "--seed", "x"], ["nope"]):
-        done = command(*arguments, "--json")
-        assert done.code == 2
-        assert json.loads(done.out)["error"] in done.err
+def test_the_version_is_printed_without_importing_numpy_or_the_tasks():
+    done = python("import sys, animatica.cli as c; c.main(); print(*sys.modules)", "--version")
+    version, imported = done.stdout.splitlines()
+    assert version == f"animatica {animatica.__version__}"
+    assert not {"numpy", "requests", "bpy", "animatica.cli.verbs"} & set(imported.split())
+
+
+def test_every_public_name_is_listed_and_loads_at_its_first_use():
+    code = "import animatica as a; a.cleanup.Plan; print(*dir(a)); from animatica import *"
+    done = python(code)
+    assert done.returncode == 0, done.stderr
+    assert set(animatica.__all__) <= set(done.stdout.split())
+    assert all(getattr(animatica, name).__name__ == name for name in animatica.__all__)
+    assert not hasattr(animatica, "dance")
 
 
 def test_json_to_a_full_device_is_one_line(command):
@@ -35,7 +45,8 @@ def test_json_to_a_full_device_is_one_line(command):
 
 _WITH_LITTLE_MEMORY = """
 import resource, sys
-from animatica.cli import main
+from animatica.cli import console, main, verbs
+console._LOG_INTERVAL = float("inf")
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (200 << 20),) * 2)
 sys.exit(main())
@@ -78,39 +89,30 @@ def test_without_bpy_the_blender_on_the_path_does_the_work(blender, tmp_path):
     ("says", "cause"),
     [(None, "put it on the PATH"), ("Blender 4.0.2", "4.2 or newer"), ("Hi", "does not run as")],
 )
-def test_without_a_usable_blender_the_cure_is_named(command, says, cause):
+def test_without_a_usable_blender_the_cure_is_named(command, monkeypatch, says, cause):
     if says:
         (command.folder / "blender").write_text(f"#!/bin/sh\necho {says}\n")
         (command.folder / "blender").chmod(0o755)
-    arguments = "export", command.folder / "walk.json", "-o", command.folder / "t.fbx"
-    done = python(_WITHOUT_BPY, *arguments, env={"PATH": str(command.folder)})
-    assert done.returncode == 1
-    assert cause in done.stderr
+    monkeypatch.setitem(sys.modules, "bpy", None)
+    monkeypatch.delenv("BLENDER", raising=False)
+    monkeypatch.setenv("PATH", str(command.folder))
+    done = command("export", "walk.json", "-o", "t.fbx")
+    assert done.code == 1
+    assert cause in done.err
 
 
-def test_a_missing_blender_costs_a_batch_only_the_files_that_need_it(command):
+def test_a_missing_blender_costs_a_batch_only_the_files_that_need_it(command, monkeypatch):
     (command.folder / "hero.fbx").write_text("never opened")
-    arguments = "export", command.folder, "-o", command.folder / "out", "--json"
-    done = python(_WITHOUT_BPY, *arguments, env={"BLENDER": str(command.folder / "gone")})
-    assert [result["status"] for result in json.loads(done.stdout)["results"]] == [
-        "failed",
-        "written",
-    ]
+    monkeypatch.setitem(sys.modules, "bpy", None)
+    monkeypatch.setenv("BLENDER", str(command.folder / "gone"))
+    results = json.loads(command("export", ".", "-o", "out", "--json").out)["results"]
+    assert [result["status"] for result in results] == ["failed", "written"]
 
 
-_WATCH_THE_WORKER = """
-import runpy, sys, threading
-start = threading.Thread.start
-def watched(thread):
-    print("bpy" in sys.modules, file=sys.stderr, flush=True)
-    start(thread)
-threading.Thread.start = watched
-sys.argv = sys.argv[1:]
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
-
-
-@pytest.mark.parametrize("opens_scenes", [True, False])
-def test_the_worker_loads_blender_before_it_waits_on_its_input(opens_scenes):
-    _, _, *script = worker._command(opens_scenes)
-    assert python(_WATCH_THE_WORKER, *script, input="").stderr.split()[-1] == str(opens_scenes)
+@pytest.mark.parametrize(
+    "line", ["info", "check", "export -o a", "preview -o a.html", "send -o a.bvh", "clean -o a.bvh"]
+)
+def test_outside_blender_an_input_must_be_given(command, monkeypatch, line):
+    monkeypatch.setitem(sys.modules, "bpy", None)
+    done = command(*line.split())
+    assert (done.code, done.err) == (2, "error: give an INPUT file\n")

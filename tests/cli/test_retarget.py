@@ -1,3 +1,5 @@
+"""The retarget verb, role maps, and `--to` on other verbs."""
+
 import json
 
 import bpy
@@ -10,6 +12,11 @@ from animatica.body.standard import SOMA30
 
 from ..support import people, rigs
 from ..support.clips import gap, random_clip
+
+
+def mean_limb_error(a, b):
+    """The mean angle between two humanoid clips' limbs, in degrees."""
+    return people.limb_error(a, Humanoid.of(a).roles, b, Humanoid.of(b).roles).mean()
 
 
 @pytest.mark.parametrize(
@@ -29,9 +36,7 @@ def test_onto_a_standard_skeleton(command, name, joints):
 def test_export_retargets_for_formats_with_a_skeleton_of_their_own(command, name, kind):
     assert "Retargeted onto" in command("export", "walk.json", "-o", name, "--format", kind).err
     walk, again = read("walk.json"), read(name)
-    assert (
-        people.limb_error(walk, Humanoid.of(walk).roles, again, Humanoid.of(again).roles).mean() < 3
-    )
+    assert mean_limb_error(walk, again) < 3
     write(random_clip(1), "thing.json")
     done = command("export", "thing.json", "-o", f"b{name}", "--format", kind)
     assert (done.code, done.err.count("\n")) == (1, 1)
@@ -53,14 +58,11 @@ def test_roles_are_shown_saved_and_corrected(command, tmp_path):
 
 def test_send_to_another_rig(command):
     write(retarget(read("walk.json"), SOMA30), "rig.bvh")
-    assert (
-        command("send", "walk.json", "--to", "rig.bvh", "-o", "t.json", "--duration", 90).code == 0
-    )
+    done = command("send", "walk.json", "--to", "rig.bvh", "-o", "t.json", "--duration", 90)
+    assert done.code == 0
     assert (set(read("t.json").skeleton.names), len(read("t.json"))) == (set(SOMA30.names), 90)
-    assert (
-        "this is an input"
-        in command("retarget", "walk.json", "--to", "rig.bvh", "-o", "rig.bvh").err
-    )
+    done = command("retarget", "walk.json", "--to", "rig.bvh", "-o", "rig.bvh")
+    assert "this is an input" in done.err
     assert "none of 'soma30'" in command("retarget", "walk.json", "--to", "soma", "-o", "a.bvh").err
 
 
@@ -70,9 +72,7 @@ def test_a_character_comes_back_with_its_mesh_standing_on_the_floor(command, dat
     assert command("retarget", "walk.json", "--to", hero, "-o", f"hero.{suffix}").code == 0
     walk, again = read("walk.json"), read(f"hero.{suffix}")
     assert (len(again), again.fps) == (len(walk), 30)
-    assert (
-        people.limb_error(walk, Humanoid.of(walk).roles, again, Humanoid.of(again).roles).mean() < 2
-    )
+    assert mean_limb_error(walk, again) < 2
     armature = rigs.open_file(command.folder / f"hero.{suffix}")
     bpy.context.scene.frame_set(8)
     meshes = [
@@ -88,13 +88,6 @@ def test_a_format_never_swaps_the_rig_that_was_asked_for(command):
     assert len(read("a.npz").skeleton) == 34
     done = command("retarget", "walk.json", "--to", "soma30", "-o", "a.csv")
     assert (done.code, "cannot hold that rig" in done.err) == (2, True)
-
-
-def test_a_role_map_is_an_input_too(command, tmp_path):
-    command("info", "walk.json", "--save-roles", "roles.json")
-    done = command("export", "walk.json", "--roles", "roles.json", "-o", "roles.json")
-    assert "this is an input" in done.err
-    assert "roles" in json.loads((tmp_path / "roles.json").read_text())
 
 
 def test_the_summary_gives_the_rate_that_was_written(command, data):
@@ -116,7 +109,7 @@ def test_bone_shapes_stay_out_of_an_exported_character(command, data, suffix):
     assert b"shape_c" not in written
 
 
-def test_values_that_start_with_a_minus(command):
+def test_a_flags_value_may_start_with_a_minus(command):
     done = command("info", "walk.json", "--up", "-z", "--json")
     assert json.loads(done.out)["up"] == "-z"
 

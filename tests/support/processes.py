@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
+import pytest
+
+from animatica.tasks.worker import Worker
 
 ROOT = Path(__file__).resolve().parents[2]
 IN_APPLICATION = bool(bpy.app.binary_path) and not getattr(bpy.app, "module", False)
@@ -23,12 +26,27 @@ os._exit(0)
 """
 
 
+_IDLE_WORKERS = {}  # each ends when this process does, because its standard input closes
+
+
+@pytest.fixture
+def shared_worker(monkeypatch):
+    """Runs the test's worker jobs in processes that other tests leave running, to save start-ups.
+
+    Import it into a test module or a conftest.py. It does not suit a test that changes the
+    environment for its worker, or that checks when processes end.
+    """
+    monkeypatch.setattr(Worker, "shared_processes", _IDLE_WORKERS)
+
+
 def run(*command, timeout=180, **options):
+    """Run a program to its end, and capture its output as text."""
     arguments = [str(part) for part in command]
     return subprocess.run(arguments, capture_output=True, text=True, timeout=timeout, **options)
 
 
 def generate_rigify(kind, path):
+    """Save a .blend with a rig generated from one of Rigify's metarigs, and return its path."""
     code = _GENERATE_RIGIFY.format(kind=kind, path=str(path))
     if IN_APPLICATION:
         done = run(bpy.app.binary_path, "--background", "--factory-startup", "--python-expr", code)
@@ -40,6 +58,7 @@ def generate_rigify(kind, path):
 
 @contextmanager
 def serving(*flags):
+    """Run `animatica serve` on a free port, and yield its URL."""
     command = [sys.executable, "-m", "animatica", "serve", "--port", "0", "--json", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as server:
         try:

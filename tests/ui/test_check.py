@@ -16,12 +16,13 @@ from ..support import rigs
 from ..support.clips import gap
 
 ops = bpy.ops.animatica_ref
-TWICE = turned(POPPED, "Head", 90, 50).named("Capture")
+POPPED_TWICE = turned(POPPED, "Head", 90, 50).named("Capture")
 
 
 @pytest.fixture
 def rig(addon):
-    rig = add_clip(TWICE, "Actor")
+    """An armature whose action has two pops, which the panel has listed."""
+    rig = add_clip(POPPED_TWICE, "Actor")
     ops.check()
     return rig
 
@@ -43,7 +44,7 @@ def test_repair_one_then_another_compare_and_keep(addon, rig, tmp_path):
     assert gap(sample(rig), WALK) < 1e-3
     ops.compare_take(before=True)
     rig = rigs.open_file(rigs.save(tmp_path / "waiting.blend"))
-    assert gap(sample(rig), TWICE) < 1e-3
+    assert gap(sample(rig), POPPED_TWICE) < 1e-3
     ops.keep_take()
     assert gap(sample(rig), WALK) < 1e-3
     assert bpy.data.actions.keys() == ["Capture", "Capture repaired"]
@@ -55,7 +56,7 @@ def test_discard_leaves_the_original(addon, rig, before):
     ops.repair()
     ops.compare_take(before=before)
     ops.discard_take()
-    assert gap(sample(rig), TWICE) < 1e-3
+    assert gap(sample(rig), POPPED_TWICE) < 1e-3
     assert bpy.data.actions.keys() == ["Capture"]
     assert [row.repaired for row in addon.check.defects] == [False, False]
 

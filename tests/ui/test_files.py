@@ -19,6 +19,7 @@ WALK = example_walk(seconds=2)
 
 
 def import_all(folder, **options):
+    """Run Import Motion on every file in a folder."""
     files = [{"name": path.name} for path in sorted(folder.iterdir())]
     return ops.import_motion(directory=str(folder), files=files, **options)
 
@@ -30,6 +31,7 @@ def test_twenty_clips_with_one_corrupt_give_nineteen_named_actions(addon, tmp_pa
     assert import_all(tmp_path) == {"FINISHED"}
     assert jobs.last_report.headline == "Imported 19 actions, 1 failed"
     assert jobs.last_report.notes[0].startswith("clip07.bvh: line")
+    assert jobs.last_report.notes[0].level == "miss"
     (armature,) = bpy.data.objects
     assert bpy.data.actions.keys() == [f"clip{number:02d}" for number in range(20) if number != 7]
     assert all(action.use_fake_user for action in bpy.data.actions)

@@ -1,3 +1,5 @@
+"""The Retarget panel, and the role editor."""
+
 import json
 import math
 
@@ -28,6 +30,7 @@ def pair(addon):
 
 
 def limb_error(a, b):
+    """The mean angle between two humanoid clips' limbs, in degrees."""
     return people.limb_error(a, Humanoid.of(a).roles, b, Humanoid.of(b).roles).mean()
 
 
@@ -37,9 +40,8 @@ def test_the_motion_plays_from_where_the_target_stands_and_faces(pair):
     target.location, target.rotation_euler.z, target.scale = (4, 0, 2), math.pi / 2, (2, 2, 2)
     before, walk = viewport.state(source)["animation"], sample(source)
     assert ops.retarget() == {"FINISHED"}
-    shown = viewport.shown(target, range(1, len(walk) + 1), ["Hips", "Foot.L", "Foot.R"])[
-        ..., :3, 3
-    ]
+    frames = range(1, len(walk) + 1)
+    shown = viewport.shown(target, frames, ["Hips", "Foot.L", "Foot.R"])[..., :3, 3]
     travel = np.linalg.norm(walk.root_positions[-1] - walk.root_positions[0]) * 1.7 / 0.84
     assert shown[-1, 0] - shown[0, 0] == pytest.approx([travel, 0, 0], abs=0.04 * travel)
     assert shown[0, 0, [0, 2]] == pytest.approx([4, 0], abs=0.15)
@@ -61,7 +63,7 @@ def test_a_walk_on_the_spot_whose_scaled_object_travels(pair, tmp_path):
 
 
 @pytest.mark.parametrize("travel", ["hips", "root", "object", "in_place"])
-def test_travel(addon, pair, travel):
+def test_each_kind_of_travel_moves_its_own_part_of_the_rig(addon, pair, travel):
     addon.retarget.travel, (source, target) = travel, pair
     ops.retarget()
     assert limb_error(sample(source), sample(target)) < 2
@@ -75,7 +77,7 @@ def test_travel(addon, pair, travel):
     }[travel]
 
 
-def test_all_actions_and_a_file(addon, pair, tmp_path):
+def test_the_source_may_be_all_actions_or_a_file(addon, pair, tmp_path):
     source, target = pair
     source.animation_data.action.copy().name = "Second"
     addon.retarget.all_actions = True

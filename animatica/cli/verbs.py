@@ -1,0 +1,337 @@
+"""The command's verbs. Each makes a task's options from its flags, runs it and prints."""
+
+import os
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Container, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+from ..body.humanoid.roles import ARM, LEG, MAIN, SIDES, TRUNK
+from ..cleanup import Defect, Plan
+from ..cleanup.defects import centimetres
+from ..cleanup.figures import table
+from ..errors import UsageError
+from ..formats.options import units_name
+from ..notes import distinct, info
+from ..tasks.batch import Result
+from ..tasks.capture import CaptureOptions, capture_file, fetch_pose_model
+from ..tasks.check import CheckOptions, check_file, check_headline
+from ..tasks.clean import CleanOptions, clean_file, describe_step
+from ..tasks.export import ExportOptions, export_files, is_single_output
+from ..tasks.info import InfoOptions, describe_file
+from ..tasks.options import parse_html_path
+from ..tasks.preview import PreviewOptions, preview_files
+from ..tasks.retarget import RetargetOptions, retarget_file
+from ..tasks.send import SendOptions, send_file
+from ..video.comparing import Window
+from ..words import count, several
+from . import serve
+from .arguments import add_options, argument_type, options_from
+from .console import DEFECTS_FOUND, FAILED, Console
+
+_EXPORT_ONLY = ("duration_frames", "max_frames", "max_bytes")  # of the fields of `WriteOptions`
+_SIGNED_FLAGS = ("--up", "--out-up", "--frames")  # their values may start with a minus
+_MAX_WINDOWS_SHOWN = 12
+_LABEL_WIDTH = 11  # characters, of the first column of `info`
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Raise instead of exiting, so that `--json` can report wrong usage too."""
+        self.print_usage(sys.stderr)
+        raise UsageError(message)
+
+
+def parse_command_line(words: Sequence[str]) -> Namespace:
+    """The parsed flags. Their `run(flags, console)` runs the verb and returns its exit code."""
+    parser = _Parser(
+        prog="animatica", description="Motion out of any rig, and new takes made from it."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add_verb(
+        name: str, run: Callable[[Namespace, Console], int], text: str | None = None
+    ) -> ArgumentParser:
+        """Add a verb with no flags yet. Its help is `text`, else the docstring of `run`."""
+        text = text or run.__doc__
+        verb = commands.add_parser(name, help=text, description=text)
+        verb.set_defaults(run=run)
+        return verb
+
+    verb = add_verb("export", _export)
+    _add_input(verb, "files and folders", many=True)
+    _add_output(verb, "OUT", "a file, or a folder for many", str)
+    add_options(verb, ExportOptions)
+
+    verb = add_verb("send", _send)
+    _add_input(verb)
+    _add_output(verb, "TAKE")
+    add_options(verb, SendOptions, without=_EXPORT_ONLY)
+
+    verb = add_verb("retarget", _retarget)
+    _add_input(verb)
+    _add_output(verb, "OUT")
+    add_options(verb, RetargetOptions, required=["to"], without=_EXPORT_ONLY)
+
+    verb = add_verb("check", _check)
+    _add_input(verb)
+    add_options(verb, CheckOptions)
+
+    verb = add_verb("clean", _clean)
+    _add_input(verb)
+    _add_output(verb, "OUT")
+    add_options(verb, CleanOptions, without=_EXPORT_ONLY)
+
+    verb = add_verb("preview", _preview)
+    _add_input(verb, "files", many=True)
+    _add_output(verb, "PAGE", "an .html file", argument_type(parse_html_path))
+    add_options(verb, PreviewOptions)
+
+    verb = add_verb("capture", _capture)
+    verb.add_argument(
+        "input", nargs="?", type=Path, metavar="VIDEO", help="a video, or a result of GVHMR"
+    )
+    _add_output(verb, "OUT", required=False)
+    add_options(verb, CaptureOptions, without=_EXPORT_ONLY)
+    verb.add_argument(
+        "--fetch-model", action="store_true", help="get the pose model with npm, and keep it"
+    )
+
+    verb = add_verb("info", _info)
+    _add_input(verb)
+    add_options(verb, InfoOptions)
+
+    serve.add_arguments(add_verb("serve", serve.run, serve.__doc__))
+
+    for verb in commands.choices.values():
+        verb.add_argument("--json", action="store_true", help="print one JSON document on stdout")
+    return parser.parse_args(_join_signed_values(words))
+
+
+def _add_input(verb: ArgumentParser, what: str = "a file", many: bool = False) -> None:
+    """Add the optional argument INPUT, as `input`, or for `many` as the list `inputs`."""
+    verb.add_argument(
+        "inputs" if many else "input",
+        nargs="*" if many else "?",
+        type=Path,
+        metavar="INPUT",
+        help=f"{what}; inside Blender, none for the open scene",
+    )
+
+
+def _add_output(
+    verb: ArgumentParser,
+    metavar: str,
+    text: str = "for a character, a .blend, FBX, USD or glTF holds it with the motion baked",
+    parse: Callable[[str], object] = Path,
+    required: bool = True,
+) -> None:
+    verb.add_argument("-o", "--output", required=required, type=parse, metavar=metavar, help=text)
+
+
+def _join_signed_values(words: Sequence[str]) -> list[str]:
+    """Make `--up -z` into `--up=-z`, and so on, since argparse would take the value for a flag."""
+    joined: list[str] = []
+    for word in words:
+        if joined and joined[-1] in _SIGNED_FLAGS and re.fullmatch(r"-([xyzXYZ]|\d.*)", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _export(given: Namespace, console: Console) -> int:
+    """Write the motion of inputs, with no mesh, as reference.json or another format."""
+    options, output = options_from(given, ExportOptions), Path(given.output)
+    is_single = is_single_output(given.inputs, given.output, options)
+
+    def announce(result: Result) -> None:
+        if "error" in result:
+            console.error(result["error"])
+        elif is_single:
+            console.notes(result["notes"])
+        elif notes := distinct(result.get("notes", ())):
+            name = os.path.relpath(result["output"], output)
+            console.notes(note.about(name) for note in notes)
+
+    totals = export_files(given.inputs, given.output, options, console.progress, announce)
+    files = count(totals["written"], "file")
+    line = f"Wrote {output}" if is_single else f"Wrote {files} to {output}"
+    for status in ("skipped", "failed"):
+        if totals[status]:
+            line += f", {totals[status]} {status}"
+    console.result(totals, [line])
+    return FAILED if totals["failed"] else 0
+
+
+def _send(given: Namespace, console: Console) -> int:
+    """Send a reference, a shot file or a prompt, and write the take that comes back."""
+    options = options_from(given, SendOptions)
+    result = send_file(given.input, given.output, options, console.progress)
+    _print_result(console, result, [*_wrote(options.report), *_wrote_takes(result)])
+    return 0
+
+
+def _retarget(given: Namespace, console: Console) -> int:
+    """Put motion on another rig."""
+    options = options_from(given, RetargetOptions)
+    result = retarget_file(given.input, given.output, options, console.progress)
+    _print_result(console, result, _wrote_takes(result))
+    return 0
+
+
+def _check(given: Namespace, console: Console) -> int:
+    """Find a take's defects. Exits with 3 if there are any."""
+    options = options_from(given, CheckOptions)
+    result = check_file(given.input, options, console.progress)
+    defects = result["defects"]
+    headline = check_headline(len(defects), result["frames"])
+    _print_result(console, result, [*_defect_table(defects), headline, *_wrote(options.report)])
+    return DEFECTS_FOUND if defects else 0
+
+
+def _clean(given: Namespace, console: Console) -> int:
+    """Repair a take's defects, and leave the rest of it as it is."""
+    options = options_from(given, CleanOptions)
+    replays = options.plan and options.plan.exists()
+    result = clean_file(given.input, given.output, options, console.progress)
+    lines = [f"Replayed {options.plan}"] if replays else []
+    for number, step in enumerate(Plan.of(result["steps"]).steps, start=1):
+        lines.append(f"{number:>3}. {describe_step(step)}")
+    if not result["steps"]:
+        lines.append("Nothing was changed")
+    lines += [f"  Withdrew {step}" for step in Plan.of(result["withdrawn"]).steps]
+    rows = [["", "before", "after"], *table([result["before"], result["after"]])]
+    lines += ["", *_align_columns(rows, flush_right=[1, 2]), ""]
+    if result["defects"]:
+        lines += ["Left:", *_defect_table(result["defects"]), ""]
+    lines += _wrote(None if replays else options.plan, options.script, options.report)
+    _print_result(console, result, [*lines, *_wrote_takes(result)])
+    return 0
+
+
+def _preview(given: Namespace, console: Console) -> int:
+    """Write a page on which to watch and compare takes in a browser."""
+    options = options_from(given, PreviewOptions)
+    result = preview_files(given.inputs, given.output, options, console.progress)
+    _print_result(console, result, _wrote(given.output))
+    return 0
+
+
+def _capture(given: Namespace, console: Console) -> int:
+    """Turn a video of one or two people into motion."""
+    if given.fetch_model:
+        archive = fetch_pose_model()
+        note = info("pose_model_fetched", f"The pose model is at {archive}")
+        if not given.input:
+            console.result({"pose_model": str(archive)}, [note])
+            return 0
+        console.notes([note])
+    if not given.input or not given.output:
+        raise UsageError("give a VIDEO and -o OUT")
+    options = options_from(given, CaptureOptions)
+    replays = options.spec and options.spec.exists()
+    result = capture_file(given.input, given.output, options, console.progress)
+    lines = _comparison_lines(result) if "pixels" in result else []
+    lines += [f"Replayed {options.spec}"] if replays else _wrote(options.spec)
+    _print_result(console, result, [*lines, *_wrote(options.compare), *_wrote_takes(result)])
+    return 0
+
+
+def _info(given: Namespace, console: Console) -> int:
+    """Show what a file holds."""
+    facts = describe_file(given.input, options_from(given, InfoOptions), console.progress)
+    rows = {
+        "format": facts["format"],
+        "joints": f"{facts['joints']}, from {facts['joint_names'][0]}",
+        "frames": f"{facts['frames']} ({facts['frames'] / facts['fps']:.2f} s)",
+        "fps": f"{facts['fps']:g}",
+        "units": units_name(facts["units"]),
+        "up": facts["up"],
+        "armatures": ", ".join(facts["armatures"]),
+        "action": facts["action"] if facts["actions"] else "",
+        "actions": ", ".join(facts["actions"]) if len(facts["actions"]) > 1 else "",
+    } | _humanoid_rows(facts)
+    lines = [f"{name:<{_LABEL_WIDTH}}{text}" for name, text in rows.items() if text]
+    _print_result(console, facts, lines)
+    return 0
+
+
+def _print_result(console: Console, result: Result, lines: Iterable[str]) -> None:
+    """Print a task's notes, and then its result as JSON, or the `lines`."""
+    console.notes(result["notes"])
+    console.result(result, lines)
+
+
+def _wrote_takes(result: Result) -> list[str]:
+    """A line for each of a result's outputs, with the length and rate of its motion."""
+    motion = f"{result['frames']} frames at {result['fps']:g} fps"
+    return [f"Wrote {path}: {motion}" for path in result["outputs"]]
+
+
+def _wrote(*paths: Path | None) -> list[str]:
+    """A line "Wrote <path>" for each path that is not None."""
+    return [f"Wrote {path}" for path in paths if path]
+
+
+def _align_columns(rows: Sequence[Sequence[str]], flush_right: Container[int]) -> list[str]:
+    """A table's rows as lines of text. The columns with these indices are flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(index: int, cell: str) -> str:
+        return cell.rjust(widths[index]) if index in flush_right else cell.ljust(widths[index])
+
+    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
+
+
+def _defect_table(defects: Sequence[dict[str, Any]]) -> list[str]:
+    """A heading and a line for each of a result's defects, or no lines if it has none."""
+    if not defects:
+        return []
+    rows = [
+        [d.frames, d.kind, centimetres(d.size), d.severity, f"{several(d.joints)}: {d.detail}"]
+        for d in (Defect(**fields) for fields in defects)
+    ]
+    return _align_columns([["frames", "kind", "size", "severity", "joints"], *rows], [2])
+
+
+def _comparison_lines(result: Result) -> list[str]:
+    """What `capture` prints about how its result differs from the video."""
+    pixels, windows = result["pixels"], [Window(**fields) for fields in result["windows"]]
+    lines = [f"The {name} person is on average {px:.0f} px off" for name, px in pixels.items()]
+    if result["pair"]:
+        lines.append(
+            "both: usually {separation:.2f} m apart, at least {least_separation:.2f} m; "
+            "the least reach to the other's torso is {least_reach:.2f} m".format(**result["pair"])
+        )
+    if windows:
+        lines.append("Departs from the video:")
+        lines += [f"  {window}" for window in windows[:_MAX_WINDOWS_SHOWN]]
+    if len(windows) > _MAX_WINDOWS_SHOWN:
+        lines.append(f"  and {len(windows) - _MAX_WINDOWS_SHOWN} more, which --json lists")
+    return lines
+
+
+def _humanoid_rows(facts: Result) -> dict[str, str]:
+    """What `info` prints about the rest pose, the floor and each role's joint, by label."""
+    if not (roles := facts["humanoid"]):
+        return {"humanoid": f"no: {facts['not_humanoid']}"}
+    width = max(len(name) for role, name in roles.items() if role in MAIN)
+    joints = {role: roles[role] for role in TRUNK if role in roles}
+    for part in ("Shoulder", *ARM, *LEG, "Toes"):
+        left, right = (roles.get(side + part, "-") for side in SIDES)
+        if left != right:
+            joints[part[0].lower() + part[1:]] = f"{left:<{width}}  {right}"
+    if fingers := roles.keys() - MAIN:
+        joints["fingers"] = f"{len(fingers)} joints"
+    lines = [f"{part:<{_LABEL_WIDTH}}{names}" for part, names in joints.items()]
+    facing = facts["facing"]
+    return {
+        "rest pose": "no upright human pose" if facing is None else f"faces {facing:g}° from +Z",
+        "floor": f"at {facts['floor']:g} m",
+        "humanoid": f"\n{'':{_LABEL_WIDTH}}".join(lines),
+    }

@@ -1,0 +1,92 @@
+"""The clean task: a take with its defects repaired, and the plan, script and page of the repair."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from ..cleanup import Defect, Plan, Repair, repair
+from ..cleanup.defects import SEVERITIES
+from ..cleanup.figures import figures
+from ..cleanup.script import script
+from ..cleanup.steps import Step
+from ..formats.options import WriteOptions
+from ..motion import Clip
+from ..outputs import write_bytes
+from ..progress import Progress
+from ..review.page import Exhibit, write_page
+from .check import CheckOptions, check_clip
+from .delivery import Delivery, RigSource
+from .options import Option, TargetOptions
+from .reader import file_task, input_label
+
+
+@dataclass(frozen=True)
+class CleanOptions(CheckOptions):
+    plan: Annotated[
+        Path | None, Option("replay this plan if it exists; else save the plan there", Path, "FILE")
+    ] = None
+    script: Annotated[
+        Path | None, Option("write the plan as a Blender Python script", Path, "FILE")
+    ] = None
+    lock_feet: Annotated[bool, Option("hold every planted foot, however little it slides")] = False
+    target: TargetOptions = field(default_factory=TargetOptions)
+    writing: WriteOptions = field(default_factory=WriteOptions)
+
+
+def describe_step(step: Step) -> str:
+    """A step of a plan in words, with the defect that it mends."""
+    return f"{step} ({step.why})" if step.why else str(step)
+
+
+def repaired_name(clip: Clip) -> str:
+    """The name of the action that holds this clip's repair, beside the original."""
+    return f"{clip.name} repaired".strip()
+
+
+def clean_clip(
+    clip: Clip,
+    options: CleanOptions,
+    progress: Progress,
+    plan: Plan | None = None,
+    only: Collection[Defect] | None = None,
+) -> Repair:
+    """Replay a `plan`, or repair `only` these defects, or else all of the chosen severity."""
+    if only is None and options.severity != SEVERITIES[0]:
+        only, _ = check_clip(clip, options)
+    return repair(
+        clip, plan, only=only, floor=options.floor, lock_feet=options.lock_feet, progress=progress
+    )
+
+
+def clean_file(
+    path: Path | None, output: Path, options: CleanOptions, progress: Progress
+) -> dict[str, Any]:
+    """Repair a file, or with None the open scene, and write the take and whatever else is asked."""
+    with file_task([path], [output, options.plan, options.script, options.report]) as worker:
+        source = RigSource(path, replace(options.reading, allow_missing=True))
+        delivery = Delivery.of(source, output, options.writing, options.target)
+        plan = Plan.of(options.plan) if options.plan and options.plan.exists() else None
+        clip = delivery.read(worker, progress)
+        done = clean_clip(clip, options, progress, plan)
+        name = repaired_name(clip) if delivery.character else clip.name
+        delivered = delivery.deliver([done.clip.named(name)], worker, progress)
+        before, after = figures(clip, done.before), figures(done.clip, done.after, labels_of=clip)
+        if options.plan and plan is None:
+            done.plan.save(options.plan)
+        if options.script:
+            write_bytes(options.script, script(done.plan).encode("utf-8"))
+        if options.report:
+            shown = (
+                Exhibit("Before", clip, done.before, before),
+                Exhibit("After", done.clip, done.after, after),
+            )
+            steps = list(map(describe_step, done.plan.steps))
+            write_page(shown, options.report, input_label(path), steps)
+    return delivered | {
+        "steps": done.plan.records(),
+        "withdrawn": Plan(tuple(done.withdrawn)).records(),
+        "before": before,
+        "after": after,
+        "defects": list(map(asdict, done.after)),
+    }

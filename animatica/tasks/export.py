@@ -1,0 +1,194 @@
+"""The export task: the motion of files, with no mesh, as reference.json or another format."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from ..errors import AnimaticaError, UsageError
+from ..files import PathLike, blaming, job_inputs, real_path, record_inputs
+from ..formats.options import ReadOptions, WriteOptions
+from ..formats.table import EXTENSIONS, named_format, output_format
+from ..progress import Progress
+from .batch import (
+    BatchOptions,
+    BatchTask,
+    Result,
+    attempt,
+    find_motion_files,
+    run_batch,
+    summary,
+    with_status,
+)
+from .options import Option
+from .output_folder import Ledger, UniqueNames, safe_name
+from .reader import OPEN_SCENE, file_task, open_source, read_file, run_on_file
+from .worker import Worker
+from .writer import write_clip
+
+LEDGER_NAME = ".animatica-export.jsonl"
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    all_actions: Annotated[bool, Option("write every action of each input")] = False
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    writing: WriteOptions = field(default_factory=WriteOptions)
+    batch: BatchOptions = field(default_factory=BatchOptions)
+
+    def __post_init__(self) -> None:
+        if self.all_actions and self.reading.action:
+            raise UsageError("give either --action or --all-actions")
+
+
+def export_files(
+    inputs: Sequence[Path],
+    output: PathLike,
+    options: ExportOptions,
+    progress: Progress,
+    announce: Callable[[Result], None] = lambda _: None,
+) -> dict[str, Any]:
+    """Export files and folders, or with no `inputs` the open scene. Returns the `summary`.
+
+    If `output` is one file, a failure raises. If it is a folder, a failure is one of the results.
+    `announce` is called with each result as soon as it is known.
+    """
+    path = Path(output)
+    with file_task(inputs or [None]) as worker:
+        if is_single_output(inputs, output, options):
+            source = inputs[0] if inputs else None
+            output_format(path, options.writing)  # refuses a wrong format before the reading
+            clip = read_file(source, options.reading, worker, progress)
+            notes = write_clip(clip, path, options.writing, progress, worker)
+            result = {"action": clip.name, "output": str(path), "notes": notes}
+            results = [with_status(source, result)]
+        elif inputs:
+            return summary(_export_batch(inputs, path, options, progress, announce))
+        else:
+            results = _export_open_scene(path, options, progress)
+    for result in results:
+        announce(result)
+    return summary(results)
+
+
+def is_single_output(inputs: Sequence[Path], output: PathLike, options: ExportOptions) -> bool:
+    """Whether `output` names one file, and not a folder. Raises if one file cannot be enough."""
+    path = Path(output)
+    if path.is_dir() or str(output).endswith(("/", os.sep)) or not path.suffix:
+        return False
+    many = options.all_actions or len(inputs) > 1 or any(source.is_dir() for source in inputs)
+    if many and path.suffix.lower() in EXTENSIONS:
+        raise UsageError(f"{path} is one file, and this writes many; give a folder, and --format")
+    return not many
+
+
+def output_path(base: Path, action_name: str | None, format_name: str | None) -> Path:
+    """`<base>[/<action>]/reference.json`, or for another format `<base>[/<action>].<ext>`."""
+    stem = base if action_name is None else base / action_name
+    if format_name in (None, "reference"):
+        return stem / "reference.json"
+    return stem.with_name(stem.name + named_format(format_name).extensions[0])
+
+
+def export_actions(
+    path: Path | None, base: Path, options: ExportOptions, protected: list[Path], progress: Progress
+) -> list[Result]:
+    """Open a file once, and write its action, or each of them, to the `output_path` of `base`.
+
+    A bad action costs only itself. No output may replace one of the `protected` files.
+    """
+    record_inputs(protected)
+    label = str(path or OPEN_SCENE)
+    # Reading must show that the worker is alive, but the fraction counts whole actions.
+    heartbeat = Progress(lambda *_: progress.report(progress.fraction, progress.label))
+    with blaming(label):
+        source = open_source(path, options.reading, heartbeat)
+    one_file_each = options.all_actions and bool(source.actions)
+    actions = source.actions if one_file_each else [options.reading.action]
+    names, results = UniqueNames(), []
+
+    def export(action: str | None) -> Result:
+        name = names.claim(action) if one_file_each and action else None
+        output = output_path(base, name, options.writing.format)
+        with blaming(f"{label}: action {action!r}" if one_file_each else label):
+            clip = source.clip(action)
+        notes = write_clip(clip, output, options.writing, progress, worker)
+        return {"action": clip.name, "output": str(output), "notes": notes}
+
+    with Worker() as worker:
+        for index, action in enumerate(actions):
+            progress.report(index / len(actions), action or "")
+            results += attempt(partial(export, action), action)
+    return results
+
+
+def _export_open_scene(folder: Path, options: ExportOptions, progress: Progress) -> list[Result]:
+    """Export this Blender's scene into a folder, under the name of its .blend."""
+    from ..blender.session import open_file
+
+    saved = open_file()
+    base = folder / safe_name(saved.stem if saved else "untitled")
+    return [with_status(None, found) for found in export_actions(None, base, options, [], progress)]
+
+
+def _export_batch(
+    inputs: Sequence[Path],
+    output: Path,
+    options: ExportOptions,
+    progress: Progress,
+    announce: Callable[[Result], None],
+) -> list[Result]:
+    """Export files and folders into the folder `output`, skipping what its ledger has finished."""
+    folder, writing = output.absolute(), options.writing
+    if folder.exists() and not folder.is_dir():
+        raise AnimaticaError(f"{output}: this is a file, and a batch needs a folder")
+    output_format(output_path(folder, None, writing.format), writing)
+    settings: list[object] = [options.reading, writing, options.all_actions]
+    if writing.format == "amass":  # so the files of release 1.0, with their wrong betas, are redone
+        settings += [writing.betas, writing.hand_pose]
+    ledger = Ledger(folder / LEDGER_NAME, settings)
+    sources = find_motion_files(inputs, ignored={folder.resolve(), *ledger.outputs()})
+
+    def arguments(queued: list[Path]) -> list[dict[str, Any]]:
+        bases = [folder / ledger.name_for(source) for source in queued]
+        protected = _inputs_at_risk(sources, bases, ledger, options, progress)
+        return [{"base": base, "options": options, "protected": protected} for base in bases]
+
+    task = BatchTask(export_actions, arguments, ledger=ledger)
+    return run_batch(task, sources, options.batch, progress, announce)
+
+
+def _inputs_at_risk(
+    sources: list[Path],
+    bases: list[Path],
+    ledger: Ledger,
+    options: ExportOptions,
+    progress: Progress,
+) -> list[Path]:
+    """The batch's inputs, and the files that those link, which lie where an output may go."""
+    format_name = options.writing.format
+    action_pattern = output_path(Path(), "*", format_name).as_posix()
+    candidates = (
+        path
+        for base in bases
+        for path in (output_path(base, None, format_name), *base.glob(action_pattern))
+    )
+    existing = {real_path(path) for path in candidates if path.exists()}
+    record_inputs(sources)
+    # One scene may link the file that another input's output would replace. Only opening it tells.
+    if format_name and named_format(format_name).in_blender and existing - ledger.outputs():
+        with Worker(options.batch.timeout) as worker:
+            for source in sources:
+                progress.report(0.0, f"Finding the files that {source.name} links")
+                with suppress(AnimaticaError):  # its own job reports that
+                    run_on_file(source, _record_links, worker, progress)
+    return sorted(existing.intersection(job_inputs()))
+
+
+def _record_links(path: Path, progress: Progress) -> None:
+    """Open a file only to record the files that it links as inputs of the running job."""
+    with suppress(AnimaticaError):  # a scene with no armature has links too
+        open_source(path, ReadOptions(), progress)

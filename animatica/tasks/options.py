@@ -1,0 +1,102 @@
+"""How a task declares its options, and the options that several tasks share.
+
+A task's options are a frozen dataclass. Each field has its default as usual, and an `Option` in its
+annotation. The command builds its flags from these, and a field that is itself such a dataclass
+becomes a group of flags.
+"""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from ..body.standard import NAMED
+from ..errors import UsageError
+from ..formats.options import positive
+from ..motion.clip import checked_rate
+from ..solve.root_motion import TRAVEL
+
+T = TypeVar("T")
+
+_LARGEST = 1e6  # seconds or metres: far beyond real use, and it keeps out infinity and NaN
+
+
+@dataclass(frozen=True)
+class Option:
+    """What a user is told about one option, and how its typed value is read.
+
+    help      one line. "%(default)s" stands for the field's default
+    parse     makes the value from its text, or raises. A field that defaults to False takes none
+    metavar   the value's name in the help, such as "FILE"
+    choices   the only values that are allowed
+    flag      the command's flag, if it is not the field's name with dashes
+    repeats   the flag may be given several times, and the field gets a list
+    """
+
+    help: str
+    parse: Callable[[str], object] = str
+    metavar: str | None = None
+    choices: Collection[str] | None = None
+    flag: str | None = None
+    repeats: bool = False
+
+
+def _parse(text: str, convert: Callable[[str], T], accept: Callable[[T], object], kind: str) -> T:
+    """`convert(text)`, if that works and passes `accept`. The error says which `kind` was due."""
+    with suppress(ValueError):
+        if accept(value := convert(text)):
+            return value
+    raise UsageError(f"expected {kind}, not {text!r}")
+
+
+def parse_count(text: str) -> int:
+    """A whole number above 0."""
+    return positive(_parse(text, int, lambda _: True, "a whole number"), "it")
+
+
+def parse_fps(text: str) -> float:
+    return checked_rate(_parse(text, float, lambda _: True, "frames per second"))
+
+
+def parse_seconds(text: str) -> float:
+    return _parse(text, float, lambda seconds: 0 < seconds < _LARGEST, "seconds above 0")
+
+
+def parse_height(text: str) -> float:
+    return _parse(text, float, lambda metres: abs(metres) < _LARGEST, "a height in metres")
+
+
+def parse_html_path(text: str) -> Path:
+    def is_html(path: Path) -> bool:
+        return path.suffix.lower() in (".html", ".htm")
+
+    return _parse(text, Path, is_html, "the name of an .html file")
+
+
+FLOOR = Option("the floor's height; default: 0, or that of the rest pose", parse_height, "METRES")
+REPORT = Option("also write a review page, as .html", parse_html_path, "PAGE")
+TRUST_SCRIPTS = Option("let a .blend run its Python drivers and scripts")
+POSE_MODEL = Option(
+    "the pose model's npm archive; default: ANIMATICA_POSE_MODEL, else the one fetched",
+    Path,
+    "PATH",
+)
+
+
+@dataclass(frozen=True)
+class TargetOptions:
+    """The rig that gets the motion."""
+
+    to: Annotated[str | None, Option("a file, or " + ", ".join(NAMED), str, "RIG")] = None
+    to_armature: Annotated[
+        str | None, Option("which of its armatures, if there are several", str, "NAME")
+    ] = None
+    to_roles: Annotated[Path | None, Option("a role map for it", Path, "FILE")] = None
+    travel: Annotated[
+        str, Option("what carries the body over the ground (default: %(default)s)", choices=TRAVEL)
+    ] = "hips"
+
+    def __post_init__(self) -> None:
+        if not self.to and (self.to_armature or self.to_roles):
+            raise UsageError("--to-armature and --to-roles need --to")

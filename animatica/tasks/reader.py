@@ -1,0 +1,177 @@
+"""Reads a file of any format as a clip, in a worker process if that takes Blender.
+
+Wherever a `path` may be None, None is the scene that is open in this Blender.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..body.humanoid.roles import merged
+from ..errors import UsageError
+from ..files import (
+    PathLike,
+    blaming,
+    check_readable,
+    job_inputs,
+    real_path,
+    record_inputs,
+    recording_inputs,
+)
+from ..formats.gltf.reading import declared_roles, open_document
+from ..formats.options import ReadOptions
+from ..formats.source import Source, with_roles
+from ..formats.table import format_of
+from ..motion import Clip, Skeleton
+from ..outputs import refuse_overwrite
+from ..progress import Progress
+from ..words import valid_text
+from .environment import in_blender, require_blender, require_extra
+from .worker import Worker
+
+if TYPE_CHECKING:
+    from ..blender.scene_source import SceneSource
+
+T = TypeVar("T")
+
+OPEN_SCENE = "the open scene"  # what errors call it
+
+
+def read(path: PathLike, **options: Any) -> Clip:
+    """The motion in a file of any known format.
+
+    The options are the command's reading flags: `armature`, `action`, `frames`, `root`, `bones`,
+    `units`, `up`, `source_fps`, `trust_scripts`, `keep_first_frame`, `quat_order`, `rest_zero`,
+    `roles`. With `allow_missing`, a BVH with NaN is read for `clean` to fill. A file that needs
+    Blender is opened in another process, so an open scene is untouched.
+    """
+    with Worker() as worker:
+        return read_file(Path(path), ReadOptions(**options), worker, Progress())
+
+
+@contextmanager
+def file_task(
+    inputs: Sequence[Path | None], outputs: Sequence[Path | None] = ()
+) -> Iterator[Worker]:
+    """Run a task on files: yield its worker, and keep it from replacing any file that it reads.
+
+    An output that is one of `inputs`, or is named twice, is refused before the work starts.
+    None among the outputs is one that was not asked for.
+    """
+    if None in inputs and not in_blender():
+        raise UsageError("give an INPUT file")
+    with recording_inputs([*job_inputs(), *filter(None, inputs)]), Worker() as worker:
+        named: set[Path] = set()
+        for output in filter(None, outputs):
+            refuse_overwrite(output)
+            if real_path(output) in named:
+                raise UsageError(f"{output} is named for two outputs; give each its own name")
+            named.add(real_path(output))
+        yield worker
+
+
+def input_label(path: Path | None) -> str:
+    """What a review page calls an input."""
+    return path.name if path else "Scene"
+
+
+def is_gltf(path: Path) -> bool:
+    return format_of(path).name in ("gltf", "glb")
+
+
+def read_file(path: Path | None, options: ReadOptions, worker: Worker, progress: Progress) -> Clip:
+    """The chosen action of a file, read in the worker if that takes Blender."""
+    return run_on_file(path, read_clip, worker, progress, options=options)
+
+
+def run_on_file(
+    path: Path | None,
+    job: Callable[..., T],
+    worker: Worker,
+    progress: Progress,
+    as_scene: bool = False,
+    **arguments: Any,
+) -> T:
+    """Call `job(path=..., progress=..., **arguments)`, and put the file's name on any error.
+
+    It runs in the worker if only Blender reads the file, or if the job opens it `as_scene`.
+    """
+    with blaming(path or OPEN_SCENE):
+        if path is not None:
+            check_readable(path)
+        if path is None or not (as_scene or format_of(path).in_blender):
+            return job(path=path, progress=progress, **arguments)
+        require_blender(f"reading {path.suffix} files")
+        with _uncompressed(path) as plain:
+            return worker.run(job, progress, path=plain, **arguments)
+
+
+@contextmanager
+def _uncompressed(path: Path) -> Iterator[Path]:
+    """The path, or for a meshopt glTF a temporary plain copy, since Blender cannot decode one."""
+    if is_gltf(path) and (document := open_document(path)).is_compressed:
+        with TemporaryDirectory() as folder:
+            (plain := Path(folder, "plain.gltf")).write_bytes(document.uncompressed())
+            yield plain
+    else:
+        yield path
+
+
+# The functions below may replace this process's scene, so call them through `run_on_file`.
+
+
+def open_scene(path: Path | None, options: ReadOptions, progress: Progress) -> "SceneSource":
+    """Open a file as this process's Blender scene, and return the chosen armature's source."""
+    require_extra("blender", "opening a scene")
+    from ..blender import scene_files, session
+    from ..blender.scene_source import SceneSource
+
+    format_name = "blend" if path is None else format_of(path).name
+    roles = declared_roles(open_document(path)) if path and is_gltf(path) else {}
+    if path is not None:
+        check_readable(path)
+        scene_files.open_scene(path.absolute(), format_name, options.trust_scripts)
+    record_inputs(session.files_in_use())
+    return SceneSource(options, format_name, progress, roles)
+
+
+def open_source(path: Path | None, options: ReadOptions, progress: Progress) -> Source:
+    """Open a file with our own reader, else with Blender. Its clips have the user's roles."""
+    if path is not None and (reader := format_of(path).read):
+        source = reader(path, options)
+    else:
+        source = open_scene(path, options, progress).source()
+
+    def clip(action: str | None) -> Clip:
+        found = with_roles(source.clip(action), options)
+        return found.named(valid_text(found.name))
+
+    return replace(source, clip=clip)
+
+
+def read_clip(path: Path | None, options: ReadOptions, progress: Progress) -> Clip:
+    """The chosen action of a file, read in this process."""
+    return open_source(path, options, progress).clip(options.action)
+
+
+def read_every_action(path: Path | None, options: ReadOptions, progress: Progress) -> list[Clip]:
+    """A clip for each action of a file, or its one motion if it has no actions."""
+    source = open_source(path, options, progress)
+    return [source.clip(action) for action in source.actions] or [source.clip(None)]
+
+
+def read_body(path: Path | None, options: ReadOptions, progress: Progress) -> Clip | Skeleton:
+    """A file's rig as a target for retargeting, with the user's roles. It need have no motion."""
+    source = open_source(path, options, progress)
+    body = source.body() if source.body else source.clip(None)
+    if isinstance(body, Skeleton):
+        return body.with_roles(merged(body.roles, options.role_map))
+    return with_roles(body, options)
+
+
+def sample_scene(path: Path | None, options: ReadOptions, progress: Progress) -> Clip:
+    """The chosen action as Blender plays it, even in a format that we have a reader for."""
+    return with_roles(open_scene(path, options, progress).clip(options.action), options)

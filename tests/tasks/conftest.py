@@ -1,0 +1,1 @@
+from ..support.processes import shared_worker  # noqa: F401

@@ -1,0 +1,90 @@
+"""The batch runner with other tasks than export, and the export record as it was released."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from animatica import AnimaticaError, Cancelled, Progress, read, write
+from animatica.formats.options import WriteOptions
+from animatica.synthesis import example_walk
+from animatica.tasks.batch import BatchOptions, BatchTask, Failures, find_motion_files, run_batch
+from animatica.tasks.check import CheckOptions, check_file
+from animatica.tasks.export import LEDGER_NAME, ExportOptions, export_files
+from animatica.tasks.options import TargetOptions
+from animatica.tasks.output_folder import Ledger
+from animatica.tasks.retarget import RetargetOptions, retarget_file
+
+pytestmark = pytest.mark.usefixtures("shared_worker")
+
+
+@pytest.fixture(autouse=True)
+def _inputs(tmp_path, monkeypatch):
+    """A current folder with two good takes in `in`, and a corrupt one between them."""
+    monkeypatch.chdir(tmp_path)
+    write(example_walk(seconds=1), "in/a.json")
+    Path("in/b.json").write_text("{")
+    write(example_walk(seconds=2), "in/c.bvh")
+
+
+def run(task):
+    announced, sources = [], find_motion_files([Path("in")])
+    results = run_batch(task, sources, BatchOptions(jobs=2), Progress(), announced.append)
+    assert sorted(announced, key=lambda result: result["input"]) == results
+    return results
+
+
+def test_a_task_that_writes_nothing_gives_its_own_fields():
+    options = CheckOptions(floor=-0.04)
+    a, b, c = run(BatchTask(check_file, lambda paths: [{"options": options} for _ in paths]))
+    assert (a["frames"], b["status"], c["frames"]) == (30, "failed", 60)
+    assert "not valid JSON" in b["error"]
+    assert a["defects"] == check_file(Path("in/a.json"), options, Progress())["defects"] != []
+
+
+def test_a_task_with_a_ledger_skips_what_it_has_finished():
+    def statuses(rig):
+        options = RetargetOptions(TargetOptions(to=rig))
+        ledger = Ledger(Path("out/.record"), [options])
+
+        def arguments(paths):
+            return [{"output": Path(f"out/{p.stem}.glb"), "options": options} for p in paths]
+
+        return [
+            result["status"] for result in run(BatchTask(retarget_file, arguments, ledger=ledger))
+        ]
+
+    assert statuses("soma30") == ["written", "failed", "written"]
+    assert statuses("soma30") == ["skipped", "failed", "skipped"]
+    assert statuses("smplx") == ["written", "failed", "written"]
+    assert len(read("out/c.glb").skeleton) == 22
+
+
+def test_a_failure_is_noted_as_a_miss_but_a_cancel_ends_the_loop():
+    failures = Failures()
+    with failures.caught("walk"):
+        raise AnimaticaError("too short")
+    with pytest.raises(Cancelled), failures.caught("run"):
+        raise Cancelled
+    assert [(note, note.level) for note in failures] == [("walk: too short", "miss")]
+
+
+@pytest.mark.parametrize(
+    ("format_name", "stamp"), [(None, "9efceba42afaf8e3"), ("amass", "47036cd39e91d325")]
+)
+def test_an_export_record_of_release_1_1_still_skips_its_input(format_name, stamp):
+    source = Path("old.bvh").resolve()
+    source.write_text("never read")
+    os.utime(source, ns=(10**18, 10**18))
+    Path("in/done").write_text("12345")
+    entry = {"version": 1, "input": str(source), "name": "old", "stamp": stamp}
+    Path("in", LEDGER_NAME).write_text("\n" + json.dumps(entry | {"outputs": [["done", 5]]}))
+    options = ExportOptions(writing=WriteOptions(format_name))
+    assert export_files([source], "in", options, Progress())["skipped"] == 1
+
+
+def test_a_task_called_from_python_spares_its_input():
+    path = Path("in/a.json")
+    with pytest.raises(AnimaticaError, match="this is an input"):
+        retarget_file(path, path, RetargetOptions(TargetOptions(to="g1")), Progress())
