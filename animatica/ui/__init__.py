@@ -1,15 +1,16 @@
-"""The sidebar panel and its operators."""
+"""The sidebar's panels, their operators, and the File menu's entries."""
+
+from typing import Any
 
 import bpy
 
 from ..cli import main
 from . import (
     check,
-    example,
+    decisions,
     export,
     importing,
     jobs,
-    keeping,
     panel,
     preferences,
     retarget,
@@ -17,45 +18,52 @@ from . import (
     send,
     settings,
     shot,
-    shot_panels,
 )
+from .typed_bpy import props, register_class
 
 __all__ = ["register", "unregister"]
 
+# A property group comes before its users, and a panel before its sub-panels.
 _CLASSES = (
     *settings.CLASSES,
-    *example.CLASSES,
     *preferences.CLASSES,
     *send.CLASSES,
-    *keeping.CLASSES,
-    *shot.CLASSES,
+    *decisions.CLASSES,
     *export.CLASSES,
     *importing.CLASSES,
     *panel.CLASSES,
-    *shot_panels.CLASSES,
+    *shot.CLASSES,
     *check.CLASSES,
     *retarget.CLASSES,
     *roles.CLASSES,
 )
+_types: Any = bpy.types  # the stubs know nothing of what an add-on adds to these
 _commands: list[object] = []
 
 
 def register() -> None:
+    """Add the panels, operators, settings and menu entries, and `blender -c animatica`."""
     for cls in _CLASSES:
-        bpy.utils.register_class(cls)
-    bpy.types.Scene.animatica_ref = bpy.props.PointerProperty(type=settings.ANIMATICA_REF_Settings)
+        register_class(cls)
+    _types.Scene.animatica_ref = props.PointerProperty(type=settings.ANIMATICA_REF_Settings)
+    # On the window manager, a change pushes no undo step.
+    _types.WindowManager.animatica_ref_all_notes = props.BoolProperty(
+        name="All Notes", description="Show or hide the last job's other notes"
+    )
     jobs.register()
-    bpy.types.TOPBAR_MT_file_import.append(importing.menu_entry)
-    bpy.types.TOPBAR_MT_file_export.append(export.menu_entry)
+    _types.TOPBAR_MT_file_import.append(importing.menu_entry)
+    _types.TOPBAR_MT_file_export.append(export.menu_entry)
     _commands.append(bpy.utils.register_cli_command("animatica", main))
 
 
 def unregister() -> None:
+    """Remove everything that `register` added, and cancel the running job."""
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
-    bpy.types.TOPBAR_MT_file_export.remove(export.menu_entry)
-    bpy.types.TOPBAR_MT_file_import.remove(importing.menu_entry)
+    _types.TOPBAR_MT_file_export.remove(export.menu_entry)
+    _types.TOPBAR_MT_file_import.remove(importing.menu_entry)
     jobs.unregister()
-    del bpy.types.Scene.animatica_ref
+    del _types.WindowManager.animatica_ref_all_notes
+    del _types.Scene.animatica_ref
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

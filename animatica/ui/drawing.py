@@ -1,26 +1,37 @@
-"""Pieces of layout that the panels share."""
+"""The base classes and the pieces of layout that the panels share."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import blf
-from bpy.types import Context, Panel, UILayout
+from bpy.types import Context, Panel, UILayout, UIList
 
+from ..notes import Note
+from ..words import count
 from . import jobs
-from .settings import chosen_armature
-from .takes import shown_sample
+from .settings import ANIMATICA_REF_Take, chosen_armature
+from .typed_bpy import Icon, user_preferences, window_manager
+from .wording import note_text
 
-_MOST_NOTES = 6
+# Both in pixels, at a resolution scale of 1.
+_SIDEBAR_WIDTH = 280  # assumed where there is no region to measure
+_LABEL_MARGINS = 92  # the part of the sidebar's width that a label's text cannot use
+_TIMER_DELAY = 1.5  # seconds before the progress bar begins to show how long a job has run
 
 
 class SidebarPanel(Panel):
+    """A panel in our tab of the 3D viewport's sidebar."""
+
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
-    bl_category = "Animatica"
+    bl_category = jobs.SIDEBAR_TAB
+
+    layout: UILayout
 
 
 class RigPanel(SidebarPanel):
-    """Closed at first, and there only while an armature is chosen."""
+    """A sidebar panel that is closed at first, and shown only while an armature is chosen."""
 
     bl_options = {"DEFAULT_CLOSED"}
 
@@ -29,7 +40,27 @@ class RigPanel(SidebarPanel):
         return chosen_armature(context) is not None
 
 
+class RowList(UIList):
+    """A list widget whose subclass draws each item in `draw_row`."""
+
+    def draw_row(self, context: Context, layout: UILayout, item: Any) -> None:
+        raise NotImplementedError
+
+    def draw_item(  # type: ignore[override]  # the stubs require the two optional arguments
+        self,
+        context: Context,
+        layout: UILayout,
+        _owner: object,
+        item: object,
+        _icon: int,
+        _active_owner: object,
+        _active_property: str,
+    ) -> None:
+        self.draw_row(context, layout, item)
+
+
 def form(layout: UILayout) -> UILayout:
+    """Add a column for settings, with labels on the left. It is disabled while a job runs."""
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
     column.enabled = jobs.current is None
@@ -40,35 +71,40 @@ def button(
     layout: UILayout,
     operator: str,
     text: str | None = None,
-    icon: Any = "NONE",
+    icon: Icon = "NONE",
     depress: bool = False,
     **properties: object,
 ) -> None:
-    """One of our operators, by its short name."""
-    shown: Any = {} if text is None else {"text": text, "translate": False}
-    given = layout.operator(f"animatica_ref.{operator}", icon=icon, depress=depress, **shown)
+    """Add a button that calls `animatica_ref.<operator>` with these properties."""
+    label: dict[str, Any] = {} if text is None else {"text": text, "translate": False}
+    arguments = layout.operator(f"animatica_ref.{operator}", icon=icon, depress=depress, **label)
     for name, value in properties.items():
-        setattr(given, name, value)
+        setattr(arguments, name, value)
 
 
-def offered(layout: UILayout, context: Context, lack: str, in_use: object = False) -> UILayout:
-    """A column that is disabled if there is a `lack`, which is told below it.
+def feature_column(
+    layout: UILayout, context: Context, why_unavailable: str, in_use: bool = False
+) -> UILayout:
+    """Add a column for a feature's controls. If it is unavailable, disable it and say why below.
 
-    What is `in_use` can always be switched off.
+    A feature that is `in_use` stays enabled, so that it can be switched off, and its reason is red.
     """
     column = layout.column()
-    column.enabled = bool(in_use) or not lack
-    if lack:
-        why = layout.column()
-        why.active, why.alert = bool(in_use), bool(in_use)
-        wrapped(why, context, lack, "INFO")
+    column.enabled = in_use or not why_unavailable
+    if why_unavailable:
+        reason = layout.column()
+        reason.active = reason.alert = in_use
+        wrapped_label(reason, context, why_unavailable, "INFO")
     return column
 
 
-def main_button(layout: UILayout, panel: str, operator: str, icon: Any) -> UILayout | None:
-    """A panel's button, in a column for more. While the panel's job runs, its progress instead."""
+def main_button(layout: UILayout, panel: str, operator: str, icon: Icon) -> UILayout | None:
+    """Add a panel's large button, and return its column, to which more buttons can be added.
+
+    While that panel's job runs, add its progress bar and Cancel instead, and return None.
+    """
     if jobs.current and jobs.panel == panel:
-        _running_job(layout)
+        _progress_bar(layout, jobs.current)
         return None
     buttons = layout.column(align=True)
     row = buttons.row()
@@ -77,75 +113,96 @@ def main_button(layout: UILayout, panel: str, operator: str, icon: Any) -> UILay
     return buttons
 
 
-def decision(layout: UILayout, context: Context, waiting: Any) -> UILayout:
-    """Before and After, Keep and Discard, for a waiting take; in a column for more."""
+def _progress_bar(layout: UILayout, job: jobs.RunningJob) -> None:
+    """Add a job's progress bar, and the Cancel button."""
+    text, seconds = job.progress.label, time.monotonic() - job.started
+    if seconds > _TIMER_DELAY:
+        text = f"{text or 'Starting'} ({seconds:.0f} s)"
+    column = layout.column(align=True)
+    column.scale_y = 1.25
+    column.progress(factor=job.progress.fraction, text=text, translate=False)
+    button(column, "cancel", icon="X")
+
+
+def waiting_take_box(layout: UILayout, context: Context, waiting: ANIMATICA_REF_Take) -> UILayout:
+    """Add a waiting take's name and buttons. Returns the column that has Keep and Discard."""
     box = layout.box()
-    wrapped(box, context, waiting.take.name, "ACTION")
-    if len(waiting.samples) > 1:
+    wrapped_label(box, context, waiting.take.name, "ACTION")
+    if len(actions := [sample.action for sample in waiting.samples]) > 1:
+        number = actions.index(waiting.take) + 1 if waiting.take in actions else 1
         row = box.row(align=True)
         button(row, "flip_take", "", "TRIA_LEFT", step=-1)
-        button(
-            row,
-            "flip_take",
-            f"Sample {shown_sample(waiting) + 1} of {len(waiting.samples)}",
-            step=1,
-        )
+        button(row, "flip_take", f"Sample {number} of {len(actions)}", step=1)
         button(row, "flip_take", "", "TRIA_RIGHT", step=1)
     row = box.row(align=True)
-    for text, before in (("Before", True), ("After", False)):
-        shown = before == bool(waiting.set_aside)
-        row.operator("animatica_ref.compare_take", text=text, depress=shown).before = before
+    button(row, "compare_take", "Before", depress=bool(waiting.set_aside), before=True)
+    button(row, "compare_take", "After", depress=not waiting.set_aside, before=False)
     column = box.column(align=True)
     row = column.row(align=True)
-    row.operator("animatica_ref.keep_take", icon="CHECKMARK")
-    row.operator("animatica_ref.discard_take", icon="TRASH")
+    button(row, "keep_take", icon="CHECKMARK")
+    button(row, "discard_take", icon="TRASH")
     return column
 
 
-def wrapped(layout: UILayout, context: Context, text: str, icon: str = "NONE") -> None:
-    """A label over as many lines as it needs. Blender's own would be cut off."""
-    scale = context.preferences.system.ui_scale or 1.0
-    width = (context.region.width if context.region else 280) - 92 * scale
-    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
-    lines = [""]
-    for word in text.split():
-        if lines[-1] and blf.dimensions(0, f"{lines[-1]} {word}")[0] <= width:
-            lines[-1] += f" {word}"
-            continue
-        lines += [""] * bool(lines[-1])
-        for character in word:  # a URL or a path may be longer than a line
-            lines += [""] * (blf.dimensions(0, lines[-1] + character)[0] > width)
-            lines[-1] += character
-    column = layout.column(align=True)
-    column.scale_y = 0.8
-    icons: Any = [icon] + ["NONE" if icon == "NONE" else "BLANK1"] * len(lines)
-    for line, shown in zip(lines, icons, strict=False):
-        column.label(text=line, icon=shown, translate=False)
-
-
-def _running_job(layout: UILayout) -> None:
-    assert jobs.current
-    progress, waited = jobs.current.progress, time.monotonic() - jobs.current.started
-    column = layout.column(align=True)
-    column.scale_y = 1.25
-    text = f"{progress.label or 'Starting'} ({waited:.0f} s)" if waited > 1.5 else progress.label
-    column.progress(factor=progress.fraction, text=text, translate=False)
-    column.operator("animatica_ref.cancel", icon="X")
-
-
 def last_report(layout: UILayout, context: Context, panel: str) -> None:
+    """Add the last job's report, if it belongs in that panel.
+
+    Misses and warnings come first. The other notes are folded under a row that opens them.
+    """
     if (report := jobs.last_report) is None or jobs.panel != panel:
         return
     box = layout.box()
     headline = box.column()
     headline.alert = report.failed or report.warns
-    wrapped(headline, context, report.headline, "ERROR" if headline.alert else "INFO")
-    for note in report.notes[:_MOST_NOTES]:
-        wrapped(box, context, note, "DOT")
-    if len(report.notes) > _MOST_NOTES:
-        wrapped(
-            box,
-            context,
-            f"{len(report.notes) - _MOST_NOTES} more notes are in the system console",
-            "BLANK1",
-        )
+    wrapped_label(headline, context, report.headline, "ERROR" if headline.alert else "INFO")
+    unfolded, folded = report.split_notes()
+    _note_labels(box, context, unfolded)
+    if folded and _disclosure_row(box, count(len(folded), "more note" if unfolded else "note")):
+        _note_labels(box, context, folded)
+
+
+def _note_labels(layout: UILayout, context: Context, notes: list[Note]) -> None:
+    """Add each note as a wrapped label, with its level's icon."""
+    for note in notes:
+        wrapped_label(layout, context, note_text(note), jobs.NOTE_ICONS[note.level])
+
+
+def _disclosure_row(layout: UILayout, text: str) -> bool:
+    """Add the row that folds and unfolds the notes. Returns whether they are unfolded."""
+    manager, switch = window_manager(), "animatica_ref_all_notes"
+    is_open: bool = getattr(manager, switch)
+    icon: Icon = "DOWNARROW_HLT" if is_open else "RIGHTARROW"
+    row = layout.row()
+    row.alignment = "LEFT"
+    row.prop(manager, switch, text=text, icon=icon, emboss=False, translate=False)
+    return is_open
+
+
+def wrapped_label(layout: UILayout, context: Context, text: str, icon: Icon = "NONE") -> None:
+    """Add a label over as many lines as it needs. Blender's own would be cut off."""
+    preferences = user_preferences()
+    scale = preferences.system.ui_scale or 1.0
+    width = (context.region.width if context.region else _SIDEBAR_WIDTH) - _LABEL_MARGINS * scale
+    blf.size(0, preferences.ui_styles[0].widget.points * scale)
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for line in _wrap(text, fits=lambda line: blf.dimensions(0, line)[0] <= width):
+        column.label(text=line, icon=icon, translate=False)
+        if icon != "NONE":
+            icon = "BLANK1"  # indents the later lines like the first
+
+
+def _wrap(text: str, fits: Callable[[str], bool]) -> list[str]:
+    """Break a text into lines that fit: between words, and inside a word as long as a URL."""
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and fits(f"{lines[-1]} {word}"):
+            lines[-1] += f" {word}"
+            continue
+        if lines[-1]:
+            lines.append("")
+        for character in word:
+            if not fits(lines[-1] + character):
+                lines.append("")
+            lines[-1] += character
+    return lines

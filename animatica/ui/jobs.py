@@ -4,93 +4,144 @@ A job is a generator. A timer resumes it on the main thread, so between two `yie
 `bpy`, and across one it must hold nothing of Blender's. None of this is saved or undone.
 """
 
-import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.types import Context, Operator
+from bpy.types import Context, Operator, Region, UILayout
 
 from ..errors import AnimaticaError, Cancelled
+from ..notes import Level, Note, distinct, most_serious_first
 from ..progress import Progress
-from ..words import sentence
-from .wording import in_the_panel
+from ..words import count, sentence
+from .settings import chosen_armature
+from .typed_bpy import Icon, Status, window_manager
+from .wording import error_text, note_text
 
 T = TypeVar("T")
+Steps = Generator[None, None, T]  # a job, or a part of one, whose result is a T
 
-_TICK = 0.02  # seconds between two steps
-_REDRAW = 0.1
+SIDEBAR_TAB = "Animatica"
+NOTE_ICONS: dict[Level, Icon] = {"miss": "CANCEL", "warning": "ERROR", "info": "DOT"}
+_MAX_UNFOLDED_NOTES = 6  # so that a batch's many warnings do not fill the sidebar
+_STEP_INTERVAL = 0.02  # seconds between two steps of a job
+_REDRAW_INTERVAL = 0.1  # seconds between two redraws of its progress bar
 
 
-@dataclass(frozen=True)
+@dataclass(init=False)
 class Report:
+    """How a job ended. If it `failed`, the headline is the error. `warns`: a part of it failed."""
+
     headline: str
-    notes: Sequence[str] = ()
-    failed: bool = False
-    warns: bool = False  # part of the job failed
+    notes: tuple[Note, ...]
+    failed: bool
+    warns: bool
 
+    def __init__(
+        self, headline: str, notes: Iterable[str] = (), failed: bool = False, warns: bool = False
+    ) -> None:
+        self.headline, self.notes = headline, distinct(notes)
+        self.failed, self.warns = failed, warns
 
-Steps = Generator[None, None, T]
+    def split_notes(self) -> tuple[list[Note], list[Note]]:
+        """The notes to show at once, which are the first few misses and warnings, and the rest."""
+        notes = most_serious_first(self.notes)
+        unfolded = [note for note in notes[:_MAX_UNFOLDED_NOTES] if note.level != "info"]
+        return unfolded, notes[len(unfolded) :]
 
 
 @dataclass
-class Job:
+class RunningJob:
+    """Times are those of `time.monotonic`. `redrawn` is 0 until the timer has first run."""
+
     steps: Steps[Report]
     progress: Progress
     started: float
-    drawn: float = 0.0
+    redrawn: float = 0.0
 
 
-current: Job | None = None
+current: RunningJob | None = None
 last_report: Report | None = None
-panel = "send"  # the one that shows them
+panel = "send"  # the panel that shows the current job's progress, and the last report
+
+
+class IdleOperator(Operator):
+    """An operator that is greyed out while a job runs, or while `why_unavailable` has a reason."""
+
+    layout: UILayout
+
+    @classmethod
+    def why_unavailable(cls, context: Context) -> str:
+        """Why the operator cannot be used now, for its tooltip. Empty if it can."""
+        return ""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        busy = "Wait for the running job, or cancel it"
+        reason = busy if current else cls.why_unavailable(context)
+        if reason:
+            cls.poll_message_set(reason)
+        return not reason
+
+
+class EditOperator(IdleOperator):
+    """An operator that makes one quick, undoable `edit`. By default it needs an armature."""
+
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def why_unavailable(cls, context: Context) -> str:
+        return "" if chosen_armature(context) else "Select an armature"
+
+    def edit(self, context: Context) -> None:
+        """Make the change. An `AnimaticaError` is shown to the user and cancels the operator."""
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> Status:
+        try:
+            self.edit(context)
+        except AnimaticaError as error:
+            self.report({"ERROR"}, sentence(str(error)))
+            return {"CANCELLED"}
+        return {"FINISHED"}
 
 
 def run(
     operator: Operator, make_steps: Callable[[Progress], Steps[Report]], shown_in: str = "send"
-) -> set[str]:
-    """Start a job for an operator. With no window there are no timers, so it runs to its end."""
+) -> Status:
+    """Start a job for an operator, with its progress and report in the panel `shown_in`.
+
+    With no window there are no timers, so the job runs to its end.
+    """
     global current, last_report, panel
     progress, panel = Progress(), shown_in
-    job = current = Job(make_steps(progress), progress, time.monotonic())
+    job = current = RunningJob(make_steps(progress), progress, time.monotonic())
     last_report = None
     _step(job)
     while bpy.app.background and current is job:
         _step(job)
     if current is job:
-        bpy.app.timers.register(_tick, first_interval=_TICK)
+        bpy.app.timers.register(_on_timer, first_interval=_STEP_INTERVAL)
         return {"FINISHED"}
     assert last_report
-    level = "ERROR" if last_report.failed else "WARNING" if last_report.warns else "INFO"
-    operator.report({level}, last_report.headline)
-    return {"CANCELLED" if last_report.failed else "FINISHED"}
-
-
-class IdleOperator(Operator):
-    """Offered only while no job runs, and nothing else is lacking."""
-
-    @classmethod
-    def lack(cls, context: Context) -> str:
-        """Why it cannot be used now, or nothing if it can."""
-        return ""
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        if lack := "Wait for the running job, or cancel it" if current else cls.lack(context):
-            cls.poll_message_set(lack)
-        return not lack
+    if last_report.failed:
+        operator.report({"ERROR"}, last_report.headline)
+        return {"CANCELLED"}
+    operator.report({"WARNING" if last_report.warns else "INFO"}, last_report.headline)
+    return {"FINISHED"}
 
 
 def in_thread(function: Callable[[], T], still_wanted: Callable[[], object]) -> Steps[T]:
-    """Wait for a blocking call. It gets plain data only: Blender is not safe to use from there.
+    """Call `function` in another thread, yield until it ends, and return its result.
 
-    Meanwhile `still_wanted` is called on the main thread, and may raise `Cancelled`.
+    It gets plain data only: Blender is not safe to use from there. Meanwhile `still_wanted` is
+    called on the main thread, and may raise `Cancelled`.
     """
     future: Future[T] = Future()
 
@@ -105,17 +156,18 @@ def in_thread(function: Callable[[], T], still_wanted: Callable[[], object]) -> 
     while thread.is_alive():
         yield
         still_wanted()
-        thread.join(0.01 if bpy.app.background else 0)
+        thread.join(0.01 if bpy.app.background else 0)  # with no timer, nothing else would pause
     return future.result()
 
 
 def push_undo(message: str) -> None:
-    """Without a window the operator is still running, and pushes its own step."""
+    """Add an undo step for a job's changes. With no window, its operator still runs and adds it."""
     if not bpy.app.background:
         bpy.ops.ed.undo_push(message=message)
 
 
 def cancel(reason: str = "Cancelled") -> None:
+    """Stop the running job, if there is one, and report `reason`."""
     if current:
         current.progress.cancel()
         current.steps.close()
@@ -123,79 +175,86 @@ def cancel(reason: str = "Cancelled") -> None:
 
 
 def finish(report: Report | None) -> None:
+    """End the running job, if there is one, and show `report`. None clears the last report."""
     global current, last_report
     if current:
-        current.progress.cancel()  # a thread that still works for it has no one to answer to
-    if report:
-        headline, *notes = map(in_the_panel, (report.headline, *report.notes))
-        report = replace(report, headline=headline, notes=notes)
-        if (report.failed or report.warns) and current and current.drawn and not _panel_in_view():
-            _pop_up(report)
+        current.progress.cancel()  # stops a thread that still works for it
+    if report and report.failed:
+        report = replace(report, headline=error_text(report.headline))
+    outlived_operator = current and current.redrawn  # else the operator shows the headline
+    if report and (report.failed or report.warns) and outlived_operator and not _sidebar_is_open():
+        _pop_up(report)
     current, last_report = None, report
-    for note in report.notes if report else ():
-        print(f"Animatica: {note}", file=sys.stderr)
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
-    _redraw()
+    if bpy.app.timers.is_registered(_on_timer):
+        bpy.app.timers.unregister(_on_timer)
+    _redraw_sidebars()
 
 
-def _step(job: Job) -> None:
+def _step(job: RunningJob) -> None:
+    """Run a job up to its next `yield`, and finish it if it ends or fails."""
     try:
         next(job.steps)
     except StopIteration as end:
         finish(end.value)
     except AnimaticaError as error:
-        message = str(error)
-        finish(Report(sentence(message), failed=not isinstance(error, Cancelled)))
+        finish(Report(sentence(str(error)), failed=not isinstance(error, Cancelled)))
     except Exception as error:  # a fault of ours must not leave the panel waiting for ever
         traceback.print_exc()
         finish(Report(f"Unexpected {type(error).__name__}: {error}", failed=True))
 
 
-def _tick() -> float | None:
+def _on_timer() -> float | None:
+    """Step the running job. Returns the seconds until the next call, or None when it has ended."""
     if current and not _user_is_dragging():
         _step(current)
-    if current and time.monotonic() - current.drawn > _REDRAW:
-        current.drawn = time.monotonic()
-        _redraw()
-    return _TICK if current else None
+    if current and time.monotonic() - current.redrawn > _REDRAW_INTERVAL:
+        current.redrawn = time.monotonic()
+        _redraw_sidebars()
+    return _STEP_INTERVAL if current else None
 
 
 def _user_is_dragging() -> bool:
-    """Changing data under a running transform would spoil both it and its undo step."""
-    running = (op for window in bpy.context.window_manager.windows for op in window.modal_operators)
+    """Whether a move, rotate or scale is running. A step would spoil both it and its undo step."""
+    running = (op for window in window_manager().windows for op in window.modal_operators)
     return any(operator.bl_idname.startswith("TRANSFORM_OT") for operator in running)
 
 
-def _panel_in_view() -> bool:
-    return any(r.width > 1 and r.active_panel_category == "Animatica" for r in _sidebars())
-
-
 def _pop_up(report: Report) -> None:
-    """For a job started from a menu, whose failure no panel would show."""
+    """Show a report in a pop-up, for a job that was started from a menu with the sidebar closed."""
+    unfolded, folded = report.split_notes()
 
-    def draw(menu: Any, _context: Any) -> None:
-        for line in (report.headline, *report.notes[:5]):
-            menu.layout.label(text=line, translate=False)
+    def draw(menu: Any, _context: Context) -> None:
+        menu.layout.label(text=report.headline, translate=False)
+        for note in unfolded:
+            menu.layout.label(text=note_text(note), icon=NOTE_ICONS[note.level], translate=False)
+        if folded:
+            more = count(len(folded), "more note")
+            menu.layout.label(text=f"{more} in the sidebar's {SIDEBAR_TAB} tab")
 
-    manager = bpy.context.window_manager
-    with bpy.context.temp_override(window=manager.windows[0]):
-        manager.popup_menu(draw, title="Animatica", icon="ERROR")
+    with bpy.context.temp_override(window=window_manager().windows[0]):
+        window_manager().popup_menu(draw, title="Animatica", icon="ERROR")
 
 
-def _sidebars() -> list[Any]:
+def _sidebars() -> list[Region]:
+    """The sidebar of each 3D viewport, open or not."""
     windows = getattr(bpy.context.window_manager, "windows", ())
     areas = (area for window in windows for area in window.screen.areas if area.type == "VIEW_3D")
     return [region for area in areas for region in area.regions if region.type == "UI"]
 
 
-def _redraw() -> None:
+def _sidebar_is_open() -> bool:
+    """Whether any viewport shows our tab. A closed sidebar is one pixel wide."""
+    return any(bar.width > 1 and bar.active_panel_category == SIDEBAR_TAB for bar in _sidebars())
+
+
+def _redraw_sidebars() -> None:
     for region in _sidebars():
         region.tag_redraw()
 
 
 @persistent
-def _on_undo(*_: Any) -> None:
+def _on_undo(*_: object) -> None:
+    """Cancel the running job, or else clear the last report."""
     if current:
         cancel("Cancelled by undo")
     else:
@@ -203,26 +262,27 @@ def _on_undo(*_: Any) -> None:
 
 
 @persistent
-def _on_load(*_: Any) -> None:
+def _on_load(*_: object) -> None:
+    """Cancel the running job, and clear the last report."""
     cancel()
     finish(None)
 
 
-def _handlers() -> list[tuple[Any, Any]]:
-    handlers = bpy.app.handlers
-    return [
-        (handlers.undo_pre, _on_undo),
-        (handlers.redo_pre, _on_undo),
-        (handlers.load_pre, _on_load),
-    ]
+_HANDLERS = (
+    (bpy.app.handlers.undo_pre, _on_undo),
+    (bpy.app.handlers.redo_pre, _on_undo),
+    (bpy.app.handlers.load_pre, _on_load),
+)
 
 
 def register() -> None:
-    for handlers, handler in _handlers():
+    """Have undo, redo and the loading of a file cancel the running job."""
+    for handlers, handler in _HANDLERS:
         handlers.append(handler)
 
 
 def unregister() -> None:
+    """Cancel the running job, and remove the handlers that `register` added."""
     _on_load()
-    for handlers, handler in _handlers():
+    for handlers, handler in _HANDLERS:
         handlers.remove(handler)

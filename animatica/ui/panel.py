@@ -1,145 +1,148 @@
-"""The sidebar: 3D Viewport > N > Animatica."""
-
-from typing import Any
+"""The Reference panel, at 3D Viewport > N > Animatica, and its Options sub-panel."""
 
 from bpy.types import Context, Menu, Object, UILayout
 
 from ..blender import timeline
+from ..blender.example import add_example
 from ..blender.playback import live_strips
+from ..blender.values import write_values
 from ..files import size_text
 from ..formats.reference import estimated_size
 from ..mmcp.capabilities import DEFAULT_REQUEST_BYTES
+from ..mmcp.model_options import Option
 from ..words import count
-from . import drawing, models
-from .drawing import form
+from . import drawing, jobs, models, takes
+from .drawing import button, form, wrapped_label
 from .settings import (
+    ANIMATICA_REF_Option,
+    ANIMATICA_REF_Settings,
     chosen_armature,
     reference_range,
+    required_armature,
+    scene_armatures,
     settings_of,
     source_armature,
     waiting_take,
 )
-from .shot_settings import boundaries
+from .shot_settings import segment_boundaries
+from .typed_bpy import Status, armature_data, props
 
 
 class ANIMATICA_REF_PT_send(drawing.SidebarPanel):
     bl_label = "Reference"
 
     def draw(self, context: Context) -> None:
-        layout, settings, armature = self.layout, settings_of(context), chosen_armature(context)
-        if armature is None:
-            if any(other.type == "ARMATURE" for other in context.scene.objects):
-                form(layout).prop(settings, "armature")
-                drawing.wrapped(layout, context, "Select an armature, or choose one here.", "INFO")
-            else:
-                drawing.wrapped(
-                    layout,
-                    context,
-                    "This scene has no armature. Import an animated character, or try ours.",
-                )
-                row = layout.row()
-                row.scale_y = 1.5
-                row.operator("animatica_ref.add_example", icon="OUTLINER_OB_ARMATURE")
-            drawing.last_report(layout, context, "send")
-            return
-
-        fields = form(layout)
-        fields.prop(settings, "armature", placeholder=armature.name, icon="ARMATURE_DATA")
-        if settings.shot.segments:
-            _draw_shot(fields, settings.shot)
-            _draw_server(fields, settings)
+        layout = self.layout
+        if armature := chosen_armature(context):
+            _draw_settings(form(layout), context, armature)
+            _draw_buttons(layout, context, armature)
+        elif scene_armatures():
+            form(layout).prop(settings_of(context), "armature")
+            wrapped_label(layout, context, "Select an armature, or choose one here.", "INFO")
         else:
-            frames = _draw_reference(fields, context)
-            fields.separator(factor=0.5)
-            _draw_length(fields, settings, frames)
-            _draw_server(fields, settings)
-            if settings.prompt or not models.lack(settings, "text"):
-                fields.prop(settings, "prompt", placeholder="Optional")
-            _draw_size(fields, settings, armature, frames)
-        if buttons := drawing.main_button(layout, "send", "animatica_ref.send_reference", "PLAY"):
-            buttons.operator(
-                "animatica_ref.export_reference", text="Export Reference…", icon="EXPORT"
-            )
-        if (waiting := waiting_take(context, armature)) and not waiting.is_repair:
-            _draw_waiting(layout, context, waiting)
+            hint = "This scene has no armature. Import an animated character, or try ours."
+            wrapped_label(layout, context, hint)
+            row = layout.row()
+            row.scale_y = 1.5
+            button(row, "add_example", icon="OUTLINER_OB_ARMATURE")
         drawing.last_report(layout, context, "send")
 
 
-def _draw_reference(layout: UILayout, context: Context) -> int:
-    """Returns how many frames would be sent."""
+def _draw_settings(layout: UILayout, context: Context, armature: Object) -> None:
+    """Add the fields that say what is sent, and to which server."""
     settings = settings_of(context)
-    if sum(other.type == "ARMATURE" for other in context.scene.objects) > 1:
+    layout.prop(settings, "armature", placeholder=armature.name, icon="ARMATURE_DATA")
+    if (shot := settings.shot).segments:
+        layout.prop(shot, "frame_start")
+        last = segment_boundaries(shot)[-1] - 1
+        _remarks(layout, f"{count(len(shot.segments), 'segment')}, to frame {last}")
+        _draw_server(layout, settings)
+        return
+    source = source_armature(context)
+    start, end = reference_range(context, source)
+    frames = max(timeline.frame_count(start, end), 0)
+    if len(scene_armatures()) > 1:
         layout.prop(settings, "source", placeholder="The same", icon="ARMATURE_DATA")
-    armature = source_armature(context)
-    waiting = waiting_take(context, armature)
-    playing = armature.animation_data and armature.animation_data.action
-    if waiting:
-        playing = waiting.take if waiting.is_repair else waiting.previous
-    fallback = "NLA strips" if live_strips(armature) else playing.name if playing else "None"
-    layout.prop(settings, "action", placeholder=fallback)
-    start, end = reference_range(context, armature)
+    layout.prop(settings, "action", placeholder=_default_reference_name(context, source))
     row = layout.row(heading="Set Frames", align=True)
-    row.prop(settings, "use_range", text="")
-    if settings.use_range:
-        row.prop(settings, "frame_start", text="")
-        row.prop(settings, "frame_end", text="")
-    else:
-        _automatic(row, f"{start:.0f} to {end:.0f}")
-    return max(timeline.frame_count(start, end), 0)
-
-
-def _automatic(layout: UILayout, text: str) -> None:
-    value = layout.row()
-    value.active = False
-    value.label(text=text)
-
-
-def _draw_shot(layout: UILayout, shot: Any) -> None:
-    layout.prop(shot, "frame_start")
-    _remark(
-        layout, [f"{count(len(shot.segments), 'segment')}, to frame {boundaries(shot)[-1] - 1}"]
-    )
-
-
-def _draw_length(layout: UILayout, settings: Any, frames: int) -> None:
+    _override(row, settings, "use_range", ("frame_start", "frame_end"), f"{start:.0f} to {end:.0f}")
+    layout.separator(factor=0.5)
     row = layout.row(heading="Set Length", align=True)
-    row.prop(settings, "use_length", text="")
-    if settings.use_length:
-        row.prop(settings, "length", text="")
+    _override(row, settings, "use_length", ("length",), f"{frames} frames")
+    _draw_server(layout, settings)
+    if settings.prompt or not models.why_unavailable(settings, "text"):
+        layout.prop(settings, "prompt", placeholder="Optional")
+    _draw_request_size(layout, settings, armature, frames)
+
+
+def _default_reference_name(context: Context, armature: Object) -> str:
+    """The name of what is sent when the panel names no action."""
+    if live_strips(armature):
+        return "NLA strips"
+    if waiting := waiting_take(context, armature):
+        action = waiting.take if waiting.is_repair else waiting.previous
     else:
-        _automatic(row, f"{frames} frames")
+        action = armature.animation_data.action if armature.animation_data else None
+    return action.name if action else "None"
 
 
-def _draw_server(layout: UILayout, settings: Any) -> None:
+def _override(
+    row: UILayout,
+    settings: ANIMATICA_REF_Settings,
+    switch: str,
+    fields: tuple[str, ...],
+    automatic: str,
+) -> None:
+    """Add the checkbox `switch`, then `fields` if it is ticked, else the automatic value, grey."""
+    row.prop(settings, switch, text="")
+    if getattr(settings, switch):
+        for field in fields:
+            row.prop(settings, field, text="")
+    else:
+        value = row.row()
+        value.active = False
+        value.label(text=automatic)
+
+
+def _draw_server(layout: UILayout, settings: ANIMATICA_REF_Settings) -> None:
+    """Add the seed and the choice of server and model."""
     layout.prop(settings, "seed")
     layout.row().prop(settings, "server", expand=True)
     if settings.server == "URL":
         layout.prop(settings, "url")
         row, model = layout.row(align=True), models.chosen_model(settings)
         row.prop(settings, "model", placeholder=model.id if model else "Automatic")
-        drawing.button(row, "connect", "", "LINKED" if model else "UNLINKED")
+        button(row, "connect", "", "LINKED" if model else "UNLINKED")
 
 
-def _draw_size(layout: UILayout, settings: Any, armature: Object, frames: int) -> None:
-    collection = armature.data.collections_all.get(settings.bones)
-    bones = armature.data.bones
-    joints = (
-        len(collection.bones_recursive)
-        if collection
-        else sum(b.use_deform for b in bones) or len(bones)
-    )
-    model, size = models.chosen_model(settings), estimated_size(frames, joints)
+def _draw_request_size(
+    layout: UILayout, settings: ANIMATICA_REF_Settings, armature: Object, frames: int
+) -> None:
+    """Add an estimate of the request's size, and say if the reference cannot be sent as it is."""
+    model = models.chosen_model(settings)
     if model and "motion_reference" not in model.features:
-        _remark(layout, ["Will be sent as key poses"] * model.follows_guides)
+        if model.follows_guides:
+            _remarks(layout, "Will be sent as key poses")
         return
-    limit = model.max_request_bytes if model else DEFAULT_REQUEST_BYTES
-    lines = [f"About {size_text(size)} to send, of {size_text(limit)}"]
-    if size > limit or frames > ((model and model.max_reference_frames) or frames):
+    size = estimated_size(frames, _joint_count(armature, settings.bones))
+    max_size = model.max_request_bytes if model else DEFAULT_REQUEST_BYTES
+    max_frames = model.max_reference_frames if model else None
+    lines = [f"About {size_text(size)} to send, of {size_text(max_size)}"]
+    if size > max_size or (max_frames and frames > max_frames):
         lines.append("Will be reduced to fit the limit")
-    _remark(layout, lines)
+    _remarks(layout, *lines)
 
 
-def _remark(layout: UILayout, lines: list[str]) -> None:
+def _joint_count(armature: Object, collection_name: str) -> int:
+    """About how many joints are sent: the bone collection's, else the deform bones, else all."""
+    data = armature_data(armature)
+    if collection := data.collections_all.get(collection_name):
+        return len(collection.bones_recursive)
+    return sum(bone.use_deform for bone in data.bones) or len(data.bones)
+
+
+def _remarks(layout: UILayout, *lines: str) -> None:
+    """Add lines of grey text, aligned on the right."""
     column = layout.column(align=True)
     column.active = False
     for line in lines:
@@ -148,10 +151,14 @@ def _remark(layout: UILayout, lines: list[str]) -> None:
         row.label(text=line)
 
 
-def _draw_waiting(layout: UILayout, context: Context, waiting: Any) -> None:
-    row = drawing.decision(layout, context, waiting).row(align=True)
-    drawing.button(row, "next_take", icon="FILE_REFRESH")
-    row.menu("ANIMATICA_REF_MT_keep_as")
+def _draw_buttons(layout: UILayout, context: Context, armature: Object) -> None:
+    """Add Send Reference and Export Reference, and the buttons of a take that waits."""
+    if buttons := drawing.main_button(layout, "send", "animatica_ref.send_reference", "PLAY"):
+        button(buttons, "export_reference", "Export Reference…", "EXPORT")
+    if (waiting := waiting_take(context, armature)) and not waiting.is_repair:
+        row = drawing.waiting_take_box(layout, context, waiting).row(align=True)
+        button(row, "next_take", icon="FILE_REFRESH")
+        row.menu("ANIMATICA_REF_MT_keep_as")
 
 
 class ANIMATICA_REF_MT_keep_as(Menu):
@@ -159,11 +166,112 @@ class ANIMATICA_REF_MT_keep_as(Menu):
 
     bl_label = "Keep As"
 
-    def draw(self, context: Context) -> None:
-        drawing.button(self.layout, "keep_take", "New Action", "ACTION")
-        drawing.button(self.layout, "keep_as_strip", "NLA Strip", "NLA")
+    layout: UILayout
+
+    def draw(self, _context: Context | None) -> None:
+        button(self.layout, "keep_take", "New Action", "ACTION")
+        button(self.layout, "keep_as_strip", "NLA Strip", "NLA")
         self.layout.operator_context = "INVOKE_DEFAULT"
-        drawing.button(self.layout, "splice_take", "Splice into Frames…", "SEQ_STRIP_DUPLICATE")
+        button(self.layout, "splice_take", "Splice into Frames…", "SEQ_STRIP_DUPLICATE")
 
 
-CLASSES = (ANIMATICA_REF_MT_keep_as, ANIMATICA_REF_PT_send)
+class ANIMATICA_REF_OT_add_example(jobs.IdleOperator):
+    """Add a walking figure to try Send Reference on"""
+
+    bl_idname = "animatica_ref.add_example"
+    bl_label = "Add Example"
+    bl_options = {"UNDO"}
+
+    def execute(self, context: Context) -> Status:
+        add_example()
+        jobs.finish(None)
+        return {"FINISHED"}
+
+
+class ANIMATICA_REF_PT_options(drawing.RigPanel):
+    bl_label = "Options"
+    bl_parent_id = "ANIMATICA_REF_PT_send"
+    bl_order = 1  # after Shot and Constraints
+
+    def draw(self, context: Context) -> None:
+        settings, source = settings_of(context), armature_data(source_armature(context))
+        layout = form(self.layout)
+        layout.prop(settings, "samples")
+        if models.has_variation(settings):
+            layout.prop(settings, "variation")
+        for option in models.own_options(settings):
+            if entry := settings.options.get(option.name):
+                _draw_model_option(layout, context, option, entry)
+        why_no_loop = models.why_unavailable(settings, "loop")
+        drawing.feature_column(layout, context, why_no_loop, settings.loop).prop(settings, "loop")
+        layout.prop(settings, "all_selected")
+        layout.prop(settings, "travel")
+        layout.prop_search(settings, "root", source, "bones")
+        layout.prop_search(settings, "bones", source, "collections_all", icon="GROUP_BONE")
+        if settings.server == "URL":
+            layout.prop(settings, "timeout")
+        button(self.layout, "reset_channels", icon="LOOP_BACK")
+
+
+def _draw_model_option(
+    layout: UILayout, context: Context, option: Option, entry: ANIMATICA_REF_Option
+) -> None:
+    """Add the control and the description of one of the model's own options."""
+    if option.kind in ("enum", "flags"):
+        split = layout.split(factor=0.4)
+        title = split.row()
+        title.alignment = "RIGHT"
+        title.label(text=option.title, translate=False)
+        _draw_choices(split.column(align=True), option, entry.text)
+    else:
+        layout.prop(entry, models.FIELDS[option.kind], text=option.title, translate=False)
+    if option.description:  # a tooltip can only be set when the add-on is registered
+        hint = layout.column()
+        hint.active = False
+        wrapped_label(hint, context, option.description)
+
+
+def _draw_choices(layout: UILayout, option: Option, stored: str) -> None:
+    """Add a button for each of an option's values. It chooses an enum's, and toggles a flag."""
+    chosen = set(stored.split(",")) - {""} if option.kind == "flags" else {stored}
+    for value in map(str, option.values):
+        on_click = ",".join(sorted(chosen ^ {value})) if option.kind == "flags" else value
+        is_chosen = value in chosen
+        button(layout, "set_option", value, depress=is_chosen, option=option.name, value=on_click)
+
+
+class ANIMATICA_REF_OT_set_option(jobs.EditOperator):
+    """Choose a value for one of the model's own options"""
+
+    bl_idname = "animatica_ref.set_option"
+    bl_label = "Set Option"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    option: str = props.StringProperty(name="Option", description="The option's name")
+    value: str = props.StringProperty(
+        name="Value", description="One of its values, or several with commas"
+    )
+
+    def edit(self, context: Context) -> None:
+        settings_of(context).options[self.option].text = self.value
+
+
+class ANIMATICA_REF_OT_reset_channels(jobs.EditOperator):
+    """For playing an older action: put back the switches and controls that only takes have keyed"""
+
+    bl_idname = "animatica_ref.reset_channels"
+    bl_label = "Reset Leftovers of Takes"
+
+    def edit(self, context: Context) -> None:
+        armature = required_armature(context)
+        write_values(armature, takes.values_before_takes(armature))
+
+
+CLASSES = (
+    ANIMATICA_REF_OT_add_example,
+    ANIMATICA_REF_OT_set_option,
+    ANIMATICA_REF_OT_reset_channels,
+    ANIMATICA_REF_MT_keep_as,
+    ANIMATICA_REF_PT_send,
+    ANIMATICA_REF_PT_options,
+)

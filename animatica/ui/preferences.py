@@ -1,38 +1,22 @@
 """Tokens, by server. They are kept with Blender's preferences, and never in a .blend."""
 
 from contextlib import suppress
-from typing import Any
+from typing import cast
 
-import bpy
-from bpy.props import CollectionProperty, IntProperty, StringProperty
 from bpy.types import AddonPreferences, Context, Operator, PropertyGroup
 
 from ..errors import AnimaticaError
 from ..mmcp.urls import base_url, is_loopback
 from . import drawing
 from .settings import settings_of
+from .typed_bpy import Items, Status, props, user_preferences
 
-ADDON = (__package__ or "").rpartition(".")[0]
-
-
-def _servers(context: Context) -> Any:
-    addon = context.preferences.addons.get(ADDON)
-    return addon.preferences.servers if addon and addon.preferences else ()
-
-
-def token_for(context: Context, url: str) -> str | None:
-    """None stands for ANIMATICA_TOKEN. A .blend from anyone may name any URL, so that token goes
-    only to this machine and to the servers that are listed without one."""
-    for server in _servers(context):
-        with suppress(AnimaticaError):
-            if base_url(server.url).lower() == base_url(url).lower():
-                return server.token or None
-    return None if is_loopback(base_url(url)) else ""
+ADDON = (__package__ or "").rpartition(".")[0]  # the package's name, as it is installed
 
 
 class ANIMATICA_REF_Server(PropertyGroup):
-    url: StringProperty(name="URL", description="The server that the token is for")
-    token: StringProperty(
+    url: str = props.StringProperty(name="URL", description="The server that the token is for")
+    token: str = props.StringProperty(
         name="Token",
         description="Sent to this server alone. Empty: ANIMATICA_TOKEN from the environment",
         subtype="PASSWORD",
@@ -42,7 +26,7 @@ class ANIMATICA_REF_Server(PropertyGroup):
 class ANIMATICA_REF_Preferences(AddonPreferences):
     bl_idname = ADDON
 
-    servers: CollectionProperty(type=ANIMATICA_REF_Server)
+    servers: Items[ANIMATICA_REF_Server] = props.CollectionProperty(type=ANIMATICA_REF_Server)
 
     def draw(self, context: Context) -> None:
         for index, server in enumerate(self.servers):
@@ -53,6 +37,26 @@ class ANIMATICA_REF_Preferences(AddonPreferences):
         drawing.button(self.layout, "add_token", icon="ADD")
 
 
+def _addon_preferences(context: Context) -> ANIMATICA_REF_Preferences | None:
+    """Our preferences. None if the package was registered by a script, and not as an add-on."""
+    addon = context.preferences and context.preferences.addons.get(ADDON)
+    return cast(ANIMATICA_REF_Preferences, addon.preferences) if addon else None
+
+
+def token_for(context: Context, url: str) -> str | None:
+    """The token to send to a server: "" for none, and None for the environment's ANIMATICA_TOKEN.
+
+    A .blend from anyone may name any URL, so the environment's token goes only to this machine and
+    to the servers that are listed without one.
+    """
+    if preferences := _addon_preferences(context):
+        for server in preferences.servers:
+            with suppress(AnimaticaError):
+                if base_url(server.url).lower() == base_url(url).lower():
+                    return server.token or None
+    return None if is_loopback(base_url(url)) else ""
+
+
 class ANIMATICA_REF_OT_add_token(Operator):
     """Add a server that needs a token"""
 
@@ -60,10 +64,12 @@ class ANIMATICA_REF_OT_add_token(Operator):
     bl_label = "Add Token"
     bl_options = {"INTERNAL"}
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
+        if not (preferences := _addon_preferences(context)):
+            return {"CANCELLED"}
         settings = settings_of(context)
-        _servers(context).add().url = settings.url if settings.server == "URL" else ""
-        context.preferences.is_dirty = True
+        preferences.servers.add().url = settings.url if settings.server == "URL" else ""
+        user_preferences().is_dirty = True
         return {"FINISHED"}
 
 
@@ -74,11 +80,15 @@ class ANIMATICA_REF_OT_remove_token(Operator):
     bl_label = "Remove Token"
     bl_options = {"INTERNAL"}
 
-    index: IntProperty(name="Server", description="Its place in the list, from 0", min=0)
+    index: int = props.IntProperty(
+        name="Server", description="Its place in the list, from 0", min=0
+    )
 
-    def execute(self, context: Context) -> set[str]:
-        _servers(context).remove(self.index)
-        bpy.context.preferences.is_dirty = True
+    def execute(self, context: Context) -> Status:
+        if not (preferences := _addon_preferences(context)):
+            return {"CANCELLED"}
+        preferences.servers.remove(self.index)
+        user_preferences().is_dirty = True
         return {"FINISHED"}
 
 

@@ -1,101 +1,116 @@
-"""What the panel saves with the scene, as `Scene.animatica_ref`."""
+"""What the panels save with the scene, as `Scene.animatica_ref`, and the rigs that it chooses."""
 
+from __future__ import annotations
+
+import json
 from typing import Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    CollectionProperty,
-    EnumProperty,
-    FloatProperty,
-    IntProperty,
-    PointerProperty,
-    StringProperty,
-)
 from bpy.types import Action, Context, Object, PropertyGroup
 
-from ..blender import timeline
-from ..blender.playback import assigned_action, slot_for
+from ..blender import compat, timeline
+from ..blender.playback import assigned_action
 from ..errors import AnimaticaError
 from ..limits import MAX_FRAMES
 from ..mmcp.capabilities import MAX_SAMPLES
 from ..mmcp.client import DEFAULT_TIMEOUT
 from ..synthesis.brief import VARIATION
-from . import check_settings, models, retarget_settings, shot_settings
-from .choices import is_armature, travel
+from . import models, shot_settings
+from .shot_settings import action_fits, is_armature
+from .typed_bpy import Items, current_scene, current_view_layer, props
 
 _OPTION = "One of the model's own options"
 
 
-def settings_of(context: Context) -> Any:
-    return context.scene.animatica_ref
+def settings_of(context: Context) -> ANIMATICA_REF_Settings:
+    """The current scene's settings."""
+    return scene_settings(context.scene)
+
+
+def scene_settings(scene: Any) -> ANIMATICA_REF_Settings:
+    """A scene's settings. The scene that holds a property group is that group's `id_data`."""
+    return scene.animatica_ref
+
+
+def settings_of_all(context: Context) -> list[ANIMATICA_REF_Settings]:
+    """The settings of every scene in this file, the current scene's first."""
+    others = [scene for scene in bpy.data.scenes if scene != context.scene and not scene.library]
+    return [scene_settings(scene) for scene in (context.scene, *others)]
+
+
+def scene_armatures() -> list[Object]:
+    """The armature objects in the current scene."""
+    return [other for other in current_scene().objects if other.type == "ARMATURE"]
+
+
+def _armature_of(selected: Object) -> Object | None:
+    """The object itself if it is an armature, else the armature that deforms it."""
+    return selected if selected.type == "ARMATURE" else selected.find_armature()
 
 
 def chosen_armature(context: Context) -> Object | None:
-    """The one in the panel, else the active one or the active mesh's, else the only one."""
-    in_scene = context.scene.objects
-    chosen, active = settings_of(context).armature, context.view_layer.objects.active
-    if chosen and chosen.name in in_scene:
+    """The armature to work on: the panel's, else the active object's, else the scene's only one."""
+    chosen, active = settings_of(context).armature, current_view_layer().objects.active
+    if chosen and chosen.name in current_scene().objects:
         return chosen
-    if active and (rig := active if active.type == "ARMATURE" else active.find_armature()):
-        return rig
-    armatures = [other for other in in_scene if other.type == "ARMATURE"]
+    if active and (armature := _armature_of(active)):
+        return armature
+    armatures = scene_armatures()
     return armatures[0] if len(armatures) == 1 else None
 
 
 def required_armature(context: Context) -> Object:
+    """The `chosen_armature`. If there is none, raises an error that says how to choose one."""
     if armature := chosen_armature(context):
         return armature
-    if any(other.type == "ARMATURE" for other in context.scene.objects):
+    if scene_armatures():
         raise AnimaticaError(
             "the scene has several armatures; select one, or choose it in the panel"
         )
     raise AnimaticaError("there is no armature in the scene; import one, or click Add Example")
 
 
-def cast(context: Context) -> list[Object]:
-    """The armatures that get a take: the chosen one first."""
-    chosen = required_armature(context)
-    selected = context.view_layer.objects.selected if settings_of(context).all_selected else ()
-    rigs = (other if other.type == "ARMATURE" else other.find_armature() for other in selected)
-    return list(dict.fromkeys([chosen, *filter(None, rigs)]))
+def target_armatures(context: Context) -> list[Object]:
+    """The armatures that get a take: the chosen one, then with All Selected the other selected."""
+    armatures = [required_armature(context)]
+    if settings_of(context).all_selected:
+        armatures += filter(None, map(_armature_of, current_view_layer().objects.selected))
+    return list(dict.fromkeys(armatures))
 
 
 def source_armature(context: Context) -> Object:
-    """The one whose motion is the reference."""
+    """The armature whose motion is the reference: the panel's Source, else the chosen one."""
     source = settings_of(context).source
-    return source if source and source.name in context.scene.objects else required_armature(context)
+    if source and source.name in current_scene().objects:
+        return source
+    return required_armature(context)
 
 
-def role_record(context: Context, armature: Object) -> Any:
+def role_record(context: Context, armature: Object) -> ANIMATICA_REF_RoleMap | None:
+    """Where the user's choice of roles for an armature is stored, if there is such a choice."""
     return next((r for r in settings_of(context).role_maps if r.armature == armature), None)
 
 
 def roles_of(context: Context, armature: Object) -> dict[str, str]:
-    """The user's own choice of roles for an armature; empty while they are found for it."""
+    """The user's choice of bone for each humanoid role. Empty if the roles are automatic."""
     record = role_record(context, armature)
     return {entry.name: entry.bone for entry in record.entries} if record else {}
 
 
-def settings_of_all(context: Context) -> list[Any]:
-    """The settings of every scene in this file, the current scene's first."""
-    others = [scene for scene in bpy.data.scenes if scene != context.scene and not scene.library]
-    return [scene.animatica_ref for scene in (context.scene, *others)]
-
-
-def take_records(context: Context) -> list[Any]:
+def take_records(context: Context) -> list[ANIMATICA_REF_Take]:
+    """The take records of every scene, whether or not their takes still wait."""
     return [record for settings in settings_of_all(context) for record in settings.takes]
 
 
-def is_waiting(record: Any) -> bool:
+def is_waiting(record: ANIMATICA_REF_Take) -> bool:
     """Whether the record's rig still plays the take, or what it replaced while that is compared."""
     if not (record.armature and record.take):
         return False
     shown = record.previous if record.set_aside else record.take
-    return bool(assigned_action(record.armature) == shown)
+    return assigned_action(record.armature) == shown
 
 
-def waiting_records(context: Context, armature: Object | None) -> list[Any]:
+def waiting_records(context: Context, armature: Object | None) -> list[ANIMATICA_REF_Take]:
     """The records of the take on this armature that is neither kept nor discarded.
 
     A take waits on its rig, in whichever scene that is seen. Copying a scene copies its records,
@@ -104,12 +119,20 @@ def waiting_records(context: Context, armature: Object | None) -> list[Any]:
     return [r for r in take_records(context) if r.armature == armature and is_waiting(r)]
 
 
-def waiting_take(context: Context, armature: Object | None) -> Any:
-    """One of `waiting_records`, or None."""
+def waiting_take(context: Context, armature: Object | None) -> ANIMATICA_REF_Take | None:
+    """The record of the take that waits for Keep or Discard on this armature, if there is one."""
     return next(iter(waiting_records(context, armature)), None)
 
 
+def required_take(context: Context, armature: Object) -> ANIMATICA_REF_Take:
+    """The `waiting_take`. Raises an error if there is none."""
+    if record := waiting_take(context, armature):
+        return record
+    raise AnimaticaError(f"no take is waiting on {armature.name!r}")
+
+
 def reference_range(context: Context, armature: Object) -> tuple[float, float]:
+    """The first and last scene frame of the reference: those that are set, else the automatic."""
     settings = settings_of(context)
     if settings.use_range:
         return settings.frame_start, settings.frame_end
@@ -117,99 +140,229 @@ def reference_range(context: Context, armature: Object) -> tuple[float, float]:
 
 
 def _automatic_range(context: Context, armature: Object) -> tuple[float, float]:
+    """The frame range of the panel's action, else of what the rig plays under any waiting take."""
     settings, waiting = settings_of(context), waiting_take(context, armature)
     if waiting and not settings.action:
-        return tuple(waiting.reference_range)
+        first, last = waiting.reference_range
+        return first, last
     return timeline.default_range(armature, settings.action)
 
 
-def _fits_armature(_settings: Any, action: Action) -> bool:
-    armature = chosen_armature(bpy.context) and source_armature(bpy.context)
-    return armature is not None and slot_for(armature, action)[1] > 0.5
+def _fits_source(_settings: ANIMATICA_REF_Settings, action: Action) -> bool:
+    """Whether an action fits the armature that the reference is taken from."""
+    context = bpy.context
+    return bool(chosen_armature(context)) and action_fits(action, source_armature(context))
 
 
-def _drop_unfit_action(settings: Any, _context: Context) -> None:
-    if settings.action and not _fits_armature(settings, settings.action):
+def _fits_retarget_source(retarget: ANIMATICA_REF_Retarget, action: Action) -> bool:
+    """Whether an action fits the Retarget panel's source armature."""
+    return retarget.armature is not None and action_fits(action, retarget.armature)
+
+
+def _drop_unfit_action(settings: ANIMATICA_REF_Settings, _context: Context) -> None:
+    """Clear the panel's action if it does not fit a newly chosen armature."""
+    if settings.action and not _fits_source(settings, settings.action):
         settings.action = None
 
 
-def _start_from_action(settings: Any, context: Context) -> None:
-    """When a custom range is first switched on, it starts as the automatic one."""
-    armature = chosen_armature(context) and source_armature(context)
-    if armature and not any(map(settings.is_property_set, ("frame_start", "frame_end"))):
-        frames = _automatic_range(context, armature)
-        settings.frame_start, settings.frame_end = map(round, frames)
+def _init_custom_range(settings: ANIMATICA_REF_Settings, context: Context) -> None:
+    """When Set Frames is first switched on, fill in the automatic range."""
+    was_set = settings.is_property_set("frame_start") or settings.is_property_set("frame_end")
+    if chosen_armature(context) and not was_set:
+        first, last = _automatic_range(context, source_armature(context))
+        settings.frame_start, settings.frame_end = round(first), round(last)
 
 
-class ANIMATICA_REF_Sample(PropertyGroup):
-    action: PointerProperty(type=Action)
+def _go_to_defect(check: ANIMATICA_REF_Check, context: Context) -> None:
+    """Go to the selected defect's first frame, and select its bones, in Pose Mode if possible."""
+    if not 0 <= check.active < len(check.defects) or not check.armature:
+        return
+    defect, armature = check.defects[check.active], check.armature
+    current_scene().frame_set(defect.start)
+    if armature.visible_get() and context.mode in ("OBJECT", "POSE"):
+        current_view_layer().objects.active = armature
+        armature.select_set(True)
+        if armature.mode != "POSE" and armature.is_editable:
+            bpy.ops.object.mode_set(mode="POSE")
+    compat.select_only(armature, json.loads(defect.joints))
+
+
+def _travel_property() -> Any:
+    """The Travel menu, which says what carries the root motion."""
+    return props.EnumProperty(
+        name="Travel",
+        description="What carries the character over the ground",
+        items=(
+            ("hips", "Hips", "The hips move; the root bone and the object stand still"),
+            ("root", "Root Bone", "The root bone moves and turns under the body, as games want it"),
+            ("object", "Object", "The armature object moves and turns under the body"),
+            ("in_place", "In Place", "Nothing travels: the motion plays on the spot"),
+        ),
+    )
+
+
+class ANIMATICA_REF_Defect(PropertyGroup):
+    """A row of the Check panel's list. Its name is the defect's kind; frames are the scene's."""
+
+    joints: str = props.StringProperty()  # as a JSON list
+    start: int = props.IntProperty()
+    end: int = props.IntProperty()
+    size: float = props.FloatProperty()
+    severity: str = props.StringProperty()
+    detail: str = props.StringProperty()
+    repaired: bool = props.BoolProperty()
+
+
+class ANIMATICA_REF_Check(PropertyGroup):
+    """The Check panel's settings, and the defects that it last found on `armature`."""
+
+    armature: Object | None = props.PointerProperty(type=Object)
+    defects: Items[ANIMATICA_REF_Defect] = props.CollectionProperty(type=ANIMATICA_REF_Defect)
+    active: int = props.IntProperty(
+        name="Defect",
+        description="Click a defect to go to its frame and bone",
+        update=_go_to_defect,
+    )
+    use_floor: bool = props.BoolProperty(
+        name="Set Floor", description="The floor is not at height 0, nor under the rest pose"
+    )
+    floor: float = props.FloatProperty(
+        name="Floor", description="The floor's height", unit="LENGTH"
+    )
+    lock_feet: bool = props.BoolProperty(
+        name="Lock Feet",
+        description="A repair also holds every planted foot, however little it slides",
+    )
+
+
+class ANIMATICA_REF_Role(PropertyGroup):
+    """The bone that has one humanoid role. Its name is the role's."""
+
+    bone: str = props.StringProperty(
+        name="Bone", description="The deform bone with this role. Empty: none"
+    )
+
+
+class ANIMATICA_REF_RoleMap(PropertyGroup):
+    """The humanoid roles that the user has chosen for one armature."""
+
+    armature: Object | None = props.PointerProperty(type=Object)
+    entries: Items[ANIMATICA_REF_Role] = props.CollectionProperty(type=ANIMATICA_REF_Role)
+    active: int = props.IntProperty(name="Role", description="The selected role")
+
+
+class ANIMATICA_REF_Retarget(PropertyGroup):
+    """The Retarget panel's settings."""
+
+    source: str = props.EnumProperty(
+        name="From",
+        description="Where the motion comes from",
+        items=(
+            ("ARMATURE", "Armature", "Another armature in this scene"),
+            ("FILE", "File", "A BVH, glTF, FBX or any other motion file"),
+        ),
+    )
+    armature: Object | None = props.PointerProperty(
+        type=Object, name="Source", description="The rig that has the motion", poll=is_armature
+    )
+    action: Action | None = props.PointerProperty(
+        type=Action,
+        name="Action",
+        description="The source's motion. Empty: whatever it plays now, NLA included",
+        poll=_fits_retarget_source,
+    )
+    filepath: str = props.StringProperty(
+        name="File", description="The file that has the motion", subtype="FILE_PATH"
+    )
+    action_name: str = props.StringProperty(
+        name="Action", description="The name of the action in the file. Empty: its first"
+    )
+    all_actions: bool = props.BoolProperty(
+        name="All Actions", description="Retarget every action of the source"
+    )
+    travel: str = _travel_property()
 
 
 class ANIMATICA_REF_Option(PropertyGroup):
-    """Its name is that of a model's option, whose kind says which field holds the value."""
+    """The value of a model's option, under that option's name. Its kind says in which field."""
 
-    number: FloatProperty(description=_OPTION, update=models.keep_in_range)
-    whole: IntProperty(description=_OPTION, update=models.keep_in_range)
-    switch: BoolProperty(description=_OPTION, update=models.keep_in_range)
-    text: StringProperty(description=_OPTION, update=models.keep_in_range)
-    changed: BoolProperty()
+    number: float = props.FloatProperty(description=_OPTION, update=models.keep_in_range)
+    whole: int = props.IntProperty(description=_OPTION, update=models.keep_in_range)
+    switch: bool = props.BoolProperty(description=_OPTION, update=models.keep_in_range)
+    text: str = props.StringProperty(description=_OPTION, update=models.keep_in_range)
+    changed: bool = props.BoolProperty()  # by the user; other options are left to the model
+
+
+class ANIMATICA_REF_Sample(PropertyGroup):
+    """One of several takes that were made at once."""
+
+    action: Action | None = props.PointerProperty(type=Action)
 
 
 class ANIMATICA_REF_Take(PropertyGroup):
-    """A take that waits for Keep or Discard. The pointers keep both actions in a saved file."""
+    """A take that waits for Keep or Discard. The pointers keep both actions in a saved file.
 
-    armature: PointerProperty(type=Object)
-    take: PointerProperty(type=Action)
-    samples: CollectionProperty(type=ANIMATICA_REF_Sample)  # all to choose from, if several
-    previous: PointerProperty(type=Action)
-    playback: StringProperty()  # how `previous` was played, as JSON
-    set_aside: StringProperty()  # how `take` was played, while `previous` is shown to compare
-    is_repair: BoolProperty()
-    previous_was_protected: BoolProperty()
-    reference_range: bpy.props.FloatVectorProperty(size=2)
+    `armature` and `take` become None if they are deleted, which `is_waiting` rules out.
+    """
+
+    armature: Object = props.PointerProperty(type=Object)
+    take: Action = props.PointerProperty(type=Action)
+    samples: Items[ANIMATICA_REF_Sample] = props.CollectionProperty(type=ANIMATICA_REF_Sample)
+    previous: Action | None = props.PointerProperty(type=Action)  # what the take replaced
+    playback: str = props.StringProperty()  # how `previous` was played, as JSON
+    set_aside: str = props.StringProperty()  # how `take` was played, while `previous` is shown
+    is_repair: bool = props.BoolProperty()
+    previous_was_protected: bool = props.BoolProperty()  # it keeps its fake user after Discard
+    reference_range: tuple[float, float] = props.FloatVectorProperty(size=2)  # of `previous`
 
 
 class ANIMATICA_REF_Settings(PropertyGroup):
-    armature: PointerProperty(
+    """The Reference and Options panels' settings, and the groups of the other panels."""
+
+    armature: Object | None = props.PointerProperty(
         type=Object,
         name="Armature",
         description="The rig to sample and to bake onto. Empty: the selected one",
         poll=is_armature,
         update=_drop_unfit_action,
     )
-    source: PointerProperty(
+    source: Object | None = props.PointerProperty(
         type=Object,
         name="Source",
         description="Another rig to take the reference from. The take is retargeted from it",
         poll=is_armature,
         update=_drop_unfit_action,
     )
-    action: PointerProperty(
+    action: Action | None = props.PointerProperty(
         type=Action,
         name="Action",
         description="The motion to send. Empty: whatever the rig plays now, NLA included",
-        poll=_fits_armature,
+        poll=_fits_source,
     )
-    use_range: BoolProperty(
+    use_range: bool = props.BoolProperty(
         name="Set Frames",
         description="Send only some frames, instead of the whole action",
-        update=_start_from_action,
+        update=_init_custom_range,
     )
-    frame_start: IntProperty(name="Start", description="The first frame to send", default=1)
-    frame_end: IntProperty(name="End", description="The last frame to send", default=120)
-    use_length: BoolProperty(
+    frame_start: int = props.IntProperty(
+        name="Start", description="The first frame to send", default=1
+    )
+    frame_end: int = props.IntProperty(
+        name="End", description="The last frame to send", default=120
+    )
+    use_length: bool = props.BoolProperty(
         name="Set Length", description="Make the take longer or shorter than the reference"
     )
-    length: IntProperty(
+    length: int = props.IntProperty(
         name="Length", description="The take's length in frames", default=240, min=2, max=MAX_FRAMES
     )
-    seed: IntProperty(
+    seed: int = props.IntProperty(
         name="Seed",
         description="The same seed gives the same take, another seed another",
         default=1,
         min=0,
     )
-    server: EnumProperty(
+    server: str = props.EnumProperty(
         name="Server",
         description="What makes the take",
         items=(
@@ -217,28 +370,28 @@ class ANIMATICA_REF_Settings(PropertyGroup):
             ("URL", "URL", "Send the reference to an MMCP motion server"),
         ),
     )
-    url: StringProperty(
+    url: str = props.StringProperty(
         name="URL", description="The MMCP server's address", default="http://127.0.0.1:8000"
     )
-    model: StringProperty(
+    model: str = props.StringProperty(
         name="Model",
         description="The server's model. Empty: the first that can make the shot",
         search=lambda settings, _context, _text: [m.id for m in models.known_models(settings)],
         update=models.list_options,
     )
-    offered: StringProperty()  # the server's models when it was last asked, as JSON
-    options: CollectionProperty(type=ANIMATICA_REF_Option)
-    prompt: StringProperty(
+    offered: str = props.StringProperty()  # the server's models when it was last asked, as JSON
+    options: Items[ANIMATICA_REF_Option] = props.CollectionProperty(type=ANIMATICA_REF_Option)
+    prompt: str = props.StringProperty(
         name="Prompt", description="What the reference shows, for a model that reads text"
     )
-    samples: IntProperty(
+    samples: int = props.IntProperty(
         name="Samples",
         description="How many takes to make at once, to flip through",
         default=1,
         min=1,
         max=MAX_SAMPLES,
     )
-    variation: FloatProperty(
+    variation: float = props.FloatProperty(
         name="Variation",
         description="0 is the reference itself, extended. Higher departs from it more",
         default=VARIATION,
@@ -246,38 +399,45 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         max=1,
         subtype="FACTOR",
     )
-    loop: BoolProperty(name="Loop", description="The take's last frame repeats its first")
-    all_selected: BoolProperty(
+    loop: bool = props.BoolProperty(
+        name="Loop", description="The take's last frame repeats its first"
+    )
+    all_selected: bool = props.BoolProperty(
         name="All Selected", description="Make a take for every selected armature, in one batch"
     )
-    timeout: FloatProperty(
+    timeout: float = props.FloatProperty(
         name="Timeout",
         description="How long to wait for the server's answer",
         default=DEFAULT_TIMEOUT,
         min=0.1,
-        max=86_400,
+        max=24 * 60 * 60,
         unit="TIME_ABSOLUTE",
     )
-    travel: travel()
-    root: StringProperty(
+    travel: str = _travel_property()
+    root: str = props.StringProperty(
         name="Root", description="The bone that the skeleton starts at. Empty: found from the rig"
     )
-    bones: StringProperty(
+    bones: str = props.StringProperty(
         name="Bones", description="A bone collection to send. Empty: the deform bones"
     )
-    shot: PointerProperty(type=shot_settings.ANIMATICA_REF_Shot)
-    takes: CollectionProperty(type=ANIMATICA_REF_Take)
-    role_maps: CollectionProperty(type=retarget_settings.ANIMATICA_REF_RoleMap)
-    retarget: PointerProperty(type=retarget_settings.ANIMATICA_REF_Retarget)
-    check: PointerProperty(type=check_settings.ANIMATICA_REF_Check)
+    shot: shot_settings.ANIMATICA_REF_Shot = props.PointerProperty(
+        type=shot_settings.ANIMATICA_REF_Shot
+    )
+    takes: Items[ANIMATICA_REF_Take] = props.CollectionProperty(type=ANIMATICA_REF_Take)
+    role_maps: Items[ANIMATICA_REF_RoleMap] = props.CollectionProperty(type=ANIMATICA_REF_RoleMap)
+    retarget: ANIMATICA_REF_Retarget = props.PointerProperty(type=ANIMATICA_REF_Retarget)
+    check: ANIMATICA_REF_Check = props.PointerProperty(type=ANIMATICA_REF_Check)
 
 
 CLASSES = (
     *shot_settings.CLASSES,
-    *retarget_settings.CLASSES,
-    *check_settings.CLASSES,
-    ANIMATICA_REF_Sample,
+    ANIMATICA_REF_Defect,
+    ANIMATICA_REF_Check,
+    ANIMATICA_REF_Role,
+    ANIMATICA_REF_RoleMap,
+    ANIMATICA_REF_Retarget,
     ANIMATICA_REF_Option,
+    ANIMATICA_REF_Sample,
     ANIMATICA_REF_Take,
     ANIMATICA_REF_Settings,
 )

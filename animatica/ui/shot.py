@@ -1,66 +1,147 @@
-"""Operators that edit the shot: its segments, its constraints and the model's options."""
+"""The Shot and Constraints sub-panels, and the operators that edit segments and constraints."""
 
 from itertools import pairwise
+from typing import Any
 
-from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
-from bpy.types import Context
+import bpy
+from bpy.types import Context, Menu, UILayout
 
 from ..blender import timeline
 from ..blender.sampling import pose_now
 from ..errors import AnimaticaError
 from ..formats import reference
 from ..motion.resample import resample
-from ..words import sentence
-from . import jobs, models
+from . import drawing, jobs, models
+from .drawing import button, feature_column, form, wrapped_label
 from .settings import (
-    chosen_armature,
+    ANIMATICA_REF_Settings,
     reference_range,
     required_armature,
     settings_of,
     source_armature,
     waiting_take,
 )
-from .shot_settings import FEATURES, KINDS, boundaries, marked_frames, show_markers
+from .shot_settings import (
+    FEATURES,
+    KINDS,
+    ANIMATICA_REF_Segment,
+    ANIMATICA_REF_Shot,
+    marked_boundaries,
+    segment_boundaries,
+    segment_label,
+    update_markers,
+)
+from .typed_bpy import armature_data, current_scene, current_view_layer, props
+
+_ICONS = {kind: icon for kind, _, _, icon, _ in KINDS}
+_DESCRIPTIONS = {kind: description for kind, _, description, _, _ in KINDS}
+_DEFAULT_SECONDS = {"TEXT": 3.0, "VIDEO": 3.0, "UNCONDITIONED": 0.7}  # a new segment's length
 
 
-class _Edit(jobs.IdleOperator):
-    bl_options = {"UNDO"}
-
-    @classmethod
-    def lack(cls, context: Context) -> str:
-        return "" if chosen_armature(context) else "Select an armature"
-
-    def edit(self, context: Context) -> None:
-        raise NotImplementedError
-
-    def execute(self, context: Context) -> set[str]:
-        try:
-            self.edit(context)
-        except AnimaticaError as error:
-            self.report({"ERROR"}, sentence(str(error)))
-            return {"CANCELLED"}
-        return {"FINISHED"}
+def _why_unsupported(settings: ANIMATICA_REF_Settings, feature: str) -> str:
+    """Why the model does not have a feature. Empty if it does, or if no model is known yet."""
+    return models.why_unavailable(settings, feature) if models.chosen_model(settings) else ""
 
 
-class _SegmentEdit(_Edit):
-    @classmethod
-    def lack(cls, context: Context) -> str:
-        shot = settings_of(context).shot
-        return "" if shot.active < len(shot.segments) else "Select a segment"
+class ANIMATICA_REF_PT_shot(drawing.RigPanel):
+    bl_label = "Shot"
+    bl_parent_id = "ANIMATICA_REF_PT_send"
+
+    def draw(self, context: Context) -> None:
+        settings, layout = settings_of(context), self.layout.column()
+        layout.enabled = jobs.current is None
+        if settings.shot.segments:
+            _draw_segments(layout, context, settings)
+        else:
+            wrapped_label(layout, context, "Segments play one after another, in one take.")
+            layout.menu("ANIMATICA_REF_MT_add_segment", icon="ADD")
+        layout.separator()
+        why_no_pose = models.why_unavailable(settings, "pose")
+        row = feature_column(layout, context, why_no_pose).row(align=True)
+        row.prop(settings.shot, "pose_prompt", text="", placeholder="A single pose from text")
+        button(row, "pose_from_text", "", "ARMATURE_DATA")
 
 
-class ANIMATICA_REF_OT_add_segment(_Edit):
+def _draw_segments(layout: UILayout, context: Context, settings: ANIMATICA_REF_Settings) -> None:
+    """Add the list of segments, its buttons, and the selected segment's fields."""
+    row, shot = layout.row(), settings.shot
+    row.template_list("ANIMATICA_REF_UL_segments", "", shot, "segments", shot, "active", rows=4)
+    buttons = row.column(align=True)
+    buttons.menu("ANIMATICA_REF_MT_add_segment", text="", icon="ADD")
+    button(buttons, "remove_segment", "", "REMOVE")
+    buttons.separator()
+    button(buttons, "move_segment", "", "TRIA_UP", step=-1)
+    button(buttons, "move_segment", "", "TRIA_DOWN", step=1)
+    if marked_boundaries(shot) != segment_boundaries(shot):
+        button(layout, "time_by_markers", icon="MARKER_HLT")
+    if shot.active < len(shot.segments):
+        segment = shot.segments[shot.active]
+        reason = _why_unsupported(settings, FEATURES[segment.kind])
+        _draw_segment(form(feature_column(layout, context, reason, in_use=True)), settings, segment)
+        button(layout, "redo_segment", icon="FILE_REFRESH")
+
+
+def _draw_segment(
+    layout: UILayout, settings: ANIMATICA_REF_Settings, segment: ANIMATICA_REF_Segment
+) -> None:
+    """Add the fields that apply to a segment's kind."""
+    if segment.kind == "REFERENCE":
+        layout.prop(segment, "use_file")
+        if segment.use_file:
+            layout.prop(segment, "filepath")
+            layout.prop(segment, "action_name", placeholder="The first")
+        else:
+            layout.prop(segment, "armature", placeholder="The same", icon="ARMATURE_DATA")
+            layout.prop(segment, "action", placeholder="What it plays")
+        if segment.prompt or not models.why_unavailable(settings, "text"):
+            layout.prop(segment, "prompt", placeholder="Optional")
+    elif segment.kind == "TEXT":
+        layout.prop(segment, "prompt", text="", placeholder="A person sits down")
+    elif segment.kind == "VIDEO":
+        layout.prop(segment, "video", placeholder="File or URL")
+        trim = layout.column(align=True)
+        trim.prop(segment, "start_s")
+        trim.prop(segment, "end_s")
+        layout.prop(segment, "fps")
+
+
+class ANIMATICA_REF_UL_segments(drawing.RowList):
+    def draw_row(self, context: Context, layout: UILayout, item: ANIMATICA_REF_Segment) -> None:
+        row = layout.split(factor=0.7)
+        row.alert = bool(_why_unsupported(settings_of(context), FEATURES[item.kind]))
+        row.label(text=segment_label(item), icon=_ICONS[item.kind], translate=False)
+        row.prop(item, "length", text="", emboss=False)
+
+
+class ANIMATICA_REF_MT_add_segment(Menu):
+    """Add a segment to the end of the shot"""
+
+    bl_label = "Add Segment"
+
+    layout: UILayout
+
+    def draw(self, _context: Context | None) -> None:
+        for kind, label, _, icon, _ in KINDS:
+            reason = models.why_unavailable(settings_of(bpy.context), FEATURES[kind])
+            row = self.layout.row()
+            row.enabled = not reason
+            button(row, "add_segment", f"{label}  ({reason})" if reason else label, icon, kind=kind)
+
+
+class ANIMATICA_REF_OT_add_segment(jobs.EditOperator):
     """Add a segment to the end of the shot"""
 
     bl_idname = "animatica_ref.add_segment"
     bl_label = "Add Segment"
 
-    kind: EnumProperty(name="Kind", description="What the segment is made from", items=KINDS)
+    kind: str = props.EnumProperty(
+        name="Kind", description="What the segment is made from", items=KINDS
+    )
 
     @classmethod
-    def description(cls, context: Context, properties: "ANIMATICA_REF_OT_add_segment") -> str:
-        own = next(kind[2] for kind in KINDS if kind[0] == properties.kind)
-        return models.lack(settings_of(context), FEATURES[properties.kind]) or own
+    def description(cls, context: Context, properties: Any) -> str:
+        reason = models.why_unavailable(settings_of(context), FEATURES[properties.kind])
+        return reason or _DESCRIPTIONS[properties.kind]
 
     def edit(self, context: Context) -> None:
         settings, source = settings_of(context), source_armature(context)
@@ -69,17 +150,28 @@ class ANIMATICA_REF_OT_add_segment(_Edit):
             shot.frame_start = round(start)
         segment = shot.segments.add()
         segment.kind, shot.active = self.kind, len(shot.segments) - 1
-        seconds = 0.7 if self.kind == "UNCONDITIONED" else 3
-        segment.length = max(round(seconds * timeline.scene_rate(context.scene)), 1)
-        if self.kind == "REFERENCE":  # by name, so that it outlasts a take that is kept
+        if self.kind == "REFERENCE":
+            # It names its action, so that it is the same motion after a take has been kept.
             waiting = waiting_take(context, source)
-            playing = source.animation_data and source.animation_data.action
+            playing = source.animation_data.action if source.animation_data else None
             segment.armature = source if source != required_armature(context) else None
             segment.action = settings.action or (waiting.previous if waiting else playing)
-            segment.length = max(timeline.frame_count(start, end), 1)
+            frames = timeline.frame_count(start, end)
+        else:
+            frames = round(_DEFAULT_SECONDS[self.kind] * timeline.scene_rate(current_scene()))
+        segment.length = max(frames, 1)
 
 
-class ANIMATICA_REF_OT_remove_segment(_SegmentEdit):
+class _SegmentOperator(jobs.EditOperator):
+    """An operator that is available only while a segment is selected."""
+
+    @classmethod
+    def why_unavailable(cls, context: Context) -> str:
+        shot = settings_of(context).shot
+        return "" if shot.active < len(shot.segments) else "Select a segment"
+
+
+class ANIMATICA_REF_OT_remove_segment(_SegmentOperator):
     """Remove the selected segment"""
 
     bl_idname = "animatica_ref.remove_segment"
@@ -89,58 +181,110 @@ class ANIMATICA_REF_OT_remove_segment(_SegmentEdit):
         shot = settings_of(context).shot
         shot.segments.remove(shot.active)
         shot.active = min(shot.active, max(len(shot.segments) - 1, 0))
-        show_markers(shot)
+        update_markers(shot)
 
 
-class ANIMATICA_REF_OT_move_segment(_SegmentEdit):
+class ANIMATICA_REF_OT_move_segment(_SegmentOperator):
     """Move the selected segment to earlier or later in the shot"""
 
     bl_idname = "animatica_ref.move_segment"
     bl_label = "Move Segment"
 
-    step: IntProperty(name="Step", description="-1 for earlier, 1 for later", default=1)
+    step: int = props.IntProperty(name="Step", description="-1 for earlier, 1 for later", default=1)
 
     def edit(self, context: Context) -> None:
         shot = settings_of(context).shot
-        place = min(max(shot.active + self.step, 0), len(shot.segments) - 1)
-        shot.segments.move(shot.active, place)
-        shot.active = place
-        show_markers(shot)
+        index = min(max(shot.active + self.step, 0), len(shot.segments) - 1)
+        shot.segments.move(shot.active, index)
+        shot.active = index
+        update_markers(shot)
 
 
-class ANIMATICA_REF_OT_time_by_markers(_SegmentEdit):
+class ANIMATICA_REF_OT_time_by_markers(_SegmentOperator):
     """Give the segments the times that their markers have been moved to"""
 
     bl_idname = "animatica_ref.time_by_markers"
     bl_label = "Time by Markers"
 
     def edit(self, context: Context) -> None:
-        shot, frames = settings_of(context).shot, marked_frames(context.scene)
-        if len(frames) != len(boundaries(shot)):
-            show_markers(shot)
+        shot = settings_of(context).shot
+        frames = marked_boundaries(shot)
+        if len(frames) != len(segment_boundaries(shot)):  # some were deleted or renamed
+            update_markers(shot)
             return
         if any(later <= earlier for earlier, later in pairwise(frames)):
             raise AnimaticaError("the markers are out of order; reorder segments in their list")
         shot.frame_start = frames[0]
-        for segment, (begin, end) in zip(shot.segments, pairwise(frames), strict=True):
-            segment.length = end - begin
+        for segment, (start, stop) in zip(shot.segments, pairwise(frames), strict=True):
+            segment.length = stop - start
 
 
-class ANIMATICA_REF_OT_add_key_pose(_Edit):
+class ANIMATICA_REF_PT_constraints(drawing.RigPanel):
+    bl_label = "Constraints"
+    bl_parent_id = "ANIMATICA_REF_PT_send"
+
+    def draw(self, context: Context) -> None:
+        settings, layout = settings_of(context), self.layout.column()
+        shot, layout.enabled = settings.shot, jobs.current is None
+        if models.chosen_model(settings) is None:
+            wrapped_label(layout, context, models.why_unavailable(settings, "root_path"), "INFO")
+
+        def column(feature: str, in_use: object) -> UILayout:
+            reason = _why_unsupported(settings, feature)
+            return feature_column(layout, context, reason, bool(in_use))
+
+        path = form(column("root_path", shot.curve or shot.waypoints))
+        path.prop(shot, "curve", icon="CURVE_DATA")
+        path.prop(shot, "waypoints")
+        form(column("ground_height", shot.ground)).prop(shot, "ground", icon="MESH_DATA")
+        _draw_key_poses(column("pose_keyframe", shot.key_poses or shot.match_ends), shot)
+        _draw_pins(column("effector_target", shot.pins), context, shot)
+
+
+def _draw_key_poses(layout: UILayout, shot: ANIMATICA_REF_Shot) -> None:
+    """Add Match Ends, a row for each key pose, and Add Key Pose."""
+    form(layout).prop(shot, "match_ends")
+    for index, key in enumerate(shot.key_poses):
+        row = layout.row(align=True)
+        row.prop(key, "frame")
+        row.prop(key, "placed", text="", icon="PINNED" if key.placed else "UNPINNED")
+        button(row, "remove_constraint", "", "X", pin=False, index=index)
+    button(layout, "add_key_pose", icon="ARMATURE_DATA")
+
+
+def _draw_pins(layout: UILayout, context: Context, shot: ANIMATICA_REF_Shot) -> None:
+    """Add a box for each pin, and Add Pin."""
+    for index, pin in enumerate(shot.pins):
+        box = layout.box().column(align=True)
+        row = box.row(align=True)
+        row.prop(pin, "joint", text="")
+        button(row, "remove_constraint", "", "X", pin=True, index=index)
+        if pin.joint == "BONE":
+            rig = armature_data(required_armature(context))
+            box.prop_search(pin, "bone", rig, "bones", text="")
+        box.prop(pin, "target", text="")
+        row = box.row(align=True)
+        row.prop(pin, "frame_start")
+        row.prop(pin, "frame_end")
+    button(layout, "add_pin", icon="HOOK")
+
+
+class ANIMATICA_REF_OT_add_key_pose(jobs.EditOperator):
     """Have the take pass through the rig's present pose on this frame. It need not be keyed"""
 
     bl_idname = "animatica_ref.add_key_pose"
     bl_label = "Add Key Pose"
 
     def edit(self, context: Context) -> None:
-        pose, frame = pose_now(required_armature(context)), context.scene.frame_current
-        stored = reference.encode(resample(pose, pose.fps, 2), 1, decimals=6).decode()
+        pose, frame = pose_now(required_armature(context)), current_scene().frame_current
+        two_frames = resample(pose, pose.fps, 2)  # the least that a reference.json holds
+        stored = reference.encode(two_frames, 1, decimals=6).decode()
         keys = settings_of(context).shot.key_poses
         key = next((key for key in keys if key.frame == frame), None) or keys.add()
         key.frame, key.pose = frame, stored
 
 
-class ANIMATICA_REF_OT_add_pin(_Edit):
+class ANIMATICA_REF_OT_add_pin(jobs.EditOperator):
     """Hold a hand or a foot at an object, from this frame on"""
 
     bl_idname = "animatica_ref.add_pin"
@@ -148,37 +292,25 @@ class ANIMATICA_REF_OT_add_pin(_Edit):
 
     def edit(self, context: Context) -> None:
         pin, armature = settings_of(context).shot.pins.add(), required_armature(context)
-        pin.frame_start = pin.frame_end = context.scene.frame_current
-        selected = context.view_layer.objects.selected
-        pin.target = next((o for o in selected if armature not in (o, o.find_armature())), None)
+        pin.frame_start = pin.frame_end = current_scene().frame_current
+        for selected in current_view_layer().objects.selected:
+            if armature not in (selected, selected.find_armature()):  # no part of the character
+                pin.target = selected
+                break
 
 
-class ANIMATICA_REF_OT_remove_constraint(_Edit):
+class ANIMATICA_REF_OT_remove_constraint(jobs.EditOperator):
     """Remove this key pose or pin"""
 
     bl_idname = "animatica_ref.remove_constraint"
     bl_label = "Remove"
 
-    pin: BoolProperty(name="Pin", description="A pin, and not a key pose")
-    index: IntProperty(name="Index", description="Its place in its list, from 0", min=0)
+    pin: bool = props.BoolProperty(name="Pin", description="A pin, and not a key pose")
+    index: int = props.IntProperty(name="Index", description="Its place in its list, from 0", min=0)
 
     def edit(self, context: Context) -> None:
         shot = settings_of(context).shot
         (shot.pins if self.pin else shot.key_poses).remove(self.index)
-
-
-class ANIMATICA_REF_OT_set_option(_Edit):
-    """Choose a value for one of the model's own options"""
-
-    bl_idname = "animatica_ref.set_option"
-    bl_label = "Set Option"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    option: StringProperty(name="Option", description="The option's name")
-    value: StringProperty(name="Value", description="One of its values, or several with commas")
-
-    def edit(self, context: Context) -> None:
-        settings_of(context).options[self.option].text = self.value
 
 
 CLASSES = (
@@ -189,5 +321,8 @@ CLASSES = (
     ANIMATICA_REF_OT_add_key_pose,
     ANIMATICA_REF_OT_add_pin,
     ANIMATICA_REF_OT_remove_constraint,
-    ANIMATICA_REF_OT_set_option,
+    ANIMATICA_REF_UL_segments,
+    ANIMATICA_REF_MT_add_segment,
+    ANIMATICA_REF_PT_shot,
+    ANIMATICA_REF_PT_constraints,
 )

@@ -1,27 +1,20 @@
-"""The shot as it is saved with the scene, in `Scene.animatica_ref.shot`."""
+"""The shot as it is saved in `Scene.animatica_ref.shot`, and its markers on the timeline."""
+
+from __future__ import annotations
 
 import json
 from itertools import accumulate
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 
-from bpy.props import (
-    BoolProperty,
-    CollectionProperty,
-    EnumProperty,
-    FloatProperty,
-    IntProperty,
-    PointerProperty,
-    StringProperty,
-)
-from bpy.types import Action, Collection, Context, Object, PropertyGroup, Scene
+from bpy.types import Action, Collection, Context, Object, PropertyGroup, Scene, TimelineMarker
 
 from ..blender.playback import slot_for
 from ..limits import MAX_FRAMES
-from .choices import is_armature
+from .typed_bpy import Icon, Items, props
 
-# Blender saves an item's number, so numbers never change.
-KINDS = (
+# (identifier, label, description, icon, number). Blender saves the number, so it never changes.
+KINDS: tuple[tuple[str, str, str, Icon, int], ...] = (
     ("REFERENCE", "Reference", "Motion like an action's or a file's", "ACTION", 0),
     ("TEXT", "Text", "Motion from a prompt", "SYNTAX_OFF", 1),
     (
@@ -33,133 +26,171 @@ KINDS = (
     ),
     ("VIDEO", "Video", "Motion like a person's in a video", "FILE_MOVIE", 3),
 )
+# The feature that a model must have to make each kind of segment.
 FEATURES = {
     "REFERENCE": "motion_reference",
     "TEXT": "text",
     "UNCONDITIONED": "unconditioned",
     "VIDEO": "video_reference",
 }
+_MAX_MARKER_LABEL = 24  # characters
+_MAX_MARKER_NAME = 50  # bytes of UTF-8; Blender cuts a name off at 63
 
 
-def label(segment: Any) -> str:
-    if segment.kind == "REFERENCE" and not segment.use_file:
-        named = segment.action or segment.armature
-        own = named.name if named else ""
+def is_armature(_settings: PropertyGroup, candidate: Object) -> bool:
+    """A pointer property's `poll`, which offers the armatures that are in some scene."""
+    return candidate.type == "ARMATURE" and bool(candidate.users_scene)
+
+
+def action_fits(action: Action, armature: Object) -> bool:
+    """Whether the armature has most of the bones that the action animates."""
+    return slot_for(armature, action)[1] > 0.5
+
+
+def segment_label(segment: ANIMATICA_REF_Segment) -> str:
+    """The name of a segment's action, rig or file, or its prompt, or failing those its kind."""
+    if segment.kind == "TEXT":
+        label = segment.prompt
+    elif segment.kind == "REFERENCE" and not segment.use_file:
+        source = segment.action or segment.armature
+        label = source.name if source else ""
     else:
-        file = {"REFERENCE": segment.filepath, "VIDEO": segment.video}.get(segment.kind, "")
-        own = segment.prompt if segment.kind == "TEXT" else PurePath(file.partition("?")[0]).name
-    return own or segment.kind.title()
+        location = {"REFERENCE": segment.filepath, "VIDEO": segment.video}.get(segment.kind, "")
+        label = PurePath(location.partition("?")[0]).name  # a URL may end in a query
+    return label or segment.kind.title()
 
 
-def boundaries(shot: Any) -> list[int]:
-    """The scene frame that each segment starts on, and the one after the last."""
-    return list(accumulate((s.length for s in shot.segments), initial=shot.frame_start))
+def segment_boundaries(shot: ANIMATICA_REF_Shot) -> list[int]:
+    """The scene frame that each segment starts on, and the frame after the last segment."""
+    lengths = (segment.length for segment in shot.segments)
+    return list(accumulate(lengths, initial=shot.frame_start))
 
 
-def _markers(scene: Any) -> list[Any]:
-    """Ours, in the segments' order. Since Blender 5.0 they can be known only by name."""
-    names = json.loads(scene.animatica_ref.shot.marker_names or "[]")
-    return [scene.timeline_markers[name] for name in names if name in scene.timeline_markers]
+def marked_boundaries(shot: ANIMATICA_REF_Shot) -> list[int]:
+    """The scene frames of the segments' timeline markers, which the user may have moved."""
+    return [marker.frame for marker in _markers(shot)]
 
 
-def marked_frames(scene: Scene) -> list[int]:
-    """As `boundaries`, by the markers, which the user may have moved."""
-    return [marker.frame for marker in _markers(scene)]
+def _markers(shot: ANIMATICA_REF_Shot) -> list[TimelineMarker]:
+    """The segments' timeline markers, in order. Since Blender 5.0 only their names mark them."""
+    markers = cast(Scene, shot.id_data).timeline_markers
+    return [markers[name] for name in json.loads(shot.marker_names or "[]") if name in markers]
 
 
-def show_markers(settings: Any, _context: Context | None = None) -> None:
-    scene = settings.id_data
-    shot, markers = scene.animatica_ref.shot, scene.timeline_markers
-    for marker in _markers(scene):
+def update_markers(changed: PropertyGroup, _context: Context | None = None) -> None:
+    """Put a timeline marker at each segment's start and at the shot's end, in place of the old.
+
+    `changed` is the shot or one of its segments.
+    """
+    scene: Any = changed.id_data
+    shot: ANIMATICA_REF_Shot = scene.animatica_ref.shot
+    markers, names = scene.timeline_markers, []
+    for marker in _markers(shot):
         markers.remove(marker)
-    names = [f"{number + 1} {label(s)[:24]}" for number, s in enumerate(shot.segments)]
-    made = []
-    for name, frame in zip([*names, "End"], boundaries(shot) if names else (), strict=False):
-        name = name.encode()[:50].decode(errors="ignore")
-        while name in markers:  # one of the user's
-            name += "'"
-        made.append(markers.new(name, frame=frame))
-        made[-1].select = False
-    shot.marker_names = json.dumps([marker.name for marker in made])
+    if shot.segments:
+        labels = [
+            f"{number} {segment_label(segment)[:_MAX_MARKER_LABEL]}"
+            for number, segment in enumerate(shot.segments, 1)
+        ]
+        for label, frame in zip([*labels, "End"], segment_boundaries(shot), strict=True):
+            name = label.encode()[:_MAX_MARKER_NAME].decode(errors="ignore")
+            while name in markers:  # one of the user's
+                name += "'"
+            marker = markers.new(name, frame=frame)
+            marker.select = False
+            names.append(marker.name)
+    shot.marker_names = json.dumps(names)
 
 
-def _fits(segment: Any, action: Action) -> bool:
-    rigs = [segment.armature] if segment.armature else segment.id_data.objects
-    return any(rig.type == "ARMATURE" and slot_for(rig, action)[1] > 0.5 for rig in rigs)
-
-
-def _seconds(name: str, description: str) -> Any:
-    return FloatProperty(name=name, description=description, min=0, unit="TIME_ABSOLUTE")
+def _fits_segment(segment: ANIMATICA_REF_Segment, action: Action) -> bool:
+    """Whether an action fits the segment's rig, or any rig in the scene if it names none."""
+    rigs = [segment.armature] if segment.armature else cast(Scene, segment.id_data).objects
+    return any(rig.type == "ARMATURE" and action_fits(action, rig) for rig in rigs)
 
 
 class ANIMATICA_REF_Segment(PropertyGroup):
-    kind: EnumProperty(
-        name="Kind", description="What the segment is made from", items=KINDS, update=show_markers
+    """One stretch of the shot. Its `kind` says which of the other properties apply."""
+
+    kind: str = props.EnumProperty(
+        name="Kind", description="What the segment is made from", items=KINDS, update=update_markers
     )
-    length: IntProperty(
+    length: int = props.IntProperty(
         name="Length",
         description="The segment's length in frames",
         default=60,
         min=1,
         max=MAX_FRAMES,
-        update=show_markers,
+        update=update_markers,
     )
-    use_file: BoolProperty(
-        name="From File", description="Take the reference from a motion file", update=show_markers
+    use_file: bool = props.BoolProperty(
+        name="From File", description="Take the reference from a motion file", update=update_markers
     )
-    armature: PointerProperty(
+    armature: Object | None = props.PointerProperty(
         type=Object,
         name="Source",
         description="The rig that has the motion. Empty: the one that gets the take",
         poll=is_armature,
-        update=show_markers,
+        update=update_markers,
     )
-    action: PointerProperty(
+    action: Action | None = props.PointerProperty(
         type=Action,
         name="Action",
         description="The motion. Empty: whatever the source plays now, NLA included",
-        poll=_fits,
-        update=show_markers,
+        poll=_fits_segment,
+        update=update_markers,
     )
-    filepath: StringProperty(
+    filepath: str = props.StringProperty(
         name="File",
         description="A BVH, glTF, FBX or any other motion file",
         subtype="FILE_PATH",
-        update=show_markers,
+        update=update_markers,
     )
-    action_name: StringProperty(
+    action_name: str = props.StringProperty(
         name="Action", description="The name of the action in the file. Empty: its first"
     )
-    prompt: StringProperty(
+    prompt: str = props.StringProperty(
         name="Prompt",
         description="What the character does, such as: a person sits down",
-        update=show_markers,
+        update=update_markers,
     )
-    video: StringProperty(
+    video: str = props.StringProperty(
         name="Video",
         description="An MP4, MOV or WebM file, or a public https URL",
         subtype="FILE_PATH",
-        update=show_markers,
+        update=update_markers,
     )
-    start_s: _seconds("Start", "Where in the video to begin")
-    end_s: _seconds("End", "Where in the video to stop. 0: at its end")
-    fps: FloatProperty(
+    start_s: float = props.FloatProperty(
+        name="Start", description="Where in the video to begin", min=0, unit="TIME_ABSOLUTE"
+    )
+    end_s: float = props.FloatProperty(
+        name="End",
+        description="Where in the video to stop. 0: at its end",
+        min=0,
+        unit="TIME_ABSOLUTE",
+    )
+    fps: float = props.FloatProperty(
         name="Frame Rate", description="For a video that states a wrong rate. 0: its own", min=0
     )
 
 
 class ANIMATICA_REF_KeyPose(PropertyGroup):
-    frame: IntProperty(name="Frame", description="The frame on which the take strikes this pose")
-    placed: BoolProperty(
+    """A pose that the take must pass through on a scene frame."""
+
+    frame: int = props.IntProperty(
+        name="Frame", description="The frame on which the take strikes this pose"
+    )
+    placed: bool = props.BoolProperty(
         name="Hold Place",
         description="Also be where the rig was, and face as it did",
         default=True,
     )
-    pose: StringProperty()  # as a reference.json
+    pose: str = props.StringProperty()  # as a reference.json
 
 
 class ANIMATICA_REF_Pin(PropertyGroup):
-    joint: EnumProperty(
+    """A joint that the take must hold at an object, over a range of scene frames."""
+
+    joint: str = props.EnumProperty(
         name="Pin",
         description="What is held at the object",
         items=(
@@ -171,45 +202,47 @@ class ANIMATICA_REF_Pin(PropertyGroup):
         ),
         default="rightHand",
     )
-    bone: StringProperty(name="Bone", description="The deform bone that is held")
-    target: PointerProperty(
+    bone: str = props.StringProperty(name="Bone", description="The deform bone that is held")
+    target: Object | None = props.PointerProperty(
         type=Object, name="Object", description="Its origin is the place. It may be animated"
     )
-    frame_start: IntProperty(name="Start", description="The first frame of the hold")
-    frame_end: IntProperty(name="End", description="The last frame of the hold")
+    frame_start: int = props.IntProperty(name="Start", description="The first frame of the hold")
+    frame_end: int = props.IntProperty(name="End", description="The last frame of the hold")
 
 
 class ANIMATICA_REF_Shot(PropertyGroup):
-    frame_start: IntProperty(
-        name="Start", description="The shot's first frame", default=1, update=show_markers
+    """The settings of the Shot and Constraints panels."""
+
+    frame_start: int = props.IntProperty(
+        name="Start", description="The shot's first frame", default=1, update=update_markers
     )
-    segments: CollectionProperty(type=ANIMATICA_REF_Segment)
-    active: IntProperty(name="Segment", description="The selected segment", min=0)
-    marker_names: StringProperty()  # as JSON
-    key_poses: CollectionProperty(type=ANIMATICA_REF_KeyPose)
-    pins: CollectionProperty(type=ANIMATICA_REF_Pin)
-    curve: PointerProperty(
+    segments: Items[ANIMATICA_REF_Segment] = props.CollectionProperty(type=ANIMATICA_REF_Segment)
+    active: int = props.IntProperty(name="Segment", description="The selected segment", min=0)
+    marker_names: str = props.StringProperty()  # the segments' timeline markers, as a JSON list
+    key_poses: Items[ANIMATICA_REF_KeyPose] = props.CollectionProperty(type=ANIMATICA_REF_KeyPose)
+    pins: Items[ANIMATICA_REF_Pin] = props.CollectionProperty(type=ANIMATICA_REF_Pin)
+    curve: Object | None = props.PointerProperty(
         type=Object,
         name="Path",
         description="A curve to follow from its start to its end, over the whole take",
         poll=lambda _shot, candidate: candidate.type == "CURVE",
     )
-    waypoints: PointerProperty(
+    waypoints: Collection | None = props.PointerProperty(
         type=Collection,
         name="Waypoints",
         description="A collection of empties to pass through, in the order of their names",
     )
-    ground: PointerProperty(
+    ground: Object | None = props.PointerProperty(
         type=Object,
         name="Ground",
         description="A mesh whose top the character walks on",
         poll=lambda _shot, candidate: candidate.type == "MESH" and not candidate.find_armature(),
     )
-    match_ends: BoolProperty(
+    match_ends: bool = props.BoolProperty(
         name="Match Ends",
         description="Begin and end in the poses that the rig has there now, ready to be spliced in",
     )
-    pose_prompt: StringProperty(
+    pose_prompt: str = props.StringProperty(
         name="Pose", description="A single pose in words, such as: crouching with both arms up"
     )
 

@@ -1,55 +1,64 @@
-"""A take's time between landing on the rig and being kept or discarded."""
+"""A waiting take: one that is baked and plays on its rig, but is neither kept nor discarded yet.
+
+The scene's settings hold a record of it, with all that Discard needs to put the rig back.
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import bpy
 from bpy.types import Action, Context, Object
 
 from ..blender import compat, strips
 from ..blender.baking import Baked, bake_take, protect_action
-from ..blender.playback import (
-    OVERWRITTEN,
-    Playback,
-    alone,
-    animated_paths,
-    overwritten_by,
-    slot_for,
-)
+from ..blender.playback import OVERWRITTEN, Playback, alone, animated_paths, overwritten_by
 from ..blender.state import SavedPlayback
 from ..blender.timeline import default_range
 from ..blender.values import Values
 from ..motion import Clip
 from ..progress import Progress
 from .settings import (
+    ANIMATICA_REF_Take,
     is_waiting,
+    required_take,
+    scene_settings,
     settings_of,
     settings_of_all,
     take_records,
     waiting_records,
     waiting_take,
 )
+from .shot_settings import action_fits
+from .typed_bpy import current_view_layer
 
 # Fake users are set here, where Discard can undo them. The panel samples at full size.
 _bake = partial(bake_take, protect=False, full_size=True)
 
 
-def previous_playback(record: Any) -> SavedPlayback:
-    """What the take replaced: as it is now if it is showing, else as it was last shown."""
+@dataclass(frozen=True)
+class _Previous:
+    """What a new take replaces, and Discard brings back."""
+
+    playback: Playback
+    was_protected: bool  # its action has a fake user that Discard must leave
+    frame_range: tuple[float, float]
+
+
+def previous_playback(record: ANIMATICA_REF_Take) -> SavedPlayback:
+    """How to play what a take replaced: as it is now if it is showing, else as last shown."""
     stored = SavedPlayback.from_json(record.previous, record.playback)
     return SavedPlayback.save(record.armature, stored.values) if record.set_aside else stored
 
 
-def take_playback(record: Any) -> SavedPlayback:
-    """The take: as it is now if it is showing, else as it was last shown."""
+def take_playback(record: ANIMATICA_REF_Take) -> SavedPlayback:
+    """How to play a waiting take: as it is now if it is showing, else as last shown."""
     if record.set_aside:
         return SavedPlayback.from_json(record.take, record.set_aside)
     return SavedPlayback.save(record.armature, previous_playback(record).values)
 
 
-def land(
+def add_waiting_take(
     context: Context,
     armature: Object,
     samples: Sequence[Clip],
@@ -60,72 +69,92 @@ def land(
     is_repair: bool = False,
     delete_waiting: bool = False,
 ) -> Baked:
-    """Bake each sample from frame `first`, and play the first. On failure nothing has changed.
+    """Bake each sample from scene frame `first`, and leave the first playing as the waiting take.
 
-    A take that was waiting stays in the file, unless `delete_waiting`. A repair that is made into
-    a take is thereby kept, and so is a take that is repaired.
+    They are baked over the action `reference`, or else over what the rig played. A take that was
+    waiting is replaced, and stays in the file unless `delete_waiting`. But a repair that is made
+    into a take is thereby kept, and so is a take that is repaired. On failure nothing has changed.
     """
-    record = waiting_take(context, armature)
-    replaces_waiting = record and record.is_repair == is_repair
-    base: Playback
-    if replaces_waiting:
-        base = previous_playback(record)
-        was_protected, whole = record.previous_was_protected, tuple(record.reference_range)
-    elif record:
-        base, reference = take_playback(record), None
-        was_protected, whole = True, default_range(armature, record.take)
-    else:
-        base = Playback.of(armature)
-        was_protected = bool(base.action and base.action.use_fake_user)
-        whole = default_range(armature)
-    over = base
-    if reference and reference != base.action:
-        chosen = alone(armature, reference)
-        over = replace(chosen, use_nla=base.use_nla, values=base.values | chosen.values)
-    earlier = waiting_records(context, armature)
-    baked = _baked(samples, armature, first, travel, progress, over)
+    old = waiting_take(context, armature)
+    old_records = waiting_records(context, armature)  # after the bake they no longer wait
+    keeps_old = old is not None and old.is_repair != is_repair
+    previous = _previous_of_new_take(armature, old, keeps_old)
+    base = previous.playback if keeps_old else _with_action(armature, previous.playback, reference)
+    baked = _bake_samples(samples, armature, first, travel, progress, base)
 
-    before = _with_values_of(base if isinstance(base, SavedPlayback) else baked[0].before, baked)
-    unwanted = record.take if replaces_waiting and delete_waiting else None
-    if record and not replaces_waiting:
-        _mark_kept(context, earlier)
-    _forget(context, armature, delete=unwanted)
-    protect_action(base.action)
+    if keeps_old:
+        _mark_kept(context, old_records)
+    unwanted = old.take if old and delete_waiting and not keeps_old else None
+    _remove_records(context, armature, delete=unwanted)
+    protect_action(previous.playback.action)
     settings_of(context).check.defects.clear()
-    record = settings_of(context).takes.add()
-    record.armature, record.take, record.previous = armature, baked[0].action, base.action
-    if len(baked) > 1:
-        for each in baked:
-            record.samples.add().action = each.action
-    record.playback, record.is_repair = before.to_json(), is_repair
-    record.previous_was_protected, record.reference_range = was_protected, whole
+    _add_record(context, armature, baked, previous, is_repair)
     return baked[0]
 
 
-def _baked(
+def _previous_of_new_take(
+    armature: Object, old: ANIMATICA_REF_Take | None, keeps_old: bool
+) -> _Previous:
+    """What the rig plays. If a take `old` waits: that take if it is kept, else what it replaced."""
+    if old is None:
+        playback = Playback.of(armature)
+        is_protected = bool(playback.action and playback.action.use_fake_user)
+        return _Previous(playback, is_protected, default_range(armature))
+    if keeps_old:
+        return _Previous(take_playback(old), True, default_range(armature, old.take))
+    first, last = old.reference_range
+    return _Previous(previous_playback(old), old.previous_was_protected, (first, last))
+
+
+def _with_action(armature: Object, playback: Playback, action: Action | None) -> Playback:
+    """`playback` with another active action, if one is given. Its NLA stays on or off."""
+    if action is None or action == playback.action:
+        return playback
+    solo = alone(armature, action)
+    return replace(solo, use_nla=playback.use_nla, values=playback.values | solo.values)
+
+
+def _bake_samples(
     samples: Sequence[Clip],
     armature: Object,
     first: int,
     travel: str,
     progress: Progress,
-    over: Playback,
+    base: Playback,
 ) -> list[Baked]:
-    """Bake every sample, or on failure none. The first one plays."""
-    done: list[Baked] = []
+    """Bake every sample over `base` as an action of its own, or on failure none. Play the first."""
+    baked: list[Baked] = []
     try:
         for sample in samples:
-            if done:
-                done[-1].before.restore(armature)
-            done.append(_bake(sample, armature, first, travel, None, progress, over))
+            if baked:
+                baked[-1].before.restore(armature)
+            baked.append(_bake(sample, armature, first, travel, None, progress, base))
     except BaseException:
-        bpy.data.batch_remove([each.action for each in done])
+        bpy.data.batch_remove([each.action for each in baked])
         raise
-    if len(done) > 1:
-        _play(armature, done[0].action)
-    return done
+    if len(baked) > 1:
+        _play(armature, baked[0].action)
+    return baked
 
 
-def _with_values_of(saved: SavedPlayback, baked: Sequence[Baked]) -> SavedPlayback:
+def _add_record(
+    context: Context, armature: Object, baked: Sequence[Baked], previous: _Previous, is_repair: bool
+) -> None:
+    """Record in the current scene that the first of the baked samples waits on this armature."""
+    playback = previous.playback
+    saved = playback if isinstance(playback, SavedPlayback) else baked[0].before
+    record = settings_of(context).takes.add()
+    record.armature, record.take, record.is_repair = armature, baked[0].action, is_repair
+    if len(baked) > 1:
+        for each in baked:
+            record.samples.add().action = each.action
+    record.previous = playback.action
+    record.playback = _with_overwritten_values(saved, baked).to_json()
+    record.previous_was_protected = previous.was_protected
+    record.reference_range = previous.frame_range
+
+
+def _with_overwritten_values(saved: SavedPlayback, baked: Sequence[Baked]) -> SavedPlayback:
     """`saved`, with the old values of any further properties that these bakes have keyed."""
     values = saved.values
     for each in baked:
@@ -133,17 +162,14 @@ def _with_values_of(saved: SavedPlayback, baked: Sequence[Baked]) -> SavedPlayba
     return replace(saved, values=values)
 
 
-def _play(armature: Object, sample: Action) -> None:
-    replace(Playback.of(armature), action=sample).apply(armature)
-    bpy.context.view_layer.update()
-
-
-def shown_sample(record: Any) -> int:
-    return next((n for n, each in enumerate(record.samples) if each.action == record.take), 0)
+def _play(armature: Object, action: Action) -> None:
+    """Make an action the active one, with the rest of the rig's playback as it is."""
+    replace(Playback.of(armature), action=action).apply(armature)
+    current_view_layer().update()
 
 
 def flip(context: Context, armature: Object, step: int) -> None:
-    """Play another of the waiting take's samples."""
+    """Play the waiting take's sample that is `step` further on in their list, which wraps round."""
     compare(context, armature, before=False)
     records = waiting_records(context, armature)
     if actions := [sample.action for sample in records[0].samples if sample.action]:
@@ -153,10 +179,13 @@ def flip(context: Context, armature: Object, step: int) -> None:
         _play(armature, chosen)
 
 
-def rework(
+def replace_frames(
     context: Context, armature: Object, part: Clip, first: int, over: Playback, progress: Progress
 ) -> Baked:
-    """Bake some frames over the waiting take or what it replaced. The result waits in its place."""
+    """Bake `part` from scene frame `first` into a copy of `over`, which becomes the waiting take.
+
+    `over` plays the waiting take or what it replaced. The old take's action is deleted.
+    """
     records = waiting_records(context, armature)
     old, previous = records[0].take, previous_playback(records[0])
     name, travel = old.name, settings_of(context).travel
@@ -167,14 +196,14 @@ def rework(
             if sample.action == old:
                 sample.action = baked.action
         record.take, record.set_aside = baked.action, ""
-        record.playback = _with_values_of(previous, [baked]).to_json()
-    _delete(old)
+        record.playback = _with_overwritten_values(previous, [baked]).to_json()
+    _delete_if_unused(old)
     baked.action.name = name
     return baked
 
 
 def compare(context: Context, armature: Object, before: bool) -> None:
-    """Play the waiting take, or what it replaced. Each keeps its own unkeyed changes."""
+    """Play the waiting take, or if `before` what it replaced. Each keeps its unkeyed changes."""
     records = waiting_records(context, armature)
     if before == bool(records[0].set_aside):
         return
@@ -186,19 +215,20 @@ def compare(context: Context, armature: Object, before: bool) -> None:
 
 
 def keep(context: Context, armature: Object) -> None:
+    """Leave the waiting take as the rig's action, and delete its other samples."""
     compare(context, armature, before=False)
     _mark_kept(context, waiting_records(context, armature))
-    _forget(context, armature)
+    _remove_records(context, armature)
 
 
-def _mark_kept(context: Context, records: list[Any]) -> None:
-    """Protect a take and what it replaced for good, and drop the defects that it has repaired."""
+def _mark_kept(context: Context, records: list[ANIMATICA_REF_Take]) -> None:
+    """Protect a take and what it replaced for good, and unlist the defects that it has repaired."""
     protect_action(records[0].take)
     for other in take_records(context):
         if other.previous == records[0].previous:
             other.previous_was_protected = True
     for record in records:
-        settings = record.id_data.animatica_ref
+        settings = scene_settings(record.id_data)
         for index in reversed(range(len(settings.check.defects))):
             if settings.check.defects[index].repaired:
                 settings.check.defects.remove(index)
@@ -207,25 +237,26 @@ def _mark_kept(context: Context, records: list[Any]) -> None:
 
 
 def keep_as_strip(context: Context, armature: Object, blend: int) -> None:
-    """The take on a new top track, over what the rig played before."""
+    """Keep the waiting take as a strip on a new top NLA track, fading over `blend` frames."""
     compare(context, armature, before=False)
-    take, previous = Playback.of(armature), previous_playback(waiting_take(context, armature))
+    take, previous = Playback.of(armature), previous_playback(required_take(context, armature))
     keep(context, armature)
     strips.lay_over(armature, take, previous, blend)
 
 
 def discard(context: Context, armature: Object) -> None:
+    """Delete the waiting take and its samples, and play what it replaced."""
     records = waiting_records(context, armature)
     take, was_protected = records[0].take, records[0].previous_was_protected
     previous = previous_playback(records[0])
     for record in records:
-        defects = record.id_data.animatica_ref.check.defects
+        defects = scene_settings(record.id_data).check.defects
         if record.is_repair:
             defects.foreach_set("repaired", [False] * len(defects))
         else:
             defects.clear()
     previous.restore(armature)
-    _forget(context, armature, delete=take)
+    _remove_records(context, armature, delete=take)
     if previous.action and not previous.action.library and not was_protected:
         _unprotect(context, previous.action)
 
@@ -239,18 +270,18 @@ def _unprotect(context: Context, action: Action) -> None:
         action.use_fake_user = False
 
 
-def displaced(armature: Object) -> Values:
-    """What takes overwrote on this rig and the present animation does not set, as it was."""
+def values_before_takes(armature: Object) -> Values:
+    """The old values, by data path, of the properties that takes keyed and nothing animates now."""
     values: Values = {}
     for action in bpy.data.actions:
-        if action.get(OVERWRITTEN) and slot_for(armature, action)[1] > 0.5:
+        if action.get(OVERWRITTEN) and action_fits(action, armature):
             values = overwritten_by(action) | values
     animated = animated_paths(armature)
     return {path: value for path, value in values.items() if path not in animated}
 
 
-def _forget(context: Context, armature: Object, delete: Action | None = None) -> None:
-    """Remove the records of this armature, and of deleted ones, from every scene.
+def _remove_records(context: Context, armature: Object, delete: Action | None = None) -> None:
+    """Remove the take records of this armature, and of deleted ones, from every scene.
 
     Their takes stay in the file, except for `delete`. Samples that were not chosen are deleted.
     """
@@ -264,10 +295,10 @@ def _forget(context: Context, armature: Object, delete: Action | None = None) ->
                 unwanted.update(sample.action for sample in record.samples)
                 settings.takes.remove(index)
     for action in filter(None, unwanted):
-        _delete(action)
+        _delete_if_unused(action)
 
 
-def _delete(action: Action) -> None:
+def _delete_if_unused(action: Action) -> None:
     """Delete an action, unless it has been kept or put to use elsewhere meanwhile."""
     for scene in bpy.data.scenes:
         compat.drop_stale_copy(scene, "animatica_ref")

@@ -1,20 +1,61 @@
-"""Messages name the command's flags. In Blender they name the controls instead."""
+"""What Blender's interface calls the command's options and their values."""
 
 import re
 
-_IMPORT = {
-    "units": "Units",
-    "up": "Up",
-    "source-fps": "File Rate",
-    "keep-first-frame": "Keep First Frame",
-    "quat-order": "Quaternion",
+from ..formats.options import QUAT_ORDERS, UNITS
+from ..notes import Note, miss
+
+_UNIT_LABELS = ("Metres", "Decimetres", "Centimetres", "Millimetres", "Inches", "Feet", "CMU")
+UNIT_ITEMS = [
+    (unit, label, f"One unit is {UNITS[unit] * 100:.4g} cm")
+    for unit, label in zip(UNITS, _UNIT_LABELS, strict=True)
+]
+UP_ITEMS = [(axis, axis.upper(), f"{axis.upper()} is up") for axis in "yz"]
+ORDER_ITEMS = [
+    (order, order.upper(), f"The columns are {', '.join(order)}") for order in QUAT_ORDERS
+]
+
+# The control for each option that a note or an error may name. None: it has no control.
+_CONTROLS = {
+    "units": "Import Motion > Units",
+    "up": "Import Motion > Up",
+    "source_fps": "Import Motion > File Rate",
+    "keep_first_frame": "Import Motion > Keep First Frame",
+    "quat_order": "Import Motion > Quaternion",
+    "clamp": "Export Motion > Clamp",
+    "action": "Action",
+    "floor": "Check > Set Floor",
+    "trust_scripts": "File > Open > Trusted Source",
+    "armature": None,
+    "fps": None,
+    "frames": None,
+    "person": None,
 }
-_CONTROLS = _IMPORT | {"clamp": "Clamp", "action": "Action"}
-_NO_CONTROL = re.compile(r"; [^;]* ?--(armature|fps|person)\b[^;]*$| \(--trust-scripts\)")
-_FLAG = re.compile(rf"(?<= )--({'|'.join(_CONTROLS)})\b")
+_COMMAND_LINE = "the command line's "
+# A whole word, so that "walk--up.bvh" is left alone, and one that is not translated yet.
+_FLAG = re.compile(rf"(?<=[ (])(?<!{_COMMAND_LINE})--([a-z-]+)")
 
 
-def in_the_panel(message: str) -> str:
-    message = _NO_CONTROL.sub("", message)
-    where = " in Import Motion" * any(flag in _IMPORT for flag in _FLAG.findall(message))
-    return _FLAG.sub(lambda flag: _CONTROLS[flag[1]], message) + where
+def note_text(note: Note) -> str:
+    """A note's sentence, with Blender's controls named in place of the command's flags."""
+    return note.with_option_labels(_option_label)
+
+
+def error_text(message: str) -> str:
+    """An error's message, with Blender's controls named in place of the flags that it spells."""
+
+    def label(flag: re.Match[str]) -> str:
+        option = flag[1].replace("-", "_")
+        return _option_label(option) if option in _CONTROLS else flag[0]
+
+    return _FLAG.sub(label, message)
+
+
+def failure_note(error: Exception | str) -> Note:
+    """An error that stopped only one part of a job, as a note for the job's report."""
+    return miss("failed", error_text(str(error)))
+
+
+def _option_label(option: str) -> str:
+    """The label of an option's control, or "the command line's --flag" if it has none."""
+    return _CONTROLS.get(option) or f"{_COMMAND_LINE}--{option.replace('_', '-')}"

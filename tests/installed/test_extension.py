@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.extras, pytest.mark.slow]
 
 @pytest.fixture(scope="module")
 def installed(blender, tmp_path_factory):
-    """Runs Blender with the extension installed in a profile of its own."""
+    """A function that runs Blender with the extension installed in a new profile."""
     folder = tmp_path_factory.mktemp("profile")
     assert run(sys.executable, ROOT / "scripts/build_zip.py", folder).returncode == 0
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder)}
@@ -32,49 +32,28 @@ def installed(blender, tmp_path_factory):
     return with_extension
 
 
-def test_blenders_own_command_line(installed, tmp_path):
+def test_the_command_runs_from_blenders_command_line(installed, tmp_path):
     write(example_walk(seconds=2), tmp_path / "walk.json")
-    done = installed(
-        "-c",
-        "animatica",
-        "send",
-        tmp_path / "walk.json",
-        "-o",
-        tmp_path / "take.blend",
-        "--duration",
-        90,
-    )
+    send = ("send", tmp_path / "walk.json", "-o", tmp_path / "take.blend", "--duration", 90)
+    done = installed("-c", "animatica", *send)
     assert done.returncode == 0, done.stderr
     done = installed("-c", "animatica", "info", tmp_path / "take.blend", "--json")
     assert json.loads(done.stdout)["frames"] == 90
     assert installed("-c", "animatica", "info", tmp_path / "gone.fbx").returncode == 1
 
 
-def test_the_headless_script_with_nothing_installed(blender, tmp_path):
-    saved = "import bpy, sys; sys.path.insert(0, {!r}); "
-    saved += "from animatica.blender.example import add_example; add_example(); "
-    saved += "bpy.ops.wm.save_as_mainfile(filepath={!r})"
+def test_the_headless_script_runs_with_nothing_installed(blender, tmp_path):
     scene = tmp_path / "scene.blend"
-    run(
-        blender,
-        "-b",
-        "--factory-startup",
-        "--python-expr",
-        saved.format(str(ROOT), str(scene)),
-        cwd=ROOT,
+    save_example = (
+        f"import bpy, sys; sys.path.insert(0, {str(ROOT)!r}); import animatica; "
+        "animatica.register(); bpy.ops.animatica_ref.add_example(); animatica.unregister(); "
+        f"bpy.ops.wm.save_as_mainfile(filepath={str(scene)!r})"
     )
+    run(blender, "-b", "--factory-startup", "--python-expr", save_example, cwd=ROOT)
 
     def headless(*arguments):
-        return run(
-            blender,
-            scene,
-            "--background",
-            "--python",
-            "scripts/headless.py",
-            "--",
-            *arguments,
-            cwd=ROOT,
-        )
+        script = ("--python", "scripts/headless.py")
+        return run(blender, scene, "--background", *script, "--", *arguments, cwd=ROOT)
 
     assert headless("export", "-o", tmp_path / "r.json").returncode == 0
     assert len(read(tmp_path / "r.json")) == 144
@@ -83,7 +62,7 @@ def test_the_headless_script_with_nothing_installed(blender, tmp_path):
     assert headless("fly").returncode == 2
 
 
-def test_in_a_window(installed, tmp_path):
+def test_jobs_end_and_can_be_interrupted_in_a_window(installed, tmp_path):
     script, findings = Path(__file__).with_name("window_script.py"), tmp_path / "findings.json"
     copy = tmp_path / script.name
     copy.write_bytes(script.read_bytes())
@@ -94,6 +73,10 @@ def test_in_a_window(installed, tmp_path):
     found = json.loads(findings.read_text())
     assert found["wait"].pop("redraws") >= 3
     assert found["wait"]["report"].startswith("Sent")
+    assert found.pop("note icons") == {
+        "folded": ["INFO", "CANCEL", "ERROR"],
+        "unfolded": ["INFO", "CANCEL", "ERROR", "DOT"],
+    }
 
     def ending(report, *actions):
         return {"actions": list(actions), "scenes": 1, "report": report, "busy": False}

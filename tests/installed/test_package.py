@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.extras, pytest.mark.slow]
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_send_runs(tmp_path, origin):
+def test_the_installed_command_sends_a_reference(tmp_path, origin):
     project, target = tmp_path / "project", tmp_path / "installed"
     shutil.copytree(
         ROOT / "animatica", project / "animatica", ignore=shutil.ignore_patterns("__pycache__")
@@ -34,17 +34,8 @@ def test_send_runs(tmp_path, origin):
     for step in steps:
         assert run(*step, cwd=project).returncode == 0
     source = next(project.glob("dist/*.whl")) if origin == "wheel" else f"git+{project.as_uri()}"
-    done = run(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-build-isolation",
-        "--target",
-        target,
-        source,
-    )
+    pip_install = (sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation")
+    done = run(*pip_install, "--target", target, source)
     assert done.returncode == 0, done.stderr
     shutil.rmtree(project)
 
@@ -52,17 +43,7 @@ def test_send_runs(tmp_path, origin):
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(target)}}
     found = run(sys.executable, "-c", "import animatica; print(animatica.__file__)", **options)
     assert found.stdout.startswith(str(target))
-    done = run(
-        target / "bin/animatica",
-        "send",
-        "walk.json",
-        "-o",
-        "take.json",
-        "--duration",
-        75,
-        "--report",
-        "page.html",
-        **options,
-    )
+    send = ("send", "walk.json", "-o", "take.json", "--duration", 75, "--report", "page.html")
+    done = run(target / "bin/animatica", *send, **options)
     assert done.returncode == 0, done.stderr
     assert len(read(tmp_path / "take.json")) == 75

@@ -14,13 +14,14 @@ import bpy
 
 URL, FINDINGS = sys.argv[sys.argv.index("--") + 1 :]
 WAIT = 2.0
-jobs = sys.modules["bl_ext.user_default.animatica.ui.jobs"]
+extension = sys.modules["bl_ext.user_default.animatica"]
+jobs, drawing, notes = extension.ui.jobs, extension.ui.drawing, extension.notes
 ops = bpy.ops.animatica_ref
 findings, redraws = {}, []
 
 
 def click(operator, **properties):
-    """As from the sidebar, undo step included."""
+    """Run an operator as a click in the sidebar does, undo step included."""
     window = bpy.context.window_manager.windows[0]
     area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
     with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
@@ -28,13 +29,14 @@ def click(operator, **properties):
 
 
 def pause(seconds, until=lambda: False):
+    """Yield to Blender for that long, or until the condition holds."""
     end = time.monotonic() + seconds
     while time.monotonic() < end and not until():
         yield
 
 
-def start():
-    """A fresh scene with the example in it, and a request that the server is sitting on."""
+def send_example():
+    """Send the example from a fresh scene, and yield until the job is waiting for the server."""
     bpy.ops.wm.read_homefile(use_empty=True)
     yield
     area = next(
@@ -53,6 +55,7 @@ def start():
 
 
 def outcome():
+    """The file's actions and scenes, the last report's headline, and whether a job still runs."""
     return {
         "actions": bpy.data.actions.keys(),
         "scenes": len(bpy.data.scenes),
@@ -63,6 +66,7 @@ def outcome():
 
 
 def resubmit():
+    """Cancel the running job, and at once send again with another seed."""
     click(ops.cancel)
     bpy.context.scene.animatica_ref.seed = 2
     click(ops.send_reference)
@@ -78,24 +82,26 @@ INTERRUPTIONS = {
 
 
 def scenario():
+    """Wait for one take, interrupt others in each way, then make a shot. Fills `findings`."""
     bpy.types.ANIMATICA_REF_PT_send.append(lambda *_: redraws.append(time.monotonic()))
-    yield from start()
+    yield from send_example()
     redraws.clear()
     yield from pause(60, lambda: jobs.current is None)
     findings["wait"] = outcome() | {"redraws": len(redraws)}
     click(bpy.ops.ed.undo)
     findings["undo the take"] = outcome()
     for name, interrupt in INTERRUPTIONS.items():
-        yield from start()
+        yield from send_example()
         interrupt()
         yield from pause(WAIT + 1)
         yield from pause(60, lambda: jobs.current is None)
         findings[name] = outcome()
-    yield from shot()
+    yield from send_shot()
+    yield from show_notes()
 
 
-def shot():
-    """Three segments and a key pose, with every sub-panel drawn."""
+def send_shot():
+    """Send three segments and a key pose, with every sub-panel drawn."""
     for name in ("shot", "constraints", "options"):
         panel = getattr(bpy.types, f"ANIMATICA_REF_PT_{name}")
         bpy.utils.unregister_class(panel)
@@ -114,7 +120,27 @@ def shot():
     findings["shot"] = outcome()
 
 
+def show_notes():
+    """Show a report with a note of each level, and record the icons that are drawn for it."""
+    icons, draw_label = {}, drawing.wrapped_label
+
+    def record(layout, context, text, icon="NONE"):
+        if text.startswith("Test"):
+            icons[text] = icon
+        draw_label(layout, context, text, icon)
+
+    drawing.wrapped_label = record
+    levels = [notes.Note(f"Test {level}", "test", level) for level in reversed(notes.LEVELS)]
+    for state in ("folded", "unfolded"):
+        bpy.context.window_manager.animatica_ref_all_notes = state == "unfolded"
+        icons.clear()
+        jobs.finish(jobs.Report("Test", levels))
+        yield from pause(30, lambda: icons)
+        findings.setdefault("note icons", {})[state] = list(icons.values())
+
+
 def tick(steps=scenario()):  # noqa: B008
+    """Timer: advance the scenario by a step. At its end, write the findings and quit."""
     try:
         next(steps)
     except Exception as error:

@@ -6,35 +6,18 @@ import numpy as np
 _NOT_THE_USERS_DATA = {"window_managers", "screens", "workspaces", "all_ids"}
 _SKIPPED = {
     # Blender's bookkeeping, and settings that are large and have nothing to do with animation.
-    *(
-        "rna_type",
-        "original",
-        "depsgraph",
-        "preview",
-        "is_runtime_data",
-        "use_nodes",
-        "tag",
-        "id_data",
-    ),
-    *(
-        "tool_settings",
-        "keying_sets_all",
-        "cycles",
-        "eevee",
-        "display",
-        "image_settings",
-        "bake",
-        "ffmpeg",
-    ),
+    *("rna_type", "original", "depsgraph", "preview", "is_runtime_data", "use_nodes", "tag"),
+    *("id_data", "tool_settings", "keying_sets_all", "cycles", "eevee", "display"),
+    *("image_settings", "bake", "ffmpeg"),
     # Links to structs that the walk reaches from their owner.
     *("child", "children", "bone", "group", "channels", "links", "internal_links", "node"),
     *("action_suitable_slots", "active_layer_collection", "collections_all"),
-    # The results of evaluation, which go stale on hidden objects. `_shown` has the visible ones.
+    # The results of evaluation, which go stale on hidden objects. The visible ones are added last.
     *("matrix", "matrix_world", "matrix_local", "matrix_channel", "dimensions", "bound_box"),
     *("error_location", "error_rotation", "execution_time"),
 }
-_MOST_ITEMS = 200  # longer collections, such as vertices, are only counted
-_POSED = {"head", "tail", "length"}
+_MAX_ITEMS = 200  # longer collections, such as vertices, are only counted
+_EVALUATED_ON_POSE_BONES = {"head", "tail", "length"}
 
 
 def snapshot():
@@ -52,11 +35,11 @@ def snapshot():
             for each in layer.objects:
                 found[f"{path}.selected[{each.name}]"] = each.select_get(view_layer=layer)
                 found[f"{path}.hidden[{each.name}]"] = each.hide_get(view_layer=layer)
-    return found | _shown()
+    return found | _visible_matrices()
 
 
 def assert_unchanged(before, apart_from=()):
-    """The file is as in the snapshot, except at the paths that contain one of these texts."""
+    """Assert that the file is as in a snapshot, except at paths that contain these texts."""
     after, lines = snapshot(), []
     for path in sorted(before.keys() | after.keys()):
         was, now = before.get(path, "absent"), after.get(path, "absent")
@@ -66,12 +49,14 @@ def assert_unchanged(before, apart_from=()):
 
 
 def _same(a, b):
+    """Whether two values are equal: arrays to 1e-4, anything else exactly and in type."""
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return a.shape == b.shape and np.allclose(a, b, atol=1e-4)
     return type(a) is type(b) and a == b
 
 
-def _shown():
+def _visible_matrices():
+    """The evaluated matrices of each visible object and its bones, by path."""
     graph, found = bpy.context.evaluated_depsgraph_get(), {}
     for each in bpy.context.view_layer.objects:
         if each.visible_get() and not getattr(each.data, "is_editmode", False):
@@ -81,12 +66,13 @@ def _shown():
     return found
 
 
-def _walk(struct, path, found, above):
-    above = above | {(type(struct), struct.as_pointer())}
+def _walk(struct, path, found, ancestors):
+    """Add a struct's properties to `found`, recursively. `ancestors` guards against cycles."""
+    ancestors = ancestors | {(type(struct), struct.as_pointer())}
     is_pose_bone = isinstance(struct, bpy.types.PoseBone)
     for prop in struct.bl_rna.properties:
         name = prop.identifier
-        if name in _SKIPPED or (is_pose_bone and name in _POSED):
+        if name in _SKIPPED or (is_pose_bone and name in _EVALUATED_ON_POSE_BONES):
             continue
         value = getattr(struct, name)
         if name == "keyframe_points":
@@ -94,9 +80,9 @@ def _walk(struct, path, found, above):
         elif name == "parent":
             found[f"{path}.parent"] = value and value.name
         elif prop.type == "COLLECTION":
-            _walk_items(value, f"{path}.{name}", found, above)
+            _walk_items(value, f"{path}.{name}", found, ancestors)
         elif prop.type == "POINTER":
-            _follow(value, f"{path}.{name}", found, above)
+            _follow(value, f"{path}.{name}", found, ancestors)
         else:
             found[f"{path}.{name}"] = _plain(value)
     if is_pose_bone or isinstance(struct, bpy.types.ID):
@@ -105,23 +91,27 @@ def _walk(struct, path, found, above):
                 found[f"{path}[{name!r}]"] = _plain(value)
 
 
-def _walk_items(collection, path, found, above):
+def _walk_items(collection, path, found, ancestors):
+    """Add a collection's length, its active item's name and, if it is short, its items."""
     found[f"{path} count"] = len(collection)
-    for number, item in enumerate(collection if len(collection) <= _MOST_ITEMS else ()):
-        _follow(item, f"{path}[{number}]", found, above)
+    if len(collection) <= _MAX_ITEMS:
+        for number, item in enumerate(collection):
+            _follow(item, f"{path}[{number}]", found, ancestors)
     if hasattr(collection, "active"):
         found[f"{path}.active"] = getattr(collection.active, "name", None)
 
 
-def _follow(struct, path, found, above):
+def _follow(struct, path, found, ancestors):
+    """Add what a pointer points to: a data-block by its name, any other struct in full."""
     is_block = isinstance(struct, bpy.types.ID) and not struct.is_embedded_data
     if struct is None or is_block:
         found[path] = _plain(struct)
-    elif (type(struct), struct.as_pointer()) not in above:
-        _walk(struct, path, found, above)
+    elif (type(struct), struct.as_pointer()) not in ancestors:
+        _walk(struct, path, found, ancestors)
 
 
 def _plain(value):
+    """A property's value as plain Python data, with a data-block as its name."""
     if isinstance(value, bpy.types.ID):
         return value.name_full
     if hasattr(value, "to_dict"):

@@ -9,6 +9,7 @@ import animatica
 from animatica.blender import sample
 from animatica.ui import jobs
 
+from ..blender.test_sampling import tweak_mode
 from ..support import rigs, viewport
 from ..support.clips import gap
 from ..support.servers import Scripted, dead_url
@@ -16,11 +17,11 @@ from ..support.servers import Scripted, dead_url
 ops = bpy.ops.animatica_ref
 
 
-def playing(rig):
+def action_name(rig):
     return rig.animation_data.action.name
 
 
-def test_example_send_keep(addon, tmp_path):
+def test_a_kept_take_of_the_example_is_the_engines_and_is_saved(addon, tmp_path):
     ops.add_example()
     rig = bpy.context.object
     walk = sample(rig)
@@ -31,26 +32,17 @@ def test_example_send_keep(addon, tmp_path):
     ops.keep_take()
     assert not ops.discard_take.poll()
     rig = rigs.open_file(rigs.save(tmp_path / "kept.blend"))
-    assert (playing(rig), bpy.data.actions.keys()) == ("Walk take 5", ["Walk", "Walk take 5"])
-
-
-def nla(rig):
-    rigs.push_down(rig)
-
-
-def tweaking(rig):
-    from ..blender.test_sampling import tweak_mode
-
-    tweak_mode(rig)
+    assert (action_name(rig), bpy.data.actions.keys()) == ("Walk take 5", ["Walk", "Walk take 5"])
 
 
 def half_keyed(rig):
+    """Key only the head, at less than full influence, and leave an unkeyed pose on the spine."""
     rig.animation_data.action = None
     rigs.animate(rig, names=["Head"]).animation_data.action_influence = 0.6
     rig.pose.bones["Spine"].rotation_quaternion = (0.9, 0.1, 0.3, 0)
 
 
-@pytest.mark.parametrize("prepare", [None, nla, tweaking, half_keyed])
+@pytest.mark.parametrize("prepare", [None, rigs.push_down, tweak_mode, half_keyed])
 def test_discard_puts_everything_back(addon, scene, prepare):
     rig = rigs.walker()
     if prepare:
@@ -94,9 +86,9 @@ def test_saving_while_a_take_waits_loses_neither_action(addon, tmp_path):
     rigs.walker()
     ops.send_reference()
     rig = rigs.open_file(rigs.save(tmp_path / "waiting.blend"))
-    assert (playing(rig), len(bpy.data.actions)) == ("RigAction take 1", 2)
+    assert (action_name(rig), len(bpy.data.actions)) == ("RigAction take 1", 2)
     ops.discard_take()
-    assert bpy.data.actions.keys() == [playing(rig)] == ["RigAction"]
+    assert bpy.data.actions.keys() == [action_name(rig)] == ["RigAction"]
 
 
 def test_sending_again_uses_the_reference_and_not_the_waiting_take(addon):
@@ -109,7 +101,7 @@ def test_sending_again_uses_the_reference_and_not_the_waiting_take(addon):
     ops.next_take()
     viewport.assert_exact(rig, animatica.generate(clip, seed=8)[0])
     ops.discard_take()
-    assert (playing(rig), bpy.data.actions.keys()) == (
+    assert (action_name(rig), bpy.data.actions.keys()) == (
         "RigAction",
         ["RigAction", "RigAction take 1"],
     )
@@ -131,10 +123,10 @@ def test_the_panels_choices_reach_the_server(addon):
     assert tuple(rig.animation_data.action.frame_range) == (21, 60)
     assert gap(sample(rig)[:1], sample(rig, (21, 22), action=addon.action)[:1]) < 1e-3
     ops.discard_take()
-    assert playing(rig) == "RigAction.001"
+    assert action_name(rig) == "RigAction.001"
 
 
-def test_export(addon, tmp_path):
+def test_export_reference_writes_one_action_or_all(addon, tmp_path):
     rig = rigs.walker()
     rig.animation_data.action = None
     rigs.animate(rig, seed=1).animation_data.action.name = "a/b"
@@ -166,9 +158,8 @@ def test_a_failure_is_one_line_and_changes_nothing(addon, scene, trouble, messag
     addon.frame_start, addon.frame_end, addon.use_range = 4, 4, trouble == "one frame"
     before = viewport.state(rig)
     refusal = {"error": {"code": "invalid_options", "message": "no"}}
-    with Scripted(
-        script=lambda h, _: h.reply(400, refusal), delay=60 * (trouble == "slow")
-    ) as server:
+    delay = 60 if trouble == "slow" else 0
+    with Scripted(script=lambda handler, _: handler.reply(400, refusal), delay=delay) as server:
         addon.server, addon.url = "URL", dead_url() if trouble == "down" else server.url
         addon.timeout = 0.3 if trouble == "slow" else 30
         with pytest.raises(RuntimeError, match=message):
@@ -183,6 +174,7 @@ def test_unregister_leaves_nothing_behind(scene):
         animatica.unregister()
     assert not [name for name in dir(bpy.types) if name.startswith("ANIMATICA_REF")]
     assert not hasattr(scene, "animatica_ref")
+    assert not hasattr(bpy.context.window_manager, "animatica_ref_all_notes")
     assert not [
         handler for handler in bpy.app.handlers.load_pre if "animatica" in handler.__module__
     ]

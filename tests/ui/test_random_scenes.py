@@ -15,10 +15,11 @@ import pytest
 
 from animatica import AnimaticaError, Progress, write
 from animatica.blender import bake, sample
+from animatica.blender.landing import Landing
 from animatica.blender.zero_scale import at_full_size
 from animatica.formats.gltf import writing
 from animatica.synthesis import example_walk
-from animatica.ui import jobs, preferences
+from animatica.ui import jobs, preferences, rig_handle
 
 from ..support import rigs, scenes
 from ..support.servers import Scripted, dead_url
@@ -31,6 +32,8 @@ CASES = {}
 
 @dataclass
 class Run:
+    """One case in one random scene: its two rigs, and the snapshot to compare with at the end."""
+
     rng: random.Random
     rig: bpy.types.Object
     source: bpy.types.Object
@@ -40,10 +43,11 @@ class Run:
     before: dict | None = None
 
     def start(self):
+        """Take the snapshot. What the case changes before this does not count."""
         self.before = snapshot()
 
     def bakes(self, operator, **options):
-        """Runs an operator that puts motion on the rig. Only a linked rig may be refused."""
+        """Run an operator that bakes onto the rig. Returns False if refused, as a linked rig is."""
         if self.rig.library:
             with pytest.raises(RuntimeError, match="linked from another file"):
                 operator(**options)
@@ -52,10 +56,10 @@ class Run:
         return not self.rig.library
 
     def new_motion(self):
-        """What new motion on the rig changes: its animation and pose, and the file's actions."""
+        """The snapshot's paths that a bake may change: the rig's animation and pose, actions."""
         rig = f"objects[{self.rig.name_full}]"
-        own = [f"{rig}{part}" for part in (".animation_data", ".pose", " as shown", "['ik']")]
-        placed = [f"{rig}.{part}" for part in ("location", "rotation_", "matrix_basis")]
+        animation = [f"{rig}{part}" for part in (".animation_data", ".pose", " as shown", "['ik']")]
+        transform = [f"{rig}.{part}" for part in ("location", "rotation_", "matrix_basis")]
         new = [
             f"actions[{action.name_full}]"
             for action in bpy.data.actions
@@ -66,15 +70,16 @@ class Run:
             for action in bpy.data.actions
             for part in ("users", "use_fake_user")
         ]
-        return [*own, *placed, *new, *counts]
+        return [*animation, *transform, *new, *counts]
 
     def new_armature(self):
-        """A new armature becomes the active and only selected object, in Object Mode."""
+        """The snapshot's paths that change when a new armature is added and made active."""
         added = ("[Example", "actions[Walk]", ".objects", "_objects", ".selected[", ".active")
         return [*added, "mode", "edit_bones", " as shown"]
 
 
 def case(function):
+    """Decorator that adds a function to `CASES`."""
     CASES[function.__name__] = function
     return function
 
@@ -113,11 +118,11 @@ def baking_fails(run):
 def baking_is_interrupted(run):
     """At the last moment, when the finished action already plays."""
 
-    def interrupt(_landing):
+    def interrupt(_self):
         raise KeyboardInterrupt
 
     take = sample(run.source)
-    run.monkeypatch.setattr("animatica.blender.landing.Landing.confirm", interrupt)
+    run.monkeypatch.setattr(Landing, "confirm", interrupt)
     run.start()
     with pytest.raises(AnimaticaError if run.rig.library else KeyboardInterrupt):
         bake(take, run.rig, travel=run.rng.choice(["hips", "object"]))
@@ -140,12 +145,14 @@ def decisions_and_discard(run):
     if not run.bakes(ops.send_reference):
         return []
     for _ in range(4):
-        run.rng.choice([ops.flip_take, ops.next_take, _before, _before, ops.compare_take])()
+        run.rng.choice(
+            [ops.flip_take, ops.next_take, _show_before, _show_before, ops.compare_take]
+        )()
     ops.discard_take()
     return [f"{SETTINGS}seed"]
 
 
-def _before():
+def _show_before():
     ops.compare_take(before=True)
 
 
@@ -155,7 +162,7 @@ def compare_shows_the_scene_as_it_was(run):
     if not run.bakes(ops.send_reference):
         return []
     take = run.rig.animation_data.action
-    _before()
+    _show_before()
     return [f"{SETTINGS}takes", f"actions[{take.name}]", ".users", ".use_fake_user"]
 
 
@@ -164,7 +171,7 @@ def compare_and_back(run):
     sent = run.bakes(ops.send_reference)
     run.start()
     if sent:
-        _before()
+        _show_before()
         ops.compare_take(before=False)
     return [f"{SETTINGS}takes[0].playback"]
 
@@ -302,13 +309,14 @@ def editing_tokens(run):
 
 
 def _maybe_send(run):
-    """Leaves no take waiting, or one that plays, or one that is compared."""
+    """At random, leave no take waiting, or one that plays, or one that is being compared."""
     if not run.rig.library and run.rng.random() < 0.6:
         ops.send_reference()
         ops.compare_take(before=run.rng.random() < 0.5)
 
 
-def _sending(run):
+def _random_send_operator(run):
+    """Send Reference or Try Another, at random among those that are available."""
     return run.rng.choice([op for op in (ops.send_reference, ops.next_take) if op.poll()])
 
 
@@ -317,7 +325,7 @@ def the_server_fails(run):
     _maybe_send(run)
     run.settings.server, run.settings.url = "URL", dead_url()
     run.start()
-    for operator in (_sending(run), ops.connect):
+    for operator in (_random_send_operator(run), ops.connect):
         with pytest.raises(RuntimeError, match="Cannot reach"):
             operator()
 
@@ -328,7 +336,7 @@ def the_bake_of_a_take_fails(run):
     rigs.constrain(run.rig.pose.bones["Hips"], "COPY_LOCATION", rigs.add_object("Anchor"))
     run.settings.source = run.settings.retarget.armature = run.source
     run.start()
-    for operator in (_sending(run), ops.retarget):
+    for operator in (_random_send_operator(run), ops.retarget):
         with pytest.raises(RuntimeError, match=r"annot drive|no root bone|linked from another"):
             operator()
 
@@ -350,15 +358,16 @@ def bad_input(run):
             attempt()
 
 
-def _a_job(run):
+def _random_job_operator(run):
+    """Set the scene up, and return one of the available operators that start a job."""
     _maybe_send(run)
     run.settings.retarget.armature, run.settings.samples = run.source, 2
     starters = (ops.send_reference, ops.next_take, ops.splice_take, ops.retarget, ops.repair)
     return run.rng.choice([operator for operator in starters if operator.poll()])
 
 
-def _cancel_ever_later(run, operator, points):
-    """Cancels at each point in turn, until the job gets to its end first."""
+def _cancel_at_each_point(run, operator, points):
+    """Run and cancel a job at each point in turn, until it ends first. Nothing may change."""
     for run.cancel_at in points:
         run.count, run.cancelled = itertools.count(), False
         run.start()
@@ -373,7 +382,7 @@ def _cancel_ever_later(run, operator, points):
 @case
 def cancelled_between_steps(run):
     """As the Cancel button does. Sampling yields after every block of frames."""
-    operator, step = _a_job(run), jobs._step
+    operator, step = _random_job_operator(run), jobs._step
 
     def step_or_cancel(job):
         if next(run.count) == run.cancel_at:
@@ -381,15 +390,15 @@ def cancelled_between_steps(run):
         else:
             step(job)
 
-    run.monkeypatch.setattr("animatica.ui.reference._SLICE", 0)
+    run.monkeypatch.setattr(rig_handle, "_SECONDS_PER_STEP", 0)
     run.monkeypatch.setattr(jobs, "_step", step_or_cancel)
-    _cancel_ever_later(run, operator, [1, run.rng.randint(2, 6), run.rng.randint(7, 12)])
+    _cancel_at_each_point(run, operator, [1, run.rng.randint(2, 6), run.rng.randint(7, 12)])
 
 
 @case
 def cancelled_within_a_step(run):
     """At a report of progress, which comes while frames are sampled and while keys are tried."""
-    operator = _a_job(run)
+    operator = _random_job_operator(run)
 
     def listen(_fraction, label):
         if label.startswith(("Sampling", "Finding", "Posing")) and next(run.count) == run.cancel_at:
@@ -398,7 +407,7 @@ def cancelled_within_a_step(run):
             jobs.current.progress.check()
 
     run.monkeypatch.setattr(jobs, "Progress", lambda: Progress(listen))
-    _cancel_ever_later(run, operator, [0, run.rng.randint(1, 3), run.rng.randint(4, 7)])
+    _cancel_at_each_point(run, operator, [0, run.rng.randint(1, 3), run.rng.randint(4, 7)])
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -21,7 +21,7 @@ STORED = Path(__file__).parents[1] / "stored"
 SEED = ["animatica_ref.seed"]
 
 
-def playing(rig):
+def action_name(rig):
     return rig.animation_data.action.name
 
 
@@ -40,7 +40,7 @@ def test_a_take_kept_in_a_linked_copy_of_the_scene_is_kept_in_both(addon):
     with copy_of_the_scene("LINK_COPY")[1]:
         ops.keep_take()
     assert not ops.discard_take.poll()
-    assert playing(rig) == "RigAction take 1"
+    assert action_name(rig) == "RigAction take 1"
     assert [action.use_fake_user for action in bpy.data.actions] == [True, True]
 
 
@@ -52,7 +52,7 @@ def test_a_copy_of_the_scene_does_not_hold_on_to_a_discarded_take(addon, kind):
     copy, _ = copy_of_the_scene(kind)
     ops.flip_take()
     ops.discard_take()
-    assert bpy.data.actions.keys() == [playing(rig)] == ["RigAction"]
+    assert bpy.data.actions.keys() == [action_name(rig)] == ["RigAction"]
     assert not copy.animatica_ref.takes
 
 
@@ -61,7 +61,7 @@ def test_discard_deletes_no_take_that_has_a_fake_user(addon):
     ops.send_reference()
     rig.animation_data.action.use_fake_user = True
     ops.discard_take()
-    assert (playing(rig), len(bpy.data.actions)) == ("RigAction", 2)
+    assert (action_name(rig), len(bpy.data.actions)) == ("RigAction", 2)
 
 
 @pytest.fixture
@@ -170,7 +170,7 @@ def test_a_take_can_be_compared_with_a_tweaked_strip(addon):
     ops.compare_take(before=True)
     assert rig.animation_data.use_tweak_mode
     ops.compare_take(before=False)
-    assert playing(rig) == "RigAction take 1"
+    assert action_name(rig) == "RigAction take 1"
 
 
 def test_the_same_armatures_are_in_edit_mode_after_send(addon):
@@ -202,7 +202,7 @@ def test_a_shared_action_has_its_own_fake_user_setting_after_discard(addon, prot
     ops.send_reference()
     assert (action.use_fake_user, len(addon.takes)) == (True, 2)
     ops.discard_take()
-    assert (action.use_fake_user, action.users) == (protected, 2 + protected)
+    assert (action.use_fake_user, action.users) == (protected, 3 if protected else 2)
 
 
 @pytest.mark.parametrize("kept", [0, 1])
@@ -217,7 +217,7 @@ def test_a_shared_action_stays_protected_if_one_take_over_it_is_kept(addon, kept
 
 
 def scaled_rig(name, scale, frames, connect):
-    """Its bone of that name, or else the object, has `scale` on the middle one of three keys."""
+    """A rig whose bone `name`, or else its object, has `scale` on the middle of three keys."""
     rig = rigs.walker(connect=connect)
     first, middle, last = frames
     keys = {first: (1, 1, 1), middle: scale, last: (1, 1, 1)}
@@ -260,7 +260,7 @@ def test_a_zero_delta_scale_on_the_parent_object_is_sent(addon):
     rigs.key(rig.parent, "delta_scale", {7: (1, 1, 1), 8: (0, 0, 0), 9: (1, 1, 1)})
     ops.send_reference()
     assert any("'Carrier' reaches 0" in note for note in jobs.last_report.notes)
-    assert playing(rig) == "RigAction take 1"
+    assert action_name(rig) == "RigAction take 1"
 
 
 def test_a_rig_with_a_sliding_bone_and_a_scale_of_zero_is_repaired(addon):
@@ -268,7 +268,7 @@ def test_a_rig_with_a_sliding_bone_and_a_scale_of_zero_is_repaired(addon):
     rigs.key(rig.pose.bones["Hand.R"], "location", {1: (0, 0, 0), 20: (0, 0.01, 0)})
     rigs.key_turns(rig.pose.bones["Head"], {10: (0, 0, 0), 11: (1.5, 0, 0), 12: (0, 0, 0)})
     ops.repair()
-    assert playing(rig) == "RigAction repaired"
+    assert action_name(rig) == "RigAction repaired"
     repaired = viewport.shown(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
     ops.discard_take()
     original = viewport.shown(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
@@ -311,7 +311,7 @@ def test_a_waiting_take_of_release_1_0_names_its_solo_track(addon):
         ops.compare_take(before=before)
     ops.discard_take()
     assert [track.is_solo for track in tracks] == [False, True]
-    assert bpy.data.actions.keys() == [playing(rig)] == ["Walk"]
+    assert bpy.data.actions.keys() == [action_name(rig)] == ["Walk"]
 
 
 def test_a_failed_import_leaves_the_scenes_rate(addon, tmp_path):

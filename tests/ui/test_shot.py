@@ -31,8 +31,8 @@ def rig(addon):
     return rig
 
 
-def at(rig, bone, *frames):
-    """In Blender's own world."""
+def positions(rig, bone, *frames):
+    """A bone's positions (T, 3) on scene frames, in Blender's own world space."""
     return viewport.shown(rig, frames, [bone])[:, 0, [0, 2, 1], 3] * (1, -1, 1)
 
 
@@ -40,25 +40,26 @@ def send():
     assert ops.send_reference() == {"FINISHED"}, jobs.last_report
 
 
-def empty(name, place):
+def add_empty(name, location):
     added = rigs.add_object(name)
-    added.location = place
+    added.location = location
     return added
 
 
-def three_segments(addon):
+def add_three_segments(addon):
     for kind, length in (("REFERENCE", 50), ("UNCONDITIONED", 10), ("REFERENCE", 60)):
         ops.add_segment(kind=kind)
         addon.shot.segments[-1].length = length
 
 
 def markers():
+    """The timeline's markers as (frame, name), in order."""
     return sorted((marker.frame, marker.name) for marker in bpy.context.scene.timeline_markers)
 
 
 def test_segments_are_markers_and_are_saved(addon, rig, scene, tmp_path):
     scene.timeline_markers.new("End", frame=7)
-    three_segments(addon)
+    add_three_segments(addon)
     ops.move_segment(step=-1)
     assert markers() == [
         (1, "1 Walk"),
@@ -79,12 +80,12 @@ def test_segments_are_markers_and_are_saved(addon, rig, scene, tmp_path):
 
 def test_a_shot_starts_where_the_character_stands_and_faces(addon, rig, tmp_path):
     write(example_walk(24, 3), tmp_path / "walk.bvh")
-    three_segments(addon)
+    add_three_segments(addon)
     first = addon.shot.segments[0]
     first.use_file, first.filepath = True, str(tmp_path / "walk.bvh")
-    (stood,) = at(rig, "Hips", 1)
+    (stood,) = positions(rig, "Hips", 1)
     send()
-    start, end = at(rig, "Hips", 1, 35)
+    start, end = positions(rig, "Hips", 1, 35)
     assert np.allclose(start, stood, atol=0.04)
     assert end[0] - start[0] > 1
     assert abs(end[1] - start[1]) < 0.2 * (end[0] - start[0])
@@ -99,23 +100,23 @@ def test_a_curve_is_followed(addon, rig):
     curve.location, curve.scale, curve.data.bevel_depth = (3, 2, 0), (2, 2, 2), 0.1
     addon.shot.curve = curve
     send()
-    hips = at(rig, "Hips", *(*range(1, 180, 11), 180))[:, :2]
+    hips = positions(rig, "Hips", *(*range(1, 180, 11), 180))[:, :2]
     assert np.abs(np.linalg.norm(hips - (3, 7), axis=1) - 5).max() < 0.05 * SCALE
     assert np.allclose(hips[-1], (3 + 5 * np.sin(1.5), 7 - 5 * np.cos(1.5)), atol=0.05)
 
 
 def test_waypoints_are_passed_in_the_order_of_their_names(addon, rig):
     addon.shot.waypoints = bpy.data.collections.new("Way")
-    for name, place in (("Stop 10", (9, 5, 0)), ("Stop 2", (6, 2.5, 0))):
-        addon.shot.waypoints.objects.link(empty(name, place))
+    for name, location in (("Stop 10", (9, 5, 0)), ("Stop 2", (6, 2.5, 0))):
+        addon.shot.waypoints.objects.link(add_empty(name, location))
     send()
-    hips = at(rig, "Hips", *range(1, 181))[:, :2]
+    hips = positions(rig, "Hips", *range(1, 181))[:, :2]
     assert np.linalg.norm(hips - (6, 2.5), axis=1).min() < 0.05 * SCALE
     assert np.allclose(hips[-1], (9, 5), atol=0.05)
 
 
 def test_a_key_pose_and_a_moving_pin_are_met(addon, rig, scene):
-    target = empty("Handle", at(rig, "RightHand", 100)[0] + (0.1, 0, 0.3))
+    target = add_empty("Handle", positions(rig, "RightHand", 100)[0] + (0.1, 0, 0.3))
     rigs.key(target, "location", {100: target.location[:], 104: np.add(target.location, 0.1)})
     ops.add_pin()
     pin = addon.shot.pins[0]
@@ -126,19 +127,19 @@ def test_a_key_pose_and_a_moving_pin_are_met(addon, rig, scene):
     posed = {bone.name: rig.matrix_world @ bone.head for bone in rig.pose.bones}
     ops.add_key_pose()
     send()
-    assert max(np.linalg.norm(at(rig, name, 40) - posed[name]) for name in posed) < 0.01
+    assert max(np.linalg.norm(positions(rig, name, 40) - posed[name]) for name in posed) < 0.01
     for frame in (100, 102, 104):
-        assert np.linalg.norm(at(rig, "RightHand", frame) - target.location) < 0.01
+        assert np.linalg.norm(positions(rig, "RightHand", frame) - target.location) < 0.01
 
 
-def test_the_ground_is_a_mesh(addon, rig):
+def test_the_feet_follow_a_ground_mesh(addon, rig):
     mesh = bpy.data.meshes.new("Ramp")
     mesh.from_pydata([(-1, -2, -0.1), (9, -2, 0.9), (9, 2, 0.9), (-1, 2, -0.1)], [], [range(4)])
     addon.shot.ground = ramp = rigs.add_object("Ramp", mesh)
     ramp.location, ramp.scale = (3, 2, 0), (2, 2, 2)
-    flat = at(rig, "LeftToes", *range(1, 40))[:, 2].min()
+    flat = positions(rig, "LeftToes", *range(1, 40))[:, 2].min()
     send()
-    toes = at(rig, "LeftToes", *range(100, 140))
+    toes = positions(rig, "LeftToes", *range(100, 140))
     assert toes[:, 0].min() > 7
     assert (toes[:, 2] - 0.1 * (toes[:, 0] - 3)).min() == pytest.approx(flat, abs=0.025)
 
@@ -164,7 +165,7 @@ def test_samples_are_flipped_through_and_one_is_kept(addon, rig):
     assert gap(sample(rig), last) == 0
 
 
-def test_a_loop_in_place(addon, rig):
+def test_a_loop_in_place_ends_on_its_first_pose(addon, rig):
     addon.loop, addon.travel = True, "in_place"
     send()
     ends = viewport.shown(rig, (1, 180))
@@ -185,7 +186,7 @@ def test_a_loop_round_a_circle_closes_and_is_what_gets_exported(addon, rig, tmp_
 
 
 def test_a_segment_is_redone_with_the_rest_held(addon, rig):
-    three_segments(addon)
+    add_three_segments(addon)
     send()
     before = viewport.shown(rig, range(1, 121))[..., :3, 3]
     addon.shot.active, addon.variation = 0, 1
@@ -193,7 +194,7 @@ def test_a_segment_is_redone_with_the_rest_held(addon, rig):
     after = viewport.shown(rig, range(1, 121))[..., :3, 3]
     assert np.abs(after - before)[50:].max() < 1e-4
     assert np.abs(after - before)[:50].max() > 0.02
-    steps = [np.linalg.norm(np.diff(own, axis=0), axis=-1).max() for own in (before, after)]
+    steps = [np.linalg.norm(np.diff(take, axis=0), axis=-1).max() for take in (before, after)]
     assert steps[1] < 1.5 * steps[0]
     ops.discard_take()
     assert bpy.data.actions.keys() == ["Walk"]
@@ -216,6 +217,16 @@ def test_a_take_is_blended_into_what_the_rig_played(addon, rig, keep):
     assert not ops.discard_take.poll()
 
 
+def test_a_splice_warns_where_the_take_is_far_from_the_old_motion(addon, rig):
+    addon.shot.waypoints = bpy.data.collections.new("Way")
+    addon.shot.waypoints.objects.link(add_empty("Stop", (6, 8, 0)))
+    send()
+    ops.splice_take(frame_start=1, frame_end=150)
+    (note,) = jobs.last_report.notes
+    assert (note.code, note.frames) == ("splice_gap", ((150, 151),))
+    assert note.startswith(f"On frame 150 the take is {note.figures['distance_m']:.2f} m")
+
+
 def test_selected_characters_are_one_batch(addon, rig):
     other = rig.copy()
     bpy.context.scene.collection.objects.link(other)
@@ -225,7 +236,7 @@ def test_selected_characters_are_one_batch(addon, rig):
     send()
     assert rig.animation_data.action.name == "Walk take 1"
     assert other.animation_data.action.name == "Walk take 2"
-    assert at(other, "Hips", 1)[0, 1] == pytest.approx(6, abs=0.1)
+    assert positions(other, "Hips", 1)[0, 1] == pytest.approx(6, abs=0.1)
     ops.discard_take()
     assert bpy.data.actions.keys() == ["Walk"]
 
@@ -237,13 +248,13 @@ def test_only_what_the_model_advertises_is_offered(addon, rig, scene):
     ]
     model = {"supported_segments": ["pose"], "model_options": options, "supports_loop": False}
     pose = writing.encode([sample(rig)[20:21]], True)
-    wanted = at(rig, "LeftHand", 21) - at(rig, "Hips", 21)
+    wanted = positions(rig, "LeftHand", 21) - positions(rig, "Hips", 21)
     assert not ops.pose_from_text.poll()
     with Scripted(model, lambda handler, _: handler.reply(200, pose)) as server:
         addon.server, addon.url = "URL", server.url
-        assert models.lack(addon, "loop").startswith("Connect")
+        assert models.why_unavailable(addon, "loop").startswith("Connect")
         ops.connect()
-        assert models.lack(addon, "loop") == "'scripted' makes no loops"
+        assert models.why_unavailable(addon, "loop") == "'scripted' makes no loops"
         addon.options["steps"].whole, addon.shot.pose_prompt = 99, "mid-stride"
         ops.set_option(option="mood", value="cross")
         scene.frame_set(5)
@@ -251,5 +262,5 @@ def test_only_what_the_model_advertises_is_offered(addon, rig, scene):
     asked = json.loads(server.posts[0])
     assert asked["options"]["model_options"] == {"steps": 50, "mood": "cross"}
     assert asked["segments"] == [{"type": "pose", "prompt": "mid-stride"}]
-    got = at(rig, "LeftHand", 5) - at(rig, "Hips", 5)
+    got = positions(rig, "LeftHand", 5) - positions(rig, "Hips", 5)
     assert got[0, 2] == pytest.approx(wanted[0, 2], abs=1e-3)

@@ -1,13 +1,15 @@
-"""The panel's choice of motion, and sampling it a slice at a time."""
+"""A rig and a choice of its motion, in a form that a job can hold from one step to the next."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import bpy
-from bpy.types import Action, Context, Object
+from bpy.types import ID, Action, Context, Object
 
 from ..blender.sampling import Sampler
 from ..blender.state import playing, posed, swapped
@@ -23,13 +25,25 @@ from ..tasks.worker import Worker
 from .jobs import Steps, in_thread
 from .settings import reference_range, roles_of, settings_of, source_armature, waiting_take
 from .takes import previous_playback, take_playback
+from .typed_bpy import current_scene
 
-_SLICE = 0.15  # seconds of sampling between two redraws
+Block = TypeVar("Block", bound=ID)
+
+_SECONDS_PER_STEP = 0.15  # of sampling, between two redraws
 
 
 @dataclass(frozen=True)
-class Reference:
-    """Names data-blocks by `session_uid`, which, unlike a Python reference, survives an undo."""
+class RigHandle:
+    """Names data-blocks by `session_uid`, which, unlike a Python reference, survives an undo.
+
+    roles         the user's choice of bone for each humanoid role
+    action_id     the action to sample; None for whatever the rig plays
+    frames        the first and last scene frame to sample; None for all
+    root, bones   the skeleton's first bone and its bone collections; empty to find them
+    to_repair     whether the motion is wanted for a repair or for a take. A waiting take of the
+                  same kind is passed over for what it replaced; one of the other kind is sampled
+    may_be_still  a rig with no animation is no error
+    """
 
     scene_id: int
     armature_id: int
@@ -42,12 +56,13 @@ class Reference:
     may_be_still: bool = False
 
     @classmethod
-    def of(cls, context: Context, armature: Object) -> "Reference":
-        """All of whatever the armature plays."""
-        return cls(context.scene.session_uid, armature.session_uid, roles_of(context, armature))
+    def of(cls, context: Context, armature: Object) -> RigHandle:
+        """A handle on all of whatever the armature plays."""
+        return cls(current_scene().session_uid, armature.session_uid, roles_of(context, armature))
 
     @classmethod
-    def chosen(cls, context: Context) -> "Reference":
+    def chosen(cls, context: Context) -> RigHandle:
+        """A handle on the reference: the panel's source rig, action, frames and bones."""
         settings, armature = settings_of(context), source_armature(context)
         return replace(
             cls.of(context, armature),
@@ -58,31 +73,34 @@ class Reference:
         )
 
     @classmethod
-    def whole(cls, context: Context, armature: Object) -> "Reference":
-        """As `of`, with the panel's choice of bones if that is about this armature."""
+    def whole(cls, context: Context, armature: Object) -> RigHandle:
+        """A handle on all that the armature plays, with the panel's bones if it is the source."""
         if source_armature(context) != armature:
             return cls.of(context, armature)
         return replace(cls.chosen(context), action_id=None, frames=None)
 
+    def waiting(self) -> RigHandle:
+        """A handle on all of the take that waits on this rig."""
+        return replace(self, action_id=None, frames=None, to_repair=True)
+
     def armature(self) -> Object:
-        """Raises `Cancelled` if it has been deleted, or the user has gone to another scene."""
-        scene = bpy.context.scene
-        if scene.session_uid != self.scene_id:
+        """The object. Raises `Cancelled` if it was deleted, or the user went to another scene."""
+        if current_scene().session_uid != self.scene_id:
             raise Cancelled("Cancelled: the scene was switched")
-        return _find(scene.objects, self.armature_id, "armature")
+        return _find(current_scene().objects, self.armature_id, "armature")
 
     def action(self) -> Action | None:
+        """The action to sample, if one is named. Raises `Cancelled` if it was deleted."""
         return None if self.action_id is None else _find(bpy.data.actions, self.action_id, "action")
 
     def sample(self, progress: Progress) -> Steps[tuple[Clip, tuple[float, float]]]:
-        """The clip, and the first and last frame that it was taken from."""
+        """Sample the motion in short steps. Returns the clip and its first and last scene frame."""
         sampler = None
         while True:
             with self._playing() as (armature, action), at_full_size(armature) as notes:
-                sampler = sampler or Sampler(
-                    armature, self.frames, action, None, self.root, self.bones
-                )
-                if sampler.advance(armature, _SLICE, progress):
+                if sampler is None:
+                    sampler = Sampler(armature, self.frames, action, None, self.root, self.bones)
+                if sampler.advance(armature, _SECONDS_PER_STEP, progress):
                     clip = sampler.clip(armature, self.may_be_still).noting(*notes)
                     clip = clip.replace(skeleton=clip.skeleton.with_roles(self.roles))
                     return clip, (sampler.frames[0], sampler.frames[-1])
@@ -91,22 +109,17 @@ class Reference:
     def read(
         self, filepath: str, action: str, every: bool, progress: Progress
     ) -> Steps[list[Clip]]:
-        """One action of a file, or every one, for this rig."""
+        """Read a file's named or first action, or `every` one. Cancels if this rig is deleted."""
         path, worker = Path(bpy.path.abspath(filepath)), Worker()
-        job = read_every_action if every else read_clip
+        options = ReadOptions(action=action or None)
 
-        def work() -> Any:
+        def read_file() -> list[Clip]:
             with worker:
-                return run_on(
-                    path, job, worker, progress, options=ReadOptions(action=action or None)
-                )
+                if every:
+                    return run_on(path, read_every_action, worker, progress, options=options)
+                return [run_on(path, read_clip, worker, progress, options=options)]
 
-        found = yield from in_thread(work, still_wanted=self.armature)
-        return found if every else [found]
-
-    def waiting(self) -> "Reference":
-        """The waiting take, which is what a repair starts from too."""
-        return replace(self, action_id=None, frames=None, to_repair=True)
+        return (yield from in_thread(read_file, still_wanted=self.armature))
 
     def target(self) -> Target:
         """The rig to retarget onto, standing where it did before any waiting take moved it."""
@@ -114,15 +127,16 @@ class Reference:
             return Target.of(armature, self.roles)
 
     def at_origin(self, clip: Clip) -> Clip:
-        """A clip sampled from this rig, as if the rig stood at the origin."""
+        """A clip that was sampled from this rig, as if the rig stood at the origin, facing +Z."""
         return self.stand(clip).leave(clip)
 
     def stand(self, clip: Clip) -> Stand:
-        """Where the rig stood for a clip that was sampled from it."""
+        """Where this rig stood, and which way it faced, when the clip was sampled from it."""
         return Stand.of(Humanoid.find(clip.skeleton), origin_of(self.armature(), clip.skeleton))
 
     @contextmanager
     def _playing(self) -> Iterator[tuple[Object, Action | None]]:
+        """Have the rig play the chosen motion for a while. Gives the armature and the action."""
         armature = self.armature()
         with ExitStack() as stack:
             stack.enter_context(posed(armature))
@@ -139,7 +153,8 @@ class Reference:
             yield armature, action
 
 
-def _find(blocks: Any, session_uid: int, kind: str) -> Any:
+def _find(blocks: Iterable[Block], session_uid: int, kind: str) -> Block:
+    """The data-block with that `session_uid`. Raises `Cancelled` if it has been deleted."""
     for block in blocks:
         if block.session_uid == session_uid:
             return block

@@ -1,0 +1,248 @@
+"""Builds the `Shot` for one armature from the panel's settings and the scene's objects.
+
+Most functions here are parts of a job, so they look the settings up again after each `yield`.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+
+from ..blender import props, timeline
+from ..blender.playback import active_curves, live_strips
+from ..cleanup.checking import warnings
+from ..errors import AnimaticaError
+from ..files import blaming
+from ..formats import reference
+from ..mmcp.shot import Shot
+from ..motion import Clip
+from ..motion.arrays import Floats
+from ..notes import Note, distinct
+from ..progress import Progress
+from ..synthesis import ways
+from ..words import natural
+from . import jobs
+from .jobs import Steps
+from .rig_handle import RigHandle
+from .settings import scene_armatures, settings_of, waiting_take
+from .shot_settings import ANIMATICA_REF_Pin, ANIMATICA_REF_Segment, action_fits
+from .typed_bpy import current_scene
+
+_GROUND_MARGIN = 1.2  # metres of the ground mesh that are read on each side of the trajectory
+_MAX_SPEED = 3.0  # metres a second that a character without a path is taken to cover
+
+
+@dataclass(frozen=True)
+class SceneShot:
+    """A shot for the rig `onto`, whose take begins on scene frame `first`.
+
+    start_position  the root's position (3,) on that frame, in the clip's space, in metres
+    cautions        warnings about defects in the reference
+    """
+
+    shot: Shot
+    onto: RigHandle
+    first: int
+    start_position: Floats
+    cautions: tuple[Note, ...] = ()
+
+
+def build_shot(onto: RigHandle, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
+    """The panel's shot for a rig. Of a batch, only the chosen armature gets the constraints."""
+    if settings_of(bpy.context).shot.segments:
+        built = yield from _shot_from_segments(onto, progress)
+    else:
+        built = yield from _shot_from_reference(onto, is_chosen, progress)
+    if settings_of(bpy.context).shot.match_ends:
+        last = built.first + built.shot.frames - 1
+        old = yield from current_motion(built.onto, built.first, last, progress)
+        built = replace(built, shot=built.shot.key_pose(0, old).key_pose(len(old) - 1, old[-1:]))
+    return replace(built, shot=_with_constraints(built)) if is_chosen else built
+
+
+def current_motion(onto: RigHandle, first: int, last: int, progress: Progress) -> Steps[Clip]:
+    """What a rig plays on scene frames `first` to `last`, under any waiting take; maybe a pose."""
+    rig = replace(onto, action_id=None, frames=(first, max(last, first + 1)), may_be_still=True)
+    clip, _ = yield from rig.sample(progress)
+    return clip[: last - first + 1].replace(notes=())
+
+
+def empty_shot(onto: RigHandle, first: int, progress: Progress) -> Steps[SceneShot]:
+    """A shot with no segments, which starts where the rig stands and faces on frame `first`."""
+    fps = timeline.scene_rate(current_scene())
+    old = yield from current_motion(onto, first, first + round(fps), progress)
+    shot = Shot(old, fps, floor=onto.stand(old).place[1]).start(old)
+    return SceneShot(shot, replace(onto, action_id=None), first, old.root_positions[0])
+
+
+def _shot_from_reference(onto: RigHandle, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
+    """A shot of one segment: the panel's reference, retargeted if it is another rig's.
+
+    The other armatures of a batch use their own motion instead, if they have any.
+    """
+    source = RigHandle.chosen(bpy.context) if is_chosen or not _is_animated(onto) else onto
+    clip, frames = yield from source.sample(progress)
+    if source.armature_id == onto.armature_id:
+        onto, floor = source, source.stand(clip).place[1]
+    else:
+        target = onto.target()
+        floor = target.stand.place[1]
+        retarget = partial(target.receive, source.at_origin(clip))
+        clip = yield from jobs.in_thread(retarget, onto.armature)
+    first = round(frames[0])
+    cautions = yield from jobs.in_thread(partial(warnings, clip, first), onto.armature)
+    settings = settings_of(bpy.context)
+    length = settings.length if settings.use_length else None
+    shot = Shot(floor=floor).reference(clip, length, settings.prompt)
+    if is_chosen and _has_constraints() and not _loops_along_path():
+        shot = shot.start(clip)
+    return SceneShot(shot, onto, first, clip.root_positions[0], distinct(cautions))
+
+
+def _is_animated(rig: RigHandle) -> bool:
+    """Whether a rig plays an action or NLA strips, apart from a waiting take."""
+    armature = rig.armature()
+    waiting = waiting_take(bpy.context, armature)
+    has_action = waiting.previous if waiting else active_curves(armature)
+    return bool(has_action or live_strips(armature))
+
+
+def _has_constraints() -> bool:
+    """Whether the panel has a key pose, a pin, a path, waypoints or a ground."""
+    shot = settings_of(bpy.context).shot
+    return any((shot.key_poses, shot.pins, shot.curve, shot.waypoints, shot.ground))
+
+
+def _loops_along_path() -> bool:
+    """Whether the take is a loop with a path or waypoints. It must then start on them, to close."""
+    settings = settings_of(bpy.context)
+    return bool(settings.loop and (settings.shot.curve or settings.shot.waypoints))
+
+
+def _shot_from_segments(onto: RigHandle, progress: Progress) -> Steps[SceneShot]:
+    """A shot of the Shot panel's segments, one after another."""
+    built = yield from empty_shot(onto, settings_of(bpy.context).shot.frame_start, progress)
+    shot, index = built.shot, 0
+    while index < len(settings_of(bpy.context).shot.segments):  # no iterator across a yield
+        with blaming(f"segment {index + 1}"):
+            shot = yield from _with_segment(shot, index, onto, progress)
+        index += 1
+    return replace(built, shot=shot)
+
+
+def _with_segment(shot: Shot, index: int, onto: RigHandle, progress: Progress) -> Steps[Shot]:
+    """The shot with the panel's segment at `index` appended, its motion read or sampled."""
+    segment = settings_of(bpy.context).shot.segments[index]
+    frames, prompt = segment.length, segment.prompt
+    if segment.kind == "TEXT":
+        return shot.text(prompt, frames)
+    if segment.kind == "UNCONDITIONED":
+        return shot.unconditioned(frames)
+    if segment.kind == "VIDEO":
+        return _with_video(shot, segment)
+    if segment.use_file:
+        if not segment.filepath:
+            raise AnimaticaError("choose its file")
+        reading = onto.read(segment.filepath, segment.action_name, False, progress)
+        del segment
+        (clip,) = yield from reading
+    else:
+        source = _segment_source(segment.armature, segment.action, onto)
+        del segment
+        clip, _ = yield from source.sample(progress)
+        if not clip.skeleton.is_at(shot.skeleton):
+            clip = source.at_origin(clip)
+    return (yield from jobs.in_thread(partial(shot.reference, clip, frames, prompt), onto.armature))
+
+
+def _with_video(shot: Shot, segment: ANIMATICA_REF_Segment) -> Shot:
+    """The shot with a video segment appended. A start, end or rate of 0 counts as not given."""
+    if not segment.video:
+        raise AnimaticaError("choose its file")
+    video = segment.video.strip()
+    location = video if "://" in video else bpy.path.abspath(video)
+    start, end, fps = (round(v, 4) or None for v in (segment.start_s, segment.end_s, segment.fps))
+    return shot.video(location, segment.length, start, end, fps)
+
+
+def _segment_source(armature: Object | None, action: Action | None, onto: RigHandle) -> RigHandle:
+    """A handle on the motion of a segment that names this armature and action, or neither.
+
+    With no armature, an action is played on the first rig that it fits, and the take's own is
+    tried first. With neither, it is that rig's motion, or if it has none the panel's source's.
+    """
+    take_rig, source_rig = onto.armature(), RigHandle.chosen(bpy.context).armature()
+    if armature:
+        rig = armature
+    elif action:
+        rigs = (take_rig, source_rig, *scene_armatures())
+        rig = next((rig for rig in rigs if action_fits(action, rig)), take_rig)
+    else:
+        rig = take_rig if _is_animated(onto) else source_rig
+    source = onto if rig == take_rig else RigHandle.of(bpy.context, rig)
+    return replace(source, action_id=action.session_uid if action else None, frames=None)
+
+
+def _with_constraints(built: SceneShot) -> Shot:
+    """The shot with the panel's key poses, pins, path or waypoints, and ground."""
+    settings, shot = settings_of(bpy.context).shot, built.shot
+    for key in settings.key_poses:
+        pose = reference.decode(key.pose.encode())
+        shot = shot.key_pose(_take_frame(built, key.frame, "a key pose"), pose, key.placed)
+    for number, pin in enumerate(settings.pins, 1):
+        _check_pin(pin, number)
+        start = _take_frame(built, pin.frame_start, "a pin")
+        end = _take_frame(built, pin.frame_end, "a pin")
+        assert pin.target
+        positions = props.track_of(pin.target, range(pin.frame_start, pin.frame_end + 1))
+        joint = pin.bone if pin.joint == "BONE" else pin.joint
+        shot = shot.pin(joint, range(start, end + 1), positions)
+    if settings.curve or settings.waypoints:
+        timing, points = _drawn_path()
+        origin = points[0] if _loops_along_path() else built.start_position
+        frames, trajectory = timing(points, origin, shot.frames)
+        shot, radius = shot.path(frames, trajectory), _GROUND_MARGIN
+    else:
+        trajectory = built.start_position[None]
+        radius = _MAX_SPEED * shot.frames / shot.fps + _GROUND_MARGIN
+    if settings.ground:
+        shot = shot.ground(props.ground_points(settings.ground, trajectory, radius))
+    return shot
+
+
+def _take_frame(built: SceneShot, scene_frame: int, constraint: str) -> int:
+    """A constraint's scene frame, counted from the take's start. Raises if outside the take."""
+    last = built.first + built.shot.frames - 1
+    if not built.first <= scene_frame <= last:
+        raise AnimaticaError(
+            f"{constraint} is on frame {scene_frame}, outside the take's frames {built.first} to "
+            f"{last}; move it, or make the take longer"
+        )
+    return scene_frame - built.first
+
+
+def _check_pin(pin: ANIMATICA_REF_Pin, number: int) -> None:
+    """Raise if a pin has no object, has no bone though it needs one, or ends before it starts."""
+    if not pin.target:
+        raise AnimaticaError(f"choose pin {number}'s object")
+    if pin.joint == "BONE" and not pin.bone:
+        raise AnimaticaError(f"choose pin {number}'s bone")
+    if pin.frame_end < pin.frame_start:
+        raise AnimaticaError(f"pin {number} ends before it starts")
+
+
+def _drawn_path() -> tuple[ways.Timing, Floats]:
+    """The function that times the panel's curve or waypoints, and their points (N, 3) in metres."""
+    settings = settings_of(bpy.context).shot
+    if settings.curve and settings.waypoints:
+        raise AnimaticaError("there are both a path and waypoints; clear one of them")
+    if settings.curve:
+        return ways.along, props.curve_points(settings.curve)
+    assert settings.waypoints
+    empties = [other for other in settings.waypoints.all_objects if other.type == "EMPTY"]
+    if not empties:
+        raise AnimaticaError(f"collection {settings.waypoints.name!r} has no empties to pass")
+    empties.sort(key=lambda empty: natural(empty.name))
+    return ways.through, np.array([props.place_of(empty) for empty in empties])
