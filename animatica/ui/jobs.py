@@ -9,7 +9,7 @@ import time
 import traceback
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import bpy
@@ -36,7 +36,7 @@ _REDRAW_INTERVAL = 0.1  # seconds between two redraws of its progress bar
 
 @dataclass(init=False)
 class Report:
-    """How a job ended. If it `failed`, the headline is the error. `warns`: a part of it failed."""
+    """How a job ended. If it `failed`, the headline is its error; if it `warns`, a part failed."""
 
     headline: str
     notes: tuple[Note, ...]
@@ -46,7 +46,8 @@ class Report:
     def __init__(
         self, headline: str, notes: Iterable[str] = (), failed: bool = False, warns: bool = False
     ) -> None:
-        self.headline, self.notes = headline, distinct(notes)
+        self.headline = error_text(headline) if failed else headline
+        self.notes = distinct(notes)
         self.failed, self.warns = failed, warns
 
     def split_notes(self) -> tuple[list[Note], list[Note]]:
@@ -179,8 +180,6 @@ def finish(report: Report | None) -> None:
     global current, last_report
     if current:
         current.progress.cancel()  # stops a thread that still works for it
-    if report and report.failed:
-        report = replace(report, headline=error_text(report.headline))
     outlived_operator = current and current.redrawn  # else the operator shows the headline
     if report and (report.failed or report.warns) and outlived_operator and not _sidebar_is_open():
         _pop_up(report)

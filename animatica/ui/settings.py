@@ -17,7 +17,7 @@ from ..mmcp.client import DEFAULT_TIMEOUT
 from ..synthesis.brief import VARIATION
 from . import models, shot_settings
 from .shot_settings import action_fits, is_armature
-from .typed_bpy import Items, current_scene, current_view_layer, props
+from .typed_bpy import Items, current_scene, props, view_layer
 
 _OPTION = "One of the model's own options"
 
@@ -50,7 +50,7 @@ def _armature_of(selected: Object) -> Object | None:
 
 def chosen_armature(context: Context) -> Object | None:
     """The armature to work on: the panel's, else the active object's, else the scene's only one."""
-    chosen, active = settings_of(context).armature, current_view_layer().objects.active
+    chosen, active = settings_of(context).armature, view_layer().objects.active
     if chosen and chosen.name in current_scene().objects:
         return chosen
     if active and (armature := _armature_of(active)):
@@ -74,7 +74,7 @@ def target_armatures(context: Context) -> list[Object]:
     """The armatures that get a take: the chosen one, then with All Selected the other selected."""
     armatures = [required_armature(context)]
     if settings_of(context).all_selected:
-        armatures += filter(None, map(_armature_of, current_view_layer().objects.selected))
+        armatures += filter(None, map(_armature_of, view_layer().objects.selected))
     return list(dict.fromkeys(armatures))
 
 
@@ -180,7 +180,7 @@ def _go_to_defect(check: ANIMATICA_REF_Check, context: Context) -> None:
     defect, armature = check.defects[check.active], check.armature
     current_scene().frame_set(defect.start)
     if armature.visible_get() and context.mode in ("OBJECT", "POSE"):
-        current_view_layer().objects.active = armature
+        view_layer().objects.active = armature
         armature.select_set(True)
         if armature.mode != "POSE" and armature.is_editable:
             bpy.ops.object.mode_set(mode="POSE")

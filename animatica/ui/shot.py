@@ -31,7 +31,7 @@ from .shot_settings import (
     segment_label,
     update_markers,
 )
-from .typed_bpy import armature_data, current_scene, current_view_layer, props
+from .typed_bpy import armature_data, current_scene, props, view_layer
 
 _ICONS = {kind: icon for kind, _, _, icon, _ in KINDS}
 _DESCRIPTIONS = {kind: description for kind, _, description, _, _ in KINDS}
@@ -293,7 +293,7 @@ class ANIMATICA_REF_OT_add_pin(jobs.EditOperator):
     def edit(self, context: Context) -> None:
         pin, armature = settings_of(context).shot.pins.add(), required_armature(context)
         pin.frame_start = pin.frame_end = current_scene().frame_current
-        for selected in current_view_layer().objects.selected:
+        for selected in view_layer().objects.selected:
             if armature not in (selected, selected.find_armature()):  # no part of the character
                 pin.target = selected
                 break

@@ -30,7 +30,7 @@ from .settings import (
     waiting_take,
 )
 from .shot_settings import action_fits
-from .typed_bpy import current_view_layer
+from .typed_bpy import view_layer
 
 # Fake users are set here, where Discard can undo them. The panel samples at full size.
 _bake = partial(bake_take, protect=False, full_size=True)
@@ -165,7 +165,7 @@ def _with_overwritten_values(saved: SavedPlayback, baked: Sequence[Baked]) -> Sa
 def _play(armature: Object, action: Action) -> None:
     """Make an action the active one, with the rest of the rig's playback as it is."""
     replace(Playback.of(armature), action=action).apply(armature)
-    current_view_layer().update()
+    view_layer().update()
 
 
 def flip(context: Context, armature: Object, step: int) -> None:

@@ -42,7 +42,7 @@ def current_scene() -> Scene:
     return cast(Scene, bpy.context.scene)
 
 
-def current_view_layer() -> ViewLayer:
+def view_layer() -> ViewLayer:
     return cast(ViewLayer, bpy.context.view_layer)
 
 

@@ -3,7 +3,7 @@
 import re
 
 from ..formats.options import QUAT_ORDERS, UNITS
-from ..notes import Note, miss
+from ..notes import Note
 
 _UNIT_LABELS = ("Metres", "Decimetres", "Centimetres", "Millimetres", "Inches", "Feet", "CMU")
 UNIT_ITEMS = [
@@ -31,13 +31,13 @@ _CONTROLS = {
     "frames": None,
     "person": None,
 }
-_COMMAND_LINE = "the command line's "
-# A whole word, so that "walk--up.bvh" is left alone, and one that is not translated yet.
-_FLAG = re.compile(rf"(?<=[ (])(?<!{_COMMAND_LINE})--([a-z-]+)")
+_FLAG = re.compile(r"(?<=[ (])--([a-z-]+)")  # a whole word: "walk--up.bvh" has no flag
 
 
 def note_text(note: Note) -> str:
     """A note's sentence, with Blender's controls named in place of the command's flags."""
+    if note.code == "item_failed":  # its words are an error's message, which has no `options`
+        return error_text(note)
     return note.with_option_labels(_option_label)
 
 
@@ -51,11 +51,6 @@ def error_text(message: str) -> str:
     return _FLAG.sub(label, message)
 
 
-def failure_note(error: Exception | str) -> Note:
-    """An error that stopped only one part of a job, as a note for the job's report."""
-    return miss("failed", error_text(str(error)))
-
-
 def _option_label(option: str) -> str:
     """The label of an option's control, or "the command line's --flag" if it has none."""
-    return _CONTROLS.get(option) or f"{_COMMAND_LINE}--{option.replace('_', '-')}"
+    return _CONTROLS.get(option) or f"the command line's --{option.replace('_', '-')}"

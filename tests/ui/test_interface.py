@@ -8,7 +8,7 @@ from animatica.notes import OPTIONS, info, miss, warning
 from animatica.synthesis import example_walk
 from animatica.ui import jobs
 from animatica.ui.jobs import Report
-from animatica.ui.wording import error_text, failure_note, note_text
+from animatica.ui.wording import note_text
 
 from ..support.processes import ROOT
 
@@ -58,7 +58,7 @@ def test_no_note_goes_to_the_console(addon, tmp_path, capfd):
 )
 def test_a_note_names_an_options_control_and_keeps_its_other_words(option, label):
     note = info("guess", f"Read 'a --up b'; see {OPTIONS}", options=[option])
-    assert note_text(note) == f"Read 'a --up b'; see {label}"
+    assert note_text(Report("Done", [note]).notes[0]) == f"Read 'a --up b'; see {label}"
 
 
 @pytest.mark.parametrize(
@@ -71,4 +71,5 @@ def test_a_note_names_an_options_control_and_keeps_its_other_words(option, label
     ],
 )
 def test_an_error_names_controls_in_place_of_flags(message, shown):
-    assert error_text(message) == error_text(shown) == failure_note(message) == shown
+    report = Report(message, [miss("item_failed", message)], failed=True)
+    assert report.headline == note_text(report.notes[0]) == shown
