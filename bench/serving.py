@@ -15,7 +15,7 @@ from animatica.mmcp.server.app import MAX_SECONDS
 from animatica.motion.resample import resample
 from animatica.shots.builtin import BUILT_IN_MODEL
 from tests.support import asking
-from tests.support.clips import gap
+from tests.support.clips import max_joint_distance
 
 from .engine import reference
 from .measure import ms, table

@@ -12,6 +12,7 @@ from ..formats.options import (
     ReadOptions,
     WriteOptions,
     checked_betas,
+    checked_count,
     checked_hand_pose,
     frame_range,
     metres_per_unit,

@@ -15,7 +15,7 @@ from ..body.standard import G1, STANDARD_SKELETONS, matching_joint_order
 from ..body.standard.smplx import shape_floor
 from ..body.standard.tables import with_joint_order
 from ..errors import AnimaticaError
-from ..formats.bvh.missing import refuse_missing
+from ..formats.source import refuse_missing
 from ..motion import Clip, Skeleton, loops, quat, rigid
 from ..motion.axes import Y
 from ..notes import warning

@@ -20,7 +20,7 @@ from ..body.humanoid import Humanoid
 from ..body.standard import SOMA30
 from ..errors import AnimaticaError
 from ..formats import json_fields as js
-from ..formats.options import positive
+from ..formats.options import checked_count
 from ..limits import MAX_FRAMES
 from ..motion import Clip, Skeleton, quat, rigid, space
 from ..motion.arrays import Ints, checked

@@ -10,11 +10,10 @@ import numpy as np
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.roles import MAIN
 from ..errors import AnimaticaError, Cancelled
-from ..files import PathLike, blaming
+from ..files import PathLike, prefix_errors
 from ..formats import reference
-from ..formats.bvh.missing import refuse_missing
 from ..formats.options import ReadOptions, WriteOptions
-from ..formats.source import Encoded
+from ..formats.source import Encoded, refuse_missing
 from ..formats.table import Format, output_format
 from ..mmcp.fitting import fit, thinned
 from ..motion import Clip

@@ -14,7 +14,7 @@ from ..blender import props, timeline
 from ..blender.playback import active_curves, live_strips
 from ..cleanup.checking import warnings
 from ..errors import AnimaticaError
-from ..files import blaming
+from ..files import prefix_errors
 from ..formats import reference
 from ..mmcp.shot import Shot
 from ..motion import Clip

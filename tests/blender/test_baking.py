@@ -13,7 +13,7 @@ from animatica.body.figure import FIGURE
 from animatica.synthesis import example_walk
 
 from ..support import rigs, viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from .test_sampling import SETUPS, moving_empty
 
 
@@ -47,7 +47,7 @@ def test_sampling_the_baked_rig_gives_the_take(scene, frames):
     bake(take, rig)
     again = sample(rig)
     assert len(again) == frames
-    assert gap(take, again) < 1e-3
+    assert max_joint_distance(take, again) < 1e-3
 
 
 def test_baking_twice_moves_the_rig_both_times_and_keeps_every_action(scene, tmp_path):

@@ -14,7 +14,7 @@ from animatica.blender.scene.playback import actions_for
 from animatica.blender.scene.state import playing_alone
 
 from ..support import rigs, slow, viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 MIXAMO = "characters/mixamo_skinned.fbx"
 
@@ -102,10 +102,10 @@ def test_a_take_from_a_server_bakes_back_exactly(data, served, tmp_path):
     take, again, other = (
         generate(clip, duration_frames=200, seed=seed, server=served)[0] for seed in (1, 1, 2)
     )
-    assert gap(take, again) == 0
-    assert gap(take, other) > 0.2
+    assert max_joint_distance(take, again) == 0
+    assert max_joint_distance(take, other) > 0.2
     bake(take, armature)
-    assert gap(sample(armature), take) < 1e-3
+    assert max_joint_distance(sample(armature), take) < 1e-3
     viewport.assert_exact(armature, take)
 
 

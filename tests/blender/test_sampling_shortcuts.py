@@ -11,7 +11,7 @@ from animatica.blender.scene import evaluation, fcurves
 from animatica.motion import quat
 
 from ..support import rigs, viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 INTERPOLATIONS = ["CONSTANT", "LINEAR", "BEZIER", "BEZIER", "SINE", "BACK", "ELASTIC", "BOUNCE"]
 INHERIT_SCALE = ["FULL", "FIX_SHEAR", "ALIGNED", "AVERAGE", "NONE", "NONE_LEGACY"]
@@ -77,7 +77,7 @@ def test_sampling_with_and_without_shortcuts_agrees_on_random_rigs(scene, seed, 
     monkeypatch.setattr(pose_reader, "read_keyed", lambda *_: None)
     monkeypatch.setattr(evaluation, "needs_its_scene", lambda _: True)
     slow = sample(armature, (1, 12), bones=names)
-    assert gap(quick, slow) < 1e-4
+    assert max_joint_distance(quick, slow) < 1e-4
     assert quat.angle(quat.mul(quick.rotations, quat.inv(slow.rotations))).max() < 1e-4
 
 

@@ -12,7 +12,7 @@ from animatica.motion.resample import resample
 from animatica.synthesis import example_walk
 
 from ..support import flaws, people
-from ..support.clips import gap, random_clip
+from ..support.clips import max_joint_distance, random_clip
 from ..support.flaws import Planter, errors
 
 WALKS = {fps: example_walk(seconds=6, fps=fps) for fps in (30, 120)}
@@ -80,8 +80,8 @@ def test_a_planted_defect_is_found_and_repaired(method, size, removed, fps):
     assert not done.after
     assert errors(done.clip, truth).sum() < (1 - removed) * errors(flaw.clip, truth).sum()
     assert_only_named_changed(flaw.clip, done)
-    assert gap(animatica.clean(done.clip), done.clip) == 0
-    assert gap(animatica.clean(flaw.clip, done.plan), done.clip) < 1e-9
+    assert max_joint_distance(animatica.clean(done.clip), done.clip) == 0
+    assert max_joint_distance(animatica.clean(flaw.clip, done.plan), done.clip) < 1e-9
 
 
 def test_a_pop_is_reported_once_with_its_size_and_nothing_else_is_touched():
@@ -93,7 +93,7 @@ def test_a_pop_is_reported_once_with_its_size_and_nothing_else_is_touched():
         50,
         50,
     )
-    assert defect.size == pytest.approx(gap(popped, WALK), rel=0.05)
+    assert defect.size == pytest.approx(max_joint_distance(popped, WALK), rel=0.05)
     assert defect.severity == "high"
     changed = (animatica.clean(popped).rotations != popped.rotations).any(axis=2)
     assert np.argwhere(changed).tolist() == [[50, WALK.skeleton.index("LeftUpperLeg")]]
@@ -103,13 +103,13 @@ def test_a_pop_is_reported_once_with_its_size_and_nothing_else_is_touched():
 def test_a_pop_at_an_end(frame):
     popped = turned(WALK, "Spine", frame, 50)
     assert [(d.kind, d.start, d.end) for d in animatica.check(popped)] == [("pop", frame, frame)]
-    assert gap(animatica.clean(popped), WALK) < 0.02
+    assert max_joint_distance(animatica.clean(popped), WALK) < 0.02
 
 
 def test_a_marker_swap_is_undone_with_the_motion_in_it():
     swapped = turned(WALK, "LeftUpperArm", slice(40, 75), 50, (0, 0, 1))
     assert [(d.kind, d.start, d.end) for d in animatica.check(swapped)] == [("pop", 40, 74)]
-    assert gap(animatica.clean(swapped), WALK) < 0.01
+    assert max_joint_distance(animatica.clean(swapped), WALK) < 0.01
 
 
 def test_signs_of_quaternions_and_whole_turns_are_no_defects():
@@ -149,7 +149,7 @@ def test_a_raised_walk_comes_down_flat(metres):
     assert kinds(off, floor=metres) == []
     cleaned = animatica.clean(off)
     assert np.array_equal(cleaned.rotations, WALK.rotations)
-    assert gap(cleaned, WALK) < 0.003
+    assert max_joint_distance(cleaned, WALK) < 0.003
 
 
 @pytest.mark.parametrize("fps", WALKS)
@@ -191,7 +191,7 @@ def test_any_body_of_any_length_can_be_cleaned(seed):
 
 @pytest.mark.parametrize("frames", [1, 2, 3, 5, 9])
 def test_a_few_frames_of_a_walk_can_be_cleaned(frames):
-    assert gap(animatica.clean(WALK[:frames]), WALK[:frames]) == 0
+    assert max_joint_distance(animatica.clean(WALK[:frames]), WALK[:frames]) == 0
 
 
 def test_a_pop_in_an_animal(data):
@@ -237,7 +237,7 @@ def test_lock_feet_holds_real_feet(data, fps):
     labels = people.planted(people.foot_joints(clip, roles), fps)
     locked = animatica.clean(clip, lock_feet=True)
     assert people.speeds(people.foot_joints(locked, roles), fps)[labels].mean() < 0.01
-    assert gap(locked, clip) < 0.12
+    assert max_joint_distance(locked, clip) < 0.12
 
 
 def test_a_networks_raw_output_is_planted(data):
@@ -270,7 +270,7 @@ def test_a_long_gap_is_not_filled_with_a_backward_knee(data):
 
 def test_locked_feet_are_not_locked_again(data):
     locked = animatica.clean(read(data / "bvh/cmu_12_01_walk.bvh"), lock_feet=True)
-    assert gap(animatica.clean(locked, lock_feet=True), locked) == 0
+    assert max_joint_distance(animatica.clean(locked, lock_feet=True), locked) == 0
 
 
 def test_a_stretched_leg_does_not_tilt_the_feet_of_a_rig_with_no_rest_pose(data):

@@ -7,7 +7,7 @@ from animatica.motion import quat
 from animatica.motion.resample import resample
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 
 @pytest.mark.parametrize("name", ["bandai_walk", "cmu_12_01_walk", "mixamo_walk_in_circle"])
@@ -16,7 +16,7 @@ def test_a_real_walk_is_unchanged_at_any_low_rate(data, name):
     for fps in (3, 5, 8, 10, 12, 15, 20):
         clip = resample(walk, fps)
         cleaned = clean(clip)
-        assert (check(clip), gap(clip, cleaned)) == ([], 0), fps
+        assert (check(clip), max_joint_distance(clip, cleaned)) == ([], 0), fps
         assert ("too slow a rate" in cleaned.notes[-1]) == (fps < 10)
         assert ("Jitter is not looked for" in " ".join(cleaned.notes)) == (10 <= fps < 20)
 

@@ -9,7 +9,7 @@ from animatica.cleanup import repair
 from animatica.cli import main
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 WALK = example_walk(seconds=2)
 SPELLINGS = "nan -NaN inf -Infinity -1.#IND00 1.#QNAN0 1.#INF -1.#IND00e+000 -nan(ind) nan(snan)"
@@ -35,9 +35,9 @@ def test_it_is_refused_with_the_cure_unless_it_is_outside_the_frames(damaged, wo
     path = damaged(slice(20, 23), slice(-1, None), word=word)  # last, where "#" starts a comment
     with pytest.raises(AnimaticaError, match=r"'RightToes' at frame 20 to 22.*`animatica clean`"):
         read(path, frames=(10, 40))
-    assert gap(WALK[23:], read(path, frames=(23, 59))) < 1e-5
+    assert max_joint_distance(WALK[23:], read(path, frames=(23, 59))) < 1e-5
     path.write_text(path.read_text().replace(".", ","))
-    assert gap(WALK[:20], read(path, frames=(0, 19))) < 1e-5
+    assert max_joint_distance(WALK[:20], read(path, frames=(0, 19))) < 1e-5
 
 
 @pytest.mark.parametrize("frames", [slice(26, 27), slice(25, 29), slice(0, 1), slice(59, 60)])
@@ -46,7 +46,9 @@ def test_check_reports_a_dropout_and_clean_fills_it(damaged, frames):
     (found,) = check(clip)
     assert (found.kind, found.start, found.end + 1) == ("dropout", frames.start, frames.stop)
     cleaned = clean(clip)
-    assert gap(WALK, cleaned) < 0.05  # at an end it is extrapolated; a foot moves 15 cm a frame
+    assert (
+        max_joint_distance(WALK, cleaned) < 0.05
+    )  # at an end it is extrapolated; a foot moves 15 cm a frame
     assert (cleaned.missing, check(cleaned)) == ({}, [])
 
 
@@ -54,7 +56,7 @@ def test_it_is_filled_once_whatever_else_is_asked_for(damaged):
     clip = read(damaged(slice(20, 24)), allow_missing=True)
     done = repair(clip)
     for other in (repair(clip, []), repair(clip, only=[]), repair(clip, done.plan.records())):
-        assert (other.plan.steps, gap(done.clip, other.clip)) == (done.plan.steps, 0)
+        assert (other.plan.steps, max_joint_distance(done.clip, other.clip)) == (done.plan.steps, 0)
 
 
 def test_the_verbs(damaged, tmp_path, capsys):
@@ -65,7 +67,7 @@ def test_the_verbs(damaged, tmp_path, capsys):
     assert main(["check", path, "--json", "--severity", "high"]) == 3
     assert [d["kind"] for d in json.loads(capsys.readouterr().out)["defects"]] == ["dropout"]
     assert main(["clean", path, "-o", out]) == 0
-    assert gap(WALK, read(out)) < 0.02
+    assert max_joint_distance(WALK, read(out)) < 0.02
 
 
 def test_a_channel_with_no_data_at_all_cannot_be_filled(damaged):
@@ -77,7 +79,7 @@ def test_a_real_walk_is_filled_better_than_by_a_straight_line(data, tmp_path):
     truth = read(data / "bvh/bandai_walk.bvh")
     path = damage(data / "bvh/bandai_walk.bvh", tmp_path / "a.bvh", slice(50, 54))
     clip = read(path, allow_missing=True)
-    assert gap(truth, clean(clip)) < gap(truth, clip) / 2
+    assert max_joint_distance(truth, clean(clip)) < max_joint_distance(truth, clip) / 2
 
 
 def test_a_gap_in_a_wrapper_root_passes_to_the_pelvis(data, tmp_path):

@@ -8,7 +8,7 @@ from animatica import read, write
 
 from ..cleanup.test_defects import WALK
 from ..cleanup.test_plans import POPPED
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 
 @pytest.fixture
@@ -34,9 +34,9 @@ def test_check_lists_defects_and_exits_with_3_if_there_are_any(command, popped):
 def test_clean_saves_a_plan_and_replays_it_once_edited(command, popped):
     done = command("clean", popped, "-o", "a.json", "--plan", "plan.json")
     assert ["Defects", "1", "0"] in [line.split() for line in done.out.splitlines()]
-    assert gap(read("a.json"), WALK) < 1e-3
+    assert max_joint_distance(read("a.json"), WALK) < 1e-3
     assert "Nothing was changed" in command("clean", "a.json", "-o", "again.json").out
-    assert gap(read("again.json"), read("a.json")) < 1e-5
+    assert max_joint_distance(read("again.json"), read("a.json")) < 1e-5
 
     plan = command.folder / "plan.json"
     plan.write_text(edited := plan.read_text().replace("[50, 50]", "[20, 20]"))

@@ -11,7 +11,7 @@ from animatica.body.humanoid import Humanoid
 from animatica.body.standard import SOMA30
 
 from ..support import people, rigs
-from ..support.clips import gap, random_clip
+from ..support.clips import max_joint_distance, random_clip
 
 
 def mean_limb_error(a, b):
@@ -26,7 +26,7 @@ def test_onto_a_standard_skeleton(command, name, joints):
     done = command("retarget", "walk.json", "--to", name, "-o", "out.glb", "--json")
     assert json.loads(done.out)["outputs"] == ["out.glb"]
     assert len(read("out.glb").skeleton) == joints
-    assert gap(read("out.glb"), retarget(read("walk.json"), name)) < 1e-4
+    assert max_joint_distance(read("out.glb"), retarget(read("walk.json"), name)) < 1e-4
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from animatica import read
 from animatica.blender import sample
 
 from ..support import rigs, viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.servers import Scripted, dead_url
 
 
@@ -61,7 +61,10 @@ def test_send_bakes_a_scenes_take_onto_its_own_rig(command, scene):
         assert command("send", "hero.blend", "-o", output, "--duration", 50, "--seed", 3).code == 0
     assert viewport.state(rig) == before
     assert command("send", "walk.json", "-o", "new.blend").code == 0
-    assert gap(sample(rigs.open_file(Path("take.blend").absolute())), read("take.json")) < 1e-3
+    assert (
+        max_joint_distance(sample(rigs.open_file(Path("take.blend").absolute())), read("take.json"))
+        < 1e-3
+    )
     assert ("Skin" in bpy.data.objects, len(bpy.data.actions)) == (True, 2)
     assert len(sample(rigs.open_file(Path("new.blend").absolute()))) == 60
 

@@ -6,7 +6,7 @@ from animatica import read, write
 from animatica.cli import main
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 
 def test_capture_writes_a_clip_and_a_comparison_video(data, pose_model, tmp_path):
@@ -18,4 +18,4 @@ def test_capture_writes_a_clip_and_a_comparison_video(data, pose_model, tmp_path
 
 def test_an_fbx_round_trip_keeps_the_motion(tmp_path):
     write(walk := example_walk(seconds=1), tmp_path / "a.fbx")
-    assert gap(walk, read(tmp_path / "a.fbx")) < 1e-3
+    assert max_joint_distance(walk, read(tmp_path / "a.fbx")) < 1e-3

@@ -10,7 +10,7 @@ from animatica import AnimaticaError, Clip, Shot, generate, retarget
 from animatica.formats import reference
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.servers import Scripted, sdk_server
 
 pytestmark = pytest.mark.extras
@@ -31,7 +31,7 @@ def test_our_server_makes_a_constrained_shot_from_two_rigs(served):
     shot = Shot().reference(WALK, 60).unconditioned(12).reference(retarget(WALK, "soma30"), 48)
     shot = shot.start((1, 0, 1), np.pi / 2).path([119], [(5.5, 0, 2)])
     (take,) = generate(shot, server=served, seed=3)
-    assert gap(take, generate(shot, seed=3)[0]) < 1e-5
+    assert max_joint_distance(take, generate(shot, seed=3)[0]) < 1e-5
     assert np.allclose(take.root_positions[[0, -1], ::2], [(1, 1), (5.5, 2)], atol=0.05)
     with pytest.raises(AnimaticaError, match="understands no text"):
         generate(shot.text("sit", 30), server=served)

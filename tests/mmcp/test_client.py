@@ -12,7 +12,7 @@ import pytest
 
 from animatica import AnimaticaError, Cancelled, Progress, generate
 from animatica.formats import reference
-from animatica.formats.gltf import writing
+from animatica.formats.gltf import writer
 from animatica.mmcp.urls import base_url, is_loopback
 from animatica.motion import space
 from animatica.synthesis import example_walk
@@ -106,7 +106,7 @@ def test_the_same_names_are_no_proof_of_the_same_skeleton():
         (take,) = generate(WALK, server=server.url, variation=0)
     assert json.loads(server.posts[0])["skeleton"] == reference.skeleton_json(longer)
     assert "retargeted" in take.notes[0]
-    assert gap(take, WALK) < 0.03
+    assert max_joint_distance(take, WALK) < 0.03
 
 
 def envelope(code, **details):
@@ -137,15 +137,13 @@ FAULTS = {
     "GLB is cut short": lambda h, body: h.reply(200, glb_reply(body)[:-40]),
     "is nan": lambda h, body: h.reply(200, with_nan(body)),
     "is over 512 MB": lambda h, _: h.reply(200, b"x" * 70_000, Content_Length=2**40),
-    "has 20 frames, not the 60": lambda h, _: h.reply(200, writing.encode([WALK[:20]], False)),
-    "has 2 animations, not 1": lambda h, _: h.reply(200, writing.encode([WALK, WALK], False)),
+    "has 20 frames, not the 60": lambda h, _: h.reply(200, writer.encode([WALK[:20]], False)),
+    "has 2 animations, not 1": lambda h, _: h.reply(200, writer.encode([WALK, WALK], False)),
     "rests elsewhere than the rig's": lambda h, _: h.reply(
-        200, writing.encode([space.transformed(WALK, scale=1.3)], True)
+        200, writer.encode([space.transformed(WALK, scale=1.3)], True)
     ),
     "504.*": lambda h, _: h.reply(504, b"<html>Gateway Timeout</html>"),
-    "lacks the joints 'Hips'": lambda h, _: h.reply(
-        200, writing.encode([random_clip(0, 60)], True)
-    ),
+    "lacks the joints 'Hips'": lambda h, _: h.reply(200, writer.encode([random_clip(0, 60)], True)),
 }
 
 
@@ -164,8 +162,8 @@ def test_a_plain_gltf_reply_with_joints_that_slide():
     offsets = WALK.local_offsets()
     offsets[:, 4, 1] += np.linspace(0, 0.1, 60)
     stretched = WALK.replace(translations=offsets)
-    with Scripted(script=lambda h, _: h.reply(200, writing.encode([stretched], False))) as server:
-        assert gap(generate(WALK, server=server.url)[0], stretched) < 1e-5
+    with Scripted(script=lambda h, _: h.reply(200, writer.encode([stretched], False))) as server:
+        assert max_joint_distance(generate(WALK, server=server.url)[0], stretched) < 1e-5
 
 
 def test_a_server_that_is_down_is_named():

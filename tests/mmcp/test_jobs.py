@@ -65,7 +65,9 @@ def calls(server):
 def test_a_job_is_polled_under_the_base_url_through_failures(location):
     steps = running(location), running(), hang_up, refused(502), done
     with Scripted(script=in_turn(*steps)) as server:
-        assert gap(generate(WALK, server=f"{server.url}/mmcp", seed=1)[0], TAKE) < 1e-5
+        assert (
+            max_joint_distance(generate(WALK, server=f"{server.url}/mmcp", seed=1)[0], TAKE) < 1e-5
+        )
     assert calls(server) == ["POST /mmcp/generate"] + ["GET /mmcp/generate/jobs/7"] * 4
 
 
@@ -85,7 +87,7 @@ def test_a_job_that_could_not_be_collected_is_not_paid_for_again():
     with Scripted(script=in_turn(running(), refused(401, "unauthorized"), done)) as server:
         with pytest.raises(AnimaticaError, match="401"):
             generate(WALK, server=server.url, seed=1)
-        assert gap(generate(WALK, server=server.url, seed=1)[0], TAKE) < 1e-5
+        assert max_joint_distance(generate(WALK, server=server.url, seed=1)[0], TAKE) < 1e-5
     assert len(server.posts) == 1
 
 
@@ -152,7 +154,7 @@ def test_a_cancelled_answer_never_reaches_the_next_request():
     with Scripted(script=script) as server:
         with pytest.raises(Cancelled):
             generate(WALK[::-1], server=server.url, seed=9, progress=progress)
-        assert gap(generate(WALK, server=server.url, seed=1)[0], TAKE) < 1e-5
+        assert max_joint_distance(generate(WALK, server=server.url, seed=1)[0], TAKE) < 1e-5
 
 
 def test_a_batch_is_split_by_the_models_limit_and_one_failure_spares_the_rest():
@@ -168,6 +170,6 @@ def test_a_batch_is_split_by_the_models_limit_and_one_failure_spares_the_rest():
     with Scripted(model, script) as server:
         results = generate_batch([Shot().reference(WALK)] * 3, server=server.url, seed=1)
     assert len(server.posts) == 2
-    assert gap(results[0][0], TAKE) < 1e-5
+    assert max_joint_distance(results[0][0], TAKE) < 1e-5
     assert "Not this one" in str(results[1])
     assert gap(results[2][0], generate(WALK, seed=3)[0]) < 1e-5

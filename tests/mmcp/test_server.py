@@ -19,7 +19,7 @@ from animatica.shots.builtin import BUILT_IN_MODEL, BuiltInEngine
 from animatica.synthesis import example_walk
 
 from ..support import asking
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.processes import serving
 from ..support.servers import application_server
 
@@ -50,7 +50,9 @@ def test_eight_clients_each_get_their_own_take(served):
 
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(ask, range(8)))
-    assert max(gap(take, ask(seed, None)) for seed, take in enumerate(answers)) < 1e-6
+    assert (
+        max(max_joint_distance(take, ask(seed, None)) for seed, take in enumerate(answers)) < 1e-6
+    )
 
 
 @contextmanager

@@ -41,8 +41,8 @@ def test_requests_pass_the_sdks_schema(seed):
 def test_the_server_and_the_engine_in_process_give_the_same_takes(served):
     options = {"duration_frames": 200, "seed": 7, "samples": 2}
     there, here = generate(WALK, server=served, **options), generate(WALK, **options)
-    assert max(map(gap, there, here)) < 1e-6
-    assert gap(*there) > 0.05
+    assert max(map(max_joint_distance, there, here)) < 1e-6
+    assert max_joint_distance(*there) > 0.05
 
 
 def test_a_constrained_shot_is_the_same_in_process_and_over_http(served):

@@ -12,7 +12,7 @@ from animatica.solve.root_motion import in_place
 from animatica.synthesis import example_walk
 
 from ..support import people
-from ..support.clips import gap, random_clip
+from ..support.clips import max_joint_distance, random_clip
 
 WALK = example_walk(seconds=4)
 LEGS = [f"{side}{part}" for side in ("Left", "Right") for part in ("LowerLeg", "Foot")]

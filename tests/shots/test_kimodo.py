@@ -12,7 +12,7 @@ from animatica.motion.resample import resample
 from animatica.synthesis import example_walk
 
 from ..support import asking
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.kimodo import LikeKimodo
 from ..support.people import limb_error
 from ..support.servers import sdk_server
@@ -78,7 +78,7 @@ def test_kimodo_gets_constraints_on_its_own_joints_and_a_miss_is_noted(kimodo):
 
 def test_on_its_own_skeleton_kimodos_motion_is_untouched(kimodo):
     (take,) = generate(Shot("soma30").text("a person picks up a box", 60), server=kimodo.url)
-    assert gap(take, kimodo.motion[:60]) < 1e-5
+    assert max_joint_distance(take, kimodo.motion[:60]) < 1e-5
 
 
 def all_numbers(document):

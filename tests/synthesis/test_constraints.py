@@ -169,8 +169,8 @@ def test_each_segment_has_its_own_seed_and_a_transition_its_length():
     def shot(seed, **options):
         return take(WALK, [segment(WALK, 150, seed=1), segment(WALK, 150, seed=seed)], **options)
 
-    assert gap(shot(2)[:100], shot(3)[:100]) < 1e-3
-    assert gap(shot(2)[200:], shot(3)[200:]) > 0.05
+    assert max_joint_distance(shot(2)[:100], shot(3)[:100]) < 1e-3
+    assert max_joint_distance(shot(2)[200:], shot(3)[200:]) > 0.05
     parts = [segment(WALK, 60), segment(STAND, 60)]
     cut, blend = (takes.rates(take(WALK, parts, transition_frames=n), 2).max() for n in (0, 30))
     assert blend < 1.2 * PEAK < cut

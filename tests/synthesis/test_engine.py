@@ -14,7 +14,7 @@ from animatica.solve.root_motion import in_place
 from animatica.synthesis import engine, example_walk
 
 from ..support import takes
-from ..support.clips import gap, random_clip
+from ..support.clips import max_joint_distance, random_clip
 
 WALK = example_walk()
 
@@ -49,24 +49,24 @@ def test_any_skeleton_any_length_from_where_the_reference_starts(seed, frames):
     clip = random_clip(seed)
     (take,) = synthesize(clip, frames, [seed])
     assert (len(take), take.fps, take.skeleton) == (frames, clip.fps, clip.skeleton)
-    assert gap(take[:1], clip[:1]) < 1e-6
+    assert max_joint_distance(take[:1], clip[:1]) < 1e-6
 
 
 def test_a_seed_repeats_and_another_differs():
     first, again, other = (generate(WALK, duration_frames=300, seed=seed)[0] for seed in (1, 1, 2))
     assert np.array_equal(first.rotations, again.rotations)
-    assert gap(in_place(first), in_place(other)) > 0.1
+    assert max_joint_distance(in_place(first), in_place(other)) > 0.1
 
 
 def test_without_a_seed_a_note_says_how_to_repeat_the_take():
     (take,) = generate(WALK)
-    assert gap(take, generate(WALK, seed=int(take.notes[0].split()[1]))[0]) == 0
+    assert max_joint_distance(take, generate(WALK, seed=int(take.notes[0].split()[1]))[0]) == 0
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_long_walk_is_new_yet_smooth_and_never_stalls(seed):
     (take,) = synthesize(WALK, 1800, [seed])
-    assert gap(take[:180], WALK) > 0.05
+    assert max_joint_distance(take[:180], WALK) > 0.05
     assert speeds(take).mean() == pytest.approx(speeds(WALK).mean(), rel=0.1)
     assert speeds(take, 2).max() < 1.3 * speeds(WALK, 2).max()
     assert np.diff(take.root_positions[::30, 2]).min() > 0.8
@@ -133,11 +133,15 @@ def test_a_loop_closes_in_pose_and_speed(clip, frames):
 
 def test_no_variation_is_the_reference_itself_and_then_more():
     short, long = (generate(WALK, duration_frames=n, seed=n, variation=0)[0] for n in (100, 400))
-    assert gap(short, WALK[:100]) < 1e-3
-    assert gap(long[:170], WALK[:170]) < 1e-3
-    assert gap(long[:180], WALK) < 0.05  # its last third of a second leads into what follows
+    assert max_joint_distance(short, WALK[:100]) < 1e-3
+    assert max_joint_distance(long[:170], WALK[:170]) < 1e-3
+    assert (
+        max_joint_distance(long[:180], WALK) < 0.05
+    )  # its last third of a second leads into what follows
     assert speeds(long, 2).max() < 1.2 * speeds(WALK, 2).max()
-    assert gap(long, generate(WALK, duration_frames=400, seed=5, variation=0)[0]) == 0
+    assert (
+        max_joint_distance(long, generate(WALK, duration_frames=400, seed=5, variation=0)[0]) == 0
+    )
 
 
 def test_full_variation_puts_other_moments_of_the_upper_body_on_the_legs():

@@ -13,7 +13,7 @@ from animatica.ui import jobs
 from ..cleanup.test_defects import WALK, turned
 from ..cleanup.test_plans import POPPED
 from ..support import rigs
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 ops = bpy.ops.animatica_ref
 POPPED_TWICE = turned(POPPED, "Head", 90, 50).named("Capture")
@@ -37,16 +37,16 @@ def test_a_click_goes_to_the_frame_and_the_bone(addon, rig):
 def test_repair_one_then_another_compare_and_keep(addon, rig, tmp_path):
     addon.check.active = 1
     ops.repair(all=False)
-    assert gap(sample(rig), POPPED) < 1e-3
+    assert max_joint_distance(sample(rig), POPPED) < 1e-3
     addon.check.active = 0
     ops.repair(all=False)
     assert [row.repaired for row in addon.check.defects] == [True, True]
-    assert gap(sample(rig), WALK) < 1e-3
+    assert max_joint_distance(sample(rig), WALK) < 1e-3
     ops.compare_take(before=True)
     rig = rigs.open_file(rigs.save(tmp_path / "waiting.blend"))
     assert gap(sample(rig), POPPED_TWICE) < 1e-3
     ops.keep_take()
-    assert gap(sample(rig), WALK) < 1e-3
+    assert max_joint_distance(sample(rig), WALK) < 1e-3
     assert bpy.data.actions.keys() == ["Capture", "Capture repaired"]
     assert not bpy.context.scene.animatica_ref.check.defects
 
@@ -84,5 +84,5 @@ def test_the_script_repairs_the_active_armature_and_names_stay_text(scene):
     popped = POPPED.replace(skeleton=skeleton)
     rig = add_clip(popped, "Actor")
     exec(script(repair(popped).plan), {})
-    assert gap(sample(rig), WALK.replace(skeleton=skeleton)) < 1e-3
+    assert max_joint_distance(sample(rig), WALK.replace(skeleton=skeleton)) < 1e-3
     assert len(bpy.data.actions) == 2

@@ -12,7 +12,7 @@ from animatica.synthesis import example_walk
 from animatica.ui import jobs
 
 from ..support import rigs, viewport
-from ..support.clips import gap, on, random_clip
+from ..support.clips import max_joint_distance, random_clip, random_motion_on
 
 ops = bpy.ops.animatica_ref
 WALK = example_walk(seconds=2)
@@ -35,7 +35,7 @@ def test_twenty_clips_with_one_corrupt_give_nineteen_named_actions(addon, tmp_pa
     (armature,) = bpy.data.objects
     assert bpy.data.actions.keys() == [f"clip{number:02d}" for number in range(20) if number != 7]
     assert all(action.use_fake_user for action in bpy.data.actions)
-    assert gap(WALK[3:11], sample(armature, action="clip03")) < 1e-4
+    assert max_joint_distance(WALK[3:11], sample(armature, action="clip03")) < 1e-4
 
 
 def test_import_and_send_without_blenders_bvh_addon(addon, tmp_path, monkeypatch):
@@ -48,7 +48,7 @@ def test_import_and_send_without_blenders_bvh_addon(addon, tmp_path, monkeypatch
 
 def test_each_skeleton_gets_an_armature_and_the_scene_may_take_the_rate(addon, scene, tmp_path):
     write(clip := random_clip(1, fps=50), tmp_path / "a.glb")
-    write(on(SMPLX22, 0), tmp_path / "b.npz")
+    write(random_motion_on(SMPLX22, 0), tmp_path / "b.npz")
     import_all(tmp_path, use_file_rate=True)
     assert (bpy.data.objects.keys(), scene.render.fps) == (["a", "b"], 50)
     viewport.assert_exact(bpy.data.objects["a"], clip)
@@ -59,7 +59,7 @@ def test_export_then_import_onto_the_selected_rig(addon, tmp_path):
     clip = sample(rig)
     ops.export_motion(filepath=str(tmp_path / "a"), format="bvh", units="mm")
     ops.export_motion(filepath=str(tmp_path / "b.glb"))
-    assert gap(clip, read(tmp_path / "a.bvh", units="mm")) < 1e-5
+    assert max_joint_distance(clip, read(tmp_path / "a.bvh", units="mm")) < 1e-5
     rig.animation_data.action = None
     import_all(tmp_path, target="SELECTED")
     assert (len(bpy.data.objects), rig.animation_data.action.name) == (1, "b")

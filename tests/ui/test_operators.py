@@ -11,7 +11,7 @@ from animatica.ui import jobs
 
 from ..blender.test_sampling import tweak_mode
 from ..support import rigs, viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.servers import Scripted, dead_url
 
 ops = bpy.ops.animatica_ref
@@ -27,7 +27,10 @@ def test_a_kept_take_of_the_example_is_the_engines_and_is_saved(addon, tmp_path)
     walk = sample(rig)
     addon.use_length, addon.length, addon.seed = True, 300, 5
     assert ops.send_reference() == {"FINISHED"}
-    assert gap(sample(rig), animatica.generate(walk, duration_frames=300, seed=5)[0]) < 1e-3
+    assert (
+        max_joint_distance(sample(rig), animatica.generate(walk, duration_frames=300, seed=5)[0])
+        < 1e-3
+    )
     assert "past the scene's end" in jobs.last_report.notes[-1]
     ops.keep_take()
     assert not ops.discard_take.poll()
@@ -75,11 +78,13 @@ def test_the_old_action_is_what_it_was_after_a_kept_take(addon, rigify):
         ops.send_reference()
         ops.keep_take()
         bpy.context.scene.frame_set(20)
-    assert gap(clip, sample(rig, action=old)) < 1e-4
+    assert max_joint_distance(clip, sample(rig, action=old)) < 1e-4
     rig.animation_data.action = old
-    assert gap(clip, sample(rig)) > 0.1  # Blender leaves the take's last values in place
+    assert (
+        max_joint_distance(clip, sample(rig)) > 0.1
+    )  # Blender leaves the take's last values in place
     ops.reset_channels()
-    assert gap(clip, sample(rig)) < 1e-4
+    assert max_joint_distance(clip, sample(rig)) < 1e-4
 
 
 def test_saving_while_a_take_waits_loses_neither_action(addon, tmp_path):
@@ -121,7 +126,9 @@ def test_the_panels_choices_reach_the_server(addon):
         ops.send_reference()
     assert len(json.loads(server.posts[0])["segments"][0]["rotations"]) == 40
     assert tuple(rig.animation_data.action.frame_range) == (21, 60)
-    assert gap(sample(rig)[:1], sample(rig, (21, 22), action=addon.action)[:1]) < 1e-3
+    assert (
+        max_joint_distance(sample(rig)[:1], sample(rig, (21, 22), action=addon.action)[:1]) < 1e-3
+    )
     ops.discard_take()
     assert action_name(rig) == "RigAction.001"
 

@@ -17,7 +17,7 @@ from animatica import AnimaticaError, Progress, write
 from animatica.blender import bake, sample
 from animatica.blender.landing import Landing
 from animatica.blender.zero_scale import at_full_size
-from animatica.formats.gltf import writing
+from animatica.formats.gltf import writer
 from animatica.synthesis import example_walk
 from animatica.ui import jobs, preferences, rig_handle
 
@@ -203,7 +203,7 @@ def constraints_and_discard(run):
 @case
 def pose_and_discard(run):
     with at_full_size(run.rig):  # the reply must have the skeleton that was sent
-        pose = writing.encode([sample(run.rig, (1, 2))[:1]], True)
+        pose = writer.encode([sample(run.rig, (1, 2))[:1]], True)
     with Scripted({"supported_segments": ["pose"]}, lambda h, _: h.reply(200, pose)) as server:
         run.settings.server, run.settings.url = "URL", server.url
         run.settings.shot.pose_prompt = "standing"

@@ -15,7 +15,7 @@ from animatica.synthesis import example_walk
 from animatica.ui import jobs
 
 from ..support import people, rigs, viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 ops = bpy.ops.animatica_ref
 
@@ -99,7 +99,7 @@ def test_a_source_whose_action_also_has_another_objects_slot(pair):
         other.animation_data.action_slot = action.slots.new("OBJECT", "Prop")
         rigs.key(other, "location", {1: (0, 0, 0), 60: (5, 0, 0)})
     ops.retarget()
-    assert gap(retarget(walk, rest_skeleton(target)), sample(target)) < 1e-3
+    assert max_joint_distance(retarget(walk, rest_skeleton(target)), sample(target)) < 1e-3
 
 
 def test_onto_rigify_left_in_ik(addon, rigify, tmp_path):
@@ -107,7 +107,7 @@ def test_onto_rigify_left_in_ik(addon, rigify, tmp_path):
     write(walk, tmp_path / "walk.json")
     ops.import_motion(filepath=str(tmp_path / "walk.json"), target="SELECTED")
     assert limb_error(walk, sample(rig)) < 2
-    assert gap(retarget(walk, rest_skeleton(rig)), sample(rig)) < 0.01
+    assert max_joint_distance(retarget(walk, rest_skeleton(rig)), sample(rig)) < 0.01
     assert not [name for name in rigs.keyed_bones(rig.animation_data.action) if "DEF" in name]
 
 

@@ -9,12 +9,12 @@ from mathutils import Quaternion
 
 from animatica import read, write
 from animatica.blender import sample
-from animatica.formats.gltf import writing
+from animatica.formats.gltf import writer
 from animatica.synthesis import example_walk
 from animatica.ui import jobs, models
 
 from ..support import rigs, viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.servers import Scripted
 
 ops = bpy.ops.animatica_ref
@@ -159,10 +159,10 @@ def test_samples_are_flipped_through_and_one_is_kept(addon, rig):
     first = sample(rig)
     ops.flip_take(step=-1)
     last = sample(rig)
-    assert gap(first, last) > 0.05
+    assert max_joint_distance(first, last) > 0.05
     ops.keep_take()
     assert bpy.data.actions.keys() == ["Walk", "Walk take 1-3"]
-    assert gap(sample(rig), last) == 0
+    assert max_joint_distance(sample(rig), last) == 0
 
 
 def test_a_loop_in_place_ends_on_its_first_pose(addon, rig):
@@ -180,7 +180,7 @@ def test_a_loop_round_a_circle_closes_and_is_what_gets_exported(addon, rig, tmp_
     assert not jobs.last_report.notes
     assert np.allclose(*viewport.shown(rig, (1, 230)), atol=0.01)
     ops.export_motion(filepath=str(tmp_path / "a.glb"))
-    assert gap(read(tmp_path / "a.glb"), sample(rig)) < 1e-3
+    assert max_joint_distance(read(tmp_path / "a.glb"), sample(rig)) < 1e-3
     addon.armature = rigs.build([("Tail", None, (0, 0, 0), (0, 0, 1))])
     assert addon.action is None
 

@@ -116,7 +116,7 @@ def _export_gltf(path: Path, kind: str, name: str, visible_only: bool) -> None:
         ),
     )
     if kind == "gltf":
-        path.write_bytes(as_text(binary.read_bytes()))
+        path.write_bytes(glb_to_gltf(binary.read_bytes()))
         binary.unlink()
     else:
         binary.replace(path)

@@ -9,10 +9,10 @@ from bpy.types import Action
 from ...formats.options import ReadOptions, metres_per_unit
 from ...formats.source import (
     Source,
-    overruled,
+    override_units_and_up,
     unknown_action,
+    with_armature_note,
     with_declared_roles,
-    with_others,
     with_roles,
 )
 from ...motion import Clip, Skeleton, quat
@@ -76,7 +76,9 @@ class SceneSource:
         """The body to retarget onto, in the units and axes that the options ask for."""
         body = self._target().body
         clip = Clip.at_rest(body) if isinstance(body, Skeleton) else body
-        clip = overruled(clip, self._options, self._scene.unit_settings.scale_length, "z")
+        clip = override_units_and_up(
+            clip, self._options, self._scene.unit_settings.scale_length, "z"
+        )
         return clip.skeleton if isinstance(body, Skeleton) else clip
 
     def _action(self, name: str | None) -> Action | None:
@@ -117,7 +119,7 @@ class SceneSource:
                 bones=options.bones,
                 progress=self._progress,
             ).noting(*notes)
-        clip = overruled(clip, options, self._scene.unit_settings.scale_length, "z")
+        clip = override_units_and_up(clip, options, self._scene.unit_settings.scale_length, "z")
         clip = with_declared_roles(clip, self.declared)
         if options.source_fps:
             clip = clip.replace(fps=options.source_fps)

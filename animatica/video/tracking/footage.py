@@ -127,7 +127,7 @@ def _decoded(container: Any, stream: Any) -> Iterator[Any]:
 def _frame_rate(stream: Any) -> float:
     """The stream's average frames a second, rounded to a common rate if one is within 5%."""
     stated = float(stream.average_rate or stream.guessed_rate or 30)
-    nearest = min(COMMON, key=lambda rate: abs(rate - stated))
+    nearest = min(COMMON_RATES, key=lambda rate: abs(rate - stated))
     return float(nearest) if abs(nearest / stated - 1) < 0.05 else stated
 
 
