@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bpy.types import Object
 
+from ..body.hierarchy import body_skeleton
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import merged
 from ..errors import AnimaticaError
@@ -69,7 +70,7 @@ class TargetRig:
             skeleton = rest_skeleton(armature)
             origin = origin_when_sampled(armature, skeleton)
         resting = with_declared_roles(Clip.at_rest(skeleton), declared or {})
-        roles = merged(resting.skeleton.roles, roles)
+        roles = merge_role_maps(resting.skeleton.roles, roles)
         skeleton = resting.skeleton.with_roles(roles)
         person = Humanoid.find(skeleton)
         placement = GroundPlacement.of(person, origin)

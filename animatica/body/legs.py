@@ -9,9 +9,9 @@ from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import Bools, Floats, Ints, cross, length, unit
 from ..motion.axes import GROUND, X, Y, Z
 from .humanoid import Humanoid
-from .humanoid.pointing import has_unreliable_twist
+from .humanoid.position_fit import has_unreliable_twist
 from .humanoid.roles import LEG, SIDES
-from .standard import G1, order_in
+from .standard import G1, matching_joint_order
 from .standard.g1 import SOLE, SOLE_RADIUS
 
 HUMAN_LEG = 0.85  # m: thresholds "for a person" are for legs this long

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ..body.actor import Actor
-from ..body.humanoid.pointing import has_unreliable_twist
-from ..body.humanoid.roles import MAIN
-from ..body.standard import G1, order_in
+from ..body.humanoid.position_fit import has_unreliable_twist
+from ..body.humanoid.roles import MAIN_ROLES
+from ..body.standard import G1, matching_joint_order
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
 from ..solve.contacts import FootContacts, detect_contacts
@@ -84,7 +84,7 @@ class Subject(Actor):
     def frame(self) -> list[int]:
         """The joints that stand for the body against the floor."""
         if self.person:
-            return [joint for role, joint in self.person.roles.items() if role in MAIN]
+            return [joint for role, joint in self.person.roles.items() if role in MAIN_ROLES]
         return [] if self.legs is None else self.legs.joints.ravel().tolist()
 
     @cached_property
@@ -104,7 +104,7 @@ class Subject(Actor):
         person = self.person
         if (
             person is None
-            or order_in(person.skeleton, G1)
+            or matching_joint_order(person.skeleton, G1)
             or has_unreliable_twist(self.poses, person)
         ):
             return np.zeros((0, 3), int), np.zeros((0, 3))

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..body import hinges
-from ..body.standard import G1, conformed
-from ..body.standard.g1 import HINGES, LIMITS
+from ..body.standard import G1, on_standard_skeleton
+from ..body.standard.g1 import HINGES, LIMITS, REST_ZERO_SHIFT, fit_hinge_angles, hinge_rotations
 from ..errors import AnimaticaError
 from ..files import read_bytes
 from ..limits import check_size

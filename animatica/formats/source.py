@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.humanoid import Humanoid
-from ..body.humanoid.roles import ALL, corrected, merged
-from ..body.tree import rebuilt
+from ..body.humanoid.roles import ALL_ROLES, apply_role_map, merge_role_maps
 from ..errors import AnimaticaError
 from ..motion import Clip, Skeleton, quat, space
 from ..motion.filters import runs
@@ -116,7 +115,7 @@ def unique_names(names: Iterable[str]) -> list[str]:
 def with_roles(clip: Clip, options: ReadOptions) -> Clip:
     """The clip with the user's role map applied. An error if that makes no humanoid."""
     if options.role_map:
-        roles = merged(clip.skeleton.roles, options.role_map)
+        roles = merge_role_maps(clip.skeleton.roles, options.role_map)
         clip = clip.replace(skeleton=clip.skeleton.with_roles(roles))
         Humanoid.of(clip)
     return clip
@@ -128,9 +127,9 @@ def with_declared_roles(clip: Clip, declared: Mapping[str, str]) -> Clip:
         return clip
     skeleton = clip.skeleton
     present = {role: name for role, name in declared.items() if name in skeleton.names}
-    roles = dict.fromkeys(ALL, "") | present
+    roles = dict.fromkeys(ALL_ROLES, "") | present
     try:
-        corrected({}, roles, skeleton)
+        apply_role_map({}, roles, skeleton)
     except AnimaticaError as error:
         text = f"The file's own humanoid map is not used: {error}"
         return clip.noting(warning("declared_roles_unused", text))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..body.standard import G1, SOMA30, SOMA77, order_in
+from ..body.standard import G1, SOMA30, SOMA77, matching_joint_order
 from ..errors import AnimaticaError, UsageError
 from ..files import read_bytes
 from ..motion import Clip, Skeleton

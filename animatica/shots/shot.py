@@ -28,7 +28,7 @@ from ..motion.axes import GROUND, Y
 from ..motion.clip import checked_rate
 from ..notes import Note
 from ..retargeting import retarget
-from ..retargeting.moving import body_of
+from ..retargeting.pipeline import resolve_target
 from ..synthesis.directions import Directions, KeyPose, Pin, RootPath
 from ..synthesis.starting import Start
 from ..words import several

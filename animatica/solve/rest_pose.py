@@ -4,7 +4,7 @@ import numpy as np
 
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, LEG, SIDES
-from ..body.humanoid.t_pose import t_pose
+from ..body.humanoid.t_pose import t_pose_rotations
 from ..body.legs import human_legs
 from ..motion import Clip, Skeleton, kinematics, quat
 from ..motion.arrays import Floats, length, unit
@@ -35,7 +35,7 @@ def with_true_rest_pose(clip: Clip, zero_pose: Floats) -> Clip:
     zeroed = _resting_in(clip, zero_pose)
     poses = _resting_in(person.poses, zero_pose)
     from_rest = _is_neutral(Humanoid(zeroed.skeleton, person.roles, poses))
-    posed = _resting_in(zeroed, t_pose(zeroed.skeleton, person.roles, poses, from_rest))
+    posed = _resting_in(zeroed, t_pose_rotations(zeroed.skeleton, person.roles, poses, from_rest))
     posed = posed.replace(skeleton=posed.skeleton.on_the_floor())
     # Joints lie inside the foot, so they rest as high as when planted, up to a sole's thickness.
     legs = human_legs(Humanoid(posed.skeleton, person.roles, None))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..body.figure import FIGURE
+from ..body.standard.figure import FIGURE
 from ..motion import Clip, kinematics, quat
 from ..motion.arrays import Floats, length, smoothstep
 from ..motion.axes import GROUND, X, Y, Z

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..body.standard import NAMED
+from ..body.standard import STANDARD_SKELETONS
 from ..errors import AnimaticaError
 from ..files import PathLike, prefix_errors, read_bytes
 from ..formats import json_fields as js

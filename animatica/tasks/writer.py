@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..body.humanoid import Humanoid, NotHumanoid
-from ..body.humanoid.roles import MAIN
+from ..body.humanoid.roles import MAIN_ROLES
 from ..errors import AnimaticaError, Cancelled
 from ..files import PathLike, prefix_errors
 from ..formats import reference

@@ -8,7 +8,7 @@ from bpy.types import Context, Event, Object, UILayout
 
 from ..blender.targets import rest_skeleton
 from ..body.humanoid import Humanoid, NotHumanoid
-from ..body.humanoid.roles import ALL, MAIN, label
+from ..body.humanoid.roles import ALL_ROLES, MAIN_ROLES, role_label
 from ..errors import AnimaticaError
 from ..formats import role_map
 from ..words import sentence
@@ -56,7 +56,7 @@ def _store_roles(context: Context, armature: Object, roles: Roles | None) -> Non
     if roles is not None:
         record = records.add()
         record.armature = armature
-        for role in ALL:
+        for role in ALL_ROLES:
             entry = record.entries.add()
             entry.name, entry.bone = role, roles.get(role, "")
 

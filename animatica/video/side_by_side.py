@@ -8,7 +8,7 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..body.figure import FIGURE
+from ..body.standard.figure import FIGURE
 from ..motion import quat
 from ..outputs import replacing
 from ..progress import Progress

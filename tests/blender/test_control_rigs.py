@@ -8,7 +8,7 @@ import pytest
 
 from animatica import AnimaticaError, generate
 from animatica.blender import bake, sample
-from animatica.body.details import detail_joints
+from animatica.body.hierarchy import detail_joints
 
 from ..support import rigs, slow, viewport
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from animatica import AnimaticaError, Clip, Skeleton, read, write
-from animatica.body.tree import rebuilt
+from animatica.body.hierarchy import rebuild_hierarchy
 from animatica.motion import quat, rigid, space
 from animatica.motion.filters import gaussian_filter
 from animatica.motion.resample import resample
@@ -104,7 +104,7 @@ def test_a_new_root_keeps_the_clips_other_fields(tmp_path):
     clip = read(tmp_path / "a.json", root="Spine")
     assert (clip.skeleton.names[0], clip.duration_frames) == ("Spine", 77)
     roles = {"head": "Head", "neck": "", "spine": "Spine"}
-    upper = rebuilt(
+    upper = rebuild_hierarchy(
         clip.replace(skeleton=clip.skeleton.with_roles(roles)), "Neck", ["Neck", "Head"]
     )
     assert upper.skeleton.roles == {"head": "Head", "neck": ""}

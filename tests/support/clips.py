@@ -3,8 +3,7 @@
 import numpy as np
 
 from animatica import Clip, Skeleton
-from animatica.body import hinges
-from animatica.body.standard.g1 import G1, LIMITS
+from animatica.body.standard.g1 import G1, LIMITS, hinge_rotations
 from animatica.motion import quat
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from animatica import AnimaticaError, Clip, check, retarget
-from animatica.body.figure import FIGURE
+from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat, space
 from animatica.motion.arrays import smoothstep
 from animatica.synthesis import example_walk

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from ...body.bones import tails_of
-from ...body.standard import SOMA30, SOMA77, conformed
+from ...body.bones import bone_tails
+from ...body.standard import SOMA30, SOMA77, on_standard_skeleton
 from ...body.standard.soma import with_fingers
 from ...motion import Clip, Skeleton, euler, quat
 from ...motion.arrays import Floats

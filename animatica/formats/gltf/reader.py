@@ -8,9 +8,9 @@ from urllib.parse import unquote
 import numpy as np
 
 from ...body.bones import Bones
+from ...body.hierarchy import body_clip, body_skeleton, rebuild_hierarchy
 from ...body.humanoid import Humanoid
-from ...body.humanoid.roles import merged
-from ...body.tree import at_rest, body_clip, rebuilt
+from ...body.humanoid.roles import merge_role_maps
 from ...errors import AnimaticaError, NoMotion
 from ...files import read_bytes, record_inputs
 from ...limits import MAX_MAGNITUDE, check_size
