@@ -9,7 +9,7 @@ from itertools import islice
 import pytest
 
 import animatica
-from animatica.blender.example import add_example
+from animatica.blender.builder import add_example
 from animatica.cli import main
 from animatica.synthesis import example_walk
 from animatica.video.beats import Beats

@@ -54,7 +54,7 @@ def open_scene_files() -> list[Path]:
     """The .blend that is open in this process and the files that it links. Main thread only."""
     if not in_blender():
         return []
-    from ..blender.session import files_in_use
+    from ..blender.access import files_in_use
 
     return files_in_use()
 
@@ -65,7 +65,7 @@ def blender_program() -> str | None:
     That is the running Blender; else, without `bpy`, the one in BLENDER or on the PATH.
     """
     if in_blender():
-        from ..blender.session import executable
+        from ..blender.access import executable
 
         return executable()
     return None if has_extra("blender") else os.environ.get("BLENDER") or shutil.which("blender")

@@ -117,7 +117,7 @@ def connect(url: str | None, timeout: float, token: str | None = None) -> Engine
 def require_online_access(url: str) -> None:
     """Inside Blender, refuse any host but this machine while the user has online access off."""
     if in_blender() and not is_loopback(url):
-        from ..blender.session import may_go_online
+        from ..blender.access import may_go_online
 
         if not may_go_online():
             raise AnimaticaError(

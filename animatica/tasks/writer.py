@@ -160,4 +160,4 @@ def _reopens_with_action(path: Path, format_name: str, progress: Progress) -> bo
     scene_files.open_scene(path, format_name, trust_scripts=False)
     if not scene_files.has_bones():
         raise AnimaticaError("it has no bones")
-    return scene_files.has_actions()
+    return importers.has_actions()

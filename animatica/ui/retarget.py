@@ -5,7 +5,7 @@ from dataclasses import replace
 import bpy
 from bpy.types import Context
 
-from ..blender.playback import actions_for
+from ..blender.scene.playback import actions_for
 from ..errors import AnimaticaError
 from ..motion import Clip
 from ..progress import Progress

@@ -11,10 +11,11 @@ from typing import TypeVar
 import bpy
 from bpy.types import ID, Action, Context, Object
 
-from ..blender.sampling import Sampler
-from ..blender.state import playing, posed, swapped
-from ..blender.targets import Stand, Target, origin_of
-from ..blender.zero_scale import at_full_size
+from ..blender.rest_pose import origin_when_sampled
+from ..blender.sampling.sampler import Sampler
+from ..blender.scene.state import playing_alone, showing_pose, temporary_playback
+from ..blender.scene.zero_scale import at_full_size
+from ..blender.targets import GroundPlacement, TargetRig
 from ..body.humanoid import Humanoid
 from ..errors import Cancelled
 from ..formats.options import ReadOptions
@@ -121,10 +122,10 @@ class RigHandle:
 
         return (yield from in_thread(read_file, still_wanted=self.armature))
 
-    def target(self) -> Target:
+    def target(self) -> TargetRig:
         """The rig to retarget onto, standing where it did before any waiting take moved it."""
         with self._playing() as (armature, _):
-            return Target.of(armature, self.roles)
+            return TargetRig.of(armature, self.roles)
 
     def at_origin(self, clip: Clip) -> Clip:
         """A clip that was sampled from this rig, as if the rig stood at the origin, facing +Z."""
@@ -139,17 +140,17 @@ class RigHandle:
         """Have the rig play the chosen motion for a while. Gives the armature and the action."""
         armature = self.armature()
         with ExitStack() as stack:
-            stack.enter_context(posed(armature))
+            stack.enter_context(showing_pose(armature))
             # Another take is made from what a waiting take replaced, and so is another repair.
             action, waiting = self.action(), waiting_take(bpy.context, armature)
             if waiting and waiting.is_repair == self.to_repair:
                 if not waiting.set_aside:
-                    stack.enter_context(swapped(armature, previous_playback(waiting)))
+                    stack.enter_context(temporary_playback(armature, previous_playback(waiting)))
             elif waiting:
                 action = None
                 if waiting.set_aside:
-                    stack.enter_context(swapped(armature, take_playback(waiting)))
-            stack.enter_context(playing(armature, action))
+                    stack.enter_context(temporary_playback(armature, take_playback(waiting)))
+            stack.enter_context(playing_alone(armature, action))
             yield armature, action
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Event, Object, UILayout
 
-from ..blender.targets import rest_skeleton
+from ..blender.rest_pose import rest_skeleton
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.roles import ALL_ROLES, MAIN_ROLES, role_label
 from ..errors import AnimaticaError

@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 from bpy.types import Context, Menu, UILayout
 
-from ..blender import timeline
-from ..blender.sampling import pose_now
+from ..blender.sampling.sampler import current_pose
+from ..blender.scene import timeline
 from ..errors import AnimaticaError
 from ..formats import reference
 from ..motion.resample import resample

@@ -245,4 +245,4 @@ def _drawn_path() -> tuple[ways.Timing, Floats]:
     if not empties:
         raise AnimaticaError(f"collection {settings.waypoints.name!r} has no empties to pass")
     empties.sort(key=lambda empty: natural(empty.name))
-    return ways.through, np.array([props.place_of(empty) for empty in empties])
+    return ways.through, np.array([scene_constraints.object_position(empty) for empty in empties])

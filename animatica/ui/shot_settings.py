@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from bpy.types import Action, Collection, Context, Object, PropertyGroup, Scene, TimelineMarker
 
-from ..blender.playback import slot_for
+from ..blender.scene.playback import slot_for
 from ..limits import MAX_FRAMES
 from .typed_bpy import Icon, Items, props
 

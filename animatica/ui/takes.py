@@ -241,7 +241,7 @@ def keep_as_strip(context: Context, armature: Object, blend: int) -> None:
     compare(context, armature, before=False)
     take, previous = Playback.of(armature), previous_playback(required_take(context, armature))
     keep(context, armature)
-    strips.lay_over(armature, take, previous, blend)
+    add_as_top_strip(armature, take, previous, blend)
 
 
 def discard(context: Context, armature: Object) -> None:

@@ -11,7 +11,7 @@ import pytest
 
 import animatica
 from animatica import AnimaticaError, Progress, read, write
-from animatica.blender import exporters
+from animatica.blender.io import exporters
 from animatica.formats.table import FORMATS, format_of
 from animatica.outputs import side_folder
 from animatica.synthesis import example_walk
@@ -181,7 +181,7 @@ def test_a_full_disk_is_named_and_the_old_file_kept(tmp_path):
 
 @pytest.mark.parametrize("name", ["t.fbx", "t.glb"])
 def test_an_export_that_cannot_be_read_back_is_not_kept(name, tmp_path, scene):
-    armature, path = rigs.walker(), tmp_path / name
+    armature, path = rigs.animated_body(), tmp_path / name
     path.write_text("good")
     kind = FORMATS[path.suffix[1:]]
 
@@ -232,11 +232,11 @@ def test_usd_keeps_names_distinct_and_notes_changes(tmp_path, scene):
 @pytest.mark.extras
 @pytest.mark.parametrize("name", ["t.usdc", "t.glb"])
 def test_a_bone_hidden_by_a_zero_scale_is_exported_with_the_motion(name, tmp_path, scene):
-    armature = rigs.walker()
+    armature = rigs.animated_body()
     armature.pose.bones["Arm.L"].scale = (0, 0, 0)
     rigs.key(armature.pose.bones["Shin.R"], "scale", {1: (1, 1, 1), 10: (0, 0, 0), 20: (1, 1, 1)})
     scene.frame_end, names = 20, ["Head", "Hand.L", "Hand.R", "Foot.L"]
-    shown = viewport.shown(armature, range(1, 21), names)[..., :3, 3]
+    shown = viewport.bone_matrices(armature, range(1, 21), names)[..., :3, 3]
     exporters.save_scene(tmp_path / name, format_of(Path(name)).name, armature)
     clip = read(tmp_path / name, source_fps=30)
     joints = [joint.replace("_", ".") for joint in clip.skeleton.names]

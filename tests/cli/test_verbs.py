@@ -53,7 +53,7 @@ def test_send_writes_numbered_takes(command):
 
 
 def test_send_bakes_a_scenes_take_onto_its_own_rig(command, scene):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     rigs.skin(rig, rigs.BODY_NAMES)
     rigs.save(Path("hero.blend").absolute())
     before = viewport.state(rig)
@@ -123,8 +123,8 @@ def _file(name, content):
         ),
         (_blend(lambda: None), [], "no armature"),
         (_blend(rigs.build), [], "has no animation"),
-        (_blend(rigs.walker), ["--frames", "3:3"], "at least 2 frames"),
-        (_blend(rigs.walker), ["--armature", "X"], "no armature 'X'; it has 'Rig'"),
+        (_blend(rigs.animated_body), ["--frames", "3:3"], "at least 2 frames"),
+        (_blend(rigs.animated_body), ["--armature", "X"], "no armature 'X'; it has 'Rig'"),
         (lambda: "walk.json", ["--frames", "3:3"], "at least 2 frames"),
         (lambda: "walk.json", ["--frames", "3:99"], "0 to 59"),
         (lambda: "walk.json", ["--action", "Run"], "no action 'Run'"),

@@ -62,7 +62,9 @@ def bvh_text(clip, tmp_path, **options):
 def blenders_positions(path, names, frames):
     """World positions (T, J, 3) of the named joints, as Blender's importer reads the file."""
     bpy.ops.import_anim.bvh(filepath=str(path))
-    return viewport.shown(bpy.context.object, [frame + 1 for frame in frames], names)[..., :3, 3]
+    return viewport.bone_matrices(bpy.context.object, [frame + 1 for frame in frames], names)[
+        ..., :3, 3
+    ]
 
 
 def test_per_joint_channel_orders_are_read_as_blender_reads_them(scene, bvh, tmp_path):

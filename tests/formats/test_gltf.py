@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from animatica import AnimaticaError, Progress, read, write
-from animatica.blender import bake, sample, scene_files
-from animatica.blender.state import playing
+from animatica.blender import bake, sample
+from animatica.blender.io import importers
+from animatica.blender.scene.state import playing_alone
 from animatica.formats.options import ReadOptions
 from animatica.motion import quat
 from animatica.synthesis import example_walk
@@ -112,7 +113,7 @@ def test_a_handmade_file_is_read_as_blender_reads_it(gltf, tmp_path, interpolati
     armature = rigs.open_file(tmp_path / "a.gltf")
     assert (
         np.abs(
-            viewport.shown(armature, range(12, 37), clip.skeleton.names)[..., :3, 3]
+            viewport.bone_matrices(armature, range(12, 37), clip.skeleton.names)[..., :3, 3]
             - clip.positions()
         ).max()
         < 1e-4
@@ -188,18 +189,18 @@ def test_real_files_agree_with_blenders_importer(data, name, actions, fps):
     clips = read_every_action(data / "characters" / name, ReadOptions(), Progress())
     assert (len(clips), {clip.fps for clip in clips}) == (actions, {fps})
     armature = rigs.open_file(data / "characters" / name)
-    theirs = scene_files.named_actions(armature, "glb")
+    theirs = importers.named_actions(armature, "glb")
     for clip in clips:
         action = theirs.get(clip.name) or armature.animation_data.action
         frames = np.linspace(0, len(clip) - 1, 3).astype(int)
-        with playing(armature, action):
-            shown = viewport.shown(
+        with playing_alone(armature, action):
+            shown = viewport.bone_matrices(
                 armature, action.frame_range[0] + frames * 24 / fps, clip.skeleton.names
             )
         assert np.abs(shown[..., :3, 3] - clip.positions()[frames]).max() < 1e-4, clip.name
     # Both find the same rest pose, so a clip read here can be baked onto the rig imported there.
     bake(clip := clips[-1][: 2 * fps : fps // 6], armature, start=0)
-    ours = viewport.shown(armature, range(0, 4 * len(clip), 4), clip.skeleton.names)
+    ours = viewport.bone_matrices(armature, range(0, 4 * len(clip), 4), clip.skeleton.names)
     assert np.abs(ours[..., :3, 3] - clip.positions()).max() < 1e-3
     assert (
         quat.angle(

@@ -7,7 +7,7 @@ from mathutils import Quaternion
 
 from animatica import Clip, Progress, check, read, retarget, write
 from animatica.blender import bake, sample
-from animatica.blender.targets import Target
+from animatica.blender.targets import TargetRig
 from animatica.body.humanoid import Humanoid
 from animatica.cli import main
 from animatica.formats.options import ReadOptions
@@ -28,7 +28,7 @@ POSES = {
 def walking(scene):
     """A skinned character's armature with a walk baked onto it."""
     armature = characters.character()
-    bake(Target.of(armature, {}).receive(example_walk(seconds=2)), armature, start=1)
+    bake(TargetRig.of(armature, {}).receive(example_walk(seconds=2)), armature, start=1)
     return armature
 
 
@@ -84,7 +84,7 @@ def test_an_fbx_with_no_mesh_that_rests_mid_stride_has_no_false_defects(walking,
 def test_an_fbx_with_no_mesh_that_rests_in_a_bow_retargets_as_the_rig_does(walking, tmp_path):
     right = retarget(sample(walking), "soma30")
     bpy.data.objects.remove(bpy.data.objects["Body"])
-    rigs.key_turns(walking.pose.bones["Spine"], {-5: (0.9, 0, 0)})
+    rigs.key_rotations(walking.pose.bones["Spine"], {-5: (0.9, 0, 0)})
     bpy.context.scene.frame_end = 60
     bpy.context.scene.frame_set(-5)
     only_the_scene = {"bake_anim_use_all_actions": False, "bake_anim_use_nla_strips": False}
@@ -97,7 +97,7 @@ def test_an_fbx_with_no_mesh_that_rests_in_a_bow_retargets_as_the_rig_does(walki
 def test_a_pose_that_blenders_importer_gets_wrong_is_noted(walking, tmp_path, capsys):
     walking.scale.x = -1
     source = characters.save_glb(tmp_path / "mirrored.glb")
-    imported = viewport.shown(rigs.open_file(source), [0], ["Hand.L"])[0, 0, :3, 3]
+    imported = viewport.bone_matrices(rigs.open_file(source), [0], ["Hand.L"])[0, 0, :3, 3]
     stored = read(source)
     is_wrong = np.linalg.norm(stored.positions(stored.skeleton.index("Hand.L"))[0] - imported) > 0.2
     assert main(["clean", str(source), "-o", str(tmp_path / "t.blend")]) == 0
@@ -174,7 +174,7 @@ def test_a_vrm_as_a_character_moves_the_bones_that_it_declares(scene, tmp_path):
 
 def test_a_vrma_that_keys_one_arm_has_the_whole_body(scene, tmp_path):
     armature = rigs.build(characters.bone_rows())
-    rigs.key_turns(armature.pose.bones["Arm.R"], {1: (0, 0, 0), 20: (1, 0, 0)})
+    rigs.key_rotations(armature.pose.bones["Arm.R"], {1: (0, 0, 0), 20: (1, 0, 0)})
 
     def change(document):
         del document["skins"]

@@ -10,7 +10,7 @@ from mathutils import Vector
 from PIL import Image
 
 from animatica.blender import bake
-from animatica.blender.targets import Target
+from animatica.blender.targets import TargetRig
 from animatica.body.humanoid import Humanoid
 
 from . import rigs, viewport
@@ -53,7 +53,7 @@ def render_video(character, clip, path, azimuth, pitch, lens):
     bpy.ops.wm.read_homefile(use_empty=True)
     rig, scene = rigs.open_file(character), bpy.context.scene
     scene.render.fps, scene.render.fps_base = round(clip.fps), 1
-    moved = Target.of(rig, {}).receive(clip)
+    moved = TargetRig.of(rig, {}).receive(clip)
     bake(moved, rig, start=1)
     frames, names = range(1, len(clip) + 1), Humanoid.of(moved).role_names
     truth = viewport.shown(rig, frames, [names[role] for role in LIMB_ROLES])[..., :3, 3]

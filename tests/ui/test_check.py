@@ -5,7 +5,7 @@ import pytest
 
 from animatica import Skeleton
 from animatica.blender import sample
-from animatica.blender.building import add_action, add_clip
+from animatica.blender.builder import add_action, add_clip
 from animatica.cleanup import repair
 from animatica.cleanup.script import script
 from animatica.ui import jobs

@@ -55,7 +55,7 @@ def test_each_skeleton_gets_an_armature_and_the_scene_may_take_the_rate(addon, s
 
 
 def test_export_then_import_onto_the_selected_rig(addon, tmp_path):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     clip = sample(rig)
     ops.export_motion(filepath=str(tmp_path / "a"), format="bvh", units="mm")
     ops.export_motion(filepath=str(tmp_path / "b.glb"))

@@ -47,7 +47,7 @@ def half_keyed(rig):
 
 @pytest.mark.parametrize("prepare", [None, rigs.push_down, tweak_mode, half_keyed])
 def test_discard_puts_everything_back(addon, scene, prepare):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     if prepare:
         prepare(rig)
     addon.travel = "object"
@@ -63,11 +63,11 @@ def test_discard_puts_everything_back(addon, scene, prepare):
 
 def test_discard_puts_rigify_back_in_ik(addon, rigify):
     rig = rigs.pose_rigify(rigify("basic_human"))
-    before = viewport.shown(rig, [1, 9])
+    before = viewport.bone_matrices(rig, [1, 9])
     ops.send_reference()
     assert rig.pose.bones["thigh_parent.L"]["IK_FK"] == 1
     ops.discard_take()
-    assert abs(viewport.shown(rig, [1, 9]) - before).max() < 1e-4
+    assert abs(viewport.bone_matrices(rig, [1, 9]) - before).max() < 1e-4
 
 
 def test_the_old_action_is_what_it_was_after_a_kept_take(addon, rigify):
@@ -88,7 +88,7 @@ def test_the_old_action_is_what_it_was_after_a_kept_take(addon, rigify):
 
 
 def test_saving_while_a_take_waits_loses_neither_action(addon, tmp_path):
-    rigs.walker()
+    rigs.animated_body()
     ops.send_reference()
     rig = rigs.open_file(rigs.save(tmp_path / "waiting.blend"))
     assert (action_name(rig), len(bpy.data.actions)) == ("RigAction take 1", 2)
@@ -97,7 +97,7 @@ def test_saving_while_a_take_waits_loses_neither_action(addon, tmp_path):
 
 
 def test_sending_again_uses_the_reference_and_not_the_waiting_take(addon):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     clip = sample(rig)
     ops.send_reference()
     addon.seed = 7
@@ -117,7 +117,7 @@ def test_the_panels_choices_reach_the_server(addon):
     addon.armature, addon.action = rig, rig.animation_data.action
     rig.animation_data.action = None
     rigs.animate(rig, seed=3)
-    rigs.walker(name="Bystander")
+    rigs.animated_body(name="Bystander")
     addon.use_range = True
     assert (addon.frame_start, addon.frame_end) == (1, 60)
     addon.frame_start = 21
@@ -158,7 +158,7 @@ def test_export_reference_writes_one_action_or_all(addon, tmp_path):
     ],
 )
 def test_a_failure_is_one_line_and_changes_nothing(addon, scene, trouble, message):
-    rig = rigs.build() if trouble == "no animation" else rigs.walker()
+    rig = rigs.build() if trouble == "no animation" else rigs.animated_body()
     if trouble == "no armature":
         scene.collection.objects.unlink(rig)
     scene.frame_set(3)

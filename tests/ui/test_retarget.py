@@ -9,7 +9,7 @@ import pytest
 
 from animatica import retarget, write
 from animatica.blender import sample
-from animatica.blender.targets import rest_skeleton
+from animatica.blender.rest_pose import rest_skeleton
 from animatica.body.humanoid import Humanoid
 from animatica.synthesis import example_walk
 from animatica.ui import jobs
@@ -67,7 +67,7 @@ def test_each_kind_of_travel_moves_its_own_part_of_the_rig(addon, pair, travel):
     addon.retarget.travel, (source, target) = travel, pair
     ops.retarget()
     assert limb_error(sample(source), sample(target)) < 2
-    shown = viewport.shown(target, (1, 100), ["Root", "Hips"])[..., :3, 3]
+    shown = viewport.bone_matrices(target, (1, 100), ["Root", "Hips"])[..., :3, 3]
     moved = np.linalg.norm(shown[1] - shown[0], axis=1) > 1
     assert (*moved, target.location.length > 1) == {
         "hips": (False, True, False),

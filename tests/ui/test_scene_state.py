@@ -35,7 +35,7 @@ def copy_of_the_scene(kind):
 
 
 def test_a_take_kept_in_a_linked_copy_of_the_scene_is_kept_in_both(addon):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     ops.send_reference()
     with copy_of_the_scene("LINK_COPY")[1]:
         ops.keep_take()
@@ -46,7 +46,7 @@ def test_a_take_kept_in_a_linked_copy_of_the_scene_is_kept_in_both(addon):
 
 @pytest.mark.parametrize("kind", ["LINK_COPY", "EMPTY"])
 def test_a_copy_of_the_scene_does_not_hold_on_to_a_discarded_take(addon, kind):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     addon.samples = 2
     ops.send_reference()
     copy, _ = copy_of_the_scene(kind)
@@ -57,7 +57,7 @@ def test_a_copy_of_the_scene_does_not_hold_on_to_a_discarded_take(addon, kind):
 
 
 def test_discard_deletes_no_take_that_has_a_fake_user(addon):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     ops.send_reference()
     rig.animation_data.action.use_fake_user = True
     ops.discard_take()
@@ -85,7 +85,7 @@ def test_an_unkeyed_pose_is_back_after_discard(posed_rig, scene, between):
     elif between == "try another":
         ops.next_take()
     elif between == "look at other frames":
-        viewport.shown(posed_rig, [12, 5])
+        viewport.bone_matrices(posed_rig, [12, 5])
     ops.discard_take()
     assert_unchanged(before, apart_from=SEED)
 
@@ -123,7 +123,7 @@ def test_a_failed_try_another_leaves_the_take_waiting(addon, posed_rig):
 
 
 def test_sampling_with_a_frame_handler_keeps_unkeyed_changes_on_any_data_block(scene):
-    rig, properties = rigs.walker(), scenes.keyed_properties()
+    rig, properties = rigs.animated_body(), scenes.keyed_properties()
     scene.frame_set(5)
     for struct, name in properties.values():
         setattr(struct, name, 0.75)
@@ -143,7 +143,7 @@ def test_with_a_frame_handler_the_take_shows_without_a_change_of_frame(posed_rig
 
 
 def test_send_on_a_linked_rig_changes_nothing(addon, tmp_path):
-    scenes.linked(rigs.walker(), tmp_path / "library.blend")
+    scenes.linked(rigs.animated_body(), tmp_path / "library.blend")
     before = snapshot()
     with pytest.raises(RuntimeError, match="linked from another file"):
         ops.send_reference()
@@ -152,7 +152,7 @@ def test_send_on_a_linked_rig_changes_nothing(addon, tmp_path):
 
 @pytest.mark.parametrize("solo", [0, 1])
 def test_solo_stays_on_its_track_among_tracks_of_one_name(addon, scene, solo):
-    rig, scene.frame_end = rigs.walker(), 20
+    rig, scene.frame_end = rigs.animated_body(), 20
     scenes.namesake_tracks(rig, solo)
     tracks = rig.animation_data.nla_tracks
     sample(rig, action="RigAction")
@@ -163,7 +163,7 @@ def test_solo_stays_on_its_track_among_tracks_of_one_name(addon, scene, solo):
 
 
 def test_a_take_can_be_compared_with_a_tweaked_strip(addon):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     rigs.push_down(rig)
     scenes.tweak(rig)
     ops.send_reference()
@@ -174,7 +174,7 @@ def test_a_take_can_be_compared_with_a_tweaked_strip(addon):
 
 
 def test_the_same_armatures_are_in_edit_mode_after_send(addon):
-    rig, deselected, bystander = (rigs.walker(name=name) for name in "ABC")
+    rig, deselected, bystander = (rigs.animated_body(name=name) for name in "ABC")
     scenes.enter_mode("EDIT", rig, deselected)
     deselected.select_set(False)
     bystander.select_set(True)
@@ -185,7 +185,7 @@ def test_the_same_armatures_are_in_edit_mode_after_send(addon):
 
 
 def test_a_rig_in_edit_mode_in_another_scene_is_sampled(scene):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     scenes.enter_mode("EDIT", rig)
     bpy.context.window.scene = bpy.data.scenes.new("Other")
     before = snapshot()
@@ -195,10 +195,10 @@ def test_a_rig_in_edit_mode_in_another_scene_is_sampled(scene):
 
 @pytest.mark.parametrize("protected", [False, True])
 def test_a_shared_action_has_its_own_fake_user_setting_after_discard(addon, protected):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     action, addon.all_selected = rig.animation_data.action, True
     action.use_fake_user = protected
-    scenes.enter_mode("OBJECT", rig, scenes.twin(rig))
+    scenes.enter_mode("OBJECT", rig, scenes.linked_duplicate(rig))
     ops.send_reference()
     assert (action.use_fake_user, len(addon.takes)) == (True, 2)
     ops.discard_take()
@@ -207,8 +207,8 @@ def test_a_shared_action_has_its_own_fake_user_setting_after_discard(addon, prot
 
 @pytest.mark.parametrize("kept", [0, 1])
 def test_a_shared_action_stays_protected_if_one_take_over_it_is_kept(addon, kept):
-    rig = rigs.walker()
-    action, both = rig.animation_data.action, [rig, scenes.twin(rig)]
+    rig = rigs.animated_body()
+    action, both = rig.animation_data.action, [rig, scenes.linked_duplicate(rig)]
     for addon.armature in both:
         ops.send_reference()
     for number, addon.armature in enumerate(both):
@@ -255,7 +255,7 @@ def test_a_scale_of_zero_changes_nothing_in_the_take_and_still_plays(
 
 
 def test_a_zero_delta_scale_on_the_parent_object_is_sent(addon):
-    rig = rigs.walker(connect=True)
+    rig = rigs.animated_body(connect=True)
     rig.parent = rigs.add_object("Carrier")
     rigs.key(rig.parent, "delta_scale", {7: (1, 1, 1), 8: (0, 0, 0), 9: (1, 1, 1)})
     ops.send_reference()
@@ -266,17 +266,17 @@ def test_a_zero_delta_scale_on_the_parent_object_is_sent(addon):
 def test_a_rig_with_a_sliding_bone_and_a_scale_of_zero_is_repaired(addon):
     rig = scaled_rig("Arm.L", (0, 0, 0), (1, 10, 20), connect=False)
     rigs.key(rig.pose.bones["Hand.R"], "location", {1: (0, 0, 0), 20: (0, 0.01, 0)})
-    rigs.key_turns(rig.pose.bones["Head"], {10: (0, 0, 0), 11: (1.5, 0, 0), 12: (0, 0, 0)})
+    rigs.key_rotations(rig.pose.bones["Head"], {10: (0, 0, 0), 11: (1.5, 0, 0), 12: (0, 0, 0)})
     ops.repair()
     assert action_name(rig) == "RigAction repaired"
     repaired = viewport.shown(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
     ops.discard_take()
-    original = viewport.shown(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
+    original = viewport.bone_matrices(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
     assert np.allclose(repaired - repaired[0], original - original[0], atol=0.02)
 
 
 def test_a_take_is_baked_onto_a_bone_that_is_always_scaled_to_zero(scene):
-    rig = rigs.walker(connect=True)
+    rig = rigs.animated_body(connect=True)
     take = sample(rigs.animate(rigs.build(name="Source"), seed=4))
     rig.pose.bones["Arm.L"].scale = (0, 0, 0)
     bake(take, rig)
@@ -286,7 +286,7 @@ def test_a_take_is_baked_onto_a_bone_that_is_always_scaled_to_zero(scene):
 
 
 def test_a_rig_without_animation_data_has_none_after_discard(addon):
-    addon.source, addon.armature = rigs.walker(), rigs.build(name="Still")
+    addon.source, addon.armature = rigs.animated_body(), rigs.build(name="Still")
     ops.send_reference()
     ops.discard_take()
     assert addon.armature.animation_data is None

@@ -168,7 +168,7 @@ def test_samples_are_flipped_through_and_one_is_kept(addon, rig):
 def test_a_loop_in_place_ends_on_its_first_pose(addon, rig):
     addon.loop, addon.travel = True, "in_place"
     send()
-    ends = viewport.shown(rig, (1, 180))
+    ends = viewport.bone_matrices(rig, (1, 180))
     assert np.allclose(*ends, atol=2e-3)
 
 
@@ -178,7 +178,7 @@ def test_a_loop_round_a_circle_closes_and_is_what_gets_exported(addon, rig, tmp_
     addon.use_length, addon.length = True, 230
     send()
     assert not jobs.last_report.notes
-    assert np.allclose(*viewport.shown(rig, (1, 230)), atol=0.01)
+    assert np.allclose(*viewport.bone_matrices(rig, (1, 230)), atol=0.01)
     ops.export_motion(filepath=str(tmp_path / "a.glb"))
     assert max_joint_distance(read(tmp_path / "a.glb"), sample(rig)) < 1e-3
     addon.armature = rigs.build([("Tail", None, (0, 0, 0), (0, 0, 1))])
@@ -188,10 +188,10 @@ def test_a_loop_round_a_circle_closes_and_is_what_gets_exported(addon, rig, tmp_
 def test_a_segment_is_redone_with_the_rest_held(addon, rig):
     add_three_segments(addon)
     send()
-    before = viewport.shown(rig, range(1, 121))[..., :3, 3]
+    before = viewport.bone_matrices(rig, range(1, 121))[..., :3, 3]
     addon.shot.active, addon.variation = 0, 1
     assert ops.redo_segment() == {"FINISHED"}
-    after = viewport.shown(rig, range(1, 121))[..., :3, 3]
+    after = viewport.bone_matrices(rig, range(1, 121))[..., :3, 3]
     assert np.abs(after - before)[50:].max() < 1e-4
     assert np.abs(after - before)[:50].max() > 0.02
     steps = [np.linalg.norm(np.diff(take, axis=0), axis=-1).max() for take in (before, after)]
@@ -203,13 +203,13 @@ def test_a_segment_is_redone_with_the_rest_held(addon, rig):
 @pytest.mark.parametrize("keep", [ops.keep_as_strip, ops.splice_take], ids=["strip", "splice"])
 def test_a_take_is_blended_into_what_the_rig_played(addon, rig, keep):
     frames = range(1, 181)
-    old = viewport.shown(rig, frames)
+    old = viewport.bone_matrices(rig, frames)
     ops.add_segment()
     addon.shot.frame_start, addon.shot.segments[0].length, addon.shot.match_ends = 41, 60, True
     send()
-    take = viewport.shown(rig, frames)
+    take = viewport.bone_matrices(rig, frames)
     assert keep(blend=8) == {"FINISHED"}
-    now = viewport.shown(rig, frames)
+    now = viewport.bone_matrices(rig, frames)
     assert np.abs(take - old)[50:90].max() > 0.05
     assert np.allclose(now[49:91], take[49:91], atol=1e-3)
     assert np.allclose(now[np.r_[:41, 99:180]], old[np.r_[:41, 99:180]], atol=1e-3)

@@ -120,7 +120,7 @@ def test_two_who_cross_keep_their_identity_in_one_scene(data, tmp_path, pose_mod
     rigs = {o.animation_data.action.name: o for o in bpy.data.objects if o.type == "ARMATURE"}
     assert {mesh.find_armature() for mesh in bpy.data.objects} >= set(rigs.values())
     left, right = (
-        viewport.shown(rigs[f"outdoor_pair {side}"], (1, 42))[:, 0, 0, 3]
+        viewport.bone_matrices(rigs[f"outdoor_pair {side}"], (1, 42))[:, 0, 0, 3]
         for side in ("left", "right")
     )
     assert left[0] < right[0]

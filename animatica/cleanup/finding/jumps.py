@@ -135,11 +135,11 @@ def _fits(curves: Curves, starts: Ints, channels: Ints, frames: int) -> Iterator
             good = windows[:, place - 1 if place else frames, None]
             flipped = (dot(windows, good) < 0) & ~curves.moves[channels[mine], None]
             windows = np.where(flipped[..., None], -windows, windows)
-        solve, leave, impacts = _model(size, place, frames)
+        solve, to_origin, impacts = _model(size, place, frames)
         rough = np.diff(windows, 3, axis=1)
         offsets = solve @ rough
         innocent = _energy(rough) - (length(impacts @ rough) ** 2).max(axis=1)
-        clearness = np.sqrt(np.maximum(innocent, 0) / (_energy(leave @ rough) + TINY))
+        clearness = np.sqrt(np.maximum(innocent, 0) / (_energy(to_origin @ rough) + TINY))
         sizes = length(offsets)
         ends = np.minimum(sizes[:, 0], sizes[:, -1])
         doubt = np.where((ends > _LARGE) & (frames in (1, 2)), 0.75, 1.0) if whole else 3.0
