@@ -14,7 +14,7 @@ from animatica.cli import main
 from animatica.synthesis import example_walk
 from animatica.video.beats import Beats
 
-from .support import filming
+from .support import video_files
 from .support.processes import ROOT
 
 pytestmark = pytest.mark.extras
@@ -31,7 +31,9 @@ def files(tmp_path_factory, data):
     for name in ("hero.fbx", "take.bvh", "dance.bvh", "capture.bvh", "clips/a.bvh"):
         animatica.write(walk, folder / name)
     animatica.write(walk, folder / "walk.bvh", fps=120)
-    filming.record(folder / "clip.mp4", islice(filming.pictures(data / "video/tennis.mp4"), 8))
+    video_files.write_video(
+        folder / "clip.mp4", islice(video_files.read_pictures(data / "video/tennis.mp4"), 8)
+    )
     return folder
 
 

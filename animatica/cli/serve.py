@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..tasks.environment import available, require
 from ..tasks.generating import TOKEN
-from ..video import model_files
+from ..video.tracking import model_files
 from . import arguments
 from .console import Console
 

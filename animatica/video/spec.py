@@ -12,7 +12,7 @@ from ..formats import json_fields as js
 from ..formats.own_files import FileKind, object_of
 from ..outputs import write_bytes
 from .beats import Beats
-from .estimate import Estimate
+from .landmarks import PoseEstimate
 from .performance import MAIN, PEOPLE
 
 _FILE = FileKind(
@@ -36,7 +36,7 @@ class CaptureSpec:
     source: js.Json
     frames: int
     people: dict[str, Beats]
-    estimate: Estimate | None = None
+    estimate: PoseEstimate | None = None
 
     @classmethod
     def load(cls, path: Path) -> "CaptureSpec":
