@@ -13,9 +13,9 @@ from animatica.body.actor import Actor
 from animatica.motion import quat, rigid
 from animatica.motion.resample import resample
 from animatica.synthesis import example_walk
-from animatica.synthesis.brief import Brief, Part
 from animatica.synthesis.engine import synthesize
-from tests.support import asking, takes
+from animatica.synthesis.options import SynthesisOptions, SynthesisSegment
+from tests.support import engine_requests, takes
 
 from .measure import ms, side_by_side, table
 
@@ -81,17 +81,19 @@ def _directed(data: Path) -> Iterator[Row]:
         actor = Actor.of(clip)
         velocities = np.diff(clip.root_positions[::5, ::2], axis=0) * 6
         pace = np.linalg.norm(velocities - takes.treadmill_velocity(clip), axis=1).mean()
-        path = asking.arc(240, 30, 1.1 * pace, 4 * pace)
-        along = asking.takes(clip, 240, path, num_samples=_SEEDS)
+        path = engine_requests.arc(240, 30, 1.1 * pace, 4 * pace)
+        along = engine_requests.takes(clip, 240, path, num_samples=_SEEDS)
         place = along[0].root_positions[120]
         hand = clip.skeleton.names[actor.person.roles["leftHand"]]
         target, start = (
             place + np.array([0.3, 0.3, 0.3]),
-            asking.path([0], [path["positions_xz"][0]]),
+            engine_requests.path([0], [path["positions_xz"][0]]),
         )
-        pinned = asking.takes(clip, 240, start, asking.pin(hand, [120], target), num_samples=_SEEDS)
-        key = asking.key_pose(along[0], 125, 120, place)
-        posed = asking.takes(clip, 240, start, key, num_samples=_SEEDS)
+        pinned = engine_requests.takes(
+            clip, 240, start, engine_requests.pin(hand, [120], target), num_samples=_SEEDS
+        )
+        key = engine_requests.key_pose(along[0], 125, 120, place)
+        posed = engine_requests.takes(clip, 240, start, key, num_samples=_SEEDS)
         turned = max(
             quat.angle(quat.mul(t.rotations[120], quat.inv(along[0].rotations[125]))).max()
             for t in posed
@@ -99,7 +101,7 @@ def _directed(data: Path) -> Iterator[Row]:
         off = max(np.linalg.norm(t.positions(t.skeleton.index(hand))[120] - target) for t in pinned)
         yield (
             name,
-            f"{100 * max(asking.path_error(take, path) for take in along):.1f} cm",
+            f"{100 * max(engine_requests.path_error(take, path) for take in along):.1f} cm",
             f"{np.degrees(turned):.2f}°",
             f"{100 * off:.2f} cm",
             _slip(clip, along + pinned + posed, on_the_spot=False),
@@ -110,7 +112,9 @@ def _time(data: Path) -> Iterator[Row]:
     clip = resample(reference(data, "Walk in a circle"), 30)[:370]
     lengths = (740, 2960, 11840)
     works = [partial(animatica.generate, clip, duration_frames=n, seed=1) for n in lengths]
-    alone = partial(synthesize, [Part(clip, 740, [1])], Brief(30), animatica.Progress())
+    alone = partial(
+        synthesize, [SynthesisSegment(clip, 740, [1])], SynthesisOptions(30), animatica.Progress()
+    )
     matching = partial(takes.bare_matching, clip, 740, 1)
     bare, engine, *took = side_by_side([matching, alone, *works], rounds=9)
     yield "Bare matching steps", 740, ms(bare), "1.0"

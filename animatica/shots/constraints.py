@@ -8,7 +8,7 @@ from ..errors import AnimaticaError
 from ..formats import json_fields as js
 from ..motion import Skeleton, quat
 from ..motion.arrays import Floats, Ints, checked, length, unit
-from ..synthesis.directions import Directions, KeyPose, Pin, RootPath
+from ..synthesis.constraints import Constraints, KeyPose, Pin, RootPath
 from ..words import listed
 
 _KEYS = {

@@ -394,7 +394,7 @@ class ANIMATICA_REF_Settings(PropertyGroup):
     variation: float = props.FloatProperty(
         name="Variation",
         description="0 is the reference itself, extended. Higher departs from it more",
-        default=VARIATION,
+        default=DEFAULT_VARIATION,
         min=0,
         max=1,
         subtype="FACTOR",

@@ -25,7 +25,7 @@ from ..support.servers import application_server
 
 pytestmark = pytest.mark.extras
 WALK = example_walk(seconds=3)
-REQUEST = asking.request(WALK, 40)
+REQUEST = engine_requests.request(WALK, 40)
 
 
 def post(url, body=REQUEST, **options):
@@ -33,9 +33,12 @@ def post(url, body=REQUEST, **options):
 
 
 def test_the_sdks_client_gets_contacts_notes_and_constraints(served):
-    constraints = asking.arc(90, 30, 6, 100), asking.pin("LeftHand", [0], (2.1, 1, -0.8))
+    constraints = (
+        engine_requests.arc(90, 30, 6, 100),
+        engine_requests.pin("LeftHand", [0], (2.1, 1, -0.8)),
+    )
     reply = client.generate(
-        served, asking.request(WALK, 90, *constraints, num_samples=2, variation=0.8)
+        served, engine_requests.request(WALK, 90, *constraints, num_samples=2, variation=0.8)
     )
     motion = reply["extensions"]["MMCP_motion"]
     assert {
@@ -101,7 +104,7 @@ def test_work_stops_when_its_client_goes():
 
 
 def test_what_is_too_large_is_refused_before_it_is_made(served):
-    endless = asking.request(WALK, 100_000, fps=1000, num_samples=16)
+    endless = engine_requests.request(WALK, 100_000, fps=1000, num_samples=16)
     assert "times the motion" in post(served, endless).json()["error"]["message"]
     results = post(served, {"protocol_version": "1.4", "requests": [endless, REQUEST]}).json()[
         "results"

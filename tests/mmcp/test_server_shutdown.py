@@ -16,15 +16,19 @@ from animatica import Clip, Skeleton
 from animatica.motion import quat
 from animatica.synthesis import example_walk
 
-from ..support import asking
+from ..support import engine_requests
 from ..support.processes import ROOT
 
 pytestmark = pytest.mark.extras
 WALK = example_walk(seconds=3)
 STAR = Skeleton([f"joint{n}" for n in range(200)], [-1] + [0] * 199, np.full((200, 3), 0.1))
 STILL = Clip(STAR, quat.identity(2, 200), np.zeros((2, 3)), 2)
-LARGE = asking.request(STILL, 2000, fps=30)  # quick to make, and 8 MB: more than a socket buffers
-HEAVY = asking.request(WALK, 5400, num_samples=4)  # 2 s in the engine, then 12 s in the SDK
+LARGE = engine_requests.request(
+    STILL, 2000, fps=30
+)  # quick to make, and 8 MB: more than a socket buffers
+HEAVY = engine_requests.request(
+    WALK, 5400, num_samples=4
+)  # 2 s in the engine, then 12 s in the SDK
 
 
 @contextmanager

@@ -193,7 +193,7 @@ def test_a_pose_with_no_place_or_few_joints_is_met_where_the_body_is(kimodo, rig
 
 def test_a_pins_rotation_is_kept_in_its_parents_axes(kimodo):
     hand, bent = SOMA30.index("LeftHand"), Rotation.from_euler("z", 0.6).as_quat()
-    pin = asking.pin("LeftHand", [30], kimodo.motion.positions(hand)[30])
+    pin = engine_requests.pin("LeftHand", [30], kimodo.motion.positions(hand)[30])
     shot = Shot("soma30").text("walk", 60).constraint(pin | {"rotations": [bent.tolist()]})
     assert abs(generate(shot, server=kimodo.url)[0].rotations[30, hand] @ bent) > 0.9999
 
