@@ -48,7 +48,7 @@ def skeleton_json(skeleton: Skeleton) -> js.Json:
             f"joint {long[0][:40]!r}... has a name of over {_MAX_NAME_LENGTH} characters, "
             "which MMCP does not allow; shorten it"
         )
-    offsets = (np.round(skeleton.offsets, _length_decimals(skeleton, DECIMALS)) + 0.0).tolist()
+    offsets = (np.round(skeleton.offsets, length_decimals(skeleton, DECIMALS)) + 0.0).tolist()
     return {
         "joints": [
             {

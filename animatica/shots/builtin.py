@@ -118,6 +118,7 @@ def _rounded(fitted: Fitted, skeleton: Skeleton) -> Clip:
 
 
 def _synthesize_takes(request: Request, progress: Progress) -> list[Clip]:
+    """One take for each sample of the request, with the notes of its references."""
     shot, options = request.shot, request.options
     clips = [segment.reference for segment in shot.segments]
     if not any(clips):

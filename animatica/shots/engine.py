@@ -53,10 +53,13 @@ class Engine(Protocol):
         """The models that it offers, at least one."""
 
     def prepare(self, request: Request) -> Request:
-        """The request with its references reduced to the model's limits. Raises if it cannot be."""
+        """The request with its references reduced to the model's limits. Raises if it cannot be.
+
+        A server skips this step, since what it receives is within the limits already.
+        """
 
     def generate(self, requests: Sequence[Request], progress: Progress) -> Iterator[Outcome]:
-        """Yield each prepared request's takes in order, on its shot's skeleton and at its rate."""
+        """Yield each request's takes in order, on its shot's skeleton and at its rate."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ def try_each(step: Callable[..., T], *lists: Iterable[Any]) -> Iterator[T | Anim
 
 
 def list_models(engine: Engine, progress: Progress) -> list[Model]:
+    """The engine's models. Reports progress first, since a server may be slow to answer."""
     progress.report(0.05, "Contacting the server")
     return engine.models(progress)
 
@@ -138,6 +142,7 @@ def generate_takes(
 
 
 def _needed_features(shot: ShotSpec, options: TakeOptions) -> list[str]:
+    """The names, as in `Model.features`, of what a model needs to make the shot."""
     features = [segment.kind for segment in shot.segments] + constraint_kinds(shot.constraints)
     return [*features, "loop"] if options.loop else features
 

@@ -15,7 +15,6 @@ from ..formats import reference
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import Encoded, refuse_missing
 from ..formats.table import Format, output_format
-from ..mmcp.fitting import fit, thinned
 from ..motion import Clip
 from ..motion.loops import period
 from ..motion.resample import resample
@@ -23,6 +22,7 @@ from ..notes import Note, distinct, info, warning
 from ..outputs import replacing, write_bytes
 from ..progress import Progress
 from ..retargeting import retarget
+from ..shots.fitting import fit_reference, thin_frames
 from .environment import require_blender
 from .worker import Worker
 
@@ -135,7 +135,7 @@ def _retarget_for_format(clip: Clip, file_format: Format) -> Clip:
 def _encode_reference(clip: Clip, options: WriteOptions) -> Encoded:
     """The clip as a reference.json, reduced as needed to fit `max_frames` and `max_bytes`."""
     duration = options.duration_frames or clip.duration_frames or len(clip)
-    fitted = fit(
+    fitted = fit_reference(
         clip,
         lambda fitting, decimals: reference.encode(fitting, duration, decimals),
         options.max_frames,

@@ -31,8 +31,8 @@ def _chosen_server() -> Server:
     """The built-in engine, or the server at the panel's URL with its stored token."""
     settings = settings_of(bpy.context)
     if settings.server != "URL":
-        return reach(None, settings.timeout)
-    return reach(settings.url, settings.timeout, token_for(bpy.context, settings.url))
+        return connect(None, settings.timeout)
+    return connect(settings.url, settings.timeout, token_for(bpy.context, settings.url))
 
 
 def _prepare_request(

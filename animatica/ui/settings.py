@@ -12,8 +12,8 @@ from ..blender import compat, timeline
 from ..blender.playback import assigned_action
 from ..errors import AnimaticaError
 from ..limits import MAX_FRAMES
-from ..mmcp.capabilities import MAX_SAMPLES
-from ..mmcp.client import DEFAULT_TIMEOUT
+from ..shots.capabilities import MAX_SAMPLES
+from ..shots.engine import DEFAULT_TIMEOUT
 from ..synthesis.brief import VARIATION
 from . import models, shot_settings
 from .shot_settings import action_fits, is_armature

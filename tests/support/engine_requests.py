@@ -6,7 +6,8 @@ import numpy as np
 
 from animatica import Progress
 from animatica.formats import reference
-from animatica.mmcp import builtin
+from animatica.shots import builtin
+from tests.support.servers import builtin_takes
 
 
 def segment(clip, frames, own_skeleton=False, **more):

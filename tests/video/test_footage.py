@@ -167,4 +167,4 @@ def test_the_server_takes_video_inline_and_by_url(panning, pose_model, monkeypat
         with pytest.raises(AnimaticaError, match="the video: it is over the limit of 30 s"):
             generate(Shot().video(long, 16), server=server)
     assert asked == [(url, 20 << 20)]
-    assert "video_reference" not in Engine().capabilities().supported_segments
+    assert "video_reference" not in EngineBackbone().capabilities().supported_segments
