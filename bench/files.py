@@ -12,8 +12,8 @@ import pybvh
 
 import animatica
 from animatica.blender import sample
-from animatica.formats.options import ReadOptions, WriteOptions
-from animatica.tasks.batch import Batch, export_batch
+from animatica.tasks.batch import BatchOptions
+from animatica.tasks.export import ExportOptions, export_files
 
 from .measure import ms, seconds, side_by_side, table, times
 
@@ -60,9 +60,9 @@ def _batch_times(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
         shutil.copy(data / "bvh/cmu_12_01_walk.bvh", folder / f"in/walk{number}.bvh")
 
     def export(source: Path, out: str, jobs: int) -> str:
-        batch = Batch([source], folder / out, ReadOptions(), WriteOptions(), True, jobs)
+        task = [source], folder / out, ExportOptions(all_actions=True, batch=BatchOptions(jobs))
         summary: dict[str, int] = {}
-        took = seconds(lambda: summary.update(export_batch(batch, animatica.Progress(), bool)), 1)
+        took = seconds(lambda: summary.update(export_files(*task, animatica.Progress())), 1)
         return f"{summary['written']} | {summary['skipped']} | {summary['failed']} | {took:.1f} s"
 
     yield "The actions of kaykit_knight.glb", export(data / "characters/kaykit_knight.glb", "a", 1)

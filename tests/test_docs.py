@@ -41,7 +41,7 @@ def files(tmp_path_factory, data):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.stem)
 def test_what_a_page_shows_works(page, files, scene, pose_model, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
-    monkeypatch.setattr("animatica.cli.capture.fetch_pose_model", lambda: pose_model)
+    monkeypatch.setattr("animatica.cli.verbs.fetch_pose_model", lambda: pose_model)
     add_example()
     names = {}
     for language, text in blocks(page):

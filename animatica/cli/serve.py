@@ -4,7 +4,7 @@ import argparse
 import os
 from contextlib import suppress
 
-from ..tasks.environment import available, require
+from ..tasks.environment import has_extra, require_extra
 from ..tasks.generating import TOKEN
 from ..video.tracking import model_files
 from . import arguments
@@ -38,8 +38,8 @@ def run(given: argparse.Namespace, console: Console) -> int:
     from ..mmcp.server.app import EngineBackbone, serve
 
     networks = None
-    if given.pose_model or (model_files.find() and available("video")):
-        require("video", "--pose-model")
+    if given.pose_model or (model_files.find() and has_extra("video")):
+        require_extra("video", "--pose-model")
         networks = model_files.networks(given.pose_model)
 
     def announce(url: str) -> None:

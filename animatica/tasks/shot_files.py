@@ -114,7 +114,7 @@ class ShotFile:
             if "rig" in self.document:
                 name = self.document["rig"]
                 name = name if name.lower() in NAMED else str(self.path.parent / name)
-                return Rig.named(name, ReadOptions(trust_scripts=self.trust_scripts))
+                return RigSource.named(name, ReadOptions(trust_scripts=self.trust_scripts))
             for entry in self.document["segments"]:
                 if entry["type"] == "reference":
                     rig = Rig(self._file_of(entry), self._read_options(entry, ["armature"]))

@@ -21,7 +21,7 @@ from ..errors import Cancelled
 from ..formats.options import ReadOptions
 from ..motion import Clip
 from ..progress import Progress
-from ..tasks.reading import read_clip, read_every_action, run_on
+from ..tasks.reader import read_clip, read_every_action, run_on_file
 from ..tasks.worker import Worker
 from .jobs import Steps, in_thread
 from .settings import reference_range, roles_of, settings_of, source_armature, waiting_take

@@ -6,7 +6,7 @@ import pytest
 
 from animatica import AnimaticaError, Progress
 from animatica.formats.options import ReadOptions
-from animatica.tasks.reading import read_clip, read_every_action
+from animatica.tasks.reader import read_clip, read_every_action
 
 from ..support import rigs
 

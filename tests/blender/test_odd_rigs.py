@@ -16,9 +16,8 @@ from animatica.body.humanoid import Humanoid
 from animatica.formats.options import ReadOptions, WriteOptions
 from animatica.motion import space
 from animatica.synthesis import example_walk
-from animatica.tasks.delivering import Delivery, Rig
-from animatica.tasks.pairing import deliver_pair
-from animatica.tasks.reading import read_clip
+from animatica.tasks.delivery import Delivery, RigSource
+from animatica.tasks.reader import read_clip
 from animatica.tasks.worker import Worker
 
 from ..support import characters, people, rigs, viewport
@@ -256,8 +255,10 @@ def test_two_people_on_bare_armatures_stay_in_place(tmp_path):
     pair = [space.shifted(example_walk(seconds=3), np.array([x, 0, 0])) for x in (-1, 1)]
     path = tmp_path / "pair.blend"
     with Worker() as worker:
-        delivery = Delivery(path, WriteOptions(), Rig("soma30", ReadOptions()), travel="in_place")
-        deliver_pair(delivery, pair, worker, Progress())
+        delivery = Delivery(
+            path, WriteOptions(), RigSource("soma30", ReadOptions()), travel="in_place"
+        )
+        delivery.deliver(pair, worker, Progress(), as_pair=True)
     bpy.ops.wm.open_mainfile(filepath=str(path))
     hips = np.array(
         [viewport.bone_matrices(rig, (1, 45, 90))[:, 0, :3, 3] for rig in bpy.data.objects]

@@ -15,7 +15,7 @@ from animatica.blender.scene.state import playing_alone
 from animatica.formats.options import ReadOptions
 from animatica.motion import quat
 from animatica.synthesis import example_walk
-from animatica.tasks.reading import read_every_action
+from animatica.tasks.reader import read_every_action
 
 from ..support import rigs, slow, viewport
 from ..support.clips import max_joint_distance, random_clip

@@ -12,7 +12,7 @@ from animatica.body.humanoid import Humanoid
 from animatica.cli import main
 from animatica.formats.options import ReadOptions
 from animatica.synthesis import example_walk
-from animatica.tasks.reading import read_clip
+from animatica.tasks.reader import read_clip
 
 from ..support import characters, people, rigs, viewport
 

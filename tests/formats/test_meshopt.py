@@ -12,8 +12,7 @@ from animatica import AnimaticaError, Progress, read, write
 from animatica.formats.gltf.document import Document
 from animatica.formats.options import ReadOptions
 from animatica.synthesis import example_walk
-from animatica.tasks.delivering import sample_scene
-from animatica.tasks.reading import run_on
+from animatica.tasks.reader import run_on_file, sample_scene
 from animatica.tasks.worker import Worker
 
 from ..support.clips import max_joint_distance
