@@ -17,7 +17,7 @@ from ..tasks.batch import Failures
 from ..words import count, sentence
 from . import jobs
 from .jobs import Report, Steps
-from .reference import Reference
+from .rig_handle import RigHandle
 
 
 def add_actions(
@@ -58,7 +58,7 @@ def add_actions(
 
 def add_retargeted(
     clips: list[Clip],
-    onto: Reference,
+    onto: RigHandle,
     travel: str,
     failures: Failures,
     verb: str,

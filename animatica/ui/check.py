@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty
 from bpy.types import Context, Object, UILayout, UIList
 
 from ..cleanup import Defect
@@ -19,8 +18,9 @@ from ..tasks.clean import CleanOptions, clean_clip, repaired_name
 from ..words import count, sentence, several
 from . import drawing, jobs, takes
 from .jobs import Report, Steps
-from .reference import Reference
+from .rig_handle import RigHandle
 from .settings import chosen_armature, required_armature, settings_of, waiting_take
+from .typed_bpy import Status, props
 
 _SEVERITY_ICONS = {"low": "DOT", "medium": "ERROR", "high": "CANCEL"}
 _DefectKey = tuple[str, tuple[str, ...], int]  # its kind, its joints and its first scene frame
@@ -152,7 +152,7 @@ class ANIMATICA_REF_OT_check(jobs.IdleOperator):
     bl_label = "Check"
     bl_options = {"UNDO"}
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         return jobs.run(self, _check, "check")
 
 
@@ -163,7 +163,7 @@ class ANIMATICA_REF_OT_repair(jobs.IdleOperator):
     bl_label = "Repair"
     bl_options = {"UNDO"}
 
-    all: BoolProperty(
+    all: bool = props.BoolProperty(
         name="All", description="Repair every defect", default=True, options={"SKIP_SAVE"}
     )
 
@@ -229,7 +229,9 @@ class ANIMATICA_REF_PT_check(drawing.RigPanel):
                 row.operator("animatica_ref.repair", text="Repair This").all = False
             row.operator("animatica_ref.repair", text="Repair All").all = True
         if _repair_waits(context):
-            drawing.decision(layout, context, waiting_take(context, chosen_armature(context)))
+            drawing.waiting_take_box(
+                layout, context, waiting_take(context, chosen_armature(context))
+            )
         drawing.last_report(layout, context, "check")
 
 

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Menu
 
 from ..blender.playback import actions_for
@@ -25,10 +24,11 @@ from ..tasks.worker import Worker
 from ..tasks.writer import write_clip
 from ..words import count
 from . import jobs
-from .choices import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 from .jobs import Report, Steps
-from .reference import Reference
+from .rig_handle import RigHandle
 from .settings import required_armature, settings_of, waiting_take
+from .typed_bpy import Status, props
+from .wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 
 
 def _export(
@@ -37,13 +37,13 @@ def _export(
     """The job that writes what the rig plays, or with no `options` the reference to be sent."""
     context = bpy.context
     if options:
-        reference = Reference.whole(context, required_armature(context))
+        reference = RigHandle.whole(context, required_armature(context))
         waiting = waiting_take(context, reference.armature())
         if waiting and not all_actions:
             reference = replace(reference, to_repair=not waiting.is_repair)
     else:
         length = settings_of(context).length if settings_of(context).use_length else None
-        reference = Reference.chosen(context)
+        reference = RigHandle.chosen(context)
         options = WriteOptions("reference", duration_frames=length)
     if all_actions:
         return (yield from _export_all(reference, path.parent, options, progress))
@@ -53,7 +53,7 @@ def _export(
 
 
 def _export_all(
-    reference: Reference, folder: Path, options: WriteOptions, progress: Progress
+    reference: RigHandle, folder: Path, options: WriteOptions, progress: Progress
 ) -> Steps[Report]:
     """Write each of the armature's actions into the folder. A bad one costs only itself."""
     actions = {action.session_uid: action.name for action in actions_for(reference.armature())}
@@ -95,20 +95,22 @@ class ANIMATICA_REF_OT_export_reference(jobs.IdleOperator):
     bl_idname = "animatica_ref.export_reference"
     bl_label = "Export Reference"
 
-    filepath: StringProperty(name="File", description="Where to save it", subtype="FILE_PATH")
-    all_actions: BoolProperty(
+    filepath: str = props.StringProperty(
+        name="File", description="Where to save it", subtype="FILE_PATH"
+    )
+    all_actions: bool = props.BoolProperty(
         name="All Actions",
         description="Save every action of the rig in this folder, as <action>/reference.json",
     )
-    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    filter_glob: str = props.StringProperty(default="*.json", options={"HIDDEN"})
+    check_existing: bool = props.BoolProperty(default=True, options={"HIDDEN"})
 
-    def invoke(self, context: Context, event: Event) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Status:
         self.filepath = self.filepath or "reference.json"
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         path = Path(bpy.path.abspath(self.filepath or "//reference.json"))
         if path.is_dir() or self.filepath.endswith(("/", "\\")):
             path /= "reference.json"
@@ -122,8 +124,10 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
     bl_idname = "animatica_ref.export_motion"
     bl_label = "Export Motion"
 
-    filepath: StringProperty(name="File", description="Where to save it", subtype="FILE_PATH")
-    format: EnumProperty(
+    filepath: str = props.StringProperty(
+        name="File", description="Where to save it", subtype="FILE_PATH"
+    )
+    format: str = props.EnumProperty(
         name="Format",
         description="The kind of file. By default, the one that the extension stands for",
         items=[
@@ -131,24 +135,28 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
         ],
         default="bvh",
     )
-    all_actions: BoolProperty(
+    all_actions: bool = props.BoolProperty(
         name="All Actions", description="Save every action of the rig in this folder"
     )
-    units: EnumProperty(
+    units: str = props.EnumProperty(
         name="Units", description="The file's unit of length", items=UNIT_ITEMS, default="cm"
     )
-    up: EnumProperty(name="Up", description="The file's up axis", items=UP_ITEMS, default="z")
-    standard_tpose: BoolProperty(
+    up: str = props.EnumProperty(
+        name="Up", description="The file's up axis", items=UP_ITEMS, default="z"
+    )
+    standard_tpose: bool = props.BoolProperty(
         name="Standard T-Pose", description="Rest in the T-pose, not in SOMA's own"
     )
-    quat_order: EnumProperty(
+    quat_order: str = props.EnumProperty(
         name="Quaternion", description="The order of its parts", items=ORDER_ITEMS
     )
-    rest_zero: BoolProperty(name="Rest Zero", description="Angles are zero in Kimodo's rest pose")
-    clamp: BoolProperty(name="Clamp", description="Keep every hinge within its limits")
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    rest_zero: bool = props.BoolProperty(
+        name="Rest Zero", description="Angles are zero in Kimodo's rest pose"
+    )
+    clamp: bool = props.BoolProperty(name="Clamp", description="Keep every hinge within its limits")
+    check_existing: bool = props.BoolProperty(default=True, options={"HIDDEN"})
 
-    def invoke(self, context: Context, event: Event) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Status:
         self.format, self.filepath = self.format, self.filepath or "motion"
         self.check(context)
         context.window_manager.fileselect_add(self)

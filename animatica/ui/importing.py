@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import Context, Event, FileHandler, Menu, Object, OperatorFileListElement
 
 from ..blender.building import add_armature
@@ -18,10 +17,11 @@ from ..tasks.reader import read_every_action, run_on_file
 from ..tasks.worker import Worker
 from . import jobs
 from .adding import add_actions, add_retargeted
-from .choices import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 from .jobs import Report, Steps
-from .reference import Reference
+from .rig_handle import RigHandle
 from .settings import required_armature
+from .typed_bpy import Items, Status, props
+from .wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 
 _MIN_FILE_RATE = 0.01  # fps: a lower setting counts as 0, which stands for the file's own rate
 _INFER = ("auto", "Automatic", "Take it from the file, or infer it from the motion")
@@ -79,14 +79,16 @@ class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
     bl_label = "Import Motion"
     bl_options = {"UNDO"}
 
-    filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE"})
-    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
-    files: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
-    filter_glob: StringProperty(
+    filepath: str = props.StringProperty(subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    directory: str = props.StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    files: Items[OperatorFileListElement] = props.CollectionProperty(
+        type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"}
+    )
+    filter_glob: str = props.StringProperty(
         default=";".join(f"*{suffix}" for suffix in EXTENSIONS), options={"HIDDEN"}
     )
 
-    target: EnumProperty(
+    target: str = props.EnumProperty(
         name="Onto",
         description="The armature that gets the actions",
         items=(
@@ -94,39 +96,41 @@ class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
             ("SELECTED", "Selected Armature", "Retarget onto the selected rig"),
         ),
     )
-    use_file_rate: BoolProperty(
+    use_file_rate: bool = props.BoolProperty(
         name="Set Scene Rate",
         description="Give the scene the first file's frame rate, instead of resampling",
     )
-    units: EnumProperty(
+    units: str = props.EnumProperty(
         name="Units", description="The files' unit of length", items=[_INFER, *UNIT_ITEMS]
     )
-    up: EnumProperty(name="Up", description="The files' up axis", items=[_INFER, *UP_ITEMS])
-    source_fps: FloatProperty(
+    up: str = props.EnumProperty(
+        name="Up", description="The files' up axis", items=[_INFER, *UP_ITEMS]
+    )
+    source_fps: float = props.FloatProperty(
         name="File Rate",
         description="The rate that the frames really have. 0: the file's own",
         min=0,
         max=10_000,
     )
-    keep_first_frame: BoolProperty(
+    keep_first_frame: bool = props.BoolProperty(
         name="Keep First Frame", description="BVH: keep an inserted pose at the start"
     )
-    quat_order: EnumProperty(
+    quat_order: str = props.EnumProperty(
         name="Quaternion",
         description="G1 CSV: the order of its parts",
         items=[_INFER, *ORDER_ITEMS],
     )
-    rest_zero: BoolProperty(
+    rest_zero: bool = props.BoolProperty(
         name="Rest Zero", description="G1 CSV: angles are zero in Kimodo's rest pose"
     )
 
-    def invoke(self, context: Context, event: Event) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Status:
         if self.filepath or self.files:  # dropped
             return set(context.window_manager.invoke_props_dialog(self, confirm_text="Import"))
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         folder = Path(bpy.path.abspath(self.directory))
         selected = [folder / file.name for file in self.files if file.name]
         paths = selected or [Path(bpy.path.abspath(self.filepath))]

@@ -13,8 +13,9 @@ from ..tasks.batch import Failures
 from . import drawing, jobs
 from .adding import add_retargeted
 from .jobs import Report, Steps
-from .reference import Reference
+from .rig_handle import RigHandle
 from .settings import required_armature, settings_of
+from .typed_bpy import Status
 
 
 def _source_clips(target: Reference, progress: Progress) -> Steps[list[Clip]]:
@@ -28,7 +29,7 @@ def _source_clips(target: Reference, progress: Progress) -> Steps[list[Clip]]:
         return (yield from target.read(*file, progress))
     if not chosen.armature or chosen.armature == target.armature():
         raise AnimaticaError("choose another armature to take the motion from")
-    source = Reference.of(bpy.context, chosen.armature)
+    source = RigHandle.of(bpy.context, chosen.armature)
     actions = actions_for(chosen.armature) if chosen.all_actions else [chosen.action]
     ids = [action and action.session_uid for action in actions] or [None]
     del chosen, actions
@@ -54,7 +55,7 @@ class ANIMATICA_REF_OT_retarget(jobs.IdleOperator):
     bl_label = "Retarget"
     bl_options = {"UNDO"}
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         return jobs.run(self, _retarget, "retarget")
 
 

@@ -18,13 +18,20 @@ from ..tasks.batch import Failures
 from ..tasks.generating import reach
 from ..tasks.send import SendOptions, send_shots
 from ..words import count, sentence, several
-from . import directing, jobs, models, takes
-from .directing import Staged
+from . import jobs, models, shot_builder, takes
+from .decisions import TakeOperator, armatures_with_takes
 from .jobs import Report, Steps
-from .keeping import Decision, waiting_cast
 from .preferences import token_for
-from .reference import Reference
-from .settings import cast, chosen_armature, required_armature, settings_of, waiting_take
+from .rig_handle import RigHandle
+from .settings import (
+    chosen_armature,
+    required_armature,
+    settings_of,
+    target_armatures,
+    waiting_take,
+)
+from .shot_builder import SceneShot
+from .typed_bpy import Status
 
 
 def _chosen_server() -> Server:
@@ -78,7 +85,7 @@ def _send(progress: Progress, again: bool = False) -> Steps[Report]:
 def _seed(again: bool) -> int:
     """The panel's seed, or with `again` the first that the waiting takes have not used."""
     seed: int = settings_of(bpy.context).seed
-    return seed + len(waiting_cast(bpy.context)) if again else seed
+    return seed + len(armatures_with_takes(bpy.context)) if again else seed
 
 
 def _bake_answer(
@@ -190,7 +197,7 @@ class ANIMATICA_REF_OT_send_reference(jobs.IdleOperator):
     bl_label = "Send Reference"
     bl_options = {"UNDO"}
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         return jobs.run(self, _send)
 
 
@@ -204,7 +211,7 @@ class ANIMATICA_REF_OT_cancel(Operator):
     def poll(cls, context: Context) -> bool:
         return jobs.current is not None
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         jobs.cancel()
         return {"FINISHED"}
 
@@ -215,11 +222,11 @@ class ANIMATICA_REF_OT_connect(jobs.IdleOperator):
     bl_idname = "animatica_ref.connect"
     bl_label = "Connect"
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         return jobs.run(self, _connect)
 
 
-class ANIMATICA_REF_OT_next_take(Decision):
+class ANIMATICA_REF_OT_next_take(TakeOperator):
     """Make another take with the next seed, and discard this one"""
 
     bl_idname = "animatica_ref.next_take"
@@ -237,20 +244,22 @@ class ANIMATICA_REF_OT_next_take(Decision):
         return jobs.run(self, partial(_pose_from_text if was_a_pose else _send, again=True))
 
 
-class ANIMATICA_REF_OT_redo_segment(Decision):
+class ANIMATICA_REF_OT_redo_segment(TakeOperator):
     """Make the selected segment of the waiting take anew. All its other frames stay as they are"""
 
     bl_idname = "animatica_ref.redo_segment"
     bl_label = "Redo Segment"
 
     @classmethod
-    def lack(cls, context: Context) -> str:
+    def why_unavailable(cls, context: Context) -> str:
         settings = settings_of(context)
         if settings.travel == "in_place":
             return "A take that plays in place has no way over the ground to hold"
         if not settings.shot.active < len(settings.shot.segments):
             return "Select a segment"
-        return ANIMATICA_REF_OT_next_take.lack(context) or models.lack(settings, "pose_keyframe")
+        return ANIMATICA_REF_OT_next_take.why_unavailable(context) or models.why_unavailable(
+            settings, "pose_keyframe"
+        )
 
     def execute(self, context: Context) -> set[str]:
         return jobs.run(self, _redo_segment)
@@ -264,8 +273,8 @@ class ANIMATICA_REF_OT_pose_from_text(jobs.IdleOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def lack(cls, context: Context) -> str:
-        return models.lack(settings_of(context), "pose")
+    def why_unavailable(cls, context: Context) -> str:
+        return models.why_unavailable(settings_of(context), "pose")
 
     def execute(self, context: Context) -> set[str]:
         return jobs.run(self, _pose_from_text)
