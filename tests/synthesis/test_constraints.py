@@ -9,7 +9,7 @@ from animatica import AnimaticaError, read, retarget
 from animatica.body.actor import Actor
 from animatica.body.standard import SOMA30
 from animatica.motion import quat
-from animatica.solve.contacts import Footing
+from animatica.solve.contacts import detect_contacts
 from animatica.solve.root_motion import in_place
 from animatica.synthesis import example_walk
 
@@ -30,8 +30,8 @@ STAND = WALK.replace(
 
 
 def assert_sound(clip, slip=0.01, reference=WALK):
-    footing = Footing.of(reference, Actor.of(reference).legs)
-    own = takes.planted_speed(reference, contacts_of(reference), footing.belt)
+    footing = detect_contacts(reference, Actor.of(reference).legs)
+    own = takes.planted_speed(reference, contacts_of(reference), footing.treadmill)
     assert takes.planted_speed(clip, clip.contacts) < own + slip
     assert np.mean(list(clip.contacts.values())) > 0.25
     assert takes.rates(clip, 2).max() < 1.2 * PEAK

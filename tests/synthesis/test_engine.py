@@ -9,7 +9,7 @@ from animatica import AnimaticaError, Progress, generate, read
 from animatica.body.actor import Actor
 from animatica.motion import quat
 from animatica.motion.resample import resample
-from animatica.solve.contacts import Footing
+from animatica.solve.contacts import detect_contacts
 from animatica.solve.root_motion import in_place
 from animatica.synthesis import engine, example_walk
 
@@ -100,7 +100,7 @@ def test_takes_come_back_at_the_references_rate(fps):
 
 
 def contacts_of(clip):
-    return Footing.of(clip, Actor.of(clip).legs).contacts(clip.skeleton.names)
+    return detect_contacts(clip, Actor.of(clip).legs).by_joint()
 
 
 @pytest.mark.parametrize("loop", [False, True])

@@ -11,8 +11,7 @@ from ..beats import LIMBS, Beats, Phase, phases_of
 from ..grounding import STOREY, lowest
 
 # In metres and seconds.
-_STILL, _SETTLING = 0.25, 0.5  # speeds: a foot is down once it is this still, while this slow
-_LOW = 0.12  # above the body's lowest point
+_REST_LIMITS = RestLimits(touch_speed=0.25, settle_speed=0.5, height=0.12, perch_time=np.inf)
 _SHORTEST_STANCE = 0.1
 _CREEP = 0.12  # a foot that goes farther while down has taken a small step
 _AIRBORNE = 0.06
@@ -23,35 +22,27 @@ _REST_SPEED = 0.25  # m/s: at rest, every joint is slower than this relative to 
 _MIN_REST_TIME = 0.5  # seconds
 
 
-def standing(speeds: Floats, heights: Floats, lowest: Floats, fps: float) -> Bools:
-    """Which feet (T, 2) are down, by their speeds and heights, and the body's `lowest` (T,)."""
-    down, over, near = np.zeros(speeds.shape, bool), heights - lowest[:, None], round(0.1 * fps)
-    for side, (own, height) in enumerate(zip(speeds.T, over.T, strict=True)):
-        for start, stop in runs(close_gaps((own < _SETTLING) & (height < 2 * _LOW), 0.04 * fps)):
-            span, around = (slice(start, stop), side), [start - near - 1, stop + near]
-            fallen = lowest[start:stop].mean() - np.take(lowest, around, mode="clip").max()
-            down[span] = (
-                stop - start >= min(_SHORTEST_STANCE * fps, len(own))
-                and speeds[span].min() < _STILL
-                and np.median(over[span]) < _LOW
-                and not (fallen > _AIRBORNE and stop - start < 0.25 * fps)  # the top of a jump
-            )
+def standing(speeds: Floats, feet: Floats, lowest: Floats, fps: float) -> Bools:
+    """Which feet (T, 2) are down, by their landmarks' speeds (T, 2) and heights (T, 2).
+
+    There is no floor yet, so heights count from the body's `lowest` point (T,).
+    """
+    positions = (feet - lowest[:, None])[..., None, None] * Y
+    down = resting_points(positions, speeds[..., None], fps, _REST_LIMITS)[..., 0]
+    down, margin = close_gaps(down, 0.04 * fps), round(0.1 * fps)
+    for side, start, stop in stances(down):
+        around = np.take(lowest, [start - margin - 1, stop + margin], mode="clip")
+        is_raised = lowest[start:stop].mean() - around.max() > _AIRBORNE
+        top_of_a_jump = is_raised and stop - start < 0.25 * fps
+        if top_of_a_jump or stop - start < min(_SHORTEST_STANCE * fps, len(down)):
+            down[start:stop, side] = False
     return down
 
 
 def without_creep(down: Bools, feet: Floats, fps: float) -> Bools:
-    """`feet` (T, 2, D) are where they are seen."""
-    down, half = down.copy(), max(round(0.1 * fps), 1)
-    for side, foot in enumerate(gaussian_filter(feet, 0.1 * fps).swapaxes(0, 1)):
-        for start, stop in runs(down[:, side]):
-            while start < stop - half:
-                away = length(foot[start:stop] - foot[min(start + half, stop - 1)])
-                away[:half] = 0
-                if away[: len(away) - half].max() < _CREEP:
-                    break
-                step = start + int((away >= _CREEP).argmax())
-                down[max(step - half, start) : step + half, side], start = False, step + half
-    return down
+    """`down` (T, 2), with a small step wherever a foot (T, 2, D) is seen to move on while down."""
+    half_step, positions = max(round(0.1 * fps), 1), gaussian_filter(feet, 0.1 * fps)
+    return split_drifting_stances(down, positions, _CREEP, half_step, settle=half_step)
 
 
 def detect_beats(clip: Clip, down: Bools) -> Beats:
