@@ -51,10 +51,10 @@ _MODULE_OF = {
 
 if TYPE_CHECKING:
     from .cleanup import Defect, check, clean
-    from .mmcp.shot import Shot
     from .motion import Clip, Skeleton
     from .retargeting import retarget
     from .review import preview
+    from .shots.shot import Shot
     from .tasks.capture import capture
     from .tasks.generating import generate, generate_batch
     from .tasks.reader import read

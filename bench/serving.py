@@ -14,7 +14,7 @@ import animatica
 from animatica.mmcp.server.app import MAX_SECONDS
 from animatica.motion.resample import resample
 from animatica.shots.builtin import BUILT_IN_MODEL
-from tests.support import asking
+from tests.support import engine_requests
 from tests.support.clips import max_joint_distance
 
 from .engine import reference
@@ -52,7 +52,7 @@ def _rows(data: Path, process: subprocess.Popen[str], url: str) -> Iterator[tupl
         verdicts = []
         while time.monotonic() < end:
             (take,) = animatica.generate(short, duration_frames=200 + n, seed=n, server=url)
-            verdicts.append(gap(take, expected[n]) < 1e-5)
+            verdicts.append(max_joint_distance(take, expected[n]) < 1e-5)
             sizes.append(_megabytes(process))
         return verdicts
 
@@ -73,7 +73,7 @@ def _rows(data: Path, process: subprocess.Popen[str], url: str) -> Iterator[tupl
         long = animatica.generate(
             clip, duration_frames=BUILT_IN_MODEL.max_reference_frames, seed=1
         )[0]
-        body = json.dumps(asking.request(long, round(MAX_SECONDS * 30), num_samples=16))
+        body = json.dumps(engine_requests.request(long, round(MAX_SECONDS * 30), num_samples=16))
         start = time.perf_counter()
         largest = pool.submit(requests.post, f"{url}/generate", body, timeout=600)
         slowest = _slowest_capabilities(url, largest.done)

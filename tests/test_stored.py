@@ -7,7 +7,7 @@ import numpy as np
 
 from animatica import Progress, check, clean, generate, read, read_shot
 from animatica.body.humanoid import Humanoid
-from animatica.video.lifting import lift
+from animatica.video.lifting.pipeline import lift
 from animatica.video.spec import CaptureSpec
 
 from .support import rigs

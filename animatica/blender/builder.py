@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Bone, EditBone, Object
 from mathutils import Matrix
 
-from ..body.bones import tails_of
+from ..body.bones import bone_tails
 from ..motion import Clip, Skeleton, matrices
 from ..progress import Progress
 from ..synthesis import example_walk
@@ -59,7 +59,7 @@ def add_armature(skeleton: Skeleton, name: str) -> tuple[Object, Skeleton]:
 
     to_scene = matrices.invert(scene_to_clip(scene))
     heads = matrices.apply(to_scene, skeleton.rest_positions)
-    tails = matrices.apply(to_scene, tails_of(skeleton))
+    tails = matrices.apply(to_scene, bone_tails(skeleton))
     bpy.ops.object.mode_set(mode="EDIT")
     bones: list[EditBone] = []
     for joint, parent in enumerate(skeleton.parents):

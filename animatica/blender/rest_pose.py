@@ -8,9 +8,9 @@ import numpy as np
 from bpy.types import Object
 
 from ..body.bones import Bones
+from ..body.hierarchy import body_skeleton
 from ..body.humanoid import Humanoid
-from ..body.humanoid.t_pose import upright_turn
-from ..body.tree import at_rest
+from ..body.humanoid.t_pose import stand_up_rotation
 from ..motion import Skeleton, matrices, quat
 from ..motion.arrays import Floats, length, unit
 from ..motion.axes import GROUND
@@ -29,7 +29,7 @@ def rest_skeleton(armature: Object) -> Skeleton:
     """The deform bones at rest in the world, from the pelvis down. The rig needs no animation."""
     rig = ArmatureRig.of(armature)
     placement = rest_placement(armature, rig, _current_placement(armature))
-    return at_rest(rest_bones(armature, rig, placement))
+    return body_skeleton(rest_bones(armature, rig, placement))
 
 
 def rest_bones(armature: Object, rig: ArmatureRig, placement: Floats) -> Bones:
@@ -44,7 +44,7 @@ def rest_bones(armature: Object, rig: ArmatureRig, placement: Floats) -> Bones:
         deform=rig.deform,
         connected=rig.connected,
         follows=rig.follows,
-        weigh=lambda: bones_moving_a_mesh(armature, rig),
+        find_skinned=lambda: bones_moving_a_mesh(armature, rig),
     )
     return bones.under_origin(armature.name) if rig.object_is_pelvis else bones
 
@@ -57,12 +57,12 @@ def rest_placement(armature: Object, rig: ArmatureRig, placement: Floats) -> Flo
     """
     if not rig.object_is_pelvis:
         return placement
-    person = Humanoid.find(at_rest(rest_bones(armature, rig, placement)))
+    person = Humanoid.find(body_skeleton(rest_bones(armature, rig, placement)))
     if person is None or not person.stands:
         return placement
     from_pelvis = person.skeleton.rest_positions - placement[:3, 3]
     in_object_axes = quat.rotate(quat.inv(matrices.orientation(placement)), from_pelvis)
-    rotation = upright_turn(in_object_axes, person.roles, _MAX_LEAN)
+    rotation = stand_up_rotation(in_object_axes, person.roles, _MAX_LEAN)
     upright = matrices.compose(placement[:3, 3], rotation, matrices.scales(placement))
     lowest_joint = quat.rotate(rotation, in_object_axes)[:, 1].min()
     mesh_bottoms = [

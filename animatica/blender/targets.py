@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from bpy.types import Object
 
-from ..body.hierarchy import body_skeleton
 from ..body.humanoid import Humanoid
-from ..body.humanoid.roles import merged
+from ..body.humanoid.roles import merge_role_maps
 from ..errors import AnimaticaError
 from ..formats.source import with_declared_roles
 from ..motion import Clip, Skeleton, quat, space

@@ -12,7 +12,6 @@ from ..formats.options import (
     ReadOptions,
     WriteOptions,
     checked_betas,
-    checked_count,
     checked_hand_pose,
     frame_range,
     metres_per_unit,

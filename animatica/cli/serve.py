@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(given: argparse.Namespace, console: Console) -> int:
     """Serve until Ctrl+C, with video if the pose model is at hand. Returns the exit status."""
-    require("server", "serving")
+    require_extra("server", "serving")
     from ..mmcp.server.app import EngineBackbone, serve
 
     networks = None

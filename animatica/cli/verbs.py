@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import __version__
-from ..body.humanoid.roles import ARM, LEG, MAIN, SIDES, TRUNK
+from ..body.humanoid.roles import ARM, LEG, MAIN_ROLES, SIDES, TRUNK
 from ..cleanup import Defect, Plan
 from ..cleanup.defects import centimetres
 from ..cleanup.figures import table
@@ -320,13 +320,13 @@ def _humanoid_rows(facts: Result) -> dict[str, str]:
     """What `info` prints about the rest pose, the floor and each role's joint, by label."""
     if not (roles := facts["humanoid"]):
         return {"humanoid": f"no: {facts['not_humanoid']}"}
-    width = max(len(name) for role, name in roles.items() if role in MAIN)
+    width = max(len(name) for role, name in roles.items() if role in MAIN_ROLES)
     joints = {role: roles[role] for role in TRUNK if role in roles}
     for part in ("Shoulder", *ARM, *LEG, "Toes"):
         left, right = (roles.get(side + part, "-") for side in SIDES)
         if left != right:
             joints[part[0].lower() + part[1:]] = f"{left:<{width}}  {right}"
-    if fingers := roles.keys() - MAIN:
+    if fingers := roles.keys() - MAIN_ROLES:
         joints["fingers"] = f"{len(fingers)} joints"
     lines = [f"{part:<{_LABEL_WIDTH}}{names}" for part, names in joints.items()]
     facing = facts["facing"]

@@ -54,8 +54,8 @@ def read(path: Path, options: ReadOptions) -> Source:
         text = "The angles are too large for radians; read them as degrees"
         notes.append(info("degrees_inferred", text))
     if options.rest_zero:
-        angles = angles - hinges.REST_ZERO_SHIFT
-    rotations = hinges.to_rotations(angles)
+        angles = angles - REST_ZERO_SHIFT
+    rotations = hinge_rotations(angles)
     units, up = units_and_up(options, up="z")
 
     def clip_with_quat_order(order: str) -> Clip:
@@ -151,11 +151,11 @@ def _hinge_columns(header: list[str]) -> list[int]:
 
 def encode(clip: Clip, options: WriteOptions) -> Encoded:
     """A clip on the G1 skeleton as CSV, with its rotations projected onto the robot's hinges."""
-    clip = conformed(clip, (G1,))
-    angles = hinges.to_angles(clip.rotations, options.clamp)
+    clip = on_standard_skeleton(clip, (G1,))
+    angles = fit_hinge_angles(clip.rotations, options.clamp)
     notes = (*clip.notes, *_loss_notes(clip, angles))
     if options.rest_zero:
-        angles = angles + hinges.REST_ZERO_SHIFT
+        angles = angles + REST_ZERO_SHIFT
     order = [_MUJOCO_XYZW.index(part) for part in options.quat_order or "wxyz"]
     root_rotations = quat.continuous(clip.rotations[:, 0])[:, order]
     rows = np.hstack([clip.root_positions[:, _TO_MUJOCO], root_rotations, angles])
@@ -164,7 +164,7 @@ def encode(clip: Clip, options: WriteOptions) -> Encoded:
 
 def _loss_notes(clip: Clip, angles: Floats) -> list[Note]:
     """Notes on where a CSV of these hinge angles (T, 29) falls short of the clip or the robot."""
-    rotations = hinges.to_rotations(angles)
+    rotations = hinge_rotations(angles)
     rotations[:, 0] = clip.rotations[:, 0]
     errors = length(clip.replace(rotations=rotations).positions() - clip.positions())
     notes = []

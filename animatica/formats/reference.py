@@ -62,7 +62,7 @@ def skeleton_json(skeleton: Skeleton) -> js.Json:
     }
 
 
-def _length_decimals(skeleton: Skeleton, decimals: int) -> int:
+def length_decimals(skeleton: Skeleton, decimals: int) -> int:
     """The decimals for lengths: `decimals`, or more if the rig is smaller than 0.1 m."""
     size = float(skeleton.reach[0]) or 1.0
     return decimals + int(np.clip(np.ceil(np.log10(0.1 / size)), 0, 4))
@@ -85,7 +85,7 @@ def encode(clip: Clip, duration_frames: int, decimals: int, with_skeleton: bool 
     rotations = clip.rotations if len(sent) == len(skeleton) else clip.rotations[:, sent]
     return b'%b,"root_positions":%b,"rotations":%b}' % (
         js.compact(fields)[:-1],
-        format_json_array(clip.root_positions, _length_decimals(skeleton, decimals)),
+        format_json_array(clip.root_positions, length_decimals(skeleton, decimals)),
         format_json_array(quat.continuous(rotations), decimals),
     )
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..body.humanoid.roles import ALL
+from ..body.humanoid.roles import ALL_ROLES
 from ..files import prefix_errors
 from ..outputs import write_bytes
 from . import json_fields as js
@@ -27,5 +27,5 @@ def load(path: Path) -> dict[str, str]:
 
 def save(roles: Mapping[str, str], path: Path) -> None:
     """Write a role map. It lists every role, with null for no joint, so that it is easy to edit."""
-    document = _FILE.header | {"roles": {role: roles.get(role) or None for role in ALL}}
+    document = _FILE.header | {"roles": {role: roles.get(role) or None for role in ALL_ROLES}}
     write_bytes(path, json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")

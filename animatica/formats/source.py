@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..body.hierarchy import rebuild_hierarchy
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ALL_ROLES, apply_role_map, merge_role_maps
 from ..errors import AnimaticaError
@@ -153,7 +154,11 @@ def select_frames(clip: Clip, options: ReadOptions) -> Clip:
 def _select_frames_and_joints(clip: Clip, options: ReadOptions) -> Clip:
     """The part of the clip that the options `frames`, `root` and `bones` ask for."""
     clip = select_frames(clip, options)
-    return rebuilt(clip, options.root, options.bones) if options.root or options.bones else clip
+    return (
+        rebuild_hierarchy(clip, options.root, options.bones)
+        if options.root or options.bones
+        else clip
+    )
 
 
 def units_and_up(options: ReadOptions, units: float = 1.0, up: str = "y") -> tuple[float, str]:

@@ -48,7 +48,9 @@ class Format:
 
     def holds(self, skeleton: Skeleton) -> bool:
         """Whether the format can store motion on this skeleton without retargeting."""
-        return not self.skeletons or any(order_in(skeleton, each) for each in self.skeletons)
+        return not self.skeletons or any(
+            matching_joint_order(skeleton, each) for each in self.skeletons
+        )
 
 
 def _read_reference(path: Path, options: ReadOptions) -> Source:

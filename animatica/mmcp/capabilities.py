@@ -35,9 +35,9 @@ _LIMITS = {
 
 def parse_models(document: object) -> list[Model]:
     """The models in a `/capabilities` reply. Raises for another major version or other axes."""
-    capabilities = js.record(document, "the reply")
-    entries = js.records(capabilities.get("models"), "models")
-    version = js.text(capabilities.get("protocol_version"), "protocol_version")
+    capabilities = js.as_object(document, "the reply")
+    entries = js.as_objects(capabilities.get("models"), "models")
+    version = js.as_text(capabilities.get("protocol_version"), "protocol_version")
     if version.partition(".")[0] != "1":
         raise AnimaticaError(f"it speaks MMCP {version}, and this version speaks 1.x")
     for key, ours in _CONVENTIONS.items():
@@ -49,19 +49,19 @@ def parse_models(document: object) -> list[Model]:
 
 
 def _parse_model(entry: js.Json) -> Model:
-    stated = js.record(entry.get("limits") or {}, "limits")
+    stated = js.as_object(entry.get("limits") or {}, "limits")
     limits: dict[str, Any] = {
-        name: convert(js.number(stated[name], name))
+        name: convert(js.as_number(stated[name], name))
         for name, convert in _LIMITS.items()
         if stated.get(name) is not None
     }
-    segments = js.items(entry.get("supported_segments", ["text", "unconditioned"]), "segments")
-    constraints = js.items(entry.get("supported_constraints") or [], "constraints")
+    segments = js.as_list(entry.get("supported_segments", ["text", "unconditioned"]), "segments")
+    constraints = js.as_list(entry.get("supported_constraints") or [], "constraints")
     flags = [key.removeprefix("supports_") for key, value in entry.items() if value is True]
-    options = js.records(entry.get("model_options") or [], "model_options")
+    options = js.as_objects(entry.get("model_options") or [], "model_options")
     native_seconds = _number(entry, "native_clip_seconds", Model.segment_seconds)
     model = Model(
-        id=js.text(entry.get("id"), "a model's id"),
+        id=js.as_text(entry.get("id"), "a model's id"),
         fps=checked_rate(entry.get("fps")),
         features=frozenset(map(str, (*segments, *constraints, *flags))),
         skeleton_json=entry.get("canonical_skeleton"),
@@ -86,7 +86,7 @@ def _infer_traits(model: Model) -> Traits:
 
 
 def _parse_option(entry: js.Json) -> ModelOption:
-    name = js.text(entry.get("name"), "an option's name")
+    name = js.as_text(entry.get("name"), "an option's name")
     return ModelOption(
         name,
         kind=str(entry.get("type")),
@@ -95,12 +95,12 @@ def _parse_option(entry: js.Json) -> ModelOption:
         default=entry.get("default"),
         minimum=_number(entry, "minimum", -math.inf),
         maximum=_number(entry, "maximum", math.inf),
-        values=tuple(js.items(entry.get("values") or [], "values")),
+        values=tuple(js.as_list(entry.get("values") or [], "values")),
     )
 
 
 def _number(entry: js.Json, key: str, default: float) -> float:
-    return default if entry.get(key) is None else js.number(entry[key], key)
+    return default if entry.get(key) is None else js.as_number(entry[key], key)
 
 
 def encode_model(model: Model) -> js.Json:

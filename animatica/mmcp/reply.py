@@ -62,11 +62,11 @@ class ErrorReply:
     def parse(cls, body: bytes, status: int = 0) -> "ErrorReply":
         code, message = "", ""
         with suppress(AnimaticaError):  # not every failure comes in the protocol's envelope
-            error = js.record(js.record(js.parse(body), "reply").get("error"), "error")
+            error = js.as_object(js.as_object(js.parse(body), "reply").get("error"), "error")
             code, message = str(error.get("code") or "")[:40], str(error.get("message") or "")
-            details = js.record(error.get("details"), "details")
-            for fault in js.records(details.get("errors"), "errors")[:1]:
-                where = ".".join(map(str, js.items(fault.get("loc"), "loc")))
+            details = js.as_object(error.get("details"), "details")
+            for fault in js.as_objects(details.get("errors"), "errors")[:1]:
+                where = ".".join(map(str, js.as_list(fault.get("loc"), "loc")))
                 message += f" ({where}: {fault.get('msg')})"
         return cls(status, code or _CODE_OF_STATUS.get(status, ""), message[:300], bool(code))
 
@@ -116,16 +116,20 @@ def _parse_note(entry: js.Json) -> Note:
     message = _one_line(str(entry["message"]).replace(FRAMES, "").replace(OPTIONS, ""))
     code = _one_line(entry["code"])[:64] if isinstance(entry.get("code"), str) else ""
     with suppress(AnimaticaError, ValueError):
-        runs = [js.items(run, "frames") for run in js.items(entry.get("frames"), "frames")]
-        figures = js.record(entry.get("figures"), "figures")
+        runs = [js.as_list(run, "frames") for run in js.as_list(entry.get("frames"), "frames")]
+        figures = js.as_object(entry.get("figures"), "figures")
         note = Note(
-            _one_line(js.text(entry.get("template"), "template")),
+            _one_line(js.as_text(entry.get("template"), "template")),
             code or "other",
             LEVELS[LEVELS.index(entry.get("level"))],
-            joints=[js.text(name, "joints") for name in js.items(entry.get("joints"), "joints")],
-            frames=[(js.whole(start, "frames"), js.whole(stop, "frames")) for start, stop in runs],
-            figures={name: js.number(value, name) for name, value in figures.items()},
-            options=[js.text(x, "options") for x in js.items(entry.get("options"), "options")],
+            joints=[
+                js.as_text(name, "joints") for name in js.as_list(entry.get("joints"), "joints")
+            ],
+            frames=[
+                (js.as_whole(start, "frames"), js.as_whole(stop, "frames")) for start, stop in runs
+            ],
+            figures={name: js.as_number(value, name) for name, value in figures.items()},
+            options=[js.as_text(x, "options") for x in js.as_list(entry.get("options"), "options")],
         )
         if note == message:
             return note
@@ -152,8 +156,8 @@ def _read_takes(document: Document, shot: ShotSpec, sample_count: int) -> list[C
     nodes = _joint_nodes(document.all("nodes"), shot.skeleton)
     motion = document.extension("MMCP_motion")
     fps = checked_rate(motion.get("fps", shot.fps))
-    samples = js.records(motion.get("samples", []), "samples")
-    notes = js.records(motion.get("notes") or [], "notes")
+    samples = js.as_objects(motion.get("samples", []), "samples")
+    notes = js.as_objects(motion.get("notes") or [], "notes")
     takes = []
     for number, animation in enumerate(animations):
         channels = read_channels(document, animation)
@@ -208,7 +212,7 @@ def _check_length(channels: list[Channel], stated: object, fps: float, shot: Sho
     # Thinned channels may stop early, but a channel with a key on every frame shows the length.
     is_dense = any(len(channel.times) == keyed > 2 for channel in channels)
     asked = (shot.frames - 1) * fps / shot.fps + 1
-    lengths = [] if stated is None else [js.whole(stated, "num_frames")]
+    lengths = [] if stated is None else [js.as_whole(stated, "num_frames")]
     if keyed > asked or (is_dense and stated is None):
         lengths.append(keyed)
     for frames in lengths:

@@ -34,10 +34,12 @@ def level_hips(clip: Clip, body: Humanoid, legs: Legs, heights: Floats) -> Clip:
     A foot that is not planted has the height NaN. Legs and spine keep their world rotations.
     """
     positions, rotations = clip.world(legs.joints)
-    rises = heights - positions[:, :, 2, 1] - legs.levers(rotations[:, :, 2])[..., 1].min(axis=2)
+    rises = (
+        heights - positions[:, :, 2, 1] - legs.sole_offsets(rotations[:, :, 2])[..., 1].min(axis=2)
+    )
     both_planted = ~np.isnan(rises).any(axis=1)
     hip_line = (positions[:, 0, 0] - positions[:, 1, 0]) * GROUND
-    straightness = (ik.spans(positions, 0.0) / ik.spans(positions)).max(axis=1) ** 4
+    straightness = (ik.limb_spans(positions, 0.0) / ik.spans(positions)).max(axis=1) ** 4
     damping = (0.03 * legs.size) ** 2
     roll = (rises[:, 0] - rises[:, 1]) * straightness / (dot(hip_line, hip_line) + damping)
     roll = fade_offset(roll, both_planted, 0.4 * clip.fps)
@@ -100,7 +102,7 @@ def _within_reach(goals: Floats, arms: Floats, weights: Floats) -> Floats:
 
     Frames whose weight (T,) is 0 are left alone.
     """
-    max_spans = ik.spans(arms, _MAX_STRAIGHTENING)
+    max_spans = ik.limb_spans(arms, _MAX_STRAIGHTENING)
     for _ in range(12):
         to_goals = goals - arms[:, :, 0]
         too_far = np.maximum(1 - max_spans / np.maximum(length(to_goals), 1e-9), 0.0)

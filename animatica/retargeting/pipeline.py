@@ -87,10 +87,10 @@ def _between_humanoids(clip: Clip, source: Humanoid, target: Humanoid) -> Clip:
 
 def _pose_and_place(clip: Clip, source: Humanoid, target: Humanoid, placing: Placing) -> Clip:
     """The clip on the target, with its hips, feet, hands and toes placed on a floor at height 0."""
-    moved = placing.carry(transfer_pose(clip, source, target))
-    moved = placing.carry(level_hips(moved, target, placing.legs, placing.heights))
-    moved = placing.plant(placing.keep_above_floor(moved, source, target))
-    moved = place_hands(clip, moved, source, target, placing.footing.floor)
+    moved = placing.place_hips(transfer_pose(clip, source, target))
+    moved = placing.place_hips(level_hips(moved, target, placing.legs, placing.heights))
+    moved = placing.plant_feet(placing.keep_above_floor(moved, source, target))
+    moved = place_hands(clip, moved, source, target, placing.source.floor)
     moved = placing.lift_toes(moved, target)
     if target.stands or target.poses is not None:
         return moved

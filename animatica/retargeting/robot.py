@@ -50,7 +50,7 @@ def fit_to_hinges(clip: Clip, robot: Humanoid, placing: Placing) -> Clip:
 
     # An ankle at its limit tilts the sole, which changes where the foot has to be.
     for _ in range(3):
-        planted = placing.plant(hinged_clip(root))
+        planted = placing.plant_feet(hinged_clip(root))
         root, positions = planted.root_positions, planted.positions(legs.joints)
         goal = LimbGoal(positions, feet, 0.3, rotation_weight=1.0, position_weight=40.0)
         angles[:, legs.hinges] = legs.refine(angles[:, legs.hinges], root, pelvis, goal, steps=4)
@@ -62,7 +62,7 @@ def _level_flat_feet(feet: Floats, placing: Placing, fps: float) -> Floats:
     """The feet's world rotations (T, 2, 4), made level wherever heel and ball are both planted."""
     levelling = quat.to_rotvec(quat.between(quat.rotate(feet, Y), Y))
     levelling *= smoothstep(3 * (1 - length(levelling) / _MAX_LEVELLED_TILT))[..., None]
-    flat = placing.held.all(axis=2)
+    flat = placing.planted.all(axis=2)
     eased = np.stack([fade_offset(levelling[:, n], flat[:, n], 0.2 * fps) for n in (0, 1)], axis=1)
     return quat.mul(quat.from_rotvec(eased), feet)
 

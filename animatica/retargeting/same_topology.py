@@ -40,7 +40,7 @@ def copy_joint_for_joint(clip: Clip, target: Skeleton, reason: str) -> Clip:
     if not (source_legs and target_legs and np.array_equal(source_legs.toes, target_legs.toes)):
         return moved
     placing = Placing(with_joint_order(clip, matched, order), source_legs, target_legs)
-    return placing.plant(placing.carry(moved))
+    return placing.plant_feet(placing.place_hips(moved))
 
 
 def _heading_difference(source: Skeleton, target: Skeleton) -> Floats:

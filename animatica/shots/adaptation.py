@@ -16,11 +16,11 @@ from ..motion.resample import resample, same_rate
 from ..notes import info
 from ..progress import Progress
 from ..retargeting import retarget
-from ..solve.contacts import Footing
-from ..synthesis.directions import Directions
-from ..synthesis.keying import keyed
-from ..synthesis.misses import misses
-from ..synthesis.starting import Start
+from ..solve.contacts import detect_contacts
+from ..synthesis.constraints import Constraints
+from ..synthesis.misses import missed_constraints
+from ..synthesis.pose_constraints import apply_pose_constraints
+from ..synthesis.trajectory import StartPlacement
 from .canonical import to_canonical_skeleton
 from .capabilities import Model
 from .kimodo import restrict_constraints
@@ -41,8 +41,10 @@ class Adaptation:
     sent: ShotSpec
     model: Model
     floor: float  # metres by which the shot was lowered
-    start: Start | None  # where takes without constraints are put afterwards
-    origin: Start | None  # where in the world the constraints that were sent have their origin
+    start: StartPlacement | None  # where takes without constraints are put afterwards
+    origin: (
+        StartPlacement | None
+    )  # where in the world the constraints that were sent have their origin
 
     def restore(self, take: Clip) -> Clip:
         """A take of the sent shot as one of the asked shot: on its rig, at its rate and place."""
@@ -57,17 +59,21 @@ class Adaptation:
             take = space.shifted(take, self.floor * Y)
         if self.origin:
             take = take_to_world(take, self.origin)
-        if self.start and (asked.start or not self.start.is_near(Start.of(take, asked.actor))):
+        if self.start and (
+            asked.start or not self.start.is_near(StartPlacement.of(take, asked.actor))
+        ):
             take = self.start.put(take, asked.actor)
         # On other proportions a pose puts a hand elsewhere, and some models are not sent every key.
         if asked.constraints and (is_retargeted or not traits.takes_any_constraint):
-            take = keyed(take, _nearly_met(take, asked), asked.actor, with_body=False)
+            take = apply_pose_constraints(
+                take, _nearly_met(take, asked), asked.actor, with_body=False
+            )
         if not traits.labels_contacts:
             legs = asked.actor.legs
-            contacts = Footing.of(take, legs).contacts(take.skeleton.names) if legs else {}
+            contacts = detect_contacts(take, legs).contacts(take.skeleton.names) if legs else {}
             take = take.replace(contacts=contacts)
         if asked.constraints and not traits.reports_misses:
-            take = take.noting(*misses(take, asked.constraints, asked.actor, None))
+            take = take.noting(*missed_constraints(take, asked.constraints, asked.actor, None))
         return splice_segment(take, *asked.redo) if asked.redo else take
 
 
@@ -78,7 +84,7 @@ def adapt(shot: ShotSpec, model: Model, seed: int, loop: bool, progress: Progres
     in_world = model.traits.works_in_world
     sent, start, origin = shot, shot.start, None
     if not start and not in_world and (first := shot.segments[0].reference):
-        start = Start.of(first, shot.actor)
+        start = StartPlacement.of(first, shot.actor)
     if shot.constraints:
         if start and "root_path" in model.features:
             sent = replace(sent, constraints=add_start_constraint(shot.constraints, start))
@@ -125,7 +131,7 @@ def _reference_floor(shot: ShotSpec) -> float:
         return shape_floor(shot.skeleton)
     if not shot.references or not (legs := shot.actor.legs):
         return 0.0
-    floor = Footing.of(shot.references[0], legs).floor
+    floor = detect_contacts(shot.references[0], legs).floor
     return floor if abs(floor) > _FLOOR_TOLERANCE * legs.size else 0.0
 
 
@@ -166,7 +172,7 @@ def _at_model_rate(shot: ShotSpec, model: Model) -> ShotSpec:
     return replace(shot, fps=model.fps, segments=tuple(segments), constraints=constraints)
 
 
-def _nearly_met(take: Clip, shot: ShotSpec) -> Directions:
+def _nearly_met(take: Clip, shot: ShotSpec) -> Constraints:
     """The shot's key poses and pins that the take misses by less than `_MAX_CORRECTION`."""
     limit = _MAX_CORRECTION * shot.actor.size
     poses = tuple(
@@ -179,4 +185,4 @@ def _nearly_met(take: Clip, shot: ShotSpec) -> Directions:
         for pin in shot.constraints.pins
         if np.max(length(take.positions(pin.joint)[pin.frames] - pin.places)) < limit
     )
-    return Directions(poses=poses, pins=pins)
+    return Constraints(poses=poses, pins=pins)

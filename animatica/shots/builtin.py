@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..body.actor import Actor
-from ..body.figure import FIGURE
+from ..body.standard.figure import FIGURE
 from ..formats import json_fields as js
 from ..formats import reference
 from ..motion import Clip, Skeleton, quat
@@ -17,10 +17,10 @@ from ..notes import info
 from ..progress import Progress
 from ..retargeting import retarget
 from ..synthesis import example_walk
-from ..synthesis.brief import VARIATION, Brief, Part
-from ..synthesis.course import Course
-from ..synthesis.directions import Directions
+from ..synthesis.constraints import Constraints
 from ..synthesis.engine import synthesize
+from ..synthesis.options import DEFAULT_VARIATION, SynthesisOptions, SynthesisSegment
+from ..synthesis.trajectory import Trajectory
 from .capabilities import Model, ModelOption, Traits
 from .constraints import CONSTRAINT_KINDS, encode_constraints, parse_constraints
 from .engine import Outcome, Request, try_each
@@ -34,7 +34,7 @@ VARIATION_OPTION = ModelOption(
     "Variation",
     "0 is the reference itself, extended. Higher cuts it up more, "
     "and above 0.5 the upper body goes its own way",
-    default=VARIATION,
+    default=DEFAULT_VARIATION,
     minimum=0.0,
     maximum=1.0,
 )
@@ -128,17 +128,19 @@ def _synthesize_takes(request: Request, progress: Progress) -> list[Clip]:
         # Segments and samples go in the high bits, so that consecutive seeds share no random draws.
         seed = options.seed + (number << 40) if segment.seed is None else segment.seed
         seeds = [seed + (sample << 32) for sample in range(options.samples)]
-        parts.append(Part(clip, segment.frames, seeds))
-    variation = options.model_options.get("variation", VARIATION)
-    settings = Brief(shot.fps, shot.constraints, variation, options.loop, options.transition_frames)
+        parts.append(SynthesisSegment(clip, segment.frames, seeds))
+    variation = options.model_options.get("variation", DEFAULT_VARIATION)
+    settings = SynthesisOptions(
+        shot.fps, shot.constraints, variation, options.loop, options.transition_frames
+    )
     notes = [note for clip in clips if clip for note in clip.notes]
     return [take.noting(*notes) for take in synthesize(parts, settings, progress)]
 
 
-def _default_reference(skeleton: Skeleton, constraints: Directions) -> Clip:
+def _default_reference(skeleton: Skeleton, constraints: Constraints) -> Clip:
     """The reference for a shot that has none: the example walk, or a still pose."""
     actor = Actor.of(Clip.at_rest(skeleton))
-    trajectory = Course.of(constraints, actor, BUILT_IN_MODEL.fps)
+    trajectory = Trajectory.of(constraints, actor, BUILT_IN_MODEL.fps)
     if actor.person and (not constraints or _needs_steps(constraints, trajectory, actor)):
         walk = example_walk()[::-1] if _walks_backwards(trajectory) else example_walk()
         note = info("default_walk", "With no reference, the body strolls")
@@ -152,11 +154,11 @@ def _default_reference(skeleton: Skeleton, constraints: Directions) -> Clip:
     return Clip(skeleton, rotations, np.tile(root, (2, 1)), 2.0).noting(note)
 
 
-def _needs_steps(constraints: Directions, trajectory: Course, actor: Actor) -> bool:
+def _needs_steps(constraints: Constraints, trajectory: Trajectory, actor: Actor) -> bool:
     """Whether the constraints, of whatever kind, take the body somewhere that it must walk to."""
     if any(len(path.frames) > 1 for path in constraints.paths):
         return True
-    roots = trajectory.place_keys[1]
+    roots = trajectory.position_keys[1]
     if length(roots - roots[:1]).max(initial=0) > _MAX_LEAN * actor.size:
         return True
     if not constraints.pins:
@@ -166,9 +168,11 @@ def _needs_steps(constraints: Directions, trajectory: Course, actor: Actor) -> b
     return bool(length(targets - stance).max() > _MAX_REACH * actor.size)
 
 
-def _walks_backwards(trajectory: Course) -> bool:
+def _walks_backwards(trajectory: Trajectory) -> bool:
     """Whether there are several key poses, and all face over 120° away from the travel."""
-    if not trajectory.leads or len(trajectory.glances) < 2:
+    if not trajectory.leads or len(trajectory.pose_headings) < 2:
         return False
-    x, _, z = trajectory.place_keys[1][-1] - trajectory.place_keys[1][0]
-    return all(np.cos(heading - np.arctan2(x, z)) < -0.5 for heading in trajectory.glances.values())
+    x, _, z = trajectory.position_keys[1][-1] - trajectory.position_keys[1][0]
+    return all(
+        np.cos(heading - np.arctan2(x, z)) < -0.5 for heading in trajectory.pose_headings.values()
+    )

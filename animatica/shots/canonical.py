@@ -10,7 +10,7 @@ from ..motion import Clip, quat
 from ..motion.arrays import Ints
 from ..notes import info
 from ..retargeting import retarget
-from ..synthesis.directions import KeyPose
+from ..synthesis.constraints import KeyPose
 from .capabilities import Model
 from .shot import ShotSpec
 
@@ -48,7 +48,7 @@ def _retarget_pose(pose: KeyPose, source: Actor, target: Actor) -> KeyPose:
     root = source.skeleton.offsets[0] if pose.root is None else pose.root
     moved = retarget(Clip(source.skeleton, rotations, root[None], 30.0), target.skeleton)
     joints: Ints = np.arange(0 if pose.joints[0] == 0 else 1, len(target.skeleton))
-    if not pose.sets_limbs(source):
+    if not pose.poses_all_limbs(source):
         posed = {_matching_joint(joint, source, target) for joint in pose.joints.tolist()}
         joints = np.array([joint for joint in joints if joint in posed], int)
     position = None if pose.root is None else moved.root_positions[0]

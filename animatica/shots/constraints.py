@@ -21,22 +21,22 @@ CONSTRAINT_KINDS = tuple(_KEYS)
 _SWAP_Y_Z = [0, 2, 1]  # in JSON, a ground point is x, z, height
 
 
-def constraint_kinds(constraints: Directions) -> list[str]:
+def constraint_kinds(constraints: Constraints) -> list[str]:
     """Those of `CONSTRAINT_KINDS` that are in use."""
     used = constraints.paths, constraints.poses, constraints.pins, constraints.ground is not None
     return [kind for kind, is_used in zip(CONSTRAINT_KINDS, used, strict=True) if is_used]
 
 
-def parse_constraints(document: object, skeleton: Skeleton, total_frames: int) -> Directions:
+def parse_constraints(document: object, skeleton: Skeleton, total_frames: int) -> Constraints:
     """The constraints in a JSON list, checked against a shot's skeleton and length."""
     paths, poses, pins, ground = [], [], [], []
-    entries = js.records(document or [], "constraints")
+    entries = js.as_objects(document or [], "constraints")
     for number, entry in enumerate(entries):
         kind = str(entry.get("type"))[:40]
         if kind not in _KEYS:
             kinds = listed(CONSTRAINT_KINDS)
             raise AnimaticaError(f"a constraint's type is one of {kinds}, not {kind!r}")
-        js.only(entry, ("type", *_KEYS[kind]))
+        js.refuse_unknown_keys(entry, ("type", *_KEYS[kind]))
         where = f"constraints[{number}]" if len(entries) > 1 else kind
         if kind == "root_path":
             paths.append(_parse_path(entry, where, total_frames))
@@ -47,12 +47,12 @@ def parse_constraints(document: object, skeleton: Skeleton, total_frames: int) -
         else:
             ground.append(checked(entry.get("points", ()), f"{where}.points", (None, 3)))
     points = np.concatenate(ground)[:, _SWAP_Y_Z] if ground else None
-    return Directions(tuple(paths), tuple(poses), tuple(pins), points)
+    return Constraints(tuple(paths), tuple(poses), tuple(pins), points)
 
 
 def _parse_frames(entry: js.Json, where: str, total_frames: int) -> Ints:
-    frames = js.items(entry.get("frames"), "frames")
-    return np.array([js.whole(frame, f"{where}.frames", total_frames) for frame in frames], int)
+    frames = js.as_list(entry.get("frames"), "frames")
+    return np.array([js.as_whole(frame, f"{where}.frames", total_frames) for frame in frames], int)
 
 
 def _parse_rotations(values: Any, where: str, count: int) -> Floats:
@@ -74,14 +74,14 @@ def _parse_path(entry: js.Json, where: str, total_frames: int) -> RootPath:
 
 
 def _parse_pose(entry: js.Json, where: str, skeleton: Skeleton, total_frames: int) -> KeyPose:
-    given = js.record(entry.get("joint_rotations"), f"{where}.joint_rotations")
+    given = js.as_object(entry.get("joint_rotations"), f"{where}.joint_rotations")
     if entry.get("fill_mode") == "rest":
         given = dict.fromkeys(skeleton.names, quat.IDENTITY) | given
     if not given:
         raise AnimaticaError(f"{where}.joint_rotations is empty")
     names, root = sorted(given, key=skeleton.index), entry.get("root_position")
     return KeyPose(
-        js.whole(entry.get("frame"), f"{where}.frame", total_frames),
+        js.as_whole(entry.get("frame"), f"{where}.frame", total_frames),
         np.array([skeleton.index(name) for name in names]),
         _parse_rotations([given[name] for name in names], f"{where}.joint_rotations", len(names)),
         None if root is None else checked(root, f"{where}.root_position", (3,)),
@@ -93,14 +93,14 @@ def _parse_pin(entry: js.Json, where: str, skeleton: Skeleton, total_frames: int
     if not len(given):
         raise AnimaticaError(f"{where}.frames is empty")
     frames, rows = np.unique(given, return_index=True)
-    joint = skeleton.index(js.text(entry.get("joint"), f"{where}.joint"))
+    joint = skeleton.index(js.as_text(entry.get("joint"), f"{where}.joint"))
     positions = checked(entry.get("positions", ()), f"{where}.positions", (len(given), 3))
     if rotations is not None:
         rotations = _parse_rotations(rotations, f"{where}.rotations", len(given))[rows]
     return Pin(joint, frames, positions[rows], rotations)
 
 
-def encode_constraints(constraints: Directions, skeleton: Skeleton) -> list[js.Json]:
+def encode_constraints(constraints: Constraints, skeleton: Skeleton) -> list[js.Json]:
     """The constraints as a JSON list, to 6 decimals. Ground points are to the millimetre."""
 
     def numbers(values: Floats, decimals: int = 6) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from ..body.details import detail_joints
+from ..body.hierarchy import detail_joints
 from ..errors import AnimaticaError, Cancelled
 from ..limits import check_size
 from ..motion import Clip, quat

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 
-from ..body.details import detail_joints
+from ..body.hierarchy import detail_joints
 from ..errors import AnimaticaError
 from ..files import size_text
 from ..formats import reference

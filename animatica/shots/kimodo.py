@@ -10,7 +10,7 @@ from ..motion import quat
 from ..motion.arrays import Ints
 from ..motion.axes import GROUND
 from ..notes import info, warning
-from ..synthesis.directions import Directions, KeyPose, Pin, RootPath
+from ..synthesis.constraints import Constraints, KeyPose, Pin, RootPath
 from ..words import count
 from .capabilities import Model
 from .shot import ShotSpec
@@ -53,13 +53,13 @@ def restrict_constraints(shot: ShotSpec, model: Model) -> ShotSpec:
         text = f"{model.id!r} pulls the hips over each pin; a key pose avoids that"
         notes.append(warning("pins_pull_hips", text))
     paths = tuple(_as_path_key(pose, actor) for pose in partial if pose.root is not None)
-    constraints = Directions(given.paths + paths, poses, pins)
+    constraints = Constraints(given.paths + paths, poses, pins)
     return replace(shot, rig=model.canonical_skeleton, constraints=constraints).noting(*notes)
 
 
 def _is_whole(pose: KeyPose, actor: Actor) -> bool:
     """Whether the pose gives the root's position and rotation, and every arm and leg."""
-    return pose.root is not None and pose.joints[0] == 0 and pose.sets_limbs(actor)
+    return pose.root is not None and pose.joints[0] == 0 and pose.poses_all_limbs(actor)
 
 
 def _with_every_joint(pose: KeyPose, actor: Actor) -> KeyPose:

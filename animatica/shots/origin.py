@@ -12,9 +12,8 @@ from ..body.actor import Actor
 from ..motion import Clip, quat, space
 from ..motion.arrays import Floats, length
 from ..motion.axes import GROUND, Y
-from ..synthesis.course import Course
-from ..synthesis.directions import Directions
-from ..synthesis.starting import Start
+from ..synthesis.constraints import Constraints
+from ..synthesis.trajectory import StartPlacement, Trajectory
 from .shot import ShotSpec
 
 _SAME_POSITION = 0.05  # metres: positions that are closer count as one, as for a path that is met
@@ -23,7 +22,7 @@ _JOG_SPEED = 3.0  # metres a second
 _ARM_REACH = 1.0  # metres
 
 
-def add_start_constraint(constraints: Directions, start: Start) -> Directions:
+def add_start_constraint(constraints: Constraints, start: StartPlacement) -> Constraints:
     """The constraints with `start` as a path key on frame 0, unless they fix that frame already."""
     if any(pose.frame == 0 and pose.root is not None for pose in constraints.poses):
         return constraints
@@ -31,18 +30,22 @@ def add_start_constraint(constraints: Directions, start: Start) -> Directions:
         is_elsewhere = length(first.places[0] * GROUND - start.place) > _SAME_POSITION
         if first.headings is not None or is_elsewhere:
             return constraints
-    return Directions(paths=(start.path,)) + constraints
+    return Constraints(paths=(start.path,)) + constraints
 
 
-def find_origin(constraints: Directions, start: Start | None, actor: Actor, fps: float) -> Start:
+def find_origin(
+    constraints: Constraints, start: StartPlacement | None, actor: Actor, fps: float
+) -> StartPlacement:
     """Where the body is on frame 0, and its heading. Constraints on that frame overrule `start`."""
-    trajectory = Course.of(constraints, actor, fps)
+    trajectory = Trajectory.of(constraints, actor, fps)
     start = start or _implied_start(constraints, trajectory, actor)
-    heading = (trajectory.headings | trajectory.glances).get(0, start.heading)
-    return Start(trajectory.places.get(0, start.place), heading)
+    heading = (trajectory.headings | trajectory.pose_headings).get(0, start.heading)
+    return StartPlacement(trajectory.places.get(0, start.place), heading)
 
 
-def _implied_start(constraints: Directions, trajectory: Course, actor: Actor) -> Start:
+def _implied_start(
+    constraints: Constraints, trajectory: Trajectory, actor: Actor
+) -> StartPlacement:
     """The world's origin, unless the first constrained position is on frame 0 or too far from it.
 
     The body then starts at that position, facing as the first constraint does, or along its travel.
@@ -53,15 +56,15 @@ def _implied_start(constraints: Directions, trajectory: Course, actor: Actor) ->
     position = positions.get(frame, np.zeros(3))
     reachable = (_ARM_REACH + _JOG_SPEED * frame / trajectory.fps) * actor.size
     if 0 not in trajectory.places and length(position) < reachable:
-        return Start(np.zeros(3), 0.0)
-    if headings := trajectory.headings | trajectory.glances:
-        return Start(position, headings[min(headings)])
-    offsets = (later - position for later in trajectory.place_keys[1])
+        return StartPlacement(np.zeros(3), 0.0)
+    if headings := trajectory.headings | trajectory.pose_headings:
+        return StartPlacement(position, headings[min(headings)])
+    offsets = (later - position for later in trajectory.position_keys[1])
     x, _, z = next((offset for offset in offsets if length(offset) > _SAME_POSITION), np.zeros(3))
-    return Start(position, float(np.arctan2(x, z)))
+    return StartPlacement(position, float(np.arctan2(x, z)))
 
 
-def shot_from_world(shot: ShotSpec, origin: Start) -> ShotSpec:
+def shot_from_world(shot: ShotSpec, origin: StartPlacement) -> ShotSpec:
     """The shot with its constraints and references relative to `origin`. The rest pose stays."""
 
     def from_world(clip: Clip) -> Clip:
@@ -72,7 +75,7 @@ def shot_from_world(shot: ShotSpec, origin: Start) -> ShotSpec:
     return replace(shot.map_references(from_world), constraints=moved.turned(-origin.heading))
 
 
-def take_to_world(take: Clip, origin: Start) -> Clip:
+def take_to_world(take: Clip, origin: StartPlacement) -> Clip:
     """Undo `shot_from_world` on a take. The rest pose stays."""
     take = space.turned(take, quat.about(Y, origin.heading))
     return take.replace(root_positions=take.root_positions + origin.place)

@@ -13,10 +13,10 @@ from ..motion import Clip, rigid
 from ..motion.axes import GROUND
 from ..notes import info, warning
 from ..progress import Progress
-from ..synthesis.brief import Brief, Part
-from ..synthesis.directions import Directions, KeyPose, RootPath
+from ..synthesis.constraints import Constraints, KeyPose, RootPath
 from ..synthesis.engine import synthesize
-from ..synthesis.starting import Start
+from ..synthesis.options import SynthesisOptions, SynthesisSegment
+from ..synthesis.trajectory import StartPlacement
 from ..words import count
 from .capabilities import Model
 from .kimodo import MAX_CONSTRAINED_FRAMES
@@ -35,7 +35,7 @@ def references_to_poses(shot: ShotSpec, model: Model, seed: int, progress: Progr
     if not replaced:
         return shot
     step = _pose_step(shot, replaced, model)
-    segments, sampled, kept = [], Directions(), Directions(ground=shot.constraints.ground)
+    segments, sampled, kept = [], Constraints(), Constraints(ground=shot.constraints.ground)
     first, start = 0, _first_start(shot.constraints)
     for segment in shot.segments:
         local = shot.constraints.within(first, first + segment.frames)
@@ -43,16 +43,18 @@ def references_to_poses(shot: ShotSpec, model: Model, seed: int, progress: Progr
             # The guide meets the segment's constraints, so its samples stand in for them.
             clip = start.put(rigid.without_translations(segment.reference), shot.actor)
             if local and not any(path.frames[0] == 0 for path in local.paths):
-                local = Directions(paths=(start.path,)) + local
-            part = Part(clip, segment.frames, [seed])
-            (guide,) = synthesize([part], Brief(shot.fps, local, variation=0.0), progress)
+                local = Constraints(paths=(start.path,)) + local
+            part = SynthesisSegment(clip, segment.frames, [seed])
+            (guide,) = synthesize(
+                [part], SynthesisOptions(shot.fps, local, variation=0.0), progress
+            )
             sampled += _sample_guide(guide, local, step, model).later(first)
-            start = Start.of(guide[-1:], shot.actor)
+            start = StartPlacement.of(guide[-1:], shot.actor)
             segment = _without_reference(segment, model)
         else:
-            kept += Directions(local.paths, local.poses, local.pins).later(first)
+            kept += Constraints(local.paths, local.poses, local.pins).later(first)
             if local.paths:
-                start = Start(local.paths[-1].places[-1] * GROUND, start.heading)
+                start = StartPlacement(local.paths[-1].places[-1] * GROUND, start.heading)
         segments.append(segment)
         first += segment.frames
     text = f"The reference was sent as {count(len(sampled.poses), 'key pose')}"
@@ -90,15 +92,15 @@ def _without_reference(segment: Segment, model: Model) -> Segment:
     return Segment("text" if prompt else "unconditioned", segment.frames, prompt=prompt)
 
 
-def _first_start(constraints: Directions) -> Start:
+def _first_start(constraints: Constraints) -> StartPlacement:
     """The position and heading that a path gives frame 0, else the origin."""
     for path in constraints.paths:
         if path.frames[0] == 0 and path.headings is not None:
-            return Start(path.places[0] * GROUND, float(path.headings[0]))
-    return Start(np.zeros(3), 0.0)
+            return StartPlacement(path.places[0] * GROUND, float(path.headings[0]))
+    return StartPlacement(np.zeros(3), 0.0)
 
 
-def _sample_guide(guide: Clip, constraints: Directions, step: int, model: Model) -> Directions:
+def _sample_guide(guide: Clip, constraints: Constraints, step: int, model: Model) -> Constraints:
     """The guide's poses every `step` frames and on constrained frames, and its root path."""
 
     def every(frames: int) -> list[int]:
@@ -113,6 +115,6 @@ def _sample_guide(guide: Clip, constraints: Directions, step: int, model: Model)
         for frame in sorted({*free, *fixed})
     )
     if "root_path" not in model.features:
-        return Directions(poses=poses)
+        return Constraints(poses=poses)
     frames = np.array(every(max(round(_PATH_INTERVAL * guide.fps), 1)))
-    return Directions((RootPath(frames, guide.root_positions[frames] * GROUND),), poses)
+    return Constraints((RootPath(frames, guide.root_positions[frames] * GROUND),), poses)

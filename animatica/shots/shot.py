@@ -29,8 +29,8 @@ from ..motion.clip import checked_rate
 from ..notes import Note
 from ..retargeting import retarget
 from ..retargeting.pipeline import resolve_target
-from ..synthesis.directions import Directions, KeyPose, Pin, RootPath
-from ..synthesis.starting import Start
+from ..synthesis.constraints import Constraints, KeyPose, Pin, RootPath
+from ..synthesis.trajectory import StartPlacement
 from ..words import several
 from .constraints import parse_constraints
 
@@ -60,8 +60,8 @@ class Video:
             if Path(self.source).suffix.lower() not in MEDIA_TYPES:
                 kinds = several(list(MEDIA_TYPES), 4)
                 raise AnimaticaError(f"{self.source}: a video to send is one of {kinds}")
-        start = 0.0 if self.start_s is None else js.number(self.start_s, "start_s")
-        if start < 0 or (self.end_s is not None and js.number(self.end_s, "end_s") <= start):
+        start = 0.0 if self.start_s is None else js.as_number(self.start_s, "start_s")
+        if start < 0 or (self.end_s is not None and js.as_number(self.end_s, "end_s") <= start):
             raise AnimaticaError("a video's start must be 0 or later, and before its end")
         if self.fps is not None:
             checked_rate(self.fps)
@@ -94,12 +94,12 @@ class Shot:
     def __init__(
         self, rig: Clip | Skeleton | str | None = None, fps: float | None = None, floor: float = 0.0
     ) -> None:
-        self._chosen_rig = None if rig is None else body_of(rig)
+        self._chosen_rig = None if rig is None else resolve_target(rig)
         self._fps = None if fps is None else checked_rate(fps)
         self._floor = float(checked(floor, "the floor", ()))
         self._segments: tuple[Segment, ...] = ()
-        self._constraints = Directions()
-        self._start: Start | None = None
+        self._constraints = Constraints()
+        self._start: StartPlacement | None = None
         self._redo: tuple[Clip, range] | None = None
 
     @property
@@ -155,10 +155,10 @@ class Shot:
     def start(self, at: Clip | ArrayLike, heading: float = 0.0) -> Shot:
         """Start where a clip starts, facing as it does, or over a place (3,) with a heading."""
         if isinstance(at, Clip):
-            start = Start.of(self._in_world(at), _actor_of(self._rig))
+            start = StartPlacement.of(self._in_world(at), _actor_of(self._rig))
             return self._replace(chosen_rig=self._rig, start=start)
         heading = float(checked(heading, "the heading", ()))
-        return self._replace(start=Start(checked(at, "the start", (3,)) * GROUND, heading))
+        return self._replace(start=StartPlacement(checked(at, "the start", (3,)) * GROUND, heading))
 
     def key_pose(self, frame: int, clip: Clip, placed: bool = True) -> Shot:
         """Pass through a clip's first pose. Unless `placed`, position and heading stay free."""
@@ -171,14 +171,14 @@ class Shot:
             tilt = quat.mul(quat.about(Y, -quat.twist(rotations[0], Y)), rotations[0])
             rotations[children] = quat.mul(tilt, rotations[children])
         key = KeyPose(int(_checked_frames([frame])[0]), joints, rotations[joints], root)
-        return self._add_constraints(Directions(poses=(key,)))
+        return self._add_constraints(Constraints(poses=(key,)))
 
     def path(self, frames: ArrayLike, places: ArrayLike, headings: ArrayLike | None = None) -> Shot:
         """Be over these places (N, 3) on these frames. A heading of 0 faces +Z, and pi/2 +X."""
         keys = _checked_frames(frames)
         angles = None if headings is None else checked(headings, "headings", (len(keys),))
         path = RootPath(keys, checked(places, "places", (len(keys), 3)), angles)
-        return self._add_constraints(Directions(paths=(path,)))
+        return self._add_constraints(Constraints(paths=(path,)))
 
     def pin(self, joint: str, frames: ArrayLike, places: ArrayLike) -> Shot:
         """Hold a joint, given by its name or its role, at one place (3,) or at one a frame."""
@@ -186,11 +186,11 @@ class Shot:
         if np.ndim(places) == 1:
             places = np.tile(np.asarray(places), (len(keys), 1))
         pin = Pin(index, keys, checked(places, "places", (len(keys), 3)))
-        return self._add_constraints(Directions(pins=(pin,)))
+        return self._add_constraints(Constraints(pins=(pin,)))
 
     def ground(self, points: ArrayLike) -> Shot:
         """Walk on the surface that these points (N, 3) lie on."""
-        return self._add_constraints(Directions(ground=checked(points, "the ground", (None, 3))))
+        return self._add_constraints(Constraints(ground=checked(points, "the ground", (None, 3))))
 
     def constraint(self, entry: js.Json) -> Shot:
         """Add any constraint in the protocol's own form."""
@@ -213,7 +213,7 @@ class Shot:
 
     def frames_of(self, segment: int) -> range:
         """The frames of the shot that a segment, counted from 0, covers."""
-        number = js.whole(segment, "the segment", len(self._segments))
+        number = js.as_whole(segment, "the segment", len(self._segments))
         first = sum(earlier.frames for earlier in self._segments[:number])
         return range(first, first + self._segments[number].frames)
 
@@ -232,10 +232,10 @@ class Shot:
         return shot
 
     def _add_segment(self, kind: str, frames: int, **fields: Any) -> Shot:
-        segment = Segment(kind, positive(frames, "the duration"), **fields)
+        segment = Segment(kind, checked_count(frames, "the duration"), **fields)
         return self._replace(segments=(*self._segments, segment))
 
-    def _add_constraints(self, more: Directions) -> Shot:
+    def _add_constraints(self, more: Constraints) -> Shot:
         # They hold joint indices, so no later reference may choose another rig.
         return self._replace(chosen_rig=self._rig, constraints=self._constraints + more)
 
@@ -258,9 +258,9 @@ class ShotSpec:
     rig: Clip | Skeleton
     fps: float
     segments: tuple[Segment, ...]
-    constraints: Directions = field(default_factory=Directions)
+    constraints: Constraints = field(default_factory=Constraints)
     floor: float = 0.0
-    start: Start | None = None
+    start: StartPlacement | None = None
     redo: tuple[Clip, range] | None = None  # an earlier take, and its frames to generate again
     notes: tuple[Note, ...] = ()
 

@@ -13,7 +13,7 @@ from ..motion import Clip
 from ..motion.blending import splice
 from ..notes import info, warning
 from ..progress import Progress
-from .feet import Feet
+from .feet import FootTrack
 from .graph.motion_graph import MotionGraph
 from .graph.playback import RawTake, play_graph
 from .graph.search import PathGoals
@@ -93,7 +93,7 @@ def _play_segments(
     played = list(zip(parts, lengths, strict=True))
     clip = splice([(part.clip, 0, frames) for part, frames in played], min_blends=blends)
     feet = [part.feet[:frames] for part, frames in played if part.feet]
-    return RawTake(clip, Feet.joined(feet) if feet else None)
+    return RawTake(clip, FootTrack.joined(feet) if feet else None)
 
 
 def _lengths_and_blends(
@@ -146,7 +146,7 @@ def _steer_take(
     clip = raw.clip
     if loop and not trajectory.leads and graphs[0].freedom.turns:
         clip = straighten(clip)
-    planted = raw.feet.held.any(axis=2) if raw.feet else None
+    planted = raw.feet.planted.any(axis=2) if raw.feet else None
     directions = (graph.travel_direction for graph in graphs)
     travel_direction = next((each for each in directions if each is not None), None)
     return steer(clip, trajectory, graphs[0].actor, planted, travel_direction)

@@ -111,7 +111,7 @@ def _roots_in_reach(poses: Clip, joint: int, targets: Floats, actor: Actor) -> F
         tolerance, max_advance = 0.2 * size, 0.3 * size
     else:  # a hand works in front of its shoulder
         arm = poses.positions(actor.limbs[0][limb])
-        reach = ik.spans(arm)
+        reach = ik.limb_spans(arm)
         if (length(targets - arm[:, 0]) < 0.95 * reach).all():
             return None
         comfortable = arm[:, 0] + 0.5 * reach[:, None] * forward
@@ -191,7 +191,9 @@ def _bend_towards(poses: Clip, pin: Pin, joint: int, base: int) -> Clip:
     max_angles = np.minimum(_MAX_SPINE_BEND, missed / (length(lever) + TINY))
     bends *= np.minimum(max_angles / (length(bends) + TINY), 1.0)[:, None]
     rotations = poses.rotations.copy()
-    rotations[:, joint] = ik.turned(rotations[:, joint], world[:, 0], quat.from_rotvec(bends))
+    rotations[:, joint] = ik.rotated_in_world(
+        rotations[:, joint], world[:, 0], quat.from_rotvec(bends)
+    )
     return poses.replace(rotations=rotations)
 
 
@@ -204,7 +206,7 @@ def _solve_limb(poses: Clip, pin: Pin, actor: Actor, limb: int | None) -> Clip:
             positions, world = poses.world([*joints, pin.joint])
             chain = positions[:, :3]
             to_target = chain[:, 2] + pin.places - positions[:, 3] - chain[:, 0]
-            reach = np.maximum(0.998 * ik.spans(chain), ik.spans(chain, 0.0))
+            reach = np.maximum(0.998 * ik.limb_spans(chain), ik.spans(chain, 0.0))
             targets = chain[:, 0] + unit(to_target) * np.minimum(length(to_target), reach)[:, None]
             solved = ik.two_bone_ik(rotations[:, joints], chain, world[:, :3], targets, hinge)
             rotations[:, joints] = solved

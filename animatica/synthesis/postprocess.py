@@ -130,7 +130,7 @@ def _lock_feet(
         keep_height: Floats = np.ones(count)
     else:
         keep_height = fixed_height_weights(constraints, actor, count, clip.fps)
-    if foot_offsets is None and (constraints or raw.feet.belt.any()):
+    if foot_offsets is None and (constraints or raw.feet.treadmill.any()):
         foot_offsets = np.zeros((count, len(actor.legs), 3))  # the body must stay where it is put
     anchors, frames, margin = np.ones(fixed.shape), np.arange(count), 0
     if loop:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ..errors import AnimaticaError, Cancelled
-from ..files import blaming, check_readable
-from ..formats.json_fields import own_kind
+from ..files import check_readable, prefix_errors
+from ..formats.own_files import stated_kind
 from ..formats.table import EXTENSIONS, format_of
 from ..notes import Note, miss
 from ..progress import Progress
@@ -108,7 +108,7 @@ class _FileJob:
 
     def run(self, worker: Worker, progress: Progress) -> Result | list[Result]:
         """Call the function in the worker. An error names the file."""
-        with blaming(self.path):
+        with prefix_errors(self.path):
             if self.needs_blender:
                 require_blender(f"reading {self.path.suffix} files")
             return worker.run(self.function, progress, path=self.path, **self.arguments)
@@ -290,5 +290,5 @@ def _is_sidecar(path: Path) -> bool:
     """Whether the file is one of our plans, role maps, shots or specs, which hold no motion."""
     if path.suffix.lower() == ".json" and path.is_file():
         with suppress(OSError), path.open("rb") as file:
-            return bool(own_kind(file.read(_HEADER_BYTES)))
+            return bool(stated_kind(file.read(_HEADER_BYTES)))
     return path.name.endswith(".landmarks.npz")

@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 
 from ..errors import AnimaticaError, UsageError
-from ..files import PathLike, blaming, check_readable
+from ..files import PathLike, check_readable, prefix_errors
 from ..formats.options import ReadOptions, WriteOptions, frame_range
 from ..mmcp.urls import is_loopback
 from ..motion import Clip
 from ..outputs import refuse_overwrite
 from ..progress import Progress
-from ..video import comparing, model_files
-from ..video.estimate import Estimate
-from ..video.finishing import adopt
-from ..video.lifting import lift
+from ..video import comparison
+from ..video.landmarks import PoseEstimate
+from ..video.lifting.finish import finish_external_clip
+from ..video.lifting.pipeline import lift
 from ..video.performance import MAIN, PEOPLE, Performance
-from ..video.spec import Spec, fingerprint, landmarks_file
+from ..video.spec import CaptureSpec, fingerprint, landmarks_file
+from ..video.tracking import model_files
 from ..words import listed
 from .delivery import Delivery, RigSource
 from .environment import require_extra
@@ -27,7 +28,7 @@ from .options import POSE_MODEL, TRUST_SCRIPTS, Option, TargetOptions, parse_fps
 from .reader import file_task, read_clip
 
 if TYPE_CHECKING:
-    from ..video.footage import Footage
+    from ..video.tracking.footage import Footage
 
 _GVHMR_SUFFIXES = (".pt", ".npz")
 
@@ -159,18 +160,18 @@ def _capture_people(path: Path, options: CaptureOptions, progress: Progress) -> 
     spec = options.spec
     source = _spec_source(path, options) if spec else {}
     saved = _load_spec(spec, path, source, options.person) if spec else None
-    beats, estimate = (saved.people, saved.estimate) if saved else ({}, None)
+    beats, estimate_poses = (saved.people, saved.estimate) if saved else ({}, None)
     if _is_video(path):
-        estimate = estimate or _estimate_landmarks(path, options, progress)
-    with blaming(path):
-        if estimate:
-            people = lift(estimate, options.person, beats, options.focal_length, progress)
+        estimate_poses = estimate_poses or _estimate_landmarks(path, options, progress)
+    with prefix_errors(path):
+        if estimate_poses:
+            people = lift(estimate_poses, options.person, beats, options.focal_length, progress)
         else:
             reading = ReadOptions(source_fps=options.source_fps, frames=options.frames)
-            people = [adopt(read_clip(path, reading, progress), beats.get(MAIN))]
+            people = [finish_external_clip(read_clip(path, reading, progress), beats.get(MAIN))]
     if spec and any(each.person not in beats for each in people):
         beats = beats | {each.person: each.beats for each in people}
-        Spec(source, len(people[0].clip), beats, estimate).save(spec)
+        CaptureSpec(source, len(people[0].clip), beats, estimate_poses).save(spec)
 
     def name(person: str) -> str:
         return path.stem if person == MAIN else f"{path.stem} {person}"
@@ -191,13 +192,15 @@ def _spec_source(path: Path, options: CaptureOptions) -> dict[str, Any]:
     return {key: value for key, value in source.items() if value is not None}
 
 
-def _load_spec(spec: Path, video: Path, source: dict[str, Any], person: str | None) -> Spec | None:
+def _load_spec(
+    spec: Path, video: Path, source: dict[str, Any], person: str | None
+) -> CaptureSpec | None:
     """The saved spec, or None if there is none yet. Raises if it is for other footage or people."""
     for output in (spec, landmarks_file(spec)):
         refuse_overwrite(output, video)
     if not spec.exists():
         return None
-    saved = Spec.load(spec)
+    saved = CaptureSpec.load(spec)
     if saved.source | {"file": ""} != source | {"file": ""}:  # the file may have been renamed
         recorded = ", ".join(f"{k} {v}" for k, v in saved.source.items() if k != "sha256")
         raise AnimaticaError(
@@ -213,7 +216,7 @@ def _load_spec(spec: Path, video: Path, source: dict[str, Any], person: str | No
 
 def _footage(path: Path, options: CaptureOptions) -> "Footage":
     """The chosen part of the video. A frame range becomes times, half a frame wider each way."""
-    from ..video.footage import Footage
+    from ..video.tracking.footage import Footage
 
     start, end = options.start_s, options.end_s
     if options.frames:
@@ -222,18 +225,18 @@ def _footage(path: Path, options: CaptureOptions) -> "Footage":
     return Footage(path, start, end, options.source_fps)
 
 
-def _estimate_landmarks(path: Path, options: CaptureOptions, progress: Progress) -> Estimate:
+def _estimate_landmarks(path: Path, options: CaptureOptions, progress: Progress) -> PoseEstimate:
     """Run the pose model on the video: for two people if one is chosen by side, else for one."""
     require_extra("video", "capturing")
-    from ..video.blazepose import BlazePose
-    from ..video.estimating import estimate
+    from ..video.tracking.blazepose import BlazePose
+    from ..video.tracking.tracker import estimate_poses
 
-    with blaming(path):
+    with prefix_errors(path):
         footage = _footage(path, options)
         footage.timing()  # refuses a bad video before the model is loaded
     model = BlazePose(*model_files.networks(options.pose_model))
-    with blaming(path):
-        return estimate(footage, model, 2 if options.person else 1, progress)
+    with prefix_errors(path):
+        return estimate_poses(footage, model, 2 if options.person else 1, progress)
 
 
 def _compare_with_video(people: list[Performance]) -> dict[str, Any]:
@@ -243,9 +246,9 @@ def _compare_with_video(people: list[Performance]) -> dict[str, Any]:
     pair     for two people, their separation and their least reach to each other, in metres
     windows  the stretches of frames in which the result departs from the video
     """
-    pixels = {p.person: round(float(np.mean(comparing.pixel_errors(p))), 1) for p in people}
-    pair, windows = comparing.between(*people) if len(people) > 1 else ({}, [])
-    windows += [window for person in people for window in comparing.departures(person)]
+    pixels = {p.person: round(float(np.mean(comparison.pixel_errors(p))), 1) for p in people}
+    pair, windows = comparison.between(*people) if len(people) > 1 else ({}, [])
+    windows += [window for person in people for window in comparison.departures(person)]
     return {"pixels": pixels, "pair": pair or None, "windows": list(map(asdict, windows))}
 
 

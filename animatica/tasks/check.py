@@ -12,7 +12,7 @@ from ..formats.options import ReadOptions
 from ..motion import Clip
 from ..notes import Note, distinct
 from ..progress import Progress
-from ..review.page import Exhibit, write_page
+from ..review.page import PageClip, write_page
 from ..words import count
 from .options import FLOOR, REPORT, Option
 from .reader import file_task, input_label, read_file
@@ -45,6 +45,6 @@ def check_file(path: Path | None, options: CheckOptions, progress: Progress) -> 
         defects, notes = check_clip(clip, options)
         clip, quality = clip.noting(*notes), figures(clip, defects)
         if options.report:
-            write_page([Exhibit(input_label(path), clip, defects, quality)], options.report)
+            write_page([PageClip(input_label(path), clip, defects, quality)], options.report)
     found: dict[str, Any] = {"defects": list(map(asdict, defects)), "figures": quality}
     return found | {"frames": len(clip), "fps": clip.fps, "notes": clip.notes}

@@ -14,7 +14,7 @@ from ..formats.options import WriteOptions
 from ..motion import Clip
 from ..outputs import write_bytes
 from ..progress import Progress
-from ..review.page import Exhibit, write_page
+from ..review.page import PageClip, write_page
 from .check import CheckOptions, check_clip
 from .delivery import Delivery, RigSource
 from .options import Option, TargetOptions
@@ -78,8 +78,8 @@ def clean_file(
             write_bytes(options.script, script(done.plan).encode("utf-8"))
         if options.report:
             shown = (
-                Exhibit("Before", clip, done.before, before),
-                Exhibit("After", done.clip, done.after, after),
+                PageClip("Before", clip, done.before, before),
+                PageClip("After", done.clip, done.after, after),
             )
             steps = list(map(describe_step, done.plan.steps))
             write_page(shown, options.report, input_label(path), steps)

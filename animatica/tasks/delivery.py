@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..body.standard import NAMED
+from ..blender.skin import duplicate_character
+from ..body.standard import STANDARD_SKELETONS
 from ..errors import AnimaticaError, UsageError
-from ..files import blaming, record_inputs
-from ..formats.gltf.reading import open_document
+from ..files import prefix_errors, record_inputs
+from ..formats.gltf.reader import open_document
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.table import EXTENSIONS, FORMATS, Format, format_of, output_format
 from ..motion import Clip, Skeleton
@@ -45,10 +46,10 @@ class RigSource:
     @classmethod
     def named(cls, given: str, options: ReadOptions) -> "RigSource":
         """From what a user typed: a standard skeleton's name in any case, or a file's."""
-        if given.lower() in NAMED:
+        if given.lower() in STANDARD_SKELETONS:
             return cls(given.lower(), options)
         if Path(given).suffix.lower() not in EXTENSIONS and not Path(given).exists():
-            raise AnimaticaError(f"{given}: no such file, and none of {listed(NAMED)}")
+            raise AnimaticaError(f"{given}: no such file, and none of {listed(STANDARD_SKELETONS)}")
         return cls(Path(given), options)
 
     @cached_property
@@ -77,13 +78,13 @@ class RigSource:
     def body(self, worker: Worker, progress: Progress) -> Clip | Skeleton:
         """Read the rig as a target for retargeting."""
         if isinstance(self.source, str):
-            return NAMED[self.source].with_roles(self.options.role_map)
+            return STANDARD_SKELETONS[self.source].with_roles(self.options.role_map)
         return run_on_file(self.source, read_body, worker, progress, options=self.options)
 
 
 def _gltf_has(path: Path, section: str) -> bool:
     """Whether a glTF file has any entry in a top-level list, such as "skins"."""
-    with blaming(path):
+    with prefix_errors(path):
         return bool(open_document(path).all(section))
 
 
@@ -286,8 +287,8 @@ def _save_character(
     path: Path | None, options: ReadOptions, order: _SceneOrder, progress: Progress
 ) -> _SavedScene:
     """Open a character, bake each clip onto it as an action, and save it playing the last."""
-    from ..blender.baking import baked_length
-    from ..blender.exporters import save_scene
+    from ..blender.baking.baker import baked_length
+    from ..blender.io.exporters import save_scene
 
     scene, last = open_scene(path, options, progress), order.clips[-1]
     bake = scene.receive if order.from_another_rig else scene.bake
@@ -300,19 +301,19 @@ def _save_character_pair(
     path: Path | None, options: ReadOptions, order: _SceneOrder, progress: Progress
 ) -> _SavedScene:
     """Open a character, bake one person onto it and the other onto a copy, and save both."""
-    from ..blender import company
-    from ..blender.exporters import save_scene
-    from ..blender.scene_source import SceneSource
+    from ..blender import mesh_collision
+    from ..blender.io.exporters import save_scene
+    from ..blender.io.scene_source import SceneSource
 
     first = open_scene(path, options, progress)
-    copy_name = company.twin(first.armature).name
+    copy_name = duplicate_character(first.armature).name
     second = SceneSource(replace(options, armature=copy_name), "blend", progress, first.declared)
     notes = [*first.receive(order.clips[:1], order.travel, order.is_export)]
     notes += second.receive(order.clips[1:], order.travel, order.is_export)
     armature: Any = first.armature  # the stubs do not know that it has an action by now
     start, end = map(round, armature.animation_data.action.frame_range)
     frames = np.arange(start, end + 1)
-    touching = company.mesh_contacts(armature, second.armature, frames.tolist())
+    touching = mesh_collision.mesh_contacts(armature, second.armature, frames.tolist())
     if spans := runs(np.isin(frames, touching)):
         message = f"The two meshes cut each other on scene {FRAMES}"
         notes.append(warning("meshes_intersect", message, frames=spans).shifted(start))
@@ -322,11 +323,11 @@ def _save_character_pair(
 
 def _save_bare_pair(order: _SceneOrder, progress: Progress) -> _SavedScene:
     """In a worker: save a new scene with a bare armature for each of two people."""
-    from ..blender import scene_files
-    from ..blender.building import add_clip
-    from ..blender.exporters import save_scene
+    from ..blender.builder import add_clip
+    from ..blender.io import importers
+    from ..blender.io.exporters import save_scene
 
     left, right = order.clips
-    notes = [*scene_files.new_scene(left), *left.notes, *right.notes]
+    notes = [*importers.new_scene(left), *left.notes, *right.notes]
     notes += save_scene(order.output, order.format_name, add_clip(right, "Armature", 1), "Both")
     return notes, len(left), left.fps

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ..errors import AnimaticaError, UsageError
-from ..files import PathLike, blaming, job_inputs, real_path, record_inputs
+from ..files import PathLike, job_inputs, prefix_errors, real_path, record_inputs
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.table import EXTENSIONS, named_format, output_format
 from ..progress import Progress
@@ -104,7 +104,7 @@ def export_actions(
     label = str(path or OPEN_SCENE)
     # Reading must show that the worker is alive, but the fraction counts whole actions.
     heartbeat = Progress(lambda *_: progress.report(progress.fraction, progress.label))
-    with blaming(label):
+    with prefix_errors(label):
         source = open_source(path, options.reading, heartbeat)
     one_file_each = options.all_actions and bool(source.actions)
     actions = source.actions if one_file_each else [options.reading.action]
@@ -113,7 +113,7 @@ def export_actions(
     def export(action: str | None) -> Result:
         name = names.claim(action) if one_file_each and action else None
         output = output_path(base, name, options.writing.format)
-        with blaming(f"{label}: action {action!r}" if one_file_each else label):
+        with prefix_errors(f"{label}: action {action!r}" if one_file_each else label):
             clip = source.clip(action)
         notes = write_clip(clip, output, options.writing, progress, worker)
         return {"action": clip.name, "output": str(output), "notes": notes}
@@ -127,7 +127,7 @@ def export_actions(
 
 def _export_open_scene(folder: Path, options: ExportOptions, progress: Progress) -> list[Result]:
     """Export this Blender's scene into a folder, under the name of its .blend."""
-    from ..blender.session import open_file
+    from ..blender.access import open_file
 
     saved = open_file()
     base = folder / safe_name(saved.stem if saved else "untitled")

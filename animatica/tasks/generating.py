@@ -7,7 +7,7 @@ from dataclasses import replace
 from numbers import Integral
 
 from ..errors import AnimaticaError
-from ..formats.options import positive
+from ..formats.options import checked_count
 from ..mmcp.urls import base_url, is_loopback
 from ..motion import Clip
 from ..notes import info, warning
@@ -147,7 +147,7 @@ def request_takes(
     model_options = dict(options or {})
     if variation is not None:
         model_options["variation"] = variation
-    samples = positive(samples, "the number of samples")
+    samples = checked_count(samples, "the number of samples")
     wanted = TakeOptions(int(seed), samples, bool(loop), model_options)
     result = generate_takes(engine, shots, model, wanted, progress)
     notes = []

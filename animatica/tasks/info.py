@@ -15,7 +15,7 @@ from ..formats.table import format_of
 from ..motion import Clip, Skeleton
 from ..notes import warning
 from ..progress import Progress
-from ..solve.contacts import Footing
+from ..solve.contacts import detect_contacts
 from .options import Option
 from .reader import file_task, open_source, run_on_file
 
@@ -70,7 +70,7 @@ def _humanoid_facts(clip: Clip) -> dict[str, Any]:
         humanoid = Humanoid.of(clip)
     except NotHumanoid as reason:
         return {"humanoid": None, "not_humanoid": str(reason), "facing": None, "floor": None}
-    facing, floor = humanoid.facing, Footing.of(clip, human_legs(humanoid)).floor
+    facing, floor = humanoid.facing, detect_contacts(clip, human_legs(humanoid)).floor
     # Adding 0.0 turns -0.0 into 0.0.
     return {
         "humanoid": humanoid.role_names,

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from ..body.standard import NAMED
+from ..body.standard import STANDARD_SKELETONS
 from ..errors import UsageError
-from ..formats.options import positive
+from ..formats.options import checked_count
 from ..motion.clip import checked_rate
 from ..solve.root_motion import TRAVEL
 
@@ -52,7 +52,7 @@ def _parse(text: str, convert: Callable[[str], T], accept: Callable[[T], object]
 
 def parse_count(text: str) -> int:
     """A whole number above 0."""
-    return positive(_parse(text, int, lambda _: True, "a whole number"), "it")
+    return checked_count(_parse(text, int, lambda _: True, "a whole number"), "it")
 
 
 def parse_fps(text: str) -> float:
@@ -88,7 +88,9 @@ POSE_MODEL = Option(
 class TargetOptions:
     """The rig that gets the motion."""
 
-    to: Annotated[str | None, Option("a file, or " + ", ".join(NAMED), str, "RIG")] = None
+    to: Annotated[str | None, Option("a file, or " + ", ".join(STANDARD_SKELETONS), str, "RIG")] = (
+        None
+    )
     to_armature: Annotated[
         str | None, Option("which of its armatures, if there are several", str, "NAME")
     ] = None

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from ..formats.options import ReadOptions
 from ..progress import Progress
-from ..review.page import Exhibit, write_page
+from ..review.page import PageClip, write_page
 from .options import FLOOR
 from .reader import file_task, input_label, read_file
 
@@ -29,7 +29,7 @@ def preview_files(
         for path, name in zip(paths, file_names, strict=True):
             label = name if file_names.count(name) == 1 else str(path)
             clip = read_file(path, options.reading, worker, progress)
-            shown.append(Exhibit.of(label, clip, options.floor))
+            shown.append(PageClip.of(label, clip, options.floor))
             notes += [note.about(label) for note in clip.notes]
         write_page(shown, output)
     return {"outputs": [str(output)], "notes": notes}

@@ -10,18 +10,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..body.humanoid.roles import merged
+from ..body.humanoid.roles import merge_role_maps
 from ..errors import UsageError
 from ..files import (
     PathLike,
-    blaming,
     check_readable,
     job_inputs,
+    prefix_errors,
     real_path,
     record_inputs,
     recording_inputs,
 )
-from ..formats.gltf.reading import declared_roles, open_document
+from ..formats.gltf.reader import declared_roles, open_document
 from ..formats.options import ReadOptions
 from ..formats.source import Source, with_roles
 from ..formats.table import format_of
@@ -33,7 +33,7 @@ from .environment import in_blender, require_blender, require_extra
 from .worker import Worker
 
 if TYPE_CHECKING:
-    from ..blender.scene_source import SceneSource
+    from ..blender.io.scene_source import SceneSource
 
 T = TypeVar("T")
 
@@ -99,7 +99,7 @@ def run_on_file(
 
     It runs in the worker if only Blender reads the file, or if the job opens it `as_scene`.
     """
-    with blaming(path or OPEN_SCENE):
+    with prefix_errors(path or OPEN_SCENE):
         if path is not None:
             check_readable(path)
         if path is None or not (as_scene or format_of(path).in_blender):
@@ -126,15 +126,16 @@ def _uncompressed(path: Path) -> Iterator[Path]:
 def open_scene(path: Path | None, options: ReadOptions, progress: Progress) -> "SceneSource":
     """Open a file as this process's Blender scene, and return the chosen armature's source."""
     require_extra("blender", "opening a scene")
-    from ..blender import scene_files, session
-    from ..blender.scene_source import SceneSource
+    from ..blender import access
+    from ..blender.io import importers
+    from ..blender.io.scene_source import SceneSource
 
     format_name = "blend" if path is None else format_of(path).name
     roles = declared_roles(open_document(path)) if path and is_gltf(path) else {}
     if path is not None:
         check_readable(path)
-        scene_files.open_scene(path.absolute(), format_name, options.trust_scripts)
-    record_inputs(session.files_in_use())
+        importers.open_scene(path.absolute(), format_name, options.trust_scripts)
+    record_inputs(access.files_in_use())
     return SceneSource(options, format_name, progress, roles)
 
 
@@ -168,7 +169,7 @@ def read_body(path: Path | None, options: ReadOptions, progress: Progress) -> Cl
     source = open_source(path, options, progress)
     body = source.body() if source.body else source.clip(None)
     if isinstance(body, Skeleton):
-        return body.with_roles(merged(body.roles, options.role_map))
+        return body.with_roles(merge_role_maps(body.roles, options.role_map))
     return with_roles(body, options)
 
 

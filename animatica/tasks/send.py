@@ -9,14 +9,14 @@ from ..cleanup.checking import warnings
 from ..errors import UsageError
 from ..files import record_inputs
 from ..formats.options import ReadOptions, WriteOptions
-from ..mmcp.client import DEFAULT_TIMEOUT, Answer, Server
-from ..mmcp.shot import Script, Shot
 from ..motion import Clip
 from ..progress import Progress
-from ..review.page import MOST_CLIPS, Exhibit, write_page
+from ..review.page import MAX_CLIPS, PageClip, write_page
+from ..shots.engine import DEFAULT_TIMEOUT, Engine, GenerationResult
+from ..shots.shot import Shot, ShotSpec
 from .delivery import Delivery, RigSource
 from .environment import in_blender
-from .generating import reach, request_takes
+from .generating import connect, request_takes
 from .options import REPORT, Option, TargetOptions, parse_count, parse_seconds
 from .reader import file_task, input_label
 from .shot_files import ShotFile, is_shot
@@ -80,8 +80,8 @@ class SendOptions:
 
 
 def send_shots(
-    server: Server, shots: Sequence[Shot], options: SendOptions, progress: Progress
-) -> Answer:
+    server: Engine, shots: Sequence[Shot], options: SendOptions, progress: Progress
+) -> GenerationResult:
     """Ask for takes of these shots. It touches nothing of Blender's, so any thread may call it."""
     return request_takes(
         server,
@@ -104,7 +104,7 @@ def send_file(
     With no `path` they are made from the open scene, or from the prompt alone if there is a target
     rig or no scene.
     """
-    server = reach(options.server, options.timeout)
+    server = connect(options.server, options.timeout)
     prompt_only = options.prompt and path is None and (options.target.to or not in_blender())
     with file_task([] if prompt_only else [path], [output, options.report]) as worker:
         if prompt_only:
@@ -150,7 +150,7 @@ def _shot_from_input(
 
 def _write_report(shot: Shot, takes: Sequence[Clip], path: Path, title: str) -> None:
     """Write a review page of the shot's first reference and as many of the takes as fit."""
-    labelled = [("Reference", clip) for clip in Script.of(shot).references[:1]]
+    labelled = [("Reference", clip) for clip in ShotSpec.of(shot).references[:1]]
     for number, take in enumerate(takes, start=1):
         labelled.append((f"Take {number}" if len(takes) > 1 else "Take", take))
-    write_page([Exhibit.of(label, clip) for label, clip in labelled[:MOST_CLIPS]], path, title)
+    write_page([PageClip.of(label, clip) for label, clip in labelled[:MAX_CLIPS]], path, title)

@@ -11,11 +11,12 @@ from ..files import PathLike, prefix_errors, read_bytes
 from ..formats import json_fields as js
 from ..formats.options import ReadOptions
 from ..formats.own_files import Fields, FileKind, list_of, object_of, one_of, unchecked
-from ..mmcp.shot import Shot
 from ..motion import Clip
 from ..progress import Progress
+from ..shots.shot import Shot
 from .delivering import Rig
-from .reading import read_clip, run_on
+from .delivery import RigSource
+from .reader import read_clip, run_on_file
 from .worker import Worker
 
 # The fields that name a clip. `ReadOptions` and `Shot` check the values that are unchecked here.
@@ -113,7 +114,7 @@ class ShotFile:
         with prefix_errors(self.path):
             if "rig" in self.document:
                 name = self.document["rig"]
-                name = name if name.lower() in NAMED else str(self.path.parent / name)
+                name = name if name.lower() in STANDARD_SKELETONS else str(self.path.parent / name)
                 return RigSource.named(name, ReadOptions(trust_scripts=self.trust_scripts))
             for entry in self.document["segments"]:
                 if entry["type"] == "reference":
@@ -126,7 +127,7 @@ class ShotFile:
 
         def clip_of(entry: js.Json) -> Clip:
             options = self._read_options(entry, _READ_OPTION_FIELDS)
-            return run_on(self._file_of(entry), read_clip, worker, progress, options=options)
+            return run_on_file(self._file_of(entry), read_clip, worker, progress, options=options)
 
         with prefix_errors(self.path):
             shot = Shot(rig.body(worker, progress) if rig else None, self.document.get("fps"))

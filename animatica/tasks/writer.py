@@ -58,7 +58,7 @@ def write_clip(
 ) -> list[Note]:
     """Write one clip with no mesh, resampled and retargeted as needed. Returns the notes."""
     file_format = output_format(path, options)
-    with blaming(path):
+    with prefix_errors(path):
         refuse_missing(clip)
         if options.fps is not None:
             clip = resample_for_output(clip, options.fps)
@@ -66,14 +66,14 @@ def write_clip(
             clip = _retarget_for_format(clip, file_format)
         if file_format.in_blender:
             require_blender(f"writing {file_format.name} files")
-            clip = thinned(clip, options.max_frames)
+            clip = thin_frames(clip, options.max_frames)
             with replacing_scene(path, file_format, clip, worker, progress) as scratch:
                 notes = worker.run(
                     _save_armature, progress, clip=clip, path=scratch, format_name=file_format.name
                 )
             return list(distinct([*clip.notes, *notes]))
         if file_format.encode:
-            encoded = file_format.encode(thinned(clip, options.max_frames), options)
+            encoded = file_format.encode(thin_frames(clip, options.max_frames), options)
         else:
             encoded = _encode_reference(clip, options)
         write_bytes(path, encoded.data)
@@ -126,7 +126,7 @@ def _retarget_for_format(clip: Clip, file_format: Format) -> Clip:
             f"{file_format.label} holds only humanoids, and this is none: {reason}; "
             "write BVH or glTF"
         ) from None
-    fingers = {name for role, name in humanoid.role_names.items() if role not in MAIN}
+    fingers = {name for role, name in humanoid.role_names.items() if role not in MAIN_ROLES}
     skeleton = file_format.skeletons[0 if fingers - clip.resting else 1]
     message = f"Retargeted onto the skeleton that {file_format.label} holds"
     return retarget(clip, skeleton).noting(info("retargeted_for_format", message))
@@ -146,18 +146,18 @@ def _encode_reference(clip: Clip, options: WriteOptions) -> Encoded:
 
 def _save_armature(clip: Clip, path: Path, format_name: str, progress: Progress) -> Sequence[str]:
     """In a worker: save a new scene in which a bare armature plays the clip. Returns the notes."""
-    from ..blender import scene_files
-    from ..blender.exporters import save_scene
+    from ..blender.io import importers
+    from ..blender.io.exporters import save_scene
 
-    notes = scene_files.new_scene(clip)
-    return [*notes, *save_scene(path, format_name, scene_files.choose_armature(None))]
+    notes = importers.new_scene(clip)
+    return [*notes, *save_scene(path, format_name, importers.choose_armature(None))]
 
 
 def _reopens_with_action(path: Path, format_name: str, progress: Progress) -> bool:
     """In a worker: open a file, raise unless it has bones, and say whether it has an action."""
-    from ..blender import scene_files
+    from ..blender.io import importers
 
-    scene_files.open_scene(path, format_name, trust_scripts=False)
-    if not scene_files.has_bones():
+    importers.open_scene(path, format_name, trust_scripts=False)
+    if not importers.has_bones():
         raise AnimaticaError("it has no bones")
     return importers.has_actions()

@@ -6,10 +6,10 @@ from functools import partial
 import bpy
 from bpy.types import Object
 
-from ..blender.building import add_action
-from ..blender.scene_files import set_rate
-from ..blender.targets import Target
-from ..files import blaming
+from ..blender.builder import add_action
+from ..blender.scene.timeline import set_rate
+from ..blender.targets import TargetRig
+from ..files import prefix_errors
 from ..motion import Clip
 from ..notes import distinct
 from ..progress import Progress
@@ -39,7 +39,7 @@ def add_actions(
     if use_rate and clips:
         set_rate(scene, clips[0].fps)
     for clip in clips:
-        with failures.caught(), blaming(clip.name):
+        with failures.caught(), prefix_errors(clip.name):
             armature, playable = armature_for(clip)
             baked = add_action(playable, armature, scene.frame_start, travel)
             baked.action.use_fake_user = True
@@ -75,12 +75,12 @@ def add_retargeted(
 
 
 def _retarget_each(
-    clips: list[Clip], target: Target, failures: Failures, progress: Progress
+    clips: list[Clip], target: TargetRig, failures: Failures, progress: Progress
 ) -> list[Clip]:
     """The clips on the target's skeleton. One that fails is left out, and added to `failures`."""
     retargeted = []
     for index, clip in enumerate(clips):
         progress.report(index / len(clips), f"Retargeting {clip.name}")
-        with failures.caught(), blaming(clip.name):
+        with failures.caught(), prefix_errors(clip.name):
             retargeted.append(target.receive(clip))
     return retargeted

@@ -26,7 +26,7 @@ _SEVERITY_ICONS = {"low": "DOT", "medium": "ERROR", "high": "CANCEL"}
 _DefectKey = tuple[str, tuple[str, ...], int]  # its kind, its joints and its first scene frame
 
 
-def _motion_to_check(context: Context) -> Reference:
+def _motion_to_check(context: Context) -> RigHandle:
     """The main panel's choice of motion, or else all that the chosen armature plays.
 
     The latter applies if that choice is another rig's, or if a generated take is waiting.
@@ -34,7 +34,7 @@ def _motion_to_check(context: Context) -> Reference:
     armature = required_armature(context)
     waiting, source = waiting_take(context, armature), settings_of(context).source
     use_all = source not in (None, armature) or (waiting and not waiting.is_repair)
-    motion = Reference.of(context, armature) if use_all else Reference.chosen(context)
+    motion = RigHandle.of(context, armature) if use_all else RigHandle.chosen(context)
     return replace(motion, to_repair=True)
 
 

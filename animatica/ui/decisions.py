@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Event, Object
 
-from ..blender.timeline import default_range
+from ..blender.scene.timeline import default_range
 from ..errors import AnimaticaError
 from ..motion import Clip, space
 from ..motion.arrays import length

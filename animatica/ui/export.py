@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Event, Menu
 
-from ..blender.playback import actions_for
+from ..blender.scene.playback import actions_for
 from ..errors import AnimaticaError
 from ..files import recording_inputs, size_text
 from ..formats.options import WriteOptions
@@ -76,7 +76,7 @@ def _export_all(
 
 
 def _write(
-    reference: Reference, clip: Clip, path: Path, options: WriteOptions, progress: Progress
+    reference: RigHandle, clip: Clip, path: Path, options: WriteOptions, progress: Progress
 ) -> Steps[list[Note]]:
     """Write the clip on a thread, never over a file of the open scene, and return the notes."""
     linked = open_scene_files()

@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Event, FileHandler, Menu, Object, OperatorFileListElement
 
-from ..blender.building import add_armature
+from ..blender.builder import add_armature
 from ..errors import AnimaticaError
 from ..formats.options import ReadOptions
 from ..formats.table import EXTENSIONS
@@ -53,7 +53,7 @@ def _import(
     paths: list[Path], options: ReadOptions, onto_selected: bool, use_rate: bool, progress: Progress
 ) -> Steps[Report]:
     """The job that adds the files' clips as actions, to the selected armature or to new ones."""
-    onto = Reference.of(bpy.context, required_armature(bpy.context)) if onto_selected else None
+    onto = RigHandle.of(bpy.context, required_armature(bpy.context)) if onto_selected else None
     reading = partial(_read_files, paths, options, Worker(), progress)
     clips, failures = yield from jobs.in_thread(reading, onto.armature if onto else lambda: None)
     if onto:

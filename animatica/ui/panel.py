@@ -2,14 +2,13 @@
 
 from bpy.types import Context, Menu, Object, UILayout
 
-from ..blender import timeline
-from ..blender.example import add_example
-from ..blender.playback import live_strips
-from ..blender.values import write_values
+from ..blender.builder import add_example
+from ..blender.scene import timeline
+from ..blender.scene.channels import write_values
+from ..blender.scene.playback import live_strips
 from ..files import size_text
 from ..formats.reference import estimated_size
-from ..mmcp.capabilities import DEFAULT_REQUEST_BYTES
-from ..mmcp.model_options import Option
+from ..shots.capabilities import DEFAULT_REQUEST_BYTES, ModelOption
 from ..words import count
 from . import drawing, jobs, models, takes
 from .drawing import button, form, wrapped_label
@@ -214,7 +213,7 @@ class ANIMATICA_REF_PT_options(drawing.RigPanel):
 
 
 def _draw_model_option(
-    layout: UILayout, context: Context, option: Option, entry: ANIMATICA_REF_Option
+    layout: UILayout, context: Context, option: ModelOption, entry: ANIMATICA_REF_Option
 ) -> None:
     """Add the control and the description of one of the model's own options."""
     if option.kind in ("enum", "flags"):
@@ -231,7 +230,7 @@ def _draw_model_option(
         wrapped_label(hint, context, option.description)
 
 
-def _draw_choices(layout: UILayout, option: Option, stored: str) -> None:
+def _draw_choices(layout: UILayout, option: ModelOption, stored: str) -> None:
     """Add a button for each of an option's values. It chooses an enum's, and toggles a flag."""
     chosen = set(stored.split(",")) - {""} if option.kind == "flags" else {stored}
     for value in map(str, option.values):
@@ -247,7 +246,7 @@ class ANIMATICA_REF_OT_set_option(jobs.EditOperator):
     bl_label = "Set Option"
     bl_options = {"UNDO", "INTERNAL"}
 
-    option: str = props.StringProperty(name="Option", description="The option's name")
+    option: str = props.StringProperty(name="ModelOption", description="The option's name")
     value: str = props.StringProperty(
         name="Value", description="One of its values, or several with commas"
     )

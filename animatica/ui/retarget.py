@@ -18,7 +18,7 @@ from .settings import required_armature, settings_of
 from .typed_bpy import Status
 
 
-def _source_clips(target: Reference, progress: Progress) -> Steps[list[Clip]]:
+def _source_clips(target: RigHandle, progress: Progress) -> Steps[list[Clip]]:
     """The chosen actions, read from the file or sampled from the source armature."""
     chosen = settings_of(bpy.context).retarget
     if chosen.source == "FILE":
@@ -42,7 +42,7 @@ def _source_clips(target: Reference, progress: Progress) -> Steps[list[Clip]]:
 
 def _retarget(progress: Progress) -> Steps[Report]:
     """The job of the Retarget button."""
-    target = Reference.of(bpy.context, required_armature(bpy.context))
+    target = RigHandle.of(bpy.context, required_armature(bpy.context))
     travel = settings_of(bpy.context).retarget.travel
     clips = yield from _source_clips(target, progress)
     return (yield from add_retargeted(clips, target, travel, Failures(), "Retargeted", progress))

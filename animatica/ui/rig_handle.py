@@ -117,8 +117,8 @@ class RigHandle:
         def read_file() -> list[Clip]:
             with worker:
                 if every:
-                    return run_on(path, read_every_action, worker, progress, options=options)
-                return [run_on(path, read_clip, worker, progress, options=options)]
+                    return run_on_file(path, read_every_action, worker, progress, options=options)
+                return [run_on_file(path, read_clip, worker, progress, options=options)]
 
         return (yield from in_thread(read_file, still_wanted=self.armature))
 
@@ -131,9 +131,11 @@ class RigHandle:
         """A clip that was sampled from this rig, as if the rig stood at the origin, facing +Z."""
         return self.stand(clip).leave(clip)
 
-    def stand(self, clip: Clip) -> Stand:
+    def stand(self, clip: Clip) -> GroundPlacement:
         """Where this rig stood, and which way it faced, when the clip was sampled from it."""
-        return Stand.of(Humanoid.find(clip.skeleton), origin_of(self.armature(), clip.skeleton))
+        return GroundPlacement.of(
+            Humanoid.find(clip.skeleton), origin_when_sampled(self.armature(), clip.skeleton)
+        )
 
     @contextmanager
     def _playing(self) -> Iterator[tuple[Object, Action | None]]:

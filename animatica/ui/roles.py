@@ -133,7 +133,7 @@ class ANIMATICA_REF_OT_save_roles(_RoleFileOperator):
 
 class ANIMATICA_REF_UL_roles(drawing.RowList):
     def draw_row(self, context: Context, layout: UILayout, item: ANIMATICA_REF_Role) -> None:
-        _draw_role(layout, label(item.name), item.bone)
+        _draw_role(layout, role_label(item.name), item.bone)
 
 
 def _draw_role(layout: UILayout, role: str, bone: str) -> None:
@@ -167,9 +167,9 @@ class ANIMATICA_REF_PT_roles(drawing.RigPanel):
         elif isinstance(roles, dict):
             column = layout.column(align=True)
             column.scale_y = 0.8
-            main_roles = [role for role in MAIN if role in roles]
+            main_roles = [role for role in MAIN_ROLES if role in roles]
             for role in main_roles:
-                _draw_role(column, label(role), roles[role])
+                _draw_role(column, role_label(role), roles[role])
             _draw_role(column, "Fingers", f"{len(roles) - len(main_roles)} bones")
 
 

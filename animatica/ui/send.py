@@ -10,12 +10,12 @@ from bpy.types import Context, Operator
 
 from ..errors import AnimaticaError
 from ..files import size_text
-from ..mmcp.client import Answer, Server, models_of
 from ..motion import Clip
 from ..notes import FRAMES, Note, distinct, info
 from ..progress import Progress
+from ..shots.engine import Engine, GenerationResult, list_models
 from ..tasks.batch import Failures
-from ..tasks.generating import reach
+from ..tasks.generating import connect
 from ..tasks.send import SendOptions, send_shots
 from ..words import count, sentence, several
 from . import jobs, models, shot_builder, takes
@@ -27,14 +27,13 @@ from .settings import (
     chosen_armature,
     required_armature,
     settings_of,
-    target_armatures,
     waiting_take,
 )
 from .shot_builder import SceneShot
 from .typed_bpy import Status
 
 
-def _chosen_server() -> Server:
+def _chosen_server() -> Engine:
     """The built-in engine, or the server at the panel's URL with its stored token."""
     settings = settings_of(bpy.context)
     if settings.server != "URL":
@@ -44,7 +43,7 @@ def _chosen_server() -> Server:
 
 def _prepare_request(
     progress: Progress, **overrides: Any
-) -> Callable[[list[Staged]], Steps[Answer]]:
+) -> Callable[[list[SceneShot]], Steps[GenerationResult]]:
     """A function that asks for takes of shots, with the panel's settings as they are now.
 
     The user may change them while the shots are sampled. `overrides` are fields of `SendOptions`.
@@ -58,7 +57,7 @@ def _prepare_request(
         model_options=tuple(models.option_values(settings).items()),
     )
 
-    def request(scene_shots: list[Staged]) -> Steps[Answer]:
+    def request(scene_shots: list[SceneShot]) -> Steps[GenerationResult]:
         shots = [each.shot for each in scene_shots]
         work = partial(send_shots, server, shots, replace(options, **overrides), progress)
         answer = yield from jobs.in_thread(work, lambda: [s.onto.armature() for s in scene_shots])
@@ -73,11 +72,11 @@ def _prepare_request(
 
 def _send(progress: Progress, again: bool = False) -> Steps[Report]:
     """The job of Send Reference. `again` replaces the waiting takes by those of the next seeds."""
-    rigs = [Reference.whole(bpy.context, armature) for armature in cast(bpy.context)]
+    rigs = [RigHandle.whole(bpy.context, armature) for armature in cast(bpy.context)]
     seed, scene_shots = _seed(again), []
     request = _prepare_request(progress, seed=seed)
     for rig in rigs:
-        scene_shots.append((yield from directing.staged(rig, rig is rigs[0], progress)))
+        scene_shots.append((yield from shot_builder.build_shot(rig, rig is rigs[0], progress)))
     answer = yield from request(scene_shots)
     return _bake_answer(scene_shots, answer, seed, "Send Reference", progress, again)
 
@@ -89,8 +88,8 @@ def _seed(again: bool) -> int:
 
 
 def _bake_answer(
-    scene_shots: list[Staged],
-    answer: Answer,
+    scene_shots: list[SceneShot],
+    answer: GenerationResult,
     seed: int,
     undo_name: str,
     progress: Progress,
@@ -123,7 +122,7 @@ def _bake_answer(
 
 
 def _bake_takes(
-    scene_shot: Staged, samples: list[Clip], seed: int, progress: Progress, delete_waiting: bool
+    scene_shot: SceneShot, samples: list[Clip], seed: int, progress: Progress, delete_waiting: bool
 ) -> tuple[Note, ...]:
     """Bake one shot's samples as waiting takes, each named with its seed. Returns the notes."""
     named = []
@@ -153,8 +152,8 @@ def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
     prompt, frame = settings_of(bpy.context).shot.pose_prompt, bpy.context.scene.frame_current
     seed = _seed(again)
     request = _prepare_request(progress, loop=False, seed=seed)
-    rig = Reference.whole(bpy.context, required_armature(bpy.context))
-    empty = yield from directing.standing(rig, frame, progress)
+    rig = RigHandle.whole(bpy.context, required_armature(bpy.context))
+    empty = yield from shot_builder.empty_shot(rig, frame, progress)
     scene_shots = [replace(empty, shot=empty.shot.pose(prompt))]
     answer = yield from request(scene_shots)
     return _bake_answer(scene_shots, answer, seed, "Pose from Text", progress, again)
@@ -162,10 +161,10 @@ def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
 
 def _redo_segment(progress: Progress) -> Steps[Report]:
     """The job of Redo Segment: the next seed's motion on that segment's frames of the take."""
-    rig = Reference.whole(bpy.context, required_armature(bpy.context))
+    rig = RigHandle.whole(bpy.context, required_armature(bpy.context))
     segment = settings_of(bpy.context).shot.active
     request = _prepare_request(progress, samples=1, seed=settings_of(bpy.context).seed + 1)
-    scene_shot = yield from directing.staged(rig, True, progress)
+    scene_shot = yield from shot_builder.build_shot(rig, True, progress)
     old_take, sampled_range = yield from rig.waiting().sample(progress)
     if round(sampled_range[0]) != scene_shot.first:
         raise AnimaticaError("the shot's start has moved since this take; send all of it again")
@@ -184,7 +183,7 @@ def _redo_segment(progress: Progress) -> Steps[Report]:
 
 def _connect(progress: Progress) -> Steps[Report]:
     """The job of Connect: ask the server for its models, and keep them for the panel."""
-    url, work = settings_of(bpy.context).url, partial(models_of, _chosen_server(), progress)
+    url, work = settings_of(bpy.context).url, partial(list_models, _chosen_server(), progress)
     found = yield from jobs.in_thread(work, still_wanted=lambda: None)
     models.remember(settings_of(bpy.context), url, found)
     return Report(f"Connected: {several([model.id for model in found])}")

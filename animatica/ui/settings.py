@@ -8,13 +8,14 @@ from typing import Any
 import bpy
 from bpy.types import Action, Context, Object, PropertyGroup
 
-from ..blender import compat, timeline
-from ..blender.playback import assigned_action
+from ..blender import compat
+from ..blender.scene import timeline
+from ..blender.scene.playback import assigned_action
 from ..errors import AnimaticaError
 from ..limits import MAX_FRAMES
 from ..shots.capabilities import MAX_SAMPLES
 from ..shots.engine import DEFAULT_TIMEOUT
-from ..synthesis.brief import VARIATION
+from ..synthesis.options import DEFAULT_VARIATION
 from . import models, shot_settings
 from .shot_settings import action_fits, is_armature
 from .typed_bpy import Items, current_scene, props, view_layer

@@ -276,7 +276,7 @@ class ANIMATICA_REF_OT_add_key_pose(jobs.EditOperator):
     bl_label = "Add Key Pose"
 
     def edit(self, context: Context) -> None:
-        pose, frame = pose_now(required_armature(context)), current_scene().frame_current
+        pose, frame = current_pose(required_armature(context)), current_scene().frame_current
         two_frames = resample(pose, pose.fps, 2)  # the least that a reference.json holds
         stored = reference.encode(two_frames, 1, decimals=6).decode()
         keys = settings_of(context).shot.key_poses

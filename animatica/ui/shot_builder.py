@@ -10,19 +10,20 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
-from ..blender import props, timeline
-from ..blender.playback import active_curves, live_strips
+from ..blender import scene_constraints
+from ..blender.scene import timeline
+from ..blender.scene.playback import active_curves, live_strips
 from ..cleanup.checking import warnings
 from ..errors import AnimaticaError
 from ..files import prefix_errors
 from ..formats import reference
-from ..mmcp.shot import Shot
 from ..motion import Clip
 from ..motion.arrays import Floats
 from ..notes import Note, distinct
 from ..progress import Progress
+from ..shots.shot import Shot
 from ..synthesis import ways
-from ..words import natural
+from ..words import natural_sort_key
 from . import jobs
 from .jobs import Steps
 from .rig_handle import RigHandle
@@ -126,7 +127,7 @@ def _shot_from_segments(onto: RigHandle, progress: Progress) -> Steps[SceneShot]
     built = yield from empty_shot(onto, settings_of(bpy.context).shot.frame_start, progress)
     shot, index = built.shot, 0
     while index < len(settings_of(bpy.context).shot.segments):  # no iterator across a yield
-        with blaming(f"segment {index + 1}"):
+        with prefix_errors(f"segment {index + 1}"):
             shot = yield from _with_segment(shot, index, onto, progress)
         index += 1
     return replace(built, shot=shot)
@@ -196,7 +197,9 @@ def _with_constraints(built: SceneShot) -> Shot:
         start = _take_frame(built, pin.frame_start, "a pin")
         end = _take_frame(built, pin.frame_end, "a pin")
         assert pin.target
-        positions = props.track_of(pin.target, range(pin.frame_start, pin.frame_end + 1))
+        positions = scene_constraints.track_of(
+            pin.target, range(pin.frame_start, pin.frame_end + 1)
+        )
         joint = pin.bone if pin.joint == "BONE" else pin.joint
         shot = shot.pin(joint, range(start, end + 1), positions)
     if settings.curve or settings.waypoints:
@@ -208,7 +211,7 @@ def _with_constraints(built: SceneShot) -> Shot:
         trajectory = built.start_position[None]
         radius = _MAX_SPEED * shot.frames / shot.fps + _GROUND_MARGIN
     if settings.ground:
-        shot = shot.ground(props.ground_points(settings.ground, trajectory, radius))
+        shot = shot.ground(scene_constraints.ground_points(settings.ground, trajectory, radius))
     return shot
 
 
@@ -239,10 +242,10 @@ def _drawn_path() -> tuple[ways.Timing, Floats]:
     if settings.curve and settings.waypoints:
         raise AnimaticaError("there are both a path and waypoints; clear one of them")
     if settings.curve:
-        return ways.along, props.curve_points(settings.curve)
+        return ways.along, scene_constraints.curve_points(settings.curve)
     assert settings.waypoints
     empties = [other for other in settings.waypoints.all_objects if other.type == "EMPTY"]
     if not empties:
         raise AnimaticaError(f"collection {settings.waypoints.name!r} has no empties to pass")
-    empties.sort(key=lambda empty: natural(empty.name))
+    empties.sort(key=lambda empty: natural_sort_key(empty.name))
     return ways.through, np.array([scene_constraints.object_position(empty) for empty in empties])

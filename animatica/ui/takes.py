@@ -10,12 +10,20 @@ from functools import partial
 import bpy
 from bpy.types import Action, Context, Object
 
-from ..blender import compat, strips
-from ..blender.baking import Baked, bake_take, protect_action
-from ..blender.playback import OVERWRITTEN, Playback, alone, animated_paths, overwritten_by
-from ..blender.state import SavedPlayback
-from ..blender.timeline import default_range
-from ..blender.values import Values
+from ..blender import compat
+from ..blender.baking.baker import BakeResult, bake_take
+from ..blender.scene.channels import Values
+from ..blender.scene.playback import (
+    OVERWRITTEN_PROPERTY,
+    Playback,
+    add_as_top_strip,
+    animated_paths,
+    overwritten_values,
+    playback_of_action,
+    protect_action,
+)
+from ..blender.scene.state import SavedPlayback
+from ..blender.scene.timeline import default_range
 from ..motion import Clip
 from ..progress import Progress
 from .settings import (
@@ -68,7 +76,7 @@ def add_waiting_take(
     progress: Progress,
     is_repair: bool = False,
     delete_waiting: bool = False,
-) -> Baked:
+) -> BakeResult:
     """Bake each sample from scene frame `first`, and leave the first playing as the waiting take.
 
     They are baked over the action `reference`, or else over what the rig played. A take that was
@@ -110,7 +118,7 @@ def _with_action(armature: Object, playback: Playback, action: Action | None) ->
     """`playback` with another active action, if one is given. Its NLA stays on or off."""
     if action is None or action == playback.action:
         return playback
-    solo = alone(armature, action)
+    solo = playback_of_action(armature, action)
     return replace(solo, use_nla=playback.use_nla, values=playback.values | solo.values)
 
 
@@ -121,9 +129,9 @@ def _bake_samples(
     travel: str,
     progress: Progress,
     base: Playback,
-) -> list[Baked]:
+) -> list[BakeResult]:
     """Bake every sample over `base` as an action of its own, or on failure none. Play the first."""
-    baked: list[Baked] = []
+    baked: list[BakeResult] = []
     try:
         for sample in samples:
             if baked:
@@ -138,7 +146,11 @@ def _bake_samples(
 
 
 def _add_record(
-    context: Context, armature: Object, baked: Sequence[Baked], previous: _Previous, is_repair: bool
+    context: Context,
+    armature: Object,
+    baked: Sequence[BakeResult],
+    previous: _Previous,
+    is_repair: bool,
 ) -> None:
     """Record in the current scene that the first of the baked samples waits on this armature."""
     playback = previous.playback
@@ -154,7 +166,7 @@ def _add_record(
     record.reference_range = previous.frame_range
 
 
-def _with_overwritten_values(saved: SavedPlayback, baked: Sequence[Baked]) -> SavedPlayback:
+def _with_overwritten_values(saved: SavedPlayback, baked: Sequence[BakeResult]) -> SavedPlayback:
     """`saved`, with the old values of any further properties that these bakes have keyed."""
     values = saved.values
     for each in baked:
@@ -181,7 +193,7 @@ def flip(context: Context, armature: Object, step: int) -> None:
 
 def replace_frames(
     context: Context, armature: Object, part: Clip, first: int, over: Playback, progress: Progress
-) -> Baked:
+) -> BakeResult:
     """Bake `part` from scene frame `first` into a copy of `over`, which becomes the waiting take.
 
     `over` plays the waiting take or what it replaced. The old take's action is deleted.
@@ -274,8 +286,8 @@ def values_before_takes(armature: Object) -> Values:
     """The old values, by data path, of the properties that takes keyed and nothing animates now."""
     values: Values = {}
     for action in bpy.data.actions:
-        if action.get(OVERWRITTEN) and action_fits(action, armature):
-            values = overwritten_by(action) | values
+        if action.get(OVERWRITTEN_PROPERTY) and action_fits(action, armature):
+            values = overwritten_values(action) | values
     animated = animated_paths(armature)
     return {path: value for path, value in values.items() if path not in animated}
 

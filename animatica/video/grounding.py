@@ -12,7 +12,7 @@ from ..motion.filters import envelope, gaussian_filter_fitted_ends, runs
 from ..motion.resample import values_at
 from ..solve import foot_lock
 from ..solve.contacts import joint_contacts, stances
-from .beats import Beats, during, sides
+from .beats import Beats, phase_mask, side_masks
 
 STOREY = 0.45  # m: a jump that ends this much higher or lower ends on another level
 _FLESH = 0.06  # m under a joint that is lain on
@@ -44,8 +44,8 @@ def grounded(clip: Clip, beats: Beats) -> tuple[Clip, float]:
     is in the air, its lowest point is on the floor.
     """
     person, fps = Humanoid.of(clip), clip.fps
-    legs, down = human_legs(person), sides(beats.support, len(clip))
-    flying = during(beats.support, len(clip), "none")
+    legs, down = human_legs(person), side_masks(beats.support, len(clip))
+    flying = phase_mask(beats.support, len(clip), "none")
     if flying.all():
         flying = ~flying
     rotations, flat = _flat_feet(clip.world(legs.ankles)[1], down, fps)

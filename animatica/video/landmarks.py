@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import AnimaticaError
-from ..formats.npz import Archive, pack
+from ..formats.archives.npz import NpzArchive, encode_npz
 from ..motion.arrays import Bools, Floats, checked
 from ..motion.clip import checked_rate
 
@@ -80,12 +80,12 @@ class PoseEstimate:
         rows = np.array([person.rows() for person in self.people], np.float32)
         detected = [person.detected for person in self.people]
         fields = {"fps": self.fps, "size": self.size, "drift": self.pan}
-        return pack({_VERSION_KEY: VERSION, "rows": rows, "seen": detected} | fields)
+        return encode_npz({_VERSION_KEY: VERSION, "rows": rows, "seen": detected} | fields)
 
     @classmethod
     def decode(cls, data: bytes) -> "PoseEstimate":
         """Read and validate the contents of a .landmarks.npz file."""
-        archive = Archive(data)
+        archive = NpzArchive(data)
         if {_VERSION_KEY, "rows", "seen", "fps", "size", "drift"} - set(archive.keys):
             raise AnimaticaError("it holds no landmarks of a capture")
         if archive.numbers(_VERSION_KEY).max(initial=0) > VERSION:

@@ -50,7 +50,7 @@ class CaptureSpec:
             if "landmarks" in fields:
                 file = path.parent / fields["landmarks"]
                 with prefix_errors(file):
-                    estimate = Estimate.decode(read_bytes(file))
+                    estimate = PoseEstimate.decode(read_bytes(file))
                 if len(estimate) != frames:
                     raise AnimaticaError(f"{file.name} has {len(estimate)} frames, not {frames}")
         return cls(fields["source"], frames, people, estimate)

@@ -9,7 +9,7 @@ import pytest
 from animatica import AnimaticaError, Skeleton, generate
 from animatica.blender import bake, sample
 from animatica.blender.builder import add_action, add_armature
-from animatica.body.figure import FIGURE
+from animatica.body.standard.figure import FIGURE
 from animatica.synthesis import example_walk
 
 from ..support import rigs, viewport

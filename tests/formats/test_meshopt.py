@@ -91,7 +91,9 @@ def test_blender_opens_a_compressed_character(plain, tmp_path):
     (tmp_path / "a.gltf").write_text(json.dumps(compressed(plain, EXT)))
     with Worker() as worker:
         job = tmp_path / "a.gltf", sample_scene, worker, Progress()
-        assert max_joint_distance(WALK, run_on(*job, as_scene=True, options=ReadOptions())) < 1e-4
+        assert (
+            max_joint_distance(WALK, run_on_file(*job, as_scene=True, options=ReadOptions())) < 1e-4
+        )
 
 
 def test_the_quaternion_filter_is_decoded():

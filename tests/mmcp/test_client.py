@@ -17,7 +17,7 @@ from animatica.mmcp.urls import base_url, is_loopback
 from animatica.motion import space
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap, random_clip, with_fingers
+from ..support.clips import max_joint_distance, random_clip, with_fingers
 from ..support.servers import Scripted, dead_url, glb_reply
 
 WALK = example_walk(seconds=2)

@@ -8,11 +8,11 @@ from email.utils import formatdate
 import pytest
 
 from animatica import AnimaticaError, Cancelled, Progress, Shot, generate, generate_batch
-from animatica.formats.gltf import writing
+from animatica.formats.gltf import writer
 from animatica.mmcp.client import engine
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.servers import Scripted, builtin_takes, glb_reply
 
 WALK = example_walk(seconds=1)
@@ -162,7 +162,7 @@ def test_a_batch_is_split_by_the_models_limit_and_one_failure_spares_the_rest():
         if "requests" not in (document := json.loads(body)):
             return done(handler)
         takes = builtin_takes(document["requests"][0], Progress())
-        take = json.loads(writing.encode(takes, False))
+        take = json.loads(writer.encode(takes, False))
         failure = {"error": {"code": "invalid_request", "message": "Not this one"}}
         return handler.reply(200, {"results": [{"gltf": take}, failure]})
 
@@ -172,4 +172,4 @@ def test_a_batch_is_split_by_the_models_limit_and_one_failure_spares_the_rest():
     assert len(server.posts) == 2
     assert max_joint_distance(results[0][0], TAKE) < 1e-5
     assert "Not this one" in str(results[1])
-    assert gap(results[2][0], generate(WALK, seed=3)[0]) < 1e-5
+    assert max_joint_distance(results[2][0], generate(WALK, seed=3)[0]) < 1e-5

@@ -18,7 +18,7 @@ from animatica.mmcp.server.middleware import QueueMiddleware
 from animatica.shots.builtin import BUILT_IN_MODEL, BuiltInEngine
 from animatica.synthesis import example_walk
 
-from ..support import asking
+from ..support import engine_requests
 from ..support.clips import max_joint_distance
 from ..support.processes import serving
 from ..support.servers import application_server

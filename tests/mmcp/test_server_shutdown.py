@@ -67,7 +67,9 @@ def stalled(url):
 
 def test_clients_that_stop_reading_hold_up_only_themselves():
     with interruptible_server("--queue", "2") as (_, url), stalled(url) as first, stalled(url):
-        assert requests.post(f"{url}/generate", json=asking.request(WALK, 40), timeout=10).ok
+        assert requests.post(
+            f"{url}/generate", json=engine_requests.request(WALK, 40), timeout=10
+        ).ok
         first.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
         with first.makefile("rb") as rest:
             assert len(json.loads(rest.read().partition(b"\r\n\r\n")[2])["nodes"]) == 200

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from animatica import generate
-from animatica.formats.gltf import writing
+from animatica.formats.gltf import writer
 from animatica.mmcp.capabilities import encode_model, parse_models
 from animatica.mmcp.reply import encode_notes
 from animatica.notes import FRAMES, OPTIONS, info, miss
@@ -38,7 +38,7 @@ def test_a_model_survives_its_json(model):
 
 def received_notes(entries, samples=1):
     """Each take's notes when a server replies with these entries."""
-    reply = writing.encode([WALK] * samples, True, extensions={"MMCP_motion": {"notes": entries}})
+    reply = writer.encode([WALK] * samples, True, extensions={"MMCP_motion": {"notes": entries}})
     with Scripted(script=lambda handler, _: handler.reply(200, reply)) as server:
         return [take.notes for take in generate(WALK, server=server.url, seed=1, samples=samples)]
 
@@ -69,7 +69,7 @@ def test_a_note_keeps_its_fields_and_stays_on_its_sample():
 )
 def test_a_note_with_a_faulty_field_keeps_only_its_message_and_code(fault):
     motion = {"notes": [ENTRY | fault]}
-    document = json.loads(writing.encode([WALK], False)) | {"extensions": {"MMCP_motion": motion}}
+    document = json.loads(writer.encode([WALK], False)) | {"extensions": {"MMCP_motion": motion}}
     with Scripted(script=lambda handler, _: handler.reply(200, document)) as server:
         (note,) = generate(WALK, server=server.url, seed=1)[0].notes
     assert (note, note.code, note.level, note.frames) == (MISS, "pin_missed", "warning", ())

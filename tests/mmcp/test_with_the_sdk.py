@@ -20,7 +20,7 @@ from animatica.shots.engine import Request, TakeOptions
 from animatica.shots.shot import Shot, ShotSpec
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap, random_clip, with_fingers
+from ..support.clips import max_joint_distance, random_clip, with_fingers
 from ..support.people import limb_error
 from ..support.servers import builtin_takes, sdk_server
 
@@ -53,9 +53,9 @@ def test_a_constrained_shot_is_the_same_in_process_and_over_http(served):
     shot = shot.pin("leftHand", [180], (0.9, 4, 6))  # out of reach
     options = {"seed": 5, "samples": 3, "variation": 0.9}
     there, here = generate(shot, server=served, **options), generate(shot, **options)
-    assert gap(*here[:2]) > 0.01
+    assert max_joint_distance(*here[:2]) > 0.01
     for remote, local in zip(there, here, strict=True):
-        assert gap(remote, local) < 1e-5
+        assert max_joint_distance(remote, local) < 1e-5
         assert (remote.name, remote.fps, remote.resting) == (local.name, local.fps, local.resting)
         np.testing.assert_equal(remote.contacts, local.contacts)
         assert sorted(remote.notes) == sorted(local.notes)

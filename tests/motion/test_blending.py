@@ -9,7 +9,7 @@ from animatica.motion.axes import GROUND, Y
 from animatica.motion.blending import cross_fade, splice
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 
 WALK = example_walk()
 PEAK = joint_accelerations(WALK).max()
@@ -23,29 +23,36 @@ def closed_loop(turns):
 def test_a_cross_fade_is_the_old_clip_at_its_ends_and_the_new_one_between():
     old, new = WALK[:60], WALK[17:77]
     faded = cross_fade(old, new, 20, 20)
-    assert gap(faded[20:40], new[20:40]) < 1e-6
-    assert max(gap(faded[:1], old[:1]), gap(faded[-1:], old[-1:])) < 0.01
+    assert max_joint_distance(faded[20:40], new[20:40]) < 1e-6
+    assert (
+        max(max_joint_distance(faded[:1], old[:1]), max_joint_distance(faded[-1:], old[-1:])) < 0.01
+    )
 
 
 def test_ranges_that_follow_one_another_are_spliced_unchanged():
-    assert gap(splice([(WALK, 0, 50), (WALK, 50, 120)]), WALK[:120]) < 1e-9
+    assert max_joint_distance(splice([(WALK, 0, 50), (WALK, 50, 120)]), WALK[:120]) < 1e-9
 
 
 def test_inertialization_hides_a_cut_and_leaves_far_frames_alone():
     hard, blended = splice(OUT_OF_STEP, min_blends=[0]), splice(OUT_OF_STEP)
     assert joint_accelerations(blended).max() < 1.3 * PEAK < joint_accelerations(hard).max() / 3
-    assert max(gap(blended[:30], hard[:30]), gap(blended[90:], hard[90:])) < 1e-9
+    assert (
+        max(
+            max_joint_distance(blended[:30], hard[:30]), max_joint_distance(blended[90:], hard[90:])
+        )
+        < 1e-9
+    )
 
 
 def test_kept_frames_move_the_blend_after_the_cut():
     blended = splice(OUT_OF_STEP, keep_frames=60)
-    assert gap(blended[:60], WALK[:60]) < 1e-9
+    assert max_joint_distance(blended[:60], WALK[:60]) < 1e-9
     assert joint_accelerations(blended).max() < 2 * PEAK
 
 
 def test_a_range_that_does_not_travel_keeps_its_own_position():
     blended = splice(OUT_OF_STEP, travels=False, turns=False)
-    assert gap(blended[-20:], WALK[150:170]) < 1e-9
+    assert max_joint_distance(blended[-20:], WALK[150:170]) < 1e-9
 
 
 def test_a_closed_loop_ends_in_its_first_pose_and_repeats_smoothly():
@@ -69,7 +76,7 @@ def test_repeating_a_loop_accumulates_its_turn_and_its_climb(start, stop):
 def test_matching_a_loops_ends_changes_only_its_last_second():
     matched = loops.match_loop_ends(WALK[:67], GROUND, turns=False)
     assert np.abs(matched.rotations[-1] - matched.rotations[0]).max() < 1e-9
-    assert gap(matched[:37], WALK[:37]) < 1e-9
+    assert max_joint_distance(matched[:37], WALK[:37]) < 1e-9
 
 
 def test_the_acceleration_limit_smooths_a_pop_and_nothing_else():
@@ -78,4 +85,10 @@ def test_the_acceleration_limit_smooths_a_pop_and_nothing_else():
     popped = WALK.replace(rotations=rotations)
     smoothed = limit_acceleration(popped, 1.1 * PEAK)
     assert joint_accelerations(smoothed).max() <= 1.1 * PEAK < joint_accelerations(popped).max()
-    assert max(gap(smoothed[:78], WALK[:78]), gap(smoothed[103:], WALK[103:])) < 1e-9
+    assert (
+        max(
+            max_joint_distance(smoothed[:78], WALK[:78]),
+            max_joint_distance(smoothed[103:], WALK[103:]),
+        )
+        < 1e-9
+    )

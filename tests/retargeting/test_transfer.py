@@ -60,7 +60,7 @@ def test_across_rest_poses_every_joint_and_twist_is_kept(data):
     assert degrees(rotations, true_rotations)[:, arms].max() < 1.5
     errors = (positions - true_positions)[:, arms]
     assert np.abs(errors - errors[:, :1]).max() < 0.005
-    assert gap(moved, truth) < 0.05
+    assert max_joint_distance(moved, truth) < 0.05
 
 
 @pytest.mark.parametrize("name", [name for name in people.HUMANOIDS if name.startswith("bvh")])

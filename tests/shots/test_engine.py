@@ -10,7 +10,7 @@ from animatica.shots.builtin import BUILT_IN_MODEL, BuiltInEngine
 from animatica.shots.engine import TakeOptions, generate_takes
 from animatica.synthesis import example_walk
 
-from ..support.clips import gap, with_fingers
+from ..support.clips import max_joint_distance, with_fingers
 
 WALK = example_walk(seconds=1)
 SHOT = Shot().reference(WALK)
@@ -77,7 +77,7 @@ def test_a_bad_shot_is_refused_in_process(shot, options, message):
 def test_a_shot_that_fails_spares_the_others_of_its_batch():
     results = generate_batch([SHOT.text("sit", 9), SHOT, Shot()], seed=0)
     assert "understands no text" in str(results[0])
-    assert gap(results[1][0], generate(WALK, seed=1)[0]) == 0
+    assert max_joint_distance(results[1][0], generate(WALK, seed=1)[0]) == 0
     assert "no segment" in str(results[2])
 
 

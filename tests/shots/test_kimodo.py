@@ -11,7 +11,7 @@ from animatica.motion import quat, space
 from animatica.motion.resample import resample
 from animatica.synthesis import example_walk
 
-from ..support import asking
+from ..support import engine_requests
 from ..support.clips import max_joint_distance
 from ..support.kimodo import LikeKimodo
 from ..support.people import limb_error

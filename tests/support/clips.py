@@ -69,6 +69,6 @@ def random_motion_on(skeleton, seed, frames=12):
 def random_g1_motion(seed, frames=12):
     """Random G1 motion that the robot can do."""
     clip, low, high = random_motion_on(G1, seed, frames), *LIMITS.T
-    rotations = hinges.to_rotations(np.random.default_rng(seed).uniform(low, high, (frames, 29)))
+    rotations = hinge_rotations(np.random.default_rng(seed).uniform(low, high, (frames, 29)))
     rotations[:, 0] = clip.rotations[:, 0]
     return clip.replace(rotations=rotations)

@@ -7,7 +7,6 @@ import numpy as np
 from animatica import Progress
 from animatica.formats import reference
 from animatica.shots import builtin
-from tests.support.servers import builtin_takes
 
 
 def segment(clip, frames, own_skeleton=False, **more):

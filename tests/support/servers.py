@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from animatica import AnimaticaError, Progress
-from animatica.formats.gltf import writing
+from animatica.formats.gltf import writer
 from animatica.mmcp.capabilities import encode_model
 from animatica.mmcp.reply import encode_notes
 from animatica.mmcp.request import parse_request
@@ -90,7 +90,7 @@ def glb_reply(body):
         for take in takes
     ]
     motion = {"fps": takes[0].fps, "samples": samples, "notes": encode_notes(takes)}
-    return writing.encode(takes, binary=True, extensions={"MMCP_motion": motion})
+    return writer.encode(takes, binary=True, extensions={"MMCP_motion": motion})
 
 
 def builtin_takes(document, progress):

@@ -14,7 +14,7 @@ from animatica.solve.root_motion import in_place
 from animatica.synthesis import example_walk
 
 from ..support import engine_requests, takes
-from ..support.clips import gap, random_clip
+from ..support.clips import max_joint_distance, random_clip
 from ..support.engine_requests import arc, bridge, key_pose, path, path_error, pin, segment, take
 from .test_engine import WALK, contacts_of
 

@@ -44,7 +44,7 @@ def test_repair_one_then_another_compare_and_keep(addon, rig, tmp_path):
     assert max_joint_distance(sample(rig), WALK) < 1e-3
     ops.compare_take(before=True)
     rig = rigs.open_file(rigs.save(tmp_path / "waiting.blend"))
-    assert gap(sample(rig), POPPED_TWICE) < 1e-3
+    assert max_joint_distance(sample(rig), POPPED_TWICE) < 1e-3
     ops.keep_take()
     assert max_joint_distance(sample(rig), WALK) < 1e-3
     assert bpy.data.actions.keys() == ["Capture", "Capture repaired"]
@@ -56,7 +56,7 @@ def test_discard_leaves_the_original(addon, rig, before):
     ops.repair()
     ops.compare_take(before=before)
     ops.discard_take()
-    assert gap(sample(rig), POPPED_TWICE) < 1e-3
+    assert max_joint_distance(sample(rig), POPPED_TWICE) < 1e-3
     assert bpy.data.actions.keys() == ["Capture"]
     assert [row.repaired for row in addon.check.defects] == [False, False]
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import bpy
 import pytest
+from animatica.blender.landing import Landing
 
 from animatica import AnimaticaError, Progress, write
 from animatica.blender import bake, sample
-from animatica.blender.landing import Landing
-from animatica.blender.zero_scale import at_full_size
+from animatica.blender.scene.zero_scale import at_full_size
 from animatica.formats.gltf import writer
 from animatica.synthesis import example_walk
 from animatica.ui import jobs, preferences, rig_handle

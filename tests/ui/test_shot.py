@@ -247,7 +247,7 @@ def test_only_what_the_model_advertises_is_offered(addon, rig, scene):
         {"name": "mood", "type": "enum", "values": ["calm", "cross"], "default": "calm"},
     ]
     model = {"supported_segments": ["pose"], "model_options": options, "supports_loop": False}
-    pose = writing.encode([sample(rig)[20:21]], True)
+    pose = writer.encode([sample(rig)[20:21]], True)
     wanted = positions(rig, "LeftHand", 21) - positions(rig, "Hips", 21)
     assert not ops.pose_from_text.poll()
     with Scripted(model, lambda handler, _: handler.reply(200, pose)) as server:

@@ -22,12 +22,13 @@ from animatica import (
     retarget,
 )
 from animatica.cli import main
-from animatica.mmcp.server import Engine
+from animatica.mmcp.server.app import EngineBackbone
+from animatica.shots.engine import Engine
 from animatica.video.tracking import model_files
 from animatica.video.tracking.footage import Footage
 
 from ..support import video_files, viewport
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.servers import sdk_server
 from ..support.synthetic_landmarks import stance_speed
 
@@ -99,7 +100,7 @@ def test_a_real_video_matches_its_truth_and_replays_from_its_spec(data, tmp_path
     assert not captured.notes
 
     no_model = {"spec": spec, "pose_model": tmp_path / "gone"}
-    assert gap(capture(video, **no_model), captured) < 1e-3
+    assert max_joint_distance(capture(video, **no_model), captured) < 1e-3
     edited = json.loads(spec.read_text())
     edited["people"]["main"]["support"].append({"frames": [0, 99], "feet": "left"})
     spec.write_text(json.dumps(edited))
@@ -163,7 +164,7 @@ def test_the_server_takes_video_inline_and_by_url(panning, pose_model, monkeypat
     with sdk_server(Engine(model_files.networks())) as server:
         for source in (panning, url):
             (take,) = generate(Shot().video(source, 16), server=server, variation=0)
-            assert gap(take, captured) < 0.01
+            assert max_joint_distance(take, captured) < 0.01
         with pytest.raises(AnimaticaError, match="the video: it is over the limit of 30 s"):
             generate(Shot().video(long, 16), server=server)
     assert asked == [(url, 20 << 20)]

@@ -14,14 +14,17 @@ from animatica.body.humanoid.roles import LEG
 from animatica.synthesis import example_walk
 
 from ..support import people
-from ..support.clips import gap
+from ..support.clips import max_joint_distance
 from ..support.synthetic_landmarks import stance_speed
 
 SAVED_BY_TORCH = Path(__file__).parents[1] / "stored/hmr4d_results.pt"
 
 
 def test_a_file_that_torch_saved_is_read_without_torch():
-    assert gap(read(SAVED_BY_TORCH), retarget(example_walk(seconds=1), "smplx")[:6]) < 0.02
+    assert (
+        max_joint_distance(read(SAVED_BY_TORCH), retarget(example_walk(seconds=1), "smplx")[:6])
+        < 0.02
+    )
 
 
 def test_a_pickle_is_never_run(tmp_path):

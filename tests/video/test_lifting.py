@@ -12,7 +12,7 @@ from animatica.motion.arrays import smoothstep
 from animatica.synthesis import example_walk
 from animatica.video import comparison
 from animatica.video import landmarks as lm
-from animatica.video.beats import FEET, Beats, phases_of
+from animatica.video.beats import FEET, Beats, phases_from_labels
 from animatica.video.lifting.pose import LIMB_JOINTS
 
 from ..support.synthetic_landmarks import landmarks_of, lift_people, stance_speed
@@ -178,7 +178,7 @@ def test_any_landmarks_and_any_beats_give_a_clip(seed):
     seen = landmarks_of(WALK[:frames], noise=(0, 1, 60)[seed % 3])
     if seed > 8:
         seen.pixels[:], seen.positions[:] = 100, 0
-    support = phases_of(rng.choice(FEET, frames).tolist())
+    support = phases_from_labels(rng.choice(FEET, frames).tolist())
     result = lift_people(seen, beats=Beats(support) if seed % 5 else None)
     assert len(result.clip) == frames
     assert all(window.end < frames for window in comparison.departures(result))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from animatica import Clip, Progress, Skeleton
-from animatica.body.figure import FIGURE
+from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat, space
 from animatica.motion.arrays import length, smoothstep
 from animatica.motion.axes import X, Y, Z

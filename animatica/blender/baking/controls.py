@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from bpy.types import Object
 
-from ...body.bones import Bones, Twins
+from ...body.bones import AlignedBones, Bones
 from ...motion import Skeleton
 from ...motion.arrays import Bools, length
 from ..access import driver_curves
@@ -138,7 +138,7 @@ class _ControlClassifier:
         self.bone_of = {joint: bone for bone, joint in joint_of.items()}
         self.size = rest.size(list(joint_of))
         self.twist_from: dict[int, int] = {}
-        twins = Twins(rest, list(joint_of))
+        twins = AlignedBones(rest, list(joint_of))
         self.chain_joints = {
             bone: joint_of[bone if bone in joint_of else twins.of(bone)[0]]
             for chain in chains

@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import Image, Object
 
 from ...errors import AnimaticaError
-from ...formats.gltf.writing import as_text
+from ...formats.gltf.writer import glb_to_gltf
 from ...notes import Note, info, warning
 from ...outputs import check_room, side_folder
 from ...words import count, listed

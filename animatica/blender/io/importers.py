@@ -12,7 +12,7 @@ from bpy.types import Action, Object
 
 from ...errors import AnimaticaError
 from ...files import record_inputs
-from ...formats.rates import COMMON
+from ...formats.rates import COMMON_RATES
 from ...motion import Clip
 from ...notes import Note, warning
 from ...words import listed
@@ -183,7 +183,7 @@ def key_rate(armature: Object, action: Action) -> float | None:
     if len(frames) < 2:
         return None
     seconds = (frames - frames[0]) / timeline.scene_rate(current_scene())
-    for rate in sorted(COMMON, key=lambda rate: (rate != 24, not rate.is_integer())):
+    for rate in sorted(COMMON_RATES, key=lambda rate: (rate != 24, not rate.is_integer())):
         whole = np.rint(seconds * rate)
         if np.abs(seconds * rate - whole).max() < _ON_A_FRAME and np.diff(whole).min() >= 1:
             return float(rate)

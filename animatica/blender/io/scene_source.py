@@ -135,7 +135,7 @@ class SceneSource:
                 figures = {"first_scene_frame": first, "last_scene_frame": last}
                 clip = clip.noting(warning("range_beyond_motion", text, figures=figures))
         if len(self._armatures) > 1 and options.armature is None:
-            clip = with_others(clip, self.armature.name)
+            clip = with_armature_note(clip, self.armature.name)
         if self._kind == "fbx" and (slides := importers.ignored_slides(self.armature)):
             text = f"Blender's FBX importer ignores the sliding of {listed(slides)}"
             clip = clip.noting(warning("fbx_sliding_ignored", text, joints=slides))

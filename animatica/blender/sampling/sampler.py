@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 from bpy.types import Action, Object
 
-from ...body.tree import body_clip
+from ...body.hierarchy import body_clip
 from ...errors import AnimaticaError, NoMotion
 from ...limits import check_size
 from ...motion import Clip, matrices, quat

@@ -8,11 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...body import stature
+from ...body import up_and_size
 from ...body.humanoid import Humanoid
 from ...body.legs import human_legs
-from ...body.standard import SMPLX22, SMPLX52, conformed
+from ...body.standard import SMPLX22, SMPLX52
 from ...body.standard.smplx import HAND_POSES, PELVIS, SHAPE
+from ...body.standard.tables import on_standard_skeleton
 from ...errors import AnimaticaError
 from ...limits import check_size
 from ...motion import Clip, quat, space
@@ -20,7 +21,7 @@ from ...motion.arrays import Floats
 from ...motion.axes import Y
 from ...motion.skeleton import SmplShape
 from ...notes import OPTIONS, Note, info, warning
-from ...solve.contacts import Footing
+from ...solve.contacts import detect_contacts
 from ..options import UP_AXES, ReadOptions, WriteOptions
 from ..source import Encoded, Source, numbered_actions_source, units_and_up
 from .npz import NpzArchive, encode_npz
@@ -57,7 +58,7 @@ def read(archive: NpzArchive, name: str, options: ReadOptions) -> Source:
     up = options.up or _stated_up(archive)
     up_notes = []
     if up is None:
-        up = stature.measure(clip_in_file_axes(0), usual_up="z", rest_is_evidence=False).up
+        up = up_and_size.estimate(clip_in_file_axes(0), usual_up="z", rest_is_evidence=False).up
         text = f"Inferred {up.upper()} up; overrule with {OPTIONS}"
         up_notes.append(info("units_or_up_inferred", text, options=["up"]))
 
@@ -152,7 +153,7 @@ def _with_file_shape(clip: Clip, archive: NpzArchive, sample: int, sample_count:
         return clip.noting(warning("shape_dropped", f"The body's shape is left out: {error}"))
     if shape is None or _is_standard_shape(shape):
         return clip
-    floor = Footing.of(clip, human_legs(Humanoid.of(clip.skeleton))).floor
+    floor = detect_contacts(clip, human_legs(Humanoid.of(clip.skeleton))).floor
     skeleton = replace(clip.skeleton, smpl_shape=shape)
     text = "The body has a standard shape: betas are not applied, but are kept for writing AMASS"
     notes = [info("betas_not_applied", text)]
@@ -192,7 +193,7 @@ def _is_standard_shape(shape: SmplShape) -> bool:
 def encode(clip: Clip, options: WriteOptions) -> Encoded:
     """A clip on an SMPL-X skeleton as an .npz, with both the whole `poses` and the split keys."""
     shape = clip.skeleton.smpl_shape or SHAPE
-    clip = conformed(clip, SKELETONS)
+    clip = on_standard_skeleton(clip, SKELETONS)
     if options.betas is not None:
         shape = shape._replace(betas=tuple(options.betas))
         text = "The motion is not fitted to the given betas: a body with other legs floats or sinks"

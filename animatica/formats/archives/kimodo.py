@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...body.standard import G1, SMPLX22, SMPLX52, SOMA30, SOMA77, conformed
+from ...body.standard import G1, SMPLX22, SMPLX52, SOMA30, SOMA77
+from ...body.standard.tables import on_standard_skeleton
 from ...errors import AnimaticaError
 from ...limits import check_size
 from ...motion import Clip, Skeleton, kinematics, quat, rigid
@@ -91,7 +92,7 @@ def _local_rotations(matrices: Floats, key: str, skeleton: Skeleton) -> Floats:
 
 def encode(clip: Clip, options: WriteOptions) -> Encoded:
     """A clip on one of Kimodo's skeletons as an .npz of matrices, positions and contacts."""
-    clip = conformed(clip, SKELETONS)
+    clip = on_standard_skeleton(clip, SKELETONS)
     if clip.skeleton is SMPLX52:
         body = clip.rotations[:, : len(SMPLX22)]
         clip = clip.replace(skeleton=SMPLX22, rotations=body, resting=frozenset())

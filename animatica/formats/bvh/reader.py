@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...body import stature
-from ...body.tree import rebuilt
+from ...body import up_and_size
+from ...body.hierarchy import rebuild_hierarchy
 from ...errors import AnimaticaError
 from ...files import read_bytes
 from ...motion import Clip, Skeleton, euler, quat, space
@@ -31,7 +31,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     """Open a BVH file. Its unit and up axis are inferred, unless the options give them."""
     parsed = parse(read_bytes(path))
     clip = soma.to_t_pose_rest(_clip_in_file_space(parsed, options))
-    measured = stature.measure(clip, usual_up="y")
+    measured = up_and_size.estimate(clip, usual_up="y")
     if options.units is None:
         units = _infer_units(measured.span, clip.skeleton)
     else:
@@ -47,7 +47,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         text = f"Dropped frame 0, an inserted pose; {OPTIONS} keeps it"
         clip = clip[1:].noting(info("first_frame_dropped", text, options=["keep_first_frame"]))
     if clip.translations is not None:
-        clip = rebuilt(clip)
+        clip = rebuild_hierarchy(clip)
     rest_depth = -clip.skeleton.rest_positions[:, 1].min()
     if measured.rests_upright and rest_depth > _MAX_REST_DEPTH * clip.skeleton.reach[0]:
         clip = clip.replace(skeleton=clip.skeleton.on_the_floor())

@@ -26,13 +26,13 @@ def encode(clip: Clip, options: WriteOptions) -> Encoded:
     if changed := [old for old, new in zip(clip.skeleton.names, names, strict=True) if old != new]:
         text = f"BVH names hold no spaces or braces, so {listed(changed)} changed"
         clip = clip.noting(warning("joints_renamed", text, joints=changed))
-    end_sites = tails_of(clip.skeleton) - clip.skeleton.rest_positions
+    end_sites = bone_tails(clip.skeleton) - clip.skeleton.rest_positions
     return Encoded(_format_bvh(clip, names, end_sites, options), clip.notes)
 
 
 def encode_soma(clip: Clip, options: WriteOptions) -> Encoded:
     """A SOMA clip as Kimodo writes BVH: a still `Root` over `Hips`, 77 joints, no End Sites."""
-    clip = conformed(clip, (SOMA77, SOMA30))
+    clip = on_standard_skeleton(clip, (SOMA77, SOMA30))
     if len(clip.skeleton) < len(SOMA77):
         text = "The motion has no fingers, so the hands are relaxed"
         clip = with_fingers(clip).noting(info("hands_relaxed", text))

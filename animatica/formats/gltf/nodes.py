@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...body.bones import origin_is_pelvis
-from ...body.humanoid.roles import ALL, SIDES, finger
+from ...body.humanoid.roles import ALL_ROLES, SIDES, finger_roles
 from ...errors import AnimaticaError
 from ...limits import check_size
 from ...motion import matrices, quat
@@ -22,7 +22,9 @@ _MAX_BIND_ANGLE = np.radians(45)  # between a top joint's node and a bind pose i
 _VRM0_THUMBS = {
     f"{side}Thumb{old}": role
     for side in SIDES
-    for old, role in zip(("Proximal", "Intermediate", "Distal"), finger(side, "Thumb"), strict=True)
+    for old, role in zip(
+        ("Proximal", "Intermediate", "Distal"), finger_roles(side, "Thumb"), strict=True
+    )
 }
 
 
@@ -238,5 +240,5 @@ def vrm_role_nodes(document: Document) -> dict[str, int]:
     else:
         vrm1 = human_bones("VRMC_vrm") or human_bones("VRMC_vrm_animation")
         bones = js.as_object(vrm1 or {}, "humanBones")
-    nodes = {role: js.as_object(bones.get(role) or {}, role).get("node", -1) for role in ALL}
+    nodes = {role: js.as_object(bones.get(role) or {}, role).get("node", -1) for role in ALL_ROLES}
     return {role: document.index("nodes", node) for role, node in nodes.items() if node != -1}

@@ -78,10 +78,14 @@ def read(path: Path, options: ReadOptions) -> Source:
         """The rig as a retargeting target: its skeleton, or a clip if its rest pose is no use."""
         if actions and not sampler.has_bind_pose:  # only the motion tells its true rest pose
             stored = read_action(None).skeleton
-            return rebuilt(Clip.at_rest(stored), from_pelvis=True).skeleton.with_roles(stored.roles)
-        resting = with_declared_roles(Clip.at_rest(at_rest(sampler.bones)), sampler.roles)
+            return rebuild_hierarchy(Clip.at_rest(stored), from_pelvis=True).skeleton.with_roles(
+                stored.roles
+            )
+        resting = with_declared_roles(Clip.at_rest(body_skeleton(sampler.bones)), sampler.roles)
         skeleton = override_units_and_up(resting, options).skeleton
-        person = Humanoid.find(skeleton.with_roles(merged(skeleton.roles, options.role_map)))
+        person = Humanoid.find(
+            skeleton.with_roles(merge_role_maps(skeleton.roles, options.role_map))
+        )
         return read_action(None) if actions and person and not person.stands else skeleton
 
     units, up = units_and_up(options)

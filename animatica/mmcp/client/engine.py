@@ -93,7 +93,7 @@ class HttpEngine:
             return [parse_takes(self._post(batch[0].body, progress), batch[0])]
         body = self._post(_BATCH % b",".join(request.body for request in batch), progress)
         try:
-            results = js.records(js.record(js.parse(body), "it").get("results"), "results")
+            results = js.as_objects(js.as_object(js.parse(body), "it").get("results"), "results")
             if len(results) != len(batch):
                 raise AnimaticaError(f"it has {count(len(results), 'result')}, not {len(batch)}")
         except AnimaticaError as error:
@@ -157,7 +157,7 @@ class HttpEngine:
                 path = "/" + parts.path.removeprefix(urlsplit(self._url).path + "/").lstrip("/")
                 return f"{path}?{parts.query}" if parts.query else path
         with suppress(AnimaticaError):
-            job = js.text(js.record(js.parse(response.body), "job").get("job_id"), "job_id")
+            job = js.as_text(js.as_object(js.parse(response.body), "job").get("job_id"), "job_id")
             return f"/generate/jobs/{quote(job, safe='')}"
         raise AnimaticaError(f"{self._url} started a job but did not say where; see its log")
 

@@ -60,7 +60,7 @@ class EngineBackbone(Backbone):
         )
         self._pose_model = None
         if networks:
-            from ...video.blazepose import BlazePose  # needs the `video` extra
+            from ...video.tracking.blazepose import BlazePose
 
             self._pose_model = BlazePose(*networks)
             self.model = replace(
@@ -116,9 +116,9 @@ class EngineBackbone(Backbone):
 
     def _capture_video(self, progress: Progress, segment: js.Json) -> Clip:
         """The motion of the most prominent person in a `video_reference` segment."""
-        from ...video.estimating import estimate
-        from ...video.footage import Footage
-        from ...video.lifting import lift
+        from ...video.lifting.pipeline import lift
+        from ...video.tracking.footage import Footage
+        from ...video.tracking.tracker import estimate_poses
 
         assert self._pose_model
         if url := segment["video"].get("url"):
@@ -133,7 +133,7 @@ class EngineBackbone(Backbone):
             start, end, fps = (segment.get(key) for key in ("start_s", "end_s", "fps"))
             footage = Footage(path, start, end, fps, _MAX_VIDEO_SECONDS)
             try:
-                landmarks = estimate(footage, self._pose_model, 1, progress)
+                landmarks = estimate_poses(footage, self._pose_model, 1, progress)
             except AnimaticaError as error:
                 raise AnimaticaError(f"the video: {error}") from error
         clip = lift(landmarks, None, {}, None, progress)[0].clip

@@ -15,8 +15,8 @@ from ...motion.blending import MAX_BLEND_ACCELERATION, body_size
 from ...motion.filters import derivative
 from ...motion.resample import curved_at
 from ...progress import Progress
-from ...solve.contacts import Footing
-from ..feet import Feet
+from ...solve.contacts import detect_contacts
+from ..feet import FootTrack
 from ..trajectory import smooth_headings, smooth_path
 from .transitions import RootFreedom, Transitions, find_transitions, pose_features
 
@@ -62,7 +62,7 @@ class MotionGraph:
     features: Floats
     transitions: Transitions
     min_run: int
-    feet: Feet | None
+    feet: FootTrack | None
     floor: float
     period: int | None
 
@@ -79,14 +79,14 @@ class MotionGraph:
             reference = loops.repeated(reference, period, 0, frames)
         clip, feet, floor = _with_next_frame(reference), None, 0.0
         if actor.legs:
-            footing = Footing.of(clip, actor.legs)
-            treadmill = footing.belt
+            footing = detect_contacts(clip, actor.legs)
+            treadmill = footing.treadmill
             if must_travel and not RootFreedom.of(clip).travels:
                 velocity = treadmill if treadmill.any() else _loose_belt(footing)
                 travel = np.arange(len(clip))[:, None] * velocity / fps
                 clip = clip.replace(root_positions=clip.root_positions - travel)
                 treadmill = np.zeros(3)
-            feet, floor = Feet.of(clip, footing, treadmill), footing.floor
+            feet, floor = FootTrack.of(clip, footing, treadmill), footing.floor
         freedom = RootFreedom.of(clip)
         if must_travel and freedom.travels:
             freedom = RootFreedom(travels=True, turns=True)
@@ -197,7 +197,7 @@ def sample_spline(clip: Clip, frames: Floats, fps: float) -> Clip:
     return Clip(clip.skeleton, rotations, curved_at(clip.root_positions, frames), fps)
 
 
-def _loose_belt(footing: Footing) -> Floats:
+def _loose_belt(footing: detect_contacts) -> Floats:
     """The treadmill velocity (3,) under a keyed cycle whose low feet go one way, if unevenly."""
     heights = footing.clearance
     low = heights <= np.quantile(heights, 0.3, axis=0)

@@ -11,7 +11,7 @@ from ...motion.arrays import Floats, length
 from ...motion.blending import splice
 from ...motion.filters import gaussian_filter
 from ...progress import Progress
-from ..feet import Feet
+from ..feet import FootTrack
 from ..options import SynthesisOptions
 from .motion_graph import GraphPath, MotionGraph, sample_spline
 from .random_walk import random_path
@@ -31,7 +31,7 @@ class RawTake:
     """
 
     clip: Clip
-    feet: Feet | None
+    feet: FootTrack | None
     original_frames: int = 1
 
 

@@ -139,7 +139,7 @@ def _key_costs(graph: MotionGraph, goals: PathGoals, times: Floats) -> dict[int,
         for pose in goals.poses
     }
     if goals.pinned_feet is not None and graph.feet:
-        lifted = np.where(graph.feet.held.any(axis=2), 0.0, _LIFTED_FOOT_COST / graph.clip.fps)
+        lifted = np.where(graph.feet.planted.any(axis=2), 0.0, _LIFTED_FOOT_COST / graph.clip.fps)
         for frame in np.flatnonzero(goals.pinned_feet.any(axis=1)):
             step = round(times[frame])
             cost = lifted @ goals.pinned_feet[frame] * times[-1] / len(times)

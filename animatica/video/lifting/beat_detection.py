@@ -6,9 +6,11 @@ from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM, LEG
 from ...motion import Clip
 from ...motion.arrays import Bools, Floats, length
+from ...motion.axes import Y
 from ...motion.filters import close_gaps, derivative, gaussian_filter, runs
-from ..beats import LIMBS, Beats, Phase, phases_of
-from ..grounding import STOREY, lowest
+from ...solve.contacts import RestLimits, resting_points, split_drifting_stances, stances
+from ..beats import LIMBS, Beats, Phase, phases_from_labels
+from ..grounding import STOREY, lowest_heights
 
 # In metres and seconds.
 _REST_LIMITS = RestLimits(touch_speed=0.25, settle_speed=0.5, height=0.12, perch_time=np.inf)
@@ -27,12 +29,12 @@ def standing(speeds: Floats, feet: Floats, lowest: Floats, fps: float) -> Bools:
 
     There is no floor yet, so heights count from the body's `lowest` point (T,).
     """
-    positions = (feet - lowest[:, None])[..., None, None] * Y
+    positions = (feet - lowest_heights[:, None])[..., None, None] * Y
     down = resting_points(positions, speeds[..., None], fps, _REST_LIMITS)[..., 0]
     down, margin = close_gaps(down, 0.04 * fps), round(0.1 * fps)
     for side, start, stop in stances(down):
-        around = np.take(lowest, [start - margin - 1, stop + margin], mode="clip")
-        is_raised = lowest[start:stop].mean() - around.max() > _AIRBORNE
+        around = np.take(lowest_heights, [start - margin - 1, stop + margin], mode="clip")
+        is_raised = lowest_heights[start:stop].mean() - around.max() > _AIRBORNE
         top_of_a_jump = is_raised and stop - start < 0.25 * fps
         if top_of_a_jump or stop - start < min(_SHORTEST_STANCE * fps, len(down)):
             down[start:stop, side] = False
@@ -48,10 +50,10 @@ def without_creep(down: Bools, feet: Floats, fps: float) -> Bools:
 def detect_beats(clip: Clip, down: Bools) -> Beats:
     """The clip's support phases, strikes and rests, given which feet (T, 2) are on the ground."""
     support = np.array(["loose", "left", "right", "both"])[down @ (1, 2)]
-    heights = lowest(clip)
+    heights = lowest_heights(clip)
     for start, stop in runs(~down.any(axis=1)):
         support[start:stop][_in_flight(heights, start, stop)] = "none"
-    return Beats(phases_of(support.tolist()), _strikes(clip), _rests(clip))
+    return Beats(phases_from_labels(support.tolist()), _strikes(clip), _rests(clip))
 
 
 def _in_flight(heights: Floats, start: int, stop: int) -> Bools:

@@ -14,9 +14,9 @@ from ...motion.axes import Y, Z
 from ...motion.denoise import smooth_where_still
 from ...motion.filters import fade_weights, gaussian_filter_fitted_ends
 from ...notes import FRAMES, Note, warning
-from ...solve.contacts import Footing
+from ...solve.contacts import detect_contacts
 from ...words import count, several
-from ..beats import LIMBS, Beats, during, sides
+from ..beats import LIMBS, Beats, phase_mask, side_masks
 from ..grounding import grounded
 from ..performance import MAIN, Performance
 from . import beat_detection
@@ -38,7 +38,7 @@ def finish_external_clip(clip: Clip, beats: Beats | None) -> Performance:
     legs = human_legs(Humanoid.of(clip))
     labels = [clip.contacts.get(clip.skeleton.names[j]) for j in (*legs.joints[:, 2], *legs.toes)]
     if any(flags is None for flags in labels):
-        down = Footing.of(clip, legs).planted.any(axis=2)
+        down = detect_contacts(clip, legs).planted.any(axis=2)
     else:
         down = np.reshape(np.array(labels), (2, 2, -1)).any(axis=0).T
     down = beat_detection.without_creep(down, clip.positions(legs.toes), clip.fps)
@@ -67,7 +67,7 @@ def smooth_except_strikes(clip: Clip, beats: Beats) -> Clip:
     weights = np.ones(clip.rotations.shape[:2])
     for name, limb in zip(LIMBS, [*person.limbs(ARM), *person.limbs(LEG)], strict=True):
         strikes = tuple(phase for phase in beats.strikes if phase[2] == name)
-        striking = during(strikes, len(clip), name)
+        striking = phase_mask(strikes, len(clip), name)
         weights[:, limb] -= fade_weights(striking, _STRIKE_FADE * fps)[:, None]
     smoothed = gaussian_filter_fitted_ends(clip.rotations, 0.03 * fps)
     # A quaternion moves by half the angle.
@@ -93,7 +93,7 @@ def _defects_note(defects: list[Defect]) -> Note:
 
 def _blend_to_rest_pose(clip: Clip, beats: Beats) -> Clip:
     """Blend into the rest pose during the `rest` beats, with no change to the root's heading."""
-    resting = during(beats.rests, len(clip), "rest")
+    resting = phase_mask(beats.rests, len(clip), "rest")
     if not resting.any():
         return clip
     rest = quat.identity(*clip.rotations.shape[:2])
@@ -110,7 +110,9 @@ def _with_fists(clip: Clip, beats: Beats) -> Clip:
     if not beats.fists:
         return clip
     body, hands = clip.skeleton, Humanoid.of(clip).limbs(ARM)[:, 2]
-    closed = [fade_weights(hand, _FIST_FADE * clip.fps) for hand in sides(beats.fists, len(clip)).T]
+    closed = [
+        fade_weights(hand, _FIST_FADE * clip.fps) for hand in side_masks(beats.fists, len(clip)).T
+    ]
     parents, curls = list(body.parents), []
     for joint in _FINGERS:
         name, parent = SMPLX52.names[joint], SMPLX52.parents[joint]

@@ -19,7 +19,7 @@ from ...notes import FRAMES, OPTIONS, Note, info, warning
 from ...progress import Progress
 from .. import landmarks as lm
 from ..beats import Beats
-from ..grounding import balance_point
+from ..grounding import centre_of_mass
 from ..landmarks import PersonLandmarks, PoseEstimate
 from ..performance import MAIN, PEOPLE, Camera, Observations, Performance
 from . import beat_detection
@@ -127,7 +127,7 @@ def _level_camera(camera: Camera, bodies: Sequence[Reconstruction], fps: float) 
         down = _feet_down(body, body.positions[..., 1], fps)
         feet = (body.positions[:, lm.HEELS] + body.positions[:, lm.TOES]) / 2
         base = feet.sum(axis=1, where=down[..., None]) / np.maximum(down.sum(axis=1), 1)[:, None]
-        lean = unit(balance_point(body.positions[:, lm.LIMBS]) - base)[down.any(axis=1)]
+        lean = unit(centre_of_mass(body.positions[:, lm.LIMBS]) - base)[down.any(axis=1)]
         leans.append(lean[lean[:, 1] > np.cos(_MAX_LEAN)])
     up = np.concatenate(leans).mean(axis=0)
     if abs(up[0]) <= _MIN_ROLL:

@@ -5,11 +5,11 @@ Throughout, `landmarks` are world positions (T, 33, 3) in metres, with Y up.
 
 import numpy as np
 
-from ...body.figure import FIGURE
 from ...body.humanoid import Humanoid
-from ...body.humanoid.pointing import pointed
+from ...body.humanoid.position_fit import clip_from_positions
 from ...body.humanoid.roles import ARM, LEG, SIDES
-from ...body.humanoid.t_pose import hinge
+from ...body.humanoid.t_pose import hinge_axis
+from ...body.standard.figure import FIGURE
 from ...motion import Clip, Skeleton, quat
 from ...motion.arrays import TINY, Floats, cross, dot, length, smoothstep, unit
 from ...motion.axes import X, Y, Z
@@ -77,7 +77,7 @@ def _fit_trunk_and_limbs(landmarks: Floats, fps: float) -> Clip:
     positions = np.zeros((len(landmarks), len(skeleton), 3))
     positions[:, _TRUNK] = hips + quat.rotate(chest[:, None], from_hips[_TRUNK])
     positions[:, LIMB_JOINTS] = landmarks[:, lm.LIMBS]
-    return pointed(Humanoid.of(skeleton), positions, fps)
+    return clip_from_positions(Humanoid.of(skeleton), positions, fps)
 
 
 def _fit_skeleton(landmarks: Floats) -> Skeleton:
@@ -113,7 +113,7 @@ def _hinge_positions(
     line = unit(limb[:, 2] - limb[:, 0])
     rest_direction = -Y if parts == LEG else {"left": X, "right": -X}[side]
     swung = quat.mul(quat.between(quat.rotate(parent, rest_direction), line), parent)
-    axis = quat.rotate(swung, hinge(side, parts))
+    axis = quat.rotate(swung, hinge_axis(side, parts))
     bend_direction, middle = cross(line, axis), limb[:, 1] - limb[:, 0]
     bend, sideways = dot(middle, bend_direction), dot(middle, axis)
     bend = bend + _STRAIGHT_BEND * (1 - smoothstep(np.hypot(bend, sideways) / _CLEAR_BEND))

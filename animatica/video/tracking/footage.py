@@ -12,7 +12,7 @@ from PIL import Image
 
 from ...errors import AnimaticaError
 from ...files import check_readable
-from ...formats.rates import COMMON
+from ...formats.rates import COMMON_RATES
 from ...motion.clip import checked_rate
 
 MAX_SECONDS = 600.0
