@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -14,9 +15,10 @@ from animatica.blender import sample
 def demo(folder: Path) -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     animatica.register()
-    operators, scene = bpy.ops.animatica_ref, bpy.context.scene
+    blender: Any = bpy  # the stubs know nothing of what an add-on registers
+    operators, scene = blender.ops.animatica_ref, blender.context.scene
     operators.add_example()
-    reference = sample(bpy.context.object)
+    reference = sample(blender.context.object)
     operators.export_reference(filepath=str(folder / "reference.json"))
 
     command = [sys.executable, "-m", "animatica", "serve", "--port", "0"]
@@ -36,7 +38,7 @@ def demo(folder: Path) -> None:
             settings.property_unset("url")
         finally:
             server.terminate()
-    shown = [reference.named("Reference"), sample(bpy.context.object).named("Take")]
+    shown = [reference.named("Reference"), sample(blender.context.object).named("Take")]
     animatica.preview(shown, folder / "review.html")
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "take.blend"))
     print(f"Open {folder / 'take.blend'} and press Space, or {folder / 'review.html'}.", flush=True)

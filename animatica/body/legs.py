@@ -101,7 +101,7 @@ def human_legs(person: Humanoid) -> Legs:
     toes = np.array([roles.get(f"{side}Toes", roles[f"{side}Foot"]) for side in SIDES])
     if matching_joint_order(person.skeleton, G1):
         return Legs(joints, toes, hinges, np.array([SOLE] * 2), np.full((2, 4), SOLE_RADIUS), leg)
-    to_toes = person.t_pose_positions[toes] - person.t_positions[ankles]
+    to_toes = person.t_pose_positions[toes] - person.t_pose_positions[ankles]
     to_balls = np.where((toes == ankles)[:, None], _ANKLE_TO_BALL * leg * Z, to_toes)
     to_ankle_frame = quat.inv(person.t_pose[ankles])
     sole = np.stack([np.zeros((2, 3)), quat.rotate(to_ankle_frame, to_balls)], axis=1)

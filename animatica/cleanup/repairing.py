@@ -10,6 +10,7 @@ from ..motion import Clip
 from ..motion.arrays import length
 from ..motion.axes import GROUND
 from ..motion.loops import period
+from ..notes import Note
 from ..progress import Progress
 from ..words import count
 from .checking import Examination
@@ -73,7 +74,7 @@ def repair(
 ) -> Repair:
     """`clean`, with its evidence. `only` names the ones to repair, of the clip's defects."""
     work = _Work(Examination.of(clip, floor), progress or Progress())
-    before, notes = work.examination.defects(), list[str]()
+    before, notes = work.examination.defects(), list[Note]()
     if plan is not None:
         steps, notes = Plan.of(plan).fitted(clip)
         work.fill_missing(unless_in=steps)

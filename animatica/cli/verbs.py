@@ -26,7 +26,7 @@ from ..tasks.options import parse_html_path
 from ..tasks.preview import PreviewOptions, preview_files
 from ..tasks.retarget import RetargetOptions, retarget_file
 from ..tasks.send import SendOptions, send_file
-from ..video.comparing import Window
+from ..video.comparison import Departure
 from ..words import count, several
 from . import serve
 from .arguments import add_options, argument_type, options_from
@@ -301,7 +301,7 @@ def _defect_table(defects: Sequence[dict[str, Any]]) -> list[str]:
 
 def _comparison_lines(result: Result) -> list[str]:
     """What `capture` prints about how its result differs from the video."""
-    pixels, windows = result["pixels"], [Window(**fields) for fields in result["windows"]]
+    pixels, windows = result["pixels"], [Departure(**fields) for fields in result["windows"]]
     lines = [f"The {name} person is on average {px:.0f} px off" for name, px in pixels.items()]
     if result["pair"]:
         lines.append(

@@ -39,7 +39,7 @@ def level_hips(clip: Clip, body: Humanoid, legs: Legs, heights: Floats) -> Clip:
     )
     both_planted = ~np.isnan(rises).any(axis=1)
     hip_line = (positions[:, 0, 0] - positions[:, 1, 0]) * GROUND
-    straightness = (ik.limb_spans(positions, 0.0) / ik.spans(positions)).max(axis=1) ** 4
+    straightness = (ik.limb_spans(positions, 0.0) / ik.limb_spans(positions)).max(axis=1) ** 4
     damping = (0.03 * legs.size) ** 2
     roll = (rises[:, 0] - rises[:, 1]) * straightness / (dot(hip_line, hip_line) + damping)
     roll = fade_offset(roll, both_planted, 0.4 * clip.fps)

@@ -21,7 +21,7 @@ from ..motion.axes import Y
 from ..notes import warning
 from ..words import listed
 from .corrections import level_hips, place_hands
-from .placing import Placing
+from .placement import BodyPlacement
 from .pose_transfer import transfer_pose
 from .robot import fit_to_hinges, note_limb_misses
 from .same_topology import copy_joint_for_joint
@@ -78,20 +78,22 @@ def _between_humanoids(clip: Clip, source: Humanoid, target: Humanoid) -> Clip:
     """The clip retargeted onto a humanoid, and fitted to its hinges if that is the G1 robot."""
     if order := matching_joint_order(target.skeleton, G1):
         robot = Humanoid.of(G1)
-        placing = Placing(clip, human_legs(source), human_legs(robot))
-        moved = fit_to_hinges(_pose_and_place(clip, source, robot, placing), robot, placing)
+        placement = BodyPlacement(clip, human_legs(source), human_legs(robot))
+        moved = fit_to_hinges(_pose_and_place(clip, source, robot, placement), robot, placement)
         return with_joint_order(moved, target.skeleton, [order.index(j) for j in range(len(order))])
-    placing = Placing(clip, human_legs(source), human_legs(target))
-    return _pose_and_place(clip, source, target, placing)
+    placement = BodyPlacement(clip, human_legs(source), human_legs(target))
+    return _pose_and_place(clip, source, target, placement)
 
 
-def _pose_and_place(clip: Clip, source: Humanoid, target: Humanoid, placing: Placing) -> Clip:
+def _pose_and_place(
+    clip: Clip, source: Humanoid, target: Humanoid, placement: BodyPlacement
+) -> Clip:
     """The clip on the target, with its hips, feet, hands and toes placed on a floor at height 0."""
-    moved = placing.place_hips(transfer_pose(clip, source, target))
-    moved = placing.place_hips(level_hips(moved, target, placing.legs, placing.heights))
-    moved = placing.plant_feet(placing.keep_above_floor(moved, source, target))
-    moved = place_hands(clip, moved, source, target, placing.source.floor)
-    moved = placing.lift_toes(moved, target)
+    moved = placement.place_hips(transfer_pose(clip, source, target))
+    moved = placement.place_hips(level_hips(moved, target, placement.legs, placement.heights))
+    moved = placement.plant_feet(placement.keep_above_floor(moved, source, target))
+    moved = place_hands(clip, moved, source, target, placement.source.floor)
+    moved = placement.lift_toes(moved, target)
     if target.stands or target.poses is not None:
         return moved
     text = (

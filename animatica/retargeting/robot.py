@@ -11,7 +11,7 @@ from ..motion.axes import Y
 from ..motion.filters import envelope, fade_offset, rate_limited
 from ..notes import FRAMES, miss
 from .hinge_ik import LOWER_LIMITS, UPPER_LIMITS, HingeSolver, LimbGoal
-from .placing import Placing
+from .placement import BodyPlacement
 
 _WAIST = slice(12, 15)  # its yaw, roll and pitch hinges
 _MAX_HINGE_SPEED = 20.0  # radians a second
@@ -19,7 +19,7 @@ _MAX_LEVELLED_TILT = np.radians(25)  # a planted foot that tilts more is not tak
 _NOTED_MISS_DEGREES = 20
 
 
-def fit_to_hinges(clip: Clip, robot: Humanoid, placing: Placing) -> Clip:
+def fit_to_hinges(clip: Clip, robot: Humanoid, placement: BodyPlacement) -> Clip:
     """The motion that the G1's hinges allow, nearest to a clip of free rotations on the G1."""
     positions, rotations = clip.world([0, robot.chest])
     chest_position, chest = positions[:, 1], rotations[:, 1]
@@ -37,7 +37,7 @@ def fit_to_hinges(clip: Clip, robot: Humanoid, placing: Placing) -> Clip:
 
     legs, root = HingeSolver(robot.limbs(LEG), clip.fps), clip.root_positions
     positions, rotations = clip.world(legs.joints)
-    feet = _level_flat_feet(rotations[:, :, 2], placing, clip.fps)
+    feet = _level_flat_feet(rotations[:, :, 2], placement, clip.fps)
     goal = LimbGoal(positions, feet, 1.0, rotation_weight=1.0, position_weight=0.0)
     guess = legs.initial_angles(pelvis, rotations, positions)
     angles[:, legs.hinges] = legs.refine(guess, root, pelvis, goal)
@@ -50,19 +50,19 @@ def fit_to_hinges(clip: Clip, robot: Humanoid, placing: Placing) -> Clip:
 
     # An ankle at its limit tilts the sole, which changes where the foot has to be.
     for _ in range(3):
-        planted = placing.plant_feet(hinged_clip(root))
+        planted = placement.plant_feet(hinged_clip(root))
         root, positions = planted.root_positions, planted.positions(legs.joints)
         goal = LimbGoal(positions, feet, 0.3, rotation_weight=1.0, position_weight=40.0)
         angles[:, legs.hinges] = legs.refine(angles[:, legs.hinges], root, pelvis, goal, steps=4)
-    depths = np.maximum(-placing.legs.soles(hinged_clip(root))[..., 1].min(axis=(1, 2)), 0.0)
+    depths = np.maximum(-placement.legs.soles(hinged_clip(root))[..., 1].min(axis=(1, 2)), 0.0)
     return hinged_clip(root + envelope(depths, 0.1 * clip.fps)[:, None] * Y)
 
 
-def _level_flat_feet(feet: Floats, placing: Placing, fps: float) -> Floats:
+def _level_flat_feet(feet: Floats, placement: BodyPlacement, fps: float) -> Floats:
     """The feet's world rotations (T, 2, 4), made level wherever heel and ball are both planted."""
     levelling = quat.to_rotvec(quat.between(quat.rotate(feet, Y), Y))
     levelling *= smoothstep(3 * (1 - length(levelling) / _MAX_LEVELLED_TILT))[..., None]
-    flat = placing.planted.all(axis=2)
+    flat = placement.planted.all(axis=2)
     eased = np.stack([fade_offset(levelling[:, n], flat[:, n], 0.2 * fps) for n in (0, 1)], axis=1)
     return quat.mul(quat.from_rotvec(eased), feet)
 

@@ -10,7 +10,7 @@ from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import Floats, cross, dot
 from ..motion.axes import GROUND, Y
 from ..notes import info
-from .placing import Placing
+from .placement import BodyPlacement
 
 
 def copy_joint_for_joint(clip: Clip, target: Skeleton, reason: str) -> Clip:
@@ -39,8 +39,8 @@ def copy_joint_for_joint(clip: Clip, target: Skeleton, reason: str) -> Clip:
     source_legs, target_legs = animal_legs(matched), animal_legs(target)
     if not (source_legs and target_legs and np.array_equal(source_legs.toes, target_legs.toes)):
         return moved
-    placing = Placing(with_joint_order(clip, matched, order), source_legs, target_legs)
-    return placing.plant_feet(placing.place_hips(moved))
+    placement = BodyPlacement(with_joint_order(clip, matched, order), source_legs, target_legs)
+    return placement.plant_feet(placement.place_hips(moved))
 
 
 def _heading_difference(source: Skeleton, target: Skeleton) -> Floats:

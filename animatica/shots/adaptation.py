@@ -66,11 +66,11 @@ class Adaptation:
         # On other proportions a pose puts a hand elsewhere, and some models are not sent every key.
         if asked.constraints and (is_retargeted or not traits.takes_any_constraint):
             take = apply_pose_constraints(
-                take, _nearly_met(take, asked), asked.actor, with_body=False
+                take, _nearly_met(take, asked), asked.actor, move_body=False
             )
         if not traits.labels_contacts:
             legs = asked.actor.legs
-            contacts = detect_contacts(take, legs).contacts(take.skeleton.names) if legs else {}
+            contacts = detect_contacts(take, legs).by_joint() if legs else {}
             take = take.replace(contacts=contacts)
         if asked.constraints and not traits.reports_misses:
             take = take.noting(*missed_constraints(take, asked.constraints, asked.actor, None))

@@ -13,7 +13,7 @@ from ..motion import Clip
 from ..motion.blending import splice
 from ..notes import info, warning
 from ..progress import Progress
-from .feet import FootTrack
+from .foot_track import FootTrack
 from .graph.motion_graph import MotionGraph
 from .graph.playback import RawTake, play_graph
 from .graph.search import PathGoals

@@ -206,7 +206,7 @@ def _solve_limb(poses: Clip, pin: Pin, actor: Actor, limb: int | None) -> Clip:
             positions, world = poses.world([*joints, pin.joint])
             chain = positions[:, :3]
             to_target = chain[:, 2] + pin.places - positions[:, 3] - chain[:, 0]
-            reach = np.maximum(0.998 * ik.limb_spans(chain), ik.spans(chain, 0.0))
+            reach = np.maximum(0.998 * ik.limb_spans(chain), ik.limb_spans(chain, 0.0))
             targets = chain[:, 0] + unit(to_target) * np.minimum(length(to_target), reach)[:, None]
             solved = ik.two_bone_ik(rotations[:, joints], chain, world[:, :3], targets, hinge)
             rotations[:, joints] = solved

@@ -160,18 +160,18 @@ def _capture_people(path: Path, options: CaptureOptions, progress: Progress) -> 
     spec = options.spec
     source = _spec_source(path, options) if spec else {}
     saved = _load_spec(spec, path, source, options.person) if spec else None
-    beats, estimate_poses = (saved.people, saved.estimate) if saved else ({}, None)
+    beats, estimate = (saved.people, saved.estimate) if saved else ({}, None)
     if _is_video(path):
-        estimate_poses = estimate_poses or _estimate_landmarks(path, options, progress)
+        estimate = estimate or _estimate_landmarks(path, options, progress)
     with prefix_errors(path):
-        if estimate_poses:
-            people = lift(estimate_poses, options.person, beats, options.focal_length, progress)
+        if estimate:
+            people = lift(estimate, options.person, beats, options.focal_length, progress)
         else:
             reading = ReadOptions(source_fps=options.source_fps, frames=options.frames)
             people = [finish_external_clip(read_clip(path, reading, progress), beats.get(MAIN))]
     if spec and any(each.person not in beats for each in people):
         beats = beats | {each.person: each.beats for each in people}
-        CaptureSpec(source, len(people[0].clip), beats, estimate_poses).save(spec)
+        CaptureSpec(source, len(people[0].clip), beats, estimate).save(spec)
 
     def name(person: str) -> str:
         return path.stem if person == MAIN else f"{path.stem} {person}"
@@ -247,7 +247,7 @@ def _compare_with_video(people: list[Performance]) -> dict[str, Any]:
     windows  the stretches of frames in which the result departs from the video
     """
     pixels = {p.person: round(float(np.mean(comparison.pixel_errors(p))), 1) for p in people}
-    pair, windows = comparison.between(*people) if len(people) > 1 else ({}, [])
+    pair, windows = comparison.compare_pair(*people) if len(people) > 1 else ({}, [])
     windows += [window for person in people for window in comparison.departures(person)]
     return {"pixels": pixels, "pair": pair or None, "windows": list(map(asdict, windows))}
 

@@ -14,7 +14,6 @@ from ..formats.own_files import Fields, FileKind, list_of, object_of, one_of, un
 from ..motion import Clip
 from ..progress import Progress
 from ..shots.shot import Shot
-from .delivering import Rig
 from .delivery import RigSource
 from .reader import read_clip, run_on_file
 from .worker import Worker
@@ -109,7 +108,7 @@ class ShotFile:
         names = [*(entry.get("file") for entry in entries), self.document.get("rig")]
         return [self.path.parent / name for name in names if isinstance(name, str)]
 
-    def rig(self) -> Rig | None:
+    def rig(self) -> RigSource | None:
         """The rig that the shot names, else its first reference's if that is a character."""
         with prefix_errors(self.path):
             if "rig" in self.document:
@@ -118,11 +117,11 @@ class ShotFile:
                 return RigSource.named(name, ReadOptions(trust_scripts=self.trust_scripts))
             for entry in self.document["segments"]:
                 if entry["type"] == "reference":
-                    rig = Rig(self._file_of(entry), self._read_options(entry, ["armature"]))
+                    rig = RigSource(self._file_of(entry), self._read_options(entry, ["armature"]))
                     return rig if rig.is_character else None
         return None
 
-    def shot(self, rig: Rig | None, worker: Worker, progress: Progress) -> Shot:
+    def shot(self, rig: RigSource | None, worker: Worker, progress: Progress) -> Shot:
         """The `Shot` for this rig, with every clip that the file names read in."""
 
         def clip_of(entry: js.Json) -> Clip:

@@ -5,20 +5,14 @@ from typing import Any
 import bpy
 
 from ..cli import main
-from . import (
-    check,
-    decisions,
-    export,
-    importing,
-    jobs,
-    panel,
-    preferences,
-    retarget,
-    roles,
-    send,
-    settings,
-    shot,
-)
+from . import jobs, preferences, settings
+from .check import panel as check_panel
+from .files import export, importing
+from .reference import decisions, send
+from .reference import panel as reference_panel
+from .retarget import panel as retarget_panel
+from .retarget import roles
+from .shot import panel as shot_panel
 from .typed_bpy import props, register_class
 
 __all__ = ["register", "unregister"]
@@ -31,10 +25,10 @@ _CLASSES = (
     *decisions.CLASSES,
     *export.CLASSES,
     *importing.CLASSES,
-    *panel.CLASSES,
-    *shot.CLASSES,
-    *check.CLASSES,
-    *retarget.CLASSES,
+    *reference_panel.CLASSES,
+    *shot_panel.CLASSES,
+    *check_panel.CLASSES,
+    *retarget_panel.CLASSES,
     *roles.CLASSES,
 )
 _types: Any = bpy.types  # the stubs know nothing of what an add-on adds to these

@@ -11,7 +11,7 @@ from ..mmcp.capabilities import PROTOCOL_VERSION, encode_model, parse_models
 from ..shots.builtin import BUILT_IN_MODEL, VARIATION_OPTION
 from ..shots.capabilities import Model, ModelOption, choose_model
 from ..words import sentence
-from .shot_settings import FEATURES
+from .shot.settings import FEATURES
 
 # The property of an entry of `settings.options` that holds its value, by the option's kind.
 FIELDS = {
@@ -60,7 +60,7 @@ def chosen_model(settings: Any) -> Model | None:
     return None
 
 
-def lack(settings: Any, feature: str) -> str:
+def why_unavailable(settings: Any, feature: str) -> str:
     """A sentence on why the controls of a feature are not offered, or "" if they are."""
     if (model := chosen_model(settings)) is None:
         known = known_models(settings)

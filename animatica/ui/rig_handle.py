@@ -11,6 +11,7 @@ from typing import TypeVar
 import bpy
 from bpy.types import ID, Action, Context, Object
 
+from ..blender.access import current_scene
 from ..blender.rest_pose import origin_when_sampled
 from ..blender.sampling.sampler import Sampler
 from ..blender.scene.state import playing_alone, showing_pose, temporary_playback
@@ -26,7 +27,6 @@ from ..tasks.worker import Worker
 from .jobs import Steps, in_thread
 from .settings import reference_range, roles_of, settings_of, source_armature, waiting_take
 from .takes import previous_playback, take_playback
-from .typed_bpy import current_scene
 
 Block = TypeVar("Block", bound=ID)
 
@@ -129,7 +129,7 @@ class RigHandle:
 
     def at_origin(self, clip: Clip) -> Clip:
         """A clip that was sampled from this rig, as if the rig stood at the origin, facing +Z."""
-        return self.stand(clip).leave(clip)
+        return self.stand(clip).to_origin(clip)
 
     def stand(self, clip: Clip) -> GroundPlacement:
         """Where this rig stood, and which way it faced, when the clip was sampled from it."""

@@ -9,6 +9,7 @@ import bpy
 from bpy.types import Action, Context, Object, PropertyGroup
 
 from ..blender import compat
+from ..blender.access import current_scene, view_layer
 from ..blender.scene import timeline
 from ..blender.scene.playback import assigned_action
 from ..errors import AnimaticaError
@@ -16,9 +17,10 @@ from ..limits import MAX_FRAMES
 from ..shots.capabilities import MAX_SAMPLES
 from ..shots.engine import DEFAULT_TIMEOUT
 from ..synthesis.options import DEFAULT_VARIATION
-from . import models, shot_settings
-from .shot_settings import action_fits, is_armature
-from .typed_bpy import Items, current_scene, props, view_layer
+from . import models
+from .shot import settings as shot_settings
+from .shot.settings import action_fits, is_armature
+from .typed_bpy import Items, props
 
 _OPTION = "One of the model's own options"
 

@@ -11,6 +11,7 @@ import bpy
 from bpy.types import Action, Context, Object
 
 from ..blender import compat
+from ..blender.access import view_layer
 from ..blender.baking.baker import BakeResult, bake_take
 from ..blender.scene.channels import Values
 from ..blender.scene.playback import (
@@ -37,8 +38,7 @@ from .settings import (
     waiting_records,
     waiting_take,
 )
-from .shot_settings import action_fits
-from .typed_bpy import view_layer
+from .shot.settings import action_fits
 
 # Fake users are set here, where Discard can undo them. The panel samples at full size.
 _bake = partial(bake_take, protect=False, full_size=True)

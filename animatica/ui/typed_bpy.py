@@ -1,14 +1,14 @@
 """Typed access to Blender, so that mypy can check the rest of the package.
 
 Blender's stubs call every pointer optional and give an add-on's properties no type. The
-workarounds are all here.
+workarounds for the interface are here, and those for the scene are in `blender.access`.
 """
 
 import inspect
 from typing import TYPE_CHECKING, Any, cast
 
 import bpy
-from bpy.types import Armature, Object, Preferences, Scene, ViewLayer, WindowManager
+from bpy.types import Menu, Preferences, UILayout, WindowManager
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import IconItems, OperatorReturnItems
@@ -38,14 +38,6 @@ def register_class(cls: type) -> None:
     bpy.utils.register_class(cls)
 
 
-def current_scene() -> Scene:
-    return cast(Scene, bpy.context.scene)
-
-
-def view_layer() -> ViewLayer:
-    return cast(ViewLayer, bpy.context.view_layer)
-
-
 def window_manager() -> WindowManager:
     return cast(WindowManager, bpy.context.window_manager)
 
@@ -54,6 +46,5 @@ def user_preferences() -> Preferences:
     return cast(Preferences, bpy.context.preferences)
 
 
-def armature_data(armature: Object) -> Armature:
-    """The data-block that holds an armature object's bones."""
-    return cast(Armature, armature.data)
+def menu_layout(menu: Menu) -> UILayout:
+    return cast(UILayout, menu.layout)

@@ -10,13 +10,14 @@ from ...errors import InvalidMotion
 from ...motion import Clip, loops, quat
 from ...motion.acceleration_limit import joint_accelerations
 from ...motion.arrays import Floats, Ints, dot, length, unit
-from ...motion.axes import GROUND, Y
+from ...motion.axes import Y
 from ...motion.blending import MAX_BLEND_ACCELERATION, body_size
 from ...motion.filters import derivative
 from ...motion.resample import curved_at
 from ...progress import Progress
 from ...solve.contacts import detect_contacts
-from ..feet import FootTrack
+from ...solve.floor import rough_treadmill_velocity
+from ..foot_track import FootTrack
 from ..trajectory import smooth_headings, smooth_path
 from .transitions import RootFreedom, Transitions, find_transitions, pose_features
 
@@ -82,7 +83,7 @@ class MotionGraph:
             footing = detect_contacts(clip, actor.legs)
             treadmill = footing.treadmill
             if must_travel and not RootFreedom.of(clip).travels:
-                velocity = treadmill if treadmill.any() else _loose_belt(footing)
+                velocity = treadmill if treadmill.any() else rough_treadmill_velocity(footing)
                 travel = np.arange(len(clip))[:, None] * velocity / fps
                 clip = clip.replace(root_positions=clip.root_positions - travel)
                 treadmill = np.zeros(3)
@@ -195,17 +196,6 @@ def sample_spline(clip: Clip, frames: Floats, fps: float) -> Clip:
     """The clip's poses at fractional `frames`, on a Catmull-Rom spline, as a clip at `fps`."""
     rotations = curved_at(quat.continuous(clip.rotations), frames)
     return Clip(clip.skeleton, rotations, curved_at(clip.root_positions, frames), fps)
-
-
-def _loose_belt(footing: detect_contacts) -> Floats:
-    """The treadmill velocity (3,) under a keyed cycle whose low feet go one way, if unevenly."""
-    heights = footing.clearance
-    low = heights <= np.quantile(heights, 0.3, axis=0)
-    velocities = derivative(footing.soles[:, :, -1] * GROUND, footing.fps)[low]
-    moving = np.median(length(velocities)) > _WALKING_SPEED * footing.legs.size
-    if moving and length(unit(velocities).mean(axis=0)) > _ONE_WAY:
-        return np.median(velocities, axis=0)
-    return np.zeros(3)
 
 
 def _with_next_frame(clip: Clip) -> Clip:

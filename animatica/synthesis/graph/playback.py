@@ -11,7 +11,7 @@ from ...motion.arrays import Floats, length
 from ...motion.blending import splice
 from ...motion.filters import gaussian_filter
 from ...progress import Progress
-from ..feet import FootTrack
+from ..foot_track import FootTrack
 from ..options import SynthesisOptions
 from .motion_graph import GraphPath, MotionGraph, sample_spline
 from .random_walk import random_path
@@ -81,7 +81,7 @@ def _playback_times(
     drifts = rng.uniform(-_DRIFT, _DRIFT, int(frames / fps / _DRIFT_PERIOD) + 2)
     drifts *= min(2 * options.variation, 1.0)
     periods = np.arange(frames - 1) / fps / _DRIFT_PERIOD
-    tempo = 1 + np.interp(periods, np.arange(len(drifts)), drifts)
+    tempo: Floats = 1.0 + np.interp(periods, np.arange(len(drifts)), drifts)
     if goals.root_motion:
         asked = length(goals.root_motion[0][:-1])
         offered = np.clip(asked, *np.quantile(length(graph.root_motion[0]), [0.1, 0.9]))

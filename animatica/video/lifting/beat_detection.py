@@ -10,7 +10,7 @@ from ...motion.axes import Y
 from ...motion.filters import close_gaps, derivative, gaussian_filter, runs
 from ...solve.contacts import RestLimits, resting_points, split_drifting_stances, stances
 from ..beats import LIMBS, Beats, Phase, phases_from_labels
-from ..grounding import STOREY, lowest_heights
+from .grounding import STOREY, lowest_heights
 
 # In metres and seconds.
 _REST_LIMITS = RestLimits(touch_speed=0.25, settle_speed=0.5, height=0.12, perch_time=np.inf)
@@ -29,12 +29,12 @@ def standing(speeds: Floats, feet: Floats, lowest: Floats, fps: float) -> Bools:
 
     There is no floor yet, so heights count from the body's `lowest` point (T,).
     """
-    positions = (feet - lowest_heights[:, None])[..., None, None] * Y
+    positions = (feet - lowest[:, None])[..., None, None] * Y
     down = resting_points(positions, speeds[..., None], fps, _REST_LIMITS)[..., 0]
     down, margin = close_gaps(down, 0.04 * fps), round(0.1 * fps)
     for side, start, stop in stances(down):
-        around = np.take(lowest_heights, [start - margin - 1, stop + margin], mode="clip")
-        is_raised = lowest_heights[start:stop].mean() - around.max() > _AIRBORNE
+        around = np.take(lowest, [start - margin - 1, stop + margin], mode="clip")
+        is_raised = lowest[start:stop].mean() - around.max() > _AIRBORNE
         top_of_a_jump = is_raised and stop - start < 0.25 * fps
         if top_of_a_jump or stop - start < min(_SHORTEST_STANCE * fps, len(down)):
             down[start:stop, side] = False

@@ -17,9 +17,9 @@ from ...notes import FRAMES, Note, warning
 from ...solve.contacts import detect_contacts
 from ...words import count, several
 from ..beats import LIMBS, Beats, phase_mask, side_masks
-from ..grounding import grounded
 from ..performance import MAIN, Performance
 from . import beat_detection
+from .grounding import grounded
 
 # Defects of the feet and floor are not repaired, since the beats decide those.
 _REPAIRED_DEFECTS = ("pop", "jitter", "root_jump", "impossible_pose")

@@ -19,11 +19,11 @@ from ...notes import FRAMES, OPTIONS, Note, info, warning
 from ...progress import Progress
 from .. import landmarks as lm
 from ..beats import Beats
-from ..grounding import centre_of_mass
 from ..landmarks import PersonLandmarks, PoseEstimate
 from ..performance import MAIN, PEOPLE, Camera, Observations, Performance
 from . import beat_detection
 from .finish import finish_clip, smooth_except_strikes
+from .grounding import centre_of_mass
 from .pose import fit_clip
 from .reconstruction import Reconstruction, clean_landmarks, reconstruct
 

@@ -6,22 +6,22 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Event, FileHandler, Menu, Object, OperatorFileListElement
 
-from ..blender.builder import add_armature
-from ..errors import AnimaticaError
-from ..formats.options import ReadOptions
-from ..formats.table import EXTENSIONS
-from ..motion import Clip, Skeleton
-from ..progress import Progress
-from ..tasks.batch import Failures
-from ..tasks.reader import read_every_action, run_on_file
-from ..tasks.worker import Worker
-from . import jobs
-from .adding import add_actions, add_retargeted
-from .jobs import Report, Steps
-from .rig_handle import RigHandle
-from .settings import required_armature
-from .typed_bpy import Items, Status, props
-from .wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
+from ...blender.builder import add_armature
+from ...errors import AnimaticaError
+from ...formats.options import ReadOptions
+from ...formats.table import EXTENSIONS
+from ...motion import Clip, Skeleton
+from ...progress import Progress
+from ...tasks.batch import Failures
+from ...tasks.reader import read_every_action, run_on_file
+from ...tasks.worker import Worker
+from .. import drawing, jobs
+from ..jobs import Report, Steps
+from ..retarget.adding import add_actions, add_retargeted
+from ..rig_handle import RigHandle
+from ..settings import required_armature
+from ..typed_bpy import Items, Status, menu_layout, props, window_manager
+from ..wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 
 _MIN_FILE_RATE = 0.01  # fps: a lower setting counts as 0, which stands for the file's own rate
 _INFER = ("auto", "Automatic", "Take it from the file, or infer it from the motion")
@@ -126,8 +126,8 @@ class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
 
     def invoke(self, context: Context, event: Event) -> Status:
         if self.filepath or self.files:  # dropped
-            return set(context.window_manager.invoke_props_dialog(self, confirm_text="Import"))
-        context.window_manager.fileselect_add(self)
+            return set(window_manager().invoke_props_dialog(self, confirm_text="Import"))
+        window_manager().fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def execute(self, context: Context) -> Status:
@@ -154,13 +154,14 @@ class ANIMATICA_REF_FH_motion(FileHandler):
     bl_file_extensions = ".bvh;.npz;.csv;.vrma;.json"
 
     @classmethod
-    def poll_drop(cls, context: Context) -> bool:
-        return context.area is not None and context.area.type in ("VIEW_3D", "OUTLINER")
+    def poll_drop(cls, context: Context | None) -> bool:
+        area = context.area if context else None
+        return area is not None and area.type in ("VIEW_3D", "OUTLINER")
 
 
 def menu_entry(menu: Menu, context: Context) -> None:
     """Draw our line of File > Import."""
-    menu.layout.operator("animatica_ref.import_motion", text="Motion (.bvh, .glb, .npz, .csv)")
+    drawing.button(menu_layout(menu), "import_motion", text="Motion (.bvh, .glb, .npz, .csv)")
 
 
 CLASSES = (ANIMATICA_REF_OT_import_motion, ANIMATICA_REF_FH_motion)

@@ -2,17 +2,18 @@
 
 from bpy.types import Context, Menu, Object, UILayout
 
-from ..blender.builder import add_example
-from ..blender.scene import timeline
-from ..blender.scene.channels import write_values
-from ..blender.scene.playback import live_strips
-from ..files import size_text
-from ..formats.reference import estimated_size
-from ..shots.capabilities import DEFAULT_REQUEST_BYTES, ModelOption
-from ..words import count
-from . import drawing, jobs, models, takes
-from .drawing import button, form, wrapped_label
-from .settings import (
+from ...blender.access import armature_data
+from ...blender.builder import add_example
+from ...blender.scene import timeline
+from ...blender.scene.channels import write_values
+from ...blender.scene.playback import live_strips
+from ...files import size_text
+from ...formats.reference import estimated_size
+from ...shots.capabilities import DEFAULT_REQUEST_BYTES, ModelOption
+from ...words import count
+from .. import drawing, jobs, models, takes
+from ..drawing import button, form, wrapped_label
+from ..settings import (
     ANIMATICA_REF_Option,
     ANIMATICA_REF_Settings,
     chosen_armature,
@@ -23,8 +24,8 @@ from .settings import (
     source_armature,
     waiting_take,
 )
-from .shot_settings import segment_boundaries
-from .typed_bpy import Status, armature_data, props
+from ..shot.settings import segment_boundaries
+from ..typed_bpy import Status, props
 
 
 class ANIMATICA_REF_PT_send(drawing.SidebarPanel):
@@ -120,7 +121,7 @@ def _draw_request_size(
     """Add an estimate of the request's size, and say if the reference cannot be sent as it is."""
     model = models.chosen_model(settings)
     if model and "motion_reference" not in model.features:
-        if model.follows_guides:
+        if model.takes_reference_poses:
             _remarks(layout, "Will be sent as key poses")
         return
     size = estimated_size(frames, _joint_count(armature, settings.bones))

@@ -7,22 +7,23 @@ from functools import partial
 from typing import Any
 
 import bpy
-from bpy.types import Context, Object, UILayout, UIList
+from bpy.types import Context, Object, UILayout
 
-from ..cleanup import Defect
-from ..cleanup.defects import centimetres
-from ..errors import AnimaticaError
-from ..progress import Progress
-from ..tasks.check import check_clip, check_headline
-from ..tasks.clean import CleanOptions, clean_clip, repaired_name
-from ..words import count, sentence, several
-from . import drawing, jobs, takes
-from .jobs import Report, Steps
-from .rig_handle import RigHandle
-from .settings import chosen_armature, required_armature, settings_of, waiting_take
-from .typed_bpy import Status, props
+from ...blender.access import current_scene
+from ...cleanup import Defect
+from ...cleanup.defects import centimetres
+from ...errors import AnimaticaError
+from ...progress import Progress
+from ...tasks.check import check_clip, check_headline
+from ...tasks.clean import CleanOptions, clean_clip, repaired_name
+from ...words import count, sentence, several
+from .. import drawing, jobs, takes
+from ..jobs import Report, Steps
+from ..rig_handle import RigHandle
+from ..settings import chosen_armature, required_armature, required_take, settings_of, waiting_take
+from ..typed_bpy import Icon, Status, props
 
-_SEVERITY_ICONS = {"low": "DOT", "medium": "ERROR", "high": "CANCEL"}
+_SEVERITY_ICONS: dict[str, Icon] = {"low": "DOT", "medium": "ERROR", "high": "CANCEL"}
 _DefectKey = tuple[str, tuple[str, ...], int]  # its kind, its joints and its first scene frame
 
 
@@ -41,7 +42,7 @@ def _motion_to_check(context: Context) -> RigHandle:
 def _task_options(context: Context) -> CleanOptions:
     """The Check panel's settings, for checking and for repairing, with the floor in metres."""
     settings = settings_of(context).check
-    floor = settings.floor * context.scene.unit_settings.scale_length
+    floor = settings.floor * current_scene().unit_settings.scale_length
     return CleanOptions(floor=floor if settings.use_floor else None, lock_feet=settings.lock_feet)
 
 
@@ -114,7 +115,7 @@ def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
     progress.report(0.95, "Baking the repair")
     yield
     armature, name = motion.armature(), repaired_name(clip)
-    baked = takes.land(
+    baked = takes.add_waiting_take(
         bpy.context,
         armature,
         [done.clip.named(name)],
@@ -167,7 +168,7 @@ class ANIMATICA_REF_OT_repair(jobs.IdleOperator):
         name="All", description="Repair every defect", default=True, options={"SKIP_SAVE"}
     )
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         has_selection = 0 <= settings_of(context).check.active < len(_defect_rows(context))
         if not self.all and not has_selection:
             self.report({"ERROR"}, "Check the motion, and select a defect")
@@ -175,18 +176,9 @@ class ANIMATICA_REF_OT_repair(jobs.IdleOperator):
         return jobs.run(self, partial(_repair, self.all), "check")
 
 
-class ANIMATICA_REF_UL_defects(UIList):
-    def draw_item(
-        self,
-        _context: Context,
-        layout: UILayout,
-        _settings: Any,
-        row: Any,
-        _icon: int,
-        _active: Any,
-        _property: str,
-    ) -> None:
-        icon: Any = "CHECKMARK" if row.repaired else _SEVERITY_ICONS[row.severity]
+class ANIMATICA_REF_UL_defects(drawing.RowList):
+    def draw_row(self, context: Context, layout: UILayout, row: Any) -> None:
+        icon: Icon = "CHECKMARK" if row.repaired else _SEVERITY_ICONS[row.severity]
         line = layout.split(factor=0.76)
         line.active = not row.repaired
         line.label(text=sentence(row.name.replace("_", " ")), icon=icon)
@@ -222,15 +214,15 @@ class ANIMATICA_REF_PT_check(drawing.RigPanel):
                 text = f"{several(joints)}: {defect.detail}, {centimetres(defect.size)}"
                 if defect.end > defect.start:
                     text += f", until frame {defect.end}"
-                drawing.wrapped(layout, context, text)
+                drawing.wrapped_label(layout, context, text)
         if defects or settings.lock_feet:
             row = layout.row(align=True)
             if defects:
-                row.operator("animatica_ref.repair", text="Repair This").all = False
-            row.operator("animatica_ref.repair", text="Repair All").all = True
+                drawing.button(row, "repair", text="Repair This", all=False)
+            drawing.button(row, "repair", text="Repair All", all=True)
         if _repair_waits(context):
             drawing.waiting_take_box(
-                layout, context, waiting_take(context, chosen_armature(context))
+                layout, context, required_take(context, required_armature(context))
             )
         drawing.last_report(layout, context, "check")
 

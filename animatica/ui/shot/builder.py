@@ -10,26 +10,26 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
-from ..blender import scene_constraints
-from ..blender.scene import timeline
-from ..blender.scene.playback import active_curves, live_strips
-from ..cleanup.checking import warnings
-from ..errors import AnimaticaError
-from ..files import prefix_errors
-from ..formats import reference
-from ..motion import Clip
-from ..motion.arrays import Floats
-from ..notes import Note, distinct
-from ..progress import Progress
-from ..shots.shot import Shot
-from ..synthesis import ways
-from ..words import natural_sort_key
-from . import jobs
-from .jobs import Steps
-from .rig_handle import RigHandle
-from .settings import scene_armatures, settings_of, waiting_take
-from .shot_settings import ANIMATICA_REF_Pin, ANIMATICA_REF_Segment, action_fits
-from .typed_bpy import current_scene
+from ...blender import scene_constraints
+from ...blender.access import current_scene
+from ...blender.scene import timeline
+from ...blender.scene.playback import active_curves, live_strips
+from ...cleanup.checking import warnings
+from ...errors import AnimaticaError
+from ...files import prefix_errors
+from ...formats import reference
+from ...motion import Clip
+from ...motion.arrays import Floats
+from ...notes import Note, distinct
+from ...progress import Progress
+from ...shots.shot import Shot
+from ...synthesis.trajectory import PathTiming, time_polyline, time_waypoints
+from ...words import natural_sort_key
+from .. import jobs
+from ..jobs import Steps
+from ..rig_handle import RigHandle
+from ..settings import scene_armatures, settings_of, waiting_take
+from .settings import ANIMATICA_REF_Pin, ANIMATICA_REF_Segment, action_fits
 
 _GROUND_MARGIN = 1.2  # metres of the ground mesh that are read on each side of the trajectory
 _MAX_SPEED = 3.0  # metres a second that a character without a path is taken to cover
@@ -74,7 +74,7 @@ def empty_shot(onto: RigHandle, first: int, progress: Progress) -> Steps[SceneSh
     """A shot with no segments, which starts where the rig stands and faces on frame `first`."""
     fps = timeline.scene_rate(current_scene())
     old = yield from current_motion(onto, first, first + round(fps), progress)
-    shot = Shot(old, fps, floor=onto.stand(old).place[1]).start(old)
+    shot = Shot(old, fps, floor=onto.stand(old).position[1]).start(old)
     return SceneShot(shot, replace(onto, action_id=None), first, old.root_positions[0])
 
 
@@ -86,10 +86,10 @@ def _shot_from_reference(onto: RigHandle, is_chosen: bool, progress: Progress) -
     source = RigHandle.chosen(bpy.context) if is_chosen or not _is_animated(onto) else onto
     clip, frames = yield from source.sample(progress)
     if source.armature_id == onto.armature_id:
-        onto, floor = source, source.stand(clip).place[1]
+        onto, floor = source, source.stand(clip).position[1]
     else:
         target = onto.target()
-        floor = target.stand.place[1]
+        floor = target.placement.position[1]
         retarget = partial(target.receive, source.at_origin(clip))
         clip = yield from jobs.in_thread(retarget, onto.armature)
     first = round(frames[0])
@@ -197,7 +197,7 @@ def _with_constraints(built: SceneShot) -> Shot:
         start = _take_frame(built, pin.frame_start, "a pin")
         end = _take_frame(built, pin.frame_end, "a pin")
         assert pin.target
-        positions = scene_constraints.track_of(
+        positions = scene_constraints.object_trajectory(
             pin.target, range(pin.frame_start, pin.frame_end + 1)
         )
         joint = pin.bone if pin.joint == "BONE" else pin.joint
@@ -236,16 +236,16 @@ def _check_pin(pin: ANIMATICA_REF_Pin, number: int) -> None:
         raise AnimaticaError(f"pin {number} ends before it starts")
 
 
-def _drawn_path() -> tuple[ways.Timing, Floats]:
+def _drawn_path() -> tuple[PathTiming, Floats]:
     """The function that times the panel's curve or waypoints, and their points (N, 3) in metres."""
     settings = settings_of(bpy.context).shot
     if settings.curve and settings.waypoints:
         raise AnimaticaError("there are both a path and waypoints; clear one of them")
     if settings.curve:
-        return ways.along, scene_constraints.curve_points(settings.curve)
+        return time_polyline, scene_constraints.curve_points(settings.curve)
     assert settings.waypoints
     empties = [other for other in settings.waypoints.all_objects if other.type == "EMPTY"]
     if not empties:
         raise AnimaticaError(f"collection {settings.waypoints.name!r} has no empties to pass")
     empties.sort(key=lambda empty: natural_sort_key(empty.name))
-    return ways.through, np.array([scene_constraints.object_position(empty) for empty in empties])
+    return time_waypoints, np.array([scene_constraints.object_position(empty) for empty in empties])

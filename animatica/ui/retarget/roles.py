@@ -6,16 +6,17 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Event, Object, UILayout
 
-from ..blender.rest_pose import rest_skeleton
-from ..body.humanoid import Humanoid, NotHumanoid
-from ..body.humanoid.roles import ALL_ROLES, MAIN_ROLES, role_label
-from ..errors import AnimaticaError
-from ..formats import role_map
-from ..words import sentence
-from . import drawing, jobs
-from .drawing import button
-from .settings import ANIMATICA_REF_Role, required_armature, role_record, roles_of, settings_of
-from .typed_bpy import Status, armature_data, props, window_manager
+from ...blender.access import armature_data
+from ...blender.rest_pose import rest_skeleton
+from ...body.humanoid import Humanoid, NotHumanoid
+from ...body.humanoid.roles import ALL_ROLES, MAIN_ROLES, role_label
+from ...errors import AnimaticaError
+from ...formats import role_map
+from ...words import sentence
+from .. import drawing, jobs
+from ..drawing import button
+from ..settings import ANIMATICA_REF_Role, required_armature, role_record, roles_of, settings_of
+from ..typed_bpy import Status, props, window_manager
 
 Roles = dict[str, str]  # the bone's name for each role
 

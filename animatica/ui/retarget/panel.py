@@ -5,17 +5,17 @@ from dataclasses import replace
 import bpy
 from bpy.types import Context
 
-from ..blender.scene.playback import actions_for
-from ..errors import AnimaticaError
-from ..motion import Clip
-from ..progress import Progress
-from ..tasks.batch import Failures
-from . import drawing, jobs
+from ...blender.scene.playback import actions_for
+from ...errors import AnimaticaError
+from ...motion import Clip
+from ...progress import Progress
+from ...tasks.batch import Failures
+from .. import drawing, jobs
+from ..jobs import Report, Steps
+from ..rig_handle import RigHandle
+from ..settings import required_armature, settings_of
+from ..typed_bpy import Status
 from .adding import add_retargeted
-from .jobs import Report, Steps
-from .rig_handle import RigHandle
-from .settings import required_armature, settings_of
-from .typed_bpy import Status
 
 
 def _source_clips(target: RigHandle, progress: Progress) -> Steps[list[Clip]]:
@@ -31,7 +31,7 @@ def _source_clips(target: RigHandle, progress: Progress) -> Steps[list[Clip]]:
         raise AnimaticaError("choose another armature to take the motion from")
     source = RigHandle.of(bpy.context, chosen.armature)
     actions = actions_for(chosen.armature) if chosen.all_actions else [chosen.action]
-    ids = [action and action.session_uid for action in actions] or [None]
+    ids = [action.session_uid if action else None for action in actions] or [None]
     del chosen, actions
     clips = []
     for action_id in ids:

@@ -8,29 +8,33 @@ from typing import Any
 import bpy
 from bpy.types import Context, Operator
 
-from ..errors import AnimaticaError
-from ..files import size_text
-from ..motion import Clip
-from ..notes import FRAMES, Note, distinct, info
-from ..progress import Progress
-from ..shots.engine import Engine, GenerationResult, list_models
-from ..tasks.batch import Failures
-from ..tasks.generating import connect
-from ..tasks.send import SendOptions, send_shots
-from ..words import count, sentence, several
-from . import jobs, models, shot_builder, takes
-from .decisions import TakeOperator, armatures_with_takes
-from .jobs import Report, Steps
-from .preferences import token_for
-from .rig_handle import RigHandle
-from .settings import (
+from ...blender.access import current_scene
+from ...errors import AnimaticaError
+from ...files import size_text
+from ...motion import Clip
+from ...notes import FRAMES, Note, distinct, info
+from ...progress import Progress
+from ...shots.engine import Engine, GenerationResult, list_models
+from ...tasks.batch import Failures
+from ...tasks.generating import connect
+from ...tasks.send import SendOptions, send_shots
+from ...words import count, sentence, several
+from .. import jobs, models, takes
+from ..jobs import Report, Steps
+from ..preferences import token_for
+from ..rig_handle import RigHandle
+from ..settings import (
     chosen_armature,
     required_armature,
+    required_take,
     settings_of,
+    target_armatures,
     waiting_take,
 )
-from .shot_builder import SceneShot
-from .typed_bpy import Status
+from ..shot import builder as shot_builder
+from ..shot.builder import SceneShot
+from ..typed_bpy import Status
+from .decisions import TakeOperator, armatures_with_takes
 
 
 def _chosen_server() -> Engine:
@@ -72,7 +76,7 @@ def _prepare_request(
 
 def _send(progress: Progress, again: bool = False) -> Steps[Report]:
     """The job of Send Reference. `again` replaces the waiting takes by those of the next seeds."""
-    rigs = [RigHandle.whole(bpy.context, armature) for armature in cast(bpy.context)]
+    rigs = [RigHandle.whole(bpy.context, armature) for armature in target_armatures(bpy.context)]
     seed, scene_shots = _seed(again), []
     request = _prepare_request(progress, seed=seed)
     for rig in rigs:
@@ -111,7 +115,7 @@ def _bake_answer(
         settings_of(bpy.context).seed = seed
     jobs.push_undo(undo_name)
     last_frame = max(each.first + each.shot.frames - 1 for each in scene_shots)
-    if last_frame > (scene_end := bpy.context.scene.frame_end):
+    if last_frame > (scene_end := current_scene().frame_end):
         message = f"The take runs to {FRAMES}, past the scene's end at {scene_end}"
         notes.append(info("past_scene_end", message, frames=[last_frame]))
     baked = count(scene_shots[0].shot.frames, "frame")
@@ -129,7 +133,7 @@ def _bake_takes(
     for number, take in enumerate(samples, start=1):
         suffix = f"{seed}-{number}" if len(samples) > 1 else str(seed)
         named.append(_with_scene_frames(take, scene_shot.first).named(f"{take.name} {suffix}"))
-    baked = takes.land(
+    baked = takes.add_waiting_take(
         bpy.context,
         scene_shot.onto.armature(),
         named,
@@ -149,7 +153,7 @@ def _with_scene_frames(take: Clip, first_frame: int) -> Clip:
 
 def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
     """The job of Pose from Text: a take of one frame, where the character stands now."""
-    prompt, frame = settings_of(bpy.context).shot.pose_prompt, bpy.context.scene.frame_current
+    prompt, frame = settings_of(bpy.context).shot.pose_prompt, current_scene().frame_current
     seed = _seed(again)
     request = _prepare_request(progress, loop=False, seed=seed)
     rig = RigHandle.whole(bpy.context, required_armature(bpy.context))
@@ -175,7 +179,9 @@ def _redo_segment(progress: Progress) -> Steps[Report]:
     if (waiting := waiting_take(bpy.context, armature)) is None:
         raise AnimaticaError("the rig no longer plays the take; send the shot again")
     first = scene_shot.first + frames.start
-    baked = takes.rework(bpy.context, armature, part, first, takes.take_playback(waiting), progress)
+    baked = takes.replace_frames(
+        bpy.context, armature, part, first, takes.take_playback(waiting), progress
+    )
     settings_of(bpy.context).seed += 1
     jobs.push_undo("Redo Segment")
     return Report(f"Made frames {first} to {first + len(frames) - 1} anew", baked.notes)
@@ -232,13 +238,12 @@ class ANIMATICA_REF_OT_next_take(TakeOperator):
     bl_label = "Try Another"
 
     @classmethod
-    def lack(cls, context: Context) -> str:
-        if super().lack(context) or waiting_take(context, chosen_armature(context)).is_repair:
-            return "No take is waiting"
-        return ""
+    def why_unavailable(cls, context: Context) -> str:
+        waiting = waiting_take(context, chosen_armature(context))
+        return "" if waiting and not waiting.is_repair else "No take is waiting"
 
-    def execute(self, context: Context) -> set[str]:
-        first, last = waiting_take(context, chosen_armature(context)).take.frame_range
+    def execute(self, context: Context) -> Status:
+        first, last = required_take(context, required_armature(context)).take.frame_range[:]
         was_a_pose = last - first < 0.5 and settings_of(context).shot.pose_prompt
         return jobs.run(self, partial(_pose_from_text if was_a_pose else _send, again=True))
 
@@ -260,7 +265,7 @@ class ANIMATICA_REF_OT_redo_segment(TakeOperator):
             settings, "pose_keyframe"
         )
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         return jobs.run(self, _redo_segment)
 
 
@@ -275,7 +280,7 @@ class ANIMATICA_REF_OT_pose_from_text(jobs.IdleOperator):
     def why_unavailable(cls, context: Context) -> str:
         return models.why_unavailable(settings_of(context), "pose")
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         return jobs.run(self, _pose_from_text)
 
 

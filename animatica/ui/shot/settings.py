@@ -9,9 +9,9 @@ from typing import Any, cast
 
 from bpy.types import Action, Collection, Context, Object, PropertyGroup, Scene, TimelineMarker
 
-from ..blender.scene.playback import slot_for
-from ..limits import MAX_FRAMES
-from .typed_bpy import Icon, Items, props
+from ...blender.scene.playback import slot_for
+from ...limits import MAX_FRAMES
+from ..typed_bpy import Icon, Items, props
 
 # (identifier, label, description, icon, number). Blender saves the number, so it never changes.
 KINDS: tuple[tuple[str, str, str, Icon, int], ...] = (

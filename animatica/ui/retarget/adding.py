@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from functools import partial
 
-import bpy
 from bpy.types import Object
 
-from ..blender.builder import add_action
-from ..blender.scene.timeline import set_rate
-from ..blender.targets import TargetRig
-from ..files import prefix_errors
-from ..motion import Clip
-from ..notes import distinct
-from ..progress import Progress
-from ..tasks.batch import Failures
-from ..words import count, sentence
-from . import jobs
-from .jobs import Report, Steps
-from .rig_handle import RigHandle
+from ...blender.access import current_scene
+from ...blender.builder import add_action
+from ...blender.scene.timeline import set_rate
+from ...blender.targets import TargetRig
+from ...files import prefix_errors
+from ...motion import Clip
+from ...notes import distinct
+from ...progress import Progress
+from ...tasks.batch import Failures
+from ...words import count, sentence
+from .. import jobs
+from ..jobs import Report, Steps
+from ..rig_handle import RigHandle
 
 
 def add_actions(
@@ -34,7 +34,7 @@ def add_actions(
     `failures` are those of the job so far. With `use_rate` the scene gets the first clip's rate,
     unless no clip can be added.
     """
-    scene, notes, added = bpy.context.scene, [], 0
+    scene, notes, added = current_scene(), [], 0
     old_rate = scene.render.fps, scene.render.fps_base
     if use_rate and clips:
         set_rate(scene, clips[0].fps)

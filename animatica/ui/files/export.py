@@ -8,27 +8,27 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Event, Menu
 
-from ..blender.scene.playback import actions_for
-from ..errors import AnimaticaError
-from ..files import recording_inputs, size_text
-from ..formats.options import WriteOptions
-from ..formats.table import EXTENSIONS, FORMATS, format_of
-from ..motion import Clip
-from ..notes import Note
-from ..progress import Progress
-from ..tasks.batch import Failures
-from ..tasks.environment import open_scene_files
-from ..tasks.export import output_path
-from ..tasks.output_folder import UniqueNames
-from ..tasks.worker import Worker
-from ..tasks.writer import write_clip
-from ..words import count
-from . import jobs
-from .jobs import Report, Steps
-from .rig_handle import RigHandle
-from .settings import required_armature, settings_of, waiting_take
-from .typed_bpy import Status, props
-from .wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
+from ...blender.scene.playback import actions_for
+from ...errors import AnimaticaError
+from ...files import recording_inputs, size_text
+from ...formats.options import WriteOptions
+from ...formats.table import EXTENSIONS, FORMATS, format_of
+from ...motion import Clip
+from ...notes import Note
+from ...progress import Progress
+from ...tasks.batch import Failures
+from ...tasks.environment import open_scene_files
+from ...tasks.export import output_path
+from ...tasks.output_folder import UniqueNames
+from ...tasks.worker import Worker
+from ...tasks.writer import write_clip
+from ...words import count
+from .. import drawing, jobs
+from ..jobs import Report, Steps
+from ..rig_handle import RigHandle
+from ..settings import required_armature, settings_of, waiting_take
+from ..typed_bpy import Status, menu_layout, props, window_manager
+from ..wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 
 
 def _export(
@@ -107,7 +107,7 @@ class ANIMATICA_REF_OT_export_reference(jobs.IdleOperator):
 
     def invoke(self, context: Context, event: Event) -> Status:
         self.filepath = self.filepath or "reference.json"
-        context.window_manager.fileselect_add(self)
+        window_manager().fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def execute(self, context: Context) -> Status:
@@ -159,7 +159,7 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
     def invoke(self, context: Context, event: Event) -> Status:
         self.format, self.filepath = self.format, self.filepath or "motion"
         self.check(context)
-        context.window_manager.fileselect_add(self)
+        window_manager().fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def _format_options(self) -> list[str]:
@@ -184,7 +184,7 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
         self.filepath = (stem if suffix.lower() in EXTENSIONS else self.filepath) + wanted[0]
         return True
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, context: Context) -> Status:
         has_known_suffix = Path(self.filepath).suffix.lower() in EXTENSIONS
         if has_known_suffix and not self.properties.is_property_set("format"):
             self.format = format_of(Path(self.filepath)).name
@@ -198,7 +198,7 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
 
 def menu_entry(menu: Menu, context: Context) -> None:
     """Draw our line of File > Export."""
-    menu.layout.operator("animatica_ref.export_motion", text="Motion (.bvh, .glb, .npz, .csv)")
+    drawing.button(menu_layout(menu), "export_motion", text="Motion (.bvh, .glb, .npz, .csv)")
 
 
 CLASSES = (ANIMATICA_REF_OT_export_reference, ANIMATICA_REF_OT_export_motion)

@@ -6,14 +6,15 @@ from typing import Any
 import bpy
 from bpy.types import Context, Menu, UILayout
 
-from ..blender.sampling.sampler import current_pose
-from ..blender.scene import timeline
-from ..errors import AnimaticaError
-from ..formats import reference
-from ..motion.resample import resample
-from . import drawing, jobs, models
-from .drawing import button, feature_column, form, wrapped_label
-from .settings import (
+from ...blender.access import armature_data, current_scene, view_layer
+from ...blender.sampling.sampler import current_pose
+from ...blender.scene import timeline
+from ...errors import AnimaticaError
+from ...formats import reference
+from ...motion.resample import resample
+from .. import drawing, jobs, models
+from ..drawing import button, feature_column, form, wrapped_label
+from ..settings import (
     ANIMATICA_REF_Settings,
     reference_range,
     required_armature,
@@ -21,7 +22,8 @@ from .settings import (
     source_armature,
     waiting_take,
 )
-from .shot_settings import (
+from ..typed_bpy import props
+from .settings import (
     FEATURES,
     KINDS,
     ANIMATICA_REF_Segment,
@@ -31,7 +33,6 @@ from .shot_settings import (
     segment_label,
     update_markers,
 )
-from .typed_bpy import armature_data, current_scene, props, view_layer
 
 _ICONS = {kind: icon for kind, _, _, icon, _ in KINDS}
 _DESCRIPTIONS = {kind: description for kind, _, description, _, _ in KINDS}

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ..body.humanoid import Humanoid
-from ..body.humanoid.roles import ARM, LEG
-from ..body.legs import Legs, human_legs
-from ..motion import Clip, quat
-from ..motion.arrays import Bools, Floats, smoothstep
-from ..motion.axes import GRAVITY, GROUND, X, Y, Z
-from ..motion.filters import envelope, gaussian_filter_fitted_ends, runs
-from ..motion.resample import values_at
-from ..solve import foot_lock
-from ..solve.contacts import joint_contacts, stances
-from .beats import Beats, phase_mask, side_masks
+from ...body.humanoid import Humanoid
+from ...body.humanoid.roles import ARM, LEG
+from ...body.legs import Legs, human_legs
+from ...motion import Clip, quat
+from ...motion.arrays import Bools, Floats, smoothstep
+from ...motion.axes import GRAVITY, GROUND, X, Y, Z
+from ...motion.filters import envelope, gaussian_filter_fitted_ends, runs
+from ...motion.resample import values_at
+from ...solve import foot_lock
+from ...solve.contacts import joint_contacts, stances
+from ..beats import Beats, phase_mask, side_masks
 
 STOREY = 0.45  # m: a jump that ends this much higher or lower ends on another level
 _FLESH = 0.06  # m under a joint that is lain on

@@ -28,7 +28,7 @@ _LAIN_ON = ("hips", "head", *(side + part for side in SIDES for part in ("UpperA
 _TOE_LENGTH = 1 / 12  # of the leg, since a skeleton seldom has a joint at the tip
 
 
-class Placing:
+class BodyPlacement:
     """The source's travel and foot contacts at the target's size, and the steps that apply them.
 
     legs     the target's. Its floor is at height 0
@@ -63,14 +63,15 @@ class Placing:
         That is the treadmill's travel, and the source's sliding beyond what capture error explains.
         """
         feet = self.source
-        steps = pivot_steps(feet.soles, feet.planted) * GROUND * self.legs.size
+        steps: Floats = pivot_steps(feet.soles, feet.planted) * GROUND * self.legs.size
         at_rest = feet.resting.any(axis=2)
         for leg, start, stop in stances(at_rest[1:] & at_rest[:-1]):
             distance = float(length(np.ptp(np.cumsum(steps[start:stop, leg], axis=0), axis=0)))
             meant = max(1 - _UNMEANT_SLIP * self.legs.size / max(distance, TINY), 0.0)
             # On a larger target, a resting foot creeps no faster than it did on the source.
             steps[start:stop, leg] *= min(meant, 1 / self.scale)
-        return steps + feet.treadmill * self.scale / feet.clip.fps
+        treadmill_step: Floats = feet.treadmill * self.scale / feet.clip.fps
+        return steps + treadmill_step
 
     def place_hips(self, clip: Clip) -> Clip:
         """The target's clip with its hips where the source's are, scaled by leg length."""

@@ -6,24 +6,25 @@ from typing import Any
 import bpy
 from bpy.types import Context, Event, Object
 
-from ..blender.scene.timeline import default_range
-from ..errors import AnimaticaError
-from ..motion import Clip, space
-from ..motion.arrays import length
-from ..motion.blending import cross_fade
-from ..notes import FRAMES, Note, warning
-from ..progress import Progress
-from . import jobs, shot_builder, takes
-from .jobs import Report, Steps
-from .rig_handle import RigHandle
-from .settings import (
+from ...blender.scene.timeline import default_range
+from ...errors import AnimaticaError
+from ...motion import Clip, space
+from ...motion.arrays import length
+from ...motion.blending import cross_fade
+from ...notes import FRAMES, Note, warning
+from ...progress import Progress
+from .. import jobs, takes
+from ..jobs import Report, Steps
+from ..rig_handle import RigHandle
+from ..settings import (
     chosen_armature,
     required_armature,
     required_take,
     target_armatures,
     waiting_take,
 )
-from .typed_bpy import Status, props, window_manager
+from ..shot import builder as shot_builder
+from ..typed_bpy import Status, props, window_manager
 
 _MAX_SPLICE_GAP = 0.2  # metres between two motions' roots that a cross-fade can hide
 

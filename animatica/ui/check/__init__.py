@@ -1,0 +1,1 @@
+"""The Check panel: finding defects and repairing them."""

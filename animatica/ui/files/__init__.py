@@ -1,0 +1,1 @@
+"""File > Import, File > Export and Export Reference."""

@@ -1,0 +1,1 @@
+"""The Retarget and Roles panels."""

@@ -1,0 +1,1 @@
+"""The Shot and Constraints panels: their saved settings, and the `Shot` built from them."""
