@@ -35,7 +35,7 @@ __all__ = [
 _MODULE_OF = {
     "Clip": "motion",
     "Defect": "cleanup",
-    "Shot": "mmcp.shot",
+    "Shot": "shots.shot",
     "Skeleton": "motion",
     "capture": "tasks.capture",
     "check": "cleanup",
