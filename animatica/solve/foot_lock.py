@@ -122,15 +122,13 @@ def corrected_rotations(rotations: Floats, corrections: Floats, known: Bools, fp
     return quat.mul(quat.from_rotvec(faded), rotations)
 
 
-def twist_corrections(
-    rotations: Floats, down: Bools, spins: Floats | None = None, anchors: Floats | float = 1.0
-) -> Floats:
-    """World rotation vectors (T, L, 3) that stop feet (T, L, 4) from turning while `down`.
+def twist_corrections(rotations: Floats, down: Bools, spins: Floats, anchors: Floats) -> Floats:
+    """World rotation vectors (T, L, 3) that make feet (T, L, 4) turn only by `spins` while `down`.
 
-    With `spins` (T - 1, L, 3), rotation vectors in the foot's own axes, a foot turns by just that
-    from frame to frame. `anchors` (T, L) weight the frames whose rotation a stance is to keep.
+    `spins` (T - 1, L, 3) are rotation vectors from each frame to the next, in the foot's own axes.
+    `anchors` (T, L) weight the frames whose rotation a stance is to keep.
     """
-    due = rotations[:-1] if spins is None else quat.mul(rotations[:-1], quat.from_rotvec(spins))
+    due = quat.mul(rotations[:-1], quat.from_rotvec(spins))
     corrections = np.zeros((*down.shape, 3))
     corrections[1:] = np.cumsum(quat.to_rotvec(quat.mul(due, quat.inv(rotations[1:]))), axis=0)
     return centred_per_stance(corrections, down, anchors)

@@ -58,13 +58,13 @@ def synthesize(
         raw = replace(raw, clip=raw.clip.replace(resting=resting))
         return raw, _steer_take(raw, graphs(trajectory.leads), trajectory, options.loop)
 
-    takes, asked = [], Trajectory.of(options.directions, actor, options.fps)
+    takes, asked = [], Trajectory.of(options.constraints, actor, options.fps)
     for seeds in zip(*(each.seeds for each in segments if each.reference is not None), strict=True):
         progress.check()
         trajectory = asked
         raw, steered = play_and_steer(trajectory, seeds)
         for _ in range(2):  # where to stand for a pin shows only once there is a body to reach it
-            if positions := standing_positions(steered.clip, asked, options.directions.pins, actor):
+            if positions := standing_positions(steered.clip, asked, options.constraints.pins, actor):
                 trajectory = replace(trajectory, places=trajectory.places | positions)
                 raw, steered = play_and_steer(trajectory, seeds)
         take = postprocess(raw, steered, graphs(trajectory.leads), trajectory, options)
@@ -122,7 +122,7 @@ def _path_goals(
     graphs: list[MotionGraph], lengths: list[int], trajectory: Trajectory, options: SynthesisOptions
 ) -> list[PathGoals]:
     """The take's constraints split into goals for each graph, which plays for its length."""
-    constraints, total = options.directions, sum(lengths)
+    constraints, total = options.constraints, sum(lengths)
     all_pinned = feet_pinned_to_ground(constraints, graphs[0].actor, total)
     goals, start = [], 0
     for graph, next_graph, frames in zip(graphs, [*graphs[1:], None], lengths, strict=True):

@@ -39,7 +39,7 @@ def missed_constraints(
             text = f"The body has no ground under it on {FRAMES}"
             notes.append(miss("no_ground", text, frames=runs(over_gap)))
     if len(notes) > _MAX_NOTES:
-        text = f"{len(notes) - _MAX_NOTES} more directions are not met"
+        text = f"{len(notes) - _MAX_NOTES} more constraints are not met"
         notes[_MAX_NOTES:] = [miss("more_misses", text)]
     return notes
 

@@ -31,7 +31,7 @@ class SynthesisOptions:
     """
 
     fps: float
-    directions: Constraints = field(default_factory=Constraints)
+    constraints: Constraints = field(default_factory=Constraints)
     variation: float = DEFAULT_VARIATION
     loop: bool = False
     transition: int = 5

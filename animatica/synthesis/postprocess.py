@@ -38,7 +38,7 @@ def postprocess(
     options: SynthesisOptions,
 ) -> Clip:
     """The finished take, with notes on the constraints that it misses and on its flaws."""
-    graph, actor, constraints = graphs[0], graphs[0].actor, options.directions
+    graph, actor, constraints = graphs[0], graphs[0].actor, options.constraints
     clip, terrain = steered.clip, None
     if constraints.ground is not None:
         floor = graph.floor if abs(graph.floor) > _RAISED_FLOOR * actor.size else 0.0

@@ -99,7 +99,7 @@ def test_odd_action_names_stay_inside_the_folder(command, scene):
 def test_a_worker_that_crashes_or_hangs_costs_that_file_only(
     command, scene, script, timeout, message
 ):
-    rigs.walker()
+    rigs.animated_body()
     rigs.save(Path("good.blend").absolute())
     text = bpy.data.texts.new("trap.py")
     text.from_string(f"import os, time\n{script}")

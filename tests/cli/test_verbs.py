@@ -71,7 +71,7 @@ def test_send_bakes_a_scenes_take_onto_its_own_rig(command, scene):
 
 @pytest.mark.parametrize("flags", [[], ["--action", "RigAction"]])
 def test_send_bakes_onto_a_rig_with_a_bone_scaled_to_zero(command, scene, flags):
-    rig = rigs.walker(connect=True)
+    rig = rigs.animated_body(connect=True)
     rigs.key(rig.pose.bones["Arm.L"], "scale", {7: (1, 1, 1), 8: (0, 0, 0), 9: (1, 1, 1)})
     if flags:
         rigs.push_down(rig)
@@ -84,7 +84,7 @@ def test_send_bakes_onto_a_rig_with_a_bone_scaled_to_zero(command, scene, flags)
 
 
 def test_the_open_scene_is_the_input_inside_blender(command, scene):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     assert command("export", "-o", "r.json").code == 0
     assert command("export", "-o", "all", "--all-actions").code == 0
     for path in ("r.json", "all/untitled/RigAction/reference.json"):

@@ -8,6 +8,8 @@ from animatica import Progress
 from animatica.formats import reference
 from animatica.shots import builtin
 
+from .servers import builtin_takes
+
 
 def segment(clip, frames, own_skeleton=False, **more):
     """A `motion_reference` segment that asks for so many frames like the clip's."""
@@ -36,7 +38,7 @@ def request(clip, segments, *constraints, fps=None, **options):
 
 def takes(*arguments, **options):
     """The built-in engine's takes for `request(*arguments, **options)`."""
-    return builtin.answer(request(*arguments, **options), Progress())
+    return builtin_takes(request(*arguments, **options), Progress())
 
 
 def take(*arguments, **options):

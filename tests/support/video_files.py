@@ -56,7 +56,7 @@ def render_video(character, clip, path, azimuth, pitch, lens):
     moved = TargetRig.of(rig, {}).receive(clip)
     bake(moved, rig, start=1)
     frames, names = range(1, len(clip) + 1), Humanoid.of(moved).role_names
-    truth = viewport.shown(rig, frames, [names[role] for role in LIMB_ROLES])[..., :3, 3]
+    truth = viewport.bone_matrices(rig, frames, [names[role] for role in LIMB_ROLES])[..., :3, 3]
     _set_up_scene(scene, truth.reshape(-1, 3)[:, [0, 2, 1]] * (1, -1, 1), azimuth, pitch, lens)
     scene.frame_start, scene.frame_end = 1, len(clip)
     scene.render.filepath = str(path.with_suffix("")) + "-"

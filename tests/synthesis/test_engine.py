@@ -12,6 +12,7 @@ from animatica.motion.resample import resample
 from animatica.solve.contacts import detect_contacts
 from animatica.solve.root_motion import in_place
 from animatica.synthesis import engine, example_walk
+from animatica.synthesis.options import SynthesisOptions, SynthesisSegment
 
 from ..support import takes
 from ..support.clips import max_joint_distance, random_clip
@@ -19,9 +20,9 @@ from ..support.clips import max_joint_distance, random_clip
 WALK = example_walk()
 
 
-def synthesize(clip, frames, seeds, **brief):
+def synthesize(clip, frames, seeds, **options):
     return engine.synthesize(
-        [engine.Part(clip, frames, seeds)], engine.Brief(clip.fps, **brief), Progress()
+        [SynthesisSegment(clip, frames, seeds)], SynthesisOptions(clip.fps, **options), Progress()
     )
 
 

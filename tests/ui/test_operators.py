@@ -134,7 +134,7 @@ def test_the_panels_choices_reach_the_server(addon):
 
 
 def test_export_reference_writes_one_action_or_all(addon, tmp_path):
-    rig = rigs.walker()
+    rig = rigs.animated_body()
     rig.animation_data.action = None
     rigs.animate(rig, seed=1).animation_data.action.name = "a/b"
     ops.export_reference(filepath=str(tmp_path / "walk"))

@@ -41,7 +41,7 @@ def test_the_motion_plays_from_where_the_target_stands_and_faces(pair):
     before, walk = viewport.state(source)["animation"], sample(source)
     assert ops.retarget() == {"FINISHED"}
     frames = range(1, len(walk) + 1)
-    shown = viewport.shown(target, frames, ["Hips", "Foot.L", "Foot.R"])[..., :3, 3]
+    shown = viewport.bone_matrices(target, frames, ["Hips", "Foot.L", "Foot.R"])[..., :3, 3]
     travel = np.linalg.norm(walk.root_positions[-1] - walk.root_positions[0]) * 1.7 / 0.84
     assert shown[-1, 0] - shown[0, 0] == pytest.approx([travel, 0, 0], abs=0.04 * travel)
     assert shown[0, 0, [0, 2]] == pytest.approx([4, 0], abs=0.15)

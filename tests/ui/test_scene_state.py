@@ -218,7 +218,7 @@ def test_a_shared_action_stays_protected_if_one_take_over_it_is_kept(addon, kept
 
 def scaled_rig(name, scale, frames, connect):
     """A rig whose bone `name`, or else its object, has `scale` on the middle of three keys."""
-    rig = rigs.walker(connect=connect)
+    rig = rigs.animated_body(connect=connect)
     first, middle, last = frames
     keys = {first: (1, 1, 1), middle: scale, last: (1, 1, 1)}
     rigs.key(rig.pose.bones.get(name, rig), "scale", keys)
@@ -269,7 +269,7 @@ def test_a_rig_with_a_sliding_bone_and_a_scale_of_zero_is_repaired(addon):
     rigs.key_rotations(rig.pose.bones["Head"], {10: (0, 0, 0), 11: (1.5, 0, 0), 12: (0, 0, 0)})
     ops.repair()
     assert action_name(rig) == "RigAction repaired"
-    repaired = viewport.shown(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
+    repaired = viewport.bone_matrices(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
     ops.discard_take()
     original = viewport.bone_matrices(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
     assert np.allclose(repaired - repaired[0], original - original[0], atol=0.02)

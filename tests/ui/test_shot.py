@@ -33,7 +33,7 @@ def rig(addon):
 
 def positions(rig, bone, *frames):
     """A bone's positions (T, 3) on scene frames, in Blender's own world space."""
-    return viewport.shown(rig, frames, [bone])[:, 0, [0, 2, 1], 3] * (1, -1, 1)
+    return viewport.bone_matrices(rig, frames, [bone])[:, 0, [0, 2, 1], 3] * (1, -1, 1)
 
 
 def send():

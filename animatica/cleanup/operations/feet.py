@@ -136,8 +136,11 @@ def _without_wobble(feet: FootContacts, down: Bools, noise: Floats) -> tuple[Flo
     """Foot rotations (T, L, 4) that are constant while a foot lies flat, and those frames (T, L)."""
     fps = feet.clip.fps
     flat = down & close_gaps(down & (feet.turning_speed < noise), 0.07 * fps)
-    corrections = foot_lock.twist_corrections(feet.rotations, flat)
+    corrections = np.zeros((*flat.shape, 3))
     for leg, start, stop in stances(flat):
+        rotations = feet.rotations[start:stop, leg]
+        to_mean = quat.mul(quat.mean(rotations), quat.inv(rotations))
+        corrections[start:stop, leg] = quat.to_rotvec(to_mean)
         largest = length(corrections[start:stop, leg]).max()
         flat[start:stop, leg] = largest < _WOBBLE * noise[start, leg]
     return foot_lock.corrected_rotations(feet.rotations, corrections, flat, fps), flat
