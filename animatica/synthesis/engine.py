@@ -64,7 +64,9 @@ def synthesize(
         trajectory = asked
         raw, steered = play_and_steer(trajectory, seeds)
         for _ in range(2):  # where to stand for a pin shows only once there is a body to reach it
-            if positions := standing_positions(steered.clip, asked, options.constraints.pins, actor):
+            if positions := standing_positions(
+                steered.clip, asked, options.constraints.pins, actor
+            ):
                 trajectory = replace(trajectory, places=trajectory.places | positions)
                 raw, steered = play_and_steer(trajectory, seeds)
         take = postprocess(raw, steered, graphs(trajectory.leads), trajectory, options)

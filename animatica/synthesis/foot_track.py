@@ -85,6 +85,7 @@ class FootTrack:
         strides: Floats | None,
         terrain: Terrain | None,
         keep_height: Floats | float,
+        keep_first_pose: bool,
     ) -> Clip:
         """The clip with planted feet that move no more than the reference's did, and its contacts.
 
@@ -98,6 +99,8 @@ class FootTrack:
         in_stance = close_gaps(self.planted.any(axis=2), _SHORTEST_SWING * fps)
         down = in_stance & (self._within_reach(ankles, rotations, in_stance, legs, fps) | fixed)
         extra_steps = in_stance & ~down
+        if keep_first_pose:  # locked for that one frame, so that no later correction fades into it
+            down[0] = True
 
         twist = foot_lock.twist_corrections(rotations, down, self.steps[:-1, :, 3:6], anchors)
         rotations = foot_lock.corrected_rotations(rotations, twist, down, fps)

@@ -140,7 +140,14 @@ def _lock_feet(
         anchors[: raw.original_frames] = _KEEP_WEIGHT
     offsets = None if foot_offsets is None else foot_offsets[frames]
     locked = raw.feet[frames].lock(
-        clip, actor.legs, anchors[frames], fixed[frames], offsets, terrain, keep_height[frames]
+        clip,
+        actor.legs,
+        anchors[frames],
+        fixed[frames],
+        offsets,
+        terrain,
+        keep_height[frames],
+        keep_first_pose=raw.original_frames > 0 and not loop,
     )
     return locked[margin : margin + count]
 
@@ -169,7 +176,7 @@ def _reference_notes(
     """Warnings of flaws in a finished take that come from a reference ill suited to the request."""
     notes = []
     if steered.steps_in_place:
-        text = "The reference never stands still, so the body marks time where it must stay"
+        text = "The reference never stands still, so the take steps in place where it must stay"
         notes.append(warning("steps_in_place", text))
     if loop and len(clip) < 0.8 * (cycle := graph.shortest_cycle * clip.fps):
         text = f"The loop is too short for this motion, which repeats in about {cycle:.0f} frames"
