@@ -85,7 +85,7 @@ def heel_and_ball(per_point: NDArray) -> list[NDArray]:
 
 
 def legs_of(clip: Clip, person: Humanoid | None) -> Legs | None:
-    """The legs of a clip's humanoid, or if it has none, of its animal; None if there are no legs."""
+    """The legs of the humanoid, or with none given, of the clip's animal. None if it has none."""
     if person is None:
         return animal_legs(clip.skeleton)
     legs = human_legs(person)

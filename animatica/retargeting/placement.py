@@ -97,7 +97,7 @@ class BodyPlacement:
         return clip.replace(root_positions=clip.root_positions + lift[:, None] * Y)
 
     def plant_feet(self, clip: Clip) -> Clip:
-        """The target's clip with its feet locked on the source's contacts, which it then carries."""
+        """The target's clip with its feet locked on the source's contacts, labelled with those."""
         legs, heights, gaps = self.legs, self.heights.copy(), self._all_heights.min(axis=1)
         # With no foot down, the target's lowest comes as near the floor as the source's does.
         low = np.flatnonzero(~self.source.down.any(axis=1) & (gaps < NEAR_FLOOR * legs.size))

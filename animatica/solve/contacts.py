@@ -88,7 +88,7 @@ class FootContacts(FootMotion):
 
     @cached_property
     def pivots(self) -> Bools:
-        """The sole points (T, L, P) that each foot turns about: those of its heel, or of its ball."""
+        """The sole points (T, L, P) that each foot turns about: its heel's, or its ball's."""
         costs = self.rolling_speeds + self.soles[..., 1] * _PIVOT_HEIGHT_COST
         costs = gaussian_filter(costs, _FLICKER * self.clip.fps)
         heel, ball = (points.min(axis=2) for points in heel_and_ball(costs))
@@ -172,7 +172,8 @@ def _without_landing_and_lift_off(down: Bools, speeds: Floats, fps: float) -> Bo
     for leg, foot in enumerate(down.T):
         for start, stop in runs(close_gaps(foot, _FLICKER * fps)):
             speed = speeds[start:stop, leg]
-            limit = max(1.25 * np.quantile(speed, 0.65), 1.2 * STILL_SPEED)
+            usual = np.sort(speed)[round(0.65 * (len(speed) - 1))]
+            limit = max(1.25 * usual, 1.2 * STILL_SPEED)
             slow = close_gaps(speed <= limit, stop - start)
             cut_by_the_clip = start == 0 or stop == len(foot)
             if slow.sum() > _SHORTEST_STANCE * fps or cut_by_the_clip:

@@ -36,7 +36,7 @@ def estimate_floor(feet: FootMotion, expected: float | None = None) -> float:
 
 
 def expected_floor(legs: Legs, level: float, given: float | None) -> float:
-    """Where the floor should be: as `given`, else 0 or the rest pose's, whichever is nearer `level`."""
+    """The floor's height if `given`, else 0 or the rest pose's, whichever is nearer `level`."""
     if given is not None:
         return given
     return min(0.0, legs.rest_floor, key=lambda height: abs(height - level))

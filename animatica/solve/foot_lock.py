@@ -135,7 +135,7 @@ def twist_corrections(rotations: Floats, down: Bools, spins: Floats, anchors: Fl
 
 
 def ankle_steps(legs: Legs, rotations: Floats, planted: Bools) -> Floats:
-    """`FootGoals.steps` that keep the `planted` points (T, L, P) of feet so rotated (T, L, 4) still."""
+    """The `FootGoals.steps` that keep `planted` points (T, L, P) still as feet (T, L, 4) turn."""
     return -pivot_steps(legs.sole_offsets(rotations), planted)
 
 
@@ -148,16 +148,19 @@ def pivot_steps(points: Floats, planted: Bools) -> Floats:
 
 
 def centred_per_stance(values: Floats, down: Bools, anchors: Floats | float) -> Floats:
-    """Values (T, L, ...) less their mean over each stance, weighted by `anchors`; else zero."""
+    """Values (T, L) or (T, L, D) less their mean over each stance, weighted by `anchors`.
+
+    Outside the stances, the result is zero.
+    """
     centred, weights = np.zeros(values.shape), np.broadcast_to(anchors + TINY, down.shape)
     for leg, start, stop in stances(down):
         span = slice(start, stop), leg
-        centred[span] = values[span] - np.average(values[span], axis=0, weights=weights[span])
+        centred[span] = values[span] - weights[span] @ values[span] / weights[span].sum()
     return centred
 
 
 def fade_per_foot(offsets: Floats, known: Bools, fade: float) -> Floats:
-    """Each foot's offsets (T, L, ...) on its `known` frames (T, L), fading to 0 in `fade` frames."""
+    """Each foot's offsets (T, L, ...) where `known` (T, L), fading to 0 in `fade` frames."""
     feet = range(known.shape[1])
     return np.stack([fade_offset(offsets[:, leg], known[:, leg], fade) for leg in feet], axis=1)
 
@@ -173,8 +176,8 @@ def _root_rises(
 ) -> tuple[Floats, Floats]:
     """How far the root should rise (T,) for the knees to keep their bend, and how far it can (T,).
 
-    The legs at `positions` (T, L, 3, 3) have their feet moved `sideways` (T, L, 3) and up by `rises`
-    (T, L). No locked foot may be farther than `reach` (T, L) from its hip.
+    The legs at `positions` (T, L, 3, 3) have their feet moved `sideways` (T, L, 3) and up by
+    `rises` (T, L). No locked foot may be farther than `reach` (T, L) from its hip.
     """
     limbs, has_height = positions[:, :, 2] - positions[:, :, 0], ~np.isnan(goals.heights)
     horizontal = length((limbs + sideways) * GROUND)

@@ -1,6 +1,6 @@
 """Analytic two-bone inverse kinematics, for legs and arms.
 
-A limb is three joints: its base (hip, shoulder), its middle (knee, elbow) and its tip (ankle, wrist).
+A limb is three joints: a base (hip, shoulder), a middle (knee, elbow) and a tip (ankle, wrist).
 """
 
 import numpy as np
@@ -106,6 +106,6 @@ def rotated_in_world(local_rotations: Floats, world_rotations: Floats, changes: 
 
 
 def _bones(positions: Floats) -> tuple[Floats, Floats]:
-    """The upper and the lower bone (..., 3) of limbs whose joints are at `positions` (..., 3, 3)."""
+    """The upper and the lower bone (..., 3) of limbs with joints at `positions` (..., 3, 3)."""
     base, middle, tip = np.moveaxis(positions, -2, 0)
     return middle - base, tip - middle

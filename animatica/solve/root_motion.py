@@ -18,7 +18,7 @@ def ground_path(clip: Clip) -> Floats:
 
 
 def heading_change(clip: Clip) -> Floats:
-    """Radians (T,) that the body has turned about the vertical since frame 0, smoothed, unwrapped."""
+    """The body's smoothed, unwrapped turn (T,) about the vertical since frame 0, in radians."""
     root = clip.rotations[:, 0]
     since_start = quat.mul(root, quat.inv(root[0]))
     # Upside down, a heading means nothing, so it is interpolated across those frames.

@@ -66,7 +66,7 @@ class FootTrack:
         return FootTrack(*(getattr(self, field.name)[frames] for field in fields(self)))
 
     def at(self, frames: Floats) -> "FootTrack":
-        """The track at fractional frames. Between a planted frame and a free one, a point is free."""
+        """The track at fractional frames. Between a planted and a free frame, a point is free."""
         keys = np.arange(len(self.planted), dtype=float)
         totals = curved_at(np.cumsum(self.steps, axis=0) - self.steps, frames)
         return FootTrack(
@@ -155,7 +155,7 @@ class FootTrack:
         return self.heights - foot_lock.centred_per_stance(jumps, down, anchors)
 
     def _swing_floor(self, extra_steps: Bools, legs: Legs, fps: float) -> Floats:
-        """The least height (T, L) of a swinging foot: the floor, or an arc over it in extra steps."""
+        """The least height (T, L) of a swinging foot: the floor, or an arc in an extra step."""
         level = np.median(self.heights.min(axis=1))
         dips = envelope(np.maximum(level - self.heights, 0.0), 0.2 * fps)
         arcs = gaussian_filter(extra_steps.astype(float), _SHORTEST_SWING * fps / 3)

@@ -72,8 +72,9 @@ def postprocess(
         closed = loops.match_loop_ends(clip, travel_axes, turns)
         acceleration_notes = _acceleration_notes(closed, limit, peak)
     elif options.transition or len(graphs) == 1:  # a hard cut that was asked for stays hard
-        clip = limit_acceleration(clip, limit)
-        acceleration_notes = _acceleration_notes(clip, limit, peak)
+        smoothed = limit_acceleration(clip, limit)
+        if smoothed is not clip:
+            clip, acceleration_notes = smoothed, _acceleration_notes(smoothed, limit, peak)
 
     clip = apply_pose_constraints(clip, reachable, actor, move_body=False)
     if options.loop:

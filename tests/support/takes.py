@@ -23,7 +23,7 @@ def distances(a, b):
 
 
 def along_diagonals(matrix, size):
-    """The mean of each diagonal run of `size` entries: distances of windows from those of frames."""
+    """Distances between windows of `size` frames: the mean of each diagonal run of entries."""
     rows, columns = matrix.shape[0] - size + 1, matrix.shape[1] - size + 1
     return sum(matrix[n : n + rows, n : n + columns] for n in range(size)) / size
 
