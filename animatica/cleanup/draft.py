@@ -1,4 +1,4 @@
-"""A take that is being repaired, a stretch at a time."""
+"""The working copy of a take under repair, on which steps are tried and then kept or dropped."""
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -9,18 +9,19 @@ import numpy as np
 from ..errors import AnimaticaError
 from ..motion import Clip
 from ..motion.arrays import dot
-from .finding.findings import Finding
+from .body_analysis import BodyAnalysis
+from .defects import Finding
 from .operations import OPERATIONS
-from .operations.job import Job
-from .steps import Step
-from .subject import Subject
+from .steps import Step, StepWindow
 
-_MARGIN = 1.0  # seconds on either side of a step that it, and whoever judges it, can see
+_MARGIN, _MIN_MARGIN_FRAMES = 1.0, 12  # s, frames: the context on either side of a step
+_LATER_FIX_PENALTY = 1.3  # a later fix changes more, so it must be this many times smoother
+_ROUNDING = 1e-12  # a quaternion that an operation changes by less keeps its exact value
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A stretch of the take, from frame `first`, as it is and as a step would leave it."""
+class Attempt:
+    """A window of the take that begins on frame `first`, before and after a step."""
 
     step: Step
     first: int
@@ -29,7 +30,7 @@ class Trial:
 
     @cached_property
     def roughness(self) -> tuple[float, float]:
-        """The joints' squared accelerations on the step's frames, before and after."""
+        """The sum of the joints' squared accelerations on the step's frames, before and after."""
         start, end = (frame - self.first for frame in self.step.frames)
         near = slice(max(start - 2, 0), end + 3)
         before, after = (np.diff(c[near].positions(), 2, axis=0) for c in (self.before, self.after))
@@ -37,70 +38,71 @@ class Trial:
 
 
 class Draft:
-    """Changes its own arrays in place, so that a step costs no more in a longer take."""
+    """A copy of a clip that is edited in place, so that a step costs no more in a longer take."""
 
-    def __init__(self, clip: Clip, subject: Subject) -> None:
-        self._original, self._subject = clip, subject
+    def __init__(self, clip: Clip, body: BodyAnalysis) -> None:
+        self._original, self._body = clip, body
         self._rotations, self._roots = clip.rotations.copy(), clip.root_positions.copy()
         self._translations = None if clip.translations is None else clip.translations.copy()
         self._clip: Clip | None = clip
 
     @property
     def clip(self) -> Clip:
+        """The take with the steps kept so far. It is the same object until another is kept."""
         if self._clip is None:
-            original = self._original
-            moved = (self._rotations != original.rotations).any(axis=0).any(axis=1)
+            original, names = self._original, self._original.skeleton.names
+            rotated = (self._rotations != original.rotations).any(axis=0).any(axis=1)
             self._clip = original.replace(
                 rotations=self._rotations,
                 root_positions=self._roots,
                 translations=self._translations,
-                resting=original.resting
-                - {original.skeleton.names[j] for j in np.flatnonzero(moved)},
+                resting=original.resting - {names[joint] for joint in np.flatnonzero(rotated)},
             )
         return self._clip
 
-    def attempt(self, step: Step) -> Trial:
-        """This is where a step is kept to its joints and frames, whatever its operation does."""
-        original, (start, end) = self._original, step.frames
-        margin = max(round(_MARGIN * original.fps), 12)
+    def attempt(self, step: Step) -> Attempt:
+        """Run a step on a window around its frames. The draft changes only by `keep`."""
+        skeleton, fps, (start, end) = self._original.skeleton, self._original.fps, step.frames
+        margin = max(round(_MARGIN * fps), _MIN_MARGIN_FRAMES)
         first = max(start - margin, 0)
         span = slice(first, end + 1 + margin)
-        moving = None if self._translations is None else self._translations[span]
-        before = Clip(
-            original.skeleton, self._rotations[span], self._roots[span], original.fps, moving
-        )
-        joints = [original.skeleton.index(name) for name in step.joints]
+        translations = None if self._translations is None else self._translations[span]
+        before = Clip(skeleton, self._rotations[span], self._roots[span], fps, translations)
+        joints = [skeleton.index(name) for name in step.joints]
         options = {k: v - first if k == "until" else v for k, v in step.options.items()}
-        job = Job(before, self._subject, joints, start - first, end + 1 - first)
+        window = StepWindow(before, self._body, joints, start - first, end + 1 - first)
         try:
-            changed = OPERATIONS[step.op](job, **options)
+            changed = OPERATIONS[step.op](window, **options)
         except AnimaticaError as error:
             raise AnimaticaError(f"{step}: {error}") from None
-        own = slice(job.start, job.stop), joints
-        rotations, offsets = before.rotations.copy(), before.local_offsets().copy()
-        turned = changed.rotations[own]
-        turned = np.where(dot(turned, rotations[own])[..., None] < 0, -turned, turned)
-        same = np.abs(turned - rotations[own]).max(axis=2, keepdims=True) < 1e-12
-        rotations[own] = np.where(same, rotations[own], turned)
-        offsets[own] = changed.local_offsets()[own]
-        moving = None if moving is None else offsets
-        after = before.replace(
-            rotations=rotations, root_positions=offsets[:, 0], translations=moving
-        )
-        return Trial(step, first, before, after)
+        return Attempt(step, first, before, _confined(changed, window))
 
-    def attempts(self, finding: Finding, done: Container[Step] = ()) -> Iterator[Trial]:
-        """At one defect, the most likely first."""
-        trials = (self.attempt(step) for step in finding.cures if step not in done)
-        if not finding.rivals or len(finding.cures) < 2:
-            return trials
-        # A later one changes more of the take, and has to be clearly smoother.
-        ranked = [(trial.roughness[1] * 1.3**n, n, trial) for n, trial in enumerate(trials)]
-        return (trial for *_, trial in sorted(ranked))
+    def attempts(self, finding: Finding, skip: Container[Step] = ()) -> Iterator[Attempt]:
+        """An attempt at each of a finding's fixes but those to `skip`, the most promising first."""
+        attempts = (self.attempt(step) for step in finding.fixes if step not in skip)
+        if not finding.smoothest_first or len(finding.fixes) < 2:
+            return attempts
+        ranked = [(a.roughness[1] * _LATER_FIX_PENALTY**n, n, a) for n, a in enumerate(attempts)]
+        return (attempt for *_, attempt in sorted(ranked))
 
-    def keep(self, trial: Trial) -> None:
-        span = slice(trial.first, trial.first + len(trial.after))
-        self._rotations[span], self._roots[span] = trial.after.rotations, trial.after.root_positions
+    def keep(self, attempt: Attempt) -> None:
+        """Write an attempt's result into the draft."""
+        after, span = attempt.after, slice(attempt.first, attempt.first + len(attempt.after))
+        self._rotations[span], self._roots[span] = after.rotations, after.root_positions
         if self._translations is not None:
-            self._translations[span] = trial.after.translations
+            self._translations[span] = after.translations
         self._clip = None
+
+
+def _confined(changed: Clip, window: StepWindow) -> Clip:
+    """The window's clip with only the step's own joints and frames taken from `changed`."""
+    clip, named = window.clip, (slice(window.start, window.stop), window.joints)
+    rotations, offsets = clip.rotations.copy(), clip.local_offsets().copy()
+    old, new = rotations[named], changed.rotations[named]
+    new = np.where(dot(new, old)[..., None] < 0, -new, new)
+    rotations[named] = np.where(np.abs(new - old).max(axis=2, keepdims=True) < _ROUNDING, old, new)
+    offsets[named] = changed.local_offsets()[named]
+    translations = None if clip.translations is None else offsets
+    return clip.replace(
+        rotations=rotations, root_positions=offsets[:, 0], translations=translations
+    )

@@ -8,14 +8,14 @@ from ..motion import Clip
 from ..motion.arrays import length
 from ..solve.contacts import FootContacts
 from ..solve.foot_motion import STILL_SPEED
-from .defects import VISIBLE, Defect
-from .subject import Subject
+from .body_analysis import BodyAnalysis
+from .defects import VISIBLE_SIZE, Defect
 
 Figures = dict[str, float | None]
 
 LABELS = {
     "defects": "Defects",
-    **{kind: f"  {kind.replace('_', ' ')}" for kind in VISIBLE},
+    **{kind: f"  {kind.replace('_', ' ')}" for kind in VISIBLE_SIZE},
     "planted_speed": "Planted foot speed (cm/s)",
     "floor": "Feet stand at (cm)",
     "depth": "Deepest under that (cm)",
@@ -25,48 +25,48 @@ LABELS = {
 
 
 def figures(clip: Clip, defects: Sequence[Defect], labels_of: Clip | None = None) -> Figures:
-    """By the keys of `LABELS`. Feet count as planted where they are in `labels_of`, if given."""
-    subject = Subject.of(clip)
-    found: Figures = dict.fromkeys(LABELS)
-    found |= {kind: sum(defect.kind == kind for defect in defects) for kind in VISIBLE}
-    found["defects"] = len(defects)
-    places = clip.positions(subject.frame or None)
+    """A value for each key of `LABELS`, or None. `labels_of` says when feet count as planted."""
+    body = BodyAnalysis.of(clip)
+    values: Figures = dict.fromkeys(LABELS)
+    values |= {kind: sum(defect.kind == kind for defect in defects) for kind in VISIBLE_SIZE}
+    values["defects"] = len(defects)
+    positions = clip.positions(body.main_joints or None)
     for order, key in enumerate(("peak_speed", "peak_acceleration"), start=1):
         if len(clip) > order:
-            found[key] = float(length(np.diff(places, order, axis=0)).max()) * clip.fps**order
-    if subject.legs is None or len(clip) < 3:
-        return found
-    ground, size = subject.footing, subject.legs.size
-    found["floor"] = 100 * ground.floor
-    found["depth"] = 100 * size * max(float(ground.penetration(subject.frame)[1].max()), 0.0)
-    labelled = ground if labels_of is None else Subject.of(labels_of).footing
-    speed = planted_speed(ground, labelled)
-    found["planted_speed"] = None if speed is None else 100 * size * speed
-    return found
+            values[key] = float(length(np.diff(positions, order, axis=0)).max()) * clip.fps**order
+    if body.legs is None or len(clip) < 3:
+        return values
+    feet, to_cm = body.feet, 100 * body.legs.size
+    values["floor"] = 100 * feet.floor
+    values["depth"] = to_cm * max(float(feet.penetration(body.main_joints)[1].max()), 0.0)
+    speed = planted_speed(feet, feet if labels_of is None else BodyAnalysis.of(labels_of).feet)
+    values["planted_speed"] = None if speed is None else to_cm * speed
+    return values
 
 
-def planted_speed(ground: FootContacts, labelled: FootContacts) -> float | None:
-    """Of the slowest point of each foot that is down in `labelled`, unless it rolls too fast."""
-    rolling = length(labelled.velocities - labelled.slip[:, :, None]).min(axis=2)
-    planted = labelled.weight_bearing & (rolling < STILL_SPEED + length(labelled.slip))
-    speeds = length(np.diff(ground.soles, axis=0)).min(axis=2)[planted[1:] & planted[:-1]]
-    return float(speeds.mean()) * ground.clip.fps if len(speeds) else None
+def planted_speed(feet: FootContacts, labels: FootContacts) -> float | None:
+    """The mean speed of planted feet's slowest points, in m/s for a person. None if there are none.
+
+    A foot counts as planted while, in `labels`, it bears weight and does not roll quickly.
+    """
+    rolling = labels.rolling_speeds.min(axis=2)
+    planted = labels.weight_bearing & (rolling < STILL_SPEED + labels.slip_speed)
+    speeds = length(np.diff(feet.soles, axis=0)).min(axis=2)[planted[1:] & planted[:-1]]
+    return float(speeds.mean()) * feet.clip.fps if len(speeds) else None
 
 
 def table(columns: Sequence[Figures]) -> list[list[str]]:
-    """Rows of a label and each column's figure, without the rows that say nothing."""
+    """Rows of a label and each column's figure, without unknown figures and absent defect kinds."""
     return [
-        [label, *(_shown(column[key]) for column in columns)]
+        [label, *(_formatted(column[key]) for column in columns)]
         for key, label in LABELS.items()
-        if any(column[key] if key in VISIBLE else column[key] is not None for column in columns)
+        if any(each[key] if key in VISIBLE_SIZE else each[key] is not None for each in columns)
     ]
 
 
-def _shown(value: float | None) -> str:
+def _formatted(value: float | None) -> str:
     if value is None:
         return "-"
-    return (
-        f"{value:,.0f}"
-        if isinstance(value, int) or abs(value) >= 100
-        else f"{round(value, 1) + 0.0:.1f}"
-    )
+    if isinstance(value, int) or abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:z.1f}"

@@ -1,4 +1,4 @@
-"""A repair as a list of steps: to read, edit, save, and replay on this take or a similar one."""
+"""A repair as a list of steps: to save as JSON or a script, edit, and replay on a similar take."""
 
 import inspect
 import json
@@ -26,7 +26,7 @@ from ..motion.clip import checked_rate
 from ..motion.resample import same_rate
 from ..notes import FRAMES, Note, info, miss, warning
 from ..outputs import write_bytes
-from ..words import listed
+from ..words import count, listed, several
 from .operations import OPERATIONS
 from .steps import Step
 
@@ -101,7 +101,7 @@ class Plan:
 
     @classmethod
     def of(cls, given: "PlanLike") -> "Plan":
-        """The plan in a file, in what such a file holds, or in its list of steps alone."""
+        """Read a plan from a file's path, from that file's parsed JSON, or from a list of steps."""
         if isinstance(given, Plan):
             return given
         if isinstance(given, str | os.PathLike):
@@ -148,16 +148,14 @@ class Plan:
             if step.frames[1] + 1 == self.frames:  # it ran to the end, so it does here too
                 last = len(clip)
             if first >= len(clip):
-                skipped = replace(step, frames=(first, last))
-                text = f"Skipped {skipped}: the take ends at {FRAMES}"
-                notes.append(miss("step_skipped", text, joints=step.joints, frames=[len(clip) - 1]))
+                text = f"Skipped {step.op} on {several(step.joints) or 'all joints'}: "
+                text += f"it starts on {FRAMES}, and the take has {count(len(clip), 'frame')}"
+                notes.append(miss("step_skipped", text, joints=step.joints, frames=[first]))
                 continue
             timed = {k: round(v * scale) for k, v in step.options.items() if k in ("fade", "until")}
             joints = tuple(_match_joint(name, clip) for name in step.joints) or clip.skeleton.names
-            frames = first, min(last, len(clip) - 1)
-            steps.append(
-                replace(step, joints=joints, frames=frames, options={**step.options, **timed})
-            )
+            frames, options = (first, min(last, len(clip) - 1)), {**step.options, **timed}
+            steps.append(replace(step, joints=joints, frames=frames, options=options))
         return steps, notes
 
 
@@ -175,3 +173,37 @@ def _match_joint(name: str, clip: Clip) -> str:
             f"the plan names the joint {name!r}, and this take has {listed(names)}"
         )
     return alike[0]
+
+
+_SCRIPT = '''\
+"""Repairs the motion of the active armature, as a new action. The old action stays.
+
+Edit the steps as you like. Their frames count from 0 at the action's first frame.
+"""
+
+import importlib
+
+import bpy
+
+STEPS = [
+{steps}]
+
+# An installed extension has a longer name than the pip package.
+installed = [name for name in bpy.context.preferences.addons.keys() if name.endswith(".animatica")]
+animatica = importlib.import_module(installed[0] if installed else "animatica")
+blender = importlib.import_module(animatica.__name__ + ".blender")
+
+armature = bpy.context.object
+clip = blender.sample(armature)
+repaired = animatica.clean(clip, {{{take}"steps": STEPS}})
+blender.bake(repaired, armature, name=f"{{clip.name}} repaired")
+print(*repaired.notes, sep="\\n")
+'''
+
+
+def blender_script(plan: Plan) -> str:
+    """A script for Blender's text editor that replays the plan. Names appear only as literals."""
+    steps = "".join(f"    {record!r},\n" for record in plan.records())
+    made_for = {"fps": plan.fps, "frames": plan.frames}
+    take = "".join(f'"{key}": {value!r}, ' for key, value in made_for.items() if value)
+    return _SCRIPT.format(steps=steps, take=take)

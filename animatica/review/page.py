@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..cleanup import Defect
-from ..cleanup.checking import Examination
+from ..cleanup.body_analysis import BodyAnalysis
 from ..cleanup.defects import centimetres
 from ..cleanup.figures import Figures, figures, table
-from ..cleanup.subject import Subject
+from ..cleanup.inspection import Inspection
 from ..errors import AnimaticaError
 from ..files import PathLike
 from ..motion import Clip
@@ -37,7 +37,7 @@ class PageClip:
     @classmethod
     def of(cls, label: str, clip: Clip, floor: float | None = None) -> "PageClip":
         """Check the clip and measure it. `floor` is a height in metres; by default it is found."""
-        defects = Examination.of(clip, floor).defects()
+        defects = Inspection.of(clip, floor).defects()
         return cls(label, clip, defects, figures(clip, defects))
 
 
@@ -78,10 +78,10 @@ def _clip_json(page_clip: PageClip) -> dict[str, Any]:
     `roots` are float32 world positions, and `joints` are int16 offsets from the root in steps of
     `unit` metres, both in base64. `sides` is 1 for a left joint, -1 for a right one, and else 0.
     """
-    clip, subject = page_clip.clip, Subject.of(page_clip.clip)
+    clip, body = page_clip.clip, BodyAnalysis.of(page_clip.clip)
     offsets = clip.positions() - clip.root_positions[:, None]
     unit = max(float(np.abs(offsets).max()), 1e-6) / 32767
-    roles = subject.person.roles.items() if subject.person else ()
+    roles = body.person.roles.items() if body.person else ()
     sides = np.zeros(len(clip.skeleton), int)
     for role, joint in roles:
         side = 1 if role.startswith("left") else -1 if role.startswith("right") else 0
@@ -92,7 +92,7 @@ def _clip_json(page_clip: PageClip) -> dict[str, Any]:
         "frames": len(clip),
         "parents": clip.skeleton.parents,
         "sides": sides.tolist(),
-        "size": subject.size,
+        "size": body.size,
         "unit": unit,
         "roots": base64.b64encode(clip.root_positions.astype("<f4").tobytes()).decode(),
         "joints": base64.b64encode(np.rint(offsets / unit).astype("<i2").tobytes()).decode(),

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ..cleanup import Defect
-from ..cleanup.checking import Examination
 from ..cleanup.defects import SEVERITIES, at_least
 from ..cleanup.figures import figures
+from ..cleanup.inspection import Inspection
 from ..formats.options import ReadOptions
 from ..motion import Clip
 from ..notes import Note, distinct
@@ -28,8 +28,8 @@ class CheckOptions:
 
 def check_clip(clip: Clip, options: CheckOptions) -> tuple[list[Defect], tuple[Note, ...]]:
     """The clip's defects of at least the chosen severity, and notes on what was not checked."""
-    examination = Examination.of(clip, options.floor)
-    return at_least(options.severity, examination.defects()), distinct(examination.notes)
+    inspection = Inspection.of(clip, options.floor)
+    return at_least(options.severity, inspection.defects()), distinct(inspection.notes())
 
 
 def check_headline(defects: int, frames: int) -> str:

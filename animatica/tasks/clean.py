@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from ..cleanup import Defect, Plan, Repair, repair
 from ..cleanup.defects import SEVERITIES
 from ..cleanup.figures import figures
-from ..cleanup.script import script
+from ..cleanup.plan import blender_script
 from ..cleanup.steps import Step
 from ..formats.options import WriteOptions
 from ..motion import Clip
@@ -75,7 +75,7 @@ def clean_file(
         if options.plan and plan is None:
             done.plan.save(options.plan)
         if options.script:
-            write_bytes(options.script, script(done.plan).encode("utf-8"))
+            write_bytes(options.script, blender_script(done.plan).encode("utf-8"))
         if options.report:
             shown = (
                 PageClip("Before", clip, done.before, before),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from ..cleanup.checking import warnings
+from ..cleanup.inspection import reference_warnings
 from ..errors import UsageError
 from ..files import record_inputs
 from ..formats.options import ReadOptions, WriteOptions
@@ -138,7 +138,7 @@ def _shot_from_input(
     delivery = Delivery.of(RigSource(path, reading), output, options.writing, options.target)
     if path is None or not is_shot(path):
         clip = delivery.read(worker, progress)
-        clip = clip.noting(*warnings(clip))
+        clip = clip.noting(*reference_warnings(clip))
         return Shot().reference(clip, options.duration, options.prompt), delivery
     if options.duration or options.prompt or replace(reading, trust_scripts=False) != ReadOptions():
         raise UsageError("a shot file has its own durations, prompts and reading options")

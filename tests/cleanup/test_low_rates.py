@@ -1,4 +1,4 @@
-"""Sound takes with few frames a second."""
+"""Clean takes with few frames a second."""
 
 import pytest
 
@@ -17,8 +17,9 @@ def test_a_real_walk_is_unchanged_at_any_low_rate(data, name):
         clip = resample(walk, fps)
         cleaned = clean(clip)
         assert (check(clip), max_joint_distance(clip, cleaned)) == ([], 0), fps
-        assert ("too slow a rate" in cleaned.notes[-1]) == (fps < 10)
-        assert ("Jitter is not looked for" in " ".join(cleaned.notes)) == (10 <= fps < 20)
+        codes = [note.code for note in cleaned.notes]
+        assert (codes[-1] == "motion_not_checked") == (fps < 10)
+        assert ("jitter_not_checked" in codes) == (10 <= fps < 20)
 
 
 @pytest.mark.parametrize("fps", [10, 12, 15])

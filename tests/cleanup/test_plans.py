@@ -44,7 +44,7 @@ def test_a_plan_fits_a_take_of_another_rate_length_and_prefix():
     cleaned = animatica.clean(raised(similar, 0.2), {"fps": 30, "frames": 100, "steps": steps})
     assert max_joint_distance(cleaned, similar) < 1e-9
     assert [note.code for note in cleaned.notes[-2:]] == ["plan_length_differs", "step_skipped"]
-    assert cleaned.notes[-1].joints == ("Head",)
+    assert (cleaned.notes[-1].joints, cleaned.notes[-1].frames) == (("Head",), ((360, 361),))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,13 @@ def test_a_step_that_makes_things_worse_is_withdrawn(step):
         POPPED, [step, {"op": "interpolate", "joints": "LeftUpperArm", "frames": [50, 50]}]
     )
     assert [s.op for s in done.withdrawn] == [step["op"]]
-    assert "made the take worse" in done.clip.notes[-1]
+    note, (first, last) = done.clip.notes[-1], done.withdrawn[0].frames
+    assert (note.code, note.level, note.joints) == (
+        "step_withdrawn",
+        "miss",
+        done.withdrawn[0].joints,
+    )
+    assert f"frames {first + 100} to {last + 100}: it made the take worse" in note.shifted(100)
     assert max_joint_distance(done.clip, WALK) < 1e-3
 
 

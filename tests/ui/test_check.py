@@ -7,7 +7,7 @@ from animatica import Skeleton
 from animatica.blender import sample
 from animatica.blender.builder import add_action, add_clip
 from animatica.cleanup import repair
-from animatica.cleanup.script import script
+from animatica.cleanup.plan import blender_script
 from animatica.ui import jobs
 
 from ..cleanup.test_defects import WALK, turned
@@ -83,6 +83,6 @@ def test_the_script_repairs_the_active_armature_and_names_stay_text(scene):
     skeleton = Skeleton(names, WALK.skeleton.parents, WALK.skeleton.offsets)
     popped = POPPED.replace(skeleton=skeleton)
     rig = add_clip(popped, "Actor")
-    exec(script(repair(popped).plan), {})
+    exec(blender_script(repair(popped).plan), {})
     assert max_joint_distance(sample(rig), WALK.replace(skeleton=skeleton)) < 1e-3
     assert len(bpy.data.actions) == 2

@@ -1,12 +1,11 @@
-"""What a step can do. An operation's keyword arguments are the step's options."""
+"""What a step can do. Saved plans hold these functions' names, and their arguments as options."""
 
 from collections.abc import Callable
 
 from ...motion import Clip
+from .body import ground_body, lift_limbs, move_root, stop_drift, unbend
 from .curves import interpolate, realign, restore_bones, smooth
 from .feet import lock_feet
-from .limbs import lift_limbs, unbend
-from .root import ground_body, move_root, stop_drift
 
 _ALL: tuple[Callable[..., Clip], ...] = (
     interpolate, smooth, realign, restore_bones, unbend,

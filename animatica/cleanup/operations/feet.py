@@ -12,9 +12,8 @@ from ...motion.loops import as_cycle
 from ...solve import foot_lock
 from ...solve.contacts import FootContacts, stances
 from ...solve.foot_motion import NEAR_FLOOR, STILL_SPEED
-from ..subject import Subject
-from .job import Job
-from .limbs import named_limbs
+from ..body_analysis import BodyAnalysis
+from ..steps import StepWindow
 
 # Distances are for a person.
 _FLOOR_GIVE = 0.01  # m: no foot is pushed farther than this into the floor
@@ -24,7 +23,7 @@ _ANCHOR_DISTANCE = 0.01  # m: a foot is locked where it was before it had slid t
 
 
 def lock_feet(
-    job: Job,
+    window: StepWindow,
     floor: float | None = None,
     fade: int = 9,
     carry: bool = False,
@@ -34,15 +33,15 @@ def lock_feet(
 
     After the frame `until`, a foot moves as it did before, but from where it was locked.
     """
-    feet, clip = job.feet(floor), job.clip
-    lock = partial(_locked, job.subject, named_limbs(job, feet.legs.joints), carry)
-    if job.stop - job.start == len(clip) and until is None:
+    feet, clip = window.feet(floor), window.clip
+    lock = partial(_locked, window.body, window.chosen_limbs(feet.legs.joints), carry)
+    if window.stop - window.start == len(clip) and until is None:
         return as_cycle(
             clip, lambda cycle: lock(feet.in_clip(cycle), np.ones(len(cycle), bool), len(cycle))
         )
-    locked = lock(feet, job.fading(fade) > 0.999, len(clip) if until is None else max(until, 0))
+    locked = lock(feet, window.weights(fade) > 0.999, len(clip) if until is None else max(until, 0))
     # The lock's own fade has nearly ended at the step's ends, and this one makes sure of it.
-    weights = job.fading(fade // 3)[:, None]
+    weights = window.weights(fade // 3)[:, None]
     root_shift = locked.root_positions - clip.root_positions
     return clip.replace(
         rotations=quat.slerp(clip.rotations, locked.rotations, weights),
@@ -51,7 +50,12 @@ def lock_feet(
 
 
 def _locked(
-    subject: Subject, chosen: list[int], carry: bool, feet: FootContacts, frames: Bools, until: int
+    body: BodyAnalysis,
+    chosen: list[int],
+    carry: bool,
+    feet: FootContacts,
+    frames: Bools,
+    until: int,
 ) -> Clip:
     """The feet's clip with the `chosen` legs locked wherever they are down in `frames` (T,)."""
     clip, legs = feet.clip, feet.legs
@@ -63,7 +67,7 @@ def _locked(
 
     # A body that kneels or lies must not sink for the sake of its feet.
     before, after = (
-        feet.in_clip(each).penetration(subject.frame)[1][:, len(legs) :].max(axis=1)
+        feet.in_clip(each).penetration(body.main_joints)[1][:, len(legs) :].max(axis=1)
         for each in (clip, locked)
     )
     sunk = np.maximum(after - np.maximum(before, 0.0) - _FLOOR_GIVE / 2, 0.0)
@@ -133,7 +137,7 @@ def _noise_speeds(feet: FootContacts, slip_share: float) -> Floats:
 
 
 def _without_wobble(feet: FootContacts, down: Bools, noise: Floats) -> tuple[Floats, Bools]:
-    """Foot rotations (T, L, 4) that are constant while a foot lies flat, and those frames (T, L)."""
+    """Foot rotations (T, L, 4), held constant while a foot lies flat, and those frames (T, L)."""
     fps = feet.clip.fps
     flat = down & close_gaps(down & (feet.turning_speed < noise), 0.07 * fps)
     corrections = np.zeros((*flat.shape, 3))
@@ -149,7 +153,7 @@ def _without_wobble(feet: FootContacts, down: Bools, noise: Floats) -> tuple[Flo
 def _stance_heights(heights: Floats, errors: Floats, down: Bools, onto_floor: Bools) -> Floats:
     """The feet's heights (T, L) while `down`, without the frame-to-frame `errors` (T - 1, L).
 
-    A stance keeps its median height, or is put at 0 where `onto_floor` (T, L). Other frames are NaN.
+    A stance keeps its median height, or is put at 0 where `onto_floor` (T, L). The rest are NaN.
     """
     levelled = heights - np.concatenate([np.zeros_like(errors[:1]), np.cumsum(errors, axis=0)])
     wanted = np.where(onto_floor, 0.0, heights)

@@ -14,7 +14,7 @@ from ...blender import scene_constraints
 from ...blender.access import current_scene
 from ...blender.scene import timeline
 from ...blender.scene.playback import active_curves, live_strips
-from ...cleanup.checking import warnings
+from ...cleanup.inspection import reference_warnings
 from ...errors import AnimaticaError
 from ...files import prefix_errors
 from ...formats import reference
@@ -93,7 +93,7 @@ def _shot_from_reference(onto: RigHandle, is_chosen: bool, progress: Progress) -
         retarget = partial(target.receive, source.at_origin(clip))
         clip = yield from jobs.in_thread(retarget, onto.armature)
     first = round(frames[0])
-    cautions = yield from jobs.in_thread(partial(warnings, clip, first), onto.armature)
+    cautions = yield from jobs.in_thread(partial(reference_warnings, clip, first), onto.armature)
     settings = settings_of(bpy.context)
     length = settings.length if settings.use_length else None
     shot = Shot(floor=floor).reference(clip, length, settings.prompt)

@@ -1,1 +1,0 @@
-"""The detectors. Each gives findings: a defect, and the steps that might mend it."""
