@@ -36,8 +36,8 @@ def _read(data: Path, name: str) -> Clip:
     return animatica.read(data / f"bvh/{name}.bvh")
 
 
-def _base(data: Path, name: str, fps: float, lock_feet: bool) -> Clip:
-    """The truth to plant in: some seconds from the middle, with their own defects repaired."""
+def _base_clip(data: Path, name: str, fps: float, lock_feet: bool) -> Clip:
+    """A clip to plant flaws in: some seconds of a file, with their own defects repaired."""
     clip = _read(data, name)
     frames = round(_SECONDS * clip.fps)
     first = max(len(clip) - frames, 0) // 4
@@ -45,40 +45,43 @@ def _base(data: Path, name: str, fps: float, lock_feet: bool) -> Clip:
 
 
 def _outcomes(bases: list[Clip], method: str) -> np.ndarray:
-    """For each visible flaw: found, error before, error after, and whether a second clean idles."""
+    """A row for each visible flaw: is it found, its error before and after `repair`, and does a
+    second repair change nothing."""
     sizes, visible = flaws.SIZES[method]
     rows = []
     for (number, base), size, seed in product(enumerate(bases), sizes, range(_SEEDS)):
         flaw = getattr(flaws.Planter(base, [number, round(100 * size), seed]), method)(size)
-        if flaw is None or (planted := flaws.errors(flaw.clip, base)).max() < visible:
+        if flaw is None or (planted := flaws.joint_errors(flaw.clip, base)).max() < visible:
             continue
         done = repair(flaw.clip)
-        left, idle = flaws.errors(done.clip, base).sum(), not repair(done.clip).plan.steps
-        rows.append((flaw.found_in(done.before), planted.sum(), left, idle))
+        left, stable = flaws.joint_errors(done.clip, base).sum(), not repair(done.clip).plan.steps
+        rows.append((flaw.found_in(done.before), planted.sum(), left, stable))
     return np.array(rows)
 
 
 def _cells(outcomes: np.ndarray) -> list[str]:
+    """How many flaws were found, and the share of error removed: in total, and the median."""
     found, planted, left, _ = outcomes.T
     removed = f"{1 - left.sum() / planted.sum():.0%} ({np.median(1 - left / planted):.0%})"
     return [f"{found.sum():.0f} of {len(found)}", removed]
 
 
 def _planted_defects(data: Path, names: tuple[str, ...]) -> Iterator[Row]:
-    # A lock also takes out a foot's own creep, which is no error: so slides are planted without.
+    # A lock also removes a foot's natural creep, which is no error. So slides are planted in clips
+    # whose feet are locked already.
     bases = {
-        lock: [[_base(data, name, fps, lock) for name in names] for fps in _RATES]
+        lock: [[_base_clip(data, name, fps, lock) for name in names] for fps in _RATES]
         for lock in (False, True)
     }
-    every = []
+    all_outcomes = []
     for method in flaws.SIZES:
         with get_context("fork").Pool(len(_RATES)) as pool:
             outcomes = pool.map(partial(_outcomes, method=method), bases[method == "foot_slide"])
-        every += outcomes
+        all_outcomes += outcomes
         yield method.replace("_", " "), *(cell for each in outcomes for cell in _cells(each))
-    found, _, _, idle = np.concatenate(every).T
+    found, _, _, stable = np.concatenate(all_outcomes).T
     yield "All, found", f"{found.sum():.0f} of {len(found)}: {found.mean():.1%}", "", "", ""
-    yield "A second clean changes nothing", f"{idle.sum():.0f} of {len(idle)}", "", "", ""
+    yield "A second clean changes nothing", f"{stable.sum():.0f} of {len(stable)}", "", "", ""
 
 
 def _untouched(data: Path) -> Iterator[Row]:
@@ -89,7 +92,7 @@ def _untouched(data: Path) -> Iterator[Row]:
 
 
 def _strikes(data: Path) -> Iterator[Row]:
-    """Each hand's and foot's peak speed, with flaws planted elsewhere in time, and on top of it."""
+    """How much `clean` changes a punch's or kick's peak speed, as captured and with jitter."""
     for name, fps in product((HELD_OUT[1], TUNED_ON[3]), _RATES):
         clip = resample(_read(data, name), fps)[: 20 * fps]
         roles = Humanoid.of(clip).roles
@@ -99,24 +102,24 @@ def _strikes(data: Path) -> Iterator[Row]:
         def speeds(clip: Clip, ends: list[int] = ends) -> np.ndarray:
             return people.speeds(clip.positions(ends), clip.fps)
 
-        own = speeds(clip)
-        frame, side = np.unravel_index(own.argmax(), own.shape)
-        near, joint = (
-            slice(frame - fps // 6, frame + fps // 6),
-            roles[("left", "right")[side] + parts[1]],
-        )
-        changes = [np.abs(speeds(animatica.clean(clip)).max(axis=0) / own.max(axis=0) - 1).max()]
+        original = speeds(clip)
+        frame, side = np.unravel_index(original.argmax(), original.shape)
+        near = slice(frame - fps // 6, frame + fps // 6)
+        joint = roles[("left", "right")[side] + parts[1]]
+        change = np.abs(speeds(animatica.clean(clip)).max(axis=0) / original.max(axis=0) - 1).max()
         noisy = []
         for seed in range(8):
             rotations, span = clip.rotations.copy(), slice(frame - fps, frame + fps)
             noise = np.random.default_rng(seed).normal(0, np.radians(1), (2 * fps, 3))
             rotations[span, joint] = quat.mul(rotations[span, joint], quat.from_rotvec(noise))
             cleaned = animatica.clean(clip.replace(rotations=rotations))
-            noisy.append(abs(speeds(cleaned)[near, side].max() / own.max() - 1))
-        yield name, fps, f"{own.max():.1f} m/s", f"{changes[0]:.1%}", f"{np.mean(noisy):.1%}"
+            noisy.append(abs(speeds(cleaned)[near, side].max() / original.max() - 1))
+        yield name, fps, f"{original.max():.1f} m/s", f"{change:.1%}", f"{np.mean(noisy):.1%}"
 
 
-def _feet(data: Path) -> Iterator[Row]:
+def _planted_feet(data: Path) -> Iterator[Row]:
+    """The mean speed in cm/s of feet that are labelled as planted, before and after `clean`."""
+
     def row(label: str, before: Clip, after: Clip, labels: np.ndarray) -> Row:
         roles = Humanoid.of(before).roles
         speeds = (
@@ -143,12 +146,13 @@ def _feet(data: Path) -> Iterator[Row]:
     yield row("neural_raw_output", clip, animatica.clean(clip), labels)
 
 
-def _speed(data: Path) -> Iterator[Row]:
+def _check_times(data: Path) -> Iterator[Row]:
+    """The time that `check` takes, and its time per frame relative to the first row's."""
     walk, first = _read(data, "mixamo_walk_in_circle"), None
     for fps, duration in ((30, 100), (30, 400), (120, 100)):
         # There and back again, so that the take has no seam.
-        turn = np.arange(fps * duration) * walk.fps / fps / (len(walk) - 1)
-        clip = at(walk, (len(walk) - 1) * np.abs((turn + 1) % 2 - 1), fps)
+        passes = np.arange(fps * duration) * walk.fps / fps / (len(walk) - 1)
+        clip = at(walk, (len(walk) - 1) * np.abs((passes + 1) % 2 - 1), fps)
         took = seconds(partial(animatica.check, clip), 3)
         first = first or took / len(clip)
         yield f"{duration} s at {fps} fps", ms(took), times(took / len(clip) / first)
@@ -159,12 +163,12 @@ def run(data: Path, _folder: Path) -> None:
         "Defect",
         *(f"{what} at {fps} fps" for fps in _RATES for what in ("Found", "Removed")),
     ]
-    table("Checking 65 joints", ["Take", "Time", "Per frame"], _speed(data))
+    table("Checking 65 joints", ["Take", "Time", "Per frame"], _check_times(data))
     table("Findings in untouched takes", ["Take", "fps", "Findings"], _untouched(data))
     table(
         "Peak speed of strikes",
         ["Take", "fps", "Peak", "Change", "With 1° of jitter on it"],
         _strikes(data),
     )
-    table("Planted feet, cm/s", ["Take", "Labels", "Before", "After"], _feet(data))
+    table("Planted feet, cm/s", ["Take", "Labels", "Before", "After"], _planted_feet(data))
     table("Planted defects, held-out clips", header, _planted_defects(data, HELD_OUT))

@@ -13,7 +13,7 @@ from animatica.synthesis import example_walk
 
 from ..support import flaws, people
 from ..support.clips import max_joint_distance, random_clip
-from ..support.flaws import Planter, errors
+from ..support.flaws import Planter, joint_errors
 
 WALKS = {fps: example_walk(seconds=6, fps=fps) for fps in (30, 120)}
 WALK = WALKS[30]
@@ -21,15 +21,16 @@ ROLES = Humanoid.of(WALK).roles
 
 
 def planted(clip, method, size):
-    """The first seed's flaw that is visible."""
+    """A flaw from that method of `Planter`, with the first seed that moves a joint by 6 cm."""
     for seed in range(30):
         flaw = getattr(Planter(clip, seed), method)(size)
-        if flaw and errors(flaw.clip, clip).max() > 0.06:
+        if flaw and joint_errors(flaw.clip, clip).max() > 0.06:
             return flaw
     raise AssertionError("no seed gives a visible flaw")
 
 
 def turned(clip, name, frames, degrees, axis=(1, 0, 0)):
+    """The clip with one joint rotated about a local axis on these frames."""
     rotations, joint = clip.rotations.copy(), clip.skeleton.index(name)
     rotations[frames, joint] = quat.mul(
         rotations[frames, joint], quat.about(axis, np.radians(degrees))
@@ -46,6 +47,7 @@ def kinds(clip, **options):
 
 
 def assert_only_named_changed(before, done):
+    """Joints and frames that no step of the repair names are the same, bit for bit."""
     named = np.zeros(before.rotations.shape[:2], bool)
     for step in done.plan.steps:
         named[
@@ -78,7 +80,9 @@ def test_a_planted_defect_is_found_and_repaired(method, size, removed, fps):
     done = repair(flaw.clip)
     assert flaw.found_in(done.before)
     assert not done.after
-    assert errors(done.clip, truth).sum() < (1 - removed) * errors(flaw.clip, truth).sum()
+    assert (
+        joint_errors(done.clip, truth).sum() < (1 - removed) * joint_errors(flaw.clip, truth).sum()
+    )
     assert_only_named_changed(flaw.clip, done)
     assert max_joint_distance(animatica.clean(done.clip), done.clip) == 0
     assert max_joint_distance(animatica.clean(flaw.clip, done.plan), done.clip) < 1e-9
@@ -87,12 +91,8 @@ def test_a_planted_defect_is_found_and_repaired(method, size, removed, fps):
 def test_a_pop_is_reported_once_with_its_size_and_nothing_else_is_touched():
     popped = turned(WALK, "LeftUpperLeg", 50, 40)
     (defect,) = animatica.check(popped)
-    assert (defect.kind, defect.joints, defect.start, defect.end) == (
-        "pop",
-        ("LeftUpperLeg",),
-        50,
-        50,
-    )
+    assert (defect.kind, defect.joints) == ("pop", ("LeftUpperLeg",))
+    assert (defect.start, defect.end) == (50, 50)
     assert defect.size == pytest.approx(max_joint_distance(popped, WALK), rel=0.05)
     assert defect.severity == "high"
     changed = (animatica.clean(popped).rotations != popped.rotations).any(axis=2)
@@ -127,7 +127,7 @@ def test_a_jump_of_the_hips_that_the_limbs_make_up_for_is_repaired_in_the_world(
     assert max(d.size for d in animatica.check(jumping) if d.kind == "pop") < 0.1
     feet = [ROLES["leftFoot"], ROLES["rightFoot"]]
     # The hip sockets move by 4 cm. Legs that turned with the hips would move the feet by 30.
-    assert errors(animatica.clean(jumping), jumping)[:, feet].max() < 0.06
+    assert joint_errors(animatica.clean(jumping), jumping)[:, feet].max() < 0.06
 
 
 def test_a_keyed_hold_is_no_dropout():
@@ -169,6 +169,10 @@ def test_skating_feet_are_planted_and_no_knee_snaps(fps):
 
 def test_a_walk_on_the_spot_does_not_slide():
     assert kinds(flaws.skating(WALK, 0)) == []
+    # The whole walk turns, so its feet are not checked for sliding. Those of its start are.
+    roots = WALK.root_positions[:45]
+    travel = np.linspace(0, 1, 45)[:, None] * (roots[-1] - roots[0]) * (1, 0, 1)
+    assert kinds(WALK[:45].replace(root_positions=roots - travel)) == []
 
 
 @pytest.mark.parametrize("scale", [0.01, 100])
@@ -202,7 +206,7 @@ def test_a_pop_in_an_animal(data):
 
 
 @pytest.mark.parametrize(
-    ("name", "flaws_in_it"),
+    ("name", "known_defects"),
     [
         ("bvh/cmu_12_01_walk.bvh", []),
         ("bvh/cmu_85_02_flip_daz.bvh", []),
@@ -218,10 +222,10 @@ def test_a_pop_in_an_animal(data):
         ),
     ],
 )
-def test_acting_is_no_defect(data, name, flaws_in_it):
+def test_acting_is_no_defect(data, name, known_defects):
     clip = read(data / name)
     done = repair(clip)
-    assert [(defect.kind, defect.start) for defect in done.before] == flaws_in_it
+    assert [(defect.kind, defect.start) for defect in done.before] == known_defects
     roles = Humanoid.of(clip).roles  # after 2,000 frames the boxer strikes no more
     ends = [roles[side + part] for side in ("left", "right") for part in ("Hand", "Foot")]
     before, after = (

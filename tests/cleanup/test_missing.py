@@ -16,6 +16,7 @@ SPELLINGS = "nan -NaN inf -Infinity -1.#IND00 1.#QNAN0 1.#INF -1.#IND00e+000 -na
 
 
 def damage(source, path, frames, columns=slice(None), word="nan"):
+    """Copy a BVH file to `path`, with `word` in place of these frames' and columns' numbers."""
     head, step, rest = source.read_text().partition("Frame Time:")
     time, *rows = [line.split() for line in rest.strip().splitlines()]
     for row in rows[frames]:
@@ -46,9 +47,8 @@ def test_check_reports_a_dropout_and_clean_fills_it(damaged, frames):
     (found,) = check(clip)
     assert (found.kind, found.start, found.end + 1) == ("dropout", frames.start, frames.stop)
     cleaned = clean(clip)
-    assert (
-        max_joint_distance(WALK, cleaned) < 0.05
-    )  # at an end it is extrapolated; a foot moves 15 cm a frame
+    # At an end the gap is extrapolated, and a foot moves 15 cm a frame.
+    assert max_joint_distance(WALK, cleaned) < 0.05
     assert (cleaned.missing, check(cleaned)) == ({}, [])
 
 
