@@ -20,7 +20,7 @@ class InvalidMotion(AnimaticaError, ValueError):
 
 
 class NoMotion(AnimaticaError):
-    """There is a rig, but nothing animates it."""
+    """A rig was found, but it has no animation."""
 
 
 class Cancelled(AnimaticaError):

@@ -1,4 +1,4 @@
-"""Any skeleton as a body: a person, an animal, or a thing with no legs."""
+"""`Actor`: a skeleton with what is known of its body, be it a humanoid, an animal or a prop."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,26 +15,29 @@ from .legs import Legs, legs_of
 
 @dataclass(frozen=True, eq=False)
 class Actor:
+    """A skeleton with its humanoid roles (`person`) and its legs; None where it has none."""
+
     skeleton: Skeleton
     person: Humanoid | None
     legs: Legs | None
 
     @classmethod
     def of(cls, clip: Clip) -> "Actor":
+        """Detect the humanoid roles and the legs of a clip's skeleton."""
         person = Humanoid.find(clip)
         return cls(clip.skeleton, person, legs_of(clip, person))
 
     @cached_property
     def size(self) -> float:
-        """1 for a person."""
+        """The body's size relative to a person's: by a humanoid's legs, else by its extent."""
         if self.person and self.legs:
             return self.legs.size
-        spread = float(length(np.ptp(self.skeleton.rest_positions, axis=0)))
-        return spread / 2 if spread > 1e-6 else 1.0
+        diagonal = float(length(np.ptp(self.skeleton.rest_positions, axis=0)))
+        return diagonal / 2 if diagonal > 1e-6 else 1.0
 
     @cached_property
     def limbs(self) -> tuple[Ints, Floats]:
-        """Legs, then arms (N, 3 joints), and the axes (N, 3) about which straight ones bend."""
+        """The joints (N, 3) of each leg and then each arm, and the hinge axis (N, 3) of each."""
         if self.legs is None:
             return np.zeros((0, 3), int), np.zeros((0, 3))
         if self.person is None:
@@ -43,11 +46,11 @@ class Actor:
         return np.concatenate([self.legs.joints, arms]), np.concatenate([self.legs.hinges, hinges])
 
     def limb_of(self, joint: int) -> int | None:
-        """The limb at whose end a joint is, or hangs."""
-        line = self.skeleton.lineage(joint)
-        return next((n for n, limb in enumerate(self.limbs[0].tolist()) if limb[2] in line), None)
+        """The row of `limbs` whose ankle or wrist is this joint or an ancestor of it, if any."""
+        chain = self.skeleton.lineage(joint)
+        return next((n for n, limb in enumerate(self.limbs[0].tolist()) if limb[2] in chain), None)
 
-    def headings(self, turns: Floats) -> Floats:
-        """Which way the body faces (...) when its root has these rotations (..., 4)."""
+    def headings(self, root_rotations: Floats) -> Floats:
+        """The body's heading (...) in radians about Y, 0 along +Z, for root rotations (..., 4)."""
         upright = quat.inv(self.person.t_pose[0]) if self.person else quat.IDENTITY
-        return quat.twist(quat.mul(turns, upright), Y)
+        return quat.twist(quat.mul(root_rotations, upright), Y)

@@ -1,4 +1,4 @@
-"""Motion as arrays: quaternions, skeletons, clips, kinematics and resampling."""
+"""Motion as arrays: quaternions, skeletons, clips, kinematics, filters, resampling and blends."""
 
 from .clip import Clip
 from .skeleton import Skeleton

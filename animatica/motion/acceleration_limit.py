@@ -8,9 +8,7 @@ from .clip import Clip
 from .filters import dilate, gaussian_filter, runs
 
 _PASSES = 60  # of smoothing; what is still too sharp after these hardly improves with more
-_UNDERSHOOT = (
-    0.02  # smoothing aims this share below the limit, because it nears its aim ever slower
-)
+_UNDERSHOOT = 0.02  # smoothing aims this share below the limit, since it nears its aim ever slower
 _SPREAD = 8  # frames on each side of an excess that may change
 _STRENGTH = (0.05, 0.3)  # the least and the most of its second difference that a pass adds
 

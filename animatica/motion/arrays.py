@@ -11,8 +11,8 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
-TINY = 1e-12
-_HUGE = 1e12
+TINY = 1e-12  # keeps a divisor from being zero
+_MAX_VALUE = 1e12  # anything larger overflows once it has been squared a few times
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -39,13 +39,16 @@ def across(v: Floats, axis: Floats) -> Floats:
 
 
 def smoothstep(x: Floats) -> Floats:
-    """0 below 0 and 1 above 1, with no jump in speed or acceleration between."""
+    """Quintic easing: 0 up to x = 0 and 1 from x = 1, with no jump in speed or acceleration."""
     s: Any = np.clip(x, 0.0, 1.0)
     return s * s * s * (s * (6 * s - 15) + 10)
 
 
 def checked(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floats:
-    """A read-only float copy of finite `values` of this shape (None: any length)."""
+    """A read-only float copy of `values`, which must be finite and have this `shape`.
+
+    None in the shape allows any length. Bad values raise `InvalidMotion`, which calls them `name`.
+    """
     wanted = " x ".join("N" if size is None else str(size) for size in shape)
     try:
         array = np.array(values, dtype=np.float64, order="C")
@@ -56,10 +59,10 @@ def checked(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floa
     ):
         found = " x ".join(map(str, array.shape)) or "one"
         raise InvalidMotion(f"{name} must be {wanted} numbers, not {found}")
-    # Also false for NaN. Anything larger overflows once it has been squared a few times.
-    if not -_HUGE < array.min(initial=0) <= array.max(initial=0) < _HUGE:
-        sound = np.abs(array) < _HUGE
-        where = "".join(f"[{i}]" for i in np.argwhere(~sound)[0])
-        raise InvalidMotion(f"{name}{where} is {array[~sound][0]:g}, which is no usable number")
+    # A NaN fails this comparison too.
+    if not -_MAX_VALUE < array.min(initial=0) <= array.max(initial=0) < _MAX_VALUE:
+        is_usable = np.abs(array) < _MAX_VALUE
+        where = "".join(f"[{i}]" for i in np.argwhere(~is_usable)[0])
+        raise InvalidMotion(f"{name}{where} is {array[~is_usable][0]:g}, which is no usable number")
     array.flags.writeable = False
     return array

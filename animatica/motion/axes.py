@@ -9,5 +9,5 @@ GROUND: Floats = np.array([1.0, 0.0, 1.0])  # multiply by this to drop a vector'
 
 GRAVITY = 9.81  # m/s², along -Y
 
-# A point (x, y, z) of Blender's is our (x, z, -y). A rotation R of Blender's is our S R S^T.
+# With this as S, Blender's point (x, y, z) is our (x, z, -y), and its rotation R is our S R S^T.
 FROM_Z_UP: Floats = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])

@@ -1,4 +1,4 @@
-"""The one value that every part of the package takes and gives."""
+"""`Clip`: an animation on a skeleton, which every part of the package takes and returns."""
 
 from __future__ import annotations
 
@@ -17,6 +17,9 @@ from . import kinematics, quat
 from .arrays import Bools, Floats, Ints, checked, length
 from .skeleton import Skeleton
 
+_MIN_QUATERNION_LENGTH = 1e-6  # a shorter one counts as all zeros
+_UNIT_TOLERANCE = 1e-12  # a length this near to 1 differs only by rounding
+
 
 class NotASlice(AnimaticaError, TypeError):
     """A clip was indexed by a number, or iterated over."""
@@ -26,11 +29,11 @@ class NotASlice(AnimaticaError, TypeError):
 class Clip:
     """Motion on a skeleton: right-handed, Y up, metres. Immutable; arrays are copied in.
 
-    rotations       (T, J, 4) x, y, z, w: each joint's turn from rest, relative to its parent
+    rotations       (T, J, 4) x, y, z, w: each joint's rotation from rest, relative to its parent
     root_positions  (T, 3) where the root is in the world
     translations    (T, J, 3) each joint's offset in its parent's frame, for rigs that stretch or
                     slide; None where the skeleton's offsets hold. The root's row is its position.
-    resting         joints of which the clip says nothing: they rest, and baking leaves them alone
+    resting         joints that the clip does not animate: they rest, and baking leaves them alone
     contacts        for some joints, on which frames (T,) they are planted, if the source said so
     duration_frames the length of take that a stored reference asks for, if not its own
     notes           whatever was guessed, dropped or approximated on the way here
@@ -51,12 +54,15 @@ class Clip:
     missing: Mapping[str, Bools] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._settle(known=None)
+        self._check_and_freeze(checked_rotations=None)
 
-    def _settle(self, known: Floats | None) -> None:
-        """Check and freeze the fields. The `known` rotations, the costliest, have been already."""
+    def _check_and_freeze(self, checked_rotations: Floats | None) -> None:
+        """Validate the fields, and replace the arrays with read-only copies.
+
+        Rotations cost most to check, so they are skipped if they are the `checked_rotations`.
+        """
         joints, rotations = len(self.skeleton), self.rotations
-        if rotations is not known or rotations.shape[1] != joints:
+        if rotations is not checked_rotations or rotations.shape[1] != joints:
             rotations = _normalised(checked(rotations, "rotations", (None, joints, 4)))
         frames = len(rotations)
         if not frames:
@@ -80,6 +86,7 @@ class Clip:
 
     @classmethod
     def at_rest(cls, skeleton: Skeleton) -> Clip:
+        """One frame of the skeleton in its rest pose."""
         return cls(skeleton, quat.identity(1, len(skeleton)), skeleton.offsets[:1], 30.0)
 
     def __len__(self) -> int:
@@ -90,41 +97,42 @@ class Clip:
         return f"<Clip {self.name!r}: {size}>"
 
     def __getitem__(self, frames: slice) -> Clip:
-        """Some of the frames: `clip[10:70]`. A step thins the clip and divides its rate."""
+        """A range of frames, as in `clip[10:70]`. A step of n also divides the frame rate by n."""
         if not isinstance(frames, slice):
-            # A TypeError, since an IndexError would end `for pose in clip` without a word.
+            # A TypeError, since an IndexError would end `for pose in clip` silently.
             raise NotASlice(
                 f"a clip takes a slice of frames, not {type(frames).__name__!r}; "
                 "use clip[n:n + 1] for one frame, or clip.rotations[n] for its values"
             )
-        part = self._relabelled(
+        part = self._unchecked_copy(
             rotations=self.rotations[frames],
             root_positions=self.root_positions[frames],
             translations=None if self.translations is None else self.translations[frames],
             **flags_at(self, frames),
             fps=self.fps / abs(frames.step or 1),
         )
-        part._settle(known=part.rotations)
+        part._check_and_freeze(checked_rotations=part.rotations)
         return part
 
     def replace(self, **changes: Any) -> Clip:
         """A copy with some fields changed."""
         if unknown := changes.keys() - vars(self).keys():
             raise TypeError(f"a clip has no field {unknown.pop()!r}")
-        copy = self._relabelled(**changes)
-        copy._settle(known=self.rotations)
+        copy = self._unchecked_copy(**changes)
+        copy._check_and_freeze(checked_rotations=self.rotations)
         return copy
 
     def noting(self, *notes: str) -> Clip:
         """The same motion with more notes."""
-        return self._relabelled(notes=distinct((*self.notes, *notes)))
+        return self._unchecked_copy(notes=distinct((*self.notes, *notes)))
 
     def named(self, name: str) -> Clip:
-        return self._relabelled(name=name)
+        return self._unchecked_copy(name=name)
 
-    def _relabelled(self, **labels: object) -> Clip:
-        copy = object.__new__(Clip)  # the arrays are checked and read-only: share them
-        vars(copy).update(vars(self), **labels)
+    def _unchecked_copy(self, **fields: object) -> Clip:
+        """A copy with these fields changed and not validated. It shares the read-only arrays."""
+        copy = object.__new__(Clip)
+        vars(copy).update(vars(self), **fields)
         return copy
 
     def local_offsets(self) -> Floats:
@@ -136,7 +144,10 @@ class Clip:
         return offsets
 
     def world(self, joints: ArrayLike | None = None) -> tuple[Floats, Floats]:
-        """World positions (T, J, 3) and world turns from rest (T, J, 4), of all or some joints."""
+        """World positions (T, J, 3) and rotations from rest (T, J, 4), of all or some joints.
+
+        With an array of `joints` indices, its shape takes the place of J.
+        """
         parents = self.skeleton.parents
         if joints is None:
             return kinematics.forward(parents, self.rotations, self.local_offsets())
@@ -146,10 +157,12 @@ class Clip:
             offsets[:, 0] = self.root_positions
         else:
             offsets = self.translations[:, needed]
-        above = [-1, *(needed.index(parents[joint]) for joint in needed[1:])]
-        positions, turns = kinematics.forward(above, self.rotations[:, needed], offsets)
+        needed_parents = [-1, *(needed.index(parents[joint]) for joint in needed[1:])]
+        positions, rotations = kinematics.forward(
+            needed_parents, self.rotations[:, needed], offsets
+        )
         columns = np.searchsorted(needed, np.asarray(joints))
-        return positions[:, columns], turns[:, columns]
+        return positions[:, columns], rotations[:, columns]
 
     def positions(self, joints: ArrayLike | None = None) -> Floats:
         """World positions (T, J, 3), of all or some joints."""
@@ -157,6 +170,7 @@ class Clip:
 
 
 def checked_rate(fps: object) -> float:
+    """The frame rate as a float. Raises `InvalidMotion` if it is no number or out of range."""
     if isinstance(fps, bool) or not isinstance(fps, Real) or not 1e-3 <= float(fps) <= 1e5:
         raise InvalidMotion(f"the frame rate must be a number from 0.001 to 100,000, not {fps!r}")
     return float(fps)
@@ -171,21 +185,23 @@ def flags_at(clip: Clip, frames: slice | Ints) -> dict[str, dict[str, Bools]]:
 
 
 def _checked_flags(by_joint: Mapping[str, Bools], name: str, frames: int) -> dict[str, Bools]:
-    found = {joint: checked(flags, name, (frames,)) > 0 for joint, flags in by_joint.items()}
-    for flags in found.values():
+    """Read-only boolean copies (T,) of each joint's flags. `name` is the field's, for errors."""
+    copies = {joint: checked(flags, name, (frames,)) > 0 for joint, flags in by_joint.items()}
+    for flags in copies.values():
         flags.flags.writeable = False
-    return found
+    return copies
 
 
 def _normalised(rotations: Floats) -> Floats:
-    sizes = length(rotations)
-    if sizes.min(initial=1) < 1e-6:
-        frame, joint = np.argwhere(sizes < 1e-6)[0]
+    """The quaternions (T, J, 4) scaled to length 1 in place, so they must be the clip's copy."""
+    lengths = length(rotations)
+    if lengths.min(initial=1) < _MIN_QUATERNION_LENGTH:
+        frame, joint = np.argwhere(lengths < _MIN_QUATERNION_LENGTH)[0]
         raise InvalidMotion(f"rotations[{frame}][{joint}] is all zeros, which is no rotation")
-    # Those of unit length already keep their bits, so that untouched frames stay identical.
-    off = np.abs(sizes - 1) > 1e-12
-    if off.any():
-        rotations.flags.writeable = True  # it is the clip's own copy
-        rotations *= np.where(off, 1 / sizes, 1.0)[..., None]
+    # Unit quaternions are left alone, so that untouched frames stay the same, bit for bit.
+    needs_scaling = np.abs(lengths - 1) > _UNIT_TOLERANCE
+    if needs_scaling.any():
+        rotations.flags.writeable = True
+        rotations *= np.where(needs_scaling, 1 / lengths, 1.0)[..., None]
         rotations.flags.writeable = False
     return rotations

@@ -10,35 +10,40 @@ from .arrays import Floats
 
 
 def _axes(order: str) -> tuple[int, int, int, float]:
+    """The indices of an order's three axes, and its parity: 1 if cyclic, as XYZ is, else -1."""
     i, j, k = ("XYZ".index(axis) for axis in order)
     return i, j, k, 1.0 if (j - i) % 3 == 1 else -1.0
 
 
 def to_quat(angles: Floats, order: str) -> Floats:
-    i, j, k, hand = _axes(order)
+    i, j, k, parity = _axes(order)
     sines, cosines = np.sin(angles / 2), np.cos(angles / 2)
     sa, sb, sc = sines[..., 0], sines[..., 1], sines[..., 2]
     ca, cb, cc = cosines[..., 0], cosines[..., 1], cosines[..., 2]
-    x, y, z, w = sa * cb, ca * sb, hand * sa * sb, ca * cb
+    x, y, z, w = sa * cb, ca * sb, parity * sa * sb, ca * cb
     q = np.empty((*angles.shape[:-1], 4))
-    q[..., i] = x * cc + hand * y * sc
-    q[..., j] = y * cc - hand * x * sc
+    q[..., i] = x * cc + parity * y * sc
+    q[..., j] = y * cc - parity * x * sc
     q[..., k] = z * cc + w * sc
     q[..., 3] = w * cc - z * sc
     return q
 
 
 def from_quat(q: Floats, order: str) -> Floats:
-    """Angles with the middle one within 90 degrees. Exact in gimbal lock too."""
-    i, j, k, hand = _axes(order)
-    x, y, z, w = q[..., i], q[..., j], hand * q[..., k], q[..., 3]
-    total, spread = np.arctan2(x + z, w + y), np.arctan2(x - z, w - y)
+    """Angles (..., 3) with the middle one within ±90 degrees. Exact in gimbal lock too."""
+    i, j, k, parity = _axes(order)
+    x, y, z, w = q[..., i], q[..., j], parity * q[..., k], q[..., 3]
+    half_sum, half_difference = np.arctan2(x + z, w + y), np.arctan2(x - z, w - y)
     middle = 2 * np.arctan2(np.hypot(x + z, w + y), np.hypot(x - z, w - y)) - np.pi / 2
-    return _wrapped(np.stack([total + spread, middle, hand * (total - spread)], axis=-1))
+    first, last = half_sum + half_difference, parity * (half_sum - half_difference)
+    return _wrapped(np.stack([first, middle, last], axis=-1))
 
 
 def curves(q: Floats, order: str) -> Floats:
-    """Angles for rotations (T, ..., 4) that run on smoothly through 180 degrees and the poles."""
+    """Angles (T, ..., 3) of rotations (T, ..., 4), with no jump at 180 degrees or at the poles.
+
+    This is what animation tools call an Euler filter.
+    """
     angles = from_quat(quat.continuous(q), order)
     other = angles * [1, -1, 1] + np.pi  # every rotation has this second set of angles
 
@@ -52,4 +57,5 @@ def curves(q: Floats, order: str) -> Floats:
 
 
 def _wrapped(angles: Floats) -> Floats:
+    """The same angles, from -pi to pi."""
     return (angles + np.pi) % (2 * np.pi) - np.pi

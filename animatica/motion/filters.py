@@ -1,4 +1,4 @@
-"""Filters along time (the first axis) that shift nothing earlier or later."""
+"""Filters for curves and flags along time, the first axis. None shifts anything in time."""
 
 from itertools import pairwise
 from typing import Any
@@ -10,7 +10,7 @@ from .arrays import Bools, Floats, smoothstep
 
 
 def gaussian_filter(values: Floats, sigma: float) -> Floats:
-    """A Gaussian blur over `sigma` frames. The ends carry on their slope, so a line stays put."""
+    """Values (T, ...) smoothed over `sigma` frames. The ends keep their value and their slope."""
     radius = min(int(3 * sigma + 0.5), len(values) - 1)
     if radius < 1:
         return values
@@ -24,32 +24,34 @@ def gaussian_filter(values: Floats, sigma: float) -> Floats:
 
 
 def gaussian_filter_fitted_ends(values: Floats, sigma: float) -> Floats:
-    """As `smooth`, for noisy values: the ends lie on a line fitted to the frames near them."""
-    if (near := min(int(3 * sigma + 0.5), len(values))) < 3:
-        return gaussian_filter(values, sigma)
-    weights, values = (4 * near - 2 - 6 * np.arange(near)) / (near * (near + 1)), values.copy()
-    values[[0, -1]] = [np.tensordot(weights, own[:near], 1) for own in (values, values[::-1])]
+    """`gaussian_filter` for noisy values: each end lies on a line fitted to the frames near it."""
+    count = min(int(3 * sigma + 0.5), len(values))
+    if count >= 3:
+        # These weights give the least-squares line through `count` frames, at the first of them.
+        weights = (4 * count - 2 - 6 * np.arange(count)) / (count * (count + 1))
+        values = values.copy()
+        values[[0, -1]] = [np.tensordot(weights, end[:count], 1) for end in (values, values[::-1])]
     return gaussian_filter(values, sigma)
 
 
 def dilate(values: Any, radius: float) -> Any:
     """Each value, or flag, replaced by the largest within `radius` frames."""
-    widest, done = values.copy(), 0
-    while (step := min(done + 1, int(radius + 0.5) - done)) > 0:
-        known = widest.copy()
-        widest[step:] = np.maximum(widest[step:], known[:-step])
-        widest[:-step] = np.maximum(widest[:-step], known[step:])
-        done += step
-    return widest
+    dilated, reached = values.copy(), 0
+    while (step := min(reached + 1, int(radius + 0.5) - reached)) > 0:
+        previous = dilated.copy()
+        dilated[step:] = np.maximum(dilated[step:], previous[:-step])
+        dilated[:-step] = np.maximum(dilated[:-step], previous[step:])
+        reached += step
+    return dilated
 
 
 def envelope(values: Floats, radius: float) -> Floats:
-    """A smooth curve that is nowhere below the values, and within 2 `radius` frames of a peak."""
+    """A smooth curve that is nowhere below the values. A peak lifts 2 `radius` frames each side."""
     return np.maximum(gaussian_filter(dilate(values, radius), radius / 3), values)
 
 
 def derivative(values: Floats, fps: float) -> Floats:
-    """Change per second."""
+    """The change per second of values (T, ...), by central differences; zero for one frame."""
     return np.gradient(values, axis=0) * fps if len(values) > 1 else np.zeros(values.shape)
 
 
@@ -59,42 +61,41 @@ def rate_limited(values: Floats, step: float) -> Floats:
         return values
     ramp = step * np.arange(len(values))[:, None]
 
-    def under(curve: Floats) -> Floats:
+    def highest_below(curve: Floats) -> Floats:
         rising = np.minimum.accumulate(curve - ramp) + ramp
         return np.minimum(rising, np.minimum.accumulate((curve + ramp)[::-1])[::-1] - ramp)
 
-    return (under(values) - under(-values)) / 2
+    return (highest_below(values) - highest_below(-values)) / 2
 
 
 def runs(flags: Bools) -> list[tuple[int, int]]:
-    """Start and stop of each stretch of True in (T,)."""
+    """The (start, stop) of each run of True in flags (T,), with stop excluded."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def fade_offset(values: Floats, known: Bools, fade: float, coast: float = 0.5) -> Floats:
-    """Values (T, ...) carried on from the `known` frames (T,), fading to 0 over `fade` frames.
+    """Offsets (T, ...) that are `values` on the `known` frames (T,), and fade to 0 around them.
 
-    Across a shorter gap, one side gives way to the other. Each leaves at the speed that it had,
-    and loses that over the `coast` share of the fade.
+    A fade takes `fade` frames; across a shorter gap the two sides cross-fade. An offset leaves its
+    last known frame at the velocity that it had, and loses that over the `coast` share of the fade.
     """
-    frames, spread = np.arange(len(values)), (-1, *[1] * (values.ndim - 1))
-    last = np.maximum.accumulate(np.where(known, frames, -1))
-    following = np.minimum.accumulate(np.where(known, frames, len(frames))[::-1])[::-1]
-    inside = (last >= 0) & (following < len(frames))
-    span = np.maximum(np.where(inside, np.minimum(following - last, fade), fade), 1e-6)
-    values = np.where(known.reshape(spread), values, 0.0)
-    bridged = np.zeros(values.shape)
-    for edge, inward in ((last, -1), (following, 1)):
+    frames, per_frame = np.arange(len(values)), (-1, *[1] * (values.ndim - 1))
+    last_known = np.maximum.accumulate(np.where(known, frames, -1))
+    next_known = np.minimum.accumulate(np.where(known, frames, len(frames))[::-1])[::-1]
+    in_gap = (last_known >= 0) & (next_known < len(frames))
+    span = np.maximum(np.where(in_gap, np.minimum(next_known - last_known, fade), fade), 1e-6)
+    values = np.where(known.reshape(per_frame), values, 0.0)
+    faded = np.zeros(values.shape)
+    for edge, inward in ((last_known, -1), (next_known, 1)):
         edge = np.clip(edge, 0, len(frames) - 1)
         inner = np.clip(edge + inward, 0, len(frames) - 1)
-        away = np.abs(frames - edge)
-        coasting = (
-            away * np.maximum(1 - away / np.minimum(span, fade * coast), 0) ** 3 * known[inner]
-        )
-        bridged += values[edge] * (1 - smoothstep(away / span)).reshape(spread)
-        bridged += (values[edge] - values[inner]) * (coasting * known[edge]).reshape(spread)
-    return np.where(known.reshape(spread), values, bridged)
+        distance = np.abs(frames - edge)
+        coasted = distance * np.maximum(1 - distance / np.minimum(span, fade * coast), 0) ** 3
+        coasted = np.where(known[edge] & known[inner], coasted, 0.0)
+        faded += values[edge] * (1 - smoothstep(distance / span)).reshape(per_frame)
+        faded += (values[edge] - values[inner]) * coasted.reshape(per_frame)
+    return np.where(known.reshape(per_frame), values, faded)
 
 
 def fade_weights(flags: Bools, fade: float) -> Floats:
@@ -105,11 +106,11 @@ def fade_weights(flags: Bools, fade: float) -> Floats:
 def median_filter(values: Floats, radius: float) -> Floats:
     """The median within `radius` frames. At the ends, that of the nearest whole window."""
     size = min(2 * int(radius + 0.5) + 1, len(values))
-    stride = size // 12 + 1  # a long window moves on in strides, and looks at only so many frames
+    stride = size // 12 + 1  # for speed, a long window skips frames, inside it and as it moves
     windows = sliding_window_view(values, size, axis=0)[::stride, ..., ::stride]
-    middles = np.sort(windows, axis=-1)[..., windows.shape[-1] // 2]
+    medians = np.sort(windows, axis=-1)[..., windows.shape[-1] // 2]
     nearest = (np.arange(len(values)) - size // 2 + stride // 2) // stride
-    return middles[np.clip(nearest, 0, len(middles) - 1)]
+    return medians[np.clip(nearest, 0, len(medians) - 1)]
 
 
 def close_gaps(flags: Bools, gap: float) -> Bools:

@@ -1,30 +1,33 @@
-"""Fills a gap in a curve from the frames on either side.
-
-The curve is taken for a Gaussian process with a Matérn 5/2 kernel, whose time scale and noise are
-those that explain the known frames best. A short gap is crossed as by a spline; a long one does
-not overshoot as a spline would, and noise at its edges is not carried into it.
-"""
+"""Fills a gap in a curve from the frames on either side."""
 
 import numpy as np
 
 from .arrays import TINY, Bools, Floats
 
-_SCALES = 2.0 ** np.arange(1, 9)  # frames
-_NOISES = np.array([1e-8, 1e-6, 1e-4, 1e-2])  # shares of the curve's variance
+# `fill_gaps` tries each pair of these.
+_TIME_SCALES = 2.0 ** np.arange(1, 9)  # frames
+_NOISE_LEVELS = np.array([1e-8, 1e-6, 1e-4, 1e-2])  # shares of the curve's variance
 
 
 def fill_gaps(values: Floats, known: Bools) -> Floats:
-    """Values (T, N curves, D) with each frame that is not `known` (T,) estimated."""
-    times, given = np.flatnonzero(known), values[known]
-    mean = given.mean(axis=0)
-    apart = 5**0.5 * np.abs(np.arange(len(values))[:, None] - times) / _SCALES[:, None, None]
-    kernels = np.repeat((1 + apart + apart**2 / 3) * np.exp(-apart), len(_NOISES), axis=0)
-    own = kernels[:, known] + np.tile(_NOISES, len(_SCALES))[:, None, None] * np.eye(len(times))
-    centred = (given - mean).reshape(1, len(times), -1)
-    weights = np.linalg.solve(own, centred).reshape(len(own), *given.shape)
-    misfit = np.einsum("ktnd,tnd->kn", weights, given - mean)
-    costs = len(times) * np.log(np.maximum(misfit, TINY**2)) + np.linalg.slogdet(own)[1][:, None]
-    result = values.copy()
+    """Curves (T, N, D), with each frame that is not `known` (T,) estimated from those that are.
+
+    This is Gaussian process regression with a Matérn 5/2 kernel, at the time scale and noise level
+    that explain the known frames best. It crosses a short gap as a spline would, but does not
+    overshoot in a long one, or carry the noise at a gap's edges into it.
+    """
+    times, mean = np.flatnonzero(known), values[known].mean(axis=0)
+    centred = values[known] - mean
+    lags = 5**0.5 * np.abs(np.arange(len(values))[:, None] - times) / _TIME_SCALES[:, None, None]
+    kernels = np.repeat((1 + lags + lags**2 / 3) * np.exp(-lags), len(_NOISE_LEVELS), axis=0)
+    noise = np.tile(_NOISE_LEVELS, len(_TIME_SCALES))[:, None, None] * np.eye(len(times))
+    covariances = kernels[:, known] + noise
+    weights = np.linalg.solve(covariances, centred.reshape(1, len(times), -1))
+    weights = weights.reshape(len(kernels), *centred.shape)
+    # The cost of a kernel for a curve is its negative log likelihood, up to constants.
+    misfit = np.maximum(np.einsum("ktnd,tnd->kn", weights, centred), TINY**2)
+    costs = len(times) * np.log(misfit) + np.linalg.slogdet(covariances)[1][:, None]
+    filled = values.copy()
     for curve, best in enumerate(costs.argmin(axis=0)):
-        result[~known, curve] = mean[curve] + kernels[best, ~known] @ weights[best, :, curve]
-    return result
+        filled[~known, curve] = mean[curve] + kernels[best, ~known] @ weights[best, :, curve]
+    return filled

@@ -36,6 +36,7 @@ def mul(a: Floats, b: Floats) -> Floats:
 
 
 def rotate(q: Floats, v: Floats) -> Floats:
+    """Vectors `v` (..., 3) rotated by `q`."""
     x, y, z, w = q[..., 0], q[..., 1], q[..., 2], q[..., 3]
     vx, vy, vz = v[..., 0], v[..., 1], v[..., 2]
     tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
@@ -47,25 +48,25 @@ def rotate(q: Floats, v: Floats) -> Floats:
 
 
 def angle(q: Floats) -> Floats:
-    """How far each quaternion turns, 0 to pi."""
+    """The angle (...) of each rotation, 0 to pi."""
     return 2 * np.arctan2(length(q[..., :3]), np.abs(q[..., 3]))
 
 
 def about(axis: ArrayLike, angles: ArrayLike) -> Floats:
-    """Turns by `angles` (...) about a unit `axis` (3,) or (..., 3)."""
+    """Rotations by `angles` (...) about a unit `axis` (3,) or (..., 3)."""
     half = np.asarray(angles, dtype=float)[..., None] / 2
     vector = np.asarray(axis, dtype=float) * np.sin(half)
     return np.concatenate([vector, np.broadcast_to(np.cos(half), vector[..., :1].shape)], axis=-1)
 
 
 def twist(q: Floats, axis: ArrayLike) -> Floats:
-    """The signed angle of the part of `q` that turns about a unit `axis`, -pi to pi."""
+    """The signed angle of the part of `q` that rotates about a unit `axis`, -pi to pi."""
     along = dot(q[..., :3], np.asarray(axis, dtype=float))
     return 2 * np.arctan2(np.where(q[..., 3] < 0, -along, along), np.abs(q[..., 3]))
 
 
 def between(a: Floats, b: Floats) -> Floats:
-    """The shortest turn from direction `a` to direction `b`; none if either is zero."""
+    """The shortest rotation from direction `a` to direction `b`; the identity if either is zero."""
     a, b = np.broadcast_arrays(unit(a), unit(b))
     q = np.concatenate([cross(a, b), 1 + dot(a, b)[..., None]], axis=-1)
     opposite = q[..., 3] < TINY
@@ -76,23 +77,24 @@ def between(a: Floats, b: Floats) -> Floats:
 
 
 def from_rotvec(v: Floats) -> Floats:
+    """Quaternions of rotation vectors (..., 3), which are axis times angle."""
     size = length(v)[..., None]
     return np.concatenate([v * (np.sinc(size / (2 * np.pi)) / 2), np.cos(size / 2)], axis=-1)
 
 
 def to_rotvec(q: Floats) -> Floats:
-    """Axis times angle, the short way round."""
+    """Rotation vectors (..., 3): axis times angle, with an angle of at most pi."""
     scale = angle(q) / np.maximum(length(q[..., :3]), TINY)
     return q[..., :3] * np.where(q[..., 3] < 0, -scale, scale)[..., None]
 
 
 def slerp(a: Floats, b: Floats, t: ArrayLike) -> Floats:
-    """From `a` at t = 0 to `b` at t = 1, the short way and at even speed."""
+    """Spherical interpolation along the shorter arc, from `a` at t = 0 to `b` at t = 1."""
     t = np.asarray(t, dtype=float)
     cosine = dot(a, b)
     arc = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1.0)), 1e-8)
-    share_a, share_b = np.sin((1 - t) * arc), np.sin(t * arc)
-    return unit(a * share_a[..., None] + b * np.where(cosine < 0, -share_b, share_b)[..., None])
+    weight_a, weight_b = np.sin((1 - t) * arc), np.sin(t * arc)
+    return unit(a * weight_a[..., None] + b * np.where(cosine < 0, -weight_b, weight_b)[..., None])
 
 
 def mean(q: Floats) -> Floats:
@@ -101,7 +103,7 @@ def mean(q: Floats) -> Floats:
 
 
 def looking(up: Floats, left: Floats) -> Floats:
-    """The turn that takes +Y to `up`, and +X as near to `left` as that allows."""
+    """A look-at rotation: it takes +Y to `up`, and +X as near to `left` as that allows."""
     y = unit(up)
     x = unit(across(left, y))
     return from_matrix(np.stack(np.broadcast_arrays(x, y, cross(x, y)), axis=-1))
@@ -118,6 +120,7 @@ def continuous(q: Floats) -> Floats:
 
 
 def to_matrix(q: Floats) -> Floats:
+    """Rotation matrices (..., 3, 3) for column vectors."""
     x, y, z, w = q[..., 0], q[..., 1], q[..., 2], q[..., 3]
     x2, y2, z2 = x + x, y + y, z + z
     xx, yy, zz, xy, xz, yz = x * x2, y * y2, z * z2, x * y2, x * z2, y * z2
@@ -137,10 +140,10 @@ def from_matrix(m: Floats) -> Floats:
     q = np.stack([wx, wy, wz, 1 + xx + yy + zz], axis=-1)
     # That is the quaternion times 4w, which vanishes towards a half turn. There, take the
     # multiple of whichever other component is largest.
-    weak = q[..., 3] < 0.5
-    if weak.any():
+    near_half_turn = q[..., 3] < 0.5
+    if near_half_turn.any():
         xx, yy, zz, xy, xz, yz, wx, wy, wz = (
-            np.asarray(part)[weak] for part in (xx, yy, zz, xy, xz, yz, wx, wy, wz)
+            np.asarray(part)[near_half_turn] for part in (xx, yy, zz, xy, xz, yz, wx, wy, wz)
         )
         multiples = np.array(
             [
@@ -149,5 +152,5 @@ def from_matrix(m: Floats) -> Floats:
                 [xz, yz, 1 - xx - yy + zz, wz],
             ]
         )
-        q[weak] = multiples[np.argmax([xx, yy, zz], axis=0), :, np.arange(len(xx))]
+        q[near_half_turn] = multiples[np.argmax([xx, yy, zz], axis=0), :, np.arange(len(xx))]
     return unit(q)

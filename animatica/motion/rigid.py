@@ -1,4 +1,4 @@
-"""Clips from measured world poses, and what bones of fixed length make of them."""
+"""Clips from sampled poses, with bones of fixed length fitted to rigs that stretch or slide."""
 
 from dataclasses import replace
 
@@ -10,49 +10,50 @@ from .arrays import Floats, dot, length
 from .clip import Clip
 from .skeleton import Skeleton
 
-_NOISE = 2e-5  # metres, or the share of a larger scene's size, that float32 poses wobble by
-_WORTH_A_NOTE = 5e-4
+_FLOAT32_NOISE = 2e-5  # m of rounding error in a sampled pose; more in a large scene
+_RIGID_ERROR = 5  # times that noise: a bone whose offset varies less counts as fixed
+_NOTED_ERROR = 5e-4  # m: the least error from fixed bone lengths that gets a note
 
 
-def from_world(rest: Skeleton, positions: Floats, turns: Floats, fps: float) -> Clip:
-    """The clip that puts `rest`'s joints at world positions (T, J, 3) and turns (T, J, 4)."""
-    rotations = kinematics.local_rotations(rest.parents, turns)
-    offsets = kinematics.local_offsets(rest.parents, positions, turns)
-    return from_local(rest, rotations, offsets, fps)
+def from_world(rest: Skeleton, positions: Floats, rotations: Floats, fps: float) -> Clip:
+    """The clip with `rest`'s joints at these world positions (T, J, 3) and rotations (T, J, 4)."""
+    offsets = kinematics.local_offsets(rest.parents, positions, rotations)
+    return from_local(rest, kinematics.local_rotations(rest.parents, rotations), offsets, fps)
 
 
 def from_local(rest: Skeleton, rotations: Floats, offsets: Floats, fps: float) -> Clip:
     """The clip with these parent-relative rotations (T, J, 4) and offsets (T, J, 3).
 
-    Where offsets stray from the rest pose, the skeleton takes the fixed ones that miss least. If
-    they also vary, the clip keeps them as translations and notes what fixed lengths would lose.
+    Where the offsets differ from the rest pose's, the skeleton gets the fixed ones that fit best.
+    If they also vary, the clip keeps them as translations, and notes what fixed lengths would lose.
     """
     rotations, root = quat.continuous(rotations), offsets[:, 0]
-    noise = _NOISE * max(1.0, float(np.abs(root).max()) / 10, float(rest.reach[0]) / 2)
+    noise = _FLOAT32_NOISE * max(1.0, float(np.abs(root).max()) / 10, float(rest.reach[0]) / 2)
     if np.abs(offsets[:, 1:] - rest.offsets[1:]).max(initial=0.0) < noise:
         return Clip(rest, rotations, root, fps)
-    positions, turns = kinematics.forward(rest.parents, rotations, offsets)
-    fixed, misses = _fit_offsets(rest, positions, turns, noise)
+    fixed, errors = _fit_offsets(rest, *kinematics.forward(rest.parents, rotations, offsets), noise)
     skeleton = replace(rest, offsets=fixed)
-    if misses.max() < 5 * noise:
+    if errors.max() < _RIGID_ERROR * noise:
         return Clip(skeleton, rotations, root, fps)
-    return Clip(skeleton, rotations, root, fps, offsets, notes=_loss(skeleton, misses))
+    return Clip(skeleton, rotations, root, fps, offsets, notes=_stretch_notes(skeleton, errors))
 
 
 def without_translations(clip: Clip) -> Clip:
     """The clip on its skeleton's fixed bone lengths, with a note of what that loses."""
     if clip.translations is None:
         return clip
-    stiff = clip.replace(translations=None)
-    return stiff.noting(*_loss(clip.skeleton, length(stiff.positions() - clip.positions()).max(0)))
+    fixed = clip.replace(translations=None)
+    errors = length(fixed.positions() - clip.positions()).max(axis=0)
+    return fixed.noting(*_stretch_notes(clip.skeleton, errors))
 
 
-def _loss(skeleton: Skeleton, misses: Floats) -> tuple[Note, ...]:
-    if misses.max() < _WORTH_A_NOTE:
+def _stretch_notes(skeleton: Skeleton, errors: Floats) -> tuple[Note, ...]:
+    """A warning on the largest of the joints' position errors (J,) in metres, if that matters."""
+    if errors.max() < _NOTED_ERROR:
         return ()
-    # Of joints that miss alike, the one nearest the root is where the trouble starts.
-    worst = int(np.argmax(misses >= misses.max() - 1e-5))
-    name, distance = skeleton.names[worst], misses.max()
+    # Of joints with the same error, the one nearest the root is where it starts.
+    worst = int(np.argmax(errors >= errors.max() - 1e-5))
+    name, distance = skeleton.names[worst], errors.max()
     text = (
         "Bones stretch or slide: with fixed bone lengths, as in a reference, joint "
         f"{name!r} is off by up to {distance * 1000:.1f} mm"
@@ -61,39 +62,44 @@ def _loss(skeleton: Skeleton, misses: Floats) -> tuple[Note, ...]:
 
 
 def _fit_offsets(
-    rest: Skeleton, positions: Floats, turns: Floats, noise: float
+    rest: Skeleton, positions: Floats, rotations: Floats, noise: float
 ) -> tuple[Floats, Floats]:
-    """Fixed offsets (J, 3), and each joint's worst miss with them (J,).
+    """Fixed offsets (J, 3) that fit these world poses, and each joint's largest error (J,).
 
-    Each joint is fitted from where its parent will really be, so misses do not pile up.
+    Each joint is fitted from where its parent will really be, so that errors do not accumulate.
     """
-    offsets, misses = rest.offsets.copy(), np.zeros(len(rest))
-    placed = positions.copy()
-    for joints, above in kinematics.generations(rest.parents):
-        wanted = quat.rotate(quat.inv(turns[:, above]), positions[:, joints] - placed[:, above])
-        strays = length(wanted - offsets[joints]).max(axis=0) > noise
-        if strays.any():
-            offsets[joints[strays]] = _centres(wanted[:, strays], noise)
-        misses[joints] = length(wanted - offsets[joints]).max(axis=0)
-        placed[:, joints] = placed[:, above] + quat.rotate(turns[:, above], offsets[joints])
-    return offsets, misses
+    offsets, errors = rest.offsets.copy(), np.zeros(len(rest))
+    fitted = positions.copy()
+    for joints, parents in kinematics.generations(rest.parents):
+        bones = positions[:, joints] - fitted[:, parents]
+        wanted = quat.rotate(quat.inv(rotations[:, parents]), bones)
+        differs = length(wanted - offsets[joints]).max(axis=0) > noise
+        if differs.any():
+            offsets[joints[differs]] = _bounding_sphere_centres(wanted[:, differs], noise)
+        errors[joints] = length(wanted - offsets[joints]).max(axis=0)
+        fitted[:, joints] = fitted[:, parents] + quat.rotate(rotations[:, parents], offsets[joints])
+    return offsets, errors
 
 
-def _centres(points: Floats, noise: float) -> Floats:
-    """For each column of `points` (T, N, 3), the point whose farthest one is nearest.
+def _bounding_sphere_centres(points: Floats, noise: float) -> Floats:
+    """For each column of `points` (T, N, 3), about the centre (N, 3) of its least bounding sphere.
 
-    Badoiu and Clarkson's walk: step ever less far towards whichever point is farthest.
+    After Badoiu and Clarkson: take ever shorter steps towards whichever point is farthest.
     """
     columns = np.arange(points.shape[1])
-    middle = (points.min(axis=0) + points.max(axis=0)) / 2
-    points = np.ascontiguousarray((points - middle).swapaxes(0, 1))
+    box_centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    points = np.ascontiguousarray((points - box_centre).swapaxes(0, 1))
     squares = dot(points, points)
-    centre, best, radius = np.zeros_like(middle), np.zeros_like(middle), squares.max(axis=1)
-    for step in range(4, 44 if radius.max() > (5 * noise) ** 2 else 4):
-        gaps = squares - 2 * (points @ centre[..., None])[..., 0]
-        farthest = gaps.argmax(axis=1)
-        reach = gaps[columns, farthest] + dot(centre, centre)
-        better = reach < radius
-        best[better], radius[better] = centre[better], reach[better]
+    best_radius_squared = squares.max(axis=1)
+    if best_radius_squared.max() <= (_RIGID_ERROR * noise) ** 2:
+        return box_centre
+    centre, best = np.zeros_like(box_centre), np.zeros_like(box_centre)
+    for step in range(4, 44):
+        # Each point's squared distance from the centre, less a term that all of them share.
+        distances = squares - 2 * (points @ centre[..., None])[..., 0]
+        farthest = distances.argmax(axis=1)
+        radius_squared = distances[columns, farthest] + dot(centre, centre)
+        better = radius_squared < best_radius_squared
+        best[better], best_radius_squared[better] = centre[better], radius_squared[better]
         centre = centre + (points[columns, farthest] - centre) / (2 * step)
-    return middle + best
+    return box_centre + best

@@ -13,9 +13,10 @@ STAND_IN = 1e-3  # of the full size: a common stand-in for 0, which still hides 
 
 
 def full_size(times: Floats, scales: Floats) -> Floats | None:
-    """Of scale keys (K, N), the one farthest in time from any zero key. None if none is zero.
+    """The normal scale (N,) of a part that its scale keys (K, N) at `times` sometimes hide.
 
-    The largest key would not do, since a scale often overshoots next to the zero.
+    That is the key farthest in time from any zero key, or None if no key is zero. The largest key
+    would not do, since a scale often overshoots next to the zero.
     """
     sizes = np.abs(scales).min(axis=1)
     is_zero = sizes <= max(ZERO, 1.001 * STAND_IN * sizes.max(initial=0.0))
@@ -23,9 +24,9 @@ def full_size(times: Floats, scales: Floats) -> Floats | None:
         return None
     if is_zero.all():
         return np.ones(scales.shape[1])
-    zeros = np.concatenate([[-np.inf], times[is_zero], [np.inf]])
-    after = np.searchsorted(zeros, times)
-    distances = np.minimum(zeros[after] - times, times - zeros[after - 1])
+    zero_times = np.concatenate([[-np.inf], times[is_zero], [np.inf]])
+    after = np.searchsorted(zero_times, times)
+    distances = np.minimum(zero_times[after] - times, times - zero_times[after - 1])
     return scales[distances.argmax()]
 
 

@@ -1,4 +1,4 @@
-"""A joint tree at rest."""
+"""`Skeleton`: a hierarchy of joints and its rest pose."""
 
 from __future__ import annotations
 
@@ -16,9 +16,11 @@ from ..limits import check_size
 from ..words import listed
 from .arrays import Floats, checked, length
 
+SAME_POSITION = 1e-3  # m: rest offsets that differ by less belong to the same skeleton
+
 
 class SmplShape(NamedTuple):
-    """The body that a file of SMPL parameters names."""
+    """An SMPL body's shape parameters, as an AMASS file stores them."""
 
     betas: tuple[float, ...]
     gender: str
@@ -85,10 +87,10 @@ class Skeleton:
 
     @cached_property
     def children(self) -> tuple[tuple[int, ...], ...]:
-        found: list[list[int]] = [[] for _ in self.names]
+        children: list[list[int]] = [[] for _ in self.names]
         for joint, parent in enumerate(self.parents[1:], start=1):
-            found[parent].append(joint)
-        return tuple(map(tuple, found))
+            children[parent].append(joint)
+        return tuple(map(tuple, children))
 
     @cached_property
     def rest_positions(self) -> Floats:
@@ -111,7 +113,7 @@ class Skeleton:
 
     @cached_property
     def branch_lengths(self) -> Floats:
-        """As `reach`, but from each joint's parent."""
+        """For each joint, its `reach` plus its distance from its parent, in metres."""
         lengths = self.reach + length(self.offsets)
         lengths.flags.writeable = False
         return lengths
@@ -119,11 +121,14 @@ class Skeleton:
     def matches(self, other: Skeleton) -> bool:
         """Whether both have the same joints in the same order, and bones within a millimetre."""
         same_tree = (self.names, self.parents) == (other.names, other.parents)
-        return same_tree and np.allclose(self.offsets[1:], other.offsets[1:], rtol=0, atol=1e-3)
+        return same_tree and np.allclose(
+            self.offsets[1:], other.offsets[1:], rtol=0, atol=SAME_POSITION
+        )
 
     def is_at(self, other: Skeleton) -> bool:
         """Whether it `matches` the other, and rests in the same place."""
-        return self.matches(other) and bool(length(self.offsets[0] - other.offsets[0]) < 1e-3)
+        root_distance = float(length(self.offsets[0] - other.offsets[0]))
+        return self.matches(other) and root_distance < SAME_POSITION
 
     def on_the_floor(self) -> Skeleton:
         """The same skeleton at rest over the origin, with its lowest joint at height 0."""
@@ -131,6 +136,7 @@ class Skeleton:
         return self.shifted(-np.array([x, self.rest_positions[:, 1].min(), z]))
 
     def shifted(self, shift: Floats) -> Skeleton:
+        """The skeleton with its rest pose moved by `shift` (3,)."""
         offsets = self.offsets.copy()
         offsets[0] += shift
         return replace(self, offsets=offsets)
@@ -140,26 +146,27 @@ class Skeleton:
 
     def below(self, joint: int) -> list[int]:
         """A joint and all its descendants, parents first."""
-        found = [joint]
-        for member in found:
-            found.extend(self.children[member])
-        return found
+        joints = [joint]
+        for member in joints:
+            joints.extend(self.children[member])
+        return joints
 
     def lineage(self, joint: int) -> list[int]:
         """The joints from the root down to this one."""
-        line = [joint]
-        while line[-1]:
-            line.append(self.parents[line[-1]])
-        return line[::-1]
+        chain = [joint]
+        while chain[-1]:
+            chain.append(self.parents[chain[-1]])
+        return chain[::-1]
 
     def fork(self, a: int, b: int) -> int:
-        """The lowest joint that both hang from, or are."""
+        """The lowest common ancestor of two joints, which may be one of them."""
         while a != b:
             a, b = min(a, b), self.parents[max(a, b)]
         return a
 
 
 def _check_tree(names: tuple[str, ...], parents: tuple[int, ...]) -> None:
+    """Raise `InvalidMotion` unless these are uniquely named joints of one tree, parents first."""
     check_size(1, len(names))
     if not names or len(names) != len(parents):
         raise InvalidMotion("a skeleton needs at least one joint, and a parent for each name")
