@@ -12,11 +12,12 @@ PARTS = ("rigs", "files", "retargeting", "cleanup", "engine", "serving", "video"
 
 
 def main() -> int:
+    """Run the parts that the command line names, or all of them, and return the exit status."""
     data = os.environ.get("ANIMATICA_TEST_DATA")
     if not data or set(sys.argv[1:]) - set(PARTS):
         print(f"Set ANIMATICA_TEST_DATA, and name any of: {' '.join(PARTS)}", file=sys.stderr)
         return 2
-    # Blender's importers and exporters chatter on the process's stdout; keep it for the tables.
+    # Blender's importers and exporters print to the process's stdout, so only the tables keep it.
     tables = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     measure.OUTPUT = tables

@@ -60,10 +60,18 @@ def _batch_times(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
         shutil.copy(data / "bvh/cmu_12_01_walk.bvh", folder / f"in/walk{number}.bvh")
 
     def export(source: Path, out: str, jobs: int) -> str:
-        task = [source], folder / out, ExportOptions(all_actions=True, batch=BatchOptions(jobs))
+        arguments = (
+            [source],
+            folder / out,
+            ExportOptions(all_actions=True, batch=BatchOptions(jobs)),
+        )
         summary: dict[str, int] = {}
-        took = seconds(lambda: summary.update(export_files(*task, animatica.Progress())), 1)
-        return f"{summary['written']} | {summary['skipped']} | {summary['failed']} | {took:.1f} s"
+        duration = seconds(
+            lambda: summary.update(export_files(*arguments, animatica.Progress())), 1
+        )
+        return (
+            f"{summary['written']} | {summary['skipped']} | {summary['failed']} | {duration:.1f} s"
+        )
 
     yield "The actions of kaykit_knight.glb", export(data / "characters/kaykit_knight.glb", "a", 1)
     yield "1,000 BVH files, 1 job", export(folder / "in", "b", 1)

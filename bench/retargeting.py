@@ -26,7 +26,7 @@ Body = tuple[Clip, dict[str, int]]  # a clip, and the labelled joint of each mai
 
 
 def _labelled_bodies(data: Path, folder: Path) -> dict[str, Body]:
-    """Every real humanoid and a Rigify rig, by name."""
+    """Every real humanoid and a Rigify rig, by name, with its labelled roles."""
     clips = {
         Path(name).stem: (people.read_humanoid(data, name), labels)
         for name, labels in people.HUMANOIDS.items()
@@ -42,8 +42,8 @@ def _role_rows(bodies: dict[str, Body]) -> Iterator[tuple[object, ...]]:
     """Rows that count the bodies whose roles are detected, with and without joint names."""
 
     def has_roles(clip: Clip, roles: dict[str, int]) -> bool:
-        found = Humanoid.find(clip)
-        return found is not None and roles.items() <= found.roles.items()
+        person = Humanoid.find(clip)
+        return person is not None and roles.items() <= person.roles.items()
 
     for label, change in (("As named", lambda clip: clip), ("Names scrambled", people.scrambled)):
         wrong = [
@@ -52,24 +52,25 @@ def _role_rows(bodies: dict[str, Body]) -> Iterator[tuple[object, ...]]:
         yield label, f"{len(bodies) - len(wrong)} of {len(bodies)}", ", ".join(wrong)
 
 
-def _measure_pair(source: Body, target: Body, skeleton: Any) -> tuple[float, float, float]:
+def _measure_pair(source: Body, target: Body, onto: Clip) -> tuple[float, float, float]:
     """Limb error in degrees, planted speed over the source's in cm/s, and sole height in cm.
 
-    The last two are NaN if no foot of the source is ever planted.
+    The source is retargeted `onto` a clip that has the target's joints, perhaps resized.
+    The last two figures are NaN if no foot of the source is ever planted.
     """
     clip = source[0][: round(_SECONDS * source[0].fps)]
-    moved = animatica.retarget(clip, skeleton)
+    moved = animatica.retarget(clip, onto)
     limbs = people.limb_error(clip, source[1], moved, target[1]).mean()
     before, after = people.foot_joints(clip, source[1]), people.foot_joints(moved, target[1])
     planted = people.planted(before, clip.fps)
     if not planted.any():
         return limbs, np.nan, np.nan
-    faster = (
-        people.speeds(after, clip.fps)[planted].mean()
-        - people.speeds(before, clip.fps)[planted].mean()
+    old_speed, new_speed = (
+        people.speeds(feet, clip.fps)[planted].mean() for feet in (before, after)
     )
-    soles = human_legs(Humanoid.of(skeleton)).soles(moved)[1:, ..., 1].min(axis=2)
-    return limbs, 100 * faster, 100 * np.median(np.abs(soles[planted.any(axis=2)]))
+    soles = human_legs(Humanoid.of(onto)).soles(moved)[1:, ..., 1].min(axis=2)
+    sole_height = np.median(np.abs(soles[planted.any(axis=2)]))
+    return limbs, 100 * (new_speed - old_speed), 100 * sole_height
 
 
 def _summary_row(label: str, values: dict[str, float], limit: float, unit: str) -> tuple[str, ...]:
@@ -91,7 +92,7 @@ def _summary_row(label: str, values: dict[str, float], limit: float, unit: str) 
 def _pair_rows(bodies: dict[str, Body]) -> Iterator[tuple[str, ...]]:
     """Rows on the quality of retargeting each body onto each other one."""
     humans = [name for name in bodies if name != "g1_stumble"]
-    found = {
+    results = {
         f"{a} onto {b}": _measure_pair(bodies[a], bodies[b], bodies[b][0])
         for a, b in permutations(bodies, 2)
         if b in humans and not matching_joint_order(bodies[a][0].skeleton, bodies[b][0].skeleton)
@@ -102,28 +103,27 @@ def _pair_rows(bodies: dict[str, Body]) -> Iterator[tuple[str, ...]]:
         ("Planted sole to floor", 1, " cm"),
     )
     for n, (label, limit, unit) in enumerate(measures):
-        yield _summary_row(label, {pair: row[n] for pair, row in found.items()}, limit, unit)
+        yield _summary_row(label, {pair: row[n] for pair, row in results.items()}, limit, unit)
     for factor in (0.7, 1.3):
         speeds = {}
         for name in humans:
             clip, roles = bodies[name]
-            below = [
+            leg_joints = [
                 j
                 for side in ("left", "right")
                 for j in clip.skeleton.lineage(roles[side + "Foot"])
                 if j > roles[side + "UpperLeg"]
             ]
             skeleton = people.resized(
-                clip.skeleton, {clip.skeleton.names[j]: factor for j in below}
+                clip.skeleton, {clip.skeleton.names[j]: factor for j in leg_joints}
             )
-            other = Clip(skeleton, clip.rotations, clip.root_positions, clip.fps)
-            speeds[name] = _measure_pair(bodies[name], bodies[name], other)[1]
+            resized = Clip(skeleton, clip.rotations, clip.root_positions, clip.fps)
+            speeds[name] = _measure_pair(bodies[name], bodies[name], resized)[1]
         yield _summary_row(f"The same, onto its own legs times {factor}", speeds, 1, " cm/s")
-    changes = {
-        name: 1000
-        * np.abs(animatica.retarget(clip, clip.skeleton).positions() - clip.positions()).max()
-        for name, (clip, _) in bodies.items()
-    }
+    changes = {}
+    for name, (clip, _) in bodies.items():
+        retargeted = animatica.retarget(clip, clip.skeleton)
+        changes[name] = 1000 * np.abs(retargeted.positions() - clip.positions()).max()
     yield _summary_row("Change onto the same skeleton", changes, 0, " mm")
 
 

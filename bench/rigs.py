@@ -73,7 +73,7 @@ def mixamo(data: Path, frames: int = FRAMES) -> Any:
 
 def without_meshes(armature: Any) -> Any:
     """Delete the scene's meshes, and return the armature."""
-    bpy.data.batch_remove([found for found in bpy.context.scene.objects if found.type == "MESH"])
+    bpy.data.batch_remove([item for item in bpy.context.scene.objects if item.type == "MESH"])
     return armature
 
 
@@ -94,14 +94,14 @@ def skin_with_faces(armature: Any, vertices: int) -> None:
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=side - 1, y_subdivisions=side - 1)
     body = bpy.context.object
     names = [bone.name for bone in armature.data.bones if bone.use_deform]
-    share = len(body.data.vertices) / len(names)
+    vertices_per_bone = len(body.data.vertices) / len(names)
     for number, name in enumerate(names):
-        members = range(round(number * share), round((number + 4) * share))
+        members = range(round(number * vertices_per_bone), round((number + 4) * vertices_per_bone))
         body.vertex_groups.new(name=name).add([m % side**2 for m in members], 0.25, "REPLACE")
     body.modifiers.new("Armature", "ARMATURE").object = armature
 
 
-def _sampling(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+def _sampling_rows(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
     """For each rig: our time to write a reference, and how many times that the others take."""
     path, bvh, glb = folder / "reference.json", str(folder / "b.bvh"), str(folder / "b.glb")
     cases = {
@@ -120,13 +120,13 @@ def _sampling(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
             partial(plain_loop, armature, path),
             bare_frame_set,
         ]
-        our_time, *loops = side_by_side(works, rounds=3, repeats=3)
+        our_time, *loop_times = side_by_side(works, rounds=3, repeats=3)
         exporters = (
             partial(bpy.ops.export_anim.bvh, filepath=bvh, frame_start=1, frame_end=FRAMES),
             partial(bpy.ops.export_scene.gltf, filepath=glb, export_def_bones=True),
         )
-        others = (*loops, *(seconds(export, 1) for export in exporters))
-        yield name, ms(our_time), *(times(other / our_time) for other in others)
+        other_times = (*loop_times, *(seconds(export, 1) for export in exporters))
+        yield name, ms(our_time), *(times(other / our_time) for other in other_times)
 
 
 def insert_keys(armature: Any, values: list[list[Any]]) -> None:
@@ -139,19 +139,19 @@ def insert_keys(armature: Any, values: list[list[Any]]) -> None:
         armature.pose.bones[0].keyframe_insert("location", frame=frame)
 
 
-def _baking(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+def _baking_rows(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
     """For each rig: our time to bake a take, and how many times that `keyframe_insert` takes."""
     armature = mixamo(data)
     take = animatica.generate(sample(armature), seed=1)[0]
     our_time = seconds(partial(bake, take, armature))
-    inserting = seconds(partial(insert_keys, armature, take.rotations.tolist()), 3)
-    yield "Mixamo, 65 bones", ms(our_time), times(inserting / our_time)
+    insert_time = seconds(partial(insert_keys, armature, take.rotations.tolist()), 3)
+    yield "Mixamo, 65 bones", ms(our_time), times(insert_time / our_time)
     armature = rigify(folder)
     take = animatica.generate(sample(armature), seed=1)[0]
     yield "Rigify, face and fingers, IK matched", ms(seconds(partial(bake, take, armature), 1)), ""
 
 
-def _growth(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
+def _growth_rows(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
     """How much more time and memory sampling and baking take for ten times the frames."""
     costs = []
     for frames in (FRAMES, 10 * FRAMES):
@@ -169,6 +169,6 @@ def _growth(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
 def run(data: Path, folder: Path) -> None:
     """Print the tables for sampling, baking, and their growth with length."""
     header = ("Rig", "Ours", "Plain loop", "Bare frame_set", "BVH exporter", "glTF exporter")
-    table("Armature to reference.json, 300 frames", header, _sampling(data, folder))
-    table("Baking 300 frames", ("Rig", "Ours", "keyframe_insert"), _baking(data, folder))
-    table("Ten times the frames", ("Job", "Time", "Memory"), _growth(data, folder))
+    table("Armature to reference.json, 300 frames", header, _sampling_rows(data, folder))
+    table("Baking 300 frames", ("Rig", "Ours", "keyframe_insert"), _baking_rows(data, folder))
+    table("Ten times the frames", ("Job", "Time", "Memory"), _growth_rows(data, folder))

@@ -41,32 +41,34 @@ def _slowest_capabilities(url: str, until: Callable[[], bool]) -> float:
 
 
 def _rows(data: Path, process: subprocess.Popen[str], url: str) -> Iterator[tuple[str, object]]:
+    """Rows on correctness, memory and responsiveness of the server `process` at `url`."""
     clip = resample(reference(data, "Walk in a circle"), 30)
     short = clip[:120]
     expected = [
         animatica.generate(short, duration_frames=200 + n, seed=n)[0] for n in range(_CLIENTS)
     ]
-    end, sizes = time.monotonic() + _SECONDS, []
+    deadline, memory = time.monotonic() + _SECONDS, []
 
     def client(n: int) -> list[bool]:
-        verdicts = []
-        while time.monotonic() < end:
+        """Ask for take `n` until the deadline. Returns whether each reply was as expected."""
+        matches = []
+        while time.monotonic() < deadline:
             (take,) = animatica.generate(short, duration_frames=200 + n, seed=n, server=url)
-            verdicts.append(max_joint_distance(take, expected[n]) < 1e-5)
-            sizes.append(_megabytes(process))
-        return verdicts
+            matches.append(max_joint_distance(take, expected[n]) < 1e-5)
+            memory.append(_megabytes(process))
+        return matches
 
     with ThreadPoolExecutor(_CLIENTS) as pool:
         clients = [pool.submit(client, n) for n in range(_CLIENTS)]
         slowest = _slowest_capabilities(url, lambda: all(c.done() for c in clients))
-        verdicts = [verdict for each in clients for verdict in each.result()]
+        matches = [match for future in clients for match in future.result()]
         yield (
             f"Right replies to {_CLIENTS} clients in {_SECONDS} s",
-            f"{sum(verdicts)} of {len(verdicts)}",
+            f"{sum(matches)} of {len(matches)}",
         )
         yield (
             "Memory after each quarter of that",
-            ", ".join(f"{sizes[len(sizes) * n // 4 - 1]} MB" for n in range(1, 5)),
+            ", ".join(f"{memory[len(memory) * n // 4 - 1]} MB" for n in range(1, 5)),
         )
         yield "Slowest /capabilities meanwhile", ms(slowest)
 
@@ -78,11 +80,8 @@ def _rows(data: Path, process: subprocess.Popen[str], url: str) -> Iterator[tupl
         largest = pool.submit(requests.post, f"{url}/generate", body, timeout=600)
         slowest = _slowest_capabilities(url, largest.done)
         largest.result().raise_for_status()
-        took = f"{time.perf_counter() - start:.0f} s, {_megabytes(process, 'VmHWM')} MB at most"
-        yield (
-            f"Largest request: {len(long):,} frames in, 16 takes of {MAX_SECONDS:.0f} s",
-            took,
-        )
+        cost = f"{time.perf_counter() - start:.0f} s, {_megabytes(process, 'VmHWM')} MB at most"
+        yield f"Largest request: {len(long):,} frames in, 16 takes of {MAX_SECONDS:.0f} s", cost
         yield "Slowest /capabilities meanwhile", ms(slowest)
 
 

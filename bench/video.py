@@ -33,15 +33,16 @@ _SCENES = {
 
 def _model_alone(path: Path, model: BlazePose) -> np.ndarray:
     """The limb joints (T, 12, 3) from the model alone: one detection, then each frame's pose."""
-    crop, found = None, []
+    crop = None
+    limbs: list[np.ndarray] = []
     for _, picture in Footage(path).frames():
         if crop is None:
             whole = Crop.upright(np.divide(picture.size, 2), max(picture.size))
             crop = max(model.detect(picture, whole), key=lambda detection: detection[0])[1]
         pose = model.find_pose(picture, crop)
         crop = pose.next_crop if pose else crop
-        found.append(pose.positions[landmarks.LIMBS] if pose else found[-1])
-    return np.array(found) * (1, -1, -1)
+        limbs.append(pose.positions[landmarks.LIMBS] if pose else limbs[-1])
+    return np.array(limbs) * (1, -1, -1)
 
 
 def _travel(limbs: np.ndarray) -> float:
@@ -80,14 +81,13 @@ def _peak_memory(path: Path, seconds: float, model: BlazePose) -> str:
 def report(data: Path, scenes: dict[str, tuple[Path, np.ndarray]]) -> None:
     """Print the tables. Each scene is a video and its true limb joints (T, 12, 3)."""
     model, rig = BlazePose(*model_files.networks()), animatica.read(data / _CHARACTER)
-    real = {
-        "balance_front.mp4": (data / "video/balance_front.mp4", video_files.balance_truth(data))
-    }
-    heads = ["Estimator, mm", "Capture, mm", "On Mixamo, mm", "Planted, cm/s", "Pops"]
+    real = data / "video/balance_front.mp4", video_files.balance_truth(data)
+    videos = {"balance_front.mp4": real} | scenes
+    columns = ["Estimator, mm", "Capture, mm", "On Mixamo, mm", "Planted, cm/s", "Pops"]
     table(
         "Capture",
-        ["Footage", *heads, "Travel / true, m", "Added time"],
-        (list(_row(name, *case, rig, model)) for name, case in (real | scenes).items()),
+        ["Footage", *columns, "Travel / true, m", "Added time"],
+        (list(_row(name, path, truth, rig, model)) for name, (path, truth) in videos.items()),
     )
     peaks = [(f"{s} s", _peak_memory(data / "video/tennis.mp4", s, model)) for s in (2, 10)]
     table("Memory while estimating", ["Footage", "Peak"], peaks)
@@ -98,8 +98,6 @@ def run(data: Path, folder: Path) -> None:
     for name, (file, first, *camera) in _SCENES.items():
         clip = resample(animatica.read(data / f"bvh/{file}.bvh"), 30)[first:][:75]
         path = folder / f"{name}.mp4"
-        scenes[f"{name}, rendered"] = (
-            path,
-            video_files.render_video(data / _CHARACTER, clip, path, *camera),
-        )
+        truth = video_files.render_video(data / _CHARACTER, clip, path, *camera)
+        scenes[f"{name}, rendered"] = path, truth
     report(data, scenes)
