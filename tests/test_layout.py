@@ -18,22 +18,26 @@ MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 
 
 def imports(module):
-    """Each import as (is it ours, the first name of its full path)."""
+    """For each import of a module: whether it is relative, and its top-level layer or package."""
     for node in ast.walk(ast.parse((PACKAGE / module).read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from ((False, alias.name.partition(".")[0]) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            above = module.parts[: -node.level] if node.level else ()
+            package = module.parts[: -node.level] if node.level else ()
             for alias in node.names:
-                yield bool(node.level), (*above, (node.module or alias.name).partition(".")[0])[0]
+                yield bool(node.level), (*package, (node.module or alias.name).partition(".")[0])[0]
 
 
 @pytest.mark.parametrize("layer", sorted({m.parts[0] for m in MODULES if len(m.parts) > 1}))
 def test_a_layer_imports_only_earlier_ones_and_few_see_blender(layer):
     later = LAYERS[LAYERS.index(layer) + 1 :]
-    forbidden = ["animatica"] + ["bpy", "mathutils", "bmesh"] * (layer not in ("blender", "ui"))
+    forbidden = ["animatica"]  # as an extension the package has another name: imports are relative
+    if layer not in ("blender", "ui"):
+        forbidden += ["bpy", "mathutils", "bmesh"]
     for module in (module for module in MODULES if module.parts[0] == layer):
-        assert not [n for ours, n in imports(module) if n in (later if ours else forbidden)], module
+        assert not [
+            n for is_relative, n in imports(module) if n in (later if is_relative else forbidden)
+        ], module
 
 
 def test_the_shared_modules_import_no_layer():

@@ -25,13 +25,13 @@ def assert_same(ours, theirs, within=1e-7):
     assert np.max((Rotation.from_quat(ours) * theirs.inv()).magnitude()) < within
 
 
-def some(seed):
+def random_and_half_turns(seed):
     return np.vstack([random_rotations(np.random.default_rng(seed), 20), HALF_TURNS])
 
 
 @given(seeds)
 def test_products_vectors_and_conversions(seed):
-    a, b = some(seed), some(seed + 1)[::-1]
+    a, b = random_and_half_turns(seed), random_and_half_turns(seed + 1)[::-1]
     first, second = Rotation.from_quat(a), Rotation.from_quat(b)
     assert_same(quat.mul(a, quat.inv(b)), first * second.inv())
     assert np.allclose(quat.rotate(a, b[:, :3]), first.apply(b[:, :3]))
@@ -52,11 +52,11 @@ def test_slerp(seed, share):
 
 @given(seeds)
 def test_between_also_for_opposite_directions(seed):
-    a = some(seed)[:20, :3]
-    for b in (some(seed + 1)[:20, :3], -2 * a, a):
-        turned = Rotation.from_quat(quat.between(a, b)).apply(a)
-        assert np.allclose(np.cross(turned, b), 0, atol=1e-7)
-        assert ((turned * b).sum(axis=1) > 0).all()
+    a = random_and_half_turns(seed)[:20, :3]
+    for b in (random_and_half_turns(seed + 1)[:20, :3], -2 * a, a):
+        rotated = Rotation.from_quat(quat.between(a, b)).apply(a)
+        assert np.allclose(np.cross(rotated, b), 0, atol=1e-7)
+        assert ((rotated * b).sum(axis=1) > 0).all()
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -89,24 +89,29 @@ def test_orientation_is_the_polar_decomposition_and_invert_inverts(seed):
 @given(seeds)
 def test_forward_kinematics(seed):
     clip = random_clip(seed)
-    positions, turns = clip.world()
+    positions, rotations = clip.world()
     for joint, parent in enumerate(clip.skeleton.parents[1:], start=1):
-        above = Rotation.from_quat(turns[:, parent])
+        parent_rotation = Rotation.from_quat(rotations[:, parent])
         offset = clip.skeleton.offsets[joint].copy()
-        assert np.allclose(positions[:, joint], positions[:, parent] + above.apply(offset))
-        assert_same(turns[:, joint], above * Rotation.from_quat(clip.rotations[:, joint].copy()))
+        assert np.allclose(
+            positions[:, joint], positions[:, parent] + parent_rotation.apply(offset)
+        )
+        assert_same(
+            rotations[:, joint],
+            parent_rotation * Rotation.from_quat(clip.rotations[:, joint].copy()),
+        )
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_fixed_length_misses_by_little_more_than_it_must(seed):
-    places = np.random.default_rng(seed).exponential(0.05, (50, 3))
-    offsets = np.stack([0 * places, places], axis=1)
+    positions = np.random.default_rng(seed).exponential(0.05, (50, 3))
+    offsets = np.stack([0 * positions, positions], axis=1)
     clip = rigid.from_local(
         Skeleton("ab", [-1, 0], np.zeros((2, 3))), quat.identity(50, 2), offsets, 30
     )
 
     def worst(centre):
-        return np.linalg.norm(places - centre, axis=1).max()
+        return np.linalg.norm(positions - centre, axis=1).max()
 
-    best = minimize(worst, places.mean(axis=0), method="Nelder-Mead", tol=1e-9).fun
+    best = minimize(worst, positions.mean(axis=0), method="Nelder-Mead", tol=1e-9).fun
     assert worst(clip.skeleton.offsets[1]) < 1.03 * best

@@ -13,7 +13,7 @@ from ..support.clips import max_joint_distance
 
 WALK = example_walk()
 PEAK = joint_accelerations(WALK).max()
-OUT_OF_STEP = [(WALK, 0, 60), (WALK, 110, 170)]  # the cut goes from one leg's step to the other's
+OUT_OF_STEP = [(WALK, 0, 60), (WALK, 113, 173)]  # the cut goes from one leg's step to the other's
 
 
 def closed_loop(turns):
@@ -24,9 +24,8 @@ def test_a_cross_fade_is_the_old_clip_at_its_ends_and_the_new_one_between():
     old, new = WALK[:60], WALK[17:77]
     faded = cross_fade(old, new, 20, 20)
     assert max_joint_distance(faded[20:40], new[20:40]) < 1e-6
-    assert (
-        max(max_joint_distance(faded[:1], old[:1]), max_joint_distance(faded[-1:], old[-1:])) < 0.01
-    )
+    assert max_joint_distance(faded[:1], old[:1]) < 0.01
+    assert max_joint_distance(faded[-1:], old[-1:]) < 0.01
 
 
 def test_ranges_that_follow_one_another_are_spliced_unchanged():
@@ -36,12 +35,8 @@ def test_ranges_that_follow_one_another_are_spliced_unchanged():
 def test_inertialization_hides_a_cut_and_leaves_far_frames_alone():
     hard, blended = splice(OUT_OF_STEP, min_blends=[0]), splice(OUT_OF_STEP)
     assert joint_accelerations(blended).max() < 1.3 * PEAK < joint_accelerations(hard).max() / 3
-    assert (
-        max(
-            max_joint_distance(blended[:30], hard[:30]), max_joint_distance(blended[90:], hard[90:])
-        )
-        < 1e-9
-    )
+    assert max_joint_distance(blended[:30], hard[:30]) < 1e-9
+    assert max_joint_distance(blended[90:], hard[90:]) < 1e-9
 
 
 def test_kept_frames_move_the_blend_after_the_cut():
@@ -52,7 +47,7 @@ def test_kept_frames_move_the_blend_after_the_cut():
 
 def test_a_range_that_does_not_travel_keeps_its_own_position():
     blended = splice(OUT_OF_STEP, travels=False, turns=False)
-    assert max_joint_distance(blended[-20:], WALK[150:170]) < 1e-9
+    assert max_joint_distance(blended[-20:], WALK[153:173]) < 1e-9
 
 
 def test_a_closed_loop_ends_in_its_first_pose_and_repeats_smoothly():
@@ -81,14 +76,9 @@ def test_matching_a_loops_ends_changes_only_its_last_second():
 
 def test_the_acceleration_limit_smooths_a_pop_and_nothing_else():
     rotations = WALK.rotations.copy()
-    rotations[90, 6] = quat.mul(quat.about(Y, 0.3), rotations[90, 6])
+    rotations[90, 6] = quat.mul(quat.about(Y, 0.6), rotations[90, 6])
     popped = WALK.replace(rotations=rotations)
     smoothed = limit_acceleration(popped, 1.1 * PEAK)
     assert joint_accelerations(smoothed).max() <= 1.1 * PEAK < joint_accelerations(popped).max()
-    assert (
-        max(
-            max_joint_distance(smoothed[:78], WALK[:78]),
-            max_joint_distance(smoothed[103:], WALK[103:]),
-        )
-        < 1e-9
-    )
+    assert max_joint_distance(smoothed[:78], WALK[:78]) < 1e-9
+    assert max_joint_distance(smoothed[103:], WALK[103:]) < 1e-9

@@ -1,3 +1,5 @@
+"""Clips and skeletons: what they refuse, and what slicing, resampling and transforms keep."""
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from animatica.synthesis import example_walk
 
 from ..support.clips import random_clip
 
-ONE = Skeleton(["a"], [-1], [[0, 0, 0]])
+ONE_JOINT = Skeleton(["a"], [-1], [[0, 0, 0]])
 
 
 @pytest.mark.parametrize(
@@ -24,7 +26,7 @@ ONE = Skeleton(["a"], [-1], [[0, 0, 0]])
         ([str(n) for n in range(5000)], range(-1, 4999), "over the limit"),
     ],
 )
-def test_unsound_skeletons_are_refused(names, parents, message):
+def test_invalid_skeletons_are_refused(names, parents, message):
     with pytest.raises(AnimaticaError, match=message):
         Skeleton(names, parents, np.zeros((len(names), 3)))
 
@@ -40,14 +42,14 @@ def test_unsound_skeletons_are_refused(names, parents, message):
         ({"fps": float("nan")}, "frame rate"),
     ],
 )
-def test_unsound_clips_are_refused(changes, message):
+def test_invalid_clips_are_refused(changes, message):
     with pytest.raises(AnimaticaError, match=message):
-        Clip(ONE, quat.identity(2, 1), np.zeros((2, 3)), 30).replace(**changes)
+        Clip(ONE_JOINT, quat.identity(2, 1), np.zeros((2, 3)), 30).replace(**changes)
 
 
 def test_a_clip_cannot_be_changed_from_inside_or_outside():
     root = np.zeros((2, 3))
-    clip = Clip(ONE, 2 * quat.identity(2, 1), root, 30)
+    clip = Clip(ONE_JOINT, 2 * quat.identity(2, 1), root, 30)
     root[0] = 1
     assert not clip.root_positions.any()
     assert (clip.rotations == quat.IDENTITY).all()
@@ -65,7 +67,7 @@ def test_slicing_thins_and_divides_the_rate():
 @pytest.mark.parametrize(("fps", "frames"), [(60, 61), (24, 25), (30000 / 1001, 30), (10, 11)])
 def test_resampling_keeps_the_timing(fps, frames):
     time = np.arange(31) / 30
-    clip = Clip(ONE, quat.about([0, 1, 0], 6 * time[:, None]), np.outer(time, [2, 0, 0]), 30)
+    clip = Clip(ONE_JOINT, quat.about([0, 1, 0], 6 * time[:, None]), np.outer(time, [2, 0, 0]), 30)
     again, time = resample(clip, fps), np.arange(frames) / fps
     assert np.allclose(again.root_positions[:, 0], 2 * time)
     assert np.allclose(again.rotations[:, 0, 1], np.sin(3 * time))
