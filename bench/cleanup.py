@@ -13,7 +13,7 @@ from animatica import Clip
 from animatica.body.humanoid import Humanoid
 from animatica.cleanup import repair
 from animatica.motion import quat
-from animatica.motion.resample import at, resample
+from animatica.motion.resample import at_frames, resample
 from tests.support import flaws, people
 
 from .measure import ms, seconds, table, times
@@ -148,7 +148,7 @@ def _speed(data: Path) -> Iterator[Row]:
     for fps, duration in ((30, 100), (30, 400), (120, 100)):
         # There and back again, so that the take has no seam.
         turn = np.arange(fps * duration) * walk.fps / fps / (len(walk) - 1)
-        clip = at(walk, (len(walk) - 1) * np.abs((turn + 1) % 2 - 1), fps)
+        clip = at_frames(walk, (len(walk) - 1) * np.abs((turn + 1) % 2 - 1), fps)
         took = seconds(partial(animatica.check, clip), 3)
         first = first or took / len(clip)
         yield f"{duration} s at {fps} fps", ms(took), times(took / len(clip) / first)

@@ -12,8 +12,7 @@ from ..body.hierarchy import body_skeleton
 from ..body.humanoid import Humanoid
 from ..body.humanoid.t_pose import stand_up_rotation
 from ..motion import Skeleton, matrices, quat
-from ..motion.arrays import Floats, length, unit
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, Floats, length, unit
 from .access import world_matrix
 from .rig import ArmatureRig, scene_to_clip
 from .scene.timeline import scene_of
@@ -118,7 +117,7 @@ def rest_alignment(skeleton: Skeleton, rig: ArmatureRig, placement: Floats) -> F
     rotation, weights = quat.IDENTITY, lengths
     regulariser = np.eye(3) * np.sqrt(1e-9 * lengths.sum())
     for _ in range(_REWEIGHTINGS):
-        rotation = matrices.best_turn(
+        rotation = matrices.best_rotation(
             np.vstack([in_rig * weights[:, None] / weights.max(initial=1e-9), regulariser]),
             np.vstack([in_skeleton, regulariser]),
         )

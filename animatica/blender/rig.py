@@ -16,9 +16,8 @@ from ..body.bones import origin_is_pelvis
 from ..errors import AnimaticaError
 from ..limits import check_size
 from ..motion import matrices, quat
-from ..motion.arrays import Bools, Floats
-from ..motion.axes import FROM_Z_UP
-from ..motion.scaling import ZERO
+from ..motion.arrays import FROM_Z_UP, Bools, Floats
+from ..motion.rigid import ZERO_SCALE
 from . import access
 from .access import armature_data, pose_bones
 from .scene.channels import Values, bone_path, read_values
@@ -252,7 +251,7 @@ def _rest_scales(armature: Object) -> Floats:
     bones = pose_bones(armature)
     current, scales = access.read_array(bones, "scale", 3), np.ones((len(bones), 3))
     scaled = (np.abs(current - 1) > _SAME_SCALE).any(axis=1)
-    scaled &= (np.abs(current) > ZERO).all(axis=1)  # a scale of 0 only hides a part
+    scaled &= (np.abs(current) > ZERO_SCALE).all(axis=1)  # a scale of 0 only hides a part
     if not scaled.any() or any(b.inherit_scale != "FULL" for b in armature_data(armature).bones):
         return scales  # a rig with custom Inherit Scale was not imported, so its scales are poses
     changing = _changing_scales(armature)

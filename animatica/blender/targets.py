@@ -11,8 +11,7 @@ from ..body.humanoid.roles import merge_role_maps
 from ..errors import AnimaticaError
 from ..formats.source import with_declared_roles
 from ..motion import Clip, Skeleton, quat, space
-from ..motion.arrays import Floats
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, Floats, Y
 from ..retargeting import retarget
 from .rest_pose import origin_when_sampled, rest_skeleton
 from .sampling.sampler import sample

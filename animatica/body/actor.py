@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import Floats, Ints, length
-from ..motion.axes import Y
+from ..motion.arrays import Floats, Ints, Y, length
 from .humanoid import Humanoid
 from .humanoid.roles import ARM
 from .legs import Legs, legs_of

@@ -10,8 +10,7 @@ import numpy as np
 
 from ..errors import AnimaticaError
 from ..motion import Skeleton
-from ..motion.arrays import TINY, Bools, Floats, dot, length, unit
-from ..motion.axes import Y
+from ..motion.arrays import TINY, Bools, Floats, Y, dot, length, unit
 from ..words import listed
 
 HELPER_NAME = re.compile(r"(?<![a-z])ik|IK|(?i:pole|target|ctr?l|control)")

@@ -13,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion import Clip, Skeleton, quat, rigid
-from ..motion.arrays import Floats, length
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, Floats, length
 from ..notes import Note, info, warning
 from ..words import count, listed
 from .bones import HELPER_NAME, Bones, infer_parents

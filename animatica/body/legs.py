@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import Bools, Floats, Ints, cross, length, unit
-from ..motion.axes import GROUND, X, Y, Z
+from ..motion.arrays import GROUND, Bools, Floats, Ints, X, Y, Z, cross, length, unit
 from .humanoid import Humanoid
 from .humanoid.position_fit import has_unreliable_twist
 from .humanoid.roles import LEG, SIDES

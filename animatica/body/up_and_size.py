@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import Clip, Skeleton
-from ..motion.arrays import Bools, Floats, dot, length, unit
-from ..motion.axes import X, Y, Z
+from ..motion.arrays import Bools, Floats, X, Y, Z, dot, length, unit
 
 _AXES = {"y": Y, "z": Z, "x": X, "-y": -Y, "-z": -Z, "-x": -X}
 _AXIS_PRIORS = {"y": 0.15, "z": 0.15}  # files are seldom written with any other axis up

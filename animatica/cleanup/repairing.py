@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..errors import AnimaticaError
 from ..motion import Clip
-from ..motion.arrays import length
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, length
 from ..motion.loops import period
 from ..notes import Note
 from ..progress import Progress

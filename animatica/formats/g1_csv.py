@@ -12,8 +12,7 @@ from ..errors import AnimaticaError
 from ..files import read_bytes
 from ..limits import check_size
 from ..motion import Clip, quat, space
-from ..motion.arrays import Floats, length
-from ..motion.axes import Y
+from ..motion.arrays import Floats, Y, length
 from ..motion.resample import same_rate
 from ..notes import OPTIONS, Note, info, warning
 from ..words import count
@@ -69,7 +68,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         notes.append(info("quat_order_inferred", text, options=["quat_order"]))
     clip = clip_with_quat_order(order).noting(*notes)
     sign, axis = up[:-1], up[-1]
-    clip = space.turned(clip, space.upright_turn(sign + _OUR_AXIS[axis]))
+    clip = space.turned(clip, space.upright_rotation(sign + _OUR_AXIS[axis]))
     return single_action_source(clip.named(path.stem), options, units, up)
 
 

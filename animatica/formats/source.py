@@ -173,7 +173,7 @@ def override_units_and_up(
 ) -> Clip:
     """A clip that was read with `units` and `up`, scaled and rotated to those the user gives."""
     given_units, given_up = units_and_up(options, units, up)
-    rotation = quat.mul(space.upright_turn(given_up), quat.inv(space.upright_turn(up)))
+    rotation = quat.mul(space.upright_rotation(given_up), quat.inv(space.upright_rotation(up)))
     return space.transformed(clip, rotation, given_units / units)
 
 

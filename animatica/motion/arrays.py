@@ -1,4 +1,4 @@
-"""Array types, and the few vector operations that numpy makes slow or wordy."""
+"""Array types, the world's axes, and the few vector operations that numpy makes slow or wordy."""
 
 from typing import Any
 
@@ -10,6 +10,13 @@ from ..errors import InvalidMotion
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+# The world is the protocol's: right-handed, Y up, Z forward.
+X, Y, Z = np.eye(3)
+GROUND: Floats = np.array([1.0, 0.0, 1.0])  # multiply by this to drop a vector's height
+GRAVITY = 9.81  # m/s², along -Y
+# With this as S, Blender's point (x, y, z) is our (x, z, -y), and its rotation R is our S R S^T.
+FROM_Z_UP: Floats = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 
 TINY = 1e-12  # keeps a divisor from being zero
 _MAX_VALUE = 1e12  # anything larger overflows once it has been squared a few times

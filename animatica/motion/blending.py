@@ -12,8 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from . import quat, rigid
-from .arrays import TINY, Floats, Ints, dot, length, smoothstep
-from .axes import GROUND, Y
+from .arrays import GROUND, TINY, Floats, Ints, Y, dot, length, smoothstep
 from .clip import Clip
 
 MAX_BLEND_ACCELERATION = 5.0  # body sizes per second² that inertialization may add

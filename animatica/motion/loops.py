@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import quat
-from .arrays import Floats, length, smoothstep
-from .axes import GROUND, Y
+from .arrays import GROUND, Floats, Y, length, smoothstep
 from .blending import MAX_BLEND_ACCELERATION, PlacedRange, inertialize, yaw_between
 from .clip import Clip, flags_at
 

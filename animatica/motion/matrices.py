@@ -85,7 +85,7 @@ def scales(matrices: Floats) -> Floats:
     return np.where(mirrored(matrices)[..., None], -lengths, lengths)
 
 
-def best_turn(source: Floats, target: Floats) -> Floats:
+def best_rotation(source: Floats, target: Floats) -> Floats:
     """The rotation (..., 4) that best aligns vectors `source` with `target` (..., N, 3).
 
     This is Kabsch's method.

@@ -26,10 +26,10 @@ def resample(clip: Clip, fps: float, frames: int | None = None) -> Clip:
     if step == 1.0 and frames == len(clip):
         return clip if fps == clip.fps else clip.replace(fps=fps)
     check_size(frames, len(clip.skeleton))
-    return at(clip, np.arange(frames) * step, fps)
+    return at_frames(clip, np.arange(frames) * step, fps)
 
 
-def at(clip: Clip, frames: Floats, fps: float) -> Clip:
+def at_frames(clip: Clip, frames: Floats, fps: float) -> Clip:
     """The clip's poses at fractional `frames`, as a clip that plays them at `fps`."""
     key_times = np.arange(len(clip), dtype=float)
     nearest = np.clip(np.rint(frames), 0, len(clip) - 1).astype(int)
@@ -71,7 +71,7 @@ def bracket(key_times: Floats, times: Floats) -> tuple[Ints, Ints, Floats]:
     return before, after, np.clip(fraction, 0.0, 1.0)
 
 
-def curved_at(values: Floats, frames: Floats) -> Floats:
+def spline_at(values: Floats, frames: Floats) -> Floats:
     """Values (T, ...) at fractional `frames` (N,), on the Catmull-Rom spline through them."""
     if len(values) < 2:
         return values[np.zeros(len(frames), int)]

@@ -1,14 +1,22 @@
-"""Clips from sampled poses, with bones of fixed length fitted to rigs that stretch or slide."""
+"""Sampled poses made rigid: bones of fixed length, at full size.
 
+A rig may stretch or slide its bones, and animators hide a bone or a character by scaling it to 0.
+"""
+
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from ..notes import Note, warning
+from ..words import listed
 from . import kinematics, quat
 from .arrays import Floats, dot, length
 from .clip import Clip
 from .skeleton import Skeleton
+
+ZERO_SCALE = 1e-6  # a scale factor below this is 0, but for the rounding of a float32
+HIDDEN_SCALE = 1e-3  # of the full size: a common stand-in for 0, which still hides a part
 
 _FLOAT32_NOISE = 2e-5  # m of rounding error in a sampled pose; more in a large scene
 _RIGID_ERROR = 5  # times that noise: a bone whose offset varies less counts as fixed
@@ -45,6 +53,31 @@ def without_translations(clip: Clip) -> Clip:
     fixed = clip.replace(translations=None)
     errors = length(fixed.positions() - clip.positions()).max(axis=0)
     return fixed.noting(*_stretch_notes(clip.skeleton, errors))
+
+
+def full_size(times: Floats, scales: Floats) -> Floats | None:
+    """The normal scale (N,) of a part that its scale keys (K, N) at `times` sometimes hide.
+
+    That is the key farthest in time from any zero key, or None if no key is zero. The largest key
+    would not do, since a scale often overshoots next to the zero.
+    """
+    sizes = np.abs(scales).min(axis=1)
+    is_zero = sizes <= max(ZERO_SCALE, 1.001 * HIDDEN_SCALE * sizes.max(initial=0.0))
+    if not is_zero.any():
+        return None
+    if is_zero.all():
+        return np.ones(scales.shape[1])
+    zero_times = np.concatenate([[-np.inf], times[is_zero], [np.inf]])
+    after = np.searchsorted(zero_times, times)
+    distances = np.minimum(zero_times[after] - times, times - zero_times[after - 1])
+    return scales[distances.argmax()]
+
+
+def full_size_note(names: Iterable[str]) -> Note:
+    """The note that these bones or objects shrink to nothing, and were sampled at full size."""
+    names = list(names)
+    text = f"The scale of {listed(names)} reaches 0, so the motion is taken at full size"
+    return warning("zero_scale", text, joints=names)
 
 
 def _stretch_notes(skeleton: Skeleton, errors: Floats) -> tuple[Note, ...]:

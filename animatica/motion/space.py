@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from . import matrices, quat
-from .arrays import TINY, Floats, length
-from .axes import X, Z
+from .arrays import TINY, Floats, X, Z, length
 from .clip import Clip
 from .skeleton import SAME_POSITION, Skeleton
 
 
-def upright_turn(up: str) -> Floats:
+def upright_rotation(up: str) -> Floats:
     """The rotation that takes an up axis such as "z" or "-x" to +Y. For "z" it is `FROM_Z_UP`."""
     axis, quarter_turns = {"x": (Z, 1), "y": (X, 0), "z": (X, -1)}[up[-1]]
     if up.startswith("-"):
@@ -65,7 +64,7 @@ def rebased(clip: Clip, skeleton: Skeleton) -> Clip | None:
         return None
     if not old.matches(skeleton):
         old_bones, new_bones = old.offsets[1:], skeleton.offsets[1:]
-        rotation = matrices.best_turn(old_bones, new_bones)
+        rotation = matrices.best_rotation(old_bones, new_bones)
         if length(quat.rotate(rotation, old_bones) - new_bones).max() > SAME_POSITION:
             return None
         clip = turned(transformed(clip, rotation), quat.inv(rotation))

@@ -11,8 +11,7 @@ from ..body.humanoid.roles import ARM, SIDES
 from ..body.humanoid.t_pose import OUTWARD
 from ..body.legs import Legs
 from ..motion import Clip, quat
-from ..motion.arrays import Floats, cross, dot, length, smoothstep
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, Floats, Y, cross, dot, length, smoothstep
 from ..motion.filters import envelope, fade_offset, gaussian_filter
 from ..solve import ik
 

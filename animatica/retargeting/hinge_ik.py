@@ -11,8 +11,7 @@ import numpy as np
 
 from ..body.standard.g1 import AXES, G1, HINGES, LIMITS, MOUNTS, wrap_angles
 from ..motion import quat
-from ..motion.arrays import Floats, Ints, cross, dot, length, unit
-from ..motion.axes import X, Y, Z
+from ..motion.arrays import Floats, Ints, X, Y, Z, cross, dot, length, unit
 from ..motion.filters import derivative, envelope, gaussian_filter
 from ..motion.resample import values_at
 from ..motion.viterbi import viterbi

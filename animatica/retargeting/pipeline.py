@@ -17,7 +17,7 @@ from ..body.standard.tables import with_joint_order
 from ..errors import AnimaticaError
 from ..formats.source import refuse_missing
 from ..motion import Clip, Skeleton, loops, quat, rigid
-from ..motion.axes import Y
+from ..motion.arrays import Y
 from ..notes import warning
 from ..words import listed
 from .corrections import level_hips, place_hands

@@ -6,8 +6,7 @@ from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import SIDES
 from ..body.legs import Legs, heel_and_ball
 from ..motion import Clip, quat
-from ..motion.arrays import TINY, Floats, cross, length, smoothstep, unit
-from ..motion.axes import GROUND, Y, Z
+from ..motion.arrays import GROUND, TINY, Floats, Y, Z, cross, length, smoothstep, unit
 from ..motion.filters import envelope
 from ..notes import info
 from ..solve.contacts import detect_contacts, joint_contacts, stances

@@ -9,8 +9,7 @@ from ..body.humanoid.position_fit import swung_towards
 from ..body.humanoid.roles import ALL_ROLES, ARM, LEG, MAIN_ROLES, SIDES
 from ..body.humanoid.t_pose import OUTWARD
 from ..motion import Clip, kinematics, quat
-from ..motion.arrays import Floats, across, dot, length
-from ..motion.axes import Y
+from ..motion.arrays import Floats, Y, across, dot, length
 from ..motion.resample import bracket
 
 Deltas = dict[int, Floats]  # by target joint, its world rotation away from the T-pose (T, 4)

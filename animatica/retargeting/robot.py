@@ -6,8 +6,7 @@ from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, LEG
 from ..body.standard.g1 import G1, HINGES, hinge_rotations
 from ..motion import Clip, euler, quat
-from ..motion.arrays import Floats, length, smoothstep
-from ..motion.axes import Y
+from ..motion.arrays import Floats, Y, length, smoothstep
 from ..motion.filters import envelope, fade_offset, rate_limited
 from ..notes import FRAMES, miss
 from .hinge_ik import LOWER_LIMITS, UPPER_LIMITS, HingeSolver, LimbGoal

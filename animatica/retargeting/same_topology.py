@@ -7,8 +7,7 @@ from ..body.legs import animal_legs
 from ..body.standard.tables import has_same_tree, with_joint_order
 from ..errors import AnimaticaError
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import Floats, cross, dot
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, Floats, Y, cross, dot
 from ..notes import info
 from .placement import BodyPlacement
 

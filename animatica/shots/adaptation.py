@@ -10,8 +10,7 @@ import numpy as np
 from ..body.standard.smplx import shape_floor
 from ..errors import AnimaticaError
 from ..motion import Clip, space
-from ..motion.arrays import length
-from ..motion.axes import Y
+from ..motion.arrays import Y, length
 from ..motion.resample import resample, same_rate
 from ..notes import info
 from ..progress import Progress

@@ -11,8 +11,7 @@ from ..body.standard.figure import FIGURE
 from ..formats import json_fields as js
 from ..formats import reference
 from ..motion import Clip, Skeleton, quat
-from ..motion.arrays import length
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, length
 from ..notes import info
 from ..progress import Progress
 from ..retargeting import retarget

@@ -7,8 +7,7 @@ import numpy as np
 from ..body.actor import Actor
 from ..errors import AnimaticaError
 from ..motion import quat
-from ..motion.arrays import Ints
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, Ints
 from ..notes import info, warning
 from ..synthesis.constraints import Constraints, KeyPose, Pin, RootPath
 from ..words import count

@@ -10,8 +10,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat, space
-from ..motion.arrays import Floats, length
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, Floats, Y, length
 from ..synthesis.constraints import Constraints
 from ..synthesis.trajectory import StartPlacement, Trajectory
 from .shot import ShotSpec

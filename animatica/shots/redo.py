@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..motion import Clip, quat
-from ..motion.arrays import length, smoothstep
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, length, smoothstep
 from ..motion.blending import cross_fade
 from ..notes import Note, miss
 from .shot import ShotSpec

@@ -10,7 +10,7 @@ from math import ceil
 import numpy as np
 
 from ..motion import Clip, rigid
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND
 from ..notes import info, warning
 from ..progress import Progress
 from ..synthesis.constraints import Constraints, KeyPose, RootPath

@@ -23,8 +23,7 @@ from ..formats import json_fields as js
 from ..formats.options import checked_count
 from ..limits import MAX_FRAMES
 from ..motion import Clip, Skeleton, quat, rigid, space
-from ..motion.arrays import Ints, checked
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, Ints, Y, checked
 from ..motion.clip import checked_rate
 from ..notes import Note
 from ..retargeting import retarget

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..body.legs import Legs
-from ..motion.arrays import Floats, length, unit
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, Floats, length, unit
 from ..motion.filters import derivative, runs
 from .foot_motion import NEAR_FLOOR, ON_FLOOR, STILL_SPEED, FootMotion
 

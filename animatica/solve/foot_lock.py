@@ -11,8 +11,7 @@ import numpy as np
 
 from ..body.legs import Legs
 from ..motion import Clip, quat
-from ..motion.arrays import TINY, Bools, Floats, length
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, length
 from ..motion.filters import envelope, fade_offset, gaussian_filter
 from . import ik
 from .contacts import stances

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..body.legs import Legs, heel_and_ball
 from ..motion import Clip, quat
-from ..motion.arrays import TINY, Bools, Floats, Ints, cross, dot, length
-from ..motion.axes import GRAVITY, GROUND, Y
+from ..motion.arrays import GRAVITY, GROUND, TINY, Bools, Floats, Ints, Y, cross, dot, length
 from ..motion.filters import derivative, gaussian_filter
 
 # Distances and speeds are for a person. They scale with the length of the legs.

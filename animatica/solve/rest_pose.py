@@ -7,8 +7,7 @@ from ..body.humanoid.roles import ARM, LEG, SIDES
 from ..body.humanoid.t_pose import t_pose_rotations
 from ..body.legs import human_legs
 from ..motion import Clip, Skeleton, kinematics, quat
-from ..motion.arrays import Floats, length, unit
-from ..motion.axes import Y
+from ..motion.arrays import Floats, Y, length, unit
 from ..notes import warning
 from .contacts import detect_contacts
 

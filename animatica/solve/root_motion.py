@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..motion import Clip, quat
-from ..motion.arrays import Floats, dot
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, Floats, Y, dot
 from ..motion.filters import gaussian_filter
 
 TRAVEL = ("hips", "root", "object", "in_place")  # what can carry root motion on a rig

@@ -11,8 +11,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import quat
-from ..motion.arrays import Floats, Ints
-from ..motion.axes import Y
+from ..motion.arrays import Floats, Ints, Y
 from ..motion.resample import rotations_at, values_at
 
 

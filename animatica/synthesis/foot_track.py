@@ -7,10 +7,9 @@ import numpy as np
 
 from ..body.legs import Legs
 from ..motion import Clip, quat
-from ..motion.arrays import Bools, Floats, Ints
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, Bools, Floats, Ints
 from ..motion.filters import close_gaps, envelope, gaussian_filter
-from ..motion.resample import curved_at, values_at
+from ..motion.resample import spline_at, values_at
 from ..notes import warning
 from ..solve import foot_lock
 from ..solve.contacts import FootContacts, joint_contacts, split_drifting_stances, stances
@@ -68,12 +67,12 @@ class FootTrack:
     def at(self, frames: Floats) -> "FootTrack":
         """The track at fractional frames. Between a planted frame and a free one, a point is free."""
         keys = np.arange(len(self.planted), dtype=float)
-        totals = curved_at(np.cumsum(self.steps, axis=0) - self.steps, frames)
+        totals = spline_at(np.cumsum(self.steps, axis=0) - self.steps, frames)
         return FootTrack(
             values_at(keys, self.planted.astype(float), frames) > 0.98,
             values_at(keys, self.heights, frames),
             np.diff(totals, axis=0, append=totals[-1:]),
-            curved_at(self.treadmill, frames),
+            spline_at(self.treadmill, frames),
         )
 
     def lock(

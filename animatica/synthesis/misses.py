@@ -6,8 +6,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat
-from ..motion.arrays import length
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, length
 from ..motion.filters import runs
 from ..notes import FRAMES, Note, miss
 from .constraints import Constraints, KeyPose, RootPath

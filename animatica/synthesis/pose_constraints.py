@@ -4,8 +4,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat
-from ..motion.arrays import TINY, Bools, Floats, Ints, length, unit
-from ..motion.axes import GROUND, Y, Z
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Ints, Y, Z, length, unit
 from ..motion.filters import close_gaps, dilate, fade_offset, fade_weights, runs
 from ..solve import ik
 from .constraints import Constraints, KeyPose, Pin

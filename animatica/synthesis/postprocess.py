@@ -7,8 +7,7 @@ import numpy as np
 from ..body.actor import Actor
 from ..motion import Clip, loops, quat
 from ..motion.acceleration_limit import joint_accelerations, limit_acceleration
-from ..motion.arrays import Floats, Ints, length
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, Floats, Ints, Y, length
 from ..notes import FRAMES, Note, warning
 from .constraints import Constraints
 from .graph.motion_graph import MotionGraph

@@ -10,8 +10,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat
-from ..motion.arrays import TINY, Bools, Floats, dot, length, unit
-from ..motion.axes import GROUND, Y
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, dot, length, unit
 from ..motion.blending import yaw_between
 from ..motion.filters import derivative, dilate, gaussian_filter, rate_limited
 from ..motion.resample import values_at

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion.arrays import Bools, Floats, dot
-from ..motion.axes import GROUND
+from ..motion.arrays import GROUND, Bools, Floats, dot
 from ..motion.filters import envelope, gaussian_filter, runs
 
 _SEARCH_RADIUS = 0.6  # metres for a person: a point that is farther from a foot is not under it

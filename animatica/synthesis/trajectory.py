@@ -11,8 +11,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat, space
-from ..motion.arrays import TINY, Bools, Floats, Ints, dot, length, unit
-from ..motion.axes import GROUND, Y, Z
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Ints, Y, Z, dot, length, unit
 from ..motion.filters import derivative, fade_offset, gaussian_filter
 from ..motion.resample import values_at
 from .constraints import Constraints, RootPath

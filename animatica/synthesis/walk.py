@@ -4,8 +4,7 @@ import numpy as np
 
 from ..body.standard.figure import FIGURE
 from ..motion import Clip, kinematics, quat
-from ..motion.arrays import Floats, length, smoothstep
-from ..motion.axes import GROUND, X, Y, Z
+from ..motion.arrays import GROUND, Floats, X, Y, Z, length, smoothstep
 from ..motion.filters import gaussian_filter
 from ..solve.ik import middle_joint
 

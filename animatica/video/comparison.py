@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import TINY, Floats, dot, length
-from ..motion.axes import GROUND, Z
+from ..motion.arrays import GROUND, TINY, Floats, Z, dot, length
 from ..motion.filters import close_gaps, gaussian_filter, runs
 from . import landmarks as lm
 from .lifting.pose import HEAD, LIMB_JOINTS, head_rotations

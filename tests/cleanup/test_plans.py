@@ -8,7 +8,7 @@ import pytest
 import animatica
 from animatica import AnimaticaError, Skeleton
 from animatica.cleanup import Plan, repair
-from animatica.motion.denoise import wiener_filter
+from animatica.motion.filters import wiener_filter
 
 from ..support.clips import max_joint_distance
 from .test_defects import WALK, WALKS, assert_only_named_changed, raised, turned

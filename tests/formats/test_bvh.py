@@ -145,12 +145,12 @@ def test_pybvh_reads_our_input_and_our_output_alike(data, tmp_path, name):
 @pytest.mark.parametrize("units", ["m", "dm", "cm", "mm", "in", "cmu"])
 @pytest.mark.parametrize("up", ["y", "z"])
 def test_units_and_up_are_inferred(bvh, tmp_path, units, up):
-    lying = space.transformed(WALK, quat.inv(space.upright_turn(up)))
+    lying = space.transformed(WALK, quat.inv(space.upright_rotation(up)))
     assert max_joint_distance(WALK, bvh(bvh_text(lying, tmp_path, units=units))) < 1e-5
 
 
 def test_a_z_up_motion_on_a_y_up_rest_pose_keeps_it_standing(bvh, tmp_path):
-    clip = bvh(bvh_text(space.turned(WALK, quat.inv(space.upright_turn("z"))), tmp_path))
+    clip = bvh(bvh_text(space.turned(WALK, quat.inv(space.upright_rotation("z"))), tmp_path))
     assert max_joint_distance(WALK, clip) < 1e-5
     assert np.allclose(clip.skeleton.offsets[clip.skeleton.index("Neck")], WALK.skeleton.offsets[3])
 

@@ -5,7 +5,7 @@ import pytest
 
 from animatica.motion import loops, quat
 from animatica.motion.acceleration_limit import joint_accelerations, limit_acceleration
-from animatica.motion.axes import GROUND, Y
+from animatica.motion.arrays import GROUND, Y
 from animatica.motion.blending import cross_fade, splice
 from animatica.synthesis import example_walk
 

@@ -88,7 +88,7 @@ def test_smoothing_keeps_a_line_and_removes_a_tremble():
 def test_a_skeleton_keeps_its_roles_when_it_is_turned_or_refitted():
     clip, roles = random_clip(0, joints=4), {"hips": "joint1"}
     clip = clip.replace(skeleton=clip.skeleton.with_roles(roles))
-    assert space.transformed(clip, space.upright_turn("z"), 2.0).skeleton.roles == roles
+    assert space.transformed(clip, space.upright_rotation("z"), 2.0).skeleton.roles == roles
     longer = rigid.from_local(clip.skeleton, clip.rotations, 2 * clip.local_offsets(), 30)
     assert not longer.skeleton.matches(clip.skeleton)
     assert longer.skeleton.roles == roles

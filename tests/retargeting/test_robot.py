@@ -7,7 +7,7 @@ from animatica import Clip, read, retarget, write
 from animatica.body.humanoid import Humanoid
 from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat
-from animatica.motion.axes import X, Y, Z
+from animatica.motion.arrays import X, Y, Z
 
 from ..support import people
 from ..support.robot import Robot

@@ -13,7 +13,7 @@ from animatica.body.standard.figure import FIGURE
 from animatica.body.standard.g1 import AXES, G1, HINGES, LIMITS, MOUNTS, SOLE, SOLE_RADIUS
 from animatica.body.standard.smplx import SHAPE
 from animatica.motion import quat
-from animatica.motion.axes import X, Y, Z
+from animatica.motion.arrays import X, Y, Z
 from animatica.synthesis import example_walk
 
 from ..support import people

@@ -7,7 +7,7 @@ from animatica import AnimaticaError, Clip, Skeleton, read, retarget
 from animatica.body.humanoid import Humanoid
 from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat, space
-from animatica.motion.axes import X, Y, Z
+from animatica.motion.arrays import X, Y, Z
 from animatica.solve.root_motion import in_place
 from animatica.synthesis import example_walk
 

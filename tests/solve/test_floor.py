@@ -5,8 +5,7 @@ import pytest
 
 from animatica.body.actor import Actor
 from animatica.motion import quat, space
-from animatica.motion.arrays import smoothstep
-from animatica.motion.axes import GROUND, Y
+from animatica.motion.arrays import GROUND, Y, smoothstep
 from animatica.solve.contacts import detect_contacts
 from animatica.solve.floor import rough_treadmill_velocity
 

@@ -7,7 +7,7 @@ import pytest
 
 from animatica.motion import quat
 from animatica.motion.acceleration_limit import joint_accelerations
-from animatica.motion.axes import GROUND, X, Y
+from animatica.motion.arrays import GROUND, X, Y
 from animatica.solve.contacts import detect_contacts, stances
 from animatica.solve.foot_lock import (
     FootGoals,

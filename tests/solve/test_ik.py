@@ -5,8 +5,7 @@ import pytest
 
 from animatica import Clip, Skeleton
 from animatica.motion import quat
-from animatica.motion.arrays import dot, length, unit
-from animatica.motion.axes import X, Y, Z
+from animatica.motion.arrays import X, Y, Z, dot, length, unit
 from animatica.solve.ik import middle_joint, two_bone_ik
 
 from ..support.clips import random_rotations

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from animatica.motion import quat
-from animatica.motion.arrays import unit
-from animatica.motion.axes import X, Y
+from animatica.motion.arrays import X, Y, unit
 from animatica.solve.root_motion import ground_path, heading_change, in_place
 
 from .walks import TIME, WALK, moved

@@ -3,7 +3,7 @@
 import numpy as np
 
 from animatica.body.actor import Actor
-from animatica.motion.axes import GROUND, Y
+from animatica.motion.arrays import GROUND, Y
 from animatica.synthesis import example_walk
 
 WALK = example_walk()

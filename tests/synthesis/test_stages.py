@@ -5,7 +5,7 @@ import pytest
 
 from animatica import Clip, Shot, generate
 from animatica.motion import quat
-from animatica.motion.axes import X, Y, Z
+from animatica.motion.arrays import X, Y, Z
 from animatica.motion.resample import rotations_at, values_at
 from animatica.solve.root_motion import in_place
 from animatica.synthesis import example_walk

@@ -11,8 +11,7 @@ import pytest
 from animatica import Clip, Progress, Skeleton
 from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat, space
-from animatica.motion.arrays import length, smoothstep
-from animatica.motion.axes import X, Y, Z
+from animatica.motion.arrays import X, Y, Z, length, smoothstep
 from animatica.synthesis import example_walk
 from animatica.video import landmarks as lm
 from animatica.video.beats import Beats

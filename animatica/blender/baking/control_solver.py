@@ -9,7 +9,7 @@ import numpy as np
 
 from ...motion import Clip, euler, matrices, quat
 from ...motion.arrays import Bools, Floats, across, cross, dot, length, smoothstep, unit
-from ...motion.scaling import ZERO
+from ...motion.rigid import ZERO_SCALE
 from ..rest_pose import rest_alignment
 from ..rig import ArmatureRig, parents_first
 from .controls import Control, Controls
@@ -64,7 +64,7 @@ class EvaluatedPoses(BonePoses):
         rest = self._rig.orientations[bones, None]
         rotations = quat.mul(matrices.orientation(poses), quat.inv(rest))
         scales = matrices.scales(poses).mean(axis=2, keepdims=True)
-        scales[np.abs(scales) < ZERO] = 1.0
+        scales[np.abs(scales) < ZERO_SCALE] = 1.0
         self.update(zip(bones, map(BonePose, poses[..., :3, 3], rotations, scales), strict=True))
 
 

@@ -5,8 +5,7 @@ from bpy.types import Object
 
 from ...errors import AnimaticaError
 from ...motion import Clip, matrices, quat
-from ...motion.arrays import Floats, length
-from ...motion.axes import GROUND, Y
+from ...motion.arrays import GROUND, Floats, Y, length
 from ...solve import root_motion
 from ..rest_pose import rest_alignment
 from ..rig import ArmatureRig, scene_to_clip

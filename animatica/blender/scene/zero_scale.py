@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 from bpy.types import FCurve, Object
 
-from ...motion.scaling import STAND_IN, ZERO, full_size, full_size_note
+from ...motion.rigid import HIDDEN_SCALE, ZERO_SCALE, full_size, full_size_note
 from ...notes import Note
 from ..access import view_layer
 from . import fcurves, timeline
@@ -50,14 +50,16 @@ def replace_zero_scales(owner: Object) -> None:
     """
     full_scales, zero_curves = zero_scales(owner)
     for curve in zero_curves:
-        tiny = STAND_IN * full_scales[curve.data_path][curve.array_index]
+        tiny = HIDDEN_SCALE * full_scales[curve.data_path][curve.array_index]
         for key in curve.keyframe_points:
             if abs(key.co[1]) < abs(tiny):
                 key.co[1] = key.handle_left[1] = key.handle_right[1] = tiny
         curve.update()
     for path, scale in read_values(owner, full_scales).items():
         pairs = zip(scale, full_scales[path], strict=True)
-        nonzero = [current if abs(current) > ZERO else STAND_IN * full for current, full in pairs]
+        nonzero = [
+            current if abs(current) > ZERO_SCALE else HIDDEN_SCALE * full for current, full in pairs
+        ]
         write_values(owner, {path: nonzero})
 
 
@@ -67,9 +69,9 @@ def zero_scales(owner: Object) -> tuple[Values, list[FCurve]]:
     if owner.pose:
         scales |= {bone_path(bone.name, "scale"): list(bone.scale[:]) for bone in owner.pose.bones}
     full_scales: Values = {
-        path: [1.0 if abs(value) < ZERO else value for value in scale]
+        path: [1.0 if abs(value) < ZERO_SCALE else value for value in scale]
         for path, scale in scales.items()
-        if min(map(abs, scale)) < ZERO
+        if min(map(abs, scale)) < ZERO_SCALE
     }
     zero_curves = []
     for curve in (*active_curves(owner), *strip_curves(live_strips(owner))):

@@ -8,8 +8,7 @@ import numpy as np
 
 from ...errors import AnimaticaError
 from ...motion import Clip, Skeleton, kinematics, quat
-from ...motion.arrays import Floats, Ints, length
-from ...motion.axes import Y
+from ...motion.arrays import Floats, Ints, Y, length
 from .role_detection import NotHumanoid, find_roles
 from .roles import ARM, LEG, SIDES, Roles, apply_role_map
 from .t_pose import hinge_axis, rests_mid_stride, rests_standing, t_pose_rotations

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ...motion import Clip, kinematics, quat
-from ...motion.arrays import Floats, across, cross, length, unit
-from ...motion.axes import X, Y
+from ...motion.arrays import Floats, X, Y, across, cross, length, unit
 from .humanoid import Humanoid
 from .roles import ARM, LEG, SIDES
 from .t_pose import hinge_axis

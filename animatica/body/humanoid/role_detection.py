@@ -10,8 +10,7 @@ import numpy as np
 
 from ...errors import AnimaticaError
 from ...motion import Clip, Skeleton, quat
-from ...motion.arrays import Floats, across, cross, dot, length, unit
-from ...motion.axes import Y, Z
+from ...motion.arrays import Floats, Y, Z, across, cross, dot, length, unit
 from ..standard import G1, matching_joint_order
 from ..standard.g1 import ROLES as G1_ROLES
 from .fingers import find_fingers

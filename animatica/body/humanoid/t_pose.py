@@ -7,8 +7,7 @@ The trunk, neck and collar bones keep the curves they have at rest.
 import numpy as np
 
 from ...motion import Clip, Skeleton, kinematics, quat
-from ...motion.arrays import Floats, Ints, across, cross, dot, length, unit
-from ...motion.axes import X, Y, Z
+from ...motion.arrays import Floats, Ints, X, Y, Z, across, cross, dot, length, unit
 from .roles import ARM, FINGERS, LEG, SIDES, Roles, finger_roles
 
 OUTWARD = {"left": X, "right": -X}  # the direction of each arm

@@ -7,8 +7,7 @@ import numpy as np
 
 from ...motion import Clip
 from ...motion.arrays import Floats, length, unit
-from ...motion.filters import runs
-from ...motion.gaps import fill_gaps
+from ...motion.filters import fill_gaps, runs
 from ..defects import VISIBLE
 from ..steps import step
 from ..subject import Subject

@@ -6,8 +6,7 @@ import numpy as np
 
 from ...motion import Clip, quat
 from ...motion.arrays import TINY, Floats, dot, length, smoothstep, unit
-from ...motion.denoise import wiener_filter
-from ...motion.gaps import fill_gaps
+from ...motion.filters import fill_gaps, wiener_filter
 from .job import Job
 
 Change = Callable[[Floats], Floats]

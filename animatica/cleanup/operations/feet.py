@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 
 from ...motion import Clip, quat
-from ...motion.arrays import Bools, Floats, length, smoothstep
-from ...motion.axes import Y
+from ...motion.arrays import Bools, Floats, Y, length, smoothstep
 from ...motion.filters import close_gaps, dilate, envelope
 from ...motion.loops import as_cycle
 from ...solve import foot_lock

@@ -4,8 +4,7 @@ import numpy as np
 
 from ...errors import AnimaticaError
 from ...motion import Clip, quat
-from ...motion.arrays import Ints, cross, dot, unit
-from ...motion.axes import Y
+from ...motion.arrays import Ints, Y, cross, dot, unit
 from ...motion.filters import envelope
 from ...solve import ik
 from .job import Job

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...motion import Clip
-from ...motion.axes import Y
+from ...motion.arrays import Y
 from ...motion.filters import envelope, gaussian_filter, median_filter
 from ..finding.sliding import drift
 from .job import Job

@@ -17,8 +17,7 @@ from ...body.standard.tables import on_standard_skeleton
 from ...errors import AnimaticaError
 from ...limits import check_size
 from ...motion import Clip, quat, space
-from ...motion.arrays import Floats
-from ...motion.axes import Y
+from ...motion.arrays import Floats, Y
 from ...motion.skeleton import SmplShape
 from ...notes import OPTIONS, Note, info, warning
 from ...solve.contacts import detect_contacts
@@ -72,7 +71,7 @@ def read(archive: NpzArchive, name: str, options: ReadOptions) -> Source:
 def _from_file_axes(up: str) -> Floats:
     """The rotation (4,) from a file's axes to ours. In a Z-up file a body faces +Y, our +Z."""
     heading = np.pi if up == "z" else 0.0
-    return quat.mul(quat.about(Y, heading), space.upright_turn(up))
+    return quat.mul(quat.about(Y, heading), space.upright_rotation(up))
 
 
 def _up_vector(up: str) -> Floats:

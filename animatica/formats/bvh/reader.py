@@ -39,9 +39,9 @@ def read(path: Path, options: ReadOptions) -> Source:
     up = options.up or measured.up
 
     # The rest pose is stood up by itself: some files keep it Y up while the motion is Z up.
-    rest_rotation = space.upright_turn("y" if measured.rests_upright == "y" else up)
+    rest_rotation = space.upright_rotation("y" if measured.rests_upright == "y" else up)
     clip = space.transformed(clip, rest_rotation, units)
-    clip = space.turned(clip, quat.mul(space.upright_turn(up), quat.inv(rest_rotation)))
+    clip = space.turned(clip, quat.mul(space.upright_rotation(up), quat.inv(rest_rotation)))
     clip = _with_inference_note(clip, options, units, up)
     if not options.keep_first_frame and _starts_with_inserted_pose(clip):
         text = f"Dropped frame 0, an inserted pose; {OPTIONS} keeps it"

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import AnimaticaError
 from ...motion import resample
 from ...motion.arrays import Floats, length, unit
-from ...motion.scaling import full_size
+from ...motion.rigid import full_size
 from .. import json_fields as js
 from .document import Document
 

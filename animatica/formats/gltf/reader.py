@@ -17,7 +17,7 @@ from ...limits import MAX_MAGNITUDE, check_size
 from ...motion import Clip, Skeleton, matrices, quat, space
 from ...motion.arrays import Floats
 from ...motion.clip import checked_rate
-from ...motion.scaling import full_size_note
+from ...motion.rigid import full_size_note
 from ...notes import Note, info, warning
 from ...solve.rest_pose import with_true_rest_pose
 from ...words import listed
@@ -168,7 +168,7 @@ class _ArmatureSampler:
         clip = override_units_and_up(with_declared_roles(clip, self.roles), options)
         if not self.has_bind_pose:
             joints = [self.bones.index(name) for name in clip.skeleton.names]
-            to_file_axes = quat.inv(space.upright_turn(options.up or "y"))
+            to_file_axes = quat.inv(space.upright_rotation(options.up or "y"))
             zero_pose = quat.mul(self._inverse_rest[joints], to_file_axes)
             clip = with_true_rest_pose(with_roles(clip, options), zero_pose)
         return clip.noting(*notes)

@@ -9,11 +9,10 @@ from ...body.actor import Actor
 from ...errors import InvalidMotion
 from ...motion import Clip, loops, quat
 from ...motion.acceleration_limit import joint_accelerations
-from ...motion.arrays import Floats, Ints, dot, length, unit
-from ...motion.axes import Y
+from ...motion.arrays import Floats, Ints, Y, dot, length, unit
 from ...motion.blending import MAX_BLEND_ACCELERATION, body_size
 from ...motion.filters import derivative
-from ...motion.resample import curved_at
+from ...motion.resample import spline_at
 from ...progress import Progress
 from ...solve.contacts import detect_contacts
 from ...solve.floor import rough_treadmill_velocity
@@ -194,8 +193,8 @@ class MotionGraph:
 
 def sample_spline(clip: Clip, frames: Floats, fps: float) -> Clip:
     """The clip's poses at fractional `frames`, on a Catmull-Rom spline, as a clip at `fps`."""
-    rotations = curved_at(quat.continuous(clip.rotations), frames)
-    return Clip(clip.skeleton, rotations, curved_at(clip.root_positions, frames), fps)
+    rotations = spline_at(quat.continuous(clip.rotations), frames)
+    return Clip(clip.skeleton, rotations, spline_at(clip.root_positions, frames), fps)
 
 
 def _with_next_frame(clip: Clip) -> Clip:

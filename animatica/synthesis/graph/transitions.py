@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion import Clip, Skeleton, quat
-from ...motion.arrays import Bools, Floats, Ints, dot, length
-from ...motion.axes import GROUND, Y
+from ...motion.arrays import GROUND, Bools, Floats, Ints, Y, dot, length
 from ...motion.blending import body_size
 from ...motion.filters import runs
 from ...progress import Progress

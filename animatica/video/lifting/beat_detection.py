@@ -5,8 +5,7 @@ import numpy as np
 from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM, LEG
 from ...motion import Clip
-from ...motion.arrays import Bools, Floats, length
-from ...motion.axes import Y
+from ...motion.arrays import Bools, Floats, Y, length
 from ...motion.filters import close_gaps, derivative, gaussian_filter, runs
 from ...solve.contacts import RestLimits, resting_points, split_drifting_stances, stances
 from ..beats import LIMBS, Beats, Phase, phases_from_labels

@@ -9,10 +9,8 @@ from ...body.standard import SMPLX22, SMPLX52
 from ...cleanup import Defect, check, repair
 from ...cleanup.defects import at_least
 from ...motion import Clip, Skeleton, quat
-from ...motion.arrays import unit
-from ...motion.axes import Y, Z
-from ...motion.denoise import smooth_where_still
-from ...motion.filters import fade_weights, gaussian_filter_fitted_ends
+from ...motion.arrays import Y, Z, unit
+from ...motion.filters import fade_weights, gaussian_filter_fitted_ends, smooth_where_still
 from ...notes import FRAMES, Note, warning
 from ...solve.contacts import detect_contacts
 from ...words import count, several

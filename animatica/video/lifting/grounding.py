@@ -6,8 +6,7 @@ from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM, LEG
 from ...body.legs import Legs, human_legs
 from ...motion import Clip, quat
-from ...motion.arrays import Bools, Floats, smoothstep
-from ...motion.axes import GRAVITY, GROUND, X, Y, Z
+from ...motion.arrays import GRAVITY, GROUND, Bools, Floats, X, Y, Z, smoothstep
 from ...motion.filters import envelope, gaussian_filter_fitted_ends, runs
 from ...motion.resample import values_at
 from ...solve import foot_lock

@@ -11,10 +11,9 @@ import numpy as np
 
 from ...errors import AnimaticaError
 from ...motion import Clip, quat
-from ...motion.arrays import Bools, Floats, cross, length, unit
-from ...motion.axes import GROUND, Y, Z
+from ...motion.arrays import GROUND, Bools, Floats, Y, Z, cross, length, unit
 from ...motion.filters import close_gaps, runs
-from ...motion.resample import at
+from ...motion.resample import at_frames
 from ...notes import FRAMES, OPTIONS, Note, info, warning
 from ...progress import Progress
 from .. import landmarks as lm
@@ -142,7 +141,7 @@ def _hold_ends(clip: Clip, span: slice, frames: int) -> Clip:
     """Extend a clip that covers `span` to `frames` frames, by holding its first and last pose."""
     if len(clip) == frames:
         return clip
-    return at(clip, np.clip(np.arange(frames) - span.start, 0.0, len(clip) - 1), clip.fps)
+    return at_frames(clip, np.clip(np.arange(frames) - span.start, 0.0, len(clip) - 1), clip.fps)
 
 
 def _person_notes(person: PersonLandmarks, estimate: PoseEstimate) -> Iterator[Note]:

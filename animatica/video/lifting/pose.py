@@ -11,8 +11,7 @@ from ...body.humanoid.roles import ARM, LEG, SIDES
 from ...body.humanoid.t_pose import hinge_axis
 from ...body.standard.figure import FIGURE
 from ...motion import Clip, Skeleton, quat
-from ...motion.arrays import TINY, Floats, cross, dot, length, smoothstep, unit
-from ...motion.axes import X, Y, Z
+from ...motion.arrays import TINY, Floats, X, Y, Z, cross, dot, length, smoothstep, unit
 from ...motion.filters import gaussian_filter_fitted_ends
 from .. import landmarks as lm
 

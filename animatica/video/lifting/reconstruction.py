@@ -11,10 +11,14 @@ import numpy as np
 
 from ...body.legs import HUMAN_LEG
 from ...motion import quat
-from ...motion.arrays import TINY, Bools, Floats, length, unit
-from ...motion.axes import Z
-from ...motion.denoise import smooth_where_still, wiener_filter
-from ...motion.filters import derivative, gaussian_filter_fitted_ends, median_filter
+from ...motion.arrays import TINY, Bools, Floats, Z, length, unit
+from ...motion.filters import (
+    derivative,
+    gaussian_filter_fitted_ends,
+    median_filter,
+    smooth_where_still,
+    wiener_filter,
+)
 from ...motion.viterbi import viterbi
 from .. import landmarks as lm
 from ..landmarks import PersonLandmarks, PoseEstimate
