@@ -13,7 +13,7 @@ from animatica import Clip
 from animatica.body.humanoid import Humanoid
 from animatica.cleanup import repair
 from animatica.motion import quat
-from animatica.motion.resample import at, resample
+from animatica.motion.resample import at_frames, resample
 from tests.support import flaws, people
 
 from .measure import ms, seconds, table, times

@@ -7,8 +7,7 @@ import numpy as np
 
 from ...motion import Clip
 from ...motion.arrays import Floats, length, unit
-from ...motion.filters import runs
-from ...motion.gaps import fill_gaps
+from ...motion.filters import fill_gaps, runs
 from ..body_analysis import BodyAnalysis
 from ..defects import VISIBLE_SIZE, Finding
 from ..steps import make_step

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...motion import Clip, quat
-from ...motion.arrays import cross, dot, unit
-from ...motion.axes import Y
+from ...motion.arrays import Y, cross, dot, unit
 from ...motion.filters import envelope, gaussian_filter, median_filter
 from ...solve import ik
 from ..detectors.footskate import drift_velocities
