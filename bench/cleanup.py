@@ -152,7 +152,7 @@ def _check_times(data: Path) -> Iterator[Row]:
     for fps, duration in ((30, 100), (30, 400), (120, 100)):
         # There and back again, so that the take has no seam.
         passes = np.arange(fps * duration) * walk.fps / fps / (len(walk) - 1)
-        clip = at(walk, (len(walk) - 1) * np.abs((passes + 1) % 2 - 1), fps)
+        clip = at_frames(walk, (len(walk) - 1) * np.abs((passes + 1) % 2 - 1), fps)
         took = seconds(partial(animatica.check, clip), 3)
         first = first or took / len(clip)
         yield f"{duration} s at {fps} fps", ms(took), times(took / len(clip) / first)

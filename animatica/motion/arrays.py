@@ -45,6 +45,11 @@ def across(v: Floats, axis: Floats) -> Floats:
     return v - dot(v, axis)[..., None] * axis
 
 
+def wrap_angle(angles: Floats | float) -> Floats:
+    """The same angles in radians, from -pi to pi."""
+    return np.add(angles, np.pi) % (2 * np.pi) - np.pi
+
+
 def smoothstep(x: Floats) -> Floats:
     """Quintic easing: 0 up to x = 0 and 1 from x = 1, with no jump in speed or acceleration."""
     s: Any = np.clip(x, 0.0, 1.0)

@@ -20,21 +20,27 @@ _POSE_FADE = (0.15, 0.8)  # seconds on each side of a cut: the least, and the mo
 _VELOCITY_FADE = (0.15, 0.3)  # the same for a jump in velocity
 
 
+def blend(old: Clip, new: Clip, weights: Floats) -> Clip:
+    """Two equally long clips mixed frame by frame: `old` at a weight (T,) of 0, and `new` at 1.
+
+    All but the rotations and the root's position is taken from `new`.
+    """
+    root_shift = (new.root_positions - old.root_positions) * weights[:, None]
+    return new.replace(
+        rotations=quat.slerp(old.rotations, new.rotations, weights[:, None]),
+        root_positions=old.root_positions + root_shift,
+    )
+
+
 def cross_fade(old: Clip, new: Clip, fade_in: int, fade_out: int) -> Clip:
     """`new`, fading in from `old` over its first frames and back out to it over its last.
 
     The clips are equally long, and the fades are counted in frames.
     """
     frames = np.arange(len(new))
-    weights = np.minimum(
-        smoothstep((frames + 1) / (fade_in + 1)), smoothstep((len(new) - frames) / (fade_out + 1))
-    )[:, None]
-    old = rigid.without_translations(old)
-    return new.replace(
-        rotations=quat.continuous(quat.slerp(old.rotations, new.rotations, weights)),
-        root_positions=old.root_positions + (new.root_positions - old.root_positions) * weights,
-        contacts={},
-    )
+    ramps = np.minimum((frames + 1) / (fade_in + 1), (len(new) - frames) / (fade_out + 1))
+    faded = blend(rigid.without_translations(old), new, smoothstep(ramps))
+    return faded.replace(rotations=quat.continuous(faded.rotations), contacts={})
 
 
 def body_size(clip: Clip) -> float:

@@ -6,7 +6,7 @@ Angles (..., 3) are radians in that same order. Blender names the reverse: its "
 import numpy as np
 
 from . import quat
-from .arrays import Floats
+from .arrays import Floats, wrap_angle
 
 
 def _axes(order: str) -> tuple[int, int, int, float]:
@@ -36,7 +36,7 @@ def from_quat(q: Floats, order: str) -> Floats:
     half_sum, half_difference = np.arctan2(x + z, w + y), np.arctan2(x - z, w - y)
     middle = 2 * np.arctan2(np.hypot(x + z, w + y), np.hypot(x - z, w - y)) - np.pi / 2
     first, last = half_sum + half_difference, parity * (half_sum - half_difference)
-    return _wrapped(np.stack([first, middle, last], axis=-1))
+    return wrap_angle(np.stack([first, middle, last], axis=-1))
 
 
 def curves(q: Floats, order: str) -> Floats:
@@ -48,14 +48,9 @@ def curves(q: Floats, order: str) -> Floats:
     other = angles * [1, -1, 1] + np.pi  # every rotation has this second set of angles
 
     def jump(to: Floats) -> Floats:
-        return np.abs(_wrapped(to[1:] - angles[:-1])).sum(axis=-1)
+        return np.abs(wrap_angle(to[1:] - angles[:-1])).sum(axis=-1)
 
-    starts_other = np.abs(_wrapped(other[:1])).sum(axis=-1) < np.abs(angles[:1]).sum(axis=-1)
+    starts_other = np.abs(wrap_angle(other[:1])).sum(axis=-1) < np.abs(angles[:1]).sum(axis=-1)
     switches = np.concatenate([starts_other, jump(other) < jump(angles)])
     use_other = np.logical_xor.accumulate(switches, axis=0)
-    return np.unwrap(np.where(use_other[..., None], _wrapped(other), angles), axis=0)
-
-
-def _wrapped(angles: Floats) -> Floats:
-    """The same angles, from -pi to pi."""
-    return (angles + np.pi) % (2 * np.pi) - np.pi
+    return np.unwrap(np.where(use_other[..., None], wrap_angle(other), angles), axis=0)

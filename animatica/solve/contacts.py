@@ -19,6 +19,7 @@ from .foot_motion import NEAR_FLOOR, ON_FLOOR, SKID_SPEED, STILL_SPEED, FootMoti
 
 _FLICKER = 0.04  # s: a shorter break in a stance is noise
 _SHORTEST_STANCE = 0.08  # s: less than a sprinter's, so a shorter one is a foot that swings by
+_RESTING_SHARE = 0.35  # of a stance: a foot that rests for less only pauses as it slides
 _PIVOT_HEIGHT_COST = 5.0  # m/s for each metre: of two equally slow points, the lower is the pivot
 
 
@@ -46,11 +47,11 @@ class FootContacts(FootMotion):
         """Whether each sole point (T, L, P) is on the ground.
 
         Where a foot comes to rest, that times its contact most exactly. In a stance in which it
-        never does, the contact lasts while it bears weight, on the points that it turns about.
+        hardly does, the contact lasts while it bears weight, on the points that it turns about.
         """
         sliding = self.weight_bearing.copy()
         for leg, start, stop in stances(self.weight_bearing):
-            if self.resting[start:stop, leg].any():
+            if self.resting[start:stop, leg].any(axis=1).mean() > _RESTING_SHARE:
                 sliding[start:stop, leg] = False
         on_ground = self.pivots | (self.rolling_speeds < STILL_SPEED)
         return self.resting | (sliding[..., None] & on_ground)

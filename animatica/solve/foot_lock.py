@@ -31,7 +31,8 @@ class FootGoals:
     down       (T, L) the frames on which each foot is locked
     rotations  (T, L, 4) each foot's rotation, on every frame
     steps      (T - 1, L, 3) how far a locked ankle moves horizontally until the next frame
-    heights    (T, L) the height of each foot's lowest point; NaN leaves it free
+    heights    (T, L) the height of each foot's lowest point. NaN leaves it free, and then the
+               hips do not come down for that foot to reach its place
     floor      a height, or (T, L), that no foot goes below
     anchors    (T, L) each frame's weight in choosing a stance's place; by default all alike
     """

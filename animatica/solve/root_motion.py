@@ -11,9 +11,9 @@ TRAVEL = ("hips", "root", "object", "in_place")  # what can carry root motion on
 _SWAY_TIME = 0.25  # s: anything quicker is the body's own movement, not travel
 
 
-def ground_path(clip: Clip) -> Floats:
-    """The root's smoothed trajectory (T, 3), projected onto the ground at height 0."""
-    return gaussian_filter(clip.root_positions * GROUND, _SWAY_TIME * clip.fps)
+def ground_path(clip: Clip, sway_time: float = _SWAY_TIME) -> Floats:
+    """The root's trajectory (T, 3) at height 0, smoothed over `sway_time` seconds."""
+    return gaussian_filter(clip.root_positions * GROUND, sway_time * clip.fps)
 
 
 def heading_change(clip: Clip) -> Floats:

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat
-from ..motion.arrays import GROUND, length
+from ..motion.arrays import GROUND, length, wrap_angle
 from ..motion.filters import runs
 from ..notes import FRAMES, Note, miss
 from .constraints import Constraints, KeyPose, RootPath
 from .terrain import Terrain
-from .trajectory import smooth_headings, wrap_angle
+from .trajectory import smooth_headings
 
 _MAX_NOTES = 8  # any more are only counted
 _ROOT_TOLERANCE, _PIN_TOLERANCE = 0.05, 0.01  # metres

@@ -14,6 +14,7 @@ from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, dot, length, unit
 from ..motion.blending import yaw_between
 from ..motion.filters import derivative, dilate, gaussian_filter, rate_limited
 from ..motion.resample import values_at
+from ..solve.root_motion import ground_path
 from .trajectory import (
     SWAY_TIME,
     Trajectory,
@@ -21,7 +22,6 @@ from .trajectory import (
     bearings,
     monotone_curve,
     smooth_headings,
-    smooth_path,
 )
 
 # The longest stride as a multiple of the reference's, by the cosine of the angle between the two:
@@ -62,7 +62,7 @@ def steer(
     if not (trajectory.places or trajectory.headings or trajectory.pose_headings):
         return SteeredTake(clip)
     fps, size = clip.fps, actor.size
-    old_path, headings = smooth_path(clip), smooth_headings(clip, actor)
+    old_path, headings = ground_path(clip, SWAY_TIME), smooth_headings(clip, actor)
     # How freely the body can be moved (T,): 0 with all feet down, 1 while it steps.
     mobility = np.full(len(clip), 1e6)
     if planted is not None:
@@ -93,7 +93,7 @@ def steer(
 def straighten(clip: Clip) -> Clip:
     """The clip turned a little on every frame, so that it ends facing the way that it began."""
     yaws = np.linspace(0, yaw_between(clip.rotations[-1, 0], clip.rotations[0, 0]), len(clip))
-    path = smooth_path(clip)
+    path = ground_path(clip, SWAY_TIME)
     return _move_onto(clip, path, _turned_path(path, yaws), yaws)
 
 

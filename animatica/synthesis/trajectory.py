@@ -11,7 +11,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat, space
-from ..motion.arrays import GROUND, TINY, Bools, Floats, Ints, Y, Z, dot, length, unit
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Ints, Y, Z, dot, length, unit, wrap_angle
 from ..motion.filters import derivative, fade_offset, gaussian_filter
 from ..motion.resample import values_at
 from .constraints import Constraints, RootPath
@@ -168,19 +168,9 @@ class StartPlacement:
         return clip.replace(root_positions=clip.root_positions + shift)
 
 
-def smooth_path(clip: Clip) -> Floats:
-    """The root's ground position (T, 3), without the body's sway."""
-    return gaussian_filter(clip.root_positions * GROUND, SWAY_TIME * clip.fps)
-
-
 def smooth_headings(clip: Clip, actor: Actor) -> Floats:
     """The body's unwrapped heading (T,), without the swing of its hips."""
     return gaussian_filter(np.unwrap(actor.headings(clip.rotations[:, 0])), SWAY_TIME * clip.fps)
-
-
-def wrap_angle(angles: Floats | float) -> Floats:
-    """The same angles, from -pi to pi."""
-    return np.add(angles, np.pi) % (2 * np.pi) - np.pi
 
 
 def bearings(velocities: Floats, min_speed: float) -> Floats:

@@ -33,7 +33,7 @@ def test_a_joint_is_planted_only_while_it_is_slow():
         assert speed[contacts[name]].max() < 0.35
 
 
-@pytest.mark.parametrize("factor", [0.5, 0.8, 1.25, 1.5])
+@pytest.mark.parametrize("factor", [0.5, 0.6, 0.7, 0.8, 1.25, 1.5])
 def test_a_sliding_foot_is_down_while_it_would_have_been_still(factor):
     clip = skating(factor)
     down = detect_contacts(clip, LEGS).down

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...motion import Clip, quat
 from ...motion.arrays import Bools, Floats, Y, length, smoothstep
+from ...motion.blending import blend
 from ...motion.filters import close_gaps, dilate, envelope
 from ...motion.loops import as_cycle
 from ...solve import foot_lock
@@ -40,12 +41,7 @@ def lock_feet(
         )
     locked = lock(feet, window.weights(fade) > 0.999, len(clip) if until is None else max(until, 0))
     # The lock's own fade has nearly ended at the step's ends, and this one makes sure of it.
-    weights = window.weights(fade // 3)[:, None]
-    root_shift = locked.root_positions - clip.root_positions
-    return clip.replace(
-        rotations=quat.slerp(clip.rotations, locked.rotations, weights),
-        root_positions=clip.root_positions + root_shift * weights,
-    )
+    return blend(clip, locked, window.weights(fade // 3))
 
 
 def _locked(

@@ -16,8 +16,9 @@ from ...motion.resample import spline_at
 from ...progress import Progress
 from ...solve.contacts import detect_contacts
 from ...solve.floor import rough_treadmill_velocity
+from ...solve.root_motion import ground_path
 from ..foot_track import FootTrack
-from ..trajectory import smooth_headings, smooth_path
+from ..trajectory import SWAY_TIME, smooth_headings
 from .transitions import RootFreedom, Transitions, find_transitions, pose_features
 
 _MIN_RUN = 0.4  # seconds played between two transitions
@@ -107,7 +108,7 @@ class MotionGraph:
     def root_motion(self) -> tuple[Floats, Floats]:
         """The ground velocity (T, 3) in m/s relative to the heading, and the yaw rate (T,)."""
         headings, fps = smooth_headings(self.clip, self.actor), self.clip.fps
-        velocities = derivative(smooth_path(self.clip), fps)
+        velocities = derivative(ground_path(self.clip, SWAY_TIME), fps)
         return quat.rotate(quat.about(Y, -headings), velocities), derivative(headings, fps)
 
     @cached_property
