@@ -37,7 +37,7 @@ _MODULE_OF = {
     "Defect": "cleanup",
     "Shot": "shots.shot",
     "Skeleton": "motion",
-    "capture": "tasks.capture",
+    "capture": "tasks.verbs.capture",
     "check": "cleanup",
     "clean": "cleanup",
     "generate": "tasks.generating",
@@ -55,10 +55,10 @@ if TYPE_CHECKING:
     from .retargeting import retarget
     from .review import preview
     from .shots.shot import Shot
-    from .tasks.capture import capture
     from .tasks.generating import generate, generate_batch
     from .tasks.reader import read
     from .tasks.shot_files import read_shot
+    from .tasks.verbs.capture import capture
     from .tasks.writer import write
 else:
 

@@ -13,7 +13,7 @@ import pybvh
 import animatica
 from animatica.blender import sample
 from animatica.tasks.batch import BatchOptions
-from animatica.tasks.export import ExportOptions, export_files
+from animatica.tasks.verbs.export import ExportOptions, export_files
 
 from .measure import ms, seconds, side_by_side, table, times
 

@@ -18,7 +18,7 @@ from ..formats.options import (
     up_axis,
 )
 from ..formats.table import FORMATS
-from ..tasks.options import POSE_MODEL, TRUST_SCRIPTS, Option, parse_count, parse_fps
+from ..tasks.options import TRUST_SCRIPTS, Option, parse_count, parse_fps
 
 T = TypeVar("T")
 
@@ -111,15 +111,13 @@ def _declared_options(options_class: Any) -> Iterator[tuple[str, Option, object]
     """The name, `Option` and default of each field of a dataclass that has a flag."""
     defaults = {field.name: field.default for field in fields(options_class)}
     declared = _FORMAT_OPTIONS.get(options_class) or {
-        field.name: option
-        for field in fields(options_class)
-        for option in getattr(field.type, "__metadata__", ())
+        field.name: field.metadata["option"] for field in fields(options_class) if field.metadata
     }
     return ((name, option, defaults[name]) for name, option in declared.items())
 
 
 def _add_flag(
-    group: Any, destination: str, option: Option, default: object = None, required: bool = False
+    group: Any, destination: str, option: Option, default: object, required: bool
 ) -> None:
     """Add one flag to a parser or a group. `destination` is "field" or "nested.field"."""
     flag = option.flag or "--" + destination.rpartition(".")[2].replace("_", "-")
@@ -150,10 +148,3 @@ def argument_type(parse: Any) -> Any:
 
     parse_argument.__name__ = parse.__name__  # argparse says "invalid <name> value"
     return parse_argument
-
-
-count = argument_type(parse_count)
-
-
-def add_pose_model(parser: argparse.ArgumentParser) -> None:
-    _add_flag(parser, "pose_model", POSE_MODEL)

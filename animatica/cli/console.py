@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 from ..errors import AnimaticaError
-from ..notes import distinct
+from ..notes import Note, distinct
 from ..progress import Progress
 
 FAILED, WRONG_USAGE, DEFECTS_FOUND, INTERRUPTED = 1, 2, 3, 130  # exit codes
@@ -33,7 +33,8 @@ class Console:
         self._last_shown = time.monotonic()
 
     def result(self, document: Mapping[str, Any], lines: Iterable[str]) -> None:
-        """Print the `document` with `--json`, and otherwise the `lines`."""
+        """Print the document's notes, then the `document` with `--json`, or else the `lines`."""
+        self.notes(document.get("notes", ()))
         if self._as_json:
             lines = [json.dumps(_with_note_details(document), indent=2)]
         try:
@@ -44,7 +45,7 @@ class Console:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise AnimaticaError(f"cannot write to standard output: {error.strerror}") from error
 
-    def notes(self, notes: Iterable[str]) -> None:
+    def notes(self, notes: Iterable[Note]) -> None:
         for note in distinct(notes):
             self._print(f"note: {note}", sys.stderr)
 

@@ -4,7 +4,8 @@ import os
 import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,20 +16,20 @@ from ..cleanup.defects import centimetres
 from ..cleanup.figures import table
 from ..errors import UsageError
 from ..formats.options import units_name
-from ..notes import distinct, info
+from ..notes import info
 from ..tasks.batch import Result
-from ..tasks.capture import CaptureOptions, capture_file, fetch_pose_model
-from ..tasks.check import CheckOptions, check_file, check_headline
-from ..tasks.clean import CleanOptions, clean_file, describe_step
-from ..tasks.export import ExportOptions, export_files, is_single_output
-from ..tasks.info import InfoOptions, describe_file
 from ..tasks.options import parse_html_path
-from ..tasks.preview import PreviewOptions, preview_files
-from ..tasks.retarget import RetargetOptions, retarget_file
-from ..tasks.send import SendOptions, send_file
+from ..tasks.verbs.capture import CaptureOptions, capture_file, fetch_pose_model
+from ..tasks.verbs.check import CheckOptions, check_file, check_headline
+from ..tasks.verbs.clean import CleanOptions, clean_file, describe_step
+from ..tasks.verbs.export import ExportOptions, export_files, is_single_output
+from ..tasks.verbs.info import InfoOptions, describe_file
+from ..tasks.verbs.preview import PreviewOptions, preview_files
+from ..tasks.verbs.retarget import RetargetOptions, retarget_file
+from ..tasks.verbs.send import SendOptions, send_file
+from ..tasks.verbs.serve import ServeOptions, serve_engine
 from ..video.comparison import Departure
 from ..words import count, several
-from . import serve
 from .arguments import add_options, argument_type, options_from
 from .console import DEFECTS_FOUND, FAILED, Console
 
@@ -53,12 +54,9 @@ def parse_command_line(words: Sequence[str]) -> Namespace:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def add_verb(
-        name: str, run: Callable[[Namespace, Console], int], text: str | None = None
-    ) -> ArgumentParser:
-        """Add a verb with no flags yet. Its help is `text`, else the docstring of `run`."""
-        text = text or run.__doc__
-        verb = commands.add_parser(name, help=text, description=text)
+    def add_verb(name: str, run: Callable[[Namespace, Console], int]) -> ArgumentParser:
+        """Add a verb with no flags yet. Its help is the docstring of `run`."""
+        verb = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
         verb.set_defaults(run=run)
         return verb
 
@@ -105,7 +103,7 @@ def parse_command_line(words: Sequence[str]) -> Namespace:
     _add_input(verb)
     add_options(verb, InfoOptions)
 
-    serve.add_arguments(add_verb("serve", serve.run, serve.__doc__))
+    add_options(add_verb("serve", _serve), ServeOptions)
 
     for verb in commands.choices.values():
         verb.add_argument("--json", action="store_true", help="print one JSON document on stdout")
@@ -154,7 +152,7 @@ def _export(given: Namespace, console: Console) -> int:
             console.error(result["error"])
         elif is_single:
             console.notes(result["notes"])
-        elif notes := distinct(result.get("notes", ())):
+        elif notes := result.get("notes"):
             name = os.path.relpath(result["output"], output)
             console.notes(note.about(name) for note in notes)
 
@@ -172,7 +170,7 @@ def _send(given: Namespace, console: Console) -> int:
     """Send a reference, a shot file or a prompt, and write the take that comes back."""
     options = options_from(given, SendOptions)
     result = send_file(given.input, given.output, options, console.progress)
-    _print_result(console, result, [*_wrote(options.report), *_wrote_takes(result)])
+    console.result(result, [*_wrote(options.report), *_wrote_takes(result)])
     return 0
 
 
@@ -180,7 +178,7 @@ def _retarget(given: Namespace, console: Console) -> int:
     """Put motion on another rig."""
     options = options_from(given, RetargetOptions)
     result = retarget_file(given.input, given.output, options, console.progress)
-    _print_result(console, result, _wrote_takes(result))
+    console.result(result, _wrote_takes(result))
     return 0
 
 
@@ -190,7 +188,7 @@ def _check(given: Namespace, console: Console) -> int:
     result = check_file(given.input, options, console.progress)
     defects = result["defects"]
     headline = check_headline(len(defects), result["frames"])
-    _print_result(console, result, [*_defect_table(defects), headline, *_wrote(options.report)])
+    console.result(result, [*_defect_table(defects), headline, *_wrote(options.report)])
     return DEFECTS_FOUND if defects else 0
 
 
@@ -210,7 +208,7 @@ def _clean(given: Namespace, console: Console) -> int:
     if result["defects"]:
         lines += ["Left:", *_defect_table(result["defects"]), ""]
     lines += _wrote(None if replays else options.plan, options.script, options.report)
-    _print_result(console, result, [*lines, *_wrote_takes(result)])
+    console.result(result, [*lines, *_wrote_takes(result)])
     return 0
 
 
@@ -218,7 +216,7 @@ def _preview(given: Namespace, console: Console) -> int:
     """Write a page on which to watch and compare takes in a browser."""
     options = options_from(given, PreviewOptions)
     result = preview_files(given.inputs, given.output, options, console.progress)
-    _print_result(console, result, _wrote(given.output))
+    console.result(result, _wrote(given.output))
     return 0
 
 
@@ -238,7 +236,7 @@ def _capture(given: Namespace, console: Console) -> int:
     result = capture_file(given.input, given.output, options, console.progress)
     lines = _comparison_lines(result) if "pixels" in result else []
     lines += [f"Replayed {options.spec}"] if replays else _wrote(options.spec)
-    _print_result(console, result, [*lines, *_wrote(options.compare), *_wrote_takes(result)])
+    console.result(result, [*lines, *_wrote(options.compare), *_wrote_takes(result)])
     return 0
 
 
@@ -257,14 +255,20 @@ def _info(given: Namespace, console: Console) -> int:
         "actions": ", ".join(facts["actions"]) if len(facts["actions"]) > 1 else "",
     } | _humanoid_rows(facts)
     lines = [f"{name:<{_LABEL_WIDTH}}{text}" for name, text in rows.items() if text]
-    _print_result(console, facts, lines)
+    console.result(facts, lines)
     return 0
 
 
-def _print_result(console: Console, result: Result, lines: Iterable[str]) -> None:
-    """Print a task's notes, and then its result as JSON, or the `lines`."""
-    console.notes(result["notes"])
-    console.result(result, lines)
+def _serve(given: Namespace, console: Console) -> int:
+    """Run the built-in engine as an MMCP server."""
+
+    def announce(url: str, takes_video: bool) -> None:
+        service = "MMCP with video" if takes_video else "MMCP"
+        console.result({"url": url}, [f"Serving {service} at {url} (Ctrl+C stops it)"])
+
+    with suppress(KeyboardInterrupt):
+        serve_engine(options_from(given, ServeOptions), announce)
+    return 0
 
 
 def _wrote_takes(result: Result) -> list[str]:

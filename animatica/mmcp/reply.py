@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import AnimaticaError
+from ..files import prefix_errors
 from ..formats import json_fields as js
 from ..formats.gltf.channels import Channel, read_channels
 from ..formats.gltf.document import Document
+from ..formats.own_files import list_of, vector_of
 from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import Bools, checked, length
 from ..motion.clip import checked_rate
@@ -76,9 +78,8 @@ class ErrorReply:
 
     def describe(self, server: str, cure: str = "") -> str:
         """One line with what the server said, and `cure` or else the usual one for the code."""
-        line = f"{server} answered " + (
-            f"{self.status or ''} {self.code}".strip() or "with no take"
-        )
+        status_and_code = f"{self.status or ''} {self.code}".strip()
+        line = f"{server} answered {status_and_code or 'with no take'}"
         if self.message:
             line += f": {self.message}"
             if self.code == "invalid_request":  # it has too many causes to guess a cure
@@ -116,20 +117,15 @@ def _parse_note(entry: js.Json) -> Note:
     message = _one_line(str(entry["message"]).replace(FRAMES, "").replace(OPTIONS, ""))
     code = _one_line(entry["code"])[:64] if isinstance(entry.get("code"), str) else ""
     with suppress(AnimaticaError, ValueError):
-        runs = [js.as_list(run, "frames") for run in js.as_list(entry.get("frames"), "frames")]
         figures = js.as_object(entry.get("figures"), "figures")
         note = Note(
             _one_line(js.as_text(entry.get("template"), "template")),
             code or "other",
             LEVELS[LEVELS.index(entry.get("level"))],
-            joints=[
-                js.as_text(name, "joints") for name in js.as_list(entry.get("joints"), "joints")
-            ],
-            frames=[
-                (js.as_whole(start, "frames"), js.as_whole(stop, "frames")) for start, stop in runs
-            ],
+            joints=list_of(js.as_text)(entry.get("joints"), "joints"),
+            frames=list_of(vector_of(2, js.as_whole))(entry.get("frames"), "frames"),
             figures={name: js.as_number(value, name) for name, value in figures.items()},
-            options=[js.as_text(x, "options") for x in js.as_list(entry.get("options"), "options")],
+            options=list_of(js.as_text)(entry.get("options"), "options"),
         )
         if note == message:
             return note
@@ -143,10 +139,8 @@ def _one_line(text: str) -> str:
 
 def parse_takes(data: bytes, request: Request) -> list[Clip]:
     """One clip for each sample of a glTF or GLB reply, on the request's skeleton and rate."""
-    try:
+    with prefix_errors("the server's reply is not a usable take"):
         return _read_takes(Document(data), request.shot, request.options.samples)
-    except AnimaticaError as error:
-        raise AnimaticaError(f"the server's reply is not a usable take: {error}") from error
 
 
 def _read_takes(document: Document, shot: ShotSpec, sample_count: int) -> list[Clip]:

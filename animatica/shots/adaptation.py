@@ -42,9 +42,7 @@ class Adaptation:
     model: Model
     floor: float  # metres by which the shot was lowered
     start: StartPlacement | None  # where takes without constraints are put afterwards
-    origin: (
-        StartPlacement | None
-    )  # where in the world the constraints that were sent have their origin
+    origin: StartPlacement | None  # in the world, of the constraints that were sent
 
     def restore(self, take: Clip) -> Clip:
         """A take of the sent shot as one of the asked shot: on its rig, at its rate and place."""

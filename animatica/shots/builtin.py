@@ -8,6 +8,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..body.standard.figure import FIGURE
+from ..failures import try_each
 from ..formats import json_fields as js
 from ..formats import reference
 from ..motion import Clip, Skeleton, quat
@@ -23,7 +24,7 @@ from ..synthesis.options import DEFAULT_VARIATION, SynthesisOptions, SynthesisSe
 from ..synthesis.trajectory import Trajectory
 from .capabilities import Model, ModelOption, Traits
 from .constraints import CONSTRAINT_KINDS, encode_constraints, parse_constraints
-from .engine import Outcome, Request, try_each
+from .engine import Outcome, Request
 from .fitting import Fitted, encode_reference, fit_references
 from .shot import ShotSpec
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..errors import AnimaticaError
+from ..files import prefix_errors
 from ..motion import Clip, quat
 from ..motion.arrays import Ints
 from ..notes import info
@@ -18,13 +19,9 @@ from .shot import ShotSpec
 def to_canonical_skeleton(shot: ShotSpec, model: Model) -> ShotSpec:
     """The shot with its references and constraints retargeted and scaled to the model's body."""
     skeleton, source = model.canonical_skeleton, shot.actor
-    try:
+    with prefix_errors(f"{model.id!r} only animates its own skeleton, which does not fit this rig"):
         retarget(Clip.at_rest(skeleton), shot.rig)  # fail now, not once the take has been paid for
         shot = shot.map_references(lambda clip: retarget(clip, skeleton))
-    except AnimaticaError as error:
-        raise AnimaticaError(
-            f"{model.id!r} only animates its own skeleton, which does not fit this rig: {error}"
-        ) from None
     target = Actor.of(Clip.at_rest(skeleton))
     scaled = shot.constraints.placed(lambda positions: positions * (target.size / source.size))
     poses = [_retarget_pose(pose, source, target) for pose in shot.constraints.poses]
@@ -36,9 +33,8 @@ def to_canonical_skeleton(shot: ShotSpec, model: Model) -> ShotSpec:
         pins.append(replace(pin, joint=joint, rotations=None))
     constraints = replace(scaled, poses=tuple(p for p in poses if len(p.joints)), pins=tuple(pins))
     text = f"{model.id!r} animates only its own skeleton, so the take is retargeted from that"
-    return replace(shot, rig=skeleton, constraints=constraints).noting(
-        info("take_retargeted", text)
-    )
+    note = info("take_retargeted", text)
+    return replace(shot, rig=skeleton, constraints=constraints).noting(note)
 
 
 def _retarget_pose(pose: KeyPose, source: Actor, target: Actor) -> KeyPose:

@@ -1,13 +1,14 @@
 """The `Engine` interface, and `generate_takes`, which runs shots through any engine."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..body.hierarchy import detail_joints
-from ..errors import AnimaticaError, Cancelled
+from ..errors import AnimaticaError
+from ..failures import try_each
 from ..limits import check_size
 from ..motion import Clip, quat
 from ..notes import warning
@@ -19,8 +20,10 @@ from .constraints import constraint_kinds
 from .shot import Shot, ShotSpec
 
 DEFAULT_TIMEOUT = 600.0  # seconds to wait for an engine on a server
+# Both are of a quaternion's x, y and z:
+_POSED_TOLERANCE = 1e-3  # about 0.1°: a reference's joint that turns further counts as posed
+_REST_TOLERANCE = 1e-5  # about 0.001°: a take's joint that turns less was left at rest
 
-T = TypeVar("T")
 Outcome = list[Clip] | AnimaticaError  # a shot's takes, one a sample, or why it has none
 
 
@@ -78,21 +81,6 @@ class GenerationResult:
         if isinstance(result, AnimaticaError):
             raise result
         return result
-
-
-def try_each(step: Callable[..., T], *lists: Iterable[Any]) -> Iterator[T | AnimaticaError]:
-    """Like `map`, but yield the error of an item that fails, or that has an error among its inputs.
-
-    Cancelling still ends the whole run.
-    """
-    for inputs in zip(*lists, strict=True):
-        earlier = [value for value in inputs if isinstance(value, AnimaticaError)]
-        try:
-            yield earlier[0] if earlier else step(*inputs)
-        except Cancelled:
-            raise
-        except AnimaticaError as error:
-            yield error
 
 
 def list_models(engine: Engine, progress: Progress) -> list[Model]:
@@ -192,12 +180,13 @@ def _annotated(take: Clip, request: Request) -> Clip:
     # Fingers that were posed and come back at rest were ignored, and must not overwrite the rig's.
     details = detail_joints(shot.skeleton)
     by_reference = [
-        clip.resting | (details - _joints_at_rest(clip, 1e-3)) for clip in shot.references
+        clip.resting | (details - _joints_at_rest(clip, _POSED_TOLERANCE))
+        for clip in shot.references
     ]
     optional = frozenset().union(*by_reference) if by_reference else details
     return take.replace(
         rotations=quat.continuous(take.rotations),
-        resting=optional & _joints_at_rest(take, 1e-5),
+        resting=optional & _joints_at_rest(take, _REST_TOLERANCE),
         notes=(*notes, *take.notes),
     )
 

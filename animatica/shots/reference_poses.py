@@ -45,9 +45,8 @@ def references_to_poses(shot: ShotSpec, model: Model, seed: int, progress: Progr
             if local and not any(path.frames[0] == 0 for path in local.paths):
                 local = Constraints(paths=(start.path,)) + local
             part = SynthesisSegment(clip, segment.frames, [seed])
-            (guide,) = synthesize(
-                [part], SynthesisOptions(shot.fps, local, variation=0.0), progress
-            )
+            options = SynthesisOptions(shot.fps, local, variation=0.0)
+            (guide,) = synthesize([part], options, progress)
             sampled += _sample_guide(guide, local, step, model).later(first)
             start = StartPlacement.of(guide[-1:], shot.actor)
             segment = _without_reference(segment, model)

@@ -88,7 +88,7 @@ class Shot:
            reference's, else 30
     floor  the height that the character stands at
 
-    Places are world positions in a clip's space: Y up, metres.
+    Positions, such as `places`, are in a clip's world space: Y up, metres.
     """
 
     def __init__(
@@ -153,7 +153,7 @@ class Shot:
         return self._add_segment("pose", 1, prompt=_checked_prompt(prompt))
 
     def start(self, at: Clip | ArrayLike, heading: float = 0.0) -> Shot:
-        """Start where a clip starts, facing as it does, or over a place (3,) with a heading."""
+        """Start at a clip's first position and heading, or over a position (3,) with a heading."""
         if isinstance(at, Clip):
             start = StartPlacement.of(self._in_world(at), _actor_of(self._rig))
             return self._replace(chosen_rig=self._rig, start=start)
@@ -181,7 +181,7 @@ class Shot:
         return self._add_constraints(Constraints(paths=(path,)))
 
     def pin(self, joint: str, frames: ArrayLike, places: ArrayLike) -> Shot:
-        """Hold a joint, given by its name or its role, at one place (3,) or at one a frame."""
+        """Hold a joint, given by its name or its role, at one position (3,) or one per frame."""
         keys, index = _checked_frames(frames), self.skeleton.index(self._joint_name(joint))
         if np.ndim(places) == 1:
             places = np.tile(np.asarray(places), (len(keys), 1))

@@ -4,17 +4,17 @@ import os
 import threading
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from ..errors import AnimaticaError, Cancelled
+from ..errors import AnimaticaError
+from ..failures import attempt
 from ..files import check_readable, prefix_errors
 from ..formats.own_files import stated_kind
 from ..formats.table import EXTENSIONS, format_of
-from ..notes import Note, miss
 from ..progress import Progress
 from .environment import require_blender, require_extra
 from .options import Option, parse_count, parse_seconds
@@ -24,55 +24,28 @@ from .worker import DEFAULT_HANG_TIMEOUT, Worker
 # What became of one input, or of one of its actions, as `--json` lists it. A task gives "output" or
 # "outputs" if it wrote files, and its own fields. The batch adds "input", "status" and any "error".
 Result = dict[str, Any]
-_Finished = Generator[tuple[int, list[Result]], None, None]  # each job's index and its results
+_Outcome = Result | list[Result] | AnimaticaError  # what a job returned, or why it failed
+_Finished = Generator[tuple[int, _Outcome], None, None]  # each job's index and its outcome
 
-_JOBS = min(os.cpu_count() or 1, 4)
+_DEFAULT_JOBS = min(os.cpu_count() or 1, 4)
 _CONNECT_TIMEOUT = 10  # seconds to wait for a Dask scheduler
 _HEADER_BYTES = 400  # our own JSON files name their format within these
 
 
-class Failures(list[Note]):
-    """A note for each item of a loop that failed, so that the loop can go on to the next."""
-
-    @contextmanager
-    def caught(self, subject: str = "") -> Iterator[None]:
-        """Note an error of the block as "subject: error" instead of raising it, unless a cancel."""
-        try:
-            yield
-        except Cancelled:
-            raise
-        except AnimaticaError as error:
-            note = miss("item_failed", str(error))
-            self.append(note.about(subject) if subject else note)
-
-
-def attempt(work: Callable[[], Result | list[Result]], action: str | None = None) -> list[Result]:
-    """The results of `work()`, or if it fails, one result that has the error and this `action`."""
-    failures = Failures()
-    with failures.caught():
-        results = work()
-        return results if isinstance(results, list) else [results]
-    return [{"action": action, "error": str(failures[0])}]
-
-
 @dataclass(frozen=True)
 class BatchOptions:
-    jobs: Annotated[int, Option("worker processes (default: %(default)s)", parse_count, "N")] = (
-        _JOBS
+    jobs: int = Option("worker processes (default: %(default)s)", parse_count, "N").field(
+        _DEFAULT_JOBS
     )
-    scheduler: Annotated[
-        str | None,
-        Option("run on this Dask cluster, which must see the same paths", str, "ADDRESS"),
-    ] = None
-    timeout: Annotated[
-        float,
-        Option(
-            "give up on a file whose worker hangs this long (default: %(default)g)",
-            parse_seconds,
-            "SECONDS",
-        ),
-    ] = DEFAULT_HANG_TIMEOUT
-    force: Annotated[bool, Option("write again what an earlier run has finished")] = False
+    scheduler: str | None = Option(
+        "run on this Dask cluster, which must see the same paths", str, "ADDRESS"
+    ).field()
+    timeout: float = Option(
+        "give up on a file whose worker hangs this long (default: %(default)g)",
+        parse_seconds,
+        "SECONDS",
+    ).field(DEFAULT_HANG_TIMEOUT)
+    force: bool = Option("write again what an earlier run has finished").field(False)
 
 
 def _is_read_by_blender(path: Path) -> bool:
@@ -134,7 +107,7 @@ def run_batch(
         for result in results[source]:
             announce(result)
 
-    def skip_or_queue(source: Path) -> list[Result]:
+    def skip_or_queue(source: Path) -> None:
         check_readable(source)
         task.needs_blender(source)
         stamp = ledger.stamp(source) if ledger else ""
@@ -142,11 +115,10 @@ def run_batch(
             finish(source, [{"output": str(path)} for path in outputs], skipped=True)
         else:
             stamps[source] = stamp
-        return []
 
     for source in sources:
-        if refusal := attempt(partial(skip_or_queue, source)):
-            finish(source, refusal)
+        if refusal := attempt(skip_or_queue, source):
+            finish(source, as_results(refusal))
     queued = list(stamps)
     jobs = [
         _FileJob(
@@ -162,14 +134,21 @@ def run_batch(
         _run_on_cluster(jobs, options) if options.scheduler else _run_here(jobs, options, total)
     )
     with closing(finished):
-        for index, found in finished:
-            source = queued[index]
+        for index, outcome in finished:
+            source, found = queued[index], as_results(outcome)
             if ledger and (outputs := [path for result in found for path in _outputs(result)]):
                 is_complete = not any("error" in result for result in found)
                 ledger.record(source, stamps[source] if is_complete else None, outputs)
             finish(source, found)
             total.report(index, 1.0)
     return [result for source in sources for result in results[source]]
+
+
+def as_results(outcome: _Outcome, action: str | None = None) -> list[Result]:
+    """What a job returned, as a list. An error becomes one result, with this `action`."""
+    if isinstance(outcome, AnimaticaError):
+        return [{"action": action, "error": str(outcome)}]
+    return outcome if isinstance(outcome, list) else [outcome]
 
 
 def _outputs(result: Result) -> list[Path]:
@@ -221,8 +200,7 @@ def _run_here(jobs: Sequence[_FileJob], options: BatchOptions, total: _TotalProg
         for index, job in enumerate(jobs):
             progress = Progress(partial(total.report, index))
             stack.callback(progress.cancel)
-            work = partial(job.run, workers[job.needs_blender], progress)
-            indices[threads.submit(attempt, work)] = index
+            indices[threads.submit(attempt, job.run, workers[job.needs_blender], progress)] = index
         for future in as_completed(indices):
             yield indices[future], future.result()
 
@@ -247,16 +225,15 @@ def _run_on_cluster(jobs: Sequence[_FileJob], options: BatchOptions) -> _Finishe
                 yield index, future.result()
             else:
                 cause = future.exception() if future.status == "error" else future.status
-                failure = AnimaticaError(f"{jobs[index].path}: the cluster failed: {cause}")
-                yield index, [{"action": None, "error": str(failure)}]
+                yield index, AnimaticaError(f"{jobs[index].path}: the cluster failed: {cause}")
 
 
 _lasting_worker = cache(Worker)  # its processes end when the Dask worker does
 
 
-def _run_in_dask(job: _FileJob, timeout: float) -> list[Result]:
-    """The results of one job, which a Dask worker passes on to a worker process of ours."""
-    return attempt(partial(job.run, _lasting_worker(timeout, job.needs_blender), Progress()))
+def _run_in_dask(job: _FileJob, timeout: float) -> _Outcome:
+    """The outcome of one job, which a Dask worker passes on to a worker process of ours."""
+    return attempt(job.run, _lasting_worker(timeout, job.needs_blender), Progress())
 
 
 def find_motion_files(given: Sequence[Path], ignored: Collection[Path] = ()) -> list[Path]:

@@ -1,6 +1,5 @@
 """Writes a task's clips: on their own skeleton, on another, or baked onto a character."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -33,7 +32,7 @@ from .writer import numbered_paths, replacing_scene, resample_for_output, write_
 SCENE_FORMATS = ("blend", "fbx", "usd", "gltf", "glb")  # those that can hold a mesh
 _IMPORT_TOLERANCE = 0.1  # of the longest chain: a misread axis moves a limb farther than this
 
-_SavedScene = tuple[Sequence[str], int, float]  # the notes, and the motion's frame count and rate
+_SavedScene = tuple[list[Note], int, float]  # the notes, and the motion's frame count and rate
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class RigSource:
 
     @cached_property
     def is_character(self) -> bool:
-        """Whether Blender opens it as a scene with an armature. For a glTF that takes a skin."""
+        """Whether Blender opens it as a scene with an armature. A glTF needs a skin for that."""
         if not isinstance(self.source, Path):
             return self.source is None
         if is_gltf(self.source):
@@ -133,7 +132,6 @@ class Delivery:
 
     @property
     def format(self) -> Format:
-        """The output's format."""
         return output_format(self.output, self.writing)
 
     @property
@@ -172,7 +170,7 @@ class Delivery:
         paths = numbered_paths(self.output, 1 if in_one_file else len(clips))
         for path in paths:
             self._check_writable(path)
-        notes: list[str] = []
+        notes: list[Note] = []
         if not rig:
             clips = self._on_bare_skeleton(clips, worker, progress)
             notes += self._mesh_warnings()
@@ -198,7 +196,7 @@ class Delivery:
     def _on_bare_skeleton(
         self, clips: list[Clip], worker: Worker, progress: Progress
     ) -> list[Clip]:
-        """The clips retargeted onto `to` and with their travel removed, as far as that is asked."""
+        """The clips retargeted onto `to`, if given, and without root motion if asked."""
         if self.to:
             body = self.to.body(worker, progress)
             clips = [retarget(clip, body) for clip in clips]
@@ -232,13 +230,13 @@ class Delivery:
             require_blender(f"writing two people as {self.format.label}")
         playing = clips[0] if as_pair else clips[-1]
         with replacing_scene(path, self.format, playing, worker, progress) as scratch:
-            order = _SceneOrder(clips, rig is self.to, self.travel, scratch, self.format.name)
+            saving = _SceneToSave(clips, rig is self.to, self.travel, scratch, self.format.name)
             if not rig:
-                return worker.run(_save_bare_pair, progress, order=order)
+                return worker.run(_save_bare_pair, progress, saving=saving)
             assert not isinstance(rig.source, str)
             job = _save_character_pair if as_pair else _save_character
             return run_on_file(
-                rig.source, job, worker, progress, as_scene=True, options=rig.options, order=order
+                rig.source, job, worker, progress, as_scene=True, options=rig.options, saving=saving
             )
 
 
@@ -268,7 +266,7 @@ def _gltf_import_warnings(imported: Clip, path: Path, options: ReadOptions) -> l
 
 
 @dataclass(frozen=True)
-class _SceneOrder:
+class _SceneToSave:
     """What a worker is to put in a scene, and where it saves that."""
 
     clips: list[Clip]
@@ -284,21 +282,21 @@ class _SceneOrder:
 
 
 def _save_character(
-    path: Path | None, options: ReadOptions, order: _SceneOrder, progress: Progress
+    path: Path | None, options: ReadOptions, saving: _SceneToSave, progress: Progress
 ) -> _SavedScene:
     """Open a character, bake each clip onto it as an action, and save it playing the last."""
     from ..blender.baking.baker import baked_length
     from ..blender.io.exporters import save_scene
 
-    scene, last = open_scene(path, options, progress), order.clips[-1]
-    bake = scene.receive if order.from_another_rig else scene.bake
-    notes = [*bake(order.clips, order.travel, exporting=order.is_export)]
-    notes += save_scene(order.output, order.format_name, scene.armature, last.name)
+    scene, last = open_scene(path, options, progress), saving.clips[-1]
+    bake = scene.receive if saving.from_another_rig else scene.bake
+    notes = bake(saving.clips, saving.travel, exporting=saving.is_export)
+    notes += save_scene(saving.output, saving.format_name, scene.armature, last.name)
     return notes, baked_length(last, scene.fps), scene.fps
 
 
 def _save_character_pair(
-    path: Path | None, options: ReadOptions, order: _SceneOrder, progress: Progress
+    path: Path | None, options: ReadOptions, saving: _SceneToSave, progress: Progress
 ) -> _SavedScene:
     """Open a character, bake one person onto it and the other onto a copy, and save both."""
     from ..blender import mesh_collision
@@ -308,8 +306,8 @@ def _save_character_pair(
     first = open_scene(path, options, progress)
     copy_name = duplicate_character(first.armature).name
     second = SceneSource(replace(options, armature=copy_name), "blend", progress, first.declared)
-    notes = [*first.receive(order.clips[:1], order.travel, order.is_export)]
-    notes += second.receive(order.clips[1:], order.travel, order.is_export)
+    notes = first.receive(saving.clips[:1], saving.travel, saving.is_export)
+    notes += second.receive(saving.clips[1:], saving.travel, saving.is_export)
     armature: Any = first.armature  # the stubs do not know that it has an action by now
     start, end = map(round, armature.animation_data.action.frame_range)
     frames = np.arange(start, end + 1)
@@ -317,17 +315,17 @@ def _save_character_pair(
     if spans := runs(np.isin(frames, touching)):
         message = f"The two meshes cut each other on scene {FRAMES}"
         notes.append(warning("meshes_intersect", message, frames=spans).shifted(start))
-    notes += save_scene(order.output, order.format_name, armature, "Both")
+    notes += save_scene(saving.output, saving.format_name, armature, "Both")
     return notes, len(frames), first.fps
 
 
-def _save_bare_pair(order: _SceneOrder, progress: Progress) -> _SavedScene:
+def _save_bare_pair(saving: _SceneToSave, progress: Progress) -> _SavedScene:
     """In a worker: save a new scene with a bare armature for each of two people."""
     from ..blender.builder import add_clip
     from ..blender.io import importers
     from ..blender.io.exporters import save_scene
 
-    left, right = order.clips
+    left, right = saving.clips
     notes = [*importers.new_scene(left), *left.notes, *right.notes]
-    notes += save_scene(order.output, order.format_name, add_clip(right, "Armature", 1), "Both")
+    notes += save_scene(saving.output, saving.format_name, add_clip(right, "Armature", 1), "Both")
     return notes, len(left), left.fps

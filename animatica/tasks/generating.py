@@ -3,28 +3,56 @@
 import os
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 
-from ..errors import AnimaticaError
+from ..errors import AnimaticaError, UsageError
+from ..failures import try_each
 from ..formats.options import checked_count
 from ..mmcp.urls import base_url, is_loopback
 from ..motion import Clip
 from ..notes import info, warning
 from ..progress import Progress
 from ..shots.builtin import BuiltInEngine
-from ..shots.engine import (
-    DEFAULT_TIMEOUT,
-    Engine,
-    GenerationResult,
-    TakeOptions,
-    generate_takes,
-    try_each,
-)
+from ..shots.engine import DEFAULT_TIMEOUT, Engine, GenerationResult, TakeOptions, generate_takes
 from ..shots.shot import Shot, ShotSpec
 from .environment import in_blender
+from .options import Option, parse_count, parse_seconds
 
-TOKEN = "ANIMATICA_TOKEN"
+TOKEN_VARIABLE = "ANIMATICA_TOKEN"
+
+
+def _parse_model_option(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise UsageError(f"expected NAME=VALUE, not {text!r}")
+    return name, value
+
+
+@dataclass(frozen=True)
+class GenerateOptions:
+    server: str | None = Option("an MMCP server; default: the built-in engine", str, "URL").field()
+    model: str | None = Option(
+        "default: the server's first model that can do what is asked", str, "ID"
+    ).field()
+    seed: int | None = Option(
+        "the same seed gives the same take; default: random", int, "N"
+    ).field()
+    samples: int = Option("how many takes, as numbered files", parse_count, "N").field(1)
+    loop: bool = Option("make the last frame repeat the first").field(False)
+    variation: float | None = Option(
+        "0: the reference itself, extended; the built-in engine's default is 0.5", float, "0..1"
+    ).field()
+    model_options: Mapping[str, object] | Sequence[tuple[str, object]] = Option(
+        "one of the model's own options; may be repeated",
+        _parse_model_option,
+        "NAME=VALUE",
+        flag="--option",
+        repeats=True,
+    ).field(())
+    timeout: float = Option(
+        "how long to wait for the server (default: %(default)g)", parse_seconds, "SECONDS"
+    ).field(DEFAULT_TIMEOUT)
 
 
 def generate(
@@ -59,17 +87,9 @@ def generate(
         clip = Shot().reference(clip, duration_frames, prompt)
     elif duration_frames is not None or prompt:
         raise AnimaticaError("a shot's segments have their own durations and prompts")
-    return request_takes(
-        connect(server, timeout, token),
-        [clip],
-        progress or Progress(),
-        model=model,
-        seed=seed,
-        samples=samples,
-        loop=loop,
-        variation=variation,
-        options=options,
-    ).takes
+    wanted = GenerateOptions(server, model, seed, samples, loop, variation, options or (), timeout)
+    engine = connect(server, timeout, token)
+    return request_takes(engine, [clip], wanted, progress or Progress()).takes
 
 
 def generate_batch(
@@ -89,17 +109,9 @@ def generate_batch(
     """As `generate`, in as few requests as possible. Returns each shot's takes, or its error."""
     if not all(isinstance(shot, Shot) for shot in shots):
         raise AnimaticaError("a batch is a list of Shots")
-    return request_takes(
-        connect(server, timeout, token),
-        shots,
-        progress or Progress(),
-        model=model,
-        seed=seed,
-        samples=samples,
-        loop=loop,
-        variation=variation,
-        options=options,
-    ).results
+    wanted = GenerateOptions(server, model, seed, samples, loop, variation, options or (), timeout)
+    engine = connect(server, timeout, token)
+    return request_takes(engine, shots, wanted, progress or Progress()).results
 
 
 def connect(url: str | None, timeout: float, token: str | None = None) -> Engine:
@@ -111,7 +123,7 @@ def connect(url: str | None, timeout: float, token: str | None = None) -> Engine
     require_online_access(base_url(url))
     from ..mmcp.client.engine import HttpEngine  # importing requests takes longer than most jobs
 
-    return HttpEngine(url, timeout, os.environ.get(TOKEN, "") if token is None else token)
+    return HttpEngine(url, timeout, os.environ.get(TOKEN_VARIABLE, "") if token is None else token)
 
 
 def require_online_access(url: str) -> None:
@@ -127,29 +139,19 @@ def require_online_access(url: str) -> None:
 
 
 def request_takes(
-    engine: Engine,
-    shots: Sequence[Shot],
-    progress: Progress,
-    *,
-    model: str | None,
-    seed: int | None,
-    samples: int = 1,
-    loop: bool = False,
-    variation: float | None = None,
-    options: Mapping[str, object] | None = None,
+    engine: Engine, shots: Sequence[Shot], options: GenerateOptions, progress: Progress
 ) -> GenerationResult:
-    """Generate named takes of each shot, with the options of `generate`. Any thread may call it."""
-    is_random = seed is None
-    if seed is None:
-        seed = secrets.randbelow(1_000_000)
-    elif not isinstance(seed, Integral):
+    """Generate named takes of each shot. It touches nothing of Blender's, so any thread may."""
+    is_random = options.seed is None
+    seed = secrets.randbelow(1_000_000) if options.seed is None else options.seed
+    if not isinstance(seed, Integral):
         raise AnimaticaError(f"the seed must be a whole number, not {seed!r}")
-    model_options = dict(options or {})
-    if variation is not None:
-        model_options["variation"] = variation
-    samples = checked_count(samples, "the number of samples")
-    wanted = TakeOptions(int(seed), samples, bool(loop), model_options)
-    result = generate_takes(engine, shots, model, wanted, progress)
+    model_options = dict(options.model_options)
+    if options.variation is not None:
+        model_options["variation"] = options.variation
+    samples = checked_count(options.samples, "the number of samples")
+    wanted = TakeOptions(int(seed), samples, bool(options.loop), model_options)
+    result = generate_takes(engine, shots, options.model, wanted, progress)
     notes = []
     if is_random and result.model.traits.follows_seed:
         notes.append(info("seed", f"Seed {seed} makes this take again", figures={"seed": seed}))

@@ -1,15 +1,15 @@
 """How a task declares its options, and the options that several tasks share.
 
-A task's options are a frozen dataclass. Each field has its default as usual, and an `Option` in its
-annotation. The command builds its flags from these, and a field that is itself such a dataclass
-becomes a group of flags.
+A task's options are a frozen dataclass, with each field declared as `Option(...).field(default)`.
+The command builds its flags from these, and a field that is itself such a dataclass becomes a group
+of flags.
 """
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Any, TypeVar
 
 from ..body.standard import STANDARD_SKELETONS
 from ..errors import UsageError
@@ -19,7 +19,7 @@ from ..solve.root_motion import TRAVEL
 
 T = TypeVar("T")
 
-_LARGEST = 1e6  # seconds or metres: far beyond real use, and it keeps out infinity and NaN
+_MAX_VALUE = 1e6  # seconds or metres: far beyond real use, and it keeps out infinity and NaN
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Option:
     flag: str | None = None
     repeats: bool = False
 
+    def field(self, default: object = None) -> Any:
+        """A dataclass field with this default, which carries the option in its metadata."""
+        return field(default=default, metadata={"option": self})
+
 
 def _parse(text: str, convert: Callable[[str], T], accept: Callable[[T], object], kind: str) -> T:
     """`convert(text)`, if that works and passes `accept`. The error says which `kind` was due."""
@@ -60,11 +64,11 @@ def parse_fps(text: str) -> float:
 
 
 def parse_seconds(text: str) -> float:
-    return _parse(text, float, lambda seconds: 0 < seconds < _LARGEST, "seconds above 0")
+    return _parse(text, float, lambda seconds: 0 < seconds < _MAX_VALUE, "seconds above 0")
 
 
 def parse_height(text: str) -> float:
-    return _parse(text, float, lambda metres: abs(metres) < _LARGEST, "a height in metres")
+    return _parse(text, float, lambda metres: abs(metres) < _MAX_VALUE, "a height in metres")
 
 
 def parse_html_path(text: str) -> Path:
@@ -88,16 +92,14 @@ POSE_MODEL = Option(
 class TargetOptions:
     """The rig that gets the motion."""
 
-    to: Annotated[str | None, Option("a file, or " + ", ".join(STANDARD_SKELETONS), str, "RIG")] = (
-        None
-    )
-    to_armature: Annotated[
-        str | None, Option("which of its armatures, if there are several", str, "NAME")
-    ] = None
-    to_roles: Annotated[Path | None, Option("a role map for it", Path, "FILE")] = None
-    travel: Annotated[
-        str, Option("what carries the body over the ground (default: %(default)s)", choices=TRAVEL)
-    ] = "hips"
+    to: str | None = Option("a file, or " + ", ".join(STANDARD_SKELETONS), str, "RIG").field()
+    to_armature: str | None = Option(
+        "which of its armatures, if there are several", str, "NAME"
+    ).field()
+    to_roles: Path | None = Option("a role map for it", Path, "FILE").field()
+    travel: str = Option(
+        "what carries the body over the ground (default: %(default)s)", choices=TRAVEL
+    ).field("hips")
 
     def __post_init__(self) -> None:
         if not self.to and (self.to_armature or self.to_roles):

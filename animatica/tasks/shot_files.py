@@ -15,7 +15,7 @@ from ..motion import Clip
 from ..progress import Progress
 from ..shots.shot import Shot
 from .delivery import RigSource
-from .reader import read_clip, run_on_file
+from .reader import read_file
 from .worker import Worker
 
 # The fields that name a clip. `ReadOptions` and `Shot` check the values that are unchecked here.
@@ -76,9 +76,9 @@ def read_shot(path: PathLike) -> Shot:
         return file.shot(file.rig(), worker, Progress())
 
 
-def is_shot(path: Path | None) -> bool:
+def is_shot(path: Path) -> bool:
     """Whether a file is a shot. A whole MMCP request has segments too, but also a skeleton."""
-    if path is None or path.suffix.lower() != ".json":
+    if path.suffix.lower() != ".json":
         return False
     with suppress(AnimaticaError):
         document = js.as_object(js.parse(read_bytes(path)), "the file")
@@ -126,7 +126,7 @@ class ShotFile:
 
         def clip_of(entry: js.Json) -> Clip:
             options = self._read_options(entry, _READ_OPTION_FIELDS)
-            return run_on_file(self._file_of(entry), read_clip, worker, progress, options=options)
+            return read_file(self._file_of(entry), options, worker, progress)
 
         with prefix_errors(self.path):
             shot = Shot(rig.body(worker, progress) if rig else None, self.document.get("fps"))

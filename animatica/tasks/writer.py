@@ -9,7 +9,7 @@ import numpy as np
 
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.roles import MAIN_ROLES
-from ..errors import AnimaticaError, Cancelled
+from ..errors import AnimaticaError
 from ..files import PathLike, prefix_errors
 from ..formats import reference
 from ..formats.options import ReadOptions, WriteOptions
@@ -90,7 +90,7 @@ def replacing_scene(
     """
     with replacing(path) as scratch:
         yield scratch
-        try:
+        with prefix_errors(f"{path}: what Blender wrote cannot be read back, so it is not kept"):
             if file_format.read:
                 has_action = bool(file_format.read(scratch, ReadOptions()).actions)
             else:
@@ -99,12 +99,6 @@ def replacing_scene(
                 )
             if not has_action and np.ptp(clip.rotations, axis=0).max() > _MIN_MOTION:
                 raise AnimaticaError("it has no motion")
-        except Cancelled:
-            raise
-        except AnimaticaError as error:
-            raise AnimaticaError(
-                f"{path}: what Blender wrote cannot be read back, so it is not kept: {error}"
-            ) from error
 
 
 def resample_for_output(clip: Clip, fps: float) -> Clip:
@@ -144,7 +138,7 @@ def _encode_reference(clip: Clip, options: WriteOptions) -> Encoded:
     return Encoded(fitted.body, fitted.clip.notes)
 
 
-def _save_armature(clip: Clip, path: Path, format_name: str, progress: Progress) -> Sequence[str]:
+def _save_armature(clip: Clip, path: Path, format_name: str, progress: Progress) -> list[Note]:
     """In a worker: save a new scene in which a bare armature plays the clip. Returns the notes."""
     from ..blender.io import importers
     from ..blender.io.exporters import save_scene

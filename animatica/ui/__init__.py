@@ -13,24 +13,33 @@ from .reference import panel as reference_panel
 from .retarget import panel as retarget_panel
 from .retarget import roles
 from .shot import panel as shot_panel
+from .shot import settings as shot_settings
 from .typed_bpy import props, register_class
 
 __all__ = ["register", "unregister"]
 
 # A property group comes before its users, and a panel before its sub-panels.
-_CLASSES = (
-    *settings.CLASSES,
-    *preferences.CLASSES,
-    *send.CLASSES,
-    *decisions.CLASSES,
-    *export.CLASSES,
-    *importing.CLASSES,
-    *reference_panel.CLASSES,
-    *shot_panel.CLASSES,
-    *check_panel.CLASSES,
-    *retarget_panel.CLASSES,
-    *roles.CLASSES,
+_MODULES = (
+    shot_settings,
+    settings,
+    preferences,
+    send,
+    decisions,
+    export,
+    importing,
+    reference_panel,
+    shot_panel,
+    check_panel,
+    retarget_panel,
+    roles,
 )
+# Blender gets each class whose name has our prefix, in the order of the definitions.
+_CLASSES = [
+    cls
+    for module in _MODULES
+    for name, cls in vars(module).items()
+    if name.startswith("ANIMATICA_REF_") and cls.__module__ == module.__name__
+]
 _types: Any = bpy.types  # the stubs know nothing of what an add-on adds to these
 _commands: list[object] = []
 

@@ -7,7 +7,7 @@ A job is a generator. A timer resumes it on the main thread, so between two `yie
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,7 +17,8 @@ from bpy.app.handlers import persistent
 from bpy.types import Context, Operator, Region, UILayout
 
 from ..errors import AnimaticaError, Cancelled
-from ..notes import Level, Note, distinct, most_serious_first
+from ..failures import Failures
+from ..notes import Level, Note, distinct, miss, most_serious_first
 from ..progress import Progress
 from ..words import count, sentence
 from .settings import chosen_armature
@@ -34,27 +35,34 @@ _STEP_INTERVAL = 0.02  # seconds between two steps of a job
 _REDRAW_INTERVAL = 0.1  # seconds between two redraws of its progress bar
 
 
-@dataclass(init=False)
+@dataclass(frozen=True)
 class Report:
     """How a job ended. If it `failed`, the headline is its error; if it `warns`, a part failed."""
 
     headline: str
-    notes: tuple[Note, ...]
-    failed: bool
-    warns: bool
+    notes: Sequence[Note] = ()
+    failed: bool = False
+    warns: bool = False
 
-    def __init__(
-        self, headline: str, notes: Iterable[str] = (), failed: bool = False, warns: bool = False
-    ) -> None:
-        self.headline = error_text(headline) if failed else headline
-        self.notes = distinct(notes)
-        self.failed, self.warns = failed, warns
+    @classmethod
+    def of_errors(cls, errors: Sequence[AnimaticaError]) -> "Report":
+        """The report of a job that did nothing. The first error is its headline."""
+        return cls(sentence(error_text(errors[0])), _as_misses(errors[1:]), failed=True)
+
+    @classmethod
+    def of_batch(cls, headline: str, errors: Failures, notes: Sequence[Note]) -> "Report":
+        """The report of a job on several items, with a miss for each that failed."""
+        return cls(headline, [*_as_misses(errors), *notes], warns=bool(errors))
 
     def split_notes(self) -> tuple[list[Note], list[Note]]:
         """The notes to show at once, which are the first few misses and warnings, and the rest."""
-        notes = most_serious_first(self.notes)
+        notes = most_serious_first(distinct(self.notes))
         unfolded = [note for note in notes[:_MAX_UNFOLDED_NOTES] if note.level != "info"]
         return unfolded, notes[len(unfolded) :]
+
+
+def _as_misses(errors: Sequence[AnimaticaError]) -> list[Note]:
+    return [miss("item_failed", error_text(error)) for error in errors]
 
 
 @dataclass
@@ -195,8 +203,10 @@ def _step(job: RunningJob) -> None:
         next(job.steps)
     except StopIteration as end:
         finish(end.value)
+    except Cancelled as cancelled:
+        finish(Report(sentence(str(cancelled))))
     except AnimaticaError as error:
-        finish(Report(sentence(str(error)), failed=not isinstance(error, Cancelled)))
+        finish(Report.of_errors([error]))
     except Exception as error:  # a fault of ours must not leave the panel waiting for ever
         traceback.print_exc()
         finish(Report(f"Unexpected {type(error).__name__}: {error}", failed=True))

@@ -1,10 +1,12 @@
 """What the chosen model offers, as far as the panel knows, and the values of its own options."""
 
+from __future__ import annotations
+
 import json
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import AnimaticaError
 from ..mmcp.capabilities import PROTOCOL_VERSION, encode_model, parse_models
@@ -12,6 +14,9 @@ from ..shots.builtin import BUILT_IN_MODEL, VARIATION_OPTION
 from ..shots.capabilities import Model, ModelOption, choose_model
 from ..words import sentence
 from .shot.settings import FEATURES
+
+if TYPE_CHECKING:
+    from .settings import ANIMATICA_REF_Settings as Settings
 
 # The property of an entry of `settings.options` that holds its value, by the option's kind.
 FIELDS = {
@@ -23,7 +28,7 @@ FIELDS = {
 }
 
 
-def remember(settings: Any, url: str, models: list[Model]) -> None:
+def remember(settings: Settings, url: str, models: list[Model]) -> None:
     """Save a server's models with the scene, so that a file opens with the same controls."""
     entries = [encode_model(replace(model, skeleton_json=None)) for model in models]
     document = {"url": url, "protocol_version": PROTOCOL_VERSION, "models": entries}
@@ -40,19 +45,19 @@ def _saved_models(offered: str, url: str) -> list[Model]:
     return []
 
 
-def known_models(settings: Any) -> list[Model]:
+def known_models(settings: Settings) -> list[Model]:
     """The chosen engine's models. A server has none until it has been asked."""
     if settings.server == "URL":
         return _saved_models(settings.offered, settings.url)
     return [BUILT_IN_MODEL]
 
 
-def wanted_model(settings: Any) -> str:
+def wanted_model(settings: Settings) -> str:
     """The id of the model that the user typed, or "" for an automatic choice."""
     return settings.model.strip() if settings.server == "URL" else ""
 
 
-def chosen_model(settings: Any) -> Model | None:
+def chosen_model(settings: Settings) -> Model | None:
     """The known model that the shot would be sent to, if there is one."""
     needs = [FEATURES[segment.kind] for segment in settings.shot.segments] or ["motion_reference"]
     with suppress(AnimaticaError):
@@ -60,7 +65,7 @@ def chosen_model(settings: Any) -> Model | None:
     return None
 
 
-def why_unavailable(settings: Any, feature: str) -> str:
+def why_unavailable(settings: Settings, feature: str) -> str:
     """A sentence on why the controls of a feature are not offered, or "" if they are."""
     if (model := chosen_model(settings)) is None:
         known = known_models(settings)
@@ -74,22 +79,22 @@ def _is_variation(option: ModelOption) -> bool:
     return all(getattr(option, key) == getattr(VARIATION_OPTION, key) for key in keys)
 
 
-def has_variation(settings: Any) -> bool:
+def has_variation(settings: Settings) -> bool:
     """Whether the chosen model has an option for the panel's Variation slider."""
     model = chosen_model(settings)
     return model is not None and any(map(_is_variation, model.options))
 
 
-def own_options(settings: Any) -> list[ModelOption]:
+def generic_options(settings: Settings) -> list[ModelOption]:
     """The chosen model's options that get a generic control: all but the Variation slider's."""
     model = chosen_model(settings)
     options = model.options if model else ()
     return [option for option in options if option.kind in FIELDS and not _is_variation(option)]
 
 
-def list_options(settings: Any, _context: object = None) -> None:
+def list_options(settings: Settings, _context: object = None) -> None:
     """Add an entry to `settings.options`, at its default, for each option that has none."""
-    for option in own_options(settings):
+    for option in generic_options(settings):
         if option.name in settings.options:
             continue
         entry, field = settings.options.add(), FIELDS[option.kind]
@@ -106,7 +111,7 @@ def list_options(settings: Any, _context: object = None) -> None:
 def keep_in_range(entry: Any, _context: object) -> None:
     """When the user edits an option's entry: mark it as changed, and clamp it to its range."""
     entry.changed = True
-    for option in own_options(entry.id_data.animatica_ref):
+    for option in generic_options(entry.id_data.animatica_ref):
         if option.name == entry.name and option.kind in ("number", "integer"):
             value = getattr(entry, FIELDS[option.kind])
             clamped = min(max(value, option.minimum), option.maximum)
@@ -114,12 +119,12 @@ def keep_in_range(entry: Any, _context: object) -> None:
                 setattr(entry, FIELDS[option.kind], type(value)(clamped))
 
 
-def option_values(settings: Any) -> dict[str, object]:
+def option_values(settings: Settings) -> dict[str, object]:
     """The options that the user has set, by name. For the rest, the model has its defaults."""
     values: dict[str, object] = {}
     if has_variation(settings) and settings.is_property_set("variation"):
         values["variation"] = round(settings.variation, 6)
-    for option in own_options(settings):
+    for option in generic_options(settings):
         if (entry := settings.options.get(option.name)) and entry.changed:
             value = getattr(entry, FIELDS[option.kind])
             values[option.name] = float(f"{value:.7g}") if option.kind == "number" else value

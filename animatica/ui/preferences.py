@@ -90,11 +90,3 @@ class ANIMATICA_REF_OT_remove_token(Operator):
         preferences.servers.remove(self.index)
         user_preferences().is_dirty = True
         return {"FINISHED"}
-
-
-CLASSES = (
-    ANIMATICA_REF_Server,
-    ANIMATICA_REF_Preferences,
-    ANIMATICA_REF_OT_add_token,
-    ANIMATICA_REF_OT_remove_token,
-)

@@ -22,7 +22,7 @@ from ..errors import Cancelled
 from ..formats.options import ReadOptions
 from ..motion import Clip
 from ..progress import Progress
-from ..tasks.reader import read_clip, read_every_action, run_on_file
+from ..tasks.reader import read_every_action, read_file, run_on_file
 from ..tasks.worker import Worker
 from .jobs import Steps, in_thread
 from .settings import reference_range, roles_of, settings_of, source_armature, waiting_take
@@ -108,19 +108,19 @@ class RigHandle:
             yield
 
     def read(
-        self, filepath: str, action: str, every: bool, progress: Progress
+        self, filepath: str, action: str, all_actions: bool, progress: Progress
     ) -> Steps[list[Clip]]:
-        """Read a file's named or first action, or `every` one. Cancels if this rig is deleted."""
+        """Read a file's named or first action, or all of them. Cancels if this rig is deleted."""
         path, worker = Path(bpy.path.abspath(filepath)), Worker()
         options = ReadOptions(action=action or None)
 
-        def read_file() -> list[Clip]:
+        def read_clips() -> list[Clip]:
             with worker:
-                if every:
+                if all_actions:
                     return run_on_file(path, read_every_action, worker, progress, options=options)
-                return [run_on_file(path, read_clip, worker, progress, options=options)]
+                return [read_file(path, options, worker, progress)]
 
-        return (yield from in_thread(read_file, still_wanted=self.armature))
+        return (yield from in_thread(read_clips, still_wanted=self.armature))
 
     def target(self) -> TargetRig:
         """The rig to retarget onto, standing where it did before any waiting take moved it."""
@@ -129,13 +129,12 @@ class RigHandle:
 
     def at_origin(self, clip: Clip) -> Clip:
         """A clip that was sampled from this rig, as if the rig stood at the origin, facing +Z."""
-        return self.stand(clip).to_origin(clip)
+        return self.placement(clip).to_origin(clip)
 
-    def stand(self, clip: Clip) -> GroundPlacement:
+    def placement(self, clip: Clip) -> GroundPlacement:
         """Where this rig stood, and which way it faced, when the clip was sampled from it."""
-        return GroundPlacement.of(
-            Humanoid.find(clip.skeleton), origin_when_sampled(self.armature(), clip.skeleton)
-        )
+        origin = origin_when_sampled(self.armature(), clip.skeleton)
+        return GroundPlacement.of(Humanoid.find(clip.skeleton), origin)
 
     @contextmanager
     def _playing(self) -> Iterator[tuple[Object, Action | None]]:

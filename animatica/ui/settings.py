@@ -18,15 +18,13 @@ from ..shots.capabilities import MAX_SAMPLES
 from ..shots.engine import DEFAULT_TIMEOUT
 from ..synthesis.options import DEFAULT_VARIATION
 from . import models
-from .shot import settings as shot_settings
-from .shot.settings import action_fits, is_armature
+from .shot.settings import ANIMATICA_REF_Shot, action_fits, is_armature
 from .typed_bpy import Items, props
 
 _OPTION = "One of the model's own options"
 
 
 def settings_of(context: Context) -> ANIMATICA_REF_Settings:
-    """The current scene's settings."""
     return scene_settings(context.scene)
 
 
@@ -42,7 +40,6 @@ def settings_of_all(context: Context) -> list[ANIMATICA_REF_Settings]:
 
 
 def scene_armatures() -> list[Object]:
-    """The armature objects in the current scene."""
     return [other for other in current_scene().objects if other.type == "ARMATURE"]
 
 
@@ -255,8 +252,6 @@ class ANIMATICA_REF_RoleMap(PropertyGroup):
 
 
 class ANIMATICA_REF_Retarget(PropertyGroup):
-    """The Retarget panel's settings."""
-
     source: str = props.EnumProperty(
         name="From",
         description="Where the motion comes from",
@@ -423,24 +418,8 @@ class ANIMATICA_REF_Settings(PropertyGroup):
     bones: str = props.StringProperty(
         name="Bones", description="A bone collection to send. Empty: the deform bones"
     )
-    shot: shot_settings.ANIMATICA_REF_Shot = props.PointerProperty(
-        type=shot_settings.ANIMATICA_REF_Shot
-    )
+    shot: ANIMATICA_REF_Shot = props.PointerProperty(type=ANIMATICA_REF_Shot)
     takes: Items[ANIMATICA_REF_Take] = props.CollectionProperty(type=ANIMATICA_REF_Take)
     role_maps: Items[ANIMATICA_REF_RoleMap] = props.CollectionProperty(type=ANIMATICA_REF_RoleMap)
     retarget: ANIMATICA_REF_Retarget = props.PointerProperty(type=ANIMATICA_REF_Retarget)
     check: ANIMATICA_REF_Check = props.PointerProperty(type=ANIMATICA_REF_Check)
-
-
-CLASSES = (
-    *shot_settings.CLASSES,
-    ANIMATICA_REF_Defect,
-    ANIMATICA_REF_Check,
-    ANIMATICA_REF_Role,
-    ANIMATICA_REF_RoleMap,
-    ANIMATICA_REF_Retarget,
-    ANIMATICA_REF_Option,
-    ANIMATICA_REF_Sample,
-    ANIMATICA_REF_Take,
-    ANIMATICA_REF_Settings,
-)

@@ -26,15 +26,14 @@ props: Any = bpy.props
 
 
 def register_class(cls: type) -> None:
-    """Register a class whose properties, and those of its bases, are declared with `props`.
+    """Register a class whose properties are declared with `props`.
 
     Blender looks for properties among a class's annotations, so each is moved there first.
     """
-    for owner in cls.__mro__:
-        for name, value in list(vars(owner).items()):
-            if isinstance(value, bpy.props._PropertyDeferred):
-                owner.__annotations__ = inspect.get_annotations(owner) | {name: value}
-                delattr(owner, name)
+    for name, value in list(vars(cls).items()):
+        if isinstance(value, bpy.props._PropertyDeferred):
+            cls.__annotations__ = inspect.get_annotations(cls) | {name: value}
+            delattr(cls, name)
     bpy.utils.register_class(cls)
 
 

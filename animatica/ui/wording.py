@@ -2,6 +2,7 @@
 
 import re
 
+from ..errors import AnimaticaError
 from ..formats.options import QUAT_ORDERS, UNITS
 from ..notes import Note
 
@@ -36,19 +37,17 @@ _FLAG = re.compile(r"(?<=[ (])--([a-z-]+)")  # a whole word: "walk--up.bvh" has 
 
 def note_text(note: Note) -> str:
     """A note's sentence, with Blender's controls named in place of the command's flags."""
-    if note.code == "item_failed":  # its words are an error's message, which has no `options`
-        return error_text(note)
     return note.with_option_labels(_option_label)
 
 
-def error_text(message: str) -> str:
+def error_text(error: AnimaticaError) -> str:
     """An error's message, with Blender's controls named in place of the flags that it spells."""
 
     def label(flag: re.Match[str]) -> str:
         option = flag[1].replace("-", "_")
         return _option_label(option) if option in _CONTROLS else flag[0]
 
-    return _FLAG.sub(label, message)
+    return _FLAG.sub(label, str(error))
 
 
 def _option_label(option: str) -> str:

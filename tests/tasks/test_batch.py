@@ -7,14 +7,15 @@ from pathlib import Path
 import pytest
 
 from animatica import AnimaticaError, Cancelled, Progress, read, write
+from animatica.failures import Failures
 from animatica.formats.options import WriteOptions
 from animatica.synthesis import example_walk
-from animatica.tasks.batch import BatchOptions, BatchTask, Failures, find_motion_files, run_batch
-from animatica.tasks.check import CheckOptions, check_file
-from animatica.tasks.export import LEDGER_NAME, ExportOptions, export_files
+from animatica.tasks.batch import BatchOptions, BatchTask, find_motion_files, run_batch
 from animatica.tasks.options import TargetOptions
 from animatica.tasks.output_folder import Ledger
-from animatica.tasks.retarget import RetargetOptions, retarget_file
+from animatica.tasks.verbs.check import CheckOptions, check_file
+from animatica.tasks.verbs.export import LEDGER_NAME, ExportOptions, export_files
+from animatica.tasks.verbs.retarget import RetargetOptions, retarget_file
 
 pytestmark = pytest.mark.usefixtures("shared_worker")
 
@@ -61,13 +62,13 @@ def test_a_task_with_a_ledger_skips_what_it_has_finished():
     assert len(read("out/c.glb").skeleton) == 22
 
 
-def test_a_failure_is_noted_as_a_miss_but_a_cancel_ends_the_loop():
+def test_a_failure_is_kept_with_its_subject_but_a_cancel_ends_the_loop():
     failures = Failures()
     with failures.caught("walk"):
         raise AnimaticaError("too short")
     with pytest.raises(Cancelled), failures.caught("run"):
         raise Cancelled
-    assert [(note, note.level) for note in failures] == [("walk: too short", "miss")]
+    assert list(map(str, failures)) == ["walk: too short"]
 
 
 @pytest.mark.parametrize(

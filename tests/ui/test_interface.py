@@ -3,12 +3,13 @@
 import bpy
 import pytest
 
-from animatica import ui, write
+from animatica import AnimaticaError, ui, write
 from animatica.notes import OPTIONS, info, miss, warning
 from animatica.synthesis import example_walk
 from animatica.ui import jobs
 from animatica.ui.jobs import Report
 from animatica.ui.wording import note_text
+from animatica.words import sentence
 
 from ..support.processes import ROOT
 
@@ -71,5 +72,6 @@ def test_a_note_names_an_options_control_and_keeps_its_other_words(option, label
     ],
 )
 def test_an_error_names_controls_in_place_of_flags(message, shown):
-    report = Report(message, [miss("item_failed", message)], failed=True)
-    assert report.headline == note_text(report.notes[0]) == shown
+    report = Report.of_errors([AnimaticaError(message)] * 2)
+    assert report.headline == sentence(shown)
+    assert [(note_text(note), note.level) for note in report.notes] == [(shown, "miss")]

@@ -10,11 +10,13 @@ from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import quote, urlsplit
 
 from ...errors import AnimaticaError, Cancelled
+from ...failures import try_each
+from ...files import prefix_errors
 from ...formats import json_fields as js
 from ...motion import Clip
 from ...progress import Progress
 from ...shots.capabilities import Model
-from ...shots.engine import Outcome, Request, try_each
+from ...shots.engine import Outcome, Request
 from ...words import count
 from ..capabilities import parse_models
 from ..reply import ErrorReply, parse_takes
@@ -73,10 +75,8 @@ class HttpEngine:
             raise AnimaticaError(
                 f"{self._url} is not an MMCP server: /capabilities is not JSON; check the URL"
             ) from None
-        try:
+        with prefix_errors(f"{self._url} is not a usable MMCP server"):
             return parse_models(document)
-        except AnimaticaError as error:
-            raise AnimaticaError(f"{self._url} is not a usable MMCP server: {error}") from error
 
     def prepare(self, request: Request) -> Request:
         return encode_request(request)
@@ -92,12 +92,10 @@ class HttpEngine:
         if len(batch) == 1:
             return [parse_takes(self._post(batch[0].body, progress), batch[0])]
         body = self._post(_BATCH % b",".join(request.body for request in batch), progress)
-        try:
+        with prefix_errors("the server's reply is not a usable batch"):
             results = js.as_objects(js.as_object(js.parse(body), "it").get("results"), "results")
             if len(results) != len(batch):
                 raise AnimaticaError(f"it has {count(len(results), 'result')}, not {len(batch)}")
-        except AnimaticaError as error:
-            raise AnimaticaError(f"the server's reply is not a usable batch: {error}") from error
 
         def parse_result(result: js.Json, request: Request) -> list[Clip]:
             if "gltf" not in result:

@@ -21,12 +21,14 @@ from motionmcp import (
 )
 
 from ...errors import AnimaticaError, Cancelled, UsageError
+from ...failures import try_each
+from ...files import prefix_errors
 from ...formats import json_fields as js
 from ...motion import Clip
 from ...notes import info
 from ...progress import Progress
 from ...shots.builtin import BuiltInEngine
-from ...shots.engine import Engine, try_each
+from ...shots.engine import Engine
 from ..capabilities import encode_model
 from ..reply import encode_notes
 from ..request import parse_request
@@ -132,10 +134,8 @@ class EngineBackbone(Backbone):
             path.write_bytes(data)
             start, end, fps = (segment.get(key) for key in ("start_s", "end_s", "fps"))
             footage = Footage(path, start, end, fps, _MAX_VIDEO_SECONDS)
-            try:
+            with prefix_errors("the video"):
                 landmarks = estimate_poses(footage, self._pose_model, 1, progress)
-            except AnimaticaError as error:
-                raise AnimaticaError(f"the video: {error}") from error
         clip = lift(landmarks, None, {}, None, progress)[0].clip
         seconds = len(clip) / clip.fps
         text = f"The video has {seconds:.1f} s of motion"

@@ -14,13 +14,20 @@ from ...cleanup import Defect
 from ...cleanup.defects import centimetres
 from ...errors import AnimaticaError
 from ...progress import Progress
-from ...tasks.check import check_clip, check_headline
-from ...tasks.clean import CleanOptions, clean_clip, repaired_name
+from ...tasks.verbs.check import check_clip, check_headline
+from ...tasks.verbs.clean import CleanOptions, clean_clip, repaired_name
 from ...words import count, sentence, several
 from .. import drawing, jobs, takes
 from ..jobs import Report, Steps
 from ..rig_handle import RigHandle
-from ..settings import chosen_armature, required_armature, required_take, settings_of, waiting_take
+from ..settings import (
+    ANIMATICA_REF_Defect,
+    ANIMATICA_REF_Take,
+    chosen_armature,
+    required_armature,
+    settings_of,
+    waiting_take,
+)
 from ..typed_bpy import Icon, Status, props
 
 _SEVERITY_ICONS: dict[str, Icon] = {"low": "DOT", "medium": "ERROR", "high": "CANCEL"}
@@ -51,7 +58,7 @@ def _defect_key(defect: Defect, first_frame: int) -> _DefectKey:
     return defect.kind, defect.joints, defect.start + first_frame
 
 
-def _row_key(row: Any) -> _DefectKey:
+def _row_key(row: ANIMATICA_REF_Defect) -> _DefectKey:
     """The `_defect_key` of the defect that a row of the list shows."""
     return row.name, tuple(json.loads(row.joints)), row.start
 
@@ -73,7 +80,7 @@ def _fill_list(
 
 def _check(progress: Progress) -> Steps[Report]:
     """The job of the Check button: sample the motion, and list its defects."""
-    if _repair_waits(bpy.context):
+    if _waiting_repair(bpy.context):
         raise AnimaticaError("keep or discard the repair first")
     motion, options = _motion_to_check(bpy.context), _task_options(bpy.context)
     clip, frames = yield from motion.sample(progress)
@@ -86,18 +93,18 @@ def _check(progress: Progress) -> Steps[Report]:
 
 def _chosen_defects(context: Context) -> set[_DefectKey]:
     """The list's selected defect, and those that a waiting repair has mended already."""
-    settings, repair_waits = settings_of(context).check, _repair_waits(context)
+    settings, waiting = settings_of(context).check, _waiting_repair(context)
     return {
         _row_key(row)
         for index, row in enumerate(settings.defects)
-        if index == settings.active or (repair_waits and row.repaired)
+        if index == settings.active or (waiting and row.repaired)
     }
 
 
 def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
     """The job of the Repair buttons: bake the repaired motion as a take that waits to be kept."""
     motion, options = _motion_to_check(bpy.context), _task_options(bpy.context)
-    chosen, replaces_a_repair = _chosen_defects(bpy.context), _repair_waits(bpy.context)
+    chosen, replaces_a_repair = _chosen_defects(bpy.context), bool(_waiting_repair(bpy.context))
     travel = settings_of(bpy.context).travel
     clip, frames = yield from motion.sample(progress)
     first_frame, only = round(frames[0]), None
@@ -134,10 +141,10 @@ def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
     return Report(f"Repaired {len(repaired)} of {count(len(done.before), 'defect')}", baked.notes)
 
 
-def _repair_waits(context: Context) -> bool:
-    """Whether the chosen armature has a repair that is yet to be kept or discarded."""
+def _waiting_repair(context: Context) -> ANIMATICA_REF_Take | None:
+    """The chosen armature's repair, if one is yet to be kept or discarded."""
     waiting = waiting_take(context, chosen_armature(context))
-    return bool(waiting and waiting.is_repair)
+    return waiting if waiting and waiting.is_repair else None
 
 
 def _defect_rows(context: Context) -> Any:
@@ -177,7 +184,7 @@ class ANIMATICA_REF_OT_repair(jobs.IdleOperator):
 
 
 class ANIMATICA_REF_UL_defects(drawing.RowList):
-    def draw_row(self, context: Context, layout: UILayout, row: Any) -> None:
+    def draw_row(self, context: Context, layout: UILayout, row: ANIMATICA_REF_Defect) -> None:
         icon: Icon = "CHECKMARK" if row.repaired else _SEVERITY_ICONS[row.severity]
         line = layout.split(factor=0.76)
         line.active = not row.repaired
@@ -200,15 +207,8 @@ class ANIMATICA_REF_PT_check(drawing.RigPanel):
         fields.prop(settings, "lock_feet")
         drawing.main_button(layout, "check", "animatica_ref.check", "VIEWZOOM")
         if defects := _defect_rows(context):
-            layout.template_list(
-                "ANIMATICA_REF_UL_defects",
-                "",
-                settings,
-                "defects",
-                settings,
-                "active",
-                rows=min(len(defects), 6),
-            )
+            widget, rows = "ANIMATICA_REF_UL_defects", min(len(defects), 6)
+            layout.template_list(widget, "", settings, "defects", settings, "active", rows=rows)
             for defect in defects[settings.active : settings.active + 1]:
                 joints = [name.rpartition(":")[2] for name in json.loads(defect.joints)]
                 text = f"{several(joints)}: {defect.detail}, {centimetres(defect.size)}"
@@ -220,16 +220,6 @@ class ANIMATICA_REF_PT_check(drawing.RigPanel):
             if defects:
                 drawing.button(row, "repair", text="Repair This", all=False)
             drawing.button(row, "repair", text="Repair All", all=True)
-        if _repair_waits(context):
-            drawing.waiting_take_box(
-                layout, context, required_take(context, required_armature(context))
-            )
+        if waiting := _waiting_repair(context):
+            drawing.waiting_take_box(layout, context, waiting)
         drawing.last_report(layout, context, "check")
-
-
-CLASSES = (
-    ANIMATICA_REF_OT_check,
-    ANIMATICA_REF_OT_repair,
-    ANIMATICA_REF_UL_defects,
-    ANIMATICA_REF_PT_check,
-)

@@ -10,16 +10,16 @@ from bpy.types import Context, Event, Menu
 
 from ...blender.scene.playback import actions_for
 from ...errors import AnimaticaError
+from ...failures import Failures
 from ...files import recording_inputs, size_text
 from ...formats.options import WriteOptions
 from ...formats.table import EXTENSIONS, FORMATS, format_of
 from ...motion import Clip
 from ...notes import Note
 from ...progress import Progress
-from ...tasks.batch import Failures
 from ...tasks.environment import open_scene_files
-from ...tasks.export import output_path
 from ...tasks.output_folder import UniqueNames
+from ...tasks.verbs.export import output_path
 from ...tasks.worker import Worker
 from ...tasks.writer import write_clip
 from ...words import count
@@ -37,46 +37,46 @@ def _export(
     """The job that writes what the rig plays, or with no `options` the reference to be sent."""
     context = bpy.context
     if options:
-        reference = RigHandle.whole(context, required_armature(context))
-        waiting = waiting_take(context, reference.armature())
+        rig = RigHandle.whole(context, required_armature(context))
+        waiting = waiting_take(context, rig.armature())
         if waiting and not all_actions:
-            reference = replace(reference, to_repair=not waiting.is_repair)
+            rig = replace(rig, to_repair=not waiting.is_repair)
     else:
         length = settings_of(context).length if settings_of(context).use_length else None
-        reference = RigHandle.chosen(context)
+        rig = RigHandle.chosen(context)
         options = WriteOptions("reference", duration_frames=length)
     if all_actions:
-        return (yield from _export_all(reference, path.parent, options, progress))
-    clip, _ = yield from reference.sample(progress)
-    notes = yield from _write(reference, clip, path, options, progress)
+        return (yield from _export_all(rig, path.parent, options, progress))
+    clip, _ = yield from rig.sample(progress)
+    notes = yield from _write(rig, clip, path, options, progress)
     return Report(f"Wrote {path.name}, {size_text(path.stat().st_size)}", notes)
 
 
 def _export_all(
-    reference: RigHandle, folder: Path, options: WriteOptions, progress: Progress
+    rig: RigHandle, folder: Path, options: WriteOptions, progress: Progress
 ) -> Steps[Report]:
     """Write each of the armature's actions into the folder. A bad one costs only itself."""
-    actions = {action.session_uid: action.name for action in actions_for(reference.armature())}
+    actions = {action.session_uid: action.name for action in actions_for(rig.armature())}
     if not actions:
-        raise AnimaticaError(f"armature {reference.armature().name!r} has no actions")
+        raise AnimaticaError(f"armature {rig.armature().name!r} has no actions")
     names, failures, notes = UniqueNames(), Failures(), []
     for index, (session_uid, name) in enumerate(actions.items()):
         progress.report(index / len(actions), f"Exporting {name}")
         yield
         with failures.caught(f"{name} failed"):
-            action = replace(reference, action_id=session_uid, frames=None)
+            action = replace(rig, action_id=session_uid, frames=None)
             clip, _ = yield from action.sample(Progress())
             path = output_path(folder, names.claim(name), options.format)
-            found = yield from _write(reference, clip, path, options, progress)
+            found = yield from _write(rig, clip, path, options, progress)
             notes += [note.about(name) for note in found]
     headline = f"Wrote {count(len(actions) - len(failures), 'file')} to {folder.name}"
     if failures:
         headline += f", {len(failures)} failed"
-    return Report(headline, failures + notes, warns=bool(failures))
+    return Report.of_batch(headline, failures, notes)
 
 
 def _write(
-    reference: RigHandle, clip: Clip, path: Path, options: WriteOptions, progress: Progress
+    rig: RigHandle, clip: Clip, path: Path, options: WriteOptions, progress: Progress
 ) -> Steps[list[Note]]:
     """Write the clip on a thread, never over a file of the open scene, and return the notes."""
     linked = open_scene_files()
@@ -86,7 +86,7 @@ def _write(
             with recording_inputs(linked):
                 return write_clip(clip, path, options, progress, worker)
 
-        return (yield from jobs.in_thread(write, still_wanted=reference.armature))
+        return (yield from jobs.in_thread(write, still_wanted=rig.armature))
 
 
 class ANIMATICA_REF_OT_export_reference(jobs.IdleOperator):
@@ -157,18 +157,16 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
     check_existing: bool = props.BoolProperty(default=True, options={"HIDDEN"})
 
     def invoke(self, context: Context, event: Event) -> Status:
-        self.format, self.filepath = self.format, self.filepath or "motion"
+        self.format = self.format  # marks it as set, so that no typed extension overrules it
+        self.filepath = self.filepath or "motion"
         self.check(context)
         window_manager().fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def _format_options(self) -> list[str]:
         """The names of this operator's properties that apply to the chosen format."""
-        return [
-            name
-            for name in FORMATS[self.format].options
-            if name in self.properties.bl_rna.properties
-        ]
+        properties = self.properties.bl_rna.properties
+        return [name for name in FORMATS[self.format].options if name in properties]
 
     def draw(self, context: Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
@@ -199,6 +197,3 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
 def menu_entry(menu: Menu, context: Context) -> None:
     """Draw our line of File > Export."""
     drawing.button(menu_layout(menu), "export_motion", text="Motion (.bvh, .glb, .npz, .csv)")
-
-
-CLASSES = (ANIMATICA_REF_OT_export_reference, ANIMATICA_REF_OT_export_motion)

@@ -8,11 +8,11 @@ from bpy.types import Context, Event, FileHandler, Menu, Object, OperatorFileLis
 
 from ...blender.builder import add_armature
 from ...errors import AnimaticaError
+from ...failures import Failures
 from ...formats.options import ReadOptions
 from ...formats.table import EXTENSIONS
 from ...motion import Clip, Skeleton
 from ...progress import Progress
-from ...tasks.batch import Failures
 from ...tasks.reader import read_every_action, run_on_file
 from ...tasks.worker import Worker
 from .. import drawing, jobs
@@ -30,7 +30,7 @@ _INFER = ("auto", "Automatic", "Take it from the file, or infer it from the moti
 def _read_files(
     paths: list[Path], options: ReadOptions, worker: Worker, progress: Progress
 ) -> tuple[list[Clip], Failures]:
-    """Every clip in the files, and a note for each file that cannot be read."""
+    """Every clip in the files, and the error of each file that cannot be read."""
     clips, failures = [], Failures()
     with worker:
         for index, path in enumerate(paths):
@@ -50,14 +50,14 @@ def _read_file(path: Path, options: ReadOptions, worker: Worker, progress: Progr
 
 
 def _import(
-    paths: list[Path], options: ReadOptions, onto_selected: bool, use_rate: bool, progress: Progress
+    paths: list[Path], options: ReadOptions, to_selected: bool, use_rate: bool, progress: Progress
 ) -> Steps[Report]:
     """The job that adds the files' clips as actions, to the selected armature or to new ones."""
-    onto = RigHandle.of(bpy.context, required_armature(bpy.context)) if onto_selected else None
+    rig = RigHandle.of(bpy.context, required_armature(bpy.context)) if to_selected else None
     reading = partial(_read_files, paths, options, Worker(), progress)
-    clips, failures = yield from jobs.in_thread(reading, onto.armature if onto else lambda: None)
-    if onto:
-        steps = add_retargeted(clips, onto, "hips", failures, "Imported", progress, use_rate)
+    clips, failures = yield from jobs.in_thread(reading, rig.armature if rig else lambda: None)
+    if rig:
+        steps = add_retargeted(clips, rig, "hips", failures, "Imported", progress, use_rate)
         return (yield from steps)
 
     # Each skeleton so far, the armature built for it, and the skeleton under that one's bone names.
@@ -162,6 +162,3 @@ class ANIMATICA_REF_FH_motion(FileHandler):
 def menu_entry(menu: Menu, context: Context) -> None:
     """Draw our line of File > Import."""
     drawing.button(menu_layout(menu), "import_motion", text="Motion (.bvh, .glb, .npz, .csv)")
-
-
-CLASSES = (ANIMATICA_REF_OT_import_motion, ANIMATICA_REF_FH_motion)

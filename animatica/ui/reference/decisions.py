@@ -187,13 +187,3 @@ class ANIMATICA_REF_OT_flip_take(TakeOperator):
 
     def edit(self, context: Context) -> None:
         takes.flip(context, required_armature(context), self.step)
-
-
-CLASSES = (
-    ANIMATICA_REF_OT_keep_take,
-    ANIMATICA_REF_OT_keep_as_strip,
-    ANIMATICA_REF_OT_splice_take,
-    ANIMATICA_REF_OT_discard_take,
-    ANIMATICA_REF_OT_compare_take,
-    ANIMATICA_REF_OT_flip_take,
-)

@@ -2,7 +2,7 @@
 
 from bpy.types import Context, Menu, Object, UILayout
 
-from ...blender.access import armature_data
+from ...blender.access import active_action, armature_data
 from ...blender.builder import add_example
 from ...blender.scene import timeline
 from ...blender.scene.channels import write_values
@@ -55,7 +55,7 @@ def _draw_settings(layout: UILayout, context: Context, armature: Object) -> None
     if (shot := settings.shot).segments:
         layout.prop(shot, "frame_start")
         last = segment_boundaries(shot)[-1] - 1
-        _remarks(layout, f"{count(len(shot.segments), 'segment')}, to frame {last}")
+        _draw_remarks(layout, f"{count(len(shot.segments), 'segment')}, to frame {last}")
         _draw_server(layout, settings)
         return
     source = source_armature(context)
@@ -65,10 +65,12 @@ def _draw_settings(layout: UILayout, context: Context, armature: Object) -> None
         layout.prop(settings, "source", placeholder="The same", icon="ARMATURE_DATA")
     layout.prop(settings, "action", placeholder=_default_reference_name(context, source))
     row = layout.row(heading="Set Frames", align=True)
-    _override(row, settings, "use_range", ("frame_start", "frame_end"), f"{start:.0f} to {end:.0f}")
+    _draw_override(
+        row, settings, "use_range", ("frame_start", "frame_end"), f"{start:.0f} to {end:.0f}"
+    )
     layout.separator(factor=0.5)
     row = layout.row(heading="Set Length", align=True)
-    _override(row, settings, "use_length", ("length",), f"{frames} frames")
+    _draw_override(row, settings, "use_length", ("length",), f"{frames} frames")
     _draw_server(layout, settings)
     if settings.prompt or not models.why_unavailable(settings, "text"):
         layout.prop(settings, "prompt", placeholder="Optional")
@@ -82,11 +84,11 @@ def _default_reference_name(context: Context, armature: Object) -> str:
     if waiting := waiting_take(context, armature):
         action = waiting.take if waiting.is_repair else waiting.previous
     else:
-        action = armature.animation_data.action if armature.animation_data else None
+        action = active_action(armature)
     return action.name if action else "None"
 
 
-def _override(
+def _draw_override(
     row: UILayout,
     settings: ANIMATICA_REF_Settings,
     switch: str,
@@ -122,7 +124,7 @@ def _draw_request_size(
     model = models.chosen_model(settings)
     if model and "motion_reference" not in model.features:
         if model.takes_reference_poses:
-            _remarks(layout, "Will be sent as key poses")
+            _draw_remarks(layout, "Will be sent as key poses")
         return
     size = estimated_size(frames, _joint_count(armature, settings.bones))
     max_size = model.max_request_bytes if model else DEFAULT_REQUEST_BYTES
@@ -130,7 +132,7 @@ def _draw_request_size(
     lines = [f"About {size_text(size)} to send, of {size_text(max_size)}"]
     if size > max_size or (max_frames and frames > max_frames):
         lines.append("Will be reduced to fit the limit")
-    _remarks(layout, *lines)
+    _draw_remarks(layout, *lines)
 
 
 def _joint_count(armature: Object, collection_name: str) -> int:
@@ -141,7 +143,7 @@ def _joint_count(armature: Object, collection_name: str) -> int:
     return sum(bone.use_deform for bone in data.bones) or len(data.bones)
 
 
-def _remarks(layout: UILayout, *lines: str) -> None:
+def _draw_remarks(layout: UILayout, *lines: str) -> None:
     """Add lines of grey text, aligned on the right."""
     column = layout.column(align=True)
     column.active = False
@@ -199,7 +201,7 @@ class ANIMATICA_REF_PT_options(drawing.RigPanel):
         layout.prop(settings, "samples")
         if models.has_variation(settings):
             layout.prop(settings, "variation")
-        for option in models.own_options(settings):
+        for option in models.generic_options(settings):
             if entry := settings.options.get(option.name):
                 _draw_model_option(layout, context, option, entry)
         why_no_loop = models.why_unavailable(settings, "loop")
@@ -247,7 +249,7 @@ class ANIMATICA_REF_OT_set_option(jobs.EditOperator):
     bl_label = "Set Option"
     bl_options = {"UNDO", "INTERNAL"}
 
-    option: str = props.StringProperty(name="ModelOption", description="The option's name")
+    option: str = props.StringProperty(name="Option", description="The option's name")
     value: str = props.StringProperty(
         name="Value", description="One of its values, or several with commas"
     )
@@ -265,13 +267,3 @@ class ANIMATICA_REF_OT_reset_channels(jobs.EditOperator):
     def edit(self, context: Context) -> None:
         armature = required_armature(context)
         write_values(armature, takes.values_before_takes(armature))
-
-
-CLASSES = (
-    ANIMATICA_REF_OT_add_example,
-    ANIMATICA_REF_OT_set_option,
-    ANIMATICA_REF_OT_reset_channels,
-    ANIMATICA_REF_MT_keep_as,
-    ANIMATICA_REF_PT_send,
-    ANIMATICA_REF_PT_options,
-)

@@ -10,15 +10,14 @@ from bpy.types import Context, Operator
 
 from ...blender.access import current_scene
 from ...errors import AnimaticaError
+from ...failures import Failures
 from ...files import size_text
 from ...motion import Clip
 from ...notes import FRAMES, Note, distinct, info
 from ...progress import Progress
 from ...shots.engine import Engine, GenerationResult, list_models
-from ...tasks.batch import Failures
-from ...tasks.generating import connect
-from ...tasks.send import SendOptions, send_shots
-from ...words import count, sentence, several
+from ...tasks.generating import GenerateOptions, connect, request_takes
+from ...words import count, several
 from .. import jobs, models, takes
 from ..jobs import Report, Steps
 from ..preferences import token_for
@@ -37,7 +36,7 @@ from ..typed_bpy import Status
 from .decisions import TakeOperator, armatures_with_takes
 
 
-def _chosen_server() -> Engine:
+def _chosen_engine() -> Engine:
     """The built-in engine, or the server at the panel's URL with its stored token."""
     settings = settings_of(bpy.context)
     if settings.server != "URL":
@@ -50,26 +49,26 @@ def _prepare_request(
 ) -> Callable[[list[SceneShot]], Steps[GenerationResult]]:
     """A function that asks for takes of shots, with the panel's settings as they are now.
 
-    The user may change them while the shots are sampled. `overrides` are fields of `SendOptions`.
+    The user may change them while the shots are sampled. `overrides` replace some options.
     """
-    settings, server = settings_of(bpy.context), _chosen_server()
+    settings, engine = settings_of(bpy.context), _chosen_engine()
     url = settings.url if settings.server == "URL" else ""
-    options = SendOptions(
+    options = GenerateOptions(
         model=models.wanted_model(settings),
         samples=settings.samples,
         loop=settings.loop,
-        model_options=tuple(models.option_values(settings).items()),
+        model_options=models.option_values(settings),
     )
 
     def request(scene_shots: list[SceneShot]) -> Steps[GenerationResult]:
         shots = [each.shot for each in scene_shots]
-        work = partial(send_shots, server, shots, replace(options, **overrides), progress)
-        answer = yield from jobs.in_thread(work, lambda: [s.onto.armature() for s in scene_shots])
+        work = partial(request_takes, engine, shots, replace(options, **overrides), progress)
+        generated = yield from jobs.in_thread(work, lambda: [s.rig.armature() for s in scene_shots])
         if url:
-            models.remember(settings_of(bpy.context), url, answer.models)
+            models.remember(settings_of(bpy.context), url, generated.models)
         progress.report(0.95, "Baking the take")
         yield
-        return answer
+        return generated
 
     return request
 
@@ -81,8 +80,8 @@ def _send(progress: Progress, again: bool = False) -> Steps[Report]:
     request = _prepare_request(progress, seed=seed)
     for rig in rigs:
         scene_shots.append((yield from shot_builder.build_shot(rig, rig is rigs[0], progress)))
-    answer = yield from request(scene_shots)
-    return _bake_answer(scene_shots, answer, seed, "Send Reference", progress, again)
+    generated = yield from request(scene_shots)
+    return _bake_results(scene_shots, generated, seed, "Send Reference", progress, again)
 
 
 def _seed(again: bool) -> int:
@@ -91,9 +90,9 @@ def _seed(again: bool) -> int:
     return seed + len(armatures_with_takes(bpy.context)) if again else seed
 
 
-def _bake_answer(
+def _bake_results(
     scene_shots: list[SceneShot],
-    answer: GenerationResult,
+    generated: GenerationResult,
     seed: int,
     undo_name: str,
     progress: Progress,
@@ -101,8 +100,8 @@ def _bake_answer(
 ) -> Report:
     """Bake each shot's takes onto its armature, in one undo step. A failure costs one armature."""
     failures, notes = Failures(), []
-    armatures = [each.onto.armature() for each in scene_shots]
-    for index, (scene_shot, result) in enumerate(zip(scene_shots, answer.results, strict=True)):
+    armatures = [each.rig.armature() for each in scene_shots]
+    for index, (scene_shot, result) in enumerate(zip(scene_shots, generated.results, strict=True)):
         subject = armatures[index].name if len(scene_shots) > 1 else ""
         with failures.caught(subject):
             if isinstance(result, AnimaticaError):
@@ -110,7 +109,7 @@ def _bake_answer(
             found = _bake_takes(scene_shot, result, seed + index, progress, again)
             notes += [note.about(subject) if subject else note for note in found]
     if len(failures) == len(scene_shots):
-        return Report(sentence(failures[0]), failures[1:], failed=True)
+        return Report.of_errors(failures)
     if again:
         settings_of(bpy.context).seed = seed
     jobs.push_undo(undo_name)
@@ -121,8 +120,8 @@ def _bake_answer(
     baked = count(scene_shots[0].shot.frames, "frame")
     if len(scene_shots) > 1:
         baked = f"{len(scene_shots) - len(failures)} of {len(scene_shots)} characters"
-    headline = f"Sent {size_text(answer.request_bytes)}, baked {baked}"
-    return Report(headline, failures + notes, warns=bool(failures))
+    headline = f"Sent {size_text(generated.request_bytes)}, baked {baked}"
+    return Report.of_batch(headline, failures, notes)
 
 
 def _bake_takes(
@@ -135,15 +134,15 @@ def _bake_takes(
         named.append(_with_scene_frames(take, scene_shot.first).named(f"{take.name} {suffix}"))
     baked = takes.add_waiting_take(
         bpy.context,
-        scene_shot.onto.armature(),
+        scene_shot.rig.armature(),
         named,
-        scene_shot.onto.action(),
+        scene_shot.rig.action(),
         scene_shot.first,
         settings_of(bpy.context).travel,
         progress,
         delete_waiting=delete_waiting,
     )
-    return distinct([*scene_shot.cautions, *baked.notes])
+    return distinct([*scene_shot.warnings, *baked.notes])
 
 
 def _with_scene_frames(take: Clip, first_frame: int) -> Clip:
@@ -159,8 +158,8 @@ def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
     rig = RigHandle.whole(bpy.context, required_armature(bpy.context))
     empty = yield from shot_builder.empty_shot(rig, frame, progress)
     scene_shots = [replace(empty, shot=empty.shot.pose(prompt))]
-    answer = yield from request(scene_shots)
-    return _bake_answer(scene_shots, answer, seed, "Pose from Text", progress, again)
+    generated = yield from request(scene_shots)
+    return _bake_results(scene_shots, generated, seed, "Pose from Text", progress, again)
 
 
 def _redo_segment(progress: Progress) -> Steps[Report]:
@@ -173,15 +172,16 @@ def _redo_segment(progress: Progress) -> Steps[Report]:
     if round(sampled_range[0]) != scene_shot.first:
         raise AnimaticaError("the shot's start has moved since this take; send all of it again")
     frames = scene_shot.shot.frames_of(segment)
-    answer = yield from request([replace(scene_shot, shot=scene_shot.shot.redo(old_take, segment))])
-    part = _with_scene_frames(answer.takes[0], scene_shot.first)[frames.start : frames.stop]
+    generated = yield from request(
+        [replace(scene_shot, shot=scene_shot.shot.redo(old_take, segment))]
+    )
+    part = _with_scene_frames(generated.takes[0], scene_shot.first)[frames.start : frames.stop]
     armature = rig.armature()
     if (waiting := waiting_take(bpy.context, armature)) is None:
         raise AnimaticaError("the rig no longer plays the take; send the shot again")
     first = scene_shot.first + frames.start
-    baked = takes.replace_frames(
-        bpy.context, armature, part, first, takes.take_playback(waiting), progress
-    )
+    over = takes.take_playback(waiting)
+    baked = takes.replace_frames(bpy.context, armature, part, first, over, progress)
     settings_of(bpy.context).seed += 1
     jobs.push_undo("Redo Segment")
     return Report(f"Made frames {first} to {first + len(frames) - 1} anew", baked.notes)
@@ -189,7 +189,7 @@ def _redo_segment(progress: Progress) -> Steps[Report]:
 
 def _connect(progress: Progress) -> Steps[Report]:
     """The job of Connect: ask the server for its models, and keep them for the panel."""
-    url, work = settings_of(bpy.context).url, partial(list_models, _chosen_server(), progress)
+    url, work = settings_of(bpy.context).url, partial(list_models, _chosen_engine(), progress)
     found = yield from jobs.in_thread(work, still_wanted=lambda: None)
     models.remember(settings_of(bpy.context), url, found)
     return Report(f"Connected: {several([model.id for model in found])}")
@@ -261,9 +261,8 @@ class ANIMATICA_REF_OT_redo_segment(TakeOperator):
             return "A take that plays in place has no way over the ground to hold"
         if not settings.shot.active < len(settings.shot.segments):
             return "Select a segment"
-        return ANIMATICA_REF_OT_next_take.why_unavailable(context) or models.why_unavailable(
-            settings, "pose_keyframe"
-        )
+        why_no_take = ANIMATICA_REF_OT_next_take.why_unavailable(context)
+        return why_no_take or models.why_unavailable(settings, "pose_keyframe")
 
     def execute(self, context: Context) -> Status:
         return jobs.run(self, _redo_segment)
@@ -282,13 +281,3 @@ class ANIMATICA_REF_OT_pose_from_text(jobs.IdleOperator):
 
     def execute(self, context: Context) -> Status:
         return jobs.run(self, _pose_from_text)
-
-
-CLASSES = (
-    ANIMATICA_REF_OT_send_reference,
-    ANIMATICA_REF_OT_cancel,
-    ANIMATICA_REF_OT_connect,
-    ANIMATICA_REF_OT_next_take,
-    ANIMATICA_REF_OT_redo_segment,
-    ANIMATICA_REF_OT_pose_from_text,
-)

@@ -9,12 +9,10 @@ from ...blender.access import current_scene
 from ...blender.builder import add_action
 from ...blender.scene.timeline import set_rate
 from ...blender.targets import TargetRig
-from ...files import prefix_errors
+from ...failures import Failures
 from ...motion import Clip
-from ...notes import distinct
 from ...progress import Progress
-from ...tasks.batch import Failures
-from ...words import count, sentence
+from ...words import count
 from .. import jobs
 from ..jobs import Report, Steps
 from ..rig_handle import RigHandle
@@ -39,26 +37,26 @@ def add_actions(
     if use_rate and clips:
         set_rate(scene, clips[0].fps)
     for clip in clips:
-        with failures.caught(), prefix_errors(clip.name):
+        with failures.caught(clip.name):
             armature, playable = armature_for(clip)
             baked = add_action(playable, armature, scene.frame_start, travel)
             baked.action.use_fake_user = True
             added += 1
-            notes += [n.about(clip.name) if len(clips) > 1 else n for n in distinct(baked.notes)]
+            notes += [n.about(clip.name) if len(clips) > 1 else n for n in baked.notes]
     if not added:
         if use_rate:
             scene.render.fps, scene.render.fps_base = old_rate
-        return Report(sentence(failures[0]), failures[1:], failed=True)
+        return Report.of_errors(failures)
     jobs.push_undo(f"{verb} Motion")
     headline = f"{verb} {count(added, 'action')}"
     if failures:
         headline += f", {len(failures)} failed"
-    return Report(headline, failures + notes, warns=bool(failures))
+    return Report.of_batch(headline, failures, notes)
 
 
 def add_retargeted(
     clips: list[Clip],
-    onto: RigHandle,
+    rig: RigHandle,
     travel: str,
     failures: Failures,
     verb: str,
@@ -66,11 +64,11 @@ def add_retargeted(
     use_rate: bool = False,
 ) -> Steps[Report]:
     """Retarget the clips onto one armature on a thread, and then add them as `add_actions` does."""
-    work = partial(_retarget_each, clips, onto.target(), failures, progress)
-    clips = yield from jobs.in_thread(work, still_wanted=onto.armature)
+    work = partial(_retarget_each, clips, rig.target(), failures, progress)
+    clips = yield from jobs.in_thread(work, still_wanted=rig.armature)
     progress.report(0.95, "Baking")
     yield
-    armature = onto.armature()
+    armature = rig.armature()
     return add_actions(clips, lambda clip: (armature, clip), travel, failures, verb, use_rate)
 
 
@@ -81,6 +79,6 @@ def _retarget_each(
     retargeted = []
     for index, clip in enumerate(clips):
         progress.report(index / len(clips), f"Retargeting {clip.name}")
-        with failures.caught(), prefix_errors(clip.name):
+        with failures.caught(clip.name):
             retargeted.append(target.receive(clip))
     return retargeted

@@ -7,9 +7,9 @@ from bpy.types import Context
 
 from ...blender.scene.playback import actions_for
 from ...errors import AnimaticaError
+from ...failures import Failures
 from ...motion import Clip
 from ...progress import Progress
-from ...tasks.batch import Failures
 from .. import drawing, jobs
 from ..jobs import Report, Steps
 from ..rig_handle import RigHandle
@@ -75,6 +75,3 @@ class ANIMATICA_REF_PT_retarget(drawing.RigPanel):
         fields.prop(chosen, "travel")
         drawing.main_button(self.layout, "retarget", "animatica_ref.retarget", "MOD_ARMATURE")
         drawing.last_report(self.layout, context, "retarget")
-
-
-CLASSES = (ANIMATICA_REF_OT_retarget, ANIMATICA_REF_PT_retarget)

@@ -172,13 +172,3 @@ class ANIMATICA_REF_PT_roles(drawing.RigPanel):
             for role in main_roles:
                 _draw_role(column, role_label(role), roles[role])
             _draw_role(column, "Fingers", f"{len(roles) - len(main_roles)} bones")
-
-
-CLASSES = (
-    ANIMATICA_REF_OT_edit_roles,
-    ANIMATICA_REF_OT_reset_roles,
-    ANIMATICA_REF_OT_load_roles,
-    ANIMATICA_REF_OT_save_roles,
-    ANIMATICA_REF_UL_roles,
-    ANIMATICA_REF_PT_roles,
-)

@@ -37,69 +37,69 @@ _MAX_SPEED = 3.0  # metres a second that a character without a path is taken to 
 
 @dataclass(frozen=True)
 class SceneShot:
-    """A shot for the rig `onto`, whose take begins on scene frame `first`.
+    """A shot for a rig, whose take begins on scene frame `first`.
 
     start_position  the root's position (3,) on that frame, in the clip's space, in metres
-    cautions        warnings about defects in the reference
+    warnings        about defects in the reference
     """
 
     shot: Shot
-    onto: RigHandle
+    rig: RigHandle
     first: int
     start_position: Floats
-    cautions: tuple[Note, ...] = ()
+    warnings: tuple[Note, ...] = ()
 
 
-def build_shot(onto: RigHandle, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
+def build_shot(rig: RigHandle, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
     """The panel's shot for a rig. Of a batch, only the chosen armature gets the constraints."""
     if settings_of(bpy.context).shot.segments:
-        built = yield from _shot_from_segments(onto, progress)
+        built = yield from _shot_from_segments(rig, progress)
     else:
-        built = yield from _shot_from_reference(onto, is_chosen, progress)
+        built = yield from _shot_from_reference(rig, is_chosen, progress)
     if settings_of(bpy.context).shot.match_ends:
         last = built.first + built.shot.frames - 1
-        old = yield from current_motion(built.onto, built.first, last, progress)
+        old = yield from current_motion(built.rig, built.first, last, progress)
         built = replace(built, shot=built.shot.key_pose(0, old).key_pose(len(old) - 1, old[-1:]))
     return replace(built, shot=_with_constraints(built)) if is_chosen else built
 
 
-def current_motion(onto: RigHandle, first: int, last: int, progress: Progress) -> Steps[Clip]:
-    """What a rig plays on scene frames `first` to `last`, under any waiting take; maybe a pose."""
-    rig = replace(onto, action_id=None, frames=(first, max(last, first + 1)), may_be_still=True)
-    clip, _ = yield from rig.sample(progress)
+def current_motion(rig: RigHandle, first: int, last: int, progress: Progress) -> Steps[Clip]:
+    """What a rig plays on scene frames `first` to `last`, under any waiting take. May be still."""
+    part = replace(rig, action_id=None, frames=(first, max(last, first + 1)), may_be_still=True)
+    clip, _ = yield from part.sample(progress)
     return clip[: last - first + 1].replace(notes=())
 
 
-def empty_shot(onto: RigHandle, first: int, progress: Progress) -> Steps[SceneShot]:
+def empty_shot(rig: RigHandle, first: int, progress: Progress) -> Steps[SceneShot]:
     """A shot with no segments, which starts where the rig stands and faces on frame `first`."""
     fps = timeline.scene_rate(current_scene())
-    old = yield from current_motion(onto, first, first + round(fps), progress)
-    shot = Shot(old, fps, floor=onto.stand(old).position[1]).start(old)
-    return SceneShot(shot, replace(onto, action_id=None), first, old.root_positions[0])
+    old = yield from current_motion(rig, first, first + round(fps), progress)
+    shot = Shot(old, fps, floor=rig.placement(old).position[1]).start(old)
+    return SceneShot(shot, replace(rig, action_id=None), first, old.root_positions[0])
 
 
-def _shot_from_reference(onto: RigHandle, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
+def _shot_from_reference(rig: RigHandle, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
     """A shot of one segment: the panel's reference, retargeted if it is another rig's.
 
     The other armatures of a batch use their own motion instead, if they have any.
     """
-    source = RigHandle.chosen(bpy.context) if is_chosen or not _is_animated(onto) else onto
+    source = RigHandle.chosen(bpy.context) if is_chosen or not _is_animated(rig) else rig
     clip, frames = yield from source.sample(progress)
-    if source.armature_id == onto.armature_id:
-        onto, floor = source, source.stand(clip).position[1]
+    if source.armature_id == rig.armature_id:
+        rig, floor = source, source.placement(clip).position[1]
     else:
-        target = onto.target()
+        target = rig.target()
         floor = target.placement.position[1]
         retarget = partial(target.receive, source.at_origin(clip))
-        clip = yield from jobs.in_thread(retarget, onto.armature)
+        clip = yield from jobs.in_thread(retarget, rig.armature)
     first = round(frames[0])
-    cautions = yield from jobs.in_thread(partial(warnings, clip, first), onto.armature)
+    defect_warnings = yield from jobs.in_thread(partial(warnings, clip, first), rig.armature)
     settings = settings_of(bpy.context)
     length = settings.length if settings.use_length else None
     shot = Shot(floor=floor).reference(clip, length, settings.prompt)
     if is_chosen and _has_constraints() and not _loops_along_path():
         shot = shot.start(clip)
-    return SceneShot(shot, onto, first, clip.root_positions[0], distinct(cautions))
+    return SceneShot(shot, rig, first, clip.root_positions[0], distinct(defect_warnings))
 
 
 def _is_animated(rig: RigHandle) -> bool:
@@ -122,18 +122,18 @@ def _loops_along_path() -> bool:
     return bool(settings.loop and (settings.shot.curve or settings.shot.waypoints))
 
 
-def _shot_from_segments(onto: RigHandle, progress: Progress) -> Steps[SceneShot]:
+def _shot_from_segments(rig: RigHandle, progress: Progress) -> Steps[SceneShot]:
     """A shot of the Shot panel's segments, one after another."""
-    built = yield from empty_shot(onto, settings_of(bpy.context).shot.frame_start, progress)
+    built = yield from empty_shot(rig, settings_of(bpy.context).shot.frame_start, progress)
     shot, index = built.shot, 0
     while index < len(settings_of(bpy.context).shot.segments):  # no iterator across a yield
         with prefix_errors(f"segment {index + 1}"):
-            shot = yield from _with_segment(shot, index, onto, progress)
+            shot = yield from _with_segment(shot, index, rig, progress)
         index += 1
     return replace(built, shot=shot)
 
 
-def _with_segment(shot: Shot, index: int, onto: RigHandle, progress: Progress) -> Steps[Shot]:
+def _with_segment(shot: Shot, index: int, rig: RigHandle, progress: Progress) -> Steps[Shot]:
     """The shot with the panel's segment at `index` appended, its motion read or sampled."""
     segment = settings_of(bpy.context).shot.segments[index]
     frames, prompt = segment.length, segment.prompt
@@ -146,16 +146,16 @@ def _with_segment(shot: Shot, index: int, onto: RigHandle, progress: Progress) -
     if segment.use_file:
         if not segment.filepath:
             raise AnimaticaError("choose its file")
-        reading = onto.read(segment.filepath, segment.action_name, False, progress)
+        reading = rig.read(segment.filepath, segment.action_name, False, progress)
         del segment
         (clip,) = yield from reading
     else:
-        source = _segment_source(segment.armature, segment.action, onto)
+        source = _segment_source(segment.armature, segment.action, rig)
         del segment
         clip, _ = yield from source.sample(progress)
         if not clip.skeleton.is_at(shot.skeleton):
             clip = source.at_origin(clip)
-    return (yield from jobs.in_thread(partial(shot.reference, clip, frames, prompt), onto.armature))
+    return (yield from jobs.in_thread(partial(shot.reference, clip, frames, prompt), rig.armature))
 
 
 def _with_video(shot: Shot, segment: ANIMATICA_REF_Segment) -> Shot:
@@ -168,21 +168,19 @@ def _with_video(shot: Shot, segment: ANIMATICA_REF_Segment) -> Shot:
     return shot.video(location, segment.length, start, end, fps)
 
 
-def _segment_source(armature: Object | None, action: Action | None, onto: RigHandle) -> RigHandle:
+def _segment_source(armature: Object | None, action: Action | None, rig: RigHandle) -> RigHandle:
     """A handle on the motion of a segment that names this armature and action, or neither.
 
     With no armature, an action is played on the first rig that it fits, and the take's own is
     tried first. With neither, it is that rig's motion, or if it has none the panel's source's.
     """
-    take_rig, source_rig = onto.armature(), RigHandle.chosen(bpy.context).armature()
-    if armature:
-        rig = armature
-    elif action:
-        rigs = (take_rig, source_rig, *scene_armatures())
-        rig = next((rig for rig in rigs if action_fits(action, rig)), take_rig)
-    else:
-        rig = take_rig if _is_animated(onto) else source_rig
-    source = onto if rig == take_rig else RigHandle.of(bpy.context, rig)
+    take_armature, source_armature = rig.armature(), RigHandle.chosen(bpy.context).armature()
+    if action and not armature:
+        candidates = (take_armature, source_armature, *scene_armatures())
+        armature = next((each for each in candidates if action_fits(action, each)), take_armature)
+    elif not armature:
+        armature = take_armature if _is_animated(rig) else source_armature
+    source = rig if armature == take_armature else RigHandle.of(bpy.context, armature)
     return replace(source, action_id=action.session_uid if action else None, frames=None)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Menu, UILayout
 
-from ...blender.access import armature_data, current_scene, view_layer
+from ...blender.access import active_action, armature_data, current_scene, view_layer
 from ...blender.sampling.sampler import current_pose
 from ...blender.scene import timeline
 from ...errors import AnimaticaError
@@ -154,9 +154,10 @@ class ANIMATICA_REF_OT_add_segment(jobs.EditOperator):
         if self.kind == "REFERENCE":
             # It names its action, so that it is the same motion after a take has been kept.
             waiting = waiting_take(context, source)
-            playing = source.animation_data.action if source.animation_data else None
             segment.armature = source if source != required_armature(context) else None
-            segment.action = settings.action or (waiting.previous if waiting else playing)
+            segment.action = settings.action or (
+                waiting.previous if waiting else active_action(source)
+            )
             frames = timeline.frame_count(start, end)
         else:
             frames = round(_DEFAULT_SECONDS[self.kind] * timeline.scene_rate(current_scene()))
@@ -312,18 +313,3 @@ class ANIMATICA_REF_OT_remove_constraint(jobs.EditOperator):
     def edit(self, context: Context) -> None:
         shot = settings_of(context).shot
         (shot.pins if self.pin else shot.key_poses).remove(self.index)
-
-
-CLASSES = (
-    ANIMATICA_REF_OT_add_segment,
-    ANIMATICA_REF_OT_remove_segment,
-    ANIMATICA_REF_OT_move_segment,
-    ANIMATICA_REF_OT_time_by_markers,
-    ANIMATICA_REF_OT_add_key_pose,
-    ANIMATICA_REF_OT_add_pin,
-    ANIMATICA_REF_OT_remove_constraint,
-    ANIMATICA_REF_UL_segments,
-    ANIMATICA_REF_MT_add_segment,
-    ANIMATICA_REF_PT_shot,
-    ANIMATICA_REF_PT_constraints,
-)

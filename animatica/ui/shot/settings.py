@@ -245,6 +245,3 @@ class ANIMATICA_REF_Shot(PropertyGroup):
     pose_prompt: str = props.StringProperty(
         name="Pose", description="A single pose in words, such as: crouching with both arms up"
     )
-
-
-CLASSES = (ANIMATICA_REF_Segment, ANIMATICA_REF_KeyPose, ANIMATICA_REF_Pin, ANIMATICA_REF_Shot)

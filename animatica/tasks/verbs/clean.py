@@ -3,33 +3,31 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from ..cleanup import Defect, Plan, Repair, repair
-from ..cleanup.defects import SEVERITIES
-from ..cleanup.figures import figures
-from ..cleanup.script import script
-from ..cleanup.steps import Step
-from ..formats.options import WriteOptions
-from ..motion import Clip
-from ..outputs import write_bytes
-from ..progress import Progress
-from ..review.page import PageClip, write_page
+from ...cleanup import Defect, Plan, Repair, repair
+from ...cleanup.defects import SEVERITIES
+from ...cleanup.figures import figures
+from ...cleanup.script import script
+from ...cleanup.steps import Step
+from ...formats.options import WriteOptions
+from ...motion import Clip
+from ...outputs import write_bytes
+from ...progress import Progress
+from ...review.page import PageClip, write_page
+from ..delivery import Delivery, RigSource
+from ..options import Option, TargetOptions
+from ..reader import file_task, input_label
 from .check import CheckOptions, check_clip
-from .delivery import Delivery, RigSource
-from .options import Option, TargetOptions
-from .reader import file_task, input_label
 
 
 @dataclass(frozen=True)
 class CleanOptions(CheckOptions):
-    plan: Annotated[
-        Path | None, Option("replay this plan if it exists; else save the plan there", Path, "FILE")
-    ] = None
-    script: Annotated[
-        Path | None, Option("write the plan as a Blender Python script", Path, "FILE")
-    ] = None
-    lock_feet: Annotated[bool, Option("hold every planted foot, however little it slides")] = False
+    plan: Path | None = Option(
+        "replay this plan if it exists; else save the plan there", Path, "FILE"
+    ).field()
+    script: Path | None = Option("write the plan as a Blender Python script", Path, "FILE").field()
+    lock_feet: bool = Option("hold every planted foot, however little it slides").field(False)
     target: TargetOptions = field(default_factory=TargetOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
 

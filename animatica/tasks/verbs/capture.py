@@ -2,66 +2,57 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import AnimaticaError, UsageError
-from ..files import PathLike, check_readable, prefix_errors
-from ..formats.options import ReadOptions, WriteOptions, frame_range
-from ..mmcp.urls import is_loopback
-from ..motion import Clip
-from ..outputs import refuse_overwrite
-from ..progress import Progress
-from ..video import comparison
-from ..video.landmarks import PoseEstimate
-from ..video.lifting.finish import finish_external_clip
-from ..video.lifting.pipeline import lift
-from ..video.performance import MAIN, PEOPLE, Performance
-from ..video.spec import CaptureSpec, fingerprint, landmarks_file
-from ..video.tracking import model_files
-from ..words import listed
-from .delivery import Delivery, RigSource
-from .environment import require_extra
-from .generating import require_online_access
-from .options import POSE_MODEL, TRUST_SCRIPTS, Option, TargetOptions, parse_fps, parse_seconds
-from .reader import file_task, read_clip
+from ...errors import AnimaticaError, UsageError
+from ...files import PathLike, check_readable, prefix_errors
+from ...formats.options import ReadOptions, WriteOptions, frame_range
+from ...mmcp.urls import is_loopback
+from ...motion import Clip
+from ...outputs import refuse_overwrite
+from ...progress import Progress
+from ...video import comparison
+from ...video.landmarks import PoseEstimate
+from ...video.lifting.finish import finish_external_clip
+from ...video.lifting.pipeline import lift
+from ...video.performance import MAIN, PEOPLE, Performance
+from ...video.spec import CaptureSpec, fingerprint, landmarks_file
+from ...video.tracking import model_files
+from ...words import listed
+from ..delivery import Delivery, RigSource
+from ..environment import require_extra
+from ..generating import require_online_access
+from ..options import POSE_MODEL, TRUST_SCRIPTS, Option, TargetOptions, parse_fps, parse_seconds
+from ..reader import file_task, read_clip
 
 if TYPE_CHECKING:
-    from ..video.tracking.footage import Footage
+    from ...video.tracking.footage import Footage
 
 _GVHMR_SUFFIXES = (".pt", ".npz")
 
 
 @dataclass(frozen=True)
 class CaptureOptions:
-    person: Annotated[
-        str | None,
-        Option("of two, as they first stand; default: the most prominent", choices=PEOPLE),
-    ] = None
-    start_s: Annotated[
-        float | None, Option("where in the video to begin", float, "SECONDS", flag="--start")
-    ] = None
-    end_s: Annotated[
-        float | None, Option("where to stop", parse_seconds, "SECONDS", flag="--end")
-    ] = None
-    frames: Annotated[
-        tuple[float, float] | None, Option("instead, the first and last frame", frame_range, "A:B")
-    ] = None
-    source_fps: Annotated[float | None, Option("the rate that it really has", parse_fps, "FPS")] = (
-        None
-    )
-    focal_length: Annotated[
-        float | None, Option("the lens, on 35 mm film; default: 43", float, "MM")
-    ] = None
-    spec: Annotated[
-        Path | None, Option("replay these beats if they exist; else save them", Path, "FILE")
-    ] = None
-    compare: Annotated[
-        Path | None, Option("also write the footage beside the result", Path, "MP4")
-    ] = None
-    pose_model: Annotated[PathLike | None, POSE_MODEL] = None
-    trust_scripts: Annotated[bool, TRUST_SCRIPTS] = False
+    person: str | None = Option(
+        "of two, as they first stand; default: the most prominent", choices=PEOPLE
+    ).field()
+    start_s: float | None = Option(
+        "where in the video to begin", float, "SECONDS", flag="--start"
+    ).field()
+    end_s: float | None = Option("where to stop", parse_seconds, "SECONDS", flag="--end").field()
+    frames: tuple[float, float] | None = Option(
+        "instead, the first and last frame", frame_range, "A:B"
+    ).field()
+    source_fps: float | None = Option("the rate that it really has", parse_fps, "FPS").field()
+    focal_length: float | None = Option("the lens, on 35 mm film; default: 43", float, "MM").field()
+    spec: Path | None = Option(
+        "replay these beats if they exist; else save them", Path, "FILE"
+    ).field()
+    compare: Path | None = Option("also write the footage beside the result", Path, "MP4").field()
+    pose_model: PathLike | None = POSE_MODEL.field()
+    trust_scripts: bool = TRUST_SCRIPTS.field(False)
     target: TargetOptions = field(default_factory=TargetOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
 
@@ -125,7 +116,7 @@ def capture_file(
         clips = [_with_person_in_notes(person) for person in people]
         delivered = delivery.deliver(clips, worker, progress, as_pair=len(clips) > 1)
         if options.compare:
-            from ..video.side_by_side import write_side_by_side
+            from ...video.side_by_side import write_side_by_side
 
             write_side_by_side(_footage(path, options), people, options.compare, progress)
     result = delivered | {"beats": {each.person: each.beats.encode() for each in people}}
@@ -216,7 +207,7 @@ def _load_spec(
 
 def _footage(path: Path, options: CaptureOptions) -> "Footage":
     """The chosen part of the video. A frame range becomes times, half a frame wider each way."""
-    from ..video.tracking.footage import Footage
+    from ...video.tracking.footage import Footage
 
     start, end = options.start_s, options.end_s
     if options.frames:
@@ -228,8 +219,8 @@ def _footage(path: Path, options: CaptureOptions) -> "Footage":
 def _estimate_landmarks(path: Path, options: CaptureOptions, progress: Progress) -> PoseEstimate:
     """Run the pose model on the video: for two people if one is chosen by side, else for one."""
     require_extra("video", "capturing")
-    from ..video.tracking.blazepose import BlazePose
-    from ..video.tracking.tracker import estimate_poses
+    from ...video.tracking.blazepose import BlazePose
+    from ...video.tracking.tracker import estimate_poses
 
     with prefix_errors(path):
         footage = _footage(path, options)

@@ -3,97 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from ..cleanup.checking import warnings
-from ..errors import UsageError
-from ..files import record_inputs
-from ..formats.options import ReadOptions, WriteOptions
-from ..motion import Clip
-from ..progress import Progress
-from ..review.page import MAX_CLIPS, PageClip, write_page
-from ..shots.engine import DEFAULT_TIMEOUT, Engine, GenerationResult
-from ..shots.shot import Shot, ShotSpec
-from .delivery import Delivery, RigSource
-from .environment import in_blender
-from .generating import connect, request_takes
-from .options import REPORT, Option, TargetOptions, parse_count, parse_seconds
-from .reader import file_task, input_label
-from .shot_files import ShotFile, is_shot
-from .worker import Worker
+from ...cleanup.checking import warnings
+from ...errors import UsageError
+from ...files import record_inputs
+from ...formats.options import ReadOptions, WriteOptions
+from ...motion import Clip
+from ...progress import Progress
+from ...review.page import MAX_CLIPS, PageClip, write_page
+from ...shots.shot import Shot, ShotSpec
+from ..delivery import Delivery, RigSource
+from ..environment import in_blender
+from ..generating import GenerateOptions, connect, request_takes
+from ..options import REPORT, Option, TargetOptions, parse_count
+from ..reader import file_task, input_label
+from ..shot_files import ShotFile, is_shot
+from ..worker import Worker
 
 _PROMPT_FRAMES = 150  # the default length of a take that has only a prompt
 _PROMPT_SKELETON = "soma30"  # and its default skeleton
 
 
-def _parse_model_option(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not name or not equals:
-        raise UsageError(f"expected NAME=VALUE, not {text!r}")
-    return name, value
-
-
 @dataclass(frozen=True)
-class SendOptions:
-    server: Annotated[
-        str | None, Option("an MMCP server; default: the built-in engine", str, "URL")
-    ] = None
-    model: Annotated[
-        str | None, Option("default: the server's first model that can do what is asked", str, "ID")
-    ] = None
-    prompt: Annotated[str, Option("what INPUT shows; with no INPUT, what to make", str, "TEXT")] = (
-        ""
-    )
-    duration: Annotated[
-        int | None,
-        Option("at the input's rate; default: the input's length", parse_count, "FRAMES"),
-    ] = None
-    seed: Annotated[
-        int | None, Option("the same seed gives the same take; default: random", int, "N")
-    ] = None
-    samples: Annotated[int, Option("how many takes, as numbered files", parse_count, "N")] = 1
-    loop: Annotated[bool, Option("make the last frame repeat the first")] = False
-    variation: Annotated[
-        float | None,
-        Option(
-            "0: the reference itself, extended; the built-in engine's default is 0.5", float, "0..1"
-        ),
-    ] = None
-    model_options: Annotated[
-        Sequence[tuple[str, object]],
-        Option(
-            "one of the model's own options; may be repeated",
-            _parse_model_option,
-            "NAME=VALUE",
-            flag="--option",
-            repeats=True,
-        ),
-    ] = ()
-    timeout: Annotated[
-        float,
-        Option("how long to wait for the server (default: %(default)g)", parse_seconds, "SECONDS"),
-    ] = DEFAULT_TIMEOUT
-    report: Annotated[Path | None, REPORT] = None
+class SendOptions(GenerateOptions):
+    prompt: str = Option("what INPUT shows; with no INPUT, what to make", str, "TEXT").field("")
+    duration: int | None = Option(
+        "at the input's rate; default: the input's length", parse_count, "FRAMES"
+    ).field()
+    report: Path | None = REPORT.field()
     target: TargetOptions = field(default_factory=TargetOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
-
-
-def send_shots(
-    server: Engine, shots: Sequence[Shot], options: SendOptions, progress: Progress
-) -> GenerationResult:
-    """Ask for takes of these shots. It touches nothing of Blender's, so any thread may call it."""
-    return request_takes(
-        server,
-        shots,
-        progress,
-        model=options.model,
-        seed=options.seed,
-        samples=options.samples,
-        loop=options.loop,
-        variation=options.variation,
-        options=dict(options.model_options),
-    )
 
 
 def send_file(
@@ -104,18 +45,18 @@ def send_file(
     With no `path` they are made from the open scene, or from the prompt alone if there is a target
     rig or no scene.
     """
-    server = connect(options.server, options.timeout)
+    engine = connect(options.server, options.timeout)
     prompt_only = options.prompt and path is None and (options.target.to or not in_blender())
     with file_task([] if prompt_only else [path], [output, options.report]) as worker:
         if prompt_only:
             shot, delivery = _shot_from_prompt(output, options, worker, progress)
         else:
             shot, delivery = _shot_from_input(path, output, options, worker, progress)
-        answer = send_shots(server, [shot], options, progress)
-        delivered = delivery.deliver(answer.takes, worker, progress)
+        generated = request_takes(engine, [shot], options, progress)
+        delivered = delivery.deliver(generated.takes, worker, progress)
         if options.report:
-            _write_report(shot, answer.takes, options.report, input_label(path))
-    return delivered | {"model": answer.model.id, "request_bytes": answer.request_bytes}
+            _write_report(shot, generated.takes, options.report, input_label(path))
+    return delivered | {"model": generated.model.id, "request_bytes": generated.request_bytes}
 
 
 def _shot_from_prompt(

@@ -4,37 +4,37 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from ..errors import AnimaticaError, UsageError
-from ..files import PathLike, job_inputs, prefix_errors, real_path, record_inputs
-from ..formats.options import ReadOptions, WriteOptions
-from ..formats.table import EXTENSIONS, named_format, output_format
-from ..progress import Progress
-from .batch import (
+from ...errors import AnimaticaError, UsageError
+from ...failures import attempt
+from ...files import PathLike, job_inputs, prefix_errors, real_path, record_inputs
+from ...formats.options import ReadOptions, WriteOptions
+from ...formats.table import EXTENSIONS, named_format, output_format
+from ...progress import Progress
+from ..batch import (
     BatchOptions,
     BatchTask,
     Result,
-    attempt,
+    as_results,
     find_motion_files,
     run_batch,
     summary,
     with_status,
 )
-from .options import Option
-from .output_folder import Ledger, UniqueNames, safe_name
-from .reader import OPEN_SCENE, file_task, open_source, read_file, run_on_file
-from .worker import Worker
-from .writer import write_clip
+from ..options import Option
+from ..output_folder import Ledger, UniqueNames, safe_name
+from ..reader import OPEN_SCENE, file_task, open_source, read_file, run_on_file
+from ..worker import Worker
+from ..writer import write_clip
 
 LEDGER_NAME = ".animatica-export.jsonl"
 
 
 @dataclass(frozen=True)
 class ExportOptions:
-    all_actions: Annotated[bool, Option("write every action of each input")] = False
+    all_actions: bool = Option("write every action of each input").field(False)
     reading: ReadOptions = field(default_factory=ReadOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
     batch: BatchOptions = field(default_factory=BatchOptions)
@@ -121,13 +121,13 @@ def export_actions(
     with Worker() as worker:
         for index, action in enumerate(actions):
             progress.report(index / len(actions), action or "")
-            results += attempt(partial(export, action), action)
+            results += as_results(attempt(export, action), action)
     return results
 
 
 def _export_open_scene(folder: Path, options: ExportOptions, progress: Progress) -> list[Result]:
     """Export this Blender's scene into a folder, under the name of its .blend."""
-    from ..blender.access import open_file
+    from ...blender.access import open_file
 
     saved = open_file()
     base = folder / safe_name(saved.stem if saved else "untitled")

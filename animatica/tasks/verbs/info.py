@@ -3,28 +3,28 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from ..body.humanoid import Humanoid, NotHumanoid
-from ..body.legs import human_legs
-from ..errors import NoMotion
-from ..formats import role_map
-from ..formats.options import ReadOptions
-from ..formats.source import with_roles
-from ..formats.table import format_of
-from ..motion import Clip, Skeleton
-from ..notes import warning
-from ..progress import Progress
-from ..solve.contacts import detect_contacts
-from .options import Option
-from .reader import file_task, open_source, run_on_file
+from ...body.humanoid import Humanoid, NotHumanoid
+from ...body.legs import human_legs
+from ...errors import NoMotion
+from ...formats import role_map
+from ...formats.options import ReadOptions
+from ...formats.source import with_roles
+from ...formats.table import format_of
+from ...motion import Clip, Skeleton
+from ...notes import warning
+from ...progress import Progress
+from ...solve.contacts import detect_contacts
+from ..options import Option
+from ..reader import file_task, open_source, run_on_file
 
 
 @dataclass(frozen=True)
 class InfoOptions:
-    save_roles: Annotated[
-        Path | None, Option("write the roles as a map, to correct it", Path, "FILE")
-    ] = None
+    save_roles: Path | None = Option(
+        "write the roles as a map, to correct it", Path, "FILE"
+    ).field()
     reading: ReadOptions = field(default_factory=ReadOptions)
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..formats.options import ReadOptions, WriteOptions
-from ..progress import Progress
-from .delivery import Delivery, RigSource
-from .options import TargetOptions
-from .reader import file_task
+from ...formats.options import ReadOptions, WriteOptions
+from ...progress import Progress
+from ..delivery import Delivery, RigSource
+from ..options import TargetOptions
+from ..reader import file_task
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from ..formats.options import ReadOptions
-from ..progress import Progress
-from ..review.page import PageClip, write_page
-from .options import FLOOR
-from .reader import file_task, input_label, read_file
+from ...formats.options import ReadOptions
+from ...progress import Progress
+from ...review.page import PageClip, write_page
+from ..options import FLOOR
+from ..reader import file_task, input_label, read_file
 
 
 @dataclass(frozen=True)
 class PreviewOptions:
-    floor: Annotated[float | None, FLOOR] = None
+    floor: float | None = FLOOR.field()
     reading: ReadOptions = field(default_factory=ReadOptions)
 
 

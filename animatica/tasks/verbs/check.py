@@ -2,27 +2,27 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from ..cleanup import Defect
-from ..cleanup.checking import Examination
-from ..cleanup.defects import SEVERITIES, at_least
-from ..cleanup.figures import figures
-from ..formats.options import ReadOptions
-from ..motion import Clip
-from ..notes import Note, distinct
-from ..progress import Progress
-from ..review.page import PageClip, write_page
-from ..words import count
-from .options import FLOOR, REPORT, Option
-from .reader import file_task, input_label, read_file
+from ...cleanup import Defect
+from ...cleanup.checking import Examination
+from ...cleanup.defects import SEVERITIES, at_least
+from ...cleanup.figures import figures
+from ...formats.options import ReadOptions
+from ...motion import Clip
+from ...notes import Note, distinct
+from ...progress import Progress
+from ...review.page import PageClip, write_page
+from ...words import count
+from ..options import FLOOR, REPORT, Option
+from ..reader import file_task, input_label, read_file
 
 
 @dataclass(frozen=True)
 class CheckOptions:
-    floor: Annotated[float | None, FLOOR] = None
-    severity: Annotated[str, Option("leave out any lesser defects", choices=SEVERITIES)] = "low"
-    report: Annotated[Path | None, REPORT] = None
+    floor: float | None = FLOOR.field()
+    severity: str = Option("leave out any lesser defects", choices=SEVERITIES).field("low")
+    report: Path | None = REPORT.field()
     reading: ReadOptions = field(default_factory=ReadOptions)
 
 
