@@ -29,7 +29,7 @@ def pair(addon):
     return source, target
 
 
-def limb_error(a, b):
+def mean_limb_error(a, b):
     """The mean angle between two humanoid clips' limbs, in degrees."""
     return people.limb_error(a, Humanoid.of(a).roles, b, Humanoid.of(b).roles).mean()
 
@@ -66,7 +66,7 @@ def test_a_walk_on_the_spot_whose_scaled_object_travels(pair, tmp_path):
 def test_each_kind_of_travel_moves_its_own_part_of_the_rig(addon, pair, travel):
     addon.retarget.travel, (source, target) = travel, pair
     ops.retarget()
-    assert limb_error(sample(source), sample(target)) < 2
+    assert mean_limb_error(sample(source), sample(target)) < 2
     shown = viewport.bone_matrices(target, (1, 100), ["Root", "Hips"])[..., :3, 3]
     moved = np.linalg.norm(shown[1] - shown[0], axis=1) > 1
     assert (*moved, target.location.length > 1) == {
@@ -87,7 +87,7 @@ def test_the_source_may_be_all_actions_or_a_file(addon, pair, tmp_path):
     addon.retarget.source, addon.retarget.filepath = "FILE", str(tmp_path / "stroll.bvh")
     ops.retarget()
     assert target.animation_data.action.name == "stroll"
-    assert limb_error(example_walk(seconds=1), sample(target)) < 2
+    assert mean_limb_error(example_walk(seconds=1), sample(target)) < 2
 
 
 def test_a_source_whose_action_also_has_another_objects_slot(pair):
@@ -106,7 +106,7 @@ def test_onto_rigify_left_in_ik(addon, rigify, tmp_path):
     rig, walk = rigify("basic_human"), example_walk(seconds=1)
     write(walk, tmp_path / "walk.json")
     ops.import_motion(filepath=str(tmp_path / "walk.json"), target="SELECTED")
-    assert limb_error(walk, sample(rig)) < 2
+    assert mean_limb_error(walk, sample(rig)) < 2
     assert max_joint_distance(retarget(walk, rest_skeleton(rig)), sample(rig)) < 0.01
     assert not [name for name in rigs.keyed_bones(rig.animation_data.action) if "DEF" in name]
 
