@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.skin import duplicate_character
 from ..body.standard import STANDARD_SKELETONS
 from ..errors import AnimaticaError, UsageError
 from ..files import prefix_errors, record_inputs
@@ -302,6 +301,7 @@ def _save_character_pair(
     from ..blender import mesh_collision
     from ..blender.io.exporters import save_scene
     from ..blender.io.scene_source import SceneSource
+    from ..blender.skin import duplicate_character
 
     first = open_scene(path, options, progress)
     copy_name = duplicate_character(first.armature).name

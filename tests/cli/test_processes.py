@@ -73,6 +73,12 @@ def test_a_latin_1_file_name_reaches_a_blend(command):
 _WITHOUT_BPY = "import sys; sys.modules['bpy'] = None; import animatica.__main__"
 
 
+def test_without_bpy_the_command_works_on_formats_that_need_no_blender(tmp_path):
+    write(example_walk(seconds=1), tmp_path / "walk.json")
+    done = python(_WITHOUT_BPY, "send", tmp_path / "walk.json", "-o", tmp_path / "take.bvh")
+    assert done.returncode == 0, done.stderr
+
+
 def test_without_bpy_the_blender_on_the_path_does_the_work(blender, tmp_path):
     write(example_walk(seconds=1), tmp_path / "walk.json")
     (tmp_path / "blender").symlink_to(blender)
