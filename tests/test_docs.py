@@ -90,3 +90,11 @@ def test_every_verb_and_flag_is_in_the_docs(capsys):
         main([verb, "--help"])
         flags = set(re.findall(r"--[a-z-]+[a-z]", capsys.readouterr().out.partition("\n\n")[0]))
         assert not [word for word in (f"animatica {verb}", *flags) if word not in manual]
+
+
+def test_every_path_in_the_architecture_exists():
+    text = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    paths = set(re.findall(r"`([\w.]+/[\w./]*|\w+\.py)`", text))
+    assert {"solve/foot_lock.py", "synthesis/graph/", "notes.py", "tests/test_layout.py"} <= paths
+    folders = (ROOT, ROOT / "animatica")
+    assert not [path for path in paths if not any((top / path).exists() for top in folders)]
