@@ -5,10 +5,12 @@ VENV := .venv-$(BPY)
 PYTHON_VERSION := $(if $(filter 5,$(BPY)),3.13,3.11)
 PYTHON := $(VENV)/bin/python
 
+JOBS ?= auto
+
 .PHONY: test test-slow test-blender test-floors lint demo zip bench clean
 
 test: $(VENV)/.ready
-	$(PYTHON) -m pytest -m "not slow" $(ARGS)
+	$(PYTHON) -m pytest -m "not slow" --numprocesses $(JOBS) --dist worksteal $(ARGS)
 
 test-slow: $(VENV)/.ready
 	$(PYTHON) -m pytest -m slow $(ARGS)

@@ -184,7 +184,7 @@ class _RepairLoop:
             yield from self.inspection.notes()
         for step in self.harmful:
             text = f"Withdrew {step.op} on {several(step.joints)}, {FRAMES}: "
-            text += 'it made the take worse; "force": true keeps it'
+            text += 'it made the take worse; in a plan, "force": true keeps it'
             frames = [(step.frames[0], step.frames[1] + 1)]
             yield miss("step_withdrawn", text, joints=step.joints, frames=frames)
         if not (self.kept and period(original)):

@@ -180,6 +180,6 @@ def _nearly_met(take: Clip, shot: ShotSpec) -> Constraints:
     pins = tuple(
         pin
         for pin in shot.constraints.pins
-        if np.max(length(take.positions(pin.joint)[pin.frames] - pin.places)) < limit
+        if np.max(length(take.positions(pin.joint)[pin.frames] - pin.positions)) < limit
     )
     return Constraints(poses=poses, pins=pins)

@@ -163,7 +163,7 @@ def _needs_steps(constraints: Constraints, trajectory: Trajectory, actor: Actor)
         return True
     if not constraints.pins:
         return False
-    targets = np.concatenate([pin.places for pin in constraints.pins]) * GROUND
+    targets = np.concatenate([pin.positions for pin in constraints.pins]) * GROUND
     stance = roots[0] if len(roots) else targets.mean(axis=0)
     return bool(length(targets - stance).max() > _MAX_REACH * actor.size)
 

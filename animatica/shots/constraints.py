@@ -108,7 +108,7 @@ def encode_constraints(constraints: Constraints, skeleton: Skeleton) -> list[js.
 
     entries: list[js.Json] = []
     for path in constraints.paths:
-        entry = {"frames": path.frames.tolist(), "positions_xz": numbers(path.places[:, ::2])}
+        entry = {"frames": path.frames.tolist(), "positions_xz": numbers(path.positions[:, ::2])}
         if path.headings is not None:
             entry["heading_radians"] = numbers(path.headings)
         entries.append({"type": "root_path"} | entry)
@@ -124,7 +124,7 @@ def encode_constraints(constraints: Constraints, skeleton: Skeleton) -> list[js.
             entry["root_position"] = numbers(pose.root)
         entries.append({"type": "pose_keyframe"} | entry)
     for pin in constraints.pins:
-        entry = {"frames": pin.frames.tolist(), "positions": numbers(pin.places)}
+        entry = {"frames": pin.frames.tolist(), "positions": numbers(pin.positions)}
         if pin.rotations is not None:
             entry["rotations"] = numbers(pin.rotations)
         entries.append({"type": "effector_target", "joint": skeleton.names[pin.joint]} | entry)

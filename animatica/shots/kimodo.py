@@ -84,7 +84,7 @@ def _thin_pins(pins: tuple[Pin, ...]) -> tuple[Pin, ...]:
     thinned, budget = [], MAX_CONSTRAINED_FRAMES
     for done, pin in enumerate(sorted(chosen, key=lambda pin: len(pin.frames))):
         rows = _spread_indices(len(pin.frames), budget // (len(chosen) - done))
-        thinned.append(Pin(pin.joint, pin.frames[rows], pin.places[rows]))
+        thinned.append(Pin(pin.joint, pin.frames[rows], pin.positions[rows]))
         budget -= len(rows)
     return tuple(thinned)
 

@@ -26,7 +26,7 @@ def add_start_constraint(constraints: Constraints, start: StartPlacement) -> Con
     if any(pose.frame == 0 and pose.root is not None for pose in constraints.poses):
         return constraints
     if first := next((path for path in constraints.paths if path.frames[0] == 0), None):
-        is_elsewhere = length(first.places[0] * GROUND - start.place) > _SAME_POSITION
+        is_elsewhere = length(first.positions[0] * GROUND - start.position) > _SAME_POSITION
         if first.headings is not None or is_elsewhere:
             return constraints
     return Constraints(paths=(start.path,)) + constraints
@@ -39,7 +39,7 @@ def find_origin(
     trajectory = Trajectory.of(constraints, actor, fps)
     start = start or _implied_start(constraints, trajectory, actor)
     heading = (trajectory.headings | trajectory.pose_headings).get(0, start.heading)
-    return StartPlacement(trajectory.places.get(0, start.place), heading)
+    return StartPlacement(trajectory.positions.get(0, start.position), heading)
 
 
 def _implied_start(
@@ -49,12 +49,12 @@ def _implied_start(
 
     The body then starts at that position, facing as the first constraint does, or along its travel.
     """
-    pinned = {int(pin.frames[0]): pin.places[0] * GROUND for pin in constraints.pins}
-    positions: dict[int, Floats] = pinned | trajectory.places
+    pinned = {int(pin.frames[0]): pin.positions[0] * GROUND for pin in constraints.pins}
+    positions: dict[int, Floats] = pinned | trajectory.positions
     frame = min(positions, default=0)
     position = positions.get(frame, np.zeros(3))
     reachable = (_ARM_REACH + _JOG_SPEED * frame / trajectory.fps) * actor.size
-    if 0 not in trajectory.places and length(position) < reachable:
+    if 0 not in trajectory.positions and length(position) < reachable:
         return StartPlacement(np.zeros(3), 0.0)
     if headings := trajectory.headings | trajectory.pose_headings:
         return StartPlacement(position, headings[min(headings)])
@@ -67,14 +67,14 @@ def shot_from_world(shot: ShotSpec, origin: StartPlacement) -> ShotSpec:
     """The shot with its constraints and references relative to `origin`. The rest pose stays."""
 
     def from_world(clip: Clip) -> Clip:
-        clip = clip.replace(root_positions=clip.root_positions - origin.place)
+        clip = clip.replace(root_positions=clip.root_positions - origin.position)
         return space.turned(clip, quat.about(Y, -origin.heading))
 
-    moved = shot.constraints.placed(lambda positions: positions - origin.place)
+    moved = shot.constraints.placed(lambda positions: positions - origin.position)
     return replace(shot.map_references(from_world), constraints=moved.turned(-origin.heading))
 
 
 def take_to_world(take: Clip, origin: StartPlacement) -> Clip:
     """Undo `shot_from_world` on a take. The rest pose stays."""
     take = space.turned(take, quat.about(Y, origin.heading))
-    return take.replace(root_positions=take.root_positions + origin.place)
+    return take.replace(root_positions=take.root_positions + origin.position)

@@ -53,7 +53,7 @@ def references_to_poses(shot: ShotSpec, model: Model, seed: int, progress: Progr
         else:
             kept += Constraints(local.paths, local.poses, local.pins).later(first)
             if local.paths:
-                start = StartPlacement(local.paths[-1].places[-1] * GROUND, start.heading)
+                start = StartPlacement(local.paths[-1].positions[-1] * GROUND, start.heading)
         segments.append(segment)
         first += segment.frames
     text = f"The reference was sent as {count(len(sampled.poses), 'key pose')}"
@@ -95,7 +95,7 @@ def _first_start(constraints: Constraints) -> StartPlacement:
     """The position and heading that a path gives frame 0, else the origin."""
     for path in constraints.paths:
         if path.frames[0] == 0 and path.headings is not None:
-            return StartPlacement(path.places[0] * GROUND, float(path.headings[0]))
+            return StartPlacement(path.positions[0] * GROUND, float(path.headings[0]))
     return StartPlacement(np.zeros(3), 0.0)
 
 

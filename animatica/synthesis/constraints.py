@@ -23,7 +23,7 @@ class RootPath:
     """
 
     frames: Ints
-    places: Floats
+    positions: Floats
     headings: Floats | None = None
 
 
@@ -47,7 +47,7 @@ class Pin:
 
     joint: int
     frames: Ints
-    places: Floats
+    positions: Floats
     rotations: Floats | None = None
 
 
@@ -80,9 +80,9 @@ class Constraints:
     def placed(self, move: Callable[[Floats], Floats]) -> "Constraints":
         """The constraints with `move` applied to all their positions (..., 3)."""
         return Constraints(
-            tuple(replace(path, places=move(path.places)) for path in self.paths),
+            tuple(replace(path, positions=move(path.positions)) for path in self.paths),
             tuple(p if p.root is None else replace(p, root=move(p.root)) for p in self.poses),
-            tuple(replace(pin, places=move(pin.places)) for pin in self.pins),
+            tuple(replace(pin, positions=move(pin.positions)) for pin in self.pins),
             None if self.ground is None else move(self.ground),
         )
 
@@ -150,7 +150,7 @@ _Track = TypeVar("_Track", RootPath, Pin)
 def _resampled(track: _Track, times: Floats, frames: Ints) -> _Track:
     """A path or a pin interpolated at fractional frames `times`, and keyed on `frames` instead."""
     keys = track.frames.astype(float)
-    values: dict[str, Any] = {"places": values_at(keys, track.places, times)}
+    values: dict[str, Any] = {"positions": values_at(keys, track.positions, times)}
     if isinstance(track, RootPath) and track.headings is not None:
         values["headings"] = values_at(keys, np.unwrap(track.headings), times)
     if isinstance(track, Pin) and track.rotations is not None:

@@ -67,7 +67,7 @@ def synthesize(
             if positions := standing_positions(
                 steered.clip, asked, options.constraints.pins, actor
             ):
-                trajectory = replace(trajectory, places=trajectory.places | positions)
+                trajectory = replace(trajectory, positions=trajectory.positions | positions)
                 raw, steered = play_and_steer(trajectory, seeds)
         take = postprocess(raw, steered, graphs(trajectory.leads), trajectory, options)
         takes.append(take.noting(*notes))

@@ -26,7 +26,7 @@ def missed_constraints(
     notes = [note for path in constraints.paths for note in _path_misses(clip, path, actor)]
     notes += [note for pose in constraints.poses for note in _pose_misses(clip, pose)]
     for pin in constraints.pins:
-        errors = length(clip.positions(pin.joint)[pin.frames] - pin.places)
+        errors = length(clip.positions(pin.joint)[pin.frames] - pin.positions)
         if errors.max() > _PIN_TOLERANCE:
             name, frame = clip.skeleton.names[pin.joint], pin.frames[errors.argmax()]
             text = f"{name!r} cannot reach its pin on {FRAMES}, by {errors.max():.2f} m"
@@ -45,13 +45,12 @@ def missed_constraints(
 
 def _path_misses(clip: Clip, path: RootPath, actor: Actor) -> Iterator[Note]:
     """A note if the root strays too far from a path, or else from the path's headings."""
-    errors = length((clip.root_positions[path.frames] - path.places) * GROUND)
+    errors = length((clip.root_positions[path.frames] - path.positions) * GROUND)
     if errors.max() > _ROOT_TOLERANCE:
         yield miss(
             "path_missed",
             f"The body cannot keep up with the path: on {FRAMES} it is "
-            f"{errors.max():.2f} m behind. Allow more time, let it face its way, "
-            "or use a faster reference",
+            f"{errors.max():.2f} m behind. Allow more time, or use a faster reference",
             frames=[path.frames[errors.argmax()]],
             figures={"distance_m": errors.max()},
         )
@@ -72,10 +71,7 @@ def _pose_misses(clip: Clip, pose: KeyPose) -> Iterator[Note]:
     subject = f"The key pose on {FRAMES}"
     distance = 0.0 if pose.root is None else length(clip.root_positions[pose.frame] - pose.root)
     if distance > _ROOT_TOLERANCE:
-        text = (
-            f"{subject} is struck {distance:.2f} m from its place: "
-            "the body cannot get there in time"
-        )
+        text = f"{subject} is {distance:.2f} m from its position: the body cannot get there in time"
         yield miss(
             "key_pose_displaced", text, frames=[pose.frame], figures={"distance_m": float(distance)}
         )

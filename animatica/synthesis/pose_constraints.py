@@ -54,8 +54,8 @@ def feet_pinned_to_ground(constraints: Constraints, actor: Actor, frames: int) -
         leg = actor.limb_of(pin.joint)
         if leg is None or leg >= pinned.shape[1]:
             continue
-        if pin.places[:, 1].max() < _STEP_HEIGHT * actor.size or constraints.ground is not None:
-            steps = np.diff(pin.places, axis=0, prepend=pin.places[:1])
+        if pin.positions[:, 1].max() < _STEP_HEIGHT * actor.size or constraints.ground is not None:
+            steps = np.diff(pin.positions, axis=0, prepend=pin.positions[:1])
             pinned[pin.frames, leg] = length(steps) < _STILL_PIN
     return pinned
 
@@ -88,11 +88,11 @@ def standing_positions(
             count = max(round((stop - start) / interval), 1) + 1
             rows = rows[np.unique(np.linspace(0, len(rows) - 1, count).round().astype(int))]
             frames = pin.frames[rows]
-            roots = _roots_in_reach(_poses_at(clip, frames), pin.joint, pin.places[rows], actor)
+            roots = _roots_in_reach(_poses_at(clip, frames), pin.joint, pin.positions[rows], actor)
             if roots is not None:
                 free = ~taken[frames]
                 positions |= zip(frames[free].tolist(), roots[free], strict=True)
-    if positions and not trajectory.places and min(positions) > clip.fps:
+    if positions and not trajectory.positions and min(positions) > clip.fps:
         positions[0] = clip.root_positions[0] * GROUND  # there is time to walk from the start
     return positions
 
@@ -169,7 +169,7 @@ def _apply_pin(clip: Clip, pin: Pin, actor: Actor, move_body: bool) -> Clip:
         for joint in spine[::-1] * 3:
             poses = _bend_towards(poses, pin, joint, base)
     if move_body or limb is None:
-        shifts = pin.places - poses.positions(pin.joint)
+        shifts = pin.positions - poses.positions(pin.joint)
         if pin.joint != 0 and actor.legs:
             shifts = np.clip(shifts, *_ROOT_SHIFT * actor.size)
         poses = poses.replace(root_positions=poses.root_positions + shifts)
@@ -185,8 +185,8 @@ def _apply_pin(clip: Clip, pin: Pin, actor: Actor, move_body: bool) -> Clip:
 def _bend_towards(poses: Clip, pin: Pin, joint: int, base: int) -> Clip:
     """The poses with `joint` turned to move its descendant `base` towards the pin."""
     positions, world = poses.world([joint, base, pin.joint])
-    lever, missed = positions[:, 1] - positions[:, 0], length(pin.places - positions[:, 2])
-    bends = quat.to_rotvec(quat.between(lever, pin.places - positions[:, 0]))
+    lever, missed = positions[:, 1] - positions[:, 0], length(pin.positions - positions[:, 2])
+    bends = quat.to_rotvec(quat.between(lever, pin.positions - positions[:, 0]))
     max_angles = np.minimum(_MAX_SPINE_BEND, missed / (length(lever) + TINY))
     bends *= np.minimum(max_angles / (length(bends) + TINY), 1.0)[:, None]
     rotations = poses.rotations.copy()
@@ -204,7 +204,7 @@ def _solve_limb(poses: Clip, pin: Pin, actor: Actor, limb: int | None) -> Clip:
             joints, hinge = actor.limbs[0][limb], actor.limbs[1][limb]
             positions, world = poses.world([*joints, pin.joint])
             chain = positions[:, :3]
-            to_target = chain[:, 2] + pin.places - positions[:, 3] - chain[:, 0]
+            to_target = chain[:, 2] + pin.positions - positions[:, 3] - chain[:, 0]
             reach = np.maximum(0.998 * ik.limb_spans(chain), ik.limb_spans(chain, 0.0))
             targets = chain[:, 0] + unit(to_target) * np.minimum(length(to_target), reach)[:, None]
             solved = ik.two_bone_ik(rotations[:, joints], chain, world[:, :3], targets, hinge)

@@ -101,7 +101,7 @@ def _reachable(constraints: Constraints, clip: Clip, actor: Actor) -> Constraint
         for pose in constraints.poses
     )
     pins = tuple(
-        replace(pin, places=in_reach(pin.places, pin.frames)) if pin.joint == 0 else pin
+        replace(pin, positions=in_reach(pin.positions, pin.frames)) if pin.joint == 0 else pin
         for pin in constraints.pins
     )
     return replace(constraints, poses=poses, pins=pins)

@@ -59,7 +59,7 @@ def steer(
     `planted` (T, L) says when each foot is down. A body that has a `travel_direction`, relative to
     its heading, walks the trajectory. Any other keeps its own motion and shuffles along.
     """
-    if not (trajectory.places or trajectory.headings or trajectory.pose_headings):
+    if not (trajectory.positions or trajectory.headings or trajectory.pose_headings):
         return SteeredTake(clip)
     fps, size = clip.fps, actor.size
     old_path, headings = ground_path(clip, SWAY_TIME), smooth_headings(clip, actor)

@@ -30,12 +30,12 @@ _CLOSED_GAP = 0.02  # metres between the ends of a trajectory that returns to it
 class Trajectory:
     """What a take's constraints say of its root, by frame.
 
-    places         ground positions (3,), from paths, key poses and pins of the root
+    positions      ground positions (3,), from paths, key poses and pins of the root
     headings       those of paths
     pose_headings  those of key poses. A body that is following a path turns to them only briefly
     """
 
-    places: dict[int, Floats]
+    positions: dict[int, Floats]
     headings: dict[int, float]
     pose_headings: dict[int, float]
     fps: float
@@ -46,12 +46,12 @@ class Trajectory:
         positions: dict[int, Floats] = {}
         headings, pose_headings = dict[int, float](), dict[int, float]()
         for path in constraints.paths:
-            positions |= zip(path.frames.tolist(), path.places * GROUND, strict=True)
+            positions |= zip(path.frames.tolist(), path.positions * GROUND, strict=True)
             if path.headings is not None:
                 headings |= zip(path.frames.tolist(), path.headings.tolist(), strict=True)
         for pin in constraints.pins:
             if pin.joint == 0:
-                positions |= zip(pin.frames.tolist(), pin.places * GROUND, strict=True)
+                positions |= zip(pin.frames.tolist(), pin.positions * GROUND, strict=True)
         for pose in constraints.poses:
             if pose.root is not None:
                 positions[pose.frame] = pose.root * GROUND
@@ -62,8 +62,8 @@ class Trajectory:
     @cached_property
     def position_keys(self) -> tuple[Ints, Floats]:
         """The frames (N,) that have a position, in order, and those positions (N, 3)."""
-        frames = sorted(self.places)
-        return np.array(frames, int), np.array([self.places[n] for n in frames]).reshape(-1, 3)
+        frames = sorted(self.positions)
+        return np.array(frames, int), np.array([self.positions[n] for n in frames]).reshape(-1, 3)
 
     @cached_property
     def sparse_keys(self) -> Bools:
@@ -74,11 +74,11 @@ class Trajectory:
     @property
     def leads(self) -> bool:
         """Whether it has several positions, and so leads the body along a path."""
-        return len(self.places) > 1
+        return len(self.positions) > 1
 
     def returns_to_start(self, frames: int) -> bool:
         """Whether a take of so many `frames` is asked to end where it begins."""
-        ends = [self.places[frame] for frame in {0, frames - 1} & self.places.keys()]
+        ends = [self.positions[frame] for frame in {0, frames - 1} & self.positions.keys()]
         return len(ends) == 2 and bool(length(ends[1] - ends[0]) < _CLOSED_GAP)
 
     def curve(self, travel_direction: Floats = Z) -> Floats:
@@ -139,7 +139,7 @@ class Trajectory:
 class StartPlacement:
     """The ground position (3,) and the heading at which a motion begins."""
 
-    place: Floats
+    position: Floats
     heading: float
 
     @classmethod
@@ -153,18 +153,18 @@ class StartPlacement:
     @property
     def path(self) -> RootPath:
         """The same as a constraint on frame 0."""
-        return RootPath(np.zeros(1, int), self.place[None], np.array([self.heading]))
+        return RootPath(np.zeros(1, int), self.position[None], np.array([self.heading]))
 
     def is_near(self, other: "StartPlacement") -> bool:
         """Whether the two differ by no more than a body's own sway."""
         same_heading = abs(wrap_angle(self.heading - other.heading)) < _HIP_SWING / 2
-        return bool(same_heading and length(self.place - other.place) < _SAME_POSITION)
+        return bool(same_heading and length(self.position - other.position) < _SAME_POSITION)
 
     def put(self, clip: Clip, actor: Actor) -> Clip:
         """The whole clip, turned and moved to start here."""
         yaw = self.heading - StartPlacement.of(clip, actor).heading
         clip = space.turned(clip, quat.about(Y, yaw))
-        shift = self.place - clip.root_positions[0] * GROUND
+        shift = self.position - clip.root_positions[0] * GROUND
         return clip.replace(root_positions=clip.root_positions + shift)
 
 

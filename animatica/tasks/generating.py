@@ -36,7 +36,7 @@ class GenerateOptions:
         "default: the server's first model that can do what is asked", str, "ID"
     ).field()
     seed: int | None = Option(
-        "the same seed gives the same take; default: random", int, "N"
+        "the same seed gives the same take, within a release; default: random", int, "N"
     ).field()
     samples: int = Option("how many takes, as numbered files", parse_count, "N").field(1)
     loop: bool = Option("make the last frame repeat the first").field(False)

@@ -66,6 +66,11 @@ def take_playback(record: ANIMATICA_REF_Take) -> SavedPlayback:
     return SavedPlayback.save(record.armature, previous_playback(record).values)
 
 
+def with_scene_frames(take: Clip, first_frame: int) -> Clip:
+    """The take with the frames in its notes counted as the scene's, if it starts on this one."""
+    return take.replace(notes=tuple(note.shifted(first_frame) for note in take.notes))
+
+
 def add_waiting_take(
     context: Context,
     armature: Object,

@@ -115,9 +115,12 @@ def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
             raise AnimaticaError("the motion has changed since it was checked; check it again")
     work = partial(clean_clip, clip, options, progress, only=only)
     done = yield from jobs.in_thread(work, motion.armature)
+    take = takes.with_scene_frames(done.clip, first_frame)
     if not done.plan.steps:
         _fill_list(motion.armature(), done.before, first_frame)
-        return Report("No repair helped" if done.before else "There is nothing to repair")
+        return Report(
+            "No repair helped" if done.before else "There is nothing to repair", take.notes
+        )
 
     progress.report(0.95, "Baking the repair")
     yield
@@ -125,7 +128,7 @@ def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
     baked = takes.add_waiting_take(
         bpy.context,
         armature,
-        [done.clip.named(name)],
+        [take.named(name)],
         motion.action(),
         first_frame,
         "hips" if travel == "in_place" else travel,

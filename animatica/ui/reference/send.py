@@ -13,7 +13,7 @@ from ...errors import AnimaticaError
 from ...failures import Failures
 from ...files import size_text
 from ...motion import Clip
-from ...notes import FRAMES, Note, distinct, info
+from ...notes import FRAMES, Note, distinct, warning
 from ...progress import Progress
 from ...shots.engine import Engine, GenerationResult, list_models
 from ...tasks.generating import GenerateOptions, connect, request_takes
@@ -116,7 +116,7 @@ def _bake_results(
     last_frame = max(each.first + each.shot.frames - 1 for each in scene_shots)
     if last_frame > (scene_end := current_scene().frame_end):
         message = f"The take runs to {FRAMES}, past the scene's end at {scene_end}"
-        notes.append(info("past_scene_end", message, frames=[last_frame]))
+        notes.append(warning("past_scene_end", message, frames=[last_frame]))
     baked = count(scene_shots[0].shot.frames, "frame")
     if len(scene_shots) > 1:
         baked = f"{len(scene_shots) - len(failures)} of {len(scene_shots)} characters"
@@ -131,7 +131,7 @@ def _bake_takes(
     named = []
     for number, take in enumerate(samples, start=1):
         suffix = f"{seed}-{number}" if len(samples) > 1 else str(seed)
-        named.append(_with_scene_frames(take, scene_shot.first).named(f"{take.name} {suffix}"))
+        named.append(takes.with_scene_frames(take, scene_shot.first).named(f"{take.name} {suffix}"))
     baked = takes.add_waiting_take(
         bpy.context,
         scene_shot.rig.armature(),
@@ -143,11 +143,6 @@ def _bake_takes(
         delete_waiting=delete_waiting,
     )
     return distinct([*scene_shot.warnings, *baked.notes])
-
-
-def _with_scene_frames(take: Clip, first_frame: int) -> Clip:
-    """The take with the frames in its notes counted as the scene's, if it starts on this one."""
-    return take.replace(notes=tuple(note.shifted(first_frame) for note in take.notes))
 
 
 def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
@@ -175,7 +170,7 @@ def _redo_segment(progress: Progress) -> Steps[Report]:
     generated = yield from request(
         [replace(scene_shot, shot=scene_shot.shot.redo(old_take, segment))]
     )
-    part = _with_scene_frames(generated.takes[0], scene_shot.first)[frames.start : frames.stop]
+    part = takes.with_scene_frames(generated.takes[0], scene_shot.first)[frames.start : frames.stop]
     armature = rig.armature()
     if (waiting := waiting_take(bpy.context, armature)) is None:
         raise AnimaticaError("the rig no longer plays the take; send the shot again")
