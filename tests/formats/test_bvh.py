@@ -272,6 +272,13 @@ def test_other_code_pages_open_with_distinct_names_and_a_note(bvh, first, second
     assert clip.notes[0].joints == clip.skeleton.names[1:]
 
 
+@pytest.mark.parametrize("encoding", ["cp932", "gbk"])
+def test_full_width_spaces_and_named_end_sites_open_in_other_code_pages(bvh, encoding):
+    text = THREE_JOINTS.replace("End Site", "End Site ボーン")
+    text = text.replace("  ", "\N{IDEOGRAPHIC SPACE}")
+    assert np.array_equal(bvh(text.encode(encoding)).positions(), bvh(THREE_JOINTS).positions())
+
+
 def test_repeated_and_unwritable_names_are_changed_with_a_note(bvh, tmp_path):
     assert bvh(THREE_JOINTS.replace("Head", "Spine")).skeleton.names == (
         "Hips",

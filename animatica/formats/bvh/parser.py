@@ -25,16 +25,19 @@ _TIMING = re.compile(
 # How Microsoft's C libraries print NaN and infinity: -1.#IND00, 1.#QNAN0, 1.#INF, -nan(ind).
 _MICROSOFT_NAN = re.compile(r"(?<![\d.,])1[.,]#[A-Z]\S*|nan\(\w*\)", _FLAGS)
 _NOT_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)", _FLAGS)
+# A name may hold a brace: that is the second byte of some Shift-JIS and GBK characters.
+_NAME = r"(?:[^\n{]|(?<=[^\x00-\x7f])\{(?=[^\n{]*+\s*+\{))*+"
+# Indentation with full-width spaces, as it reads if the file is not in Unicode.
+_MISREAD_INDENT = re.compile(r"^[ \t]*+(?:[^\x00-\x7f]@?[ \t]*+)++", re.MULTILINE)
 _STATEMENT = re.compile(
     r"""\s*+(?:
         (?P<close>\})
       | OFFSET(?P<offset>(?:\s++[^\s{}]++){3})
       | CHANNELS\s++(?P<channels>\d(?:\s++[XYZ](?:POSITION|ROTATION|SCALE))*+)
-      # A name may hold a brace: that is the second byte of some Shift-JIS and GBK characters.
-      | (?:ROOT|JOINT)(?P<joint>[ \t](?:[^\n{]|(?<=[^\x00-\x7f])\{(?=[^\n{]*+\s*+\{))*+|)\s*+\{
-      | (?P<ignored>END\s*+SITE[^\n{]*+\s*+\{[^{}]*+\} | (?:\#|//)[^\n]*+)  # a tip has no motion
+      | (?:ROOT|JOINT)(?P<joint>[ \t]<name>|)\s*+\{
+      | (?P<ignored>END\s*+SITE<name>\s*+\{[^{}]*+\} | (?:\#|//)[^\n]*+)  # a tip has no motion
       | (?P<other>\S++)
-    )""",
+    )""".replace("<name>", _NAME),
     re.IGNORECASE | re.VERBOSE,
 )
 _MAX_HEADER = 1 << 22  # characters that are parsed as the hierarchy if there is no MOTION
@@ -67,7 +70,9 @@ def parse(data: bytes) -> BvhFile:
         raise AnimaticaError("not a BVH file: it has no HIERARCHY")
     in_capitals = max(text.find("MOTION", 0, 1 << 20), 0)
     motion = _MOTION.search(text, in_capitals) or _MOTION.search(text)
-    joints = _HierarchyParser(text[: motion.start() if motion else _MAX_HEADER]).parse()
+    header = text[: motion.start() if motion else _MAX_HEADER]
+    is_legacy = not header.isascii() and not is_unicode(data)
+    joints = _HierarchyParser(_MISREAD_INDENT.sub("", header) if is_legacy else header).parse()
     if motion is None:
         raise AnimaticaError("it has no MOTION section with a frame count; is the file cut short?")
     timing = _TIMING.match(text, motion.end())
@@ -86,7 +91,7 @@ def parse(data: bytes) -> BvhFile:
         )
     notes = []
     non_ascii = [joint.name for joint in joints if not joint.name.isascii()]
-    if non_ascii and not is_unicode(data):
+    if non_ascii and is_legacy:
         message = "The text is not UTF-8; read it as cp1252. If names look wrong, save it as UTF-8"
         notes.append(warning("legacy_encoding", message, joints=non_ascii))
     if stated_frames != len(values):
