@@ -1,6 +1,6 @@
-"""A capture's beats: on which frames the feet bear the body, and it strikes, rests or has fists.
+"""A capture's beats: labelled frame ranges that steer how its clip is grounded and smoothed.
 
-They are detected from the motion, and the user may edit them in the capture spec.
+All but fists are detected from the motion, and the user may edit any of them in the capture spec.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from ..formats import json_fields as js
 from ..formats.own_files import frame_span, list_of, object_of, one_of, parse_fields
 from ..motion.arrays import Bools
 
-# "none" is in the air. "loose" is on the ground, with no foot held.
 FEET = ("both", "left", "right", "none", "loose")
 LIMBS = ("leftHand", "rightHand", "leftFoot", "rightFoot")
 _KINDS = {  # for each field of `Beats`, the key of a phase's label in JSON, and its choices
@@ -27,7 +26,13 @@ Phase = tuple[int, int, str]  # the first frame, the frame after the last, and a
 
 @dataclass(frozen=True)
 class Beats:
-    """One person's phases of each kind. `_KINDS` has the labels that each may have."""
+    """One person's phases of each kind.
+
+    support  which feet are locked. "none" is in the air; "loose" is on the ground with none locked
+    strikes  which limb punches or kicks, and so is not smoothed
+    rests    a held pose: "own" keeps it, and "rest" blends to the rest pose
+    fists    which hands are closed
+    """
 
     support: tuple[Phase, ...] = ()
     strikes: tuple[Phase, ...] = ()
@@ -51,7 +56,7 @@ class Beats:
 
     @classmethod
     def parse(cls, entry: js.Json, frames: int) -> "Beats":
-        """The beats in what `encode` returns, checked to lie within footage of that many frames."""
+        """Read the JSON that `encode` gives. Every phase must lie within that many `frames`."""
         fields = {}
         for kind, (key, labels) in _KINDS.items():
             phase_fields = {"frames": frame_span(frames), key: one_of(*labels)}

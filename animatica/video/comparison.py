@@ -153,9 +153,8 @@ def _over_tolerance(
     for start, stop in runs(over):
         if stop - start > _MIN_DURATION * fps or measure == "intrusion":
             size, unit = round(float(errors[start:stop].max()), 3), _UNITS.get(measure, "m")
-            yield Departure(
-                measure, person, first_frame + start, first_frame + stop - 1, size, unit
-            )
+            first, last = first_frame + start, first_frame + stop - 1
+            yield Departure(measure, person, first, last, size, unit)
 
 
 def _observations(performance: Performance) -> Observations:

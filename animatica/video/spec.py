@@ -1,4 +1,4 @@
-"""A capture's spec: its beats as a file, and which footage they are for."""
+"""The capture spec: a JSON file of beats, which the user edits to correct a capture."""
 
 import hashlib
 import json
@@ -26,12 +26,17 @@ _FILE = FileKind(
     },
     required=["source", "frames", "people"],
 )
+# One phase as `json.dumps` indents it, over several lines.
 _INDENTED_PHASE = re.compile(r'\{\s+"frames": \[\s+(\d+),\s+(\d+)\s+\],\s+(.*)\s+\}')
 
 
 @dataclass(frozen=True)
 class CaptureSpec:
-    """Each person's beats. `source` identifies the footage, and says how it was read."""
+    """Each person's beats, for footage of so many `frames`.
+
+    `source` identifies the footage and how it was read. With the `estimate` of its landmarks, a
+    capture can be repeated without running the pose model again.
+    """
 
     source: js.Json
     frames: int
@@ -67,7 +72,7 @@ class CaptureSpec:
 
 
 def landmarks_file(spec: Path) -> Path:
-    """The path at which a spec's estimate is saved."""
+    """The path of the landmarks that are saved beside a spec file."""
     return spec.with_suffix(".landmarks.npz")
 
 

@@ -60,12 +60,12 @@ def test_a_walk_comes_back_upright_on_planted_feet(pitch):
 
 
 def test_swapped_legs_and_stray_landmarks_are_corrected():
-    seen = landmarks_of(WALK)
-    for part in (seen.pixels, seen.positions):
+    person = landmarks_of(WALK)
+    for part in (person.pixels, person.positions):
         part[22:26, lm.LEGS] = part[22:26, lm.MIRRORED[lm.LEGS]]
-    seen.pixels[60, lm.WRISTS] += 150
+    person.pixels[60, lm.WRISTS] += 150
     clean = lift_people(landmarks_of(WALK)).clip.positions()
-    assert np.abs(lift_people(seen).clip.positions() - clean).max() < 0.06
+    assert np.abs(lift_people(person).clip.positions() - clean).max() < 0.06
 
 
 def test_a_hold_does_not_tremble_and_a_strike_keeps_its_speed():
@@ -108,22 +108,22 @@ def test_a_drop_from_a_roof_outlasts_retargeting():
 
 
 def test_footage_that_is_tiny_or_on_its_side_is_noted():
-    seen = landmarks_of(WALK)
-    assert "person_too_small" in notes_for(replace(seen, pixels=seen.pixels / 8 + 300))
-    assert "person_never_upright" in notes_for(replace(seen, pixels=seen.pixels[..., ::-1]))
+    person = landmarks_of(WALK)
+    assert "person_too_small" in notes_for(replace(person, pixels=person.pixels / 8 + 300))
+    assert "person_never_upright" in notes_for(replace(person, pixels=person.pixels[..., ::-1]))
 
 
 def test_what_was_not_seen_is_noted():
-    seen = landmarks_of(WALK)
-    seen.detected[30:50], seen.visibility[:, lm.WRISTS[0]] = False, 0
-    seen.pixels[:, lm.WRISTS[0]] = seen.pixels[:, lm.ELBOWS[0]]
-    seen.positions[:, lm.WRISTS[0]] = seen.positions[:, lm.ELBOWS[0]]
-    notes = notes_for(seen)
+    person = landmarks_of(WALK)
+    person.detected[30:50], person.visibility[:, lm.WRISTS[0]] = False, 0
+    person.pixels[:, lm.WRISTS[0]] = person.pixels[:, lm.ELBOWS[0]]
+    person.positions[:, lm.WRISTS[0]] = person.positions[:, lm.ELBOWS[0]]
+    notes = notes_for(person)
     assert "Lost on frames 30 to 49" in notes["person_lost"]
     assert notes["person_lost"].frames == ((30, 50),)
     assert "left hand is hardly ever seen" in notes["part_hidden"]
     assert notes["part_hidden"].joints == ("LeftHand",)
-    low = replace(seen, pixels=landmarks_of(WALK).pixels + np.array([0, 250]))
+    low = replace(person, pixels=landmarks_of(WALK).pixels + np.array([0, 250]))
     assert any(
         "left foot is cut off by the picture" in note for note in lift_people(low).clip.notes
     )
@@ -175,10 +175,10 @@ def test_a_departure_is_found_on_its_frames():
 @pytest.mark.parametrize("seed", range(12))
 def test_any_landmarks_and_any_beats_give_a_clip(seed):
     rng, frames = np.random.default_rng(seed), (2, 3, 7, 25)[seed % 4]
-    seen = landmarks_of(WALK[:frames], noise=(0, 1, 60)[seed % 3])
+    person = landmarks_of(WALK[:frames], noise=(0, 1, 60)[seed % 3])
     if seed > 8:
-        seen.pixels[:], seen.positions[:] = 100, 0
+        person.pixels[:], person.positions[:] = 100, 0
     support = phases_from_labels(rng.choice(FEET, frames).tolist())
-    result = lift_people(seen, beats=Beats(support) if seed % 5 else None)
+    result = lift_people(person, beats=Beats(support) if seed % 5 else None)
     assert len(result.clip) == frames
     assert all(window.end < frames for window in comparison.departures(result))

@@ -112,8 +112,8 @@ class StandInVideo:
 
 @pytest.mark.extras
 def test_the_models_bias_to_one_side_is_averaged_out():
-    (seen,) = StandInVideo(20, lambda _: [((300, 200), 0.5)]).tracked().people
-    assert seen.pixels[:, lm.HIPS, 0].mean(axis=1) == pytest.approx(300, abs=1)
+    (person,) = StandInVideo(20, lambda _: [((300, 200), 0.5)]).tracked().people
+    assert person.pixels[:, lm.HIPS, 0].mean(axis=1) == pytest.approx(300, abs=1)
 
 
 @pytest.mark.extras
@@ -130,7 +130,7 @@ def test_two_who_change_places_out_of_sight_are_known_by_their_clothes():
         return [((300, 200), 0.8), ((450, 200), 0.2)] if frame > 35 else []
 
     people = StandInVideo(60, people_at).tracked(2).people
-    moves = [np.diff(seen.pixels[[5, -5], lm.HIPS[0], 0]).item() for seen in people]
+    moves = [np.diff(person.pixels[[5, -5], lm.HIPS[0], 0]).item() for person in people]
     assert sorted(moves) == pytest.approx([-150, 150], abs=5)
 
 
@@ -138,33 +138,33 @@ def test_two_who_change_places_out_of_sight_are_known_by_their_clothes():
 
 
 def test_a_pan_of_the_camera_is_taken_out_and_noted(clean_walk):
-    seen, pan = landmarks_of(WALK), np.outer(np.arange(len(WALK)), (-8.0, 0.0))
-    panned = replace(estimate_of(replace(seen, pixels=seen.pixels + pan[:, None])), pan=pan)
+    person, pan = landmarks_of(WALK), np.outer(np.arange(len(WALK)), (-8.0, 0.0))
+    panned = replace(estimate_of(replace(person, pixels=person.pixels + pan[:, None])), pan=pan)
     clip = lift(panned, None, {}, None, Progress())[0].clip
     assert largest_gap(clip, clean_walk) < 0.01
     assert "camera_moves" in [note.code for note in clip.notes]
 
 
 def test_frames_on_which_the_whole_body_is_seen_back_to_front_are_corrected(clean_walk):
-    seen = landmarks_of(WALK)
-    seen.pixels[20:26] = seen.pixels[20:26, lm.MIRRORED]
-    seen.positions[20:26] = seen.positions[20:26, lm.MIRRORED] * (1, 1, -1)
-    assert largest_gap(lift_people(seen).clip, clean_walk) < 0.02
+    person = landmarks_of(WALK)
+    person.pixels[20:26] = person.pixels[20:26, lm.MIRRORED]
+    person.positions[20:26] = person.positions[20:26, lm.MIRRORED] * (1, 1, -1)
+    assert largest_gap(lift_people(person).clip, clean_walk) < 0.02
 
 
 def test_landmarks_that_jump_for_two_frames_are_ignored():
-    seen = landmarks_of(figure())
-    seen.pixels[14:16, [lm.ELBOWS[0], lm.WRISTS[0]]] += (0, 400)
-    seen.positions[14:16, [lm.ELBOWS[0], lm.WRISTS[0]]] += (0, 0, 1.5)
-    assert largest_gap(lift_people(seen).clip, lift_people(landmarks_of(figure())).clip) < 0.015
+    person = landmarks_of(figure())
+    person.pixels[14:16, [lm.ELBOWS[0], lm.WRISTS[0]]] += (0, 400)
+    person.positions[14:16, [lm.ELBOWS[0], lm.WRISTS[0]]] += (0, 0, 1.5)
+    assert largest_gap(lift_people(person).clip, lift_people(landmarks_of(figure())).clip) < 0.015
 
 
 # The camera
 
 
 def test_the_focal_length_is_used(clean_walk):
-    seen = landmarks_of(WALK)
-    zoomed = estimate_of(replace(seen, pixels=(seen.pixels - SIZE / 2) / 2 + SIZE / 2))
+    person = landmarks_of(WALK)
+    zoomed = estimate_of(replace(person, pixels=(person.pixels - SIZE / 2) / 2 + SIZE / 2))
     clip = lift(zoomed, None, {}, 43.3 / 2, Progress())[0].clip
     assert largest_gap(clip, clean_walk) < 0.01
 
@@ -179,9 +179,9 @@ def test_a_capture_starts_at_the_origin():
 
 def test_a_foreshortened_arm_points_at_the_camera_though_its_depth_is_underestimated():
     truth = figure(LeftUpperArm=-1.2 * Y)
-    seen = landmarks_of(truth, pitch=0)
-    seen.positions[..., 2] *= 0.3
-    assert degrees_apart(lift_people(seen).clip, truth, "LeftUpperArm").mean() < 22
+    person = landmarks_of(truth, pitch=0)
+    person.positions[..., 2] *= 0.3
+    assert degrees_apart(lift_people(person).clip, truth, "LeftUpperArm").mean() < 22
 
 
 def test_the_skeleton_takes_on_the_performers_proportions():
@@ -293,9 +293,9 @@ def test_a_defect_that_remains_is_noted():
 
 
 def test_the_pose_is_held_until_the_person_comes_into_view():
-    seen = landmarks_of(WALK)
-    seen.detected[:20] = False
-    clip = lift_people(seen).clip
+    person = landmarks_of(WALK)
+    person.detected[:20] = False
+    clip = lift_people(person).clip
     assert len(clip) == len(WALK)
     assert np.ptp(clip.positions()[:21], axis=0).max() < 1e-6
     assert length(clip.root_positions[-1] - clip.root_positions[20]) > 0.5

@@ -1,4 +1,4 @@
-"""Detects a performance's beats: which feet support it, when it is in the air, strikes, rests."""
+"""Detects a performance's beats from its motion: foot support, jumps, strikes and held poses."""
 
 import numpy as np
 
@@ -9,77 +9,79 @@ from ...motion.arrays import Bools, Floats, length
 from ...motion.axes import Y
 from ...motion.filters import close_gaps, derivative, gaussian_filter, runs
 from ...solve.contacts import RestLimits, resting_points, split_drifting_stances, stances
+from .. import landmarks as lm
 from ..beats import LIMBS, Beats, Phase, phases_from_labels
-from .grounding import STOREY, lowest_heights
+from .grounding import MIN_LEVEL_CHANGE, lowest_heights
 
-# In metres and seconds.
-_REST_LIMITS = RestLimits(touch_speed=0.25, settle_speed=0.5, height=0.12, perch_time=np.inf)
-_SHORTEST_STANCE = 0.1
-_CREEP = 0.12  # a foot that goes farther while down has taken a small step
-_AIRBORNE = 0.06
-
-_STRIKE_SPEED = {ARM: 3.5, LEG: 4.5}  # m/s that a hand or foot reaches, from its shoulder or hip
-_STRIKE_ONSET = 0.55  # a strike lasts while the limb has this share of that speed
+_CONTACT_LIMITS = RestLimits(touch_speed=0.25, settle_speed=0.5, height=0.12, perch_time=np.inf)
+_MIN_STANCE_TIME = 0.1  # seconds
+_MAX_DRIFT = 0.12  # metres: a foot that moves farther while it is down has taken a small step
+_MIN_JUMP_HEIGHT = 0.06  # metres that the lowest point must rise for the body to count as airborne
+_STRIKE_SPEED = {ARM: 3.5, LEG: 4.5}  # m/s that a hand or foot must reach, relative to its limb
+_STRIKE_ONSET = 0.55  # a strike lasts while the limb exceeds this fraction of that speed
 _REST_SPEED = 0.25  # m/s: at rest, every joint is slower than this relative to the root
 _MIN_REST_TIME = 0.5  # seconds
 
 
-def standing(speeds: Floats, feet: Floats, lowest: Floats, fps: float) -> Bools:
-    """Which feet (T, 2) are down, by their landmarks' speeds (T, 2) and heights (T, 2).
+def feet_down(speeds: Floats, heights: Floats, fps: float) -> Bools:
+    """Which feet (T, 2) are on the ground, from the landmarks' speeds and heights (T, 33).
 
-    There is no floor yet, so heights count from the body's `lowest` point (T,).
+    The floor is not known yet, so a foot's height is measured from the body's lowest landmark.
     """
-    positions = (feet - lowest[:, None])[..., None, None] * Y
-    down = resting_points(positions, speeds[..., None], fps, _REST_LIMITS)[..., 0]
-    down, margin = close_gaps(down, 0.04 * fps), round(0.1 * fps)
+    soles, lowest = np.array([lm.HEELS, lm.TOES]), heights.min(axis=1)
+    positions = (heights[:, soles].min(axis=1) - lowest[:, None])[..., None, None] * Y
+    down = resting_points(positions, speeds[:, soles].min(axis=1)[..., None], fps, _CONTACT_LIMITS)
+    down, margin = close_gaps(down[..., 0], 0.04 * fps), round(0.1 * fps)
     for side, start, stop in stances(down):
         around = np.take(lowest, [start - margin - 1, stop + margin], mode="clip")
-        is_raised = lowest[start:stop].mean() - around.max() > _AIRBORNE
+        is_raised = lowest[start:stop].mean() - around.max() > _MIN_JUMP_HEIGHT
         top_of_a_jump = is_raised and stop - start < 0.25 * fps
-        if top_of_a_jump or stop - start < min(_SHORTEST_STANCE * fps, len(down)):
+        if top_of_a_jump or stop - start < min(_MIN_STANCE_TIME * fps, len(down)):
             down[start:stop, side] = False
     return down
 
 
-def without_creep(down: Bools, feet: Floats, fps: float) -> Bools:
-    """`down` (T, 2), with a small step wherever a foot (T, 2, D) is seen to move on while down."""
+def insert_missed_steps(down: Bools, feet: Floats, fps: float) -> Bools:
+    """`down` (T, 2), with a brief lift wherever the positions (T, 2, D) show a foot drifting."""
     half_step, positions = max(round(0.1 * fps), 1), gaussian_filter(feet, 0.1 * fps)
-    return split_drifting_stances(down, positions, _CREEP, half_step, settle=half_step)
+    return split_drifting_stances(down, positions, _MAX_DRIFT, half_step, settle=half_step)
 
 
 def detect_beats(clip: Clip, down: Bools) -> Beats:
     """The clip's support phases, strikes and rests, given which feet (T, 2) are on the ground."""
-    support = np.array(["loose", "left", "right", "both"])[down @ (1, 2)]
+    left, right = down.T
+    support = np.select([left & right, left, right], ["both", "left", "right"], "loose")
     heights = lowest_heights(clip)
     for start, stop in runs(~down.any(axis=1)):
-        support[start:stop][_in_flight(heights, start, stop)] = "none"
-    return Beats(phases_from_labels(support.tolist()), _strikes(clip), _rests(clip))
+        support[start:stop][_airborne_frames(heights, start, stop)] = "none"
+    return Beats(phases_from_labels(support.tolist()), _detect_strikes(clip), _detect_rests(clip))
 
 
-def _in_flight(heights: Floats, start: int, stop: int) -> Bools:
+def _airborne_frames(heights: Floats, start: int, stop: int) -> Bools:
     """Which of the frames from `start` to `stop`, on which no foot is down, are in the air.
 
     `heights` (T,) are those of the body's lowest point through the whole clip, in metres.
     """
     frames, between = len(heights), heights[start:stop]
     before, after = heights[max(start - 1, 0)], heights[min(stop, frames - 1)]
-    if abs(after - before) > STOREY:  # a jump to another level
-        taken_off = np.logical_or.accumulate(np.abs(between - before) > _AIRBORNE / 2)
-        not_landed = np.logical_or.accumulate(np.abs(between - after)[::-1] > 2 * _AIRBORNE)[::-1]
+    if abs(after - before) > MIN_LEVEL_CHANGE:  # a jump to another level
+        taken_off = np.logical_or.accumulate(np.abs(between - before) > _MIN_JUMP_HEIGHT / 2)
+        off_landing = np.abs(between - after) > 2 * _MIN_JUMP_HEIGHT
+        not_landed = np.logical_or.accumulate(off_landing[::-1])[::-1]
         return (taken_off | (start == 0)) & (not_landed | (stop == frames))
     ends = [frame for frame in (start - 1, stop) if 0 <= frame < frames]
     floor = np.interp(np.arange(start, stop), ends, heights[ends]) if ends else heights.min()
-    clearance, flying = between - floor, np.zeros(stop - start, bool)
-    for first, last in runs(clearance > _AIRBORNE / 4):
-        flying[first:last] = clearance[first:last].max() > _AIRBORNE
-    return flying
+    clearance, airborne = between - floor, np.zeros(stop - start, bool)
+    for first, last in runs(clearance > _MIN_JUMP_HEIGHT / 4):
+        airborne[first:last] = clearance[first:last].max() > _MIN_JUMP_HEIGHT
+    return airborne
 
 
-def _strikes(clip: Clip) -> tuple[Phase, ...]:
+def _detect_strikes(clip: Clip) -> tuple[Phase, ...]:
     """The punches and kicks: fast moves in which a limb is stretched out and not hanging down."""
     person, strikes = Humanoid.of(clip), []
     for name, limb in zip(LIMBS, [*person.limbs(ARM), *person.limbs(LEG)], strict=True):
-        positions = clip.positions(limb[:3])
+        positions = clip.positions(limb)
         reach = positions[:, 2] - positions[:, 0]
         limb_length = length(np.diff(positions[0], axis=0)).sum()
         extended = (length(reach) > 0.8 * limb_length) & (reach[:, 1] > -0.6 * limb_length)
@@ -90,7 +92,7 @@ def _strikes(clip: Clip) -> tuple[Phase, ...]:
     return tuple(sorted(strikes))
 
 
-def _rests(clip: Clip) -> tuple[Phase, ...]:
+def _detect_rests(clip: Clip) -> tuple[Phase, ...]:
     """The phases in which the body holds a pose, each labelled "own" so that the pose is kept."""
     positions = clip.positions()
     from_root = gaussian_filter(positions - positions[:, :1], 0.1 * clip.fps)

@@ -18,8 +18,8 @@ from ...solve.contacts import detect_contacts
 from ...words import count, several
 from ..beats import LIMBS, Beats, phase_mask, side_masks
 from ..performance import MAIN, Performance
-from . import beat_detection
-from .grounding import grounded
+from .beat_detection import detect_beats, insert_missed_steps
+from .grounding import place_on_ground
 
 # Defects of the feet and floor are not repaired, since the beats decide those.
 _REPAIRED_DEFECTS = ("pop", "jitter", "root_jump", "impossible_pose")
@@ -41,17 +41,17 @@ def finish_external_clip(clip: Clip, beats: Beats | None) -> Performance:
         down = detect_contacts(clip, legs).planted.any(axis=2)
     else:
         down = np.reshape(np.array(labels), (2, 2, -1)).any(axis=0).T
-    down = beat_detection.without_creep(down, clip.positions(legs.toes), clip.fps)
-    beats = beats or beat_detection.detect_beats(clip, down)
+    down = insert_missed_steps(down, clip.positions(legs.toes), clip.fps)
+    beats = beats or detect_beats(clip, down)
     return Performance(MAIN, finish_clip(clip, beats)[0], beats)
 
 
 def finish_clip(clip: Clip, beats: Beats, first_frame: int = 0) -> tuple[Clip, float]:
-    """The clip on the floor, repaired, with its rests and fists; and the height its floor had.
+    """Ground and repair a clip, and add its rests and fists. Also returns its floor's old height.
 
     A note names the worst defect that remains, counting frames from `first_frame`.
     """
-    clip, floor = grounded(_blend_to_rest_pose(clip, beats), beats)
+    clip, floor = place_on_ground(_blend_to_rest_pose(clip, beats), beats)
     defects = check(clip)
     if repairable := [defect for defect in defects if defect.kind in _REPAIRED_DEFECTS]:
         repaired = repair(clip, only=repairable)

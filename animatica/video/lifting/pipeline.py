@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import AnimaticaError
 from ...motion import Clip, quat
-from ...motion.arrays import Bools, Floats, cross, length, unit
+from ...motion.arrays import Floats, cross, length, unit
 from ...motion.axes import GROUND, Y, Z
 from ...motion.filters import close_gaps, runs
 from ...motion.resample import at
@@ -21,7 +21,7 @@ from .. import landmarks as lm
 from ..beats import Beats
 from ..landmarks import PersonLandmarks, PoseEstimate
 from ..performance import MAIN, PEOPLE, Camera, Observations, Performance
-from . import beat_detection
+from .beat_detection import detect_beats, feet_down, insert_missed_steps
 from .finish import finish_clip, smooth_except_strikes
 from .grounding import centre_of_mass
 from .pose import fit_clip
@@ -72,7 +72,7 @@ def lift(
         span, pixels, visibility = people[name].span, cleaned[name].pixels, cleaned[name].visibility
         landmarks, given = camera.to_world(body.positions), beats.get(name)
         clip = fit_clip(landmarks, visibility, fps)
-        clip_beats = given.later(-span.start) if given else _detect_beats(clip, body, landmarks)
+        clip_beats = given.later(-span.start) if given else _beats_of(clip, body, landmarks)
         clip, floor = finish_clip(smooth_except_strikes(clip, clip_beats), clip_beats, span.start)
         clip = clip.noting(
             *_person_notes(people[name], estimate),
@@ -100,21 +100,13 @@ def _named_people(estimate: PoseEstimate, pair: bool) -> dict[str, PersonLandmar
     return dict(zip(PEOPLE[:2], left_to_right, strict=True))
 
 
-def _feet_down(body: Reconstruction, heights: Floats, fps: float) -> Bools:
-    """Which feet (T, 2) are on the ground, given the landmarks' heights (T, 33) in metres."""
-    feet = np.array([lm.HEELS, lm.TOES])
-    speeds, soles = (values[:, feet].min(axis=1) for values in (body.speeds, heights))
-    return beat_detection.standing(speeds, soles, heights.min(axis=1), fps)
-
-
-def _detect_beats(clip: Clip, body: Reconstruction, landmarks: Floats) -> Beats:
+def _beats_of(clip: Clip, body: Reconstruction, landmarks: Floats) -> Beats:
     """The clip's beats, with foot contacts taken from its `landmarks` (T, 33, 3) in the world."""
-    down = _feet_down(body, landmarks[..., 1], clip.fps)
+    down = feet_down(body.speeds, landmarks[..., 1], clip.fps)
     # Depth is noisy, so the toes are projected onto a plane at the body's usual distance.
     toes, depths = body.observed[:, lm.TOES], -body.observed[..., 2].mean(axis=1)
     projected = toes[..., :2] / -toes[..., 2:] * np.median(depths)
-    down = beat_detection.without_creep(down, projected, clip.fps)
-    return beat_detection.detect_beats(clip, down)
+    return detect_beats(clip, insert_missed_steps(down, projected, clip.fps))
 
 
 def _level_camera(camera: Camera, bodies: Sequence[Reconstruction], fps: float) -> Camera:
@@ -124,7 +116,7 @@ def _level_camera(camera: Camera, bodies: Sequence[Reconstruction], fps: float) 
     """
     leans = [Y[None]]
     for body in bodies:
-        down = _feet_down(body, body.positions[..., 1], fps)
+        down = feet_down(body.speeds, body.positions[..., 1], fps)
         feet = (body.positions[:, lm.HEELS] + body.positions[:, lm.TOES]) / 2
         base = feet.sum(axis=1, where=down[..., None]) / np.maximum(down.sum(axis=1), 1)[:, None]
         lean = unit(centre_of_mass(body.positions[:, lm.LIMBS]) - base)[down.any(axis=1)]

@@ -6,9 +6,9 @@ Throughout, `landmarks` are world positions (T, 33, 3) in metres, with Y up.
 import numpy as np
 
 from ...body.humanoid import Humanoid
-from ...body.humanoid.position_fit import clip_from_positions
+from ...body.humanoid.position_fit import clip_from_positions, swung_towards
 from ...body.humanoid.roles import ARM, LEG, SIDES
-from ...body.humanoid.t_pose import hinge_axis
+from ...body.humanoid.t_pose import OUTWARD, hinge_axis
 from ...body.standard.figure import FIGURE
 from ...motion import Clip, Skeleton, quat
 from ...motion.arrays import TINY, Floats, cross, dot, length, smoothstep, unit
@@ -17,9 +17,7 @@ from ...motion.filters import gaussian_filter_fitted_ends
 from .. import landmarks as lm
 
 # The figure's joints at `landmarks.LIMBS`. Each pair is left, then right.
-LIMB_JOINTS = np.array(
-    [FIGURE.index(side.title() + part) for part in (*ARM[:3], *LEG[:3]) for side in SIDES]
-)
+LIMB_JOINTS = np.array([FIGURE.index(side.title() + part) for part in ARM + LEG for side in SIDES])
 UPPER_ARMS, FOREARMS, HANDS, THIGHS, SHINS, FEET = LIMB_JOINTS.reshape(-1, 2)
 NECK, HEAD = FIGURE.index("Neck"), FIGURE.index("Head")
 _TRUNK = [j for j in range(len(FIGURE)) if not set(FIGURE.lineage(j)) & set(LIMB_JOINTS)]
@@ -111,8 +109,7 @@ def _hinge_positions(
     chest or pelvis. `parts` is `ARM` or `LEG`.
     """
     line = unit(limb[:, 2] - limb[:, 0])
-    rest_direction = -Y if parts == LEG else {"left": X, "right": -X}[side]
-    swung = quat.mul(quat.between(quat.rotate(parent, rest_direction), line), parent)
+    swung = swung_towards(parent, -Y if parts == LEG else OUTWARD[side], line)
     axis = quat.rotate(swung, hinge_axis(side, parts))
     bend_direction, middle = cross(line, axis), limb[:, 1] - limb[:, 0]
     bend, sideways = dot(middle, bend_direction), dot(middle, axis)

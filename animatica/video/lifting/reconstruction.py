@@ -27,9 +27,7 @@ _SWAPPED_COST = 0.4  # metres for each second that it lasts
 
 # Standard deviations of a bone's measured extent, as fractions of its length.
 _SIGMA_IN_PICTURE, _SIGMA_IN_DEPTH = 0.15, 0.35
-_DEPTH_SHRINKAGE = (
-    0.8  # a depth that is as noisy as the model's is best taken at less than its size
-)
+_DEPTH_SHRINKAGE = 0.8  # the model's depth is noisy, so it is scaled towards zero
 _NOISE_IN_PICTURE, _NOISE_IN_DEPTH = 0.015, 0.05  # metres: smaller movements are smoothed away
 _TILTS = np.linspace(-np.pi / 2, np.pi / 2, 37)  # out of the picture's plane, in steps of 5 degrees
 

@@ -62,9 +62,8 @@ class Footage:
             stated_rate, origin = _frame_rate(stream), stream.start_time or 0
             stretch = stated_rate / (self.fps or stated_rate)  # true seconds for each of the file's
             if start > 5:
-                container.seek(
-                    origin + int((start - 2) / stretch / stream.time_base), stream=stream
-                )
+                ticks = int((start - 2) / stretch / stream.time_base)
+                container.seek(origin + ticks, stream=stream)
             for number, frame in enumerate(_decoded(container, stream)):
                 if frame.pts is None:
                     time = number / stated_rate * stretch
@@ -83,7 +82,6 @@ class Footage:
                     yield elapsed, _upright_picture(frame, stream)
 
     def _check_length(self, seconds: float) -> None:
-        """Raise if that much footage is over `max_seconds`."""
         if seconds > self.max_seconds + 0.05:
             raise AnimaticaError(
                 f"it is over the limit of {self.max_seconds:g} s; give a start and an end"
