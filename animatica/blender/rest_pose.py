@@ -112,7 +112,7 @@ def rest_alignment(skeleton: Skeleton, rig: ArmatureRig, placement: Floats) -> F
 
     def aligned_length(rotation: Floats) -> float:
         """The total length of the bones that point as the skeleton's do after a rotation."""
-        return float(lengths @ (errors(rotation) < _SAME_DIRECTION))
+        return float(lengths[errors(rotation) < _SAME_DIRECTION].sum())
 
     # Bones that have slid must not tilt the fit, and a straight chain must not spin freely.
     rotation, weights = quat.IDENTITY, lengths

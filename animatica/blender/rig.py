@@ -4,7 +4,7 @@ Blender's terms: a bone's *pose* matrix is in the armature's space, and its *bas
 location, rotation and scale channels hold.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import Bone, Object, PoseBone, Scene
 from mathutils import Matrix
 
-from ..body.bones import origin_is_pelvis
+from ..body.bones import origin_is_pelvis, parents_first
 from ..errors import AnimaticaError
 from ..limits import check_size
 from ..motion import matrices, quat
@@ -190,18 +190,6 @@ class ArmatureRig:
         convert = partial(convert, parent_matrix_local=source.parent.matrix_local)
         pairs = zip(given.tolist(), parent.tolist(), strict=True)
         return np.array([convert(Matrix(m), parent_matrix=Matrix(above)) for m, above in pairs])
-
-
-def parents_first(bones: Iterable[int], parent_of: Callable[[int], int]) -> list[int]:
-    """These bones and their ancestors, each after its parent (-1: none). A cycle is cut."""
-    order: dict[int, None] = {}
-    for bone in bones:
-        upwards: dict[int, None] = {}
-        while bone >= 0 and bone not in order and bone not in upwards:
-            upwards[bone] = None
-            bone = parent_of(bone)
-        order.update(dict.fromkeys(reversed(upwards)))
-    return list(order)
 
 
 def scene_to_clip(scene: Scene) -> Floats:

@@ -4,13 +4,13 @@ import bpy
 import numpy as np
 from bpy.types import ArmatureModifier, Object
 
+from ..body.bones import MIN_SKIN_WEIGHT
 from ..motion import matrices
 from ..motion.arrays import Bools, Floats, Ints, length
 from ..notes import Note, warning
 from .access import current_scene, mesh_data, read_array, view_layer, world_matrix
 from .rig import ArmatureRig
 
-_MIN_WEIGHT = 0.01  # a bone with no larger vertex weight does not count as moving the mesh
 _MAX_CHECKED_VERTICES = 1000  # of each mesh: Python reads their weights one at a time
 _LEFT_BEHIND = 0.15  # of the body's size: skin that slides over its joints stays well within this
 
@@ -75,7 +75,7 @@ def bones_moving_a_mesh(armature: Object, rig: ArmatureRig) -> Bools | None:
             parenting.add(mesh.parent_bone)
         elif mesh.find_armature() == armature:
             vertices = mesh_data(mesh).vertices
-            used = {g.group for v in vertices for g in v.groups if g.weight > _MIN_WEIGHT}
+            used = {g.group for v in vertices for g in v.groups if g.weight > MIN_SKIN_WEIGHT}
             weighted |= {group.name for group in mesh.vertex_groups if group.index in used}
     if not weighted & set(rig.names) and len(parenting) < len(rig.names) / 3:
         return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bpy.types import Object
 
 from ..body.humanoid import Humanoid
-from ..body.humanoid.roles import merge_role_maps
+from ..body.humanoid.roles import with_role_map
 from ..errors import AnimaticaError
 from ..formats.source import with_declared_roles
 from ..motion import Clip, Skeleton, quat, space
@@ -69,8 +69,7 @@ class TargetRig:
             skeleton = rest_skeleton(armature)
             origin = origin_when_sampled(armature, skeleton)
         resting = with_declared_roles(Clip.at_rest(skeleton), declared or {})
-        roles = merge_role_maps(resting.skeleton.roles, roles)
-        skeleton = resting.skeleton.with_roles(roles)
+        skeleton = with_role_map(resting.skeleton, roles)
         person = Humanoid.find(skeleton)
         placement = GroundPlacement.of(person, origin)
         if person and not person.stands:
@@ -78,7 +77,7 @@ class TargetRig:
             with suppress(AnimaticaError):  # it has no motion either
                 frames = start, min(end, start + _MAX_SAMPLED_FRAMES)
                 motion = sample(armature, frames, root=skeleton.names[0])
-                motion = motion.replace(skeleton=motion.skeleton.with_roles(roles))
+                motion = motion.replace(skeleton=motion.skeleton.with_roles(skeleton.roles))
                 return cls(space.shifted(motion, -placement.position), placement)
         return cls(skeleton.shifted(-placement.position), placement)
 

@@ -1,7 +1,7 @@
 """A rig's bones as plain data, and which of them hangs from which in the body."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -15,6 +15,7 @@ from ..motion.axes import Y
 from ..words import listed
 
 HELPER_NAME = re.compile(r"(?<![a-z])ik|IK|(?i:pole|target|ctr?l|control)")
+MIN_SKIN_WEIGHT = 0.01  # a bone with no larger vertex weight does not count as moving the mesh
 _PELVIS_RADIUS = 0.2  # of the body's size: the spine and thighs start within this of the pelvis
 _SAME_PLACE = 1e-3  # of the body's size
 _PARALLEL = 0.999  # the cosine of 2.6°
@@ -57,17 +58,16 @@ class Bones:
         for bone in reversed(range(len(names))):
             if parents[bone] >= 0:
                 tails[parents[bone]] = heads[bone]
-        every = np.ones(len(names), bool)
         return cls(
             tuple(names),
             tuple(parents),
             heads,
             tails,
-            np.zeros(3),
-            every,
-            ~every,
-            (-1,) * len(names),
-            find_skinned,
+            origin=np.zeros(3),
+            deform=np.ones(len(names), bool),
+            connected=np.zeros(len(names), bool),
+            follows=(-1,) * len(names),
+            find_skinned=find_skinned,
         )
 
     def with_tails_within(self, longest: float) -> "Bones":
@@ -134,6 +134,18 @@ class Bones:
         along, to_bone = self.tails[list(others)] - heads, self.heads[bone] - heads
         share = np.clip(dot(to_bone, along) / np.maximum(dot(along, along), TINY), 0.0, 1.0)
         return length(to_bone - along * share[:, None])
+
+
+def parents_first(bones: Iterable[int], parent_of: Callable[[int], int]) -> list[int]:
+    """These bones and their ancestors, each after its parent (-1: none). A cycle is cut."""
+    order: dict[int, None] = {}
+    for bone in bones:
+        upwards: dict[int, None] = {}
+        while bone >= 0 and bone not in order and bone not in upwards:
+            upwards[bone] = None
+            bone = parent_of(bone)
+        order.update(dict.fromkeys(reversed(upwards)))
+    return list(order)
 
 
 def origin_is_pelvis(names: Sequence[str], parents: Sequence[int], heads: Floats) -> bool:
@@ -212,18 +224,9 @@ def _reverse_if_inbound(bones: Bones, top: int, parents: dict[int, int]) -> None
         chain += below
     if below or parent_of_top < 0 or len(chain) < 2:
         return
-    start, end = length(
-        np.array([bones.heads[top], bones.tails[chain[-1]]]) - bones.heads[parent_of_top]
-    )
-    if end < start / 100:
+    base = bones.heads[parent_of_top]
+    if length(bones.tails[chain[-1]] - base) < length(bones.heads[top] - base) / 100:
         parents.update(zip(chain, [*chain[1:], parent_of_top], strict=True))
-
-
-def _descends_from(bone: int, ancestor: int, parents: dict[int, int]) -> bool:
-    """Whether `ancestor` is the bone itself, or is above it."""
-    while bone >= 0 and bone != ancestor:
-        bone = parents.get(bone, -1)
-    return bone == ancestor
 
 
 class AlignedBones:
@@ -259,7 +262,7 @@ def _nearest_member_above(
         candidates = [current] if current in parents else aligned.of(current)
         if bone not in candidates:
             for candidate in candidates:
-                if not _descends_from(candidate, bone, parents):
+                if bone not in parents_first([candidate], parents.__getitem__):
                     return candidate
         current = steps[current]
     return -1

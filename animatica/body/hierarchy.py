@@ -17,7 +17,7 @@ from ..motion.arrays import Floats, length
 from ..motion.axes import GROUND
 from ..notes import Note, info, warning
 from ..words import count, listed
-from .bones import HELPER_NAME, Bones, infer_parents
+from .bones import HELPER_NAME, Bones, infer_parents, parents_first
 
 # Lengths, as shares of the body's size.
 _RIGID = 2e-4  # a bone that slides less than this on its parent is fixed to it
@@ -158,7 +158,7 @@ class _Hierarchy:
         elif keep_all:
             start = 0
         else:
-            sliding = [n for n in range(1, len(trunk)) if self._strain(trunk[n]) > _RIGID]
+            sliding = [n for n in range(1, len(trunk)) if self._deviation(trunk[n]) > _RIGID]
             start = max(sliding, default=0)
         self.root = trunk[start]
         old_parents = {
@@ -169,7 +169,7 @@ class _Hierarchy:
         }
         for bone in (self.root, *old_parents):
             self._set_parent(bone, -1)
-        loose, left_out = self._sort_strays(old_parents, set(trunk[start:]), keep_all)
+        loose, left_out = self._sort_detached(old_parents, set(trunk[start:]), keep_all)
         left_out += self._attach(loose, keep_all)
         self._revise_inferred_parents()
 
@@ -195,10 +195,7 @@ class _Hierarchy:
 
     def _lineage(self, bone: int) -> list[int]:
         """The bones from the top of its tree down to this one."""
-        line = [bone]
-        while self.parents[line[0]] >= 0:
-            line.insert(0, self.parents[line[0]])
-        return line
+        return parents_first([bone], self.parents.__getitem__)
 
     def _bones_to_pelvis(self) -> list[int]:
         """The bones from the top of the rig down to the pelvis."""
@@ -233,22 +230,22 @@ class _Hierarchy:
         body_height = heads[self.below(child), 1].mean() - self.floor
         if body_height > _FIRM * self.size and heads[bone, 1] - self.floor < 0.2 * body_height:
             return True
-        if any(self._strain(side) < _NEAR / 2 for side in self.children[bone] if side != child):
+        if any(self._deviation(side) < _NEAR / 2 for side in self.children[bone] if side != child):
             return False
         gap = length(np.array([heads[child], self.bones.origin]) - heads[bone]).min()
-        return gap < _FIRM * self.size or self._strain(child) > _NEAR
+        return gap < _FIRM * self.size or self._deviation(child) > _NEAR
 
-    def _sort_strays(
+    def _sort_detached(
         self, old_parents: dict[int, int], trunk: set[int], keep_all: bool
     ) -> tuple[list[int], list[int]]:
         """Put back each cut-off branch that is firm on its old parent in the `trunk`.
 
         Of the others, returns the top bones of body parts that need a parent, and all helper bones.
         """
-        loose, helpers, strays = [], [], list(old_parents.items())
-        for top, old_parent in strays:
+        loose, helpers, detached = [], [], list(old_parents.items())
+        for top, old_parent in detached:
             branch = self.below(top)
-            is_firm = old_parent in trunk and self._strain(top, old_parent) < _FIRM
+            is_firm = old_parent in trunk and self._deviation(top, old_parent) < _FIRM
             named_helper = bool(HELPER_NAME.search(self.bones.names[top]))
             if is_firm and (keep_all or not named_helper):
                 self._set_parent(top, old_parent)
@@ -263,7 +260,7 @@ class _Hierarchy:
                 helpers.append(top)
                 for child in list(self.children[top]):
                     self._set_parent(child, -1)
-                    strays.append((child, -1))
+                    detached.append((child, -1))
             else:
                 loose.append(top)
         return loose, helpers
@@ -286,7 +283,7 @@ class _Hierarchy:
         return []
 
     def _is_handle(self, bone: int) -> bool:
-        """Whether a stray bone is no part of the body, although the bones under it may be.
+        """Whether a detached bone is no part of the body, although the bones under it may be.
 
         It has no skin, and is a floor bone, is named as a helper, or moves with no body part.
         """
@@ -326,7 +323,7 @@ class _Hierarchy:
         n = int(costs.argmin())
         return _Attachment(float(costs[n]), candidates[n], slides[n] < _FIRM and gaps[n] < _NEAR)
 
-    def _strain(self, bone: int, parent: int | None = None) -> float:
+    def _deviation(self, bone: int, parent: int | None = None) -> float:
         """How far a bone gets from its rest offset on its parent, as a share of the body's size."""
         parent = self.parents[bone] if parent is None else parent
         rest = self.bones.heads[bone] - self.bones.heads[parent]

@@ -38,7 +38,10 @@ class UpAndSize:
 
 
 def _find_limb_ends(skeleton: Skeleton) -> _LimbEnds | None:
-    """The ends of the four longest branches, if by their bone lengths they are two equal pairs."""
+    """The ends of the four longest branches, if by their bone lengths they are two equal pairs.
+
+    Unlike humanoid role detection, this accepts quadrupeds and needs no up axis.
+    """
     lengths = length(skeleton.offsets)
     # paths[j, k]: bone k lies between the root and joint j.
     paths = np.eye(len(skeleton), dtype=bool)

@@ -54,7 +54,6 @@ def as_list(value: object, where: str) -> list[Any]:
 
 
 def as_objects(value: object, where: str) -> list[Json]:
-    """The value if it is a list of objects."""
     return [as_object(item, f"{where}[{i}]") for i, item in enumerate(as_list(value, where))]
 
 

@@ -29,13 +29,9 @@ UNITS = {  # metres per unit
 }
 _UNIT_NAMES = {
     "metre": "m",
-    "meter": "m",
     "decimetre": "dm",
-    "decimeter": "dm",
     "centimetre": "cm",
-    "centimeter": "cm",
     "millimetre": "mm",
-    "millimeter": "mm",
     "inch": "in",
     "inche": "in",  # "inches" without its last letter
     "foot": "ft",
@@ -173,19 +169,16 @@ def frame_range(given: str | Sequence[float]) -> tuple[float, float]:
 
 def checked_count(value: object, name: str) -> int:
     """The value as an int if it is a whole number above 0, else an error that calls it `name`."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not (float(value) >= 1 and float(value).is_integer())
-    ):
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else 0.0
+    if not (number >= 1 and number.is_integer()):
         raise AnimaticaError(f"{name} must be a whole number above 0, not {value!r}")
-    return int(float(value))
+    return int(number)
 
 
 def metres_per_unit(units: str | float) -> float:
     """A unit's length in metres, from a name such as "cm" or "inches", or from that number."""
     name = str(units).strip().lower()
-    name = _UNIT_NAMES.get(name.removesuffix("s"), name)
+    name = _UNIT_NAMES.get(name.removesuffix("s").replace("meter", "metre"), name)
     with suppress(ValueError):
         if 1e-9 <= (metres := UNITS.get(name) or float(name)) <= 1e6:
             return metres

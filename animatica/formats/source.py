@@ -7,13 +7,15 @@ import numpy as np
 
 from ..body.hierarchy import rebuild_hierarchy
 from ..body.humanoid import Humanoid
-from ..body.humanoid.roles import ALL_ROLES, apply_role_map, merge_role_maps
+from ..body.humanoid.roles import ALL_ROLES, apply_role_map, with_role_map
 from ..errors import AnimaticaError
 from ..motion import Clip, Skeleton, quat, space
 from ..motion.filters import runs
 from ..notes import OPTIONS, Note, info, warning
 from ..words import listed, stretches
 from .options import ReadOptions, metres_per_unit
+
+SINGLE_POSE_NOTE = info("single_pose", "The action is a single pose, so it is held for 2 frames")
 
 
 @dataclass(frozen=True)
@@ -47,39 +49,34 @@ class Encoded:
 
 
 def single_action_source(
-    clip: Clip, options: ReadOptions, units: float, up: str, armatures: Sequence[str] = ()
+    clip: Clip, options: ReadOptions, units: float = 1.0, up: str = "y"
 ) -> Source:
-    """The source of a file that holds one motion."""
+    """The source of a file with one motion, `clip`, which is already in metres with Y up."""
 
     def read_action(action: str | None) -> Clip:
         if action not in (None, clip.name):
             raise unknown_action(action, [])
         return _select_frames_and_joints(clip, options)
 
-    return Source(read_action, (), units, up, armatures)
+    return Source(read_action, (), *units_and_up(options, units, up))
 
 
 def numbered_actions_source(
-    read_sample: Callable[[int], Clip],
-    sample_count: int,
-    name: str,
-    options: ReadOptions,
-    units: float,
-    up: str,
+    read_sample: Callable[[int], Clip], count: int, name: str, options: ReadOptions, up: str = "y"
 ) -> Source:
     """The source of a file with a batch of samples, whose actions are `name_00`, `name_01`..."""
-    if sample_count == 1:
-        return single_action_source(read_sample(0).named(name), options, units, up)
-    actions = [f"{name}_{sample:02d}" for sample in range(sample_count)]
+    if count == 1:
+        return single_action_source(read_sample(0).named(name), options, up=up)
+    actions = [f"{name}_{sample:02d}" for sample in range(count)]
 
     def read_action(action: str | None) -> Clip:
         if action is None:
-            return with_first_action_note(read_action(actions[0]), sample_count)
+            return with_first_action_note(read_action(actions[0]), count)
         if action not in actions:
             raise unknown_action(action, actions)
         return _select_frames_and_joints(read_sample(actions.index(action)).named(action), options)
 
-    return Source(read_action, actions, units, up)
+    return Source(read_action, actions, *units_and_up(options, up=up))
 
 
 def with_first_action_note(clip: Clip, action_count: int) -> Clip:
@@ -116,8 +113,7 @@ def unique_names(names: Iterable[str]) -> list[str]:
 def with_roles(clip: Clip, options: ReadOptions) -> Clip:
     """The clip with the user's role map applied. An error if that makes no humanoid."""
     if options.role_map:
-        roles = merge_role_maps(clip.skeleton.roles, options.role_map)
-        clip = clip.replace(skeleton=clip.skeleton.with_roles(roles))
+        clip = clip.replace(skeleton=with_role_map(clip.skeleton, options.role_map))
         Humanoid.of(clip)
     return clip
 
@@ -154,11 +150,9 @@ def select_frames(clip: Clip, options: ReadOptions) -> Clip:
 def _select_frames_and_joints(clip: Clip, options: ReadOptions) -> Clip:
     """The part of the clip that the options `frames`, `root` and `bones` ask for."""
     clip = select_frames(clip, options)
-    return (
-        rebuild_hierarchy(clip, options.root, options.bones)
-        if options.root or options.bones
-        else clip
-    )
+    if options.root or options.bones:
+        return rebuild_hierarchy(clip, options.root, options.bones)
+    return clip
 
 
 def units_and_up(options: ReadOptions, units: float = 1.0, up: str = "y") -> tuple[float, str]:

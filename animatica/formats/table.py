@@ -17,7 +17,7 @@ from .bvh import writer as bvh_writer
 from .gltf import reader as gltf_reader
 from .gltf import writer as gltf_writer
 from .options import ReadOptions, WriteOptions
-from .source import Encoded, Source, override_units_and_up, single_action_source, units_and_up
+from .source import Encoded, Source, override_units_and_up, single_action_source
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,8 @@ class Format:
 
 
 def _read_reference(path: Path, options: ReadOptions) -> Source:
-    """Open a `reference.json`."""
     clip = override_units_and_up(reference.decode(read_bytes(path)), options)
-    return single_action_source(clip.named(path.stem), options, *units_and_up(options))
+    return single_action_source(clip.named(path.stem), options)
 
 
 def _read_npz(path: Path, options: ReadOptions) -> Source:
@@ -82,19 +81,13 @@ def _gltf_encoder(binary: bool) -> Callable[[Clip, WriteOptions], Encoded]:
     return lambda clip, _: Encoded(gltf_writer.encode([clip], binary), clip.notes)
 
 
+_MMCP_OPTIONS = ("duration_frames", "max_bytes")
 _AMASS_OPTIONS = ("up", "betas", "hand_pose")
 _G1_OPTIONS = ("quat_order", "rest_zero", "clamp")
 FORMATS = {
     entry.name: entry
     for entry in (
-        Format(
-            "reference",
-            "MMCP Reference",
-            (".json",),
-            _read_reference,
-            None,
-            ("duration_frames", "max_bytes"),
-        ),
+        Format("reference", "MMCP Reference", (".json",), _read_reference, options=_MMCP_OPTIONS),
         Format("bvh", "BVH", (".bvh",), bvh_reader.read, bvh_writer.encode, ("units",)),
         Format(
             "soma-bvh",

@@ -95,7 +95,8 @@ def _fixed_point_cells(scaled: Ints, decimals: int) -> NDArray[np.uint8]:
     remaining = np.abs(scaled)
     digit_count = max(len(str(int(remaining.max()))), decimals + 1)
     cells = np.zeros((digit_count + 3, *scaled.shape), np.uint8)  # and sign, point and separator
-    cells[0] = (scaled < 0) * np.uint8(ord("-"))  # here a product is faster than `np.where`
+    # Masks are applied by multiplying, here and below: `np.where` takes over ten times as long.
+    cells[0] = (scaled < 0) * np.uint8(ord("-"))
     cells[-decimals - 2] = ord(".")
     remaining = remaining.astype(np.uint32 if digit_count < 10 else np.uint64)
     is_shown = np.zeros(scaled.shape, bool)

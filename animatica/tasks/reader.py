@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..body.humanoid.roles import merge_role_maps
+from ..body.humanoid.roles import with_role_map
 from ..errors import UsageError
 from ..files import (
     PathLike,
@@ -169,7 +169,7 @@ def read_body(path: Path | None, options: ReadOptions, progress: Progress) -> Cl
     source = open_source(path, options, progress)
     body = source.body() if source.body else source.clip(None)
     if isinstance(body, Skeleton):
-        return body.with_roles(merge_role_maps(body.roles, options.role_map))
+        return with_role_map(body, options.role_map)
     return with_roles(body, options)
 
 

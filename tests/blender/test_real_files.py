@@ -58,7 +58,7 @@ def test_every_action_is_exact_or_states_its_loss(data, name, actions):
         clip = sample(armature, action=action, fps=8)
         with playing_alone(armature, action):
             millimetres, degrees = viewport.error(armature, clip, action.frame_range[0])
-        stated = [float(note.split()[-2]) for note in clip.notes if note.endswith(" mm")]
+        stated = [1000 * n.figures["distance_m"] for n in clip.notes if n.code == "bones_stretch"]
         assert millimetres == pytest.approx(sum(stated), abs=1), action.name
         assert degrees < 0.1
         assert not [joint for joint in clip.skeleton.names if "IK" in joint]
@@ -111,7 +111,7 @@ def test_a_take_from_a_server_bakes_back_exactly(data, served, tmp_path):
 
 def test_blocked_drivers_and_missing_libraries_are_noted(data, tmp_path):
     dance = data / "characters/control_rig/dance_charleston.blend"
-    (blocked,) = (note for note in read(dance).notes if "Python driver could not run" in note)
+    (blocked,) = (note for note in read(dance).notes if note.code == "failed_drivers")
     assert (blocked.code, blocked.options) == ("failed_drivers", ("trust_scripts",))
-    assert not any("Python driver" in note for note in read(dance, trust_scripts=True).notes)
+    assert "failed_drivers" not in [note.code for note in read(dance, trust_scripts=True).notes]
     assert any("rig-human-v2.blend" in note for note in read(shutil.copy(dance, tmp_path)).notes)

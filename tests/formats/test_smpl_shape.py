@@ -45,7 +45,7 @@ def test_betas_and_relaxed_hands_are_those_that_kimodo_writes_for_these_joints(d
     for key in ("betas", "num_betas", "pose_hand"):
         assert np.abs(ours[key] - theirs[key]).max() < 1e-6
     assert ours["gender"] == theirs["gender"]
-    assert not [note for note in read(golden).notes if "betas" in note]
+    assert not {"betas_not_applied", "shape_dropped"} & {note.code for note in read(golden).notes}
 
 
 def test_the_floor_that_another_shape_implies_is_noted(shaped):

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...body.bones import parents_first
 from ...motion import Clip, euler, matrices, quat
 from ...motion.arrays import Bools, Floats, across, cross, dot, length, smoothstep, unit
 from ...motion.scaling import ZERO
 from ..rest_pose import rest_alignment
-from ..rig import ArmatureRig, parents_first
+from ..rig import ArmatureRig
 from .controls import Control, Controls
 from .probe import IKChain
 

@@ -98,18 +98,16 @@ class ActionWriter:
         """The action's F-curve for one component of a property, created if it has none."""
         if (path, index) not in self._curves:
             group = channels.bone_name_in(path) or "Object Transforms"
-            self._curves[path, index] = compat.new_curve(
-                self.action, self._slot, path, index, group
-            )
+            curve = compat.new_curve(self.action, self._slot, path, index, group)
+            self._curves[path, index] = curve
         return self._curves[path, index]
 
     def _spliced(self, curve: FCurve, new: _Keyframes) -> _Keyframes:
         """The take's `new` keyframes, between ones that play as the curve did before and after."""
         first, last = self._old_range
-        only_keys = (
-            fcurves.plays(curve) and not curve.modifiers and curve.extrapolation == "CONSTANT"
-        )
-        if fcurves.plays(curve) and not only_keys:  # it goes on moving beyond its keys
+        plays = fcurves.plays(curve)
+        only_keys = plays and not curve.modifiers and curve.extrapolation == "CONSTANT"
+        if plays and not only_keys:  # it goes on moving beyond its keys
             first, last = min(first, self._scene_range[0]), max(last, self._scene_range[1])
         start, end, margin = self._times[0], self._times[-1], self._step / 2
         if first > start - margin and last < end + margin:

@@ -138,9 +138,10 @@ def _key_nudges(
     time_scale = timeline.time_scale(timeline.scene_of(armature))
     for number, (bone, free) in enumerate(controls.items()):
         name, mode = rig.names[bone], rig.rotation_modes[bone]
-        rotation = quat.from_rotvec(unit(_NUDGE_DIRECTION * free.rotation) * _NUDGE_ANGLE)
+        axis, direction = unit(np.where([free.rotation, free.location], _NUDGE_DIRECTION, 0.0))
+        rotation = quat.from_rotvec(axis * _NUDGE_ANGLE)
         rotations = channels.from_quat(np.array([quat.IDENTITY, rotation, quat.IDENTITY]), mode)
-        locations = np.outer([0, 1, 0], unit(_NUDGE_DIRECTION * free.location) * distance)
+        locations = np.outer([0, 1, 0], direction * distance)
         nudges = {channels.rotation_channel(mode): rotations, "location": locations}
         for frame, (channel, values) in enumerate(nudges.items(), start=2 * number + 1):
             times = (frame + np.arange(-1, 2)) * time_scale
@@ -254,5 +255,5 @@ def _ik_fraction(evaluated: PoseBone, applies_ik: list[bool]) -> float:
     for constraint, is_ik in zip(evaluated.constraints, applies_ik, strict=True):
         sets_rotation = is_ik or constraint.type in ("COPY_TRANSFORMS", "COPY_ROTATION")
         if constraint.enabled and sets_rotation:
-            fraction += constraint.influence * (float(is_ik) - fraction)
+            fraction += constraint.influence * ((1.0 if is_ik else 0.0) - fraction)
     return fraction

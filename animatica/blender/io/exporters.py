@@ -53,7 +53,6 @@ def save_scene(path: Path, kind: str, armature: Object, name: str = "") -> list[
 
 
 def _armatures() -> list[Object]:
-    """The current scene's armature objects."""
     return [each for each in current_scene().objects if each.pose]
 
 
@@ -149,9 +148,13 @@ def _rename_bones_for_usd() -> list[Note]:
     """
     renamed = []
     for armature in set(map(armature_data, _armatures())):
+        taken = set()
         # Names that are valid already come first, and so stay as they are.
-        bones = sorted(armature.bones, key=lambda bone: not bone.name.isidentifier())
-        for bone, name in zip(bones, _usd_identifiers([b.name for b in bones]), strict=True):
+        for bone in sorted(armature.bones, key=lambda bone: not bone.name.isidentifier()):
+            name = _usd_identifier(bone.name)
+            while name in taken:
+                name += "_"
+            taken.add(name)
             if name != bone.name:
                 renamed.append((bone.name, name))
             if name != _usd_identifier(bone.name):
@@ -161,16 +164,6 @@ def _rename_bones_for_usd() -> list[Note]:
     changes = listed(f"{old} > {new}" for old, new in renamed)
     text = f"USD allows only letters, digits and _ in names, so these changed: {changes}"
     return [warning("usd_names_changed", text, joints=[old for old, _ in renamed])]
-
-
-def _usd_identifiers(names: list[str]) -> list[str]:
-    """A distinct USD identifier for each name. One that is taken gets more underscores."""
-    taken: dict[str, None] = {}
-    for name in map(_usd_identifier, names):
-        while name in taken:
-            name += "_"
-        taken[name] = None
-    return list(taken)
 
 
 def _usd_identifier(name: str) -> str:

@@ -139,7 +139,6 @@ def has_bones() -> bool:
 
 
 def has_actions() -> bool:
-    """Whether the open file has an action."""
     return bool(bpy.data.actions)
 
 

@@ -6,10 +6,11 @@ import bpy
 import numpy as np
 from bpy.types import Action
 
-from ...formats.options import ReadOptions, metres_per_unit
+from ...formats.options import ReadOptions
 from ...formats.source import (
     Source,
     override_units_and_up,
+    units_and_up,
     unknown_action,
     with_armature_note,
     with_declared_roles,
@@ -48,6 +49,7 @@ class SceneSource:
         self.declared = declared
         self.armature = importers.choose_armature(options.armature)
         self._scene = timeline.scene_of(self.armature)
+        self._units = self._scene.unit_settings.scale_length
         self._actions = importers.named_actions(self.armature, kind)
         self._armatures = [o.name for o in self._scene.objects if o.type == "ARMATURE"]
 
@@ -58,27 +60,18 @@ class SceneSource:
 
     def source(self) -> Source:
         """The scene behind the interface that every opened file has."""
-        units = self._options.units or self._scene.unit_settings.scale_length
-        return Source(
-            self._clip_with_true_rest_pose,
-            list(self._actions),
-            metres_per_unit(units),
-            self._options.up or "z",
-            self._armatures,
-            body=self._target_body,
-        )
+        units, up = units_and_up(self._options, self._units, "z")
+        read, actions = self._clip_with_true_rest_pose, list(self._actions)
+        return Source(read, actions, units, up, self._armatures, body=self._target_body)
 
     def _target(self) -> TargetRig:
-        """The armature as a target for retargeting."""
         return TargetRig.of(self.armature, self._options.role_map, self.declared)
 
     def _target_body(self) -> Clip | Skeleton:
         """The body to retarget onto, in the units and axes that the options ask for."""
         body = self._target().body
         clip = Clip.at_rest(body) if isinstance(body, Skeleton) else body
-        clip = override_units_and_up(
-            clip, self._options, self._scene.unit_settings.scale_length, "z"
-        )
+        clip = override_units_and_up(clip, self._options, self._units, "z")
         return clip.skeleton if isinstance(body, Skeleton) else clip
 
     def _action(self, name: str | None) -> Action | None:
@@ -119,7 +112,7 @@ class SceneSource:
                 bones=options.bones,
                 progress=self._progress,
             ).noting(*notes)
-        clip = override_units_and_up(clip, options, self._scene.unit_settings.scale_length, "z")
+        clip = override_units_and_up(clip, options, self._units, "z")
         clip = with_declared_roles(clip, self.declared)
         if options.source_fps:
             clip = clip.replace(fps=options.source_fps)

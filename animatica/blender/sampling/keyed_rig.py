@@ -118,10 +118,8 @@ def read_keyed(
     bones, posed = rig.lineage(wanted), pose_bones(armature)
     if evaluation.has_frame_handlers() or rig.constrained[bones].any():
         return None
-    data_animation = armature_data(armature).animation_data
-    if data_animation and (
-        data_animation.action or data_animation.drivers or data_animation.nla_tracks
-    ):
+    on_data = armature_data(armature).animation_data
+    if on_data and (on_data.action or on_data.drivers or on_data.nla_tracks):
         return None
     # An IK chain moves the constrained bone's ancestors, which may be ours though it is not.
     for bone in np.flatnonzero(rig.constrained).tolist():

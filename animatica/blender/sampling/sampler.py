@@ -10,11 +10,12 @@ from bpy.types import Action, Object
 
 from ...body.hierarchy import body_clip
 from ...errors import AnimaticaError, NoMotion
+from ...formats.source import SINGLE_POSE_NOTE
 from ...limits import check_size
 from ...motion import Clip, matrices, quat
 from ...motion.arrays import Floats
 from ...motion.clip import checked_rate
-from ...notes import Note, info, warning
+from ...notes import Note, warning
 from ...progress import Progress
 from .. import access
 from ..rest_pose import rest_bones, rest_placement
@@ -98,8 +99,7 @@ class Sampler:
             )
         count = timeline.frame_count(start, end, step)
         if count == 1 and frames is None and (action or active_curves(armature)):
-            text = "The action is a single pose, so it is held for 2 frames"
-            self._notes.append(info("single_pose", text))
+            self._notes.append(SINGLE_POSE_NOTE)
             count = 2
         if count == 1:
             raise AnimaticaError(

@@ -1,5 +1,7 @@
 """Which joints below a hand are fingers, and which finger each is."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ...motion import Skeleton
@@ -74,16 +76,12 @@ def _name_by_position(
     row = np.linalg.svd(knuckles - knuckles.mean(axis=0))[2][0]
     order = np.argsort(-(knuckles @ row) * np.sign(row @ towards_thumb))
     names = _FINGERS_BY_COUNT[len(others)]
-    return {"Thumb": chains[thumb]} | {
-        name: others[n] for name, n in zip(names, order, strict=True)
-    }
+    return {"Thumb": chains[thumb]} | {names[rank]: others[n] for rank, n in enumerate(order)}
 
 
 def _without_palm_bones(chain: list[int], positions: Floats, finger: str) -> list[int]:
     """A finger's chain from its knuckle on. `positions` (J, 3) are relative to the wrist."""
-    for start, (here, after) in enumerate(
-        zip(positions[chain], positions[chain[1:]], strict=False)
-    ):
+    for start, (here, after) in enumerate(pairwise(positions[chain])):
         outward = dot(unit(after - here), unit(after)) > 0.4
         if outward and (finger == "Thumb" or length(here) > 0.55 * length(after)):
             return chain[start:]

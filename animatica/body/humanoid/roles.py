@@ -78,11 +78,11 @@ def role_label(role: str) -> str:
     return re.sub("(?=[A-Z])", " ", role).title()
 
 
-def merge_role_maps(declared: Mapping[str, str], corrections: Mapping[str, str]) -> dict[str, str]:
-    """Merge a file's role map with the user's, which wins. A reassigned joint loses its role."""
+def with_role_map(skeleton: Skeleton, corrections: Mapping[str, str]) -> Skeleton:
+    """The skeleton with the user's role map over its own. A reassigned joint loses its old role."""
     taken = set(corrections.values())
-    kept = {role: "" if name in taken else name for role, name in declared.items()}
-    return {**kept, **corrections}
+    kept = {role: "" if name in taken else name for role, name in skeleton.roles.items()}
+    return skeleton.with_roles({**kept, **corrections})
 
 
 def apply_role_map(found: Roles, corrections: Mapping[str, str], skeleton: Skeleton) -> Roles:

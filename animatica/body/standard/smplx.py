@@ -48,21 +48,14 @@ pinky  -0.457033 -0.196284 -0.625458 -0.214652 -0.065998 -0.506894 -0.369724 -0.
 ring   -0.141870 -0.085853 -0.635528 -0.303342 -0.057881 -0.631389 -0.176121 -0.132093 -0.373355
 thumb   0.850964  0.276923 -0.091548 -0.499839  0.026556  0.052881  0.535559  0.045961 -0.277358
 """
-# In the order of the pose parameters, each with the first of its three joints in SOMA.
-_FINGERS = {
-    "index": "Index2",
-    "middle": "Middle2",
-    "pinky": "Pinky2",
-    "ring": "Ring2",
-    "thumb": "Thumb1",
-}
 
 _NAMES, _ROWS = parse_table(_JOINTS)
 SMPLX22 = skeleton_from_rows(_NAMES, _ROWS)
 PELVIS = _ROWS[0, 1:]  # where the model has its pelvis when `trans` is zero
 SHAPE = SmplShape(_BETAS, "neutral")
 
-_LEFT_HAND = parse_table(_RELAXED_HAND)[1].reshape(-1, 3)
+_FINGERS, _FINGER_ROWS = parse_table(_RELAXED_HAND)  # in the order of the pose parameters
+_LEFT_HAND = _FINGER_ROWS.reshape(-1, 3)
 # Values for `pose_hand` (90,). The right hand mirrors the left.
 HAND_POSES = {
     "flat": np.zeros(90),
@@ -80,13 +73,13 @@ def _smplx52() -> Skeleton:
     names, parents, offsets = list(SMPLX22.names), list(SMPLX22.parents), list(SMPLX22.offsets)
     for side in ("left", "right"):
         hand = SOMA77.index(f"{side.title()}Hand")
-        for finger, knuckle in _FINGERS.items():
-            first = SOMA77.index(f"{side.title()}Hand{knuckle}")
+        for finger in _FINGERS:
+            knuckle = 1 if finger == "thumb" else 2  # SOMA's other fingers start in the palm
+            first = SOMA77.index(f"{side.title()}Hand{finger.title()}{knuckle}")
             parents += [names.index(f"{side}_wrist"), len(names), len(names) + 1]
             names += [f"{side}_{finger}{number}" for number in (1, 2, 3)]
-            offsets += list(
-                np.diff(SOMA77.rest_positions[[hand, first, first + 1, first + 2]], axis=0)
-            )
+            chain = [hand, first, first + 1, first + 2]
+            offsets += list(np.diff(SOMA77.rest_positions[chain], axis=0))
     return Skeleton(names, parents, offsets)
 
 

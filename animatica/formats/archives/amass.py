@@ -66,7 +66,7 @@ def read(archive: NpzArchive, name: str, options: ReadOptions) -> Source:
         clip = space.turned(clip_in_file_axes(sample), _from_file_axes(up)).noting(*notes)
         return _with_file_shape(clip, archive, sample, len(rotations)).noting(*up_notes)
 
-    return numbered_actions_source(read_sample, len(rotations), name, options, units, up)
+    return numbered_actions_source(read_sample, len(rotations), name, options, up)
 
 
 def _from_file_axes(up: str) -> Floats:

@@ -19,7 +19,7 @@ from ...motion import Clip, quat
 from ...motion.arrays import Floats, checked
 from ..options import ReadOptions
 from ..rates import rate_or_assumed
-from ..source import Source, override_units_and_up, single_action_source, units_and_up
+from ..source import Source, override_units_and_up, single_action_source
 from .npz import NpzArchive
 
 _GROUP = "smpl_params_global"
@@ -72,10 +72,9 @@ def read(archive: NpzArchive | TorchArchive, name: str, options: ReadOptions) ->
         if logits.size == 6 * frames:
             contacts = dict(zip(_CONTACT_JOINTS, logits.reshape(-1, 6).T > 0, strict=False))
     fps, notes = rate_or_assumed(options.source_fps)
-    clip = Clip(SMPLX22, rotations, trans + PELVIS, fps, name=name, contacts=contacts)
-    clip = clip.replace(rotations=quat.continuous(clip.rotations)).noting(*notes)
-    clip = override_units_and_up(clip, options)
-    return single_action_source(clip, options, *units_and_up(options))
+    clip = Clip(SMPLX22, quat.continuous(rotations), trans + PELVIS, fps, contacts=contacts)
+    clip = override_units_and_up(clip.named(name).noting(*notes), options)
+    return single_action_source(clip, options)
 
 
 class _TensorUnpickler(pickle.Unpickler):

@@ -12,7 +12,7 @@ from ...motion.filters import derivative
 from ...motion.resample import same_rate
 from ...notes import OPTIONS, warning
 from ..options import ReadOptions, WriteOptions
-from ..source import Encoded, Source, numbered_actions_source, override_units_and_up, units_and_up
+from ..source import Encoded, Source, numbered_actions_source, override_units_and_up
 from .npz import NpzArchive, encode_npz
 
 ROTATION_KEYS = ("local_rot_mats", "global_rot_mats")
@@ -75,8 +75,7 @@ def read(archive: NpzArchive, name: str, options: ReadOptions) -> Source:
             clip = clip.replace(contacts=dict(zip(feet, planted, strict=True)))
         return override_units_and_up(clip, options).noting(*notes)
 
-    units, up = units_and_up(options)
-    return numbered_actions_source(read_sample, len(matrices), name, options, units, up)
+    return numbered_actions_source(read_sample, len(matrices), name, options)
 
 
 def _local_rotations(matrices: Floats, key: str, skeleton: Skeleton) -> Floats:

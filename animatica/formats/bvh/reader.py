@@ -52,8 +52,8 @@ def read(path: Path, options: ReadOptions) -> Source:
     if measured.rests_upright and rest_depth > _MAX_REST_DEPTH * clip.skeleton.reach[0]:
         clip = clip.replace(skeleton=clip.skeleton.on_the_floor())
     roots = [joint.name for joint in parsed.joints if joint.parent < 0]
-    armatures = roots if len(roots) > 1 else []
-    source = single_action_source(clip.named(path.stem), options, units, up, armatures)
+    source = single_action_source(clip.named(path.stem), options, units, up)
+    source = replace(source, armatures=roots if len(roots) > 1 else [])
 
     def read_without_dropouts(action: str | None) -> Clip:
         chosen = source.clip(action)

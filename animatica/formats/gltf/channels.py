@@ -90,9 +90,8 @@ def node_targets(document: Document, animation: js.Json) -> Iterator[tuple[js.Js
         node, path = target.get("node"), js.as_text(target.get("path"), "a channel's path")
         if path == "pointer":
             extension = js.as_object(target.get("extensions"), "extensions").get(_POINTER)
-            if found := _NODE_POINTER.fullmatch(
-                str(js.as_object(extension, _POINTER).get("pointer"))
-            ):
+            pointer = js.as_object(extension, _POINTER).get("pointer")
+            if found := _NODE_POINTER.fullmatch(str(pointer)):
                 node, path = int(found[1]), found[2]
         if path in _WIDTHS and node is not None:
             yield entry, document.index("nodes", node), path

@@ -1,7 +1,6 @@
 """The glTF container: JSON, buffers and accessors, each checked before it is trusted."""
 
 import base64
-import binascii
 import struct
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -20,10 +19,7 @@ JSON_CHUNK, BINARY_CHUNK = 0x4E4F534A, 0x004E4942
 FLOAT = 5126
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", FLOAT: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_KNOWN_EXTENSIONS = (
-    *meshopt.EXTENSIONS,
-    "KHR_mesh_quantization",
-)  # the ways of storing data that we read
+_READABLE_STORAGE = (*meshopt.EXTENSIONS, "KHR_mesh_quantization")  # by extension
 
 
 class Document:
@@ -38,9 +34,7 @@ class Document:
         self._views: dict[int, memoryview] = {}
         self._accessors: dict[tuple[int, int], Floats] = {}
         self._required = js.as_list(self.json.get("extensionsRequired") or [], "extensionsRequired")
-        self._unknown_extensions = [
-            name for name in self._required if name not in _KNOWN_EXTENSIONS
-        ]
+        self._unreadable = [name for name in self._required if name not in _READABLE_STORAGE]
         self._decompressed_bytes = 0
 
     def all(self, kind: str) -> list[js.Json]:
@@ -97,18 +91,17 @@ class Document:
         dtype = _component_dtype(accessor, where)
         if "bufferView" in accessor:
             values = self._read_rows(accessor, dtype, count, width, where)
-        elif "sparse" not in accessor and self._unknown_extensions:
+        elif "sparse" not in accessor and self._unreadable:
             # Such an accessor is all zeros, unless an extension supplies its data, as Draco does.
-            raise _extension_error(where, self._unknown_extensions[0])
+            raise _extension_error(where, self._unreadable[0])
         else:
             values = np.zeros((js.as_whole(count, f"{where}.count", below=MAX_FRAMES), width))
         if "sparse" in accessor:
             sparse = js.as_object(accessor["sparse"], f"{where}.sparse")
             changes = js.as_whole(sparse.get("count"), f"{where}.sparse.count", below=count + 1)
             indices = js.as_object(sparse.get("indices"), f"{where}.sparse.indices")
-            rows = self._read_rows(indices, _component_dtype(indices, where), changes, 1, where)[
-                :, 0
-            ]
+            index_dtype = _component_dtype(indices, where)
+            rows = self._read_rows(indices, index_dtype, changes, 1, where)[:, 0]
             if not ((rows >= 0) & (rows < count)).all():
                 raise AnimaticaError(f"{where}.sparse points outside the accessor")
             source = js.as_object(sparse.get("values"), f"{where}.sparse.values")
@@ -130,10 +123,8 @@ class Document:
         stride = js.as_whole(view.get("byteStride", 0), "byteStride", below=256) or row
         if start + max(count - 1, 0) * stride + row > len(data):
             raise AnimaticaError(f"{where} reaches past the end of its data, which is cut short")
+        rows: np.ndarray = np.ndarray((count, width), dtype, data, start, (stride, dtype.itemsize))
         with np.errstate(invalid="ignore"):  # a signalling NaN; `checked` names it
-            rows: np.ndarray = np.ndarray(
-                (count, width), dtype, data, start, (stride, dtype.itemsize)
-            )
             return rows.astype(float)
 
     def _view(self, index: int) -> memoryview:
@@ -162,7 +153,7 @@ class Document:
     def _refuse_extensions(self, entry: js.Json, where: str) -> None:
         """Refuse an accessor, view or buffer that is stored with an unknown required extension."""
         for name in js.as_object(entry.get("extensions") or {}, f"{where}.extensions"):
-            if name in self._unknown_extensions:
+            if name in self._unreadable:
                 raise _extension_error(where, name)
 
     def _has_data(self, index: int) -> bool:
@@ -189,7 +180,7 @@ class Document:
             return read_bytes(local_file(uri, self._folder))
         try:
             return base64.b64decode(uri.partition(",")[2])
-        except (binascii.Error, ValueError):
+        except ValueError:
             raise AnimaticaError("a buffer's base64 data is damaged") from None
 
 
@@ -211,7 +202,6 @@ def local_file(uri: str, folder: Path | None) -> Path:
 
 
 def _extension_error(where: str, extension: object) -> AnimaticaError:
-    """The error for data that is stored with an extension that we cannot read."""
     return AnimaticaError(
         f"{where} is stored with the extension {str(extension)[:60]!r}, which cannot be read; "
         "save the file without it"
@@ -219,7 +209,6 @@ def _extension_error(where: str, extension: object) -> AnimaticaError:
 
 
 def _component_dtype(accessor: js.Json, where: str) -> np.dtype:
-    """The numpy type of an accessor's `componentType`."""
     code = js.as_whole(accessor.get("componentType"), f"{where}.componentType")
     if code not in _COMPONENTS:
         raise AnimaticaError(f"{where} has the unknown componentType {code}")

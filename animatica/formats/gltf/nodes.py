@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...body.bones import origin_is_pelvis
-from ...body.humanoid.roles import ALL_ROLES, SIDES, finger_roles
+from ...body.bones import MIN_SKIN_WEIGHT, origin_is_pelvis, parents_first
+from ...body.humanoid.roles import ALL_ROLES, FINGERS, SIDES, finger_roles
 from ...errors import AnimaticaError
 from ...limits import check_size
 from ...motion import matrices, quat
@@ -16,15 +16,12 @@ from .document import Document
 
 TRS_DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 _IDENTITY: Floats = np.eye(4)
-_MIN_SKIN_WEIGHT = 0.01  # a joint with no larger weight does not count as moving the mesh
 _MAX_BIND_ANGLE = np.radians(45)  # between a top joint's node and a bind pose in the right space
 # VRM 0.x names a thumb's joints as it does the other fingers'.
 _VRM0_THUMBS = {
     f"{side}Thumb{old}": role
     for side in SIDES
-    for old, role in zip(
-        ("Proximal", "Intermediate", "Distal"), finger_roles(side, "Thumb"), strict=True
-    )
+    for old, role in zip(FINGERS["Index"], finger_roles(side, "Thumb"), strict=True)
 }
 
 
@@ -72,11 +69,7 @@ class NodeTree:
 
     def with_ancestors(self, nodes: Iterable[int]) -> list[int]:
         """These nodes and all above them, parents first."""
-        found: set[int] = set()
-        for node in nodes:
-            while node >= 0 and node not in found:
-                found.add(node)
-                node = self.parents[node]
+        found = set(parents_first(nodes, self.parents.__getitem__))
         check_size(1, len(found))
         return [node for node in self._order if node in found]
 
@@ -204,7 +197,7 @@ class NodeTree:
                     weights = document.accessor(attributes.get("WEIGHTS_0"), 4)
                 except AnimaticaError:  # compressed, say; weights are only evidence
                     return None
-                used = np.unique(slots[weights > _MIN_SKIN_WEIGHT]).astype(int)
+                used = np.unique(slots[weights > MIN_SKIN_WEIGHT]).astype(int)
                 weighted |= set(joints[used[(used >= 0) & (used < len(joints))]].tolist())
         if not weighted:
             return None

@@ -10,7 +10,7 @@ import numpy as np
 from ...body.bones import Bones
 from ...body.hierarchy import body_clip, body_skeleton, rebuild_hierarchy
 from ...body.humanoid import Humanoid
-from ...body.humanoid.roles import merge_role_maps
+from ...body.humanoid.roles import with_role_map
 from ...errors import AnimaticaError, NoMotion
 from ...files import read_bytes, record_inputs
 from ...limits import MAX_MAGNITUDE, check_size
@@ -18,13 +18,14 @@ from ...motion import Clip, Skeleton, matrices, quat, space
 from ...motion.arrays import Floats
 from ...motion.clip import checked_rate
 from ...motion.scaling import full_size_note
-from ...notes import Note, info, warning
+from ...notes import Note, warning
 from ...solve.rest_pose import with_true_rest_pose
 from ...words import listed
 from .. import json_fields as js
 from ..options import ReadOptions
 from ..rates import COMMON_RATES, rate_from_step
 from ..source import (
+    SINGLE_POSE_NOTE,
     Source,
     override_units_and_up,
     select_frames,
@@ -78,14 +79,11 @@ def read(path: Path, options: ReadOptions) -> Source:
         """The rig as a retargeting target: its skeleton, or a clip if its rest pose is no use."""
         if actions and not sampler.has_bind_pose:  # only the motion tells its true rest pose
             stored = read_action(None).skeleton
-            return rebuild_hierarchy(Clip.at_rest(stored), from_pelvis=True).skeleton.with_roles(
-                stored.roles
-            )
+            body = rebuild_hierarchy(Clip.at_rest(stored), from_pelvis=True)
+            return body.skeleton.with_roles(stored.roles)
         resting = with_declared_roles(Clip.at_rest(body_skeleton(sampler.bones)), sampler.roles)
         skeleton = override_units_and_up(resting, options).skeleton
-        person = Humanoid.find(
-            skeleton.with_roles(merge_role_maps(skeleton.roles, options.role_map))
-        )
+        person = Humanoid.find(with_role_map(skeleton, options.role_map))
         return read_action(None) if actions and person and not person.stands else skeleton
 
     units, up = units_and_up(options)
@@ -151,8 +149,7 @@ class _ArmatureSampler:
         frames = round((key_times[-1] - key_times[0]) * fps) + 1
         check_size(frames, len(self._lineage))
         if frames == 1:
-            text = "The action is a single pose, so it is held for 2 frames"
-            frames, notes = 2, [info("single_pose_held", text)]
+            frames, notes = 2, [SINGLE_POSE_NOTE]
         times = key_times[0] + np.arange(frames) / fps
 
         channels, hidden = without_zero_scales(channels)

@@ -51,9 +51,8 @@ def encode(clips: Sequence[Clip], binary: bool, extensions: js.Json | None = Non
 def glb_to_gltf(binary: bytes) -> bytes:
     """A well-formed GLB as JSON with its data inline."""
     end = 20 + struct.unpack_from("<I", binary, 12)[0]
-    return _with_inline_buffer(
-        js.as_object(js.parse(binary[20:end]), "the file"), binary[end + 8 :]
-    )
+    document = js.as_object(js.parse(binary[20:end]), "the file")
+    return _with_inline_buffer(document, binary[end + 8 :])
 
 
 def _with_inline_buffer(document: js.Json, data: bytes) -> bytes:
