@@ -23,7 +23,6 @@ from animatica import (
 )
 from animatica.cli import main
 from animatica.mmcp.server.app import EngineBackbone
-from animatica.shots.engine import Engine
 from animatica.video.tracking import model_files
 from animatica.video.tracking.footage import Footage
 
@@ -161,7 +160,7 @@ def test_the_server_takes_video_inline_and_by_url(panning, pose_model, monkeypat
     long = video_files.write_video(
         panning.with_name("long.mp4"), numbered_pictures(3), times=[0, 20, 40]
     )
-    with sdk_server(Engine(model_files.networks())) as server:
+    with sdk_server(EngineBackbone(model_files.networks())) as server:
         for source in (panning, url):
             (take,) = generate(Shot().video(source, 16), server=server, variation=0)
             assert max_joint_distance(take, captured) < 0.01
