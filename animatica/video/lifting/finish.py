@@ -7,17 +7,17 @@ from ...body.humanoid.roles import ARM, LEG
 from ...body.legs import human_legs
 from ...body.standard import SMPLX22, SMPLX52
 from ...cleanup import Defect, check, repair
-from ...cleanup.defects import at_least
+from ...cleanup.defects import at_least, defects_warning
 from ...motion import Clip, Skeleton, quat
 from ...motion.arrays import Y, Z, unit
 from ...motion.filters import fade_weights, gaussian_filter_fitted_ends, smooth_where_still
-from ...notes import FRAMES, Note, warning
+from ...notes import Note
 from ...solve.contacts import detect_contacts
-from ...words import count, several
+from ...words import count
 from ..beats import LIMBS, Beats, phase_mask, side_masks
 from ..performance import MAIN, Performance
-from . import beat_detection
-from .grounding import grounded
+from .beat_detection import detect_beats, insert_missed_steps
+from .grounding import place_on_ground
 
 # Defects of the feet and floor are not repaired, since the beats decide those.
 _REPAIRED_DEFECTS = ("pop", "jitter", "root_jump", "impossible_pose")
@@ -39,17 +39,17 @@ def finish_external_clip(clip: Clip, beats: Beats | None) -> Performance:
         down = detect_contacts(clip, legs).planted.any(axis=2)
     else:
         down = np.reshape(np.array(labels), (2, 2, -1)).any(axis=0).T
-    down = beat_detection.without_creep(down, clip.positions(legs.toes), clip.fps)
-    beats = beats or beat_detection.detect_beats(clip, down)
+    down = insert_missed_steps(down, clip.positions(legs.toes), clip.fps)
+    beats = beats or detect_beats(clip, down)
     return Performance(MAIN, finish_clip(clip, beats)[0], beats)
 
 
 def finish_clip(clip: Clip, beats: Beats, first_frame: int = 0) -> tuple[Clip, float]:
-    """The clip on the floor, repaired, with its rests and fists; and the height its floor had.
+    """Ground and repair a clip, and add its rests and fists. Also returns its floor's old height.
 
     A note names the worst defect that remains, counting frames from `first_frame`.
     """
-    clip, floor = grounded(_blend_to_rest_pose(clip, beats), beats)
+    clip, floor = place_on_ground(_blend_to_rest_pose(clip, beats), beats)
     defects = check(clip)
     if repairable := [defect for defect in defects if defect.kind in _REPAIRED_DEFECTS]:
         repaired = repair(clip, only=repairable)
@@ -79,14 +79,8 @@ def smooth_except_strikes(clip: Clip, beats: Beats) -> Clip:
 def _defects_note(defects: list[Defect]) -> Note:
     """A warning that counts the defects and names the largest."""
     worst = max(defects, key=lambda defect: defect.size)
-    return warning(
-        "capture_defects",
-        f"The capture has {count(len(defects), 'clear defect')}; "
-        f"at worst {worst.summary} in {several(worst.joints)}, {FRAMES}",
-        joints=worst.joints,
-        frames=[(worst.start, worst.end + 1)],
-        figures={"defects": len(defects), "size_m": worst.size},
-    )
+    opening = f"The capture has {count(len(defects), 'clear defect')}; at worst"
+    return defects_warning("capture_defects", opening, worst, len(defects))
 
 
 def _blend_to_rest_pose(clip: Clip, beats: Beats) -> Clip:
