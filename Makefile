@@ -7,10 +7,13 @@ PYTHON := $(VENV)/bin/python
 
 JOBS ?= auto
 
+# The tests start many Python processes, and without cached bytecode each would compile numpy anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: test test-slow test-blender test-floors lint demo zip bench clean
 
 test: $(VENV)/.ready
-	$(PYTHON) -m pytest -m "not slow" --numprocesses $(JOBS) --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -m "not slow" --numprocesses $(JOBS) --dist worksteal $(ARGS)
 
 test-slow: $(VENV)/.ready
 	$(PYTHON) -m pytest -m slow $(ARGS)

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 import animatica
+from animatica.tasks.worker import Worker
 
 from .support import processes
 
@@ -73,6 +74,15 @@ def blender():
 @pytest.fixture(scope="session")
 def pose_model():
     return _from_environment("ANIMATICA_POSE_MODEL", "the pose model's archive")
+
+
+_IDLE_WORKERS = {}  # each ends when this process does, because its standard input closes
+
+
+@pytest.fixture(autouse=True)
+def shared_worker(monkeypatch):
+    """Runs worker jobs in processes that other tests have left running, to save start-ups."""
+    monkeypatch.setattr(Worker, "shared_processes", _IDLE_WORKERS)
 
 
 @pytest.fixture

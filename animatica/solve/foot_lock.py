@@ -17,7 +17,6 @@ from . import ik
 from .contacts import stances
 
 FADE_TIME = 0.3  # s over which a correction to a foot's position dies away
-_ROTATION_FADE_TIME = 0.2  # s, likewise for its rotation
 # The share of its bend that a knee may give up, since near straight it would snap. It need give up
 # less if the root moves too.
 _STRAIGHTENING_WITH_ROOT, _STRAIGHTENING_ALONE = 0.6, 0.8
@@ -113,12 +112,14 @@ def with_foot_rotations(clip: Clip, legs: Legs, rotations: Floats) -> Clip:
     return clip.replace(rotations=local)
 
 
-def corrected_rotations(rotations: Floats, corrections: Floats, known: Bools, fps: float) -> Floats:
+def corrected_rotations(
+    rotations: Floats, corrections: Floats, known: Bools, fps: float, fade_time: float = 0.2
+) -> Floats:
     """Foot rotations (T, L, 4) turned by world rotation vectors (T, L, 3) on the `known` frames.
 
-    Each correction fades out over the frames around them.
+    Each correction fades out over `fade_time` seconds before and after them.
     """
-    faded = fade_per_foot(corrections, known, _ROTATION_FADE_TIME * fps)
+    faded = fade_per_foot(corrections, known, fade_time * fps)
     return quat.mul(quat.from_rotvec(faded), rotations)
 
 

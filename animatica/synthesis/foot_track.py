@@ -102,7 +102,8 @@ class FootTrack:
             down[0] = True
 
         twist = foot_lock.twist_corrections(rotations, down, self.steps[:-1, :, 3:6], anchors)
-        rotations = foot_lock.corrected_rotations(rotations, twist, down, fps)
+        # A transition can twist a foot far, and a quicker fade would then whip its toes round.
+        rotations = foot_lock.corrected_rotations(rotations, twist, down, fps, foot_lock.FADE_TIME)
         soles = ankles[:, :, None] + legs.sole_offsets(rotations)
         heights = self._stance_heights(down, anchors)
         floor = self._swing_floor(extra_steps, legs, fps)

@@ -8,8 +8,6 @@ from animatica import write
 from animatica.cli import console, main
 from animatica.synthesis import example_walk
 
-from ..support.processes import shared_worker  # noqa: F401
-
 
 @dataclass
 class Done:
@@ -28,7 +26,7 @@ def walk_file(tmp_path_factory):
 
 
 @pytest.fixture
-def command(capsys, tmp_path, monkeypatch, walk_file, shared_worker):  # noqa: F811
+def command(capsys, tmp_path, monkeypatch, walk_file):
     """Runs the command in this process, in an empty folder that holds `walk.json`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(console, "_LOG_INTERVAL", math.inf)  # no progress lines on a slow machine

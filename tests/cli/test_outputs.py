@@ -20,8 +20,6 @@ from animatica.tasks.writer import replacing_scene
 
 from ..support import characters, processes, rigs, viewport
 
-pytestmark = pytest.mark.usefixtures("shared_worker")
-
 
 def assert_refused(command, victim, *arguments, cause="this is an input"):
     """The command fails with this cause, leaves the file `victim` as it is, and adds no file."""

@@ -7,9 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
-import pytest
-
-from animatica.tasks.worker import Worker
 
 ROOT = Path(__file__).resolve().parents[2]
 IN_APPLICATION = bool(bpy.app.binary_path) and not getattr(bpy.app, "module", False)
@@ -24,19 +21,6 @@ bpy.data.objects.remove(bpy.data.objects["metarig"])
 bpy.ops.wm.save_as_mainfile(filepath={path!r})
 os._exit(0)
 """
-
-
-_IDLE_WORKERS = {}  # each ends when this process does, because its standard input closes
-
-
-@pytest.fixture
-def shared_worker(monkeypatch):
-    """Runs the test's worker jobs in processes that other tests leave running, to save start-ups.
-
-    Import it into a test module or a conftest.py. It does not suit a test that changes the
-    environment for its worker, or that checks when processes end.
-    """
-    monkeypatch.setattr(Worker, "shared_processes", _IDLE_WORKERS)
 
 
 def run(*command, timeout=180, **options):

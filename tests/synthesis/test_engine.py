@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -182,8 +180,8 @@ def test_a_take_of_a_short_reference_is_within_the_bound_or_says_by_how_much(dat
     dance = resample(read(data / "bvh/cmu_05_03_dance.bvh"), 30)[first : first + 20]
     for take in generate(dance, duration_frames=150, seed=1, samples=2, loop=loop):
         ratio = speeds(take, 2).max() / speeds(dance, 2).max()
-        said = re.findall(r"([\d.]+) times the reference's", " ".join(take.notes))
         if ratio > 1.11:  # the request rounds the reference to 4 decimals
-            assert any(float(size) == pytest.approx(ratio, rel=0.02) for size in said)
+            (said,) = (note.figures for note in take.notes if note.code == "peak_acceleration")
+            assert said["peak_m_s2"] / said["reference_peak_m_s2"] == pytest.approx(ratio, rel=0.02)
         if first >= 78:  # the toes jerk here, and the hips' turn must be smoothed with the legs
             assert ratio < 1.25

@@ -47,8 +47,8 @@ def acceleration_ratio(take, reference, loop=False):
     return takes.rates(take, 2, loop).max() / takes.rates(reference, 2).max()
 
 
-def has_note(take, words):
-    return any(words in note for note in take.notes)
+def has_note(take, code):
+    return any(note.code == code for note in take.notes)
 
 
 def arm_motion(shoulder_angles, elbow_angles):
@@ -82,7 +82,7 @@ def test_the_acceleration_limit_smooths_takes_of_half_a_stride():
 
 def test_a_take_is_within_the_acceleration_limit_or_has_a_note():
     take = take_of(shot(75, WAVE), loop=True)
-    assert acceleration_ratio(take, WAVE) < 1.105 or has_note(take, "peak acceleration")
+    assert acceleration_ratio(take, WAVE) < 1.105 or has_note(take, "peak_acceleration")
 
 
 def test_transitions_do_not_bend_an_elbow_backwards():
@@ -150,7 +150,7 @@ def test_a_key_pose_out_of_reach_is_struck_where_the_body_is():
     far = WALK[:1].replace(root_positions=WALK.root_positions[:1] + 9 * Z)
     take = take_of(shot(90).key_pose(0, WALK).key_pose(60, far))
     assert takes.rates(take, 1)[:, 0].max() < 4
-    assert has_note(take, "from its place")
+    assert has_note(take, "key_pose_displaced")
 
 
 @pytest.mark.parametrize("first", [80, 88])
@@ -201,13 +201,13 @@ def test_the_hips_climb_stairs_and_the_toes_clear_them():
 
 
 @pytest.mark.parametrize(
-    ("directed", "words"),
+    ("directed", "code"),
     [
-        (straight_path(120, 0), "never stands still"),
-        (shot(60).ground([(0, 0, 0), (0, 0, 0.5)]), "no ground under it"),
-        (shot(90, WAVE).path([0, 10], np.zeros((2, 3)), [0, 3]), "cannot turn as fast"),
+        (straight_path(120, 0), "steps_in_place"),
+        (shot(60).ground([(0, 0, 0), (0, 0, 0.5)]), "no_ground"),
+        (shot(90, WAVE).path([0, 10], np.zeros((2, 3)), [0, 3]), "heading_missed"),
     ],
     ids=["standing", "ground", "heading"],
 )
-def test_what_the_reference_cannot_do_is_noted(directed, words):
-    assert has_note(take_of(directed), words)
+def test_what_the_reference_cannot_do_is_noted(directed, code):
+    assert has_note(take_of(directed), code)

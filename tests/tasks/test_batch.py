@@ -17,8 +17,6 @@ from animatica.tasks.verbs.check import CheckOptions, check_file
 from animatica.tasks.verbs.export import LEDGER_NAME, ExportOptions, export_files
 from animatica.tasks.verbs.retarget import RetargetOptions, retarget_file
 
-pytestmark = pytest.mark.usefixtures("shared_worker")
-
 
 @pytest.fixture(autouse=True)
 def _inputs(tmp_path, monkeypatch):

@@ -24,6 +24,7 @@ def started(monkeypatch, tmp_path):
     """The list of worker processes that the test starts, in a folder that holds `walk.json`."""
     monkeypatch.chdir(tmp_path)
     write(WALK, "walk.json")
+    monkeypatch.setattr(Worker, "shared_processes", None)
     found, start = [], worker._Process
     monkeypatch.setattr(worker, "_Process", lambda line: found.append(start(line)) or found[-1])
     return found
@@ -33,7 +34,6 @@ def read_in(runner, name="walk.json"):
     return runner.run(read_clip, Progress(), path=Path(name), options=ReadOptions())
 
 
-@pytest.mark.usefixtures("shared_worker")
 def test_our_errors_keep_their_class_and_others_become_one_line(scene, tmp_path):
     rigs.build()
     with Worker() as runner:
@@ -43,7 +43,6 @@ def test_our_errors_keep_their_class_and_others_become_one_line(scene, tmp_path)
             runner.run(read_clip, Progress())
 
 
-@pytest.mark.usefixtures("shared_worker")
 def test_a_job_and_its_result_may_come_from_any_module():
     with Worker(opens_scenes=False) as runner:
         repaired = runner.run(repair, Progress(), clip=WALK, floor=-0.04)

@@ -1,1 +1,0 @@
-from ..support.processes import shared_worker  # noqa: F401
