@@ -127,7 +127,7 @@ def _time_rows(data: Path) -> Iterator[Row]:
     yield "A finished take", 740, ms(engine_time), f"{engine_time / matching_time:.1f}"
     for frames, duration in zip(lengths, generate_times, strict=True):
         per_frame = duration / matching_time * 740 / frames
-        yield "The same through the protocol", f"{frames:,}", ms(duration), f"{per_frame:.1f}"
+        yield "The same from `generate`", f"{frames:,}", ms(duration), f"{per_frame:.1f}"
 
 
 def _long_reference_rows() -> Iterator[Row]:

@@ -51,5 +51,5 @@ class Actor:
 
     def headings(self, root_rotations: Floats) -> Floats:
         """The body's heading (...) in radians about Y, 0 along +Z, for root rotations (..., 4)."""
-        upright = quat.inv(self.person.t_pose[0]) if self.person else quat.IDENTITY
+        upright = quat.inv(self.person.body_t_pose[0]) if self.person else quat.IDENTITY
         return quat.twist(quat.mul(root_rotations, upright), Y)

@@ -100,9 +100,10 @@ def human_legs(person: Humanoid) -> Legs:
     toes = np.array([roles.get(f"{side}Toes", roles[f"{side}Foot"]) for side in SIDES])
     if matching_joint_order(person.skeleton, G1):
         return Legs(joints, toes, hinges, np.array([SOLE] * 2), np.full((2, 4), SOLE_RADIUS), leg)
-    to_toes = person.t_pose_positions[toes] - person.t_pose_positions[ankles]
+    t_pose_positions = person.positions_in(person.body_t_pose)
+    to_toes = t_pose_positions[toes] - t_pose_positions[ankles]
     to_balls = np.where((toes == ankles)[:, None], _ANKLE_TO_BALL * leg * Z, to_toes)
-    to_ankle_frame = quat.inv(person.t_pose[ankles])
+    to_ankle_frame = quat.inv(person.body_t_pose[ankles])
     sole = np.stack([np.zeros((2, 3)), quat.rotate(to_ankle_frame, to_balls)], axis=1)
 
     # The rest pose shows how high the balls are, if it stands on the floor with its feet flat.
@@ -151,7 +152,10 @@ def animal_legs(skeleton: Skeleton) -> Legs | None:
 
 
 def _leg_above(skeleton: Skeleton, paw: int, body_height: float) -> list[int] | None:
-    """Hip, knee, ankle and `paw` of the chain that ends there; None if it is too short or flat."""
+    """Hip, knee, ankle and `paw` of the chain that ends there; None if it is too short or flat.
+
+    Joints that do not bend are skipped. With only one bend, `paw` is also the ankle.
+    """
     rest, ancestors = skeleton.rest_positions, skeleton.lineage(paw)
     top = len(ancestors) - 1
     while top > 1:

@@ -13,10 +13,10 @@ from ..solve.contacts import detect_contacts, joint_contacts, stances
 from ..solve.foot_lock import (
     FADE_TIME,
     FootGoals,
-    ankle_steps,
     fade_per_foot,
     lock_feet,
-    pivot_steps,
+    pivot_moves,
+    planted_ankle_moves,
 )
 from ..solve.foot_motion import NEAR_FLOOR
 
@@ -49,7 +49,7 @@ class BodyPlacement:
     def _levelled_heights(self) -> Floats:
         """Each target foot's height (T, L): on the floor while down, or level on a step."""
         feet = self.source
-        levels, at_rest = np.zeros(feet.heights.shape), feet.resting.any(axis=2)
+        levels, at_rest = np.zeros(feet.heights.shape), feet.stationary.any(axis=2)
         for leg, start, stop in stances(at_rest):
             if (heights := feet.heights[start:stop, leg]).min() > NEAR_FLOOR:
                 levels[start:stop, leg] = np.median(heights)
@@ -62,15 +62,15 @@ class BodyPlacement:
         That is the treadmill's travel, and the source's sliding beyond what capture error explains.
         """
         feet = self.source
-        steps: Floats = pivot_steps(feet.soles, feet.planted) * GROUND * self.legs.size
-        at_rest = feet.resting.any(axis=2)
+        moves: Floats = pivot_moves(feet.soles, feet.planted) * GROUND * self.legs.size
+        at_rest = feet.stationary.any(axis=2)
         for leg, start, stop in stances(at_rest[1:] & at_rest[:-1]):
-            distance = float(length(np.ptp(np.cumsum(steps[start:stop, leg], axis=0), axis=0)))
+            distance = float(length(np.ptp(np.cumsum(moves[start:stop, leg], axis=0), axis=0)))
             meant = max(1 - _UNMEANT_SLIP * self.legs.size / max(distance, TINY), 0.0)
             # On a larger target, a resting foot creeps no faster than it did on the source.
-            steps[start:stop, leg] *= min(meant, 1 / self.scale)
+            moves[start:stop, leg] *= min(meant, 1 / self.scale)
         treadmill_step: Floats = feet.treadmill * self.scale / feet.clip.fps
-        return steps + treadmill_step
+        return moves + treadmill_step
 
     def place_hips(self, clip: Clip) -> Clip:
         """The target's clip with its hips where the source's are, scaled by leg length."""
@@ -102,8 +102,8 @@ class BodyPlacement:
         low = np.flatnonzero(~self.source.down.any(axis=1) & (gaps < NEAR_FLOOR * legs.size))
         heights[low, legs.soles(clip)[low, ..., 1].min(axis=2).argmin(axis=1)] = gaps[low]
         rotations = clip.world(legs.ankles)[1]
-        steps = ankle_steps(legs, rotations, self.planted) + self._slides
-        clip = lock_feet(clip, legs, FootGoals(self.source.down, rotations, steps, heights, 0.0))
+        moves = planted_ankle_moves(legs, rotations, self.planted) + self._slides
+        clip = lock_feet(clip, legs, FootGoals(self.source.down, rotations, moves, heights, 0.0))
         return clip.replace(contacts=joint_contacts(legs, self.planted, clip.skeleton.names))
 
     def lift_toes(self, clip: Clip, target: Humanoid) -> Clip:

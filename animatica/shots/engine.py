@@ -85,7 +85,7 @@ class GenerationResult:
 
 def list_models(engine: Engine, progress: Progress) -> list[Model]:
     """The engine's models. Reports progress first, since a server may be slow to answer."""
-    progress.report(0.05, "Contacting the server")
+    progress.report(0.05, "Listing the models")
     return engine.models(progress)
 
 

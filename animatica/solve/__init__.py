@@ -1,1 +1,1 @@
-"""A body against the ground: the floor, foot contacts, foot locking, IK and root motion."""
+"""A body against the ground: floor, contacts, foot locking, IK, root motion and rest pose."""

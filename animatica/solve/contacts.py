@@ -1,8 +1,8 @@
 """Foot contact detection: on which frames each foot is down, and on which part of its sole.
 
-A foot is down if it rests or if it bears weight. It rests while a point of its sole is low and
-still. It bears weight while it is the slowest low foot under an upright body, even if it slides,
-as the feet of generated motion often do.
+A foot is down if it is stationary or bears weight. It is stationary while a point of its sole is
+low and still. It bears weight while it is the slowest low foot under an upright body, even if it
+slides, as the feet of generated motion often do.
 """
 
 from dataclasses import dataclass
@@ -46,15 +46,15 @@ class FootContacts(FootMotion):
     def planted(self) -> Bools:
         """Whether each sole point (T, L, P) is on the ground.
 
-        Where a foot comes to rest, that times its contact most exactly. In a stance in which it
-        hardly does, the contact lasts while it bears weight, on the points that it turns about.
+        Stationary points are. A foot that bears weight but is stationary for little of its stance
+        is sliding, and then the points that it pivots on count too, for that whole stance.
         """
         sliding = self.weight_bearing.copy()
         for leg, start, stop in stances(self.weight_bearing):
-            if self.resting[start:stop, leg].any(axis=1).mean() > _RESTING_SHARE:
+            if self.stationary[start:stop, leg].any(axis=1).mean() > _RESTING_SHARE:
                 sliding[start:stop, leg] = False
         on_ground = self.pivots | (self.rolling_speeds < STILL_SPEED)
-        return self.resting | (sliding[..., None] & on_ground)
+        return self.stationary | (sliding[..., None] & on_ground)
 
     @cached_property
     def down(self) -> Bools:
@@ -62,10 +62,10 @@ class FootContacts(FootMotion):
         return self.planted.any(axis=2)
 
     @cached_property
-    def resting(self) -> Bools:
+    def stationary(self) -> Bools:
         """Whether each sole point (T, L, P) is still, on the floor or on something higher."""
         size = self.legs.size
-        # A small creature's feet are less slow than its size suggests.
+        # The speed limits scale with size. For a small body, loosen them by up to 2 times.
         speeds = length(self.velocities) * size / max(size, min(2 * size, 1))
         return resting_points(self.soles, speeds, self.clip.fps, RestLimits())
 

@@ -7,7 +7,7 @@ from ..motion.arrays import GROUND, Floats, length, unit
 from ..motion.filters import derivative, runs
 from .foot_motion import NEAR_FLOOR, ON_FLOOR, STILL_SPEED, FootMotion
 
-_ENOUGH = 0.15  # the least share of frames, or of heights, that a level is judged by
+_MIN_SHARE = 0.15  # the least share of frames, or of heights, that a level is judged by
 _PLATFORM = 0.2  # m for a person: a level this far up may be a box or a bed, and not the floor
 _WALKING_HIP = 0.4  # of a leg's length: feet that move under a lower hip take no steps
 _TREADMILL_AGREEMENT = 0.6  # how much of the low feet's motion must go the ground's way
@@ -17,18 +17,19 @@ _STRIDING_SPEED = 0.25  # m/s for a person: feet that are slower only shuffle
 def estimate_floor(feet: FootMotion, expected: float | None = None) -> float:
     """The world height in metres of the level that the body stands on.
 
-    If it stands on several, the one at `expected_floor` wins. Failing that it is the usual one,
-    unless that is a platform over the lowest. The `feet` may be measured from any floor.
+    It prefers a level near `expected` (by default 0, or the rest pose's floor), or else the median.
+    If that level is a raised platform, it returns the lowest level instead. The `feet` may be
+    measured from any floor.
     """
     legs = feet.legs
     heights = feet.lowest_clearance[feet.supported] * legs.size + feet.floor
-    if len(heights) < _ENOUGH * len(feet.clip):
+    if len(heights) < _MIN_SHARE * len(feet.clip):
         return _lowest_level(feet)
     usual = float(np.median(heights))
     low = expected_floor(legs, usual, expected)
     high = low + legs.padding[1]
     as_expected = heights[np.abs(np.clip(heights, low, high) - heights) < ON_FLOOR * legs.size]
-    level = float(np.median(as_expected)) if len(as_expected) > _ENOUGH * len(heights) else usual
+    level = float(np.median(as_expected)) if len(as_expected) > _MIN_SHARE * len(heights) else usual
     if level > high and level > (lowest := _lowest_level(feet)) + 5 * NEAR_FLOOR * legs.size:
         return lowest
     return level
@@ -48,7 +49,7 @@ def _lowest_level(feet: FootMotion) -> float:
     """
     legs, heights = feet.legs, feet.heights
     resting = (length(feet.velocities) < STILL_SPEED).any(axis=2)
-    levels = heights[resting] if resting.any(axis=1).mean() > _ENOUGH else heights.min(axis=1)
+    levels = heights[resting] if resting.any(axis=1).mean() > _MIN_SHARE else heights.min(axis=1)
     level = float(np.median(levels[levels <= np.quantile(levels, 0.1) + NEAR_FLOOR]))
 
     upright = feet.hip_heights > level + _WALKING_HIP * legs.length / legs.size

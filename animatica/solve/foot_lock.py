@@ -17,8 +17,8 @@ from . import ik
 from .contacts import stances
 
 FADE_TIME = 0.3  # s over which a correction to a foot's position dies away
-# The share of its bend that a knee may give up, since near straight it would snap. It need give up
-# less if the root moves too.
+# The share of a knee's bend that IK may remove. It is capped because a nearly straight knee pops,
+# and is lower when the root can move too.
 _STRAIGHTENING_WITH_ROOT, _STRAIGHTENING_ALONE = 0.6, 0.8
 _DEEPEST_CROUCH = 0.2  # of a leg's length: the most that the hips drop for a foot to reach
 
@@ -29,7 +29,7 @@ class FootGoals:
 
     down       (T, L) the frames on which each foot is locked
     rotations  (T, L, 4) each foot's rotation, on every frame
-    steps      (T - 1, L, 3) how far a locked ankle moves horizontally until the next frame
+    moves      (T - 1, L, 3) how far a locked ankle moves horizontally until the next frame
     heights    (T, L) the height of each foot's lowest point. NaN leaves it free, and then the
                hips do not come down for that foot to reach its place
     floor      a height, or (T, L), that no foot goes below
@@ -38,7 +38,7 @@ class FootGoals:
 
     down: Bools
     rotations: Floats
-    steps: Floats
+    moves: Floats
     heights: Floats
     floor: float | Floats = -np.inf
     anchors: Floats | float = 1.0
@@ -61,8 +61,9 @@ def lock_feet(
     keep_height     (T,) from 0 to 1: how far the root keeps its height and the knees bend instead
     soft_knee       the `softness` of `ik.two_bone_ik`
     """
-    clip = with_foot_rotations(clip, legs, goals.rotations)
     positions, rotations = clip.world(legs.joints)
+    local = _with_ankles_turned(clip.rotations, legs, rotations[:, :, 2], goals.rotations)
+    rotations[:, :, 2] = goals.rotations
     hips, ankles, fade = positions[:, :, 0], positions[:, :, 2], FADE_TIME * clip.fps
 
     root_shift = np.zeros((len(clip), 3))
@@ -93,7 +94,6 @@ def lock_feet(
     if move_root:
         overreach[goals.down] = 1.0
     targets = hips + to_targets / overreach[..., None]
-    local = clip.rotations.copy()
     bent = ik.two_bone_ik(
         local[:, legs.joints], positions, rotations, targets, legs.hinges, soft_knee
     )
@@ -105,11 +105,7 @@ def lock_feet(
 def with_foot_rotations(clip: Clip, legs: Legs, rotations: Floats) -> Clip:
     """The clip with its ankles turned so that the feet have these world rotations (T, L, 4)."""
     current = clip.world(legs.ankles)[1]
-    if np.array_equal(current, rotations):
-        return clip
-    local, changes = clip.rotations.copy(), quat.mul(rotations, quat.inv(current))
-    local[:, legs.ankles] = ik.rotated_in_world(local[:, legs.ankles], current, changes)
-    return clip.replace(rotations=local)
+    return clip.replace(rotations=_with_ankles_turned(clip.rotations, legs, current, rotations))
 
 
 def corrected_rotations(
@@ -123,24 +119,28 @@ def corrected_rotations(
     return quat.mul(quat.from_rotvec(faded), rotations)
 
 
-def twist_corrections(rotations: Floats, down: Bools, spins: Floats, anchors: Floats) -> Floats:
+def stance_rotation_corrections(
+    rotations: Floats, down: Bools, spins: Floats, anchors: Floats
+) -> Floats:
     """World rotation vectors (T, L, 3) that make feet (T, L, 4) turn only by `spins` while `down`.
 
     `spins` (T - 1, L, 3) are rotation vectors from each frame to the next, in the foot's own axes.
     `anchors` (T, L) weight the frames whose rotation a stance is to keep.
     """
-    due = quat.mul(rotations[:-1], quat.from_rotvec(spins))
+    expected_next = quat.mul(rotations[:-1], quat.from_rotvec(spins))
     corrections = np.zeros((*down.shape, 3))
-    corrections[1:] = np.cumsum(quat.to_rotvec(quat.mul(due, quat.inv(rotations[1:]))), axis=0)
+    corrections[1:] = np.cumsum(
+        quat.to_rotvec(quat.mul(expected_next, quat.inv(rotations[1:]))), axis=0
+    )
     return centred_per_stance(corrections, down, anchors)
 
 
-def ankle_steps(legs: Legs, rotations: Floats, planted: Bools) -> Floats:
-    """The `FootGoals.steps` that keep `planted` points (T, L, P) still as feet (T, L, 4) turn."""
-    return -pivot_steps(legs.sole_offsets(rotations), planted)
+def planted_ankle_moves(legs: Legs, rotations: Floats, planted: Bools) -> Floats:
+    """The `FootGoals.moves` that keep `planted` points (T, L, P) still as feet (T, L, 4) turn."""
+    return -pivot_moves(legs.sole_offsets(rotations), planted)
 
 
-def pivot_steps(points: Floats, planted: Bools) -> Floats:
+def pivot_moves(points: Floats, planted: Bools) -> Floats:
     """How far the `planted` ones of each sole's points (T, L, P, 3) move a frame (T - 1, L, 3)."""
     both = planted[1:] & planted[:-1]
     pivots = np.where(both.any(axis=2, keepdims=True), both, planted[1:] | planted[:-1])
@@ -166,9 +166,18 @@ def fade_per_foot(offsets: Floats, known: Bools, fade: float) -> Floats:
     return np.stack([fade_offset(offsets[:, leg], known[:, leg], fade) for leg in feet], axis=1)
 
 
+def _with_ankles_turned(local: Floats, legs: Legs, current: Floats, wanted: Floats) -> Floats:
+    """A copy of local rotations (T, J, 4) that gives the feet `wanted` world ones (T, L, 4)."""
+    local = local.copy()
+    if not np.array_equal(current, wanted):  # or else they stay the same, bit for bit
+        changes = quat.mul(wanted, quat.inv(current))
+        local[:, legs.ankles] = ik.rotated_in_world(local[:, legs.ankles], current, changes)
+    return local
+
+
 def _skate_corrections(ankles: Floats, goals: FootGoals) -> Floats:
-    """The least horizontal offsets (T, L, 3) that make locked ankles take just the goals' steps."""
-    path = np.concatenate([np.zeros_like(ankles[:1]), np.cumsum(goals.steps, axis=0)])
+    """The least horizontal offsets (T, L, 3) that make locked ankles make just the goals' moves."""
+    path = np.concatenate([np.zeros_like(ankles[:1]), np.cumsum(goals.moves, axis=0)])
     return centred_per_stance((path - ankles) * GROUND, goals.down, goals.anchors)
 
 

@@ -75,7 +75,7 @@ class FootMotion:
 
     @cached_property
     def clearance(self) -> Floats:
-        """`heights` (T, L), but a foot that is not stood on sinks only once its joints do.
+        """`heights` (T, L), but for a leg that is not `standing`, negative only if a joint is.
 
         Such a foot may lie on its side, where the sole's thickness is not under it.
         """

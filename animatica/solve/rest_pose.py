@@ -4,7 +4,7 @@ import numpy as np
 
 from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, LEG, SIDES
-from ..body.humanoid.t_pose import t_pose_rotations
+from ..body.humanoid.t_pose import t_pose_rotations, with_open_hands
 from ..body.legs import human_legs
 from ..motion import Clip, Skeleton, kinematics, quat
 from ..motion.arrays import Floats, Y, length, unit
@@ -34,6 +34,7 @@ def with_true_rest_pose(clip: Clip, zero_pose: Floats) -> Clip:
     poses = _with_rest_pose(person.poses, zero_pose)
     is_neutral = _is_neutral(Humanoid(zeroed.skeleton, person.roles, poses))
     t_pose = t_pose_rotations(zeroed.skeleton, person.roles, poses, is_neutral)
+    t_pose = with_open_hands(zeroed.skeleton, person.roles, t_pose)
     posed = _with_rest_pose(zeroed, t_pose)
     posed = posed.replace(skeleton=posed.skeleton.on_the_floor())
     # Joints lie inside the foot, so they rest as high as when planted, up to a sole's thickness.

@@ -44,11 +44,11 @@ class FootTrack:
     treadmill: Floats
 
     @classmethod
-    def of(cls, clip: Clip, contacts: FootContacts, treadmill: Floats) -> "FootTrack":
-        """The track of a clip that has these contacts, on ground of this velocity (3,)."""
-        ankles, rotations = clip.world(contacts.legs.ankles)
+    def of(cls, ankles: Floats, contacts: FootContacts, treadmill: Floats) -> "FootTrack":
+        """The track of feet whose ankles are at (T, L, 3), on ground of this velocity (3,)."""
+        rotations = contacts.rotations
         heights = contacts.heights * contacts.legs.size + contacts.floor
-        world_moves = np.diff(ankles, axis=0) - treadmill / clip.fps
+        world_moves = np.diff(ankles, axis=0) - treadmill / contacts.clip.fps
         moves = quat.rotate(quat.inv(_between_frames(rotations)), world_moves)
         spins = quat.to_rotvec(quat.mul(quat.inv(rotations[:-1]), rotations[1:]))
         steps = np.concatenate([moves, spins, np.diff(heights, axis=0)[..., None]], axis=2)
@@ -101,7 +101,9 @@ class FootTrack:
         if keep_first_pose:  # locked for that one frame, so that no later correction fades into it
             down[0] = True
 
-        twist = foot_lock.twist_corrections(rotations, down, self.steps[:-1, :, 3:6], anchors)
+        twist = foot_lock.stance_rotation_corrections(
+            rotations, down, self.steps[:-1, :, 3:6], anchors
+        )
         # A transition can twist a foot far, and a quicker fade would then whip its toes round.
         rotations = foot_lock.corrected_rotations(rotations, twist, down, fps, foot_lock.FADE_TIME)
         soles = ankles[:, :, None] + legs.sole_offsets(rotations)

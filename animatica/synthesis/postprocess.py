@@ -58,7 +58,7 @@ def postprocess(
     if options.loop:
         clip = loops.close_loop(clip, travel_axes, turns, graph.blend_acceleration)
     if len(clip) > 2:
-        clip = _lock_feet(clip, raw, actor, reachable, steered.foot_offsets, terrain, options.loop)
+        clip = _plant_feet(clip, raw, actor, reachable, steered.foot_offsets, terrain, options.loop)
 
     peak = max(each.peak_acceleration(clip.fps) for each in graphs)
     limit, acceleration_notes = _MAX_ACCELERATION_RATIO * peak, []
@@ -112,7 +112,7 @@ def _pad_loop(clip: Clip, margin: int) -> Clip:
     return loops.repeated(clip, len(clip) - 1, -margin, len(clip) + margin, accumulate=True)
 
 
-def _lock_feet(
+def _plant_feet(
     clip: Clip,
     raw: RawTake,
     actor: Actor,

@@ -297,7 +297,10 @@ def _save_character(
 def _save_character_pair(
     path: Path | None, options: ReadOptions, saving: _SceneToSave, progress: Progress
 ) -> _SavedScene:
-    """Open a character, bake one person onto it and the other onto a copy, and save both."""
+    """Open a character, bake one person onto it and the other onto a copy, and save both.
+
+    Returns the notes, with a warning if the two meshes intersect, the frame count and the rate.
+    """
     from ..blender import mesh_collision
     from ..blender.io.exporters import save_scene
     from ..blender.io.scene_source import SceneSource

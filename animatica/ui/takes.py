@@ -85,8 +85,8 @@ def add_waiting_take(
     """Bake each sample from scene frame `first`, and leave the first playing as the waiting take.
 
     They are baked over the action `reference`, or else over what the rig played. A take that was
-    waiting is replaced, and stays in the file unless `delete_waiting`. But a repair that is made
-    into a take is thereby kept, and so is a take that is repaired. On failure nothing has changed.
+    waiting is replaced, and stays in the file unless `delete_waiting`. If one of the two is a
+    repair and the other is not, the old one is kept instead. On failure nothing has changed.
     """
     old = waiting_take(context, armature)
     old_records = waiting_records(context, armature)  # after the bake they no longer wait

@@ -11,10 +11,10 @@ from animatica.motion.arrays import GROUND, X, Y
 from animatica.solve.contacts import detect_contacts, stances
 from animatica.solve.foot_lock import (
     FootGoals,
-    ankle_steps,
     corrected_rotations,
     lock_feet,
-    twist_corrections,
+    planted_ankle_moves,
+    stance_rotation_corrections,
 )
 
 from .walks import (
@@ -54,7 +54,7 @@ def test_added_footskate_is_removed_without_a_pop(clip):
 def test_detected_contacts_are_enough_to_remove_footskate():
     clip = skating(1.25)
     feet = detect_contacts(clip, LEGS)
-    steps = ankle_steps(LEGS, feet.rotations, feet.planted)
+    steps = planted_ankle_moves(LEGS, feet.rotations, feet.planted)
     heights = np.where(feet.down, feet.heights * LEGS.size, np.nan)
     locked = lock_feet(clip, LEGS, FootGoals(feet.down, feet.rotations, steps, heights))
     assert foot_speeds(clip)[..., 1][TOE_IS_STILL].mean() > 0.25
@@ -94,7 +94,7 @@ def test_a_foot_that_twists_on_the_floor_is_held_at_one_rotation():
     flat = foot_speeds(WALK).max(axis=2) < 0.001
     twisting = quat.mul(quat.about(Y, 0.2 * np.sin(4 * TIME))[:, None], FOOT_ROTATIONS)
     no_spin, anchors = np.zeros((len(WALK) - 1, 2, 3)), np.ones(flat.shape)
-    corrections = twist_corrections(twisting, flat, no_spin, anchors)
+    corrections = stance_rotation_corrections(twisting, flat, no_spin, anchors)
     held = corrected_rotations(twisting, corrections, flat, WALK.fps)
     assert len(stances(flat)) >= 10
     for leg, start, stop in stances(flat):

@@ -11,7 +11,7 @@ from ...motion import Clip, Skeleton, kinematics, quat
 from ...motion.arrays import Floats, Ints, Y, length
 from .role_detection import NotHumanoid, find_roles
 from .roles import ARM, LEG, SIDES, Roles, apply_role_map
-from .t_pose import hinge_axis, rests_mid_stride, rests_standing, t_pose_rotations
+from .t_pose import hinge_axis, rests_mid_stride, rests_standing, t_pose_rotations, with_open_hands
 
 _T_POSE_FRAMES, _ROLE_FRAMES = 120, 30  # the most frames that are looked at to find each
 _MIN_MOTION = 0.05  # radians: a clip in which no joint rotates more only shows the rest pose
@@ -69,19 +69,28 @@ class Humanoid:
         """The rest pose's heading in radians, from +Z towards +X. None unless it stands upright."""
         if not self.stands:
             return None
-        rotation = quat.inv(self.t_pose[0])
+        rotation = quat.inv(self.body_t_pose[0])
         return float(quat.twist(rotation, Y)) if quat.rotate(rotation, Y)[1] > 0.99 else None
 
     @cached_property
     def t_pose(self) -> Floats:
         """Each joint's world rotation (J, 4) in the T-pose that all humanoids share."""
+        return with_open_hands(self.skeleton, self.roles, self.body_t_pose)
+
+    @cached_property
+    def body_t_pose(self) -> Floats:
+        """`t_pose` (J, 4) for every joint but those of the hands, which take most of its time."""
         return t_pose_rotations(self.skeleton, self.roles, self.poses, from_rest=self.stands)
 
     @cached_property
     def t_pose_positions(self) -> Floats:
         """The joints' positions (J, 3) in the T-pose, in metres from the root."""
+        return self.positions_in(self.t_pose)
+
+    def positions_in(self, pose: Floats) -> Floats:
+        """The joints' positions (J, 3) in metres from the root, given world rotations (J, 4)."""
         parents, offsets = self.skeleton.parents, self.skeleton.offsets[None]
-        rotations = kinematics.local_rotations(parents, self.t_pose[None])
+        rotations = kinematics.local_rotations(parents, pose[None])
         return kinematics.forward(parents, rotations, offsets)[0][0] - offsets[0, 0]
 
     def limbs(self, parts: tuple[str, ...]) -> Ints:
@@ -96,7 +105,7 @@ class Humanoid:
     def hinges(self, parts: tuple[str, ...]) -> Floats:
         """The axes (2, 3) of both elbows or both knees, each in the frame of the joint above."""
         axes = np.array([hinge_axis(side, parts) for side in SIDES])
-        return quat.rotate(quat.inv(self.t_pose[self.limbs(parts)[:, 0]]), axes)
+        return quat.rotate(quat.inv(self.body_t_pose[self.limbs(parts)[:, 0]]), axes)
 
     @property
     def leg_length(self) -> float:

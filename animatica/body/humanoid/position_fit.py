@@ -15,7 +15,7 @@ def has_unreliable_twist(clip: Clip, body: Humanoid) -> bool:
     """Whether the twist of bones is arbitrary, as in motion that was fitted to positions only."""
     spine = body.between("hips", body.chest)
     rotations = clip[:: len(clip) // 30 + 1].world(spine)[1]
-    deltas = quat.mul(rotations, quat.inv(body.t_pose[spine]))
+    deltas = quat.mul(rotations, quat.inv(body.body_t_pose[spine]))
     twists = quat.twist(quat.mul(quat.inv(deltas[:, :-1]), deltas[:, 1:]), Y)
     return bool((np.median(np.abs(twists), axis=0) > _MAX_SPINE_TWIST).sum() > 1)
 

@@ -24,7 +24,7 @@ _PALM_ARCH = np.radians(30)  # a row of knuckles that slopes less is arched, not
 def t_pose_rotations(
     skeleton: Skeleton, roles: Roles, poses: Clip | None, from_rest: bool
 ) -> Floats:
-    """Each joint's world rotation (J, 4) in the T-pose.
+    """Each joint's world rotation (J, 4) in the T-pose, before `with_open_hands`.
 
     It starts from the rest pose if `from_rest`, else from `poses`, else from a guess.
     """
@@ -43,6 +43,13 @@ def t_pose_rotations(
         if splay < np.sin(_SPLAYED) or poses is not None:
             pose.rotate(foot, quat.mul(flat, quat.inv(pose.rotations[roles[foot]])))
         _straighten_limb(pose, side, ARM, OUTWARD[side], poses)
+    return pose.rotations
+
+
+def with_open_hands(skeleton: Skeleton, roles: Roles, t_pose: Floats) -> Floats:
+    """A T-pose's world rotations (J, 4), completed with the palms down and the fingers straight."""
+    pose = _Pose(skeleton, roles, t_pose.copy())
+    for side in SIDES:
         _open_hand(pose, side)
     return pose.rotations
 

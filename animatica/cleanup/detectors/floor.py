@@ -66,7 +66,7 @@ def _is_step_up(feet: FootContacts, start: int, stop: int) -> bool:
 
 
 def find_penetration(feet: FootContacts, body: BodyAnalysis) -> list[Finding]:
-    """Runs of frames on which a foot or another main joint is under the floor."""
+    """A finding, with its fix, for each visible, lasting run of main joints under the floor."""
     (joints, depths), fps, findings = feet.penetration(body.main_joints), feet.clip.fps, []
     under = depths.max(axis=1) > 0.5 * _VISIBLE_DEPTH
     # The flight phases of a run belong to the sunken footsteps on either side.
@@ -82,6 +82,7 @@ def find_penetration(feet: FootContacts, body: BodyAnalysis) -> list[Finding]:
 
 
 def _ground_body_step(feet: FootContacts, start: int, stop: int) -> Step:
+    """The repair step that puts the body on the floor, with a fade outside these frames."""
     clip, floor, fade = feet.clip, round(feet.floor, 4), round(_FADE_TIME * feet.clip.fps)
     return make_step(clip, "ground_body", [0], start - fade, stop + fade, floor=floor, fade=fade)
 

@@ -88,18 +88,18 @@ def _goals(feet: FootContacts, allowed: Bools, carry: bool, until: int) -> foot_
     planted = down[..., None] & (flat[..., None] | steadied.pivots)
 
     # A foot that rolls quickly has no point at rest: it keeps that motion, and loses only its slip.
-    pivot_steps = foot_lock.pivot_steps(steadied.soles, planted)
-    kept = pivot_steps - (steadied.slip[1:] + steadied.slip[:-1]) / (2 * fps)
+    pivot_moves = foot_lock.pivot_moves(steadied.soles, planted)
+    kept = pivot_moves - (steadied.slip[1:] + steadied.slip[:-1]) / (2 * fps)
     is_quick = smoothstep((length(kept) * fps - noise[1:]) / STILL_SPEED)
     kept *= np.where(flat[1:] & flat[:-1], 0.0, is_quick)[..., None]
-    kept[until:] = pivot_steps[until:]
+    kept[until:] = pivot_moves[until:]
     onto_floor = feet.standing & carry
-    heights = _stance_heights(steadied.heights, (pivot_steps - kept)[..., 1], down, onto_floor)
-    steps = foot_lock.ankle_steps(legs, rotations, planted) + kept * legs.size
+    heights = _stance_heights(steadied.heights, (pivot_moves - kept)[..., 1], down, onto_floor)
+    moves = foot_lock.planted_ankle_moves(legs, rotations, planted) + kept * legs.size
     return foot_lock.FootGoals(
         down,
         rotations,
-        steps + feet.treadmill / fps,
+        moves + feet.treadmill / fps,
         heights=heights * legs.size + feet.floor,
         floor=(np.minimum(feet.heights, 0.0) - _FLOOR_GIVE) * legs.size + feet.floor,
         anchors=anchors,

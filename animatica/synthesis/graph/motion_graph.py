@@ -49,15 +49,17 @@ class GraphPath:
 class MotionGraph:
     """A reference's frames, and the transitions between them.
 
-    clip      the reference with one more frame, and if it is a cycle, with more rounds
-    features  (T, F) as `pose_features` gives them
-    min_run   the least frames that are played between two transitions
-    feet      what its feet do, if it has legs
-    floor     the height in metres that they stand at
-    period    the frames in one round, if it is a cycle
+    clip       the reference with one more frame, and if it is a cycle, with more rounds
+    positions  (T, J, 3) of its joints in the world
+    features   (T, F) as `pose_features` gives them
+    min_run    the least frames that are played between two transitions
+    feet       what its feet do, if it has legs
+    floor      the height in metres that they stand at
+    period     the frames in one round, if it is a cycle
     """
 
     clip: Clip
+    positions: Floats
     actor: Actor
     freedom: RootFreedom
     features: Floats
@@ -78,23 +80,27 @@ class MotionGraph:
         if period := loops.period(reference):  # with more rounds, its wrap is a perfect transition
             frames = max(len(reference) + round(fps / 2), 3 * min(period, round(fps)))
             reference = loops.repeated(reference, period, 0, frames)
-        clip, feet, floor = _with_next_frame(reference), None, 0.0
-        if actor.legs:
-            footing = detect_contacts(clip, actor.legs)
-            treadmill = footing.treadmill
-            if must_travel and not RootFreedom.of(clip).travels:
-                velocity = treadmill if treadmill.any() else rough_treadmill_velocity(footing)
-                travel = np.arange(len(clip))[:, None] * velocity / fps
-                clip = clip.replace(root_positions=clip.root_positions - travel)
-                treadmill = np.zeros(3)
-            feet, floor = FootTrack.of(clip, footing, treadmill), footing.floor
+        clip, treadmill = _with_next_frame(reference), np.zeros(3)
+        contacts = detect_contacts(clip, actor.legs) if actor.legs else None
+        if contacts and must_travel and not RootFreedom.of(clip).travels:
+            travel = np.arange(len(clip))[:, None] * rough_treadmill_velocity(contacts) / fps
+            clip = clip.replace(root_positions=clip.root_positions - travel)
+        elif contacts:
+            treadmill = contacts.treadmill
+        positions, rotations = clip.world()
+        feet, floor = None, 0.0
+        if contacts:
+            feet = FootTrack.of(positions[:, contacts.legs.ankles], contacts, treadmill)
+            floor = contacts.floor
         freedom = RootFreedom.of(clip)
         if must_travel and freedom.travels:
             freedom = RootFreedom(travels=True, turns=True)
         min_run = max(min(round(_MIN_RUN * fps), len(reference) // 3), 1)
-        features = pose_features(clip, freedom)
+        features = pose_features(clip, (positions, rotations), freedom)
         transitions = find_transitions(features, fps, min_run, progress)
-        return cls(clip, actor, freedom, features, transitions, min_run, feet, floor, period)
+        return cls(
+            clip, positions, actor, freedom, features, transitions, min_run, feet, floor, period
+        )
 
     def __len__(self) -> int:
         return len(self.clip)
@@ -123,7 +129,7 @@ class MotionGraph:
     @cached_property
     def relative_speeds(self) -> Floats:
         """The joints' mean speed on each frame (T,), as a multiple of its mean over all frames."""
-        speeds = length(derivative(self._positions, 1.0)).mean(axis=1)
+        speeds = length(derivative(self.positions, 1.0)).mean(axis=1)
         return speeds / max(float(speeds.mean()), 1e-9)
 
     @cached_property
@@ -150,7 +156,7 @@ class MotionGraph:
             times = np.arange(0, count - 1, max(step, 0.25))
             played = sample_spline(self.clip, times, self.clip.fps / max(step, 0.25))
             return float(joint_accelerations(played).max())
-        positions = self._positions[:count]
+        positions = self.positions[:count]
         lag = int(np.clip(round(step), 1, (count - 1) // 2))
         differences = positions[2 * lag :] - 2 * positions[lag:-lag] + positions[: -2 * lag]
         return float(length(differences).max()) * (self.clip.fps / lag) ** 2
@@ -186,10 +192,6 @@ class MotionGraph:
             return np.maximum(squares, 0.0)
         later = np.minimum(np.arange(len(self)) + self.tenth_second, len(self) - 1)
         return np.maximum(squares + self.pose_distances(joints, later_pose)[later], 0.0) / 2
-
-    @cached_property
-    def _positions(self) -> Floats:
-        return self.clip.positions()
 
 
 def sample_spline(clip: Clip, frames: Floats, fps: float) -> Clip:

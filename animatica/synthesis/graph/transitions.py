@@ -63,14 +63,15 @@ def feature_joints(skeleton: Skeleton) -> Ints:
     return np.flatnonzero(large | (np.array(skeleton.parents) <= 0))
 
 
-def pose_features(clip: Clip, freedom: RootFreedom) -> Floats:
+def pose_features(clip: Clip, world: tuple[Floats, Floats], freedom: RootFreedom) -> Floats:
     """Each frame as a vector (T, 6 K): the positions and velocities of the K `feature_joints`.
 
     They are in body sizes, and relative to the root's position and heading where those are free.
+    `world` is `clip.world()`.
     """
     skeleton, size = clip.skeleton, body_size(clip)
     joints = feature_joints(skeleton)
-    positions, rotations = clip.world(joints)
+    positions, rotations = (values[:, joints] for values in world)
     # A point off each bone's line makes twist and the rotation of an end bone count too.
     markers = positions + quat.rotate(rotations, np.full(3, 0.05 * size))
     velocities = np.gradient(markers, axis=0) * clip.fps * _LOOK_AHEAD

@@ -1,4 +1,4 @@
-"""Send Reference, and the other jobs that ask a server for motion."""
+"""Send Reference, and the other jobs that ask an engine for motion."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -146,7 +146,10 @@ def _bake_takes(
 
 
 def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
-    """The job of Pose from Text: a take of one frame, where the character stands now."""
+    """The job of Pose from Text: a take of one frame, where the character stands now.
+
+    With `again`, it uses the next seed and deletes the waiting take.
+    """
     prompt, frame = settings_of(bpy.context).shot.pose_prompt, current_scene().frame_current
     seed = _seed(again)
     request = _prepare_request(progress, loop=False, seed=seed)
@@ -253,7 +256,7 @@ class ANIMATICA_REF_OT_redo_segment(TakeOperator):
     def why_unavailable(cls, context: Context) -> str:
         settings = settings_of(context)
         if settings.travel == "in_place":
-            return "A take that plays in place has no way over the ground to hold"
+            return "This needs root motion; set Travel to something other than In Place"
         if not settings.shot.active < len(settings.shot.segments):
             return "Select a segment"
         why_no_take = ANIMATICA_REF_OT_next_take.why_unavailable(context)

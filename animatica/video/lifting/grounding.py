@@ -67,7 +67,7 @@ def place_on_ground(clip: Clip, beats: Beats) -> tuple[Clip, float]:
     clip = _shift_root(clip, envelope(penetration, 0.1 * fps)[:, None] * Y)
 
     planted = legs.sole_flags(heels=flat, balls=down)
-    steps = foot_lock.ankle_steps(legs, rotations, planted)
+    steps = foot_lock.planted_ankle_moves(legs, rotations, planted)
     foot_heights = np.where(down, levels[:, None], np.nan)
     goals = foot_lock.FootGoals(down, rotations, steps, foot_heights, floor=0.0)
     clip = foot_lock.lock_feet(clip, legs, goals)
