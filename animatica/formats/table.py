@@ -42,8 +42,8 @@ class Format:
     skeletons: tuple[Skeleton, ...] = ()
 
     @property
-    def in_blender(self) -> bool:
-        """Whether Blender reads and writes this format."""
+    def needs_blender(self) -> bool:
+        """Whether this format is read and written only through Blender."""
         return self.read is None
 
     def holds(self, skeleton: Skeleton) -> bool:
@@ -141,7 +141,7 @@ def output_format(path: Path, options: WriteOptions) -> Format:
     suffix = path.suffix.lower()
     if suffix in (".vrm", ".vrma", ".pt"):
         raise UsageError(f"{path}: {suffix[1:].upper()} is read but not written; write .glb")
-    if suffix not in entry.extensions and (suffix in EXTENSIONS or entry.in_blender):
+    if suffix not in entry.extensions and (suffix in EXTENSIONS or entry.needs_blender):
         raise UsageError(
             f"{path}: the format {entry.name!r} needs the extension {entry.extensions[0]}"
         )

@@ -50,7 +50,7 @@ class BatchOptions:
 
 def _is_read_by_blender(path: Path) -> bool:
     """Whether only Blender reads this motion file. Raises if its format is not known."""
-    return format_of(path).in_blender
+    return format_of(path).needs_blender
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,9 @@ class Delivery:
     def character(self) -> RigSource | None:
         """The rig that the output holds, meshes and all. None if it holds a bare skeleton."""
         rig = self.to or self.source
-        can_hold = self.format.name in SCENE_FORMATS and (self.format.in_blender or has_blender())
+        can_hold = self.format.name in SCENE_FORMATS and (
+            self.format.needs_blender or has_blender()
+        )
         return rig if can_hold and rig.is_character else None
 
     def read(self, worker: Worker, progress: Progress) -> Clip:

@@ -102,7 +102,7 @@ def run_on_file(
     with prefix_errors(path or OPEN_SCENE):
         if path is not None:
             check_readable(path)
-        if path is None or not (as_scene or format_of(path).in_blender):
+        if path is None or not (as_scene or format_of(path).needs_blender):
             return job(path=path, progress=progress, **arguments)
         require_blender(f"reading {path.suffix} files")
         with _uncompressed(path) as plain:

@@ -64,7 +64,7 @@ def write_clip(
             clip = resample_for_output(clip, options.fps)
         if not file_format.holds(clip.skeleton):
             clip = _retarget_for_format(clip, file_format)
-        if file_format.in_blender:
+        if file_format.needs_blender:
             require_blender(f"writing {file_format.name} files")
             clip = thin_frames(clip, options.max_frames)
             with replacing_scene(path, file_format, clip, worker, progress) as scratch:

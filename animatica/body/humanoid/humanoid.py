@@ -46,7 +46,10 @@ class Humanoid:
 
     @classmethod
     def find(cls, body: Clip | Skeleton) -> "Humanoid | None":
-        """The humanoid of a clip or skeleton, or None for any other kind of body."""
+        """The humanoid of a clip or skeleton, or None for any other kind of body.
+
+        It still raises if the skeleton has a role map that does not fit it.
+        """
         try:
             return cls.of(body)
         except NotHumanoid:

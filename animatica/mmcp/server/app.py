@@ -87,7 +87,7 @@ class EngineBackbone(Backbone):
         return result
 
     def generate_batch(self, requests: list[GenerateRequest]) -> list[MotionResult | ProtocolError]:
-        """Each request's takes or error. Together they may make `MAX_JOINT_FRAMES`."""
+        """Each request's takes or error. One that puts the sum over `MAX_JOINT_FRAMES` fails."""
         sizes: list[int] = []
 
         def within_budget(request: GenerateRequest) -> list[Clip]:

@@ -179,7 +179,7 @@ def _inputs_at_risk(
     existing = {real_path(path) for path in candidates if path.exists()}
     record_inputs(sources)
     # One scene may link the file that another input's output would replace. Only opening it tells.
-    if format_name and named_format(format_name).in_blender and existing - ledger.outputs():
+    if format_name and named_format(format_name).needs_blender and existing - ledger.outputs():
         with Worker(options.batch.timeout) as worker:
             for source in sources:
                 progress.report(0.0, f"Finding the files that {source.name} links")

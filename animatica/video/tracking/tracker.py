@@ -228,7 +228,10 @@ def _is_same_person(a: FramePose, b: FramePose) -> bool:
 
 
 def _tiles(width: int, height: int, small_tiles: bool) -> list[Crop]:
-    """The whole picture, then smaller squares that overlap: the detector misses small people."""
+    """Square crops: the whole picture, then overlapping squares of its short side.
+
+    `small_tiles` adds squares of half that side, because the detector misses small people.
+    """
     sides: list[float] = [max(width, height), min(width, height)]
     if small_tiles:
         sides.append(min(width, height) / 2)
