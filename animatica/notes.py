@@ -10,6 +10,7 @@ Make one with `info`, `warning` or `miss`:
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from typing import Any, Literal, TypedDict, Unpack
 
 from .words import stretches
@@ -40,7 +41,7 @@ class Note(str):
               or something was lost. "info": a decision that the user may want to know of
     joints    the names of the joints that it is about
     frames    the runs of frames that it is about, each as (start, stop), with stop excluded
-    figures   its measurements by name. A name ends in its unit, as in "distance_m"
+    figures   its measurements by name. A name ends in its unit, if any: "distance_m"
     options   the options that overrule or cure it, by their Python names, such as "source_fps"
     template  the sentence with its `FRAMES` and `OPTIONS` placeholders still in it
     """
@@ -62,7 +63,10 @@ class Note(str):
         note.template, note.code, note.level = str(template), code, level
         note.frames, note.options = frames, options
         note.joints = tuple(facts.get("joints", ()))
-        note.figures = {name: float(value) for name, value in facts.get("figures", {}).items()}
+        note.figures = {
+            name: int(value) if isinstance(value, Integral) else float(value)
+            for name, value in facts.get("figures", {}).items()
+        }
         return note
 
     def about(self, subject: str) -> Note:

@@ -3,6 +3,8 @@
 import json
 import pickle
 
+import numpy as np
+
 from animatica import Clip, Skeleton
 from animatica.notes import FRAMES, OPTIONS, Note, info, miss, most_serious_first, warning
 from animatica.tasks import worker
@@ -39,6 +41,11 @@ def test_shifting_moves_the_frames_and_leaves_names_alone():
         "walk: 'on frame 3 {frames}' misses its pin on frames 112, 120 to 124"
     )
     assert (shifted.frames, shifted.code) == (((112, 113), (120, 125)), "pin_missed")
+
+
+def test_whole_figures_stay_whole_in_json():
+    note = info("seed", "text", figures={"seed": np.int64(7), "distance_m": np.float32(0.5)})
+    assert json.dumps(note.as_json()["figures"]) == '{"seed": 7, "distance_m": 0.5}'
 
 
 def test_options_can_be_called_by_other_labels():

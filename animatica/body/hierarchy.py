@@ -176,7 +176,7 @@ class _Hierarchy:
         if start and root is None:
             carriers = listed(names[bone] for bone in trunk[:start])
             text = f"The skeleton starts at {names[self.root]!r}, which moves apart from {carriers}"
-            notes.append(info("root_chosen", text, joints=[names[self.root]]))
+            notes.append(info("root_chosen", text, joints=[names[self.root]], options=["root"]))
         if dropped := [names[bone] for bone in left_out]:
             text = (
                 f"Left out {count(len(dropped), 'bone')} outside the body (helpers or props): "

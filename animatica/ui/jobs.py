@@ -142,7 +142,10 @@ def run(
     if last_report.failed:
         operator.report({"ERROR"}, last_report.headline)
         return {"CANCELLED"}
-    operator.report({"WARNING" if last_report.warns else "INFO"}, last_report.headline)
+    headline, missed = last_report.headline, [n for n in last_report.notes if n.level == "miss"]
+    if missed and not last_report.warns:  # a script has no panel, and must still hear of it
+        headline += f", but {count(len(missed), 'goal')} could not be met"
+    operator.report({"WARNING" if missed or last_report.warns else "INFO"}, headline)
     return {"FINISHED"}
 
 

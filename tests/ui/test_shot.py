@@ -105,6 +105,14 @@ def test_a_curve_is_followed(addon, rig):
     assert np.allclose(hips[-1], (3 + 5 * np.sin(1.5), 7 - 5 * np.cos(1.5)), atol=0.05)
 
 
+def test_a_script_hears_that_a_path_was_missed(addon, rig, capfd):
+    addon.shot.waypoints = bpy.data.collections.new("Way")
+    addon.shot.waypoints.objects.link(add_empty("Far", (90, 5, 0)))
+    send()
+    assert "baked 180 frames, but 1 goal could not be met" in "".join(capfd.readouterr())
+    assert "cannot keep up" in rig.animation_data.action["animatica_notes"]
+
+
 def test_waypoints_are_passed_in_the_order_of_their_names(addon, rig):
     addon.shot.waypoints = bpy.data.collections.new("Way")
     for name, location in (("Stop 10", (9, 5, 0)), ("Stop 2", (6, 2.5, 0))):
