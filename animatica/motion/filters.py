@@ -80,7 +80,8 @@ def rate_limited(values: Floats, step: float) -> Floats:
 
 def runs(flags: Bools) -> list[tuple[int, int]]:
     """The (start, stop) of each run of True in flags (T,), with stop excluded."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    padded = np.concatenate([[False], flags, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 

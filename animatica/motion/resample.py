@@ -84,9 +84,13 @@ def spline_at(values: Floats, frames: Floats) -> Floats:
     padded = np.concatenate([before[None], values, after[None]])
     frames = np.clip(frames, 0, len(values) - 1)
     segments = np.minimum(frames.astype(int), len(values) - 2)
-    s = (frames - segments).reshape(-1, *[1] * (values.ndim - 1))
-    curve = padded[segments] * (-s * (1 - s) ** 2 / 2)
-    curve += padded[segments + 1] * ((2 + s * s * (3 * s - 5)) / 2)
-    curve += padded[segments + 2] * (s * (1 + s * (4 - 3 * s)) / 2)
-    curve += padded[segments + 3] * (s * s * (s - 1) / 2)
-    return curve
+    s = frames - segments
+    weights = (
+        -s * (1 - s) ** 2,
+        2 + s * s * (3 * s - 5),
+        s * (1 + s * (4 - 3 * s)),
+        s * s * (s - 1),
+    )
+    points = padded.reshape(len(padded), -1)[segments[:, None] + np.arange(4)]
+    curve = np.stack(weights, axis=1)[:, None] / 2 @ points
+    return curve.reshape(len(frames), *values.shape[1:])

@@ -174,7 +174,7 @@ def _without_landing_and_lift_off(down: Bools, speeds: Floats, fps: float) -> Bo
         for start, stop in runs(close_gaps(foot, _FLICKER * fps)):
             speed = speeds[start:stop, leg]
             # The 65th percentile. `np.quantile` would be the slowest step of contact detection.
-            usual = np.interp(0.65 * (len(speed) - 1), np.arange(len(speed)), np.sort(speed))
+            usual = float(np.interp(0.65 * (len(speed) - 1), np.arange(len(speed)), np.sort(speed)))
             limit = max(1.25 * usual, 1.2 * STILL_SPEED)
             slow = close_gaps(speed <= limit, stop - start)
             cut_by_the_clip = start == 0 or stop == len(foot)
