@@ -100,8 +100,9 @@ class BodyPlacement:
         legs, heights, gaps = self.legs, self.heights.copy(), self._all_heights.min(axis=1)
         # With no foot down, the target's lowest comes as near the floor as the source's does.
         low = np.flatnonzero(~self.source.down.any(axis=1) & (gaps < NEAR_FLOOR * legs.size))
-        heights[low, legs.soles(clip)[low, ..., 1].min(axis=2).argmin(axis=1)] = gaps[low]
-        rotations = clip.world(legs.ankles)[1]
+        ankles, rotations = clip.world(legs.ankles)
+        soles = ankles[low, :, None] + legs.sole_offsets(rotations[low])
+        heights[low, soles[..., 1].min(axis=2).argmin(axis=1)] = gaps[low]
         moves = planted_ankle_moves(legs, rotations, self.planted) + self._slides
         clip = lock_feet(clip, legs, FootGoals(self.source.down, rotations, moves, heights, 0.0))
         return clip.replace(contacts=joint_contacts(legs, self.planted, clip.skeleton.names))
