@@ -1,5 +1,6 @@
 """Shared fixtures. One suite runs on the `bpy` wheels and, through pytest-blender, in Blender."""
 
+import gc
 import os
 import re
 import sys
@@ -25,6 +26,11 @@ def pytest_ignore_collect(collection_path):
     if processes.IN_APPLICATION and collection_path.suffix == ".py":
         return bool(_IMPORTS_EXTRAS.search(collection_path.read_text(encoding="utf-8"))) or None
     return None
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking every imported module again and again."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -22,7 +22,7 @@ from ..capabilities import parse_models
 from ..reply import ErrorReply, parse_takes
 from ..request import encode_request
 from ..urls import base_url
-from .transport import Response, TimedOut, exchange
+from .transport import HttpResponse, TimedOut, exchange
 
 _CAPABILITIES_SECONDS = 20.0
 _CANCEL_SECONDS = 2.0
@@ -119,8 +119,8 @@ class HttpEngine:
         return self._checked_body(response)
 
     def _poll_job(
-        self, key: tuple[str, bytes], deadline: _Deadline, response: Response | None
-    ) -> Response:
+        self, key: tuple[str, bytes], deadline: _Deadline, response: HttpResponse | None
+    ) -> HttpResponse:
         """Poll an uncollected job until its answer is not a 202. Giving up deletes the job."""
         path, failures = _uncollected_jobs[key], 0
         try:
@@ -147,7 +147,7 @@ class HttpEngine:
             _uncollected_jobs.pop(key, None)
         return response
 
-    def _job_path(self, response: Response) -> str:
+    def _job_path(self, response: HttpResponse) -> str:
         """The path to poll after a 202. `Location`'s host is ignored, so the token stays here."""
         with suppress(ValueError):
             parts = urlsplit(response.headers.get("Location", ""))
@@ -161,7 +161,7 @@ class HttpEngine:
 
     def _send_with_retries(
         self, method: str, path: str, deadline: _Deadline, body: bytes | None = None
-    ) -> Response:
+    ) -> HttpResponse:
         """Send up to `_ATTEMPTS` times while the server is busy, and return the last response."""
         progress, idempotency_key = deadline.progress, str(uuid.uuid4())
         for attempt in range(_ATTEMPTS):
@@ -178,7 +178,7 @@ class HttpEngine:
 
     def _send(
         self, method: str, path: str, deadline: _Deadline, body: bytes | None = None, key: str = ""
-    ) -> Response:
+    ) -> HttpResponse:
         """One exchange, with the token. `key` is the idempotency key of a `body`."""
         headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
         if body:
@@ -189,7 +189,7 @@ class HttpEngine:
         except TimedOut:
             raise TimedOut(deadline.message) from None
 
-    def _checked_body(self, response: Response) -> bytes:
+    def _checked_body(self, response: HttpResponse) -> bytes:
         """The body of a 200 response. Any other raises, with the server's words and a cure."""
         if response.status == 200:
             return response.body
@@ -221,7 +221,7 @@ def _batches(requests: Sequence[Request]) -> list[list[Request]]:
     return batches
 
 
-def _may_retry(method: str, response: Response) -> bool:
+def _may_retry(method: str, response: HttpResponse) -> bool:
     """Whether the response is a passing failure, and sending again cannot run the work twice."""
     if response.status < 400:
         return False
@@ -235,7 +235,7 @@ def _may_retry(method: str, response: Response) -> bool:
     return reply.has_own_code or response.status == 429 or is_invited
 
 
-def _retry_after(response: Response, default: float) -> float:
+def _retry_after(response: HttpResponse, default: float) -> float:
     """Seconds to wait, from either form of `Retry-After`. A date counts by the server's clock."""
     given = response.headers.get("Retry-After", "")
     with suppress(ValueError):

@@ -24,7 +24,7 @@ class TimedOut(AnimaticaError):
 
 
 @dataclass(frozen=True)
-class Response:
+class HttpResponse:
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -66,7 +66,7 @@ def exchange(
     headers: Mapping[str, str],
     timeout: float,
     progress: Progress,
-) -> Response:
+) -> HttpResponse:
     """Send once and read the whole reply within `timeout` seconds. Follows no redirect."""
     adapter = _AbortableAdapter()
     deadline = threading.Timer(timeout, adapter.abort)
@@ -89,7 +89,7 @@ def exchange(
                 allow_redirects=False,
                 stream=True,
             )
-            response = Response(reply.status_code, reply.headers, _read_body(reply))
+            response = HttpResponse(reply.status_code, reply.headers, _read_body(reply))
         except requests.RequestException as error:
             failure = error
         finally:
