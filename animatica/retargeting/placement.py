@@ -45,6 +45,14 @@ class BodyPlacement:
         self._all_heights = self._levelled_heights()
         self.heights = np.where(self.source.down, self._all_heights, np.nan)
         self._slides = self._meant_slides()
+        self._hips = self._scaled_hips()
+
+    def _scaled_hips(self) -> Floats:
+        """Where the middle of the target's hip joints is to be (T, 3), in metres."""
+        source = self.source
+        hips = source.clip.positions(source.legs.joints[:, 0]).mean(axis=1)
+        hips[:, 1] -= source.floor + _ankle_height(source.legs)
+        return hips * self.scale + _ankle_height(self.legs) * Y
 
     def _levelled_heights(self) -> Floats:
         """Each target foot's height (T, L): on the floor while down, or level on a step."""
@@ -74,13 +82,9 @@ class BodyPlacement:
 
     def place_hips(self, clip: Clip) -> Clip:
         """The target's clip with its hips where the source's are, scaled by leg length."""
-        source, target, floor = self.source.legs, self.legs, self.source.floor
-        hips = self.source.clip.positions(source.joints[:, 0]).mean(axis=1)
-        hips[:, 1] -= floor + _ankle_height(source)
-        wanted = hips * self.scale + _ankle_height(target) * Y
-        current = clip.positions(target.joints[:, 0]).mean(axis=1)
-        clip = clip.replace(root_positions=clip.root_positions + wanted - current)
-        if abs(floor) < 2 * NEAR_FLOOR * source.size:
+        current, floor = clip.positions(self.legs.joints[:, 0]).mean(axis=1), self.source.floor
+        clip = clip.replace(root_positions=clip.root_positions + self._hips - current)
+        if abs(floor) < 2 * NEAR_FLOOR * self.source.legs.size:
             return clip
         text = f"The source's floor is at {floor:.2f} m; it is now at 0"
         return clip.noting(info("floor_moved", text, figures={"height_m": floor}))

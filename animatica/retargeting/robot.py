@@ -7,8 +7,9 @@ from ..body.humanoid.roles import ARM, LEG
 from ..body.standard.g1 import G1, HINGES, hinge_rotations
 from ..motion import Clip, euler, quat
 from ..motion.arrays import Floats, Y, length, smoothstep
-from ..motion.filters import envelope, fade_offset, rate_limited
+from ..motion.filters import envelope, rate_limited
 from ..notes import FRAMES, miss
+from ..solve.foot_lock import corrected_rotations
 from .hinge_ik import LOWER_LIMITS, UPPER_LIMITS, HingeSolver, LimbGoal
 from .placement import BodyPlacement
 
@@ -61,9 +62,7 @@ def _level_flat_feet(feet: Floats, placement: BodyPlacement, fps: float) -> Floa
     """The feet's world rotations (T, 2, 4), made level wherever heel and ball are both planted."""
     levelling = quat.to_rotvec(quat.between(quat.rotate(feet, Y), Y))
     levelling *= smoothstep(3 * (1 - length(levelling) / _MAX_LEVELLED_TILT))[..., None]
-    flat = placement.planted.all(axis=2)
-    eased = np.stack([fade_offset(levelling[:, n], flat[:, n], 0.2 * fps) for n in (0, 1)], axis=1)
-    return quat.mul(quat.from_rotvec(eased), feet)
+    return corrected_rotations(feet, levelling, placement.planted.all(axis=2), fps)
 
 
 def note_limb_misses(fitted: Clip, robot: Humanoid, clip: Clip, source: Humanoid) -> Clip:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...motion import kinematics, quat
-from ...motion.arrays import Floats, cross
+from ...motion.arrays import Floats, cross, wrap_angle
 from .tables import parse_table, skeleton_from_rows
 
 # Name, parent, offset in metres.
@@ -118,7 +118,7 @@ def hinge_rotations(angles: Floats) -> Floats:
 
 def wrap_angles(angles: Floats, middle: Floats) -> Floats:
     """The angles in radians, changed by whole turns to lie within half a turn of `middle`."""
-    return (angles - middle + np.pi) % (2 * np.pi) - np.pi + middle
+    return wrap_angle(angles - middle) + middle
 
 
 def fit_hinge_angles(rotations: Floats, clamp: bool) -> Floats:

@@ -36,7 +36,7 @@ def finish_external_clip(clip: Clip, beats: Beats | None) -> Performance:
     legs = human_legs(Humanoid.of(clip))
     labels = [clip.contacts.get(clip.skeleton.names[j]) for j in (*legs.joints[:, 2], *legs.toes)]
     if any(flags is None for flags in labels):
-        down = detect_contacts(clip, legs).planted.any(axis=2)
+        down = detect_contacts(clip, legs).down
     else:
         down = np.reshape(np.array(labels), (2, 2, -1)).any(axis=0).T
     down = insert_missed_steps(down, clip.positions(legs.toes), clip.fps)
