@@ -10,7 +10,8 @@ from bpy.types import Context, Panel, UILayout, UIList
 from ..notes import Note
 from ..words import count
 from . import jobs
-from .settings import ANIMATICA_REF_Take, chosen_armature
+from .lookup import chosen_armature
+from .settings import ANIMATICA_REF_Take
 from .typed_bpy import Icon, user_preferences, window_manager
 from .wording import note_text
 

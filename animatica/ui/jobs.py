@@ -21,7 +21,7 @@ from ..failures import Failures
 from ..notes import Level, Note, distinct, miss, most_serious_first
 from ..progress import Progress
 from ..words import count, sentence
-from .settings import chosen_armature
+from .lookup import chosen_armature
 from .typed_bpy import Icon, Status, window_manager
 from .wording import error_text, note_text
 

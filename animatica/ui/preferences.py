@@ -8,7 +8,7 @@ from bpy.types import AddonPreferences, Context, Operator, PropertyGroup
 from ..errors import AnimaticaError
 from ..mmcp.urls import base_url, is_loopback
 from . import drawing
-from .settings import settings_of
+from .lookup import settings_of
 from .typed_bpy import Items, Status, props, user_preferences
 
 ADDON = (__package__ or "").rpartition(".")[0]  # the package's name, as it is installed

@@ -25,7 +25,7 @@ from ..progress import Progress
 from ..tasks.reader import read_every_action, read_file, run_on_file
 from ..tasks.worker import Worker
 from .jobs import Steps, in_thread
-from .settings import reference_range, roles_of, settings_of, source_armature, waiting_take
+from .lookup import reference_range, roles_of, settings_of, source_armature, waiting_take
 from .takes import previous_playback, take_playback
 
 Block = TypeVar("Block", bound=ID)

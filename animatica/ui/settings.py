@@ -1,4 +1,4 @@
-"""What the panels save with the scene, as `Scene.animatica_ref`, and the rigs that it chooses."""
+"""What the panels save with the scene, as `Scene.animatica_ref`."""
 
 from __future__ import annotations
 
@@ -10,142 +10,16 @@ from bpy.types import Action, Context, Object, PropertyGroup
 
 from ..blender import compat
 from ..blender.access import current_scene, view_layer
-from ..blender.scene import timeline
-from ..blender.scene.playback import assigned_action
-from ..errors import AnimaticaError
 from ..limits import MAX_FRAMES
 from ..shots.capabilities import MAX_SAMPLES
 from ..shots.engine import DEFAULT_TIMEOUT
 from ..synthesis.options import DEFAULT_VARIATION
 from . import models
+from .lookup import automatic_range, chosen_armature, source_armature
 from .shot.settings import ANIMATICA_REF_Shot, action_fits, is_armature
 from .typed_bpy import Items, props
 
 _OPTION = "One of the model's own options"
-
-
-def settings_of(context: Context) -> ANIMATICA_REF_Settings:
-    return scene_settings(context.scene)
-
-
-def scene_settings(scene: Any) -> ANIMATICA_REF_Settings:
-    """A scene's settings. The scene that holds a property group is that group's `id_data`."""
-    return scene.animatica_ref
-
-
-def settings_of_all(context: Context) -> list[ANIMATICA_REF_Settings]:
-    """The settings of every scene in this file, the current scene's first."""
-    others = [scene for scene in bpy.data.scenes if scene != context.scene and not scene.library]
-    return [scene_settings(scene) for scene in (context.scene, *others)]
-
-
-def scene_armatures() -> list[Object]:
-    return [other for other in current_scene().objects if other.type == "ARMATURE"]
-
-
-def _armature_of(selected: Object) -> Object | None:
-    """The object itself if it is an armature, else the armature that deforms it."""
-    return selected if selected.type == "ARMATURE" else selected.find_armature()
-
-
-def chosen_armature(context: Context) -> Object | None:
-    """The armature to work on: the panel's, else the active object's, else the scene's only one."""
-    chosen, active = settings_of(context).armature, view_layer().objects.active
-    if chosen and chosen.name in current_scene().objects:
-        return chosen
-    if active and (armature := _armature_of(active)):
-        return armature
-    armatures = scene_armatures()
-    return armatures[0] if len(armatures) == 1 else None
-
-
-def required_armature(context: Context) -> Object:
-    """The `chosen_armature`. If there is none, raises an error that says how to choose one."""
-    if armature := chosen_armature(context):
-        return armature
-    if scene_armatures():
-        raise AnimaticaError(
-            "the scene has several armatures; select one, or choose it in the panel"
-        )
-    raise AnimaticaError("there is no armature in the scene; import one, or click Add Example")
-
-
-def target_armatures(context: Context) -> list[Object]:
-    """The armatures that get a take: the chosen one, then with All Selected the other selected."""
-    armatures = [required_armature(context)]
-    if settings_of(context).all_selected:
-        armatures += filter(None, map(_armature_of, view_layer().objects.selected))
-    return list(dict.fromkeys(armatures))
-
-
-def source_armature(context: Context) -> Object:
-    """The armature whose motion is the reference: the panel's Source, else the chosen one."""
-    source = settings_of(context).source
-    if source and source.name in current_scene().objects:
-        return source
-    return required_armature(context)
-
-
-def role_record(context: Context, armature: Object) -> ANIMATICA_REF_RoleMap | None:
-    """Where the user's choice of roles for an armature is stored, if there is such a choice."""
-    return next((r for r in settings_of(context).role_maps if r.armature == armature), None)
-
-
-def roles_of(context: Context, armature: Object) -> dict[str, str]:
-    """The user's choice of bone for each humanoid role. Empty if the roles are automatic."""
-    record = role_record(context, armature)
-    return {entry.name: entry.bone for entry in record.entries} if record else {}
-
-
-def take_records(context: Context) -> list[ANIMATICA_REF_Take]:
-    """The take records of every scene, whether or not their takes still wait."""
-    return [record for settings in settings_of_all(context) for record in settings.takes]
-
-
-def is_waiting(record: ANIMATICA_REF_Take) -> bool:
-    """Whether the record's rig still plays the take, or what it replaced while that is compared."""
-    if not (record.armature and record.take):
-        return False
-    shown = record.previous if record.set_aside else record.take
-    return assigned_action(record.armature) == shown
-
-
-def waiting_records(context: Context, armature: Object | None) -> list[ANIMATICA_REF_Take]:
-    """The records of the take on this armature that is neither kept nor discarded.
-
-    A take waits on its rig, in whichever scene that is seen. Copying a scene copies its records,
-    so there can be several for one take, and they are changed together.
-    """
-    return [r for r in take_records(context) if r.armature == armature and is_waiting(r)]
-
-
-def waiting_take(context: Context, armature: Object | None) -> ANIMATICA_REF_Take | None:
-    """The record of the take that waits for Keep or Discard on this armature, if there is one."""
-    return next(iter(waiting_records(context, armature)), None)
-
-
-def required_take(context: Context, armature: Object) -> ANIMATICA_REF_Take:
-    """The `waiting_take`. Raises an error if there is none."""
-    if record := waiting_take(context, armature):
-        return record
-    raise AnimaticaError(f"no take is waiting on {armature.name!r}")
-
-
-def reference_range(context: Context, armature: Object) -> tuple[float, float]:
-    """The first and last scene frame of the reference: those that are set, else the automatic."""
-    settings = settings_of(context)
-    if settings.use_range:
-        return settings.frame_start, settings.frame_end
-    return _automatic_range(context, armature)
-
-
-def _automatic_range(context: Context, armature: Object) -> tuple[float, float]:
-    """The frame range of the panel's action, else of what the rig plays under any waiting take."""
-    settings, waiting = settings_of(context), waiting_take(context, armature)
-    if waiting and not settings.action:
-        first, last = waiting.reference_range
-        return first, last
-    return timeline.default_range(armature, settings.action)
 
 
 def _fits_source(_settings: ANIMATICA_REF_Settings, action: Action) -> bool:
@@ -169,7 +43,7 @@ def _init_custom_range(settings: ANIMATICA_REF_Settings, context: Context) -> No
     """When Set Frames is first switched on, fill in the automatic range."""
     was_set = settings.is_property_set("frame_start") or settings.is_property_set("frame_end")
     if chosen_armature(context) and not was_set:
-        first, last = _automatic_range(context, source_armature(context))
+        first, last = automatic_range(context, source_armature(context))
         settings.frame_start, settings.frame_end = round(first), round(last)
 
 

@@ -27,8 +27,7 @@ from ..blender.scene.state import SavedPlayback
 from ..blender.scene.timeline import default_range
 from ..motion import Clip
 from ..progress import Progress
-from .settings import (
-    ANIMATICA_REF_Take,
+from .lookup import (
     is_waiting,
     required_take,
     scene_settings,
@@ -38,6 +37,7 @@ from .settings import (
     waiting_records,
     waiting_take,
 )
+from .settings import ANIMATICA_REF_Take
 from .shot.settings import action_fits
 
 # Fake users are set here, where Discard can undo them. The panel samples at full size.

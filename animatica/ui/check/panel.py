@@ -19,15 +19,9 @@ from ...tasks.verbs.clean import CleanOptions, clean_clip, repaired_name
 from ...words import count, sentence, several
 from .. import drawing, jobs, takes
 from ..jobs import Report, Steps
+from ..lookup import chosen_armature, required_armature, settings_of, waiting_take
 from ..rig_handle import RigHandle
-from ..settings import (
-    ANIMATICA_REF_Defect,
-    ANIMATICA_REF_Take,
-    chosen_armature,
-    required_armature,
-    settings_of,
-    waiting_take,
-)
+from ..settings import ANIMATICA_REF_Defect, ANIMATICA_REF_Take
 from ..typed_bpy import Icon, Status, props
 
 _SEVERITY_ICONS: dict[str, Icon] = {"low": "DOT", "medium": "ERROR", "high": "CANCEL"}

@@ -25,8 +25,8 @@ from ...tasks.writer import write_clip
 from ...words import count
 from .. import drawing, jobs
 from ..jobs import Report, Steps
+from ..lookup import required_armature, settings_of, waiting_take
 from ..rig_handle import RigHandle
-from ..settings import required_armature, settings_of, waiting_take
 from ..typed_bpy import Status, menu_layout, props, window_manager
 from ..wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 

@@ -17,9 +17,9 @@ from ...tasks.reader import read_every_action, run_on_file
 from ...tasks.worker import Worker
 from .. import drawing, jobs
 from ..jobs import Report, Steps
+from ..lookup import required_armature
 from ..retarget.adding import add_actions, add_retargeted
 from ..rig_handle import RigHandle
-from ..settings import required_armature
 from ..typed_bpy import Items, Status, menu_layout, props, window_manager
 from ..wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
 

@@ -15,14 +15,14 @@ from ...notes import FRAMES, Note, warning
 from ...progress import Progress
 from .. import jobs, takes
 from ..jobs import Report, Steps
-from ..rig_handle import RigHandle
-from ..settings import (
+from ..lookup import (
     chosen_armature,
     required_armature,
     required_take,
     target_armatures,
     waiting_take,
 )
+from ..rig_handle import RigHandle
 from ..shot import builder as shot_builder
 from ..typed_bpy import Status, props, window_manager
 

@@ -13,9 +13,7 @@ from ...shots.capabilities import DEFAULT_REQUEST_BYTES, ModelOption
 from ...words import count
 from .. import drawing, jobs, models, takes
 from ..drawing import button, form, wrapped_label
-from ..settings import (
-    ANIMATICA_REF_Option,
-    ANIMATICA_REF_Settings,
+from ..lookup import (
     chosen_armature,
     reference_range,
     required_armature,
@@ -24,6 +22,7 @@ from ..settings import (
     source_armature,
     waiting_take,
 )
+from ..settings import ANIMATICA_REF_Option, ANIMATICA_REF_Settings
 from ..shot.settings import segment_boundaries
 from ..typed_bpy import Status, props
 

@@ -20,9 +20,7 @@ from ...tasks.generating import GenerateOptions, connect, request_takes
 from ...words import count, several
 from .. import jobs, models, takes
 from ..jobs import Report, Steps
-from ..preferences import token_for
-from ..rig_handle import RigHandle
-from ..settings import (
+from ..lookup import (
     chosen_armature,
     required_armature,
     required_take,
@@ -30,6 +28,8 @@ from ..settings import (
     target_armatures,
     waiting_take,
 )
+from ..preferences import token_for
+from ..rig_handle import RigHandle
 from ..shot import builder as shot_builder
 from ..shot.builder import SceneShot
 from ..typed_bpy import Status

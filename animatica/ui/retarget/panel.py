@@ -12,8 +12,8 @@ from ...motion import Clip
 from ...progress import Progress
 from .. import drawing, jobs
 from ..jobs import Report, Steps
+from ..lookup import required_armature, settings_of
 from ..rig_handle import RigHandle
-from ..settings import required_armature, settings_of
 from ..typed_bpy import Status
 from .adding import add_retargeted
 

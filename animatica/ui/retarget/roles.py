@@ -15,7 +15,8 @@ from ...formats import role_map
 from ...words import sentence
 from .. import drawing, jobs
 from ..drawing import button
-from ..settings import ANIMATICA_REF_Role, required_armature, role_record, roles_of, settings_of
+from ..lookup import required_armature, role_record, roles_of, settings_of
+from ..settings import ANIMATICA_REF_Role
 from ..typed_bpy import Status, props, window_manager
 
 Roles = dict[str, str]  # the bone's name for each role

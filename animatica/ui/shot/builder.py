@@ -27,8 +27,8 @@ from ...synthesis.trajectory import PathTiming, time_polyline, time_waypoints
 from ...words import natural_sort_key
 from .. import jobs
 from ..jobs import Steps
+from ..lookup import scene_armatures, settings_of, waiting_take
 from ..rig_handle import RigHandle
-from ..settings import scene_armatures, settings_of, waiting_take
 from .settings import ANIMATICA_REF_Pin, ANIMATICA_REF_Segment, action_fits
 
 _GROUND_MARGIN = 1.2  # metres of the ground mesh that are read on each side of the trajectory

@@ -14,14 +14,8 @@ from ...formats import reference
 from ...motion.resample import resample
 from .. import drawing, jobs, models
 from ..drawing import button, feature_column, form, wrapped_label
-from ..settings import (
-    ANIMATICA_REF_Settings,
-    reference_range,
-    required_armature,
-    settings_of,
-    source_armature,
-    waiting_take,
-)
+from ..lookup import reference_range, required_armature, settings_of, source_armature, waiting_take
+from ..settings import ANIMATICA_REF_Settings
 from ..typed_bpy import props
 from .settings import (
     FEATURES,
