@@ -1,6 +1,8 @@
 """Particular scene states that sampling and the operators must leave as they found them."""
 
 import json
+import sys
+import threading
 from pathlib import Path
 
 import bpy
@@ -9,6 +11,7 @@ import pytest
 
 from animatica import write
 from animatica.blender import bake, sample
+from animatica.blender.scene.state import showing_pose
 from animatica.synthesis import example_walk
 from animatica.ui import jobs
 
@@ -190,6 +193,46 @@ def test_a_rig_in_edit_mode_in_another_scene_is_sampled(scene):
     bpy.context.window.scene = bpy.data.scenes.new("Other")
     before = snapshot()
     assert len(sample(rig)) == 20
+    assert_unchanged(before)
+
+
+@pytest.fixture
+def busy_thread():
+    """Runs Python in another thread, as a cancelled job does until it notices."""
+    stop, interval = threading.Event(), sys.getswitchinterval()
+
+    def allocate():
+        while not stop.is_set():
+            _ = {str(number): [number] for number in range(200)}
+
+    thread = threading.Thread(target=allocate)
+    sys.setswitchinterval(1e-5)
+    thread.start()
+    yield
+    stop.set()
+    thread.join()
+    sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("in_another_scene", [False, True])
+def test_leaving_edit_mode_beside_a_busy_thread_does_not_crash(scene, request, in_another_scene):
+    rig = rigs.animated_body()
+    scenes.enter_mode("EDIT", rig)
+    if in_another_scene:
+        bpy.context.window.scene = bpy.data.scenes.new("Other")
+    request.getfixturevalue("busy_thread")
+    for _ in range(100):
+        with showing_pose(rig):
+            assert rig.mode == "OBJECT"
+        assert rig.mode == "EDIT"
+
+
+def test_a_rig_in_edit_mode_is_sampled_while_a_script_overrides_the_active_object(scene):
+    rig, other = rigs.animated_body(), rigs.animated_body(name="Other")
+    scenes.enter_mode("EDIT", rig)
+    before = snapshot()
+    with bpy.context.temp_override(active_object=other, object=other):
+        assert len(sample(rig)) == 20
     assert_unchanged(before)
 
 

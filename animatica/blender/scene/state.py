@@ -16,7 +16,7 @@ import bpy
 from bpy.types import ID, Action, Object, Scene, ViewLayer
 
 from .. import compat
-from ..access import active_action, driver_curves, nla_tracks, view_layer
+from ..access import active_action, current_scene, driver_curves, nla_tracks, view_layer
 from .channels import Values, read_values, write_values
 from .playback import (
     Playback,
@@ -168,33 +168,48 @@ def _outside_edit_mode(data: ID) -> Iterator[None]:
     Blender leaves Edit Mode on all objects at once, but enters it on the selected ones, which need
     not be the same. So each is switched by itself, with nothing selected.
     """
-    layers = [view_layer(), *(v for scene in bpy.data.scenes for v in scene.view_layers)]
-    for layer in layers:
-        editing = [other for other in layer.objects if other.mode == "EDIT"]
-        if any(other.data == data for other in editing):
-            break
-    else:
-        editing = []
+    in_layer = set(view_layer().objects)
+    editing = [
+        other
+        for other in bpy.data.objects
+        if other.mode == "EDIT" and (other in in_layer or other.data == data)
+    ]
     try:
-        _set_mode(layer, editing, "OBJECT")
+        _set_mode(editing, "OBJECT")
         yield
     finally:
-        _set_mode(layer, editing, "EDIT")
+        _set_mode(editing, "EDIT")
 
 
-def _set_mode(layer: ViewLayer, objects: list[Object], mode: Literal["OBJECT", "EDIT"]) -> None:
+def _set_mode(objects: list[Object], mode: Literal["OBJECT", "EDIT"]) -> None:
     """Set the mode of exactly these objects, and keep the selection and unkeyed changes."""
+    layer = view_layer()
     with ExitStack() as undo:
         undo.callback(_restore_values, _animated_values())
         undo.callback(setattr, layer.objects, "active", layer.objects.active)
         undo.callback(_select_only, layer, list(layer.objects.selected))
         _select_only(layer, [])
         for each in objects:
-            if each.hide_viewport:  # the operator refuses a disabled object
-                each.hide_viewport = False
-                undo.callback(setattr, each, "hide_viewport", True)
-            layer.objects.active = each
-            with bpy.context.temp_override(
-                scene=layer.id_data, view_layer=layer, active_object=each, object=each
-            ):
+            with _as_active_object(each):
                 bpy.ops.object.mode_set(mode=mode)
+
+
+@contextmanager
+def _as_active_object(target: Object) -> Iterator[None]:
+    """Make an object the one that operators act on, even if it is disabled or in another scene.
+
+    `temp_override` would be shorter, but it is not safe. Blender 4.5 can crash if an operator runs
+    under it while another Python thread is busy, such as that of a job that was just cancelled.
+    """
+    layer, collection = view_layer(), current_scene().collection
+    with ExitStack() as undo:
+        if target not in set(layer.objects):
+            collection.objects.link(target)
+            undo.callback(collection.objects.unlink, target)
+        if target.hide_viewport:
+            target.hide_viewport = False
+            undo.callback(setattr, target, "hide_viewport", True)
+        layer.objects.active = target
+        if bpy.context.active_object != target:  # the calling script has overridden it
+            undo.enter_context(bpy.context.temp_override(active_object=target, object=target))
+        yield
