@@ -82,8 +82,9 @@ class BodyPlacement:
 
     def place_hips(self, clip: Clip) -> Clip:
         """The target's clip with its hips where the source's are, scaled by leg length."""
-        current, floor = clip.positions(self.legs.joints[:, 0]).mean(axis=1), self.source.floor
+        current = clip.positions(self.legs.joints[:, 0]).mean(axis=1)
         clip = clip.replace(root_positions=clip.root_positions + self._hips - current)
+        floor = self.source.floor
         if abs(floor) < 2 * NEAR_FLOOR * self.source.legs.size:
             return clip
         text = f"The source's floor is at {floor:.2f} m; it is now at 0"

@@ -17,11 +17,12 @@ if TYPE_CHECKING:  # the settings' callbacks import this module
 
 
 def settings_of(context: Context) -> ANIMATICA_REF_Settings:
+    """The panels' settings in the current scene."""
     return scene_settings(context.scene)
 
 
 def scene_settings(scene: Any) -> ANIMATICA_REF_Settings:
-    """A scene's settings. The scene that holds a property group is that group's `id_data`."""
+    """The panels' settings in a given scene, which may be a property group's `id_data`."""
     return scene.animatica_ref
 
 
@@ -32,6 +33,7 @@ def settings_of_all(context: Context) -> list[ANIMATICA_REF_Settings]:
 
 
 def scene_armatures() -> list[Object]:
+    """Every armature object in the current scene."""
     return [other for other in current_scene().objects if other.type == "ARMATURE"]
 
 
@@ -63,7 +65,7 @@ def required_armature(context: Context) -> Object:
 
 
 def target_armatures(context: Context) -> list[Object]:
-    """The armatures that get a take: the chosen one, then with All Selected the other selected."""
+    """The armatures that get a take: the chosen one and, if All Selected is on, those selected."""
     armatures = [required_armature(context)]
     if settings_of(context).all_selected:
         armatures += filter(None, map(_armature_of, view_layer().objects.selected))
@@ -124,7 +126,7 @@ def required_take(context: Context, armature: Object) -> ANIMATICA_REF_Take:
 
 
 def reference_range(context: Context, armature: Object) -> tuple[float, float]:
-    """The first and last scene frame of the reference: those that are set, else the automatic."""
+    """The reference's first and last scene frame: from Set Frames, else the `automatic_range`."""
     settings = settings_of(context)
     if settings.use_range:
         return settings.frame_start, settings.frame_end

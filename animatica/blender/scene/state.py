@@ -163,7 +163,7 @@ def _select_only(layer: ViewLayer, objects: list[Object]) -> None:
 
 @contextmanager
 def _outside_edit_mode(data: ID) -> Iterator[None]:
-    """Take every object that is edited along with `data` out of Edit Mode, and back in afterwards.
+    """Take the objects that use `data`, and all in the view layer, out of Edit Mode for a while.
 
     Blender leaves Edit Mode on all objects at once, but enters it on the selected ones, which need
     not be the same. So each is switched by itself, with nothing selected.
@@ -198,8 +198,9 @@ def _set_mode(objects: list[Object], mode: Literal["OBJECT", "EDIT"]) -> None:
 def _as_active_object(target: Object) -> Iterator[None]:
     """Make an object the one that operators act on, even if it is disabled or in another scene.
 
-    `temp_override` would be shorter, but it is not safe. Blender 4.5 can crash if an operator runs
-    under it while another Python thread is busy, such as that of a job that was just cancelled.
+    Blender 4.5 can crash if an operator runs under `temp_override` while another Python thread is
+    busy, such as that of a job that was just cancelled. So the context is overridden only when the
+    calling script has already overridden its active object.
     """
     layer, collection = view_layer(), current_scene().collection
     with ExitStack() as undo:
@@ -210,6 +211,6 @@ def _as_active_object(target: Object) -> Iterator[None]:
             target.hide_viewport = False
             undo.callback(setattr, target, "hide_viewport", True)
         layer.objects.active = target
-        if bpy.context.active_object != target:  # the calling script has overridden it
+        if bpy.context.active_object != target:
             undo.enter_context(bpy.context.temp_override(active_object=target, object=target))
         yield
