@@ -196,6 +196,21 @@ def test_a_rig_in_edit_mode_in_another_scene_is_sampled(scene):
     assert_unchanged(before)
 
 
+def test_a_rig_in_edit_mode_is_sampled_from_a_scene_of_a_library(scene, tmp_path):
+    path, stage = str(tmp_path / "stage.blend"), bpy.data.scenes.new("Stage")
+    stage.view_layers[0].update()
+    bpy.data.libraries.write(path, {stage})
+    bpy.data.scenes.remove(stage)
+    with bpy.data.libraries.load(path, link=True) as (_, linked):
+        linked.scenes = ["Stage"]
+    rig = rigs.animated_body()
+    scenes.enter_mode("EDIT", rig)
+    bpy.context.window.scene = linked.scenes[0]
+    before = snapshot()
+    assert len(sample(rig)) == 20
+    assert_unchanged(before)
+
+
 @pytest.fixture
 def busy_thread():
     """Runs Python in another thread, as a cancelled job does until it notices."""

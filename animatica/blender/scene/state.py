@@ -199,18 +199,23 @@ def _as_active_object(target: Object) -> Iterator[None]:
     """Make an object the one that operators act on, even if it is disabled or in another scene.
 
     Blender 4.5 can crash if an operator runs under `temp_override` while another Python thread is
-    busy, such as that of a job that was just cancelled. So the context is overridden only when the
-    calling script has already overridden its active object.
+    busy, such as that of a job that was just cancelled. So the context is overridden only where
+    nothing else works: in a library's scene, or if the caller has overridden the active object.
     """
-    layer, collection = view_layer(), current_scene().collection
     with ExitStack() as undo:
-        if target not in set(layer.objects):
+        if target not in set(view_layer().objects):
+            if current_scene().library:  # no object can be added to such a scene
+                spare = bpy.data.scenes.new("Edit Mode")
+                undo.callback(bpy.data.scenes.remove, spare)
+                override = bpy.context.temp_override(scene=spare, view_layer=spare.view_layers[0])
+                undo.enter_context(override)
+            collection = current_scene().collection
             collection.objects.link(target)
             undo.callback(collection.objects.unlink, target)
         if target.hide_viewport:
             target.hide_viewport = False
             undo.callback(setattr, target, "hide_viewport", True)
-        layer.objects.active = target
+        view_layer().objects.active = target
         if bpy.context.active_object != target:
             undo.enter_context(bpy.context.temp_override(active_object=target, object=target))
         yield
