@@ -100,11 +100,11 @@ def rig_evaluator(armature: Object, isolated: bool, settle: bool = False) -> Ite
             scene = real
             undo.enter_context(restoring_frame(scene))
         # A hidden or excluded rig is not evaluated, unless something in view depends on it.
-        mesh = bpy.data.meshes.new(_TEMPORARY_NAME)
-        dependant = bpy.data.objects.new(_TEMPORARY_NAME, mesh)
-        undo.callback(bpy.data.batch_remove, [dependant, mesh])
-        modifier = access.add_armature_modifier(dependant, armature, _TEMPORARY_NAME)
-        modifier.use_bone_envelopes = True  # depends on every bone, not only on weighted ones
+        # Depending on one bone has the whole pose evaluated.
+        dependant = bpy.data.objects.new(_TEMPORARY_NAME, None)
+        undo.callback(bpy.data.objects.remove, dependant)
+        dependant.parent, dependant.parent_type = armature, "BONE"
+        dependant.parent_bone = pose_bones(armature)[0].name
         scene.collection.objects.link(dependant)
         yield RigEvaluator(armature, scene, _SETTLING_EVALUATIONS if settle else 1)
 
