@@ -7,6 +7,9 @@ from .arrays import TINY, Bools, Floats, cross, dot, length, unit
 
 _SINGULAR_DETERMINANT = 1e-30  # below this, a matrix is scaled to nothing
 _RIGID_TOLERANCE = 2e-5  # how far the dot products of a rigid matrix's axes may be from 0 or 1
+_FEW_MATRICES = 40  # below this, numpy's cost for each call makes iterating slower than an SVD
+_MIN_VOLUME = 1e-4  # of a cube on the longest axis: a flatter matrix is too inexact to invert
+_CONVERGED = 1e-8  # Newton's method squares the error, so a step this small leaves only rounding
 
 
 def compose(positions: Floats, rotations: Floats, scales: Floats | None = None) -> Floats:
@@ -63,20 +66,57 @@ def orientation(matrices: Floats) -> Floats:
     shape = m.shape[2:]
     m = m.reshape(3, 3, -1)
     lengths = np.sqrt(np.einsum("cri,cri->ci", m, m))
-    x, y, z = axes = m / np.maximum(lengths, TINY)[:, None]
-    terms = [z[r] * (x[r - 2] * y[r - 1] - x[r - 1] * y[r - 2]) for r in range(3)]
-    determinant = np.sum(terms, axis=0)
-    # Unit axes at right angles have a determinant of ±1. Only the others need the slow SVD.
+    axes = m / np.maximum(lengths, TINY)[:, None]
+    determinant = _determinants(axes)
+    # Unit axes at right angles have a determinant of ±1. Only the others need decomposing.
     is_non_uniform = lengths.max(axis=0) > lengths.min(axis=0) * (1 + 1e-4)
     sheared = np.abs(determinant) < 1 - np.where(is_non_uniform, 1e-10, 1e-8)
     if sheared.any():
-        left, _, right = np.linalg.svd(m[..., sheared].T)
-        nearest = left @ right
-        axes[..., sheared] = nearest.T
-        determinant[sheared] = np.linalg.det(nearest)
+        axes[..., sheared] = nearest = _nearest_orthogonal(m.compress(sheared, axis=2))
+        determinant[sheared] = _determinants(nearest)
     if (determinant < 0).any():
         axes *= np.where(determinant < 0, -1.0, 1.0)
     return quat.from_matrix(axes.T).reshape(*shape, 4)
+
+
+def _nearest_orthogonal(m: Floats) -> Floats:
+    """The orthogonal factors (3, 3, N) of the polar decompositions of matrices (3, 3, N)."""
+    if m.shape[2] < _FEW_MATRICES:
+        return _orthogonal_by_svd(m)
+    m = m / np.maximum(np.sqrt(np.einsum("cri,cri->ci", m, m).max(axis=0)), TINY)
+    is_flat = np.abs(_determinants(m)) < _MIN_VOLUME
+    if is_flat.any():
+        m[..., is_flat] = _orthogonal_by_svd(m[..., is_flat])
+    # Newton's iteration, after Higham: average each matrix with its inverse transpose. Scaling it
+    # to a determinant of ±1 first saves most of the steps.
+    while True:
+        x, y, z = m
+        cofactors = np.array([_cross_rows(y, z), _cross_rows(z, x), _cross_rows(x, y)])
+        determinant = np.einsum("ri,ri->i", x, cofactors[0])
+        scale = np.cbrt(np.abs(determinant))
+        m = m / scale
+        step = (cofactors * (scale / determinant) - m) / 2
+        m += step
+        if not (np.abs(step) > _CONVERGED).any():
+            return m
+
+
+def _orthogonal_by_svd(m: Floats) -> Floats:
+    """`_nearest_orthogonal` for any matrices, even those scaled to nothing, but slowly."""
+    left, _, right = np.linalg.svd(m.T)
+    return (left @ right).T
+
+
+def _determinants(m: Floats) -> Floats:
+    """The determinants (N,) of matrices (3, 3, N)."""
+    x, y, z = m
+    terms = [a * b for a, b in zip(z, _cross_rows(x, y), strict=True)]
+    return terms[0] + terms[1] + terms[2]
+
+
+def _cross_rows(a: Floats, b: Floats) -> list[Floats]:
+    """The three components (N,) of the cross products of vectors (3, N)."""
+    return [a[r - 2] * b[r - 1] - a[r - 1] * b[r - 2] for r in range(3)]
 
 
 def scales(matrices: Floats) -> Floats:

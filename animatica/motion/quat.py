@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from .arrays import TINY, Floats, across, cross, dot, length, unit
 
 IDENTITY: Floats = np.array([0.0, 0.0, 0.0, 1.0])
-_CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 
 
 def identity(*shape: int) -> Floats:
@@ -14,7 +13,9 @@ def identity(*shape: int) -> Floats:
 
 
 def inv(q: Floats) -> Floats:
-    return q * _CONJUGATE
+    inverse = np.negative(q, dtype=float)
+    inverse[..., 3] = q[..., 3]
+    return inverse
 
 
 def mul(a: Floats, b: Floats) -> Floats:
@@ -137,13 +138,13 @@ def from_matrix(m: Floats) -> Floats:
     xx, yy, zz = m[..., 0, 0], m[..., 1, 1], m[..., 2, 2]
     xy, xz, yz = (m[..., i, j] + m[..., j, i] for i, j in ((0, 1), (0, 2), (1, 2)))
     wx, wy, wz = (m[..., i, j] - m[..., j, i] for i, j in ((2, 1), (0, 2), (1, 0)))
-    q = np.stack([wx, wy, wz, 1 + xx + yy + zz], axis=-1)
+    q = np.stack([wx, wy, wz, 1 + xx + yy + zz], axis=-1).reshape(-1, 4)
     # That is the quaternion times 4w, which vanishes towards a half turn. There, take the
     # multiple of whichever other component is largest.
-    near_half_turn = q[..., 3] < 0.5
-    if near_half_turn.any():
+    near_half_turn = np.flatnonzero(q[:, 3] < 0.5)
+    if len(near_half_turn):
         xx, yy, zz, xy, xz, yz, wx, wy, wz = (
-            np.asarray(part)[near_half_turn] for part in (xx, yy, zz, xy, xz, yz, wx, wy, wz)
+            part.take(near_half_turn) for part in (xx, yy, zz, xy, xz, yz, wx, wy, wz)
         )
         multiples = np.array(
             [
@@ -153,4 +154,4 @@ def from_matrix(m: Floats) -> Floats:
             ]
         )
         q[near_half_turn] = multiples[np.argmax([xx, yy, zz], axis=0), :, np.arange(len(xx))]
-    return unit(q)
+    return unit(q).reshape(*m.shape[:-2], 4)

@@ -86,6 +86,21 @@ def test_orientation_is_the_polar_decomposition_and_invert_inverts(seed):
     assert np.allclose(matrices.invert(matrix) @ matrix, np.eye(4))
 
 
+@given(seeds, st.sampled_from([1e-3, 0.1, 10.0]), st.sampled_from([1e-2, 1.0, 1e3]))
+def test_orientation_of_many_sheared_mirrored_and_flat_matrices(seed, shear, size):
+    rng = np.random.default_rng(seed)
+    rotations = Rotation.random(100, random_state=seed).as_matrix()
+    linear = size * rotations @ (np.eye(3) + shear * rng.normal(size=(100, 3, 3)))
+    linear[::3, :, 0] *= -1
+    linear[::7, :, 1] *= 1e-5
+    linear[-1] = 0
+    ours = matrices.orientation(linear)
+    nearest = np.array([polar(matrix)[0] for matrix in linear[:-1]])
+    theirs = Rotation.from_matrix(nearest * np.linalg.det(nearest)[:, None, None])
+    assert_same(ours[:-1], theirs, within=1e-4 if shear < 0.1 else 1e-9)
+    assert np.isclose(np.linalg.norm(ours[-1]), 1)
+
+
 @given(seeds)
 def test_forward_kinematics(seed):
     clip = random_clip(seed)
