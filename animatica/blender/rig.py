@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from bpy.types import Bone, Object, PoseBone, Scene
+from bpy.types import Object, PoseBone, Scene
 from mathutils import Matrix
 
 from ..body.bones import origin_is_pelvis, parents_first
@@ -63,25 +63,37 @@ class ArmatureRig:
             raise AnimaticaError(f"armature {armature.name!r} has no bones{cause}")
         posed = list(armature.pose.bones)
         check_size(1, len(posed))
-        bones = [pose_bone.bone for pose_bone in posed]
-        index = {bone.name: i for i, bone in enumerate(bones)}
+        index = {name: i for i, name in enumerate(armature.pose.bones.keys())}
         index_in_data = {name: i for i, name in enumerate(data.bones.keys())}
-        edit_rest = access.read_matrices(data.bones, "matrix_local")
+        order = np.array([index_in_data[name] for name in index])
+
+        def flags(name: str) -> Bools:
+            return access.read_array(data.bones, name, 1, bool)[order, 0]
+
+        parents = tuple(index[parent.name] if (parent := b.parent) else -1 for b in posed)
+        inherits_scale = np.array([bone.inherit_scale == "FULL" for bone in data.bones])[order]
+        inherits_rotation = flags("use_inherit_rotation")
+        local_location = flags("use_local_location")
+        constrained = [bool(b.constraints) for b in posed]
+        pairs = list(zip(posed, constrained, strict=True))
         return cls(
             names=tuple(index),
-            parents=tuple(index[b.parent.name] if b.parent else -1 for b in bones),
-            edit_rest=edit_rest[[index_in_data[name] for name in index]],
+            parents=parents,
+            edit_rest=access.read_matrices(data.bones, "matrix_local")[order],
             rest_scales=_rest_scales(armature),
-            lengths=np.array([b.length for b in bones]),
-            deform=np.array([b.use_deform for b in bones]),
-            connected=np.array([b.use_connect and b.parent is not None for b in bones]),
-            inherits_all=np.array([_inherits_all(b) for b in bones]),
-            inherits_rotation=np.array([b.use_inherit_rotation for b in bones]),
-            local_location=np.array([b.use_local_location for b in bones]),
+            lengths=access.read_array(data.bones, "length", 1)[order, 0].astype(float),
+            deform=flags("use_deform"),
+            connected=flags("use_connect") & (np.array(parents) >= 0),
+            inherits_all=inherits_rotation & inherits_scale & local_location,
+            inherits_rotation=inherits_rotation,
+            local_location=local_location,
             rotation_modes=tuple(b.rotation_mode for b in posed),
-            constrained=np.array([bool(b.constraints) for b in posed]),
-            reparented=np.array([_is_reparented(b) for b in posed]),
-            follows=tuple(index.get(_followed_bone(b, armature), -1) for b in posed),
+            constrained=np.array(constrained),
+            reparented=np.array([has_any and _is_reparented(b) for b, has_any in pairs]),
+            follows=tuple(
+                index.get(_followed_bone(b, armature), -1) if has_any else -1
+                for b, has_any in pairs
+            ),
         )
 
     @cached_property
@@ -196,11 +208,6 @@ def scene_to_clip(scene: Scene) -> Floats:
     matrix = np.eye(4)
     matrix[:3, :3] = FROM_Z_UP * scene.unit_settings.scale_length
     return matrix
-
-
-def _inherits_all(bone: Bone) -> bool:
-    """Whether Inherit Rotation, Inherit Scale and Local Location are at Blender's defaults."""
-    return bone.use_inherit_rotation and bone.inherit_scale == "FULL" and bone.use_local_location
 
 
 def _is_reparented(bone: PoseBone) -> bool:

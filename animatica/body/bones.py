@@ -129,8 +129,9 @@ class Bones:
 
     def gaps(self, bone: int, others: Sequence[int]) -> Floats:
         """Metres from a bone's head to each of the other bones, taken as line segments."""
-        heads = self.heads[list(others)]
-        along, to_bone = self.tails[list(others)] - heads, self.heads[bone] - heads
+        indices = np.array(others)
+        heads = self.heads[indices]
+        along, to_bone = self.tails[indices] - heads, self.heads[bone] - heads
         share = np.clip(dot(to_bone, along) / np.maximum(dot(along, along), TINY), 0.0, 1.0)
         return length(to_bone - along * share[:, None])
 
@@ -208,9 +209,12 @@ def infer_parents(bones: Bones, members: Sequence[int]) -> dict[int, int]:
             _nearest_member_above(bone, steps, parents, aligned)
             for steps in (bones.parents, driven_by)
         )
-        if found := [parent for parent in ancestors if parent >= 0]:
+        found = [parent for parent in dict.fromkeys(ancestors) if parent >= 0]
+        if len(found) == 2:
             gaps = bones.gaps(bone, found)
-            parents[bone] = found[-1] if gaps[-1] < gaps[0] / 2 else found[0]
+            parents[bone] = found[1] if gaps[1] < gaps[0] / 2 else found[0]
+        elif found:
+            parents[bone] = found[0]
     for bone in undecided:
         _reverse_if_inbound(bones, bone, parents)
     return parents
@@ -241,10 +245,13 @@ class AlignedBones:
     def of(self, helper: int) -> list[int]:
         """The members that start where the helper does and point its way, the best fit first."""
         if helper not in self._found:
-            here = self._members[length(self._heads - self._bones.heads[helper]) <= self._near]
-            alike = here[self._directions[here] @ self._directions[helper] > _PARALLEL]
-            misfit = length(self._bones.tails[alike] - self._bones.tails[helper])
-            self._found[helper] = alike[np.argsort(misfit, kind="stable")].tolist()
+            alike = self._members[length(self._heads - self._bones.heads[helper]) <= self._near]
+            if len(alike):
+                alike = alike[self._directions[alike] @ self._directions[helper] > _PARALLEL]
+            if len(alike) > 1:
+                misfit = length(self._bones.tails[alike] - self._bones.tails[helper])
+                alike = alike[np.argsort(misfit, kind="stable")]
+            self._found[helper] = alike.tolist()
         return self._found[helper]
 
 

@@ -8,6 +8,7 @@ are left out.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ from .bones import HELPER_NAME, Bones, infer_parents, parents_first
 _RIGID = 2e-4  # a bone that slides less than this on its parent is fixed to it
 _FIRM = 0.03  # less than this, and it is a joint with some give
 _NEAR = 0.25  # a part of the body is no farther than this from the rest, and slides no more
+
+_SLIDE_FRAMES = 12  # about this many frames show whether a bone slides on a possible parent
 
 _DETAIL_NAME = re.compile(
     r"thumb|index|middle|ring(?![a-z])|pinky|little|finger|eye|jaw|tongue|teeth|brow|cheek|nose",
@@ -123,6 +126,7 @@ class _Attachment(NamedTuple):
     cost: float
     parent: int
     holds: bool
+    slide: float
 
 
 class _Hierarchy:
@@ -269,7 +273,7 @@ class _Hierarchy:
 
         The nearest goes first, so that an arm can wait for the shoulder that it belongs on.
         """
-        best = dict.fromkeys(tops, _Attachment(np.inf, -1, False))
+        best = dict.fromkeys(tops, _Attachment(np.inf, -1, False, np.inf))
         added = self.below(self.root)
         while best:
             for top in best:
@@ -309,7 +313,7 @@ class _Hierarchy:
             branch = set(self.below(bone))
             for candidates in (self._lineage(bone)[:-1], [b for b in body if b not in branch]):
                 best = self._best_parent(bone, candidates)
-                if best.holds and self._slides([bone], [best.parent])[0] < slide / 4:
+                if best.holds and best.slide < slide / 4:
                     self._set_parent(bone, best.parent)
                     break
 
@@ -320,22 +324,33 @@ class _Hierarchy:
         from_tail = length(self.bones.tails[candidates] - self.bones.heads[bone]) / self.size
         costs = 20 * slides + gaps + from_tail / 10
         n = int(costs.argmin())
-        return _Attachment(float(costs[n]), candidates[n], slides[n] < _FIRM and gaps[n] < _NEAR)
+        holds = slides[n] < _FIRM and gaps[n] < _NEAR
+        return _Attachment(float(costs[n]), candidates[n], holds, slides[n])
 
     def _deviation(self, bone: int, parent: int | None = None) -> float:
         """How far a bone gets from its rest offset on its parent, as a share of the body's size."""
         parent = self.parents[bone] if parent is None else parent
         rest = self.bones.heads[bone] - self.bones.heads[parent]
-        return float(length(self._local_offsets([bone], [parent]) - rest).max()) / self.size
+        column, parent_column = self.column[bone], self.column[parent]
+        in_world = self.positions[:, column] - self.positions[:, parent_column]
+        offsets = quat.rotate(quat.inv(self.rotations[:, parent_column]), in_world)
+        return float(length(offsets - rest).max()) / self.size
 
     def _slides(self, bones: list[int], parents: list[int]) -> Floats:
-        """How far bones stray from their mean offsets on parents (P,), as shares of body size."""
-        offsets = self._local_offsets(bones, parents, step=max(len(self.positions) // 12, 1))
-        return length(offsets - offsets.mean(axis=0)).max(axis=0) / self.size
+        """How far bones stray from their mean offsets on parents (P,), as shares of body size.
 
-    def _local_offsets(self, bones: Sequence[int], parents: Sequence[int], step: int = 1) -> Floats:
-        """Where one bone, or one for each parent, is in the P parents' spaces (T / step, P, 3)."""
-        bone_columns = [self.column[bone] for bone in bones]
-        columns = [self.column[parent] for parent in parents]
-        offsets = self.positions[::step, bone_columns] - self.positions[::step, columns]
-        return quat.rotate(quat.inv(self.rotations[::step, columns]), offsets)
+        There is one bone, or one for each parent.
+        """
+        positions, axes = self._sparse_poses
+        columns = np.array([self.column[parent] for parent in parents])
+        in_world = positions[[self.column[bone] for bone in bones]] - positions[columns]
+        offsets = np.einsum("prct,prt->pct", axes[columns], in_world)
+        offsets -= offsets.mean(axis=2, keepdims=True)
+        return np.sqrt(np.einsum("pct,pct->pt", offsets, offsets).max(axis=1)) / self.size
+
+    @cached_property
+    def _sparse_poses(self) -> tuple[Floats, Floats]:
+        """The bones' positions (M, 3, t) and rotation matrices (M, 3, 3, t) on a few frames."""
+        step = max(len(self.positions) // _SLIDE_FRAMES, 1)
+        positions, axes = self.positions[::step], quat.to_matrix(self.rotations[::step])
+        return np.moveaxis(positions, 0, -1).copy(), np.moveaxis(axes, 0, -1).copy()

@@ -64,14 +64,18 @@ def format_json_array(values: Floats, decimals: int) -> bytes:
     cells[..., -1] = ord(",")
     cells[..., -1, -1] = ord("]")
     # After each innermost list: a bracket for every list that ends, a comma, and as many again.
-    room = 8
-    rows = np.zeros((*values.shape[:-1], cells.shape[-1] * values.shape[-1] + room), np.uint8)
-    rows[..., :-room] = cells.reshape(*values.shape[:-1], -1)
+    room = 2 * values.ndim - 2
+    numbers = cells.reshape(*values.shape[:-1], -1)
+    # As items of several bytes each, numpy copies these far quicker than byte by byte.
+    rows = np.empty(
+        values.shape[:-1], [("numbers", f"S{numbers.shape[-1]}"), ("after", f"S{room}")]
+    )
+    rows["numbers"] = numbers.view(rows.dtype["numbers"])[..., 0]
+    punctuation = rows["after"]
     for depth in range(values.ndim - 1):
-        punctuation = (b"]" * depth + b"," + b"[" * (depth + 1)).ljust(room, b"\0")
-        rows[(..., *[-1] * depth, slice(-room, None))] = np.frombuffer(punctuation, np.uint8)
-    rows.reshape(-1)[-room:] = 0
-    return b"[" * values.ndim + rows.tobytes().translate(None, b"\0") + b"]" * (values.ndim - 1)
+        punctuation[(..., *[-1] * depth)] = b"]" * depth + b"," + b"[" * (depth + 1)
+    punctuation.flat[-1] = b"]" * (values.ndim - 1)
+    return b"[" * values.ndim + rows.tobytes().translate(None, b"\0")
 
 
 def _cells(values: Floats, decimals: int) -> NDArray[np.uint8]:
@@ -79,7 +83,7 @@ def _cells(values: Floats, decimals: int) -> NDArray[np.uint8]:
     scaled = np.rint(values * 10.0**decimals).astype(np.int64)
     if decimals <= 4 and max(scaled.max(), -scaled.min()) <= 10**decimals:
         # Quaternions have few enough different values to look them up.
-        return _unit_range_cells(decimals)[scaled + 10**decimals][..., None].view(np.uint8)
+        return _unit_range_cells(decimals).take(scaled + 10**decimals)[..., None].view(np.uint8)
     return _fixed_point_cells(scaled, decimals)
 
 

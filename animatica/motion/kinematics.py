@@ -8,7 +8,8 @@ import numpy as np
 from . import quat
 from .arrays import Floats, Ints
 
-_BLOCK = 8192  # joint-frames per step: few enough to stay in the processor's cache
+_BLOCK = 32_768  # joint-frames per step: few enough to stay in the processor's cache
+_MIN_BLOCK_FRAMES = 256
 
 
 def forward(parents: Sequence[int], rotations: Floats, offsets: Floats) -> tuple[Floats, Floats]:
@@ -17,15 +18,20 @@ def forward(parents: Sequence[int], rotations: Floats, offsets: Floats) -> tuple
     # relative to the parents, and are converted in place from the root down.
     positions = np.array(offsets.swapaxes(0, 1), dtype=float, order="C")
     rotations = np.array(rotations.swapaxes(0, 1), dtype=float, order="C")
-    for joints, their_parents in generations(tuple(parents)):
-        step = max(_BLOCK // len(joints), 256)
-        for start in range(0, rotations.shape[1], step):
-            frames = slice(start, start + step)
-            parent_rotations = rotations[their_parents, frames]
-            bones = quat.rotate(parent_rotations, positions[joints, frames])
-            positions[joints, frames] = positions[their_parents, frames] + bones
-            rotations[joints, frames] = quat.mul(parent_rotations, rotations[joints, frames])
+    step = max(_BLOCK // len(parents), _MIN_BLOCK_FRAMES)
+    for start in range(0, rotations.shape[1], step):
+        frames = slice(start, start + step)
+        _to_world(tuple(parents), positions[:, frames], rotations[:, frames])
     return positions.swapaxes(0, 1), rotations.swapaxes(0, 1)
+
+
+def _to_world(parents: tuple[int, ...], positions: Floats, rotations: Floats) -> None:
+    """Convert parent-relative offsets (J, T, 3) and rotations (J, T, 4) in place."""
+    for joints, their_parents in generations(parents):
+        rotations[joints] = quat.mul(rotations[their_parents], rotations[joints])
+    bones = quat.rotate(rotations[list(parents)], positions)  # the roots' rows are not used
+    for joints, their_parents in generations(parents):
+        positions[joints] = positions[their_parents] + bones[joints]
 
 
 def local_rotations(parents: Sequence[int], world_rotations: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from ..notes import Note, warning
 from ..words import listed
 from . import kinematics, quat
-from .arrays import Floats, dot, length
+from .arrays import Floats, length
 from .clip import Clip
 from .skeleton import Skeleton
 
@@ -26,20 +26,29 @@ _NOTED_ERROR = 5e-4  # m: the least error from fixed bone lengths that gets a no
 def from_world(rest: Skeleton, positions: Floats, rotations: Floats, fps: float) -> Clip:
     """The clip with `rest`'s joints at these world positions (T, J, 3) and rotations (T, J, 4)."""
     offsets = kinematics.local_offsets(rest.parents, positions, rotations)
-    return from_local(rest, kinematics.local_rotations(rest.parents, rotations), offsets, fps)
+    local_rotations = kinematics.local_rotations(rest.parents, rotations)
+    return from_local(rest, local_rotations, offsets, fps, (positions, rotations))
 
 
-def from_local(rest: Skeleton, rotations: Floats, offsets: Floats, fps: float) -> Clip:
+def from_local(
+    rest: Skeleton,
+    rotations: Floats,
+    offsets: Floats,
+    fps: float,
+    world: tuple[Floats, Floats] | None = None,
+) -> Clip:
     """The clip with these parent-relative rotations (T, J, 4) and offsets (T, J, 3).
 
     Where the offsets differ from the rest pose's, the skeleton gets the fixed ones that fit best.
     If they also vary, the clip keeps them as translations, and notes what fixed lengths would lose.
+    `world` saves computing the same poses' world positions and rotations, if they are at hand.
     """
     rotations, root = quat.continuous(rotations), offsets[:, 0]
     noise = _FLOAT32_NOISE * max(1.0, float(np.abs(root).max()) / 10, float(rest.reach[0]) / 2)
     if np.abs(offsets[:, 1:] - rest.offsets[1:]).max(initial=0.0) < noise:
         return Clip(rest, rotations, root, fps)
-    fixed, errors = _fit_offsets(rest, *kinematics.forward(rest.parents, rotations, offsets), noise)
+    world = world or kinematics.forward(rest.parents, rotations, offsets)
+    fixed, errors = _fit_offsets(rest, *world, noise)
     skeleton = replace(rest, offsets=fixed)
     if errors.max() < _RIGID_ERROR * noise:
         return Clip(skeleton, rotations, root, fps)
@@ -51,7 +60,10 @@ def without_translations(clip: Clip) -> Clip:
     if clip.translations is None:
         return clip
     fixed = clip.replace(translations=None)
-    errors = length(fixed.positions() - clip.positions()).max(axis=0)
+    # Positions are linear in the offsets, so the offsets' errors add up to the positions' errors.
+    offset_errors = fixed.local_offsets() - clip.translations
+    position_errors, _ = kinematics.forward(clip.skeleton.parents, clip.rotations, offset_errors)
+    errors = length(position_errors).max(axis=0)
     return fixed.noting(*_stretch_notes(clip.skeleton, errors))
 
 
@@ -102,37 +114,40 @@ def _fit_offsets(
     Each joint is fitted from where its parent will really be, so that errors do not accumulate.
     """
     offsets, errors = rest.offsets.copy(), np.zeros(len(rest))
+    # Joints come first, so that each joint's frames lie together in memory.
+    positions, rotations = positions.swapaxes(0, 1), rotations.swapaxes(0, 1)
     fitted = positions.copy()
     for joints, parents in kinematics.generations(rest.parents):
-        bones = positions[:, joints] - fitted[:, parents]
-        wanted = quat.rotate(quat.inv(rotations[:, parents]), bones)
-        differs = length(wanted - offsets[joints]).max(axis=0) > noise
-        if differs.any():
-            offsets[joints[differs]] = _bounding_sphere_centres(wanted[:, differs], noise)
-        errors[joints] = length(wanted - offsets[joints]).max(axis=0)
-        fitted[:, joints] = fitted[:, parents] + quat.rotate(rotations[:, parents], offsets[joints])
+        parent_positions, parent_rotations = fitted[parents], rotations[parents]
+        wanted = quat.rotate(quat.inv(parent_rotations), positions[joints] - parent_positions)
+        errors[joints] = length(wanted - offsets[joints, None]).max(axis=1)
+        if (differs := errors[joints] > noise).any():
+            moved, points = joints[differs], wanted[differs]
+            offsets[moved] = _bounding_sphere_centres(points, noise)
+            errors[moved] = length(points - offsets[moved, None]).max(axis=1)
+        fitted[joints] = parent_positions + quat.rotate(parent_rotations, offsets[joints, None])
     return offsets, errors
 
 
 def _bounding_sphere_centres(points: Floats, noise: float) -> Floats:
-    """For each column of `points` (T, N, 3), about the centre (N, 3) of its least bounding sphere.
+    """For each row of `points` (N, T, 3), about the centre (N, 3) of its least bounding sphere.
 
     After Badoiu and Clarkson: take ever shorter steps towards whichever point is farthest.
     """
-    columns = np.arange(points.shape[1])
-    box_centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    points = np.ascontiguousarray((points - box_centre).swapaxes(0, 1))
-    squares = dot(points, points)
-    best_radius_squared = squares.max(axis=1)
-    if best_radius_squared.max() <= (_RIGID_ERROR * noise) ** 2:
+    rows = np.arange(len(points))
+    points = np.ascontiguousarray(points.swapaxes(1, 2))  # numpy is quick along the last axis
+    box_centre = (points.min(axis=2) + points.max(axis=2)) / 2
+    points = points - box_centre[..., None]
+    squares = (points * points).sum(axis=1)
+    if squares.max() <= (_RIGID_ERROR * noise) ** 2:
         return box_centre
-    centre, best = np.zeros_like(box_centre), np.zeros_like(box_centre)
+    centre, tried, radii = np.zeros_like(box_centre), [], []
     for step in range(4, 44):
         # Each point's squared distance from the centre, less a term that all of them share.
-        distances = squares - 2 * (points @ centre[..., None])[..., 0]
-        farthest = distances.argmax(axis=1)
-        radius_squared = distances[columns, farthest] + dot(centre, centre)
-        better = radius_squared < best_radius_squared
-        best[better], best_radius_squared[better] = centre[better], radius_squared[better]
-        centre = centre + (points[columns, farthest] - centre) / (2 * step)
-    return box_centre + best
+        farthest = (squares - (2 * centre[:, None] @ points)[:, 0]).argmax(axis=1)
+        to_farthest = points[rows, :, farthest] - centre
+        tried.append(centre)
+        radii.append(to_farthest)
+        centre = centre + to_farthest / (2 * step)
+    best = length(np.array(radii)).argmin(axis=0)
+    return box_centre + np.array(tried)[best, rows]
