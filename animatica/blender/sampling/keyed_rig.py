@@ -139,18 +139,18 @@ def _read_transforms(
     """The channels of (data path prefix, bone or object) pairs. Unkeyed ones keep their value."""
     unkeyed = np.zeros((len(owners), _ROWS), np.float32)
     modes: list[str] = [owner.rotation_mode for _, owner in owners]
-    keyed_rows, keyed_curves = [], []
+    keyed: dict[int, FCurve] = {}  # by row
     for number, (prefix, owner) in enumerate(owners):
         rotation = channels.rotation_channel(modes[number])
         for channel, row in (("location", _LOCATION), (rotation, _ROTATION), ("scale", _SCALE)):
-            size = len(TRANSFORM_AT_REST[channel])
-            found = [c for c in curves.get(prefix + channel, ()) if c.array_index < size]
-            if len(found) < size:
-                unkeyed[number, row : row + size] = getattr(owner, channel)
-            keyed_rows += [number * _ROWS + row + curve.array_index for curve in found]
-            keyed_curves += found
+            found = {curve.array_index: curve for curve in curves.get(prefix + channel, ())}
+            for index in range(len(TRANSFORM_AT_REST[channel])):
+                if index in found:
+                    keyed[number * _ROWS + row + index] = found[index]
+                else:
+                    unkeyed[number, row + index] = getattr(owner, channel)[index]
     values = np.repeat(unkeyed[..., None], len(times), axis=2)
-    values.reshape(-1, len(times))[keyed_rows] = fcurves.evaluate(keyed_curves, times)
+    values.reshape(-1, len(times))[list(keyed)] = fcurves.evaluate(list(keyed.values()), times)
     return TransformChannels(values, modes)
 
 

@@ -1,7 +1,9 @@
 """F-curves read in bulk, with the values that Blender's own evaluation gives."""
 
+import ctypes
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from bpy.types import FCurve
@@ -12,6 +14,8 @@ from ..access import read_array
 
 CONSTANT, LINEAR, BEZIER = range(3)  # Blender's numbers for a key's interpolation
 _ON_A_KEY = 1e-4  # frames: within this, Blender takes the key's own value
+_MANY_KEYS = 32  # from here on, copying a curve's keys from memory is quicker than `foreach_get`
+_POINT_OFFSET = 12  # bytes into a key (a `BezTriple`): its left handle's three floats come first
 
 
 def plays(curve: FCurve) -> bool:
@@ -21,7 +25,37 @@ def plays(curve: FCurve) -> bool:
 
 def key_points(curve: FCurve) -> Floats:
     """Each key's frame and value, (N, 2)."""
-    return read_array(curve.keyframe_points, "co", 2)
+    return _stacked_key_points([curve], len(curve.keyframe_points))[0]
+
+
+def _stacked_key_points(curves: Sequence[FCurve], key_count: int) -> Floats:
+    """The frames and values (C, K, 2) of the keys of curves that all have `key_count` keys."""
+    if key_count >= _MANY_KEYS and (keys := _copy_key_points(curves, key_count)) is not None:
+        return keys
+    keys = np.empty((len(curves), key_count, 2), np.float32)
+    for curve, points in zip(curves, keys, strict=True):
+        curve.keyframe_points.foreach_get("co", points.reshape(-1))
+    return keys
+
+
+def _copy_key_points(curves: Sequence[FCurve], key_count: int) -> Floats | None:
+    """`_stacked_key_points` straight from Blender's memory, or None if that is not as expected.
+
+    `foreach_get` calls a getter for each key, which on baked animation takes longer than all the
+    rest of sampling. A curve's keys are one C array, and nothing outside that array is read.
+    """
+    first, second, last = (curves[0].keyframe_points[key] for key in (0, 1, key_count - 1))
+    stride = second.as_pointer() - first.as_pointer()
+    is_array = last.as_pointer() - first.as_pointer() == stride * (key_count - 1)
+    points = np.empty((len(curves), key_count), np.uint64)  # each holds two float32, as one item
+    if not is_array or stride < _POINT_OFFSET + points.itemsize:
+        return None
+    key_array = ctypes.c_char * (stride * key_count)
+    for row, curve in enumerate(curves):
+        memory: Any = key_array.from_address(curve.keyframe_points[0].as_pointer())
+        points[row] = np.ndarray(key_count, np.uint64, memory, _POINT_OFFSET, (stride,))
+    keys = points.view(np.float32).reshape(len(curves), key_count, 2)
+    return keys if keys[0, [0, -1]].tolist() == [list(first.co[:]), list(last.co[:])] else None
 
 
 def densest_key_frames(curves: Iterable[FCurve]) -> Floats:
@@ -42,14 +76,13 @@ def evaluate(curves: Sequence[FCurve], times: Floats) -> Floats:
 
     for key_count, members in rows_by_key_count.items():
         rows = np.array(members)
-        keys = np.empty((len(rows), key_count, 2), np.float32)
-        for row, flat in zip(members, keys.reshape(len(rows), -1), strict=True):
-            curves[row].keyframe_points.foreach_get("co", flat)
+        keys = _stacked_key_points([curves[row] for row in members], key_count)
+        key_frames, key_values = keys[..., 0].copy(), keys[..., 1].copy()
         while len(rows):  # baked animation has the same key frames on every curve
-            alike = (keys[..., 0] == keys[0, :, 0]).all(axis=1)
-            group = [curves[row] for row in rows[alike]]
-            values[rows[alike]] = _evaluate_group(group, keys[0, :, 0], keys[alike, :, 1], times)
-            rows, keys = rows[~alike], keys[~alike]
+            alike = (key_frames == key_frames[0]).all(axis=1)
+            group = [curves[row] for row in rows[alike].tolist()]
+            values[rows[alike]] = _evaluate_group(group, key_frames[0], key_values[alike], times)
+            rows, key_frames, key_values = rows[~alike], key_frames[~alike], key_values[~alike]
     return values
 
 
@@ -61,7 +94,7 @@ def _evaluate_group(
     before, after, fraction = resample.bracket(key_frames, times)
     on_next_key = (key_frames[after] - times < _ON_A_KEY) & (fraction > 0)
     before = np.where(on_next_key, after, before)
-    values = key_values[:, before]
+    values = key_values.take(before, axis=1)
     between = np.flatnonzero((before < after) & (times - key_frames[before] >= _ON_A_KEY))
     if not len(between):
         return values
