@@ -4,6 +4,9 @@ A *placement* is the matrix (4, 4) from the armature's space to a clip's: the ob
 turned to Y up and scaled to metres.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from bpy.types import Object
 
@@ -12,7 +15,7 @@ from ..body.hierarchy import body_skeleton
 from ..body.humanoid import Humanoid
 from ..body.humanoid.t_pose import stand_up_rotation
 from ..motion import Skeleton, matrices, quat
-from ..motion.arrays import GROUND, Floats, length, unit
+from ..motion.arrays import GROUND, Bools, Floats, length, unit
 from .access import world_matrix
 from .rig import ArmatureRig, scene_to_clip
 from .scene.timeline import scene_of
@@ -33,6 +36,13 @@ def rest_skeleton(armature: Object) -> Skeleton:
 
 def rest_bones(armature: Object, rig: ArmatureRig, placement: Floats) -> Bones:
     """All the rig's bones at rest under a placement. An object that is the pelvis comes last."""
+    return placed_bones(rig, placement, armature.name, partial(bones_moving_a_mesh, armature, rig))
+
+
+def placed_bones(
+    rig: ArmatureRig, placement: Floats, object_name: str, find_skinned: Callable[[], Bools | None]
+) -> Bones:
+    """`rest_bones` without Blender: `find_skinned` gives the `bones_moving_a_mesh` on demand."""
     rest = placement @ rig.rest
     bones = Bones(
         rig.names,
@@ -43,9 +53,9 @@ def rest_bones(armature: Object, rig: ArmatureRig, placement: Floats) -> Bones:
         deform=rig.deform,
         connected=rig.connected,
         follows=rig.follows,
-        find_skinned=lambda: bones_moving_a_mesh(armature, rig),
+        find_skinned=find_skinned,
     )
-    return bones.under_origin(armature.name) if rig.object_is_pelvis else bones
+    return bones.under_origin(object_name) if rig.object_is_pelvis else bones
 
 
 def rest_placement(armature: Object, rig: ArmatureRig, placement: Floats) -> Floats:

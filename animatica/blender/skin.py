@@ -1,5 +1,8 @@
 """A character's meshes: finding them, their skin weights, and whether a take moves all of them."""
 
+import math
+import time
+
 import bpy
 import numpy as np
 from bpy.types import ArmatureModifier, Object
@@ -12,6 +15,7 @@ from .access import current_scene, mesh_data, read_array, view_layer, world_matr
 from .rig import ArmatureRig
 
 _MAX_CHECKED_VERTICES = 1000  # of each mesh: Python reads their weights one at a time
+_VERTICES_PER_PASS = 2000  # a few milliseconds of reading weights
 _LEFT_BEHIND = 0.15  # of the body's size: skin that slides over its joints stays well within this
 
 
@@ -68,18 +72,60 @@ def bones_moving_a_mesh(armature: Object, rig: ArmatureRig) -> Bools | None:
 
     Meshes on fewer than a third of the bones, with no weights, are taken for props and not a skin.
     """
-    weighted: set[str] = set()
-    parenting: set[str] = set()
-    for mesh in character_meshes(armature, include_hidden=True):
-        if mesh.parent == armature and mesh.parent_type == "BONE":
-            parenting.add(mesh.parent_bone)
-        elif mesh.find_armature() == armature:
-            vertices = mesh_data(mesh).vertices
-            used = {g.group for v in vertices for g in v.groups if g.weight > MIN_SKIN_WEIGHT}
-            weighted |= {group.name for group in mesh.vertex_groups if group.index in used}
-    if not weighted & set(rig.names) and len(parenting) < len(rig.names) / 3:
-        return None
-    return np.array([name in weighted or name in parenting for name in rig.names])
+    reader = SkinReader(armature, rig.names)
+    reader.advance(math.inf)
+    return reader.bones()
+
+
+class SkinReader:
+    """`bones_moving_a_mesh` in slices of time, since Python reads weights one vertex at a time.
+
+    Call `advance` until it returns True, then `bones`. Between calls it holds nothing of Blender's.
+    """
+
+    def __init__(self, armature: Object, bone_names: tuple[str, ...]) -> None:
+        self._bone_names = bone_names
+        self._weighted: set[str] = set()
+        self._parenting: set[str] = set()
+        # Each pass takes every n-th vertex of a mesh, so that the first ones find most bones.
+        self._passes: list[tuple[int, slice]] = []  # the mesh's `session_uid`, and its vertices
+        for mesh in character_meshes(armature, include_hidden=True):
+            if mesh.parent == armature and mesh.parent_type == "BONE":
+                self._parenting.add(mesh.parent_bone)
+            elif mesh.find_armature() == armature:
+                n = math.ceil(len(mesh_data(mesh).vertices) / _VERTICES_PER_PASS)
+                self._passes += [(mesh.session_uid, slice(first, None, n)) for first in range(n)]
+
+    def advance(self, seconds: float) -> bool:
+        """Read weights for about this long. Returns whether all that matter have been read."""
+        deadline = time.perf_counter() + seconds
+        meshes = {mesh.session_uid: mesh for mesh in bpy.data.objects if mesh.type == "MESH"}
+        while self._passes:
+            session_uid, vertices = self._passes.pop()
+            if session_uid in meshes:  # else the user has deleted it meanwhile
+                self._read_weights(meshes[session_uid], vertices)
+            if time.perf_counter() > deadline:
+                break
+        return not self._passes
+
+    def _read_weights(self, mesh: Object, which: slice) -> None:
+        """Record the bones that these vertices are weighted to, unless none is left to find."""
+        names = set(self._bone_names) - self._weighted
+        unseen = {group.index: group.name for group in mesh.vertex_groups if group.name in names}
+        vertices = mesh_data(mesh).vertices
+        for vertex in range(len(vertices))[which]:
+            if not unseen:
+                break
+            for entry in vertices[vertex].groups:
+                if entry.group in unseen and entry.weight > MIN_SKIN_WEIGHT:
+                    self._weighted.add(unseen.pop(entry.group))
+
+    def bones(self) -> Bools | None:
+        """The result of `bones_moving_a_mesh`."""
+        if not self._weighted and len(self._parenting) < len(self._bone_names) / 3:
+            return None
+        moving = self._weighted | self._parenting
+        return np.array([name in moving for name in self._bone_names])
 
 
 def rest_vertices(mesh: Object, armature: Object) -> Floats:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import bpy
 from bpy.types import ID, Action, Context, Object
 
 from ..blender.access import current_scene
 from ..blender.rest_pose import origin_when_sampled
-from ..blender.sampling.sampler import Sampler
+from ..blender.sampling.sampler import SampledMotion, Sampler
 from ..blender.scene.state import playing_alone, showing_pose, temporary_playback
 from ..blender.scene.zero_scale import at_full_size
+from ..blender.skin import SkinReader
 from ..blender.targets import GroundPlacement, TargetRig
 from ..body.humanoid import Humanoid
 from ..errors import Cancelled
@@ -30,7 +33,15 @@ from .takes import previous_playback, take_playback
 
 Block = TypeVar("Block", bound=ID)
 
-_SECONDS_PER_STEP = 0.15  # of sampling, between two redraws
+_SECONDS_PER_STEP = 0.07  # of work between two redraws; with the tidying up, a step takes 0.1
+
+
+class _SkinNeeded(Exception):
+    """The hierarchy depends on skin weights, which only the main thread may read."""
+
+
+def _ask_for_skin() -> NoReturn:
+    raise _SkinNeeded
 
 
 @dataclass(frozen=True)
@@ -98,14 +109,28 @@ class RigHandle:
         """Sample the motion in short steps. Returns the clip and its first and last scene frame."""
         sampler = None
         while True:
+            deadline = time.perf_counter() + _SECONDS_PER_STEP
             with self._playing() as (armature, action), at_full_size(armature) as notes:
                 if sampler is None:
                     sampler = Sampler(armature, self.frames, action, None, self.root, self.bones)
-                if sampler.advance(armature, _SECONDS_PER_STEP, progress):
-                    clip = sampler.clip(armature, self.may_be_still).noting(*notes)
-                    clip = clip.replace(skeleton=clip.skeleton.with_roles(self.roles))
-                    return clip, (sampler.frames[0], sampler.frames[-1])
+                if sampler.advance(armature, deadline - time.perf_counter(), progress):
+                    motion = sampler.motion(armature, self.may_be_still)
+                    break
             yield
+        clip = (yield from self._clip_of(motion)).noting(*notes)
+        clip = clip.replace(skeleton=clip.skeleton.with_roles(self.roles))
+        return clip, (sampler.frames[0], sampler.frames[-1])
+
+    def _clip_of(self, motion: SampledMotion) -> Steps[Clip]:
+        """Build the clip in a thread. Skin weights are slow to read, so try without them first."""
+        with suppress(_SkinNeeded):
+            return (yield from in_thread(partial(motion.clip, _ask_for_skin), self.armature))
+        yield
+        skin = SkinReader(self.armature(), motion.rig.names)
+        while not skin.advance(_SECONDS_PER_STEP):
+            yield
+            self.armature()  # cancels if it is gone
+        return (yield from in_thread(partial(motion.clip, skin.bones), self.armature))
 
     def read(
         self, filepath: str, action: str, all_actions: bool, progress: Progress

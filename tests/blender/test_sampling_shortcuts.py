@@ -8,6 +8,7 @@ from animatica.blender import sample
 from animatica.blender.rig import ArmatureRig
 from animatica.blender.sampling import keyed_rig, pose_reader
 from animatica.blender.scene import evaluation, fcurves
+from animatica.blender.skin import SkinReader
 from animatica.motion import quat
 
 from ..support import rigs, viewport
@@ -79,6 +80,54 @@ def test_sampling_with_and_without_shortcuts_agrees_on_random_rigs(scene, seed, 
     slow = sample(armature, (1, 12), bones=names)
     assert max_joint_distance(quick, slow) < 1e-4
     assert quat.angle(quat.mul(quick.rotations, quat.inv(slow.rotations))).max() < 1e-4
+
+
+def densely_keyed_curves(key_count):
+    """The three location curves of an object, with keys on uneven frames."""
+    rng, owner = np.random.default_rng(key_count), rigs.add_object("Keyed")
+    frames = np.cumsum(rng.uniform(0.5, 2, key_count))
+    rigs.key(owner, "location", {frame: rng.normal(size=3) for frame in frames})
+    return rigs.curves(owner.animation_data.action)
+
+
+@pytest.mark.parametrize("key_count", [1, 31, 32, 200])
+def test_keys_read_in_bulk_are_blenders(scene, key_count):
+    curves, times = densely_keyed_curves(key_count), np.arange(-2.0, 2 * key_count)
+    for curve, values in zip(curves, fcurves.evaluate(curves, times), strict=True):
+        assert fcurves.key_points(curve).tolist() == [list(k.co) for k in curve.keyframe_points]
+        assert np.allclose(values, [curve.evaluate(time) for time in times], atol=1e-6)
+
+
+@pytest.mark.parametrize("wrong_offset", [0, 24, 1000])
+def test_keys_are_copied_from_memory_only_if_its_layout_is_known(scene, wrong_offset, monkeypatch):
+    curves = densely_keyed_curves(40)
+    assert fcurves._copy_key_points(curves, 40) is not None
+    monkeypatch.setattr(fcurves, "_POINT_OFFSET", wrong_offset)
+    assert fcurves._copy_key_points(curves, 40) is None
+    assert fcurves.key_points(curves[0]).tolist() == [list(k.co) for k in curves[0].keyframe_points]
+
+
+@pytest.mark.parametrize("vertex", [0, 4321, 9999])
+def test_a_skin_read_in_slices_misses_no_vertex(scene, vertex):
+    rig = rigs.build()
+    body = rigs.skin(rig, ["Hips"], vertices=10_000)
+    body.vertex_groups.new(name="Head").add([vertex], 0.5, "REPLACE")
+    body.vertex_groups.new(name="Spine").add(range(10_000), 0.001, "REPLACE")
+    names = tuple(rig.pose.bones.keys())
+    reader, slices = SkinReader(rig, names), 1
+    while not reader.advance(0):
+        slices += 1
+    assert slices > 1
+    assert set(np.array(names)[reader.bones()]) == {"Hips", "Head"}
+
+
+def test_a_skin_may_be_deleted_between_two_slices(scene):
+    rig = rigs.build()
+    body = rigs.skin(rig, ["Hips"], vertices=10_000)
+    reader = SkinReader(rig, tuple(rig.pose.bones.keys()))
+    assert not reader.advance(0)
+    bpy.data.objects.remove(body)
+    assert reader.advance(10)
 
 
 def test_a_wrong_shortcut_is_caught_by_the_spot_check(scene, monkeypatch):

@@ -2,8 +2,10 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from bpy.types import Action, Object
@@ -13,16 +15,17 @@ from ...errors import AnimaticaError, NoMotion
 from ...formats.source import SINGLE_POSE_NOTE
 from ...limits import check_size
 from ...motion import Clip, matrices, quat
-from ...motion.arrays import Floats
+from ...motion.arrays import Bools, Floats
 from ...motion.clip import checked_rate
 from ...notes import Note, warning
 from ...progress import Progress
 from .. import access
-from ..rest_pose import rest_bones, rest_placement
+from ..rest_pose import placed_bones, rest_bones, rest_placement
 from ..rig import ArmatureRig, scene_to_clip
 from ..scene import evaluation, timeline
 from ..scene.playback import active_curves, find_action, is_animated, live_strips
 from ..scene.state import playing_alone, showing_pose
+from ..skin import bones_moving_a_mesh
 from .pose_reader import PoseBlock, PoseReader
 
 _STILL_DISTANCE = 1e-6  # metres
@@ -53,13 +56,45 @@ def sample(
         sampler = Sampler(armature, frames, action, fps, root, bones)
         with playing_alone(armature, action):
             sampler.advance(armature, math.inf, progress or Progress())
-            return sampler.clip(armature)
+            motion = sampler.motion(armature)
+            return motion.clip(partial(bones_moving_a_mesh, armature, motion.rig))
+
+
+@dataclass(frozen=True, eq=False)
+class SampledMotion:
+    """The world positions (T, M, 3) and rotations (T, M, 4) of M of a rig's `bones`, as plain data.
+
+    `root` and `keep_all` are those of `body_clip`.
+    """
+
+    rig: ArmatureRig
+    object_name: str
+    rest_placement: Floats
+    bones: list[int]
+    positions: Floats
+    rotations: Floats
+    fps: float
+    root: str | None
+    keep_all: bool
+    name: str
+    notes: list[Note]
+
+    def clip(self, find_skinned: Callable[[], Bools | None]) -> Clip:
+        """The motion on one hierarchy. Any thread may call this, if it may call `find_skinned`.
+
+        That gives the `bones_moving_a_mesh`, and is called only if the hierarchy depends on them.
+        """
+        rest = placed_bones(self.rig, self.rest_placement, self.object_name, find_skinned)
+        clip = body_clip(
+            rest, self.bones, self.positions, self.rotations, self.fps, self.root, self.keep_all
+        )
+        return clip.noting(*self.notes).named(self.name)
 
 
 class Sampler:
     """`sample` in slices of time, so that the UI can redraw between them.
 
-    Call `advance` until it returns True, then `clip`. Between calls it holds nothing of Blender's.
+    Call `advance` until it returns True, then `motion`. It holds nothing of Blender's in between.
     """
 
     def __init__(
@@ -117,7 +152,7 @@ class Sampler:
             raise AnimaticaError(f"the bones of {armature.name!r} changed meanwhile; try again")
         self._reader = self._reader or PoseReader(armature, self._rig, self._bones, self.frames)
         total = len(self.frames)
-        with closing(self._reader.blocks(armature, self._done)) as blocks:
+        with closing(self._reader.blocks(armature, self._done, deadline)) as blocks:
             for block in blocks:
                 self._blocks.append(block)
                 self._done += len(block.positions)
@@ -126,8 +161,8 @@ class Sampler:
                     break
         return self._done == total
 
-    def clip(self, armature: Object, may_be_still: bool = False) -> Clip:
-        """The sampled clip. A rig with no animation raises `NoMotion`, unless `may_be_still`."""
+    def motion(self, armature: Object, may_be_still: bool = False) -> SampledMotion:
+        """What was sampled. A rig with no animation raises `NoMotion`, unless `may_be_still`."""
         assert self._reader
         assert self._reader.rest_placement is not None
         positions = np.concatenate([block.positions for block in self._blocks])
@@ -138,20 +173,26 @@ class Sampler:
                     f"armature {armature.name!r} has no animation; key it or choose an action"
                 )
             self._notes.append(warning("no_motion", "Nothing moves in these frames"))
-        for block in self._blocks:
-            if block.mirrored is not None and block.mirrored.any():
-                name = self._rig.names[self._bones[block.mirrored.argmax()]]
-                text = f"Joint {name!r} has a negative scale, which a rotation cannot hold"
-                self._notes.append(warning("negative_scale", text, joints=[name]))
-                break
-        rest = rest_bones(armature, self._rig, self._reader.rest_placement)
-        clip = body_clip(
-            rest, self._bones, positions, rotations, self.fps, self._root, self._keep_all
-        )
-        name = (access.active_action(armature) or armature).name
+        flags = [block.mirrored for block in self._blocks if block.mirrored is not None]
+        if (mirrored := np.any(flags, axis=0)).any():
+            name = self._rig.names[self._bones[mirrored.argmax()]]
+            text = f"Joint {name!r} has a negative scale, which a rotation cannot hold"
+            self._notes.append(warning("negative_scale", text, joints=[name]))
         keys_only = self._reader.keyed is not None
-        warnings = evaluation.dependency_warnings(armature, keys_only)
-        return clip.noting(*self._notes, *warnings).named(name)
+        warnings = evaluation.dependency_warnings(armature, keys_only, self._reader.cycle)
+        return SampledMotion(
+            self._rig,
+            armature.name,
+            self._reader.rest_placement,
+            self._bones,
+            positions,
+            rotations,
+            self.fps,
+            self._root,
+            self._keep_all,
+            name=(access.active_action(armature) or armature).name,
+            notes=[*self._notes, *warnings],
+        )
 
 
 def _unread_strip_notes(armature: Object, start: float, end: float) -> list[Note]:

@@ -63,12 +63,8 @@ class RigEvaluator:
         columns_first = flat.reshape(len(kinds), len(frames), bone_count, 4, 4)
         return world_matrices, *columns_first.swapaxes(3, 4)
 
-    def matches_viewport(self) -> bool:
-        """Whether this evaluator gives the pose that the user's scene has on its current frame."""
-        if scene_of(self._armature) != bpy.context.scene or not self._armature.visible_get():
-            return True  # the viewport has no pose to compare with
-        real = access.evaluated(self._armature)
-        in_viewport = access.world_matrix(real) @ access.read_matrices(pose_bones(real), "matrix")
+    def matches_viewport(self, in_viewport: Floats) -> bool:
+        """Whether this evaluator gives the `viewport_pose` on the user's current frame."""
         frame = current_frame()
         pose = self._world_pose(frame)
         if _same_matrices(pose, in_viewport):
@@ -107,6 +103,17 @@ def rig_evaluator(armature: Object, isolated: bool, settle: bool = False) -> Ite
         dependant.parent_bone = pose_bones(armature)[0].name
         scene.collection.objects.link(dependant)
         yield RigEvaluator(armature, scene, _SETTLING_EVALUATIONS if settle else 1)
+
+
+def viewport_pose(armature: Object) -> Floats | None:
+    """The bones' world matrices (B, 4, 4) in the viewport, or None if it does not show the rig.
+
+    Read them before making a `rig_evaluator`, after which Blender has to evaluate the scene anew.
+    """
+    if scene_of(armature) != bpy.context.scene or not armature.visible_get():
+        return None
+    real = access.evaluated(armature)
+    return access.world_matrix(real) @ access.read_matrices(pose_bones(real), "matrix")
 
 
 def spot_check_frames(frame_count: int) -> list[int]:
@@ -172,15 +179,15 @@ def dependency_cycle(armature: Object) -> list[str]:
     return []
 
 
-def dependency_warnings(armature: Object, keys_only: bool) -> list[Note]:
-    """Notes on missing libraries and, unless only keys move the rig, on cycles and drivers."""
+def dependency_warnings(armature: Object, keys_only: bool, cycle: list[str]) -> list[Note]:
+    """Notes on missing libraries and, unless only keys move the rig, on its `cycle` and drivers."""
     notes = []
     if missing := [library.filepath for library in bpy.data.libraries if library.is_missing]:
         text = f"Linked libraries are missing, so the pose may be wrong: {listed(missing)}"
         notes.append(warning("missing_libraries", text))
     if keys_only:
         return notes
-    if cycle := dependency_cycle(armature):
+    if cycle:
         text = (
             f"The bones {listed(cycle)} depend on each other in a cycle, so Blender plays them a "
             "frame late; they are read without that delay"
