@@ -7,7 +7,7 @@ from .arrays import TINY, Bools, Floats, cross, dot, length, unit
 
 _SINGULAR_DETERMINANT = 1e-30  # below this, a matrix is scaled to nothing
 _RIGID_TOLERANCE = 2e-5  # how far the dot products of a rigid matrix's axes may be from 0 or 1
-_FEW_MATRICES = 40  # below this, numpy's cost for each call makes iterating slower than an SVD
+_FEW_MATRICES = 60  # below this, numpy's cost for each call makes iterating slower than an SVD
 _MIN_VOLUME = 1e-4  # of a cube on the longest axis: a flatter matrix is too inexact to invert
 _CONVERGED = 1e-8  # Newton's method squares the error, so a step this small leaves only rounding
 

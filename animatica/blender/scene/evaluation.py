@@ -36,6 +36,7 @@ class RigEvaluator:
 
     def __init__(self, armature: Object, scene: Scene, evaluations: int) -> None:
         self._armature, self._scene, self._evaluations = armature, scene, evaluations
+        self._bone_count = len(pose_bones(armature))  # Blender counts them one by one
 
     def at_frame(self, frame: float) -> Object:
         """Go to a scene frame, and return the evaluated armature."""
@@ -53,14 +54,14 @@ class RigEvaluator:
         `kinds` are the pose bones' matrix properties to read. "matrix" is in the armature's space.
         """
         world_matrices = np.empty((len(frames), 4, 4))
-        bone_count = len(pose_bones(self._armature))
-        flat = np.empty((len(kinds), len(frames), bone_count * 16), np.float32)
+        flat = np.empty((len(kinds), len(frames), self._bone_count * 16), np.float32)
         for row, frame in enumerate(frames.tolist()):
             evaluated = self.at_frame(frame)
-            world_matrices[row] = evaluated.matrix_world
+            # numpy converts tuples several times quicker than it does a `Matrix`.
+            world_matrices[row] = [vector[:] for vector in evaluated.matrix_world[:]]
             for kind, buffer in zip(kinds, flat, strict=True):
                 pose_bones(evaluated).foreach_get(kind, buffer[row])
-        columns_first = flat.reshape(len(kinds), len(frames), bone_count, 4, 4)
+        columns_first = flat.reshape(len(kinds), len(frames), self._bone_count, 4, 4)
         return world_matrices, *columns_first.swapaxes(3, 4)
 
     def matches_viewport(self, in_viewport: Floats) -> bool:
