@@ -1,10 +1,23 @@
 """How a long job says where it is, and how another thread stops it."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from .errors import Cancelled
+
+T = TypeVar("T")
+Steps = Generator[None, None, T]  # work whose result is a T, and which can pause at each `yield`
+
+
+def run_to_end(steps: Steps[T]) -> T:
+    """Do the work without pausing, and return its result."""
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
 
 
 class Progress:

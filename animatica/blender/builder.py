@@ -1,18 +1,20 @@
 """New armatures and actions in the scene: for a skeleton, for a clip, and the example figure."""
 
 import math
+from contextlib import suppress
 
 import bmesh
 import bpy
 from bpy.types import Bone, EditBone, Object
 from mathutils import Matrix
 
+from ..bake_options import BakeOptions
 from ..body.bones import bone_tails
 from ..motion import Clip, Skeleton, matrices
 from ..progress import Progress
 from ..synthesis import example_walk
 from .access import add_armature_modifier, armature_data, current_scene, mesh_data, view_layer
-from .baking.baker import BakeResult, bake_take
+from .baking.baker import BakedTake, bake_and_play
 from .rig import rest_scale_values, scene_to_clip
 from .scene import timeline
 from .scene.channels import bone_name_in
@@ -45,17 +47,12 @@ def add_armature(skeleton: Skeleton, name: str) -> tuple[Object, Skeleton]:
     Returns it, and the skeleton with its joints named as the bones are: long names get cut.
     """
     context, scene, layer = bpy.context, current_scene(), view_layer()
-    if context.object and context.object.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
     data = bpy.data.armatures.new(name)
     armature = bpy.data.objects.new(name, data)
     visible = layer.active_layer_collection and layer.active_layer_collection.is_visible
     collection = context.collection if visible and context.collection else scene.collection
     collection.objects.link(armature)
-    for other in context.selected_objects:
-        other.select_set(False)
-    armature.select_set(True)
-    layer.objects.active = armature
+    select_alone(armature)
 
     to_scene = matrices.invert(scene_to_clip(scene))
     heads = matrices.apply(to_scene, skeleton.rest_positions)
@@ -75,6 +72,22 @@ def add_armature(skeleton: Skeleton, name: str) -> tuple[Object, Skeleton]:
     return armature, Skeleton(names, skeleton.parents, skeleton.offsets)
 
 
+def select_alone(armature: Object) -> None:
+    """Go to Object Mode, with this armature active and nothing else selected."""
+    if bpy.context.object and bpy.context.object.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for other in bpy.context.selected_objects:
+        other.select_set(False)
+    armature.select_set(True)
+    view_layer().objects.active = armature
+
+
+def remove_armature(armature: Object) -> None:
+    """Delete what `add_armature` has added, unless the user has done so."""
+    with suppress(ReferenceError):
+        bpy.data.armatures.remove(armature_data(armature))  # which takes its object along
+
+
 def add_clip(clip: Clip, name: str, start: float | None = None) -> Object:
     """Add a new armature that plays the clip from scene frame `start`, and return it."""
     armature, skeleton = add_armature(clip.skeleton, name)
@@ -83,15 +96,22 @@ def add_clip(clip: Clip, name: str, start: float | None = None) -> Object:
 
 
 def add_action(
-    clip: Clip, armature: Object, start: float | None, travel: str = "hips"
-) -> BakeResult:
+    clip: Clip, armature: Object, start: float | None, options: BakeOptions | None = None
+) -> BakedTake:
     """Bake the clip as an action of its own, which keeps nothing of the one that plays now."""
+    name, blank = clip.name or armature.name, blank_playback(armature)
+    return bake_and_play(clip, armature, start, options or BakeOptions(), Progress(), name, blank)[
+        0
+    ]
+
+
+def blank_playback(armature: Object) -> Playback:
+    """No action, with the values that the rig's animated properties would then have."""
     values = unanimated_values(armature) | rest_scale_values(armature)
     # The old action may make the object grow from nothing.
     full_scales, _ = zero_scales(armature)
     values |= {path: scale for path, scale in full_scales.items() if not bone_name_in(path)}
-    blank = Playback(None, values=values)
-    return bake_take(clip, armature, start, travel, clip.name or armature.name, Progress(), blank)
+    return Playback(None, values=values)
 
 
 def add_example() -> Object:

@@ -12,6 +12,7 @@ from ..errors import AnimaticaError
 from ..formats.source import with_declared_roles
 from ..motion import Clip, Skeleton, quat, space
 from ..motion.arrays import GROUND, Floats, Y
+from ..progress import Progress
 from ..retargeting import retarget
 from .rest_pose import origin_when_sampled, rest_skeleton
 from .sampling.sampler import sample
@@ -80,6 +81,6 @@ class TargetRig:
                 return cls(space.shifted(motion, -placement.position), placement)
         return cls(skeleton.shifted(-placement.position), placement)
 
-    def receive(self, clip: Clip) -> Clip:
+    def receive(self, clip: Clip, progress: Progress | None = None) -> Clip:
         """The clip retargeted onto this rig, from where it stands. Any thread may call this."""
-        return self.placement.from_origin(retarget(clip, self.body))
+        return self.placement.from_origin(retarget(clip, self.body, progress=progress))

@@ -39,6 +39,7 @@ class Clip:
     notes           whatever was guessed, dropped or approximated on the way here
     missing         for some joints, on which frames (T,) the source had no data. The values there
                     are placeholders, which `clean` replaces
+    loop            the last frame repeats the first, and the clip is meant to play round and round
     """
 
     skeleton: Skeleton
@@ -52,6 +53,7 @@ class Clip:
     duration_frames: int | None = None
     notes: tuple[Note, ...] = ()
     missing: Mapping[str, Bools] = field(default_factory=dict)
+    loop: bool = False
 
     def __post_init__(self) -> None:
         self._check_and_freeze(checked_rotations=None)
@@ -104,12 +106,14 @@ class Clip:
                 f"a clip takes a slice of frames, not {type(frames).__name__!r}; "
                 "use clip[n:n + 1] for one frame, or clip.rotations[n] for its values"
             )
+        kept = range(len(self))[frames]
         part = self._unchecked_copy(
             rotations=self.rotations[frames],
             root_positions=self.root_positions[frames],
             translations=None if self.translations is None else self.translations[frames],
             **flags_at(self, frames),
             fps=self.fps / abs(frames.step or 1),
+            loop=self.loop and 0 in kept and len(self) - 1 in kept,
         )
         part._check_and_freeze(checked_rotations=part.rotations)
         return part

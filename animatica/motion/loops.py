@@ -70,6 +70,7 @@ def repeated(clip: Clip, period: int, start: int, stop: int, accumulate: bool = 
         root_positions=positions,
         translations=None if clip.translations is None else clip.translations[frames],
         **flags_at(clip, frames),
+        loop=False,
     )
 
 

@@ -19,6 +19,7 @@ from ..formats.source import refuse_missing
 from ..motion import Clip, Skeleton, loops, quat, rigid
 from ..motion.arrays import Y
 from ..notes import warning
+from ..progress import Progress
 from ..words import listed
 from .corrections import level_hips, place_hands
 from .placement import BodyPlacement
@@ -30,11 +31,14 @@ _NOTED_DEPTH = 0.05  # of the leg's length: a knee or elbow this far under the f
 _DEPTH_CHECK_FPS = 10
 
 
-def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
+def retarget(
+    clip: Clip, skeleton: Skeleton | Clip | str, *, progress: Progress | None = None
+) -> Clip:
     """The clip's motion on another skeleton's own bones, with its feet planted on the floor.
 
     `skeleton` may be "soma30", "soma77", "smplx" or "g1", or a clip on the skeleton. A clip shows
-    how the body stands, which matters where its rest pose is no human pose.
+    how the body stands, which matters where its rest pose is no human pose. A `progress` can
+    cancel the work between its stages.
     """
     if not isinstance(clip, Clip):
         raise AnimaticaError(f"retarget takes one Clip, not a {type(clip).__name__}")
@@ -52,13 +56,19 @@ def retarget(clip: Clip, skeleton: Skeleton | Clip | str) -> Clip:
         moved = loops.as_cycle(clip, copy)
     else:
         clip = _with_reliable_twist(clip, source)
-        moved = loops.as_cycle(clip, partial(_between_humanoids, source=source, target=target))
+        moved = loops.as_cycle(
+            clip,
+            partial(
+                _between_humanoids, source=source, target=target, progress=progress or Progress()
+            ),
+        )
         if matching_joint_order(skeleton, G1):
             moved = note_limb_misses(moved, target, clip, source)
         moved = _note_floor_penetration(moved, target)
     return _raised(moved, shape_floor(skeleton)).replace(
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
+        loop=clip.loop,
         duration_frames=clip.duration_frames,
         notes=rigid.without_translations(clip).notes + moved.notes,
     )
@@ -74,24 +84,29 @@ def resolve_target(given: Skeleton | Clip | str) -> Skeleton | Clip:
     return STANDARD_SKELETONS[given.lower()]
 
 
-def _between_humanoids(clip: Clip, source: Humanoid, target: Humanoid) -> Clip:
+def _between_humanoids(clip: Clip, source: Humanoid, target: Humanoid, progress: Progress) -> Clip:
     """The clip retargeted onto a humanoid, and fitted to its hinges if that is the G1 robot."""
     if order := matching_joint_order(target.skeleton, G1):
         robot = Humanoid.of(G1)
         placement = BodyPlacement(clip, human_legs(source), human_legs(robot))
-        moved = fit_to_hinges(_pose_and_place(clip, source, robot, placement), robot, placement)
+        moved = fit_to_hinges(
+            _pose_and_place(clip, source, robot, placement, progress), robot, placement
+        )
         return with_joint_order(moved, target.skeleton, [order.index(j) for j in range(len(order))])
     placement = BodyPlacement(clip, human_legs(source), human_legs(target))
-    return _pose_and_place(clip, source, target, placement)
+    return _pose_and_place(clip, source, target, placement, progress)
 
 
 def _pose_and_place(
-    clip: Clip, source: Humanoid, target: Humanoid, placement: BodyPlacement
+    clip: Clip, source: Humanoid, target: Humanoid, placement: BodyPlacement, progress: Progress
 ) -> Clip:
     """The clip on the target, with its hips, feet, hands and toes placed on a floor at height 0."""
     moved = placement.place_hips(transfer_pose(clip, source, target))
+    progress.check()
     moved = placement.place_hips(level_hips(moved, target, placement.legs, placement.heights))
+    progress.check()
     moved = placement.plant_feet(placement.keep_above_floor(moved, source, target))
+    progress.check()
     moved = place_hands(clip, moved, source, target, placement.source.floor)
     moved = placement.lift_toes(moved, target)
     if target.stands or target.poses is not None:

@@ -122,7 +122,8 @@ def generate_takes(
 
     def restore(job: tuple[Adaptation, Request], takes: list[Clip]) -> list[Clip]:
         adaptation, request = job
-        return [adaptation.restore(_annotated(take, request)) for take in takes]
+        restored = [adaptation.restore(_annotated(take, request)) for take in takes]
+        return [take.replace(loop=True) for take in restored] if options.loop else restored
 
     progress.report(0.9, "Reading the take")
     results = list(try_each(restore, jobs, outcomes))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..bake_options import BakeOptions
 from ..body.standard import STANDARD_SKELETONS
 from ..errors import AnimaticaError, UsageError
 from ..files import prefix_errors, record_inputs
@@ -97,7 +98,7 @@ class Delivery:
     writing: WriteOptions
     source: RigSource
     to: RigSource | None = None
-    travel: str = "hips"
+    baking: BakeOptions = field(default_factory=BakeOptions)
 
     @classmethod
     def of(
@@ -110,7 +111,7 @@ class Delivery:
             trust_scripts=source.options.trust_scripts,
         )
         to = RigSource.named(target.to, reading) if target.to else None
-        return cls(output, writing, source, to, target.travel)
+        return cls(output, writing, source, to, target.baking)
 
     def __post_init__(self) -> None:
         rig = self.character
@@ -119,9 +120,15 @@ class Delivery:
                 "motion read with --units, --up or --source-fps no longer fits its rig; "
                 "write it to a format that holds no rig, such as .json"
             )
-        if not rig and self.travel in ("root", "object"):
+        if not rig and self.baking.travel in ("root", "object"):
             raise UsageError(
-                f"--travel {self.travel} needs a character, in a format that holds one"
+                f"--travel {self.baking.travel} needs a character, in a format that holds one"
+            )
+        keeps_controls = rig and self.format.name == "blend"
+        if not keeps_controls and (self.baking.tolerance or self.baking.limbs != "fk"):
+            raise UsageError(
+                "--tolerance and --limbs need a character, written as .blend: "
+                "other formats hold each joint on each frame"
             )
         if rig and self.writing.fps and self.output.suffix.lower() == ".blend" and rig.is_blend:
             raise UsageError(
@@ -201,7 +208,7 @@ class Delivery:
         if self.to:
             body = self.to.body(worker, progress)
             clips = [retarget(clip, body) for clip in clips]
-        return [in_place(clip) for clip in clips] if self.travel == "in_place" else clips
+        return [in_place(clip) for clip in clips] if self.baking.travel == "in_place" else clips
 
     def _mesh_warnings(self) -> list[Note]:
         """A warning if the rig has a mesh that the format could hold, for an output without it."""
@@ -231,7 +238,7 @@ class Delivery:
             require_blender(f"writing two people as {self.format.label}")
         playing = clips[0] if as_pair else clips[-1]
         with replacing_scene(path, self.format, playing, worker, progress) as scratch:
-            saving = _SceneToSave(clips, rig is self.to, self.travel, scratch, self.format.name)
+            saving = _SceneToSave(clips, rig is self.to, self.baking, scratch, self.format.name)
             if not rig:
                 return worker.run(_save_bare_pair, progress, saving=saving)
             assert not isinstance(rig.source, str)
@@ -272,7 +279,7 @@ class _SceneToSave:
 
     clips: list[Clip]
     from_another_rig: bool
-    travel: str
+    baking: BakeOptions
     output: Path
     format_name: str
 
@@ -291,7 +298,7 @@ def _save_character(
 
     scene, last = open_scene(path, options, progress), saving.clips[-1]
     bake = scene.receive if saving.from_another_rig else scene.bake
-    notes = bake(saving.clips, saving.travel, exporting=saving.is_export)
+    notes = bake(saving.clips, saving.baking, exporting=saving.is_export)
     notes += save_scene(saving.output, saving.format_name, scene.armature, last.name)
     return notes, baked_length(last, scene.fps), scene.fps
 
@@ -311,8 +318,8 @@ def _save_character_pair(
     first = open_scene(path, options, progress)
     copy_name = duplicate_character(first.armature).name
     second = SceneSource(replace(options, armature=copy_name), "blend", progress, first.declared)
-    notes = first.receive(saving.clips[:1], saving.travel, saving.is_export)
-    notes += second.receive(saving.clips[1:], saving.travel, saving.is_export)
+    notes = first.receive(saving.clips[:1], saving.baking, saving.is_export)
+    notes += second.receive(saving.clips[1:], saving.baking, saving.is_export)
     armature: Any = first.armature  # the stubs do not know that it has an action by now
     start, end = map(round, armature.animation_data.action.frame_range)
     frames = np.arange(start, end + 1)

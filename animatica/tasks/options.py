@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..bake_options import LIMBS, TRAVEL, BakeOptions
 from ..body.standard import STANDARD_SKELETONS
 from ..errors import UsageError
 from ..formats.options import checked_count
 from ..motion.clip import checked_rate
-from ..solve.root_motion import TRAVEL
 
 T = TypeVar("T")
 
@@ -71,6 +71,10 @@ def parse_height(text: str) -> float:
     return _parse(text, float, lambda metres: abs(metres) < _MAX_VALUE, "a height in metres")
 
 
+def parse_distance(text: str) -> float:
+    return _parse(text, float, lambda metres: 0 < metres < _MAX_VALUE, "metres above 0")
+
+
 def parse_html_path(text: str) -> Path:
     def is_html(path: Path) -> bool:
         return path.suffix.lower() in (".html", ".htm")
@@ -100,6 +104,19 @@ class TargetOptions:
     travel: str = Option(
         "what carries the body over the ground (default: %(default)s)", choices=TRAVEL
     ).field("hips")
+    tolerance: float | None = Option(
+        "fit sparse keys that move no joint farther than this, such as 0.005",
+        parse_distance,
+        "METRES",
+    ).field()
+    limbs: str = Option(
+        "the controls that play a control rig's limbs (default: %(default)s)", choices=LIMBS
+    ).field("fk")
+    exact_tweaks: bool = Option("key tweak controls for the last millimetres too").field(False)
+
+    @property
+    def baking(self) -> BakeOptions:
+        return BakeOptions(self.travel, self.tolerance, self.limbs, self.exact_tweaks)
 
     def __post_init__(self) -> None:
         if not self.to and (self.to_armature or self.to_roles):

@@ -8,7 +8,7 @@ from ..cli import main
 from . import jobs, preferences, settings
 from .check import panel as check_panel
 from .files import export, importing
-from .reference import decisions, send
+from .reference import decisions, editing, send
 from .reference import panel as reference_panel
 from .retarget import panel as retarget_panel
 from .retarget import roles
@@ -29,6 +29,7 @@ _MODULES = (
     importing,
     reference_panel,
     shot_panel,
+    editing,
     check_panel,
     retarget_panel,
     roles,

@@ -1,13 +1,13 @@
 """Runs one long job at a time without holding up Blender, and remembers how the last one went.
 
 A job is a generator. A timer resumes it on the main thread, so between two `yield`s it may use
-`bpy`, and across one it must hold nothing of Blender's. None of this is saved or undone.
+`bpy`, and across one it must hold no bones, curves or settings, which an edit could free. None of this is saved or undone.
 """
 
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -19,14 +19,13 @@ from bpy.types import Context, Operator, Region, UILayout
 from ..errors import AnimaticaError, Cancelled
 from ..failures import Failures
 from ..notes import Level, Note, distinct, miss, most_serious_first
-from ..progress import Progress
+from ..progress import Progress, Steps
 from ..words import count, sentence
 from .lookup import chosen_armature
 from .typed_bpy import Icon, Status, window_manager
 from .wording import error_text, note_text
 
 T = TypeVar("T")
-Steps = Generator[None, None, T]  # a job, or a part of one, whose result is a T
 
 SIDEBAR_TAB = "Animatica"
 NOTE_ICONS: dict[Level, Icon] = {"miss": "CANCEL", "warning": "ERROR", "info": "DOT"}

@@ -16,6 +16,7 @@ from bpy.types import ID, Action, Context, Object
 from ..blender.access import current_scene
 from ..blender.rest_pose import origin_when_sampled
 from ..blender.sampling.sampler import SampledMotion, Sampler
+from ..blender.scene.slicing import SlicedRig
 from ..blender.scene.state import playing_alone, showing_pose, temporary_playback
 from ..blender.scene.zero_scale import at_full_size
 from ..blender.skin import SkinReader
@@ -24,10 +25,10 @@ from ..body.humanoid import Humanoid
 from ..errors import Cancelled
 from ..formats.options import ReadOptions
 from ..motion import Clip
-from ..progress import Progress
+from ..progress import Progress, Steps
 from ..tasks.reader import read_every_action, read_file, run_on_file
 from ..tasks.worker import Worker
-from .jobs import Steps, in_thread
+from .jobs import in_thread
 from .lookup import reference_range, roles_of, settings_of, source_armature, waiting_take
 from .takes import previous_playback, take_playback
 
@@ -91,15 +92,19 @@ class RigHandle:
             return cls.of(context, armature)
         return replace(cls.chosen(context), action_id=None, frames=None)
 
-    def waiting(self) -> RigHandle:
-        """A handle on all of the take that waits on this rig."""
-        return replace(self, action_id=None, frames=None, to_repair=True)
+    def waiting(self, is_repair: bool = False) -> RigHandle:
+        """A handle on all of the take, or the repair, that waits on this rig."""
+        return replace(self, action_id=None, frames=None, to_repair=not is_repair)
 
     def armature(self) -> Object:
         """The object. Raises `Cancelled` if it was deleted, or the user went to another scene."""
         if current_scene().session_uid != self.scene_id:
             raise Cancelled("Cancelled: the scene was switched")
         return _find(current_scene().objects, self.armature_id, "armature")
+
+    def sliced(self, progress: Progress) -> SlicedRig:
+        """The rig for long work that pauses between steps."""
+        return SlicedRig(self.armature, progress, _SECONDS_PER_STEP)
 
     def action(self) -> Action | None:
         """The action to sample, if one is named. Raises `Cancelled` if it was deleted."""

@@ -75,6 +75,18 @@ def _travel_property() -> Any:
     )
 
 
+def _limbs_property(name: str) -> Any:
+    """The choice of controls that play a control rig's legs, or its arms."""
+    return props.EnumProperty(
+        name=name,
+        description="The controls that play the take. The others are matched, so you can switch",
+        items=(
+            ("FK", "FK", "Each bone is rotated by its own control"),
+            ("IK", "IK", "A control places the hand or foot, and the limb follows"),
+        ),
+    )
+
+
 class ANIMATICA_REF_Defect(PropertyGroup):
     """A row of the Check panel's list. Its name is the defect's kind; frames are the scene's."""
 
@@ -286,6 +298,25 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         unit="TIME_ABSOLUTE",
     )
     travel: str = _travel_property()
+    use_tolerance: bool = props.BoolProperty(
+        name="Sparse Keys", description="Fit few, smooth keys, in place of one on every frame"
+    )
+    tolerance: float = props.FloatProperty(
+        name="Tolerance",
+        description="How far sparse keys may move a joint, in metres",
+        default=0.005,
+        min=0.0001,
+        soft_max=0.05,
+        max=1,
+        step=0.1,
+        precision=4,
+    )
+    legs: str = _limbs_property("Legs")
+    arms: str = _limbs_property("Arms")
+    exact_tweaks: bool = props.BoolProperty(
+        name="Exact Tweaks",
+        description="Also key tweak controls where joints would be less than 1 cm off without them",
+    )
     root: str = props.StringProperty(
         name="Root", description="The bone that the skeleton starts at. Empty: found from the rig"
     )

@@ -5,28 +5,27 @@ The scene's settings hold a record of it, with all that Discard needs to put the
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import bpy
 from bpy.types import Action, Context, Object
 
 from ..blender import compat
 from ..blender.access import view_layer
-from ..blender.baking.baker import BakeResult, bake_take
+from ..blender.baking.baker import BakedTake
 from ..blender.scene.channels import Values
+from ..blender.scene.layers import add_additive_layer, add_as_top_strip
 from ..blender.scene.playback import (
     OVERWRITTEN_PROPERTY,
     Playback,
-    add_as_top_strip,
     animated_paths,
     overwritten_values,
+    paths_set_by,
     playback_of_action,
     protect_action,
 )
 from ..blender.scene.state import SavedPlayback
 from ..blender.scene.timeline import default_range
 from ..motion import Clip
-from ..progress import Progress
 from .lookup import (
     is_waiting,
     required_take,
@@ -39,9 +38,6 @@ from .lookup import (
 )
 from .settings import ANIMATICA_REF_Take
 from .shot.settings import action_fits
-
-# Fake users are set here, where Discard can undo them. The panel samples at full size.
-_bake = partial(bake_take, protect=False, full_size=True)
 
 
 @dataclass(frozen=True)
@@ -71,29 +67,38 @@ def with_scene_frames(take: Clip, first_frame: int) -> Clip:
     return take.replace(notes=tuple(note.shifted(first_frame) for note in take.notes))
 
 
+def base_of_new_take(
+    context: Context, armature: Object, reference: Action | None, is_repair: bool = False
+) -> Playback:
+    """What a new take is baked over: the action `reference`, or else what the rig played.
+
+    A waiting take counts as played only if one of the two is a repair and the other is not.
+    """
+    old = waiting_take(context, armature)
+    keeps_old = old is not None and old.is_repair != is_repair
+    previous = _previous_of_new_take(armature, old, keeps_old).playback
+    return previous if keeps_old else _with_action(armature, previous, reference)
+
+
 def add_waiting_take(
     context: Context,
     armature: Object,
-    samples: Sequence[Clip],
-    reference: Action | None,
-    first: int,
-    travel: str,
-    progress: Progress,
+    samples: Sequence[BakedTake],
     is_repair: bool = False,
     delete_waiting: bool = False,
-) -> BakeResult:
-    """Bake each sample from scene frame `first`, and leave the first playing as the waiting take.
+) -> None:
+    """Play the first of these baked samples, and record that it waits for Keep or Discard.
 
-    They are baked over the action `reference`, or else over what the rig played. A take that was
-    waiting is replaced, and stays in the file unless `delete_waiting`. If one of the two is a
-    repair and the other is not, the old one is kept instead. On failure nothing has changed.
+    A take that was waiting is replaced, and stays in the file unless `delete_waiting`. If one of
+    the two is a repair and the other is not, the old one is kept instead.
     """
     old = waiting_take(context, armature)
-    old_records = waiting_records(context, armature)  # after the bake they no longer wait
+    old_records = waiting_records(context, armature)  # once the new one plays, they no longer wait
     keeps_old = old is not None and old.is_repair != is_repair
     previous = _previous_of_new_take(armature, old, keeps_old)
-    base = previous.playback if keeps_old else _with_action(armature, previous.playback, reference)
-    baked = _bake_samples(samples, armature, first, travel, progress, base)
+    keyed = {path for each in samples for path in paths_set_by(each.playback)}
+    before = SavedPlayback.save(armature, keyed)
+    samples[0].play(armature)
 
     if keeps_old:
         _mark_kept(context, old_records)
@@ -101,8 +106,16 @@ def add_waiting_take(
     _remove_records(context, armature, delete=unwanted)
     protect_action(previous.playback.action)
     settings_of(context).check.defects.clear()
-    _add_record(context, armature, baked, previous, is_repair)
-    return baked[0]
+    record = settings_of(context).takes.add()
+    record.armature, record.take, record.is_repair = armature, samples[0].action, is_repair
+    if len(samples) > 1:
+        for each in samples:
+            record.samples.add().action = each.action
+    saved = previous.playback if isinstance(previous.playback, SavedPlayback) else before
+    record.previous = previous.playback.action
+    record.playback = replace(saved, values=before.values | saved.values).to_json()
+    record.previous_was_protected = previous.was_protected
+    record.reference_range = previous.frame_range
 
 
 def _previous_of_new_take(
@@ -127,58 +140,6 @@ def _with_action(armature: Object, playback: Playback, action: Action | None) ->
     return replace(solo, use_nla=playback.use_nla, values=playback.values | solo.values)
 
 
-def _bake_samples(
-    samples: Sequence[Clip],
-    armature: Object,
-    first: int,
-    travel: str,
-    progress: Progress,
-    base: Playback,
-) -> list[BakeResult]:
-    """Bake every sample over `base` as an action of its own, or on failure none. Play the first."""
-    baked: list[BakeResult] = []
-    try:
-        for sample in samples:
-            if baked:
-                baked[-1].before.restore(armature)
-            baked.append(_bake(sample, armature, first, travel, None, progress, base))
-    except BaseException:
-        bpy.data.batch_remove([each.action for each in baked])
-        raise
-    if len(baked) > 1:
-        _play(armature, baked[0].action)
-    return baked
-
-
-def _add_record(
-    context: Context,
-    armature: Object,
-    baked: Sequence[BakeResult],
-    previous: _Previous,
-    is_repair: bool,
-) -> None:
-    """Record in the current scene that the first of the baked samples waits on this armature."""
-    playback = previous.playback
-    saved = playback if isinstance(playback, SavedPlayback) else baked[0].before
-    record = settings_of(context).takes.add()
-    record.armature, record.take, record.is_repair = armature, baked[0].action, is_repair
-    if len(baked) > 1:
-        for each in baked:
-            record.samples.add().action = each.action
-    record.previous = playback.action
-    record.playback = _with_overwritten_values(saved, baked).to_json()
-    record.previous_was_protected = previous.was_protected
-    record.reference_range = previous.frame_range
-
-
-def _with_overwritten_values(saved: SavedPlayback, baked: Sequence[BakeResult]) -> SavedPlayback:
-    """`saved`, with the old values of any further properties that these bakes have keyed."""
-    values = saved.values
-    for each in baked:
-        values = each.before.values | values
-    return replace(saved, values=values)
-
-
 def _play(armature: Object, action: Action) -> None:
     """Make an action the active one, with the rest of the rig's playback as it is."""
     replace(Playback.of(armature), action=action).apply(armature)
@@ -196,27 +157,20 @@ def flip(context: Context, armature: Object, step: int) -> None:
         _play(armature, chosen)
 
 
-def replace_frames(
-    context: Context, armature: Object, part: Clip, first: int, over: Playback, progress: Progress
-) -> BakeResult:
-    """Bake `part` from scene frame `first` into a copy of `over`, which becomes the waiting take.
-
-    `over` plays the waiting take or what it replaced. The old take's action is deleted.
-    """
-    records = waiting_records(context, armature)
-    old, previous = records[0].take, previous_playback(records[0])
-    name, travel = old.name, settings_of(context).travel
-    baked = _bake(part, armature, first, travel, name, progress, over)
-    baked.action.frame_range = old.frame_range
+def replace_take(context: Context, armature: Object, baked: BakedTake) -> None:
+    """Make a newly baked action the waiting take, with the name and range of the old, which goes."""
+    waiting, records = required_take(context, armature), waiting_records(context, armature)
+    old, previous = waiting.take, previous_playback(waiting)
+    name, baked.action.frame_range = old.name, old.frame_range
+    before = baked.play(armature)
     for record in records:
         for sample in record.samples:
             if sample.action == old:
                 sample.action = baked.action
         record.take, record.set_aside = baked.action, ""
-        record.playback = _with_overwritten_values(previous, [baked]).to_json()
+        record.playback = replace(previous, values=before.values | previous.values).to_json()
     _delete_if_unused(old)
     baked.action.name = name
-    return baked
 
 
 def compare(context: Context, armature: Object, before: bool) -> None:
@@ -259,6 +213,12 @@ def keep_as_strip(context: Context, armature: Object, blend: int) -> None:
     take, previous = Playback.of(armature), previous_playback(required_take(context, armature))
     keep(context, armature)
     add_as_top_strip(armature, take, previous, blend)
+
+
+def keep_under_layer(context: Context, armature: Object) -> None:
+    """Keep the waiting take as an NLA strip, under an empty action that adds to it."""
+    keep(context, armature)
+    add_additive_layer(armature)
 
 
 def discard(context: Context, armature: Object) -> None:

@@ -25,6 +25,7 @@ _CONTROLS = {
     "quat_order": "Import Motion > Quaternion",
     "clamp": "Export Motion > Clamp",
     "action": "Action",
+    "exact_tweaks": "Keys > Exact Tweaks",
     "floor": "Check > Set Floor",
     "trust_scripts": "File > Open > Trusted Source",
     "armature": None,

@@ -8,6 +8,7 @@ import pytest
 from mathutils import Vector
 
 from animatica import Progress, read
+from animatica.bake_options import BakeOptions
 from animatica.blender import sample
 from animatica.blender.builder import add_action
 from animatica.blender.rest_pose import rest_skeleton
@@ -246,7 +247,7 @@ def test_a_part_that_is_left_behind_is_noted_with_its_distance(scene, fault):
         body.parent = None
     take = TargetRig.of(rigs.build(ROWS, name="Plain"), {}).receive(example_walk(seconds=3))
     travel = "object" if fault == "not parented" else "hips"
-    (note,) = add_action(take, armature, 1, travel).notes
+    (note,) = add_action(take, armature, 1, BakeOptions(travel)).notes
     walked = np.linalg.norm(take.root_positions[-1] - take.root_positions[0])
     assert float(re.search(r"'Body' is left up to (\S+) m", note)[1]) == pytest.approx(walked, 0.2)
 
@@ -256,7 +257,7 @@ def test_two_people_on_bare_armatures_stay_in_place(tmp_path):
     path = tmp_path / "pair.blend"
     with Worker() as worker:
         delivery = Delivery(
-            path, WriteOptions(), RigSource("soma30", ReadOptions()), travel="in_place"
+            path, WriteOptions(), RigSource("soma30", ReadOptions()), baking=BakeOptions("in_place")
         )
         delivery.deliver(pair, worker, Progress(), as_pair=True)
     bpy.ops.wm.open_mainfile(filepath=str(path))

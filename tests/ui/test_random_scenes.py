@@ -15,7 +15,7 @@ import pytest
 
 from animatica import AnimaticaError, Progress, write
 from animatica.blender import bake, sample
-from animatica.blender.baking.solver import BakeSolver
+from animatica.blender.baking.take_on_rig import TakeOnRig
 from animatica.blender.scene.zero_scale import at_full_size
 from animatica.formats.gltf import writer
 from animatica.synthesis import example_walk
@@ -116,13 +116,13 @@ def baking_fails(run):
 
 @case
 def baking_is_interrupted(run):
-    """At the last moment, when the finished action already plays."""
+    """At the last moment, when the finished action is checked."""
 
-    def interrupt(_self):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     take = sample(run.source)
-    run.monkeypatch.setattr(BakeSolver, "confirm", interrupt)
+    run.monkeypatch.setattr(TakeOnRig, "confirm", interrupt)
     run.start()
     with pytest.raises(AnimaticaError if run.rig.library else KeyboardInterrupt):
         bake(take, run.rig, travel=run.rng.choice(["hips", "object"]))

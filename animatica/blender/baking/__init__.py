@@ -1,6 +1,6 @@
 """Keying a clip onto an armature, control rigs included.
 
-`baker` is the entry point. It runs the bake `solver`, which finds the rig's `controls` with a
-`probe`, keys the `root_motion`, and repeats the `control_solver` until Blender shows the clip.
-`keyframes` writes the result into an action.
+`baker` is the entry point. `controls` finds out which bones to key, `posing` solves their values on
+every frame, and `keys` writes those into an action, on every frame or as sparse keys. All three try
+their results on the rig, through a `scratch` action.
 """

@@ -1,38 +1,61 @@
 """Bakes a clip onto an armature, as a new action."""
 
-import json
 from dataclasses import dataclass, replace
 
-import bpy
 import numpy as np
 from bpy.types import Action, Object
 
+from ...bake_options import BakeOptions
 from ...errors import AnimaticaError
 from ...motion import Clip
-from ...motion.resample import resample, same_rate
+from ...motion.resample import at_frames, resample, same_rate
 from ...notes import Note, info, warning
-from ...progress import Progress
-from ...solve.root_motion import TRAVEL, in_place
+from ...progress import Progress, Steps
+from ...solve.root_motion import in_place
 from ...words import listed
 from ..access import view_layer
 from ..rig import ArmatureRig
 from ..scene import playback, timeline
-from ..scene.channels import write_values
 from ..scene.playback import Playback
+from ..scene.slicing import SlicedRig
 from ..scene.state import SavedPlayback, showing_pose
-from .keyframes import ActionWriter
-from .solver import BakeSolver
+from .keys import cycles
+from .take_on_rig import TakeOnRig
 
 NOTES_PROPERTY = "animatica_notes"  # on a take's action: text with one note a line
 
 
-@dataclass(frozen=True)
-class BakeResult:
-    """The new action, and what the rig played before, which `before.restore` brings back."""
+@dataclass(frozen=True, eq=False)
+class BakedTake:
+    """A take's new action. `playback` plays it, over the values that it was baked over.
 
-    action: Action
-    before: SavedPlayback
-    notes: tuple[Note, ...]
+    `take` is the motion at the scene's rate, which starts on scene frame `first`.
+    """
+
+    playback: Playback
+    take: Clip
+    first: float
+    notes: tuple[Note, ...] = ()
+
+    def noting(self, *notes: Note) -> "BakedTake":
+        """The take with more notes, which are also added to those stored in its action."""
+        stored = self.action.get(NOTES_PROPERTY, "").splitlines()
+        self.action[NOTES_PROPERTY] = "\n".join([*stored, *notes])
+        return replace(self, notes=(*self.notes, *notes))
+
+    @property
+    def action(self) -> Action:
+        assert self.playback.action
+        return self.playback.action
+
+    def play(self, armature: Object) -> SavedPlayback:
+        """Have the rig play the take. Returns what it played, which `restore` brings back."""
+        before = SavedPlayback.save(armature, playback.paths_set_by(self.playback))
+        with showing_pose(armature):
+            self.playback.apply(armature)
+            view_layer().update()  # or the old pose would be kept as an unkeyed change
+        view_layer().update()
+        return before
 
 
 def bake(
@@ -42,95 +65,141 @@ def bake(
     start: float | None = None,
     travel: str = "hips",
     name: str | None = None,
+    tolerance: float | None = None,
+    limbs: str = "fk",
+    exact_tweaks: bool = False,
 ) -> Action:
     """Key a clip onto an armature's controls as a new action, and play it. The old one stays.
 
-    start   the scene frame of the clip's first frame; by default where the present action starts
-    travel  what carries the root motion: "hips", "root", "object", or "in_place" for none
+    start         the scene frame of the clip's first frame; by default where the present action starts
+    travel        what carries the root motion: "hips", "root", "object", or "in_place" for none
+    tolerance     fit sparse Bézier keys that move no joint by more than this many metres; by default
+                  every frame is keyed
+    limbs         the controls that play a control rig's limbs: "fk", "ik", "ik-legs" or "ik-arms"
+    exact_tweaks  also key tweak controls where joints would be less than 1 cm off without them
 
-    Bones, channels and frames outside the clip play as they did. What was approximated, and by how
-    much, is in the action's "animatica_notes" property, one note a line.
+    Bones, channels and frames outside the clip play as they did, unless the clip is a `loop`: then
+    the action is cyclic. What was approximated, and by how much, is in the action's
+    "animatica_notes" property, one note a line.
     """
-    return bake_take(clip, armature, start, travel, name, Progress()).action
+    options = BakeOptions(travel, tolerance, limbs, exact_tweaks)
+    return bake_and_play(clip, armature, start, options, Progress(), name)[0].action
 
 
-def bake_take(
+def bake_and_play(
     clip: Clip,
     armature: Object,
     start: float | None,
-    travel: str,
-    name: str | None,
+    options: BakeOptions,
     progress: Progress,
+    name: str | None = None,
     base: Playback | None = None,
-    protect: bool = True,
     full_size: bool = False,
-) -> BakeResult:
-    """Key a clip into a copy of `base`'s action, and play that. On failure nothing has changed.
+) -> tuple[BakedTake, SavedPlayback]:
+    """Do all of `bake_take` and `reduce_take` now, and play the take. Returns it, and what the rig played before.
 
-    `base` is by default what plays now, and `start` and `travel` are as for `bake`. With `protect`,
-    the action that played until now gets a fake user. `full_size` says that the clip's translations
-    were sampled `at_full_size`; a clip without translations is always baked so.
+    The action that played before gets a fake user.
     """
-    if travel not in TRAVEL:
-        raise AnimaticaError(f"travel must be one of {listed(TRAVEL)}, not {travel!r}")
+    sliced = SlicedRig.blocking(armature, progress)
+    baked = sliced.finish(bake_take(sliced, clip, start, options, name, base, full_size))
+    if options.tolerance:
+        dense, name = baked, baked.action.name
+        try:
+            baked = sliced.finish(reduce_take(sliced, dense, options.tolerance))
+        finally:
+            playback.delete_action(dense.action)
+        baked.action.name = name
+    before = baked.play(armature)
+    playback.protect_action(before.action)
+    return baked, before
+
+
+def bake_take(
+    sliced: SlicedRig,
+    clip: Clip,
+    start: float | None,
+    options: BakeOptions,
+    name: str | None = None,
+    base: Playback | None = None,
+    full_size: bool = False,
+) -> Steps[BakedTake]:
+    """Key a clip on every frame into a copy of `base`'s action, which the rig does not play yet.
+
+    `base` is by default what plays now, and `start` is as for `bake`. `full_size` says that the
+    clip's translations were sampled `at_full_size`; a clip without translations is always baked so.
+    """
     if not isinstance(clip, Clip):
         raise AnimaticaError(f"bake takes one Clip, not a {type(clip).__name__}")
     if start is not None and not abs(start) + len(clip) < timeline.LAST_FRAME:
         raise AnimaticaError(f"a take from frame {start:g} is beyond the frames that Blender has")
-    at_rest = getattr(getattr(armature, "data", None), "pose_position", "") == "REST"
-    with showing_pose(armature):
+    at_rest = _rest_position_notes(sliced.armature())
+    with sliced.changed(showing_pose):
+        armature = sliced.armature()
         rig = ArmatureRig.of(armature)
         playback.require_editable(armature)
         _require_bones(clip, rig, armature.name)
-        notes = list(clip.notes)
-        rate = timeline.scene_rate(timeline.scene_of(armature))
-        if not same_rate(clip.fps, rate):
-            text = f"Resampled from {clip.fps:g} to {rate:g} fps"
-            notes.append(info("resampled", text, figures={"from_fps": clip.fps, "to_fps": rate}))
-        if at_rest:
-            text = "The rig is in Rest Position; switch to Pose Position to see the take"
-            notes.append(warning("rest_position", text))
-        moved = in_place(clip) if travel == "in_place" else clip
-        take = resample(moved, rate, baked_length(clip, rate))
         first = round(timeline.default_range(armature)[0]) if start is None else start
-        frames = first + np.arange(len(take), dtype=float)
-
         base = base or Playback.of(armature)
-        on_top = _with_action_on_top(armature, base)
+        take = _at_scene_rate(clip, timeline.scene_rate(timeline.scene_of(armature)))
+        is_cyclic, loop_notes = cycles.loop_notes(take)
+        take = take.replace(loop=is_cyclic)
+        if options.travel == "in_place":
+            take = in_place(take)
+        notes = [*take.notes, *at_rest, *_nla_notes(base), *loop_notes]
+        on_top = _with_action_on_top(armature, base, is_cyclic)
+        frames = first + np.arange(len(take), dtype=float)
         full_size = full_size or take.translations is None
-        solver = BakeSolver(armature, rig, take, frames, travel, on_top, progress, full_size)
-        notes += _nla_notes(base) + solver.notes
-
-        keyed = [keys.path for keys in solver.keys]
-        before = SavedPlayback.save(armature, playback.paths_set_by(base).union(keyed))
-        animated = playback.paths_set_by(replace(base, values={})) | playback.strip_paths(armature)
-        old_values = before.values | base.values
-        overwritten = playback.overwritten_values(base.action)
-        overwritten |= {path: old_values[path] for path in keyed if path not in animated}
-        writer = ActionWriter(armature, base, name or clip.name or "Take", frames)
+        job = TakeOnRig(sliced, rig, take, frames, on_top, full_size)
+        yield
+        keys, accuracy = yield from job.solve(options)
+        played = yield from job.write(keys, name or clip.name or "Take")
         try:
-            write_values(armature, base.values)
-            for keys in solver.keys:
-                writer.write(keys)
-            action = writer.finish()
-            action[playback.OVERWRITTEN_PROPERTY] = json.dumps(overwritten)
-            replace(on_top, action=action, slot=writer.slot).apply(armature)
-            view_layer().update()  # or the old pose would be kept as an unkeyed change
-            notes += solver.confirm()
-            action[NOTES_PROPERTY] = "\n".join(notes)
+            left_behind = yield from job.confirm(played, accuracy)
         except BaseException:
-            before.restore(armature)
-            bpy.data.actions.remove(writer.action)
+            playback.delete_action(played.action)
             raise
-        if protect:
-            playback.protect_action(before.action)
-    view_layer().update()
-    return BakeResult(action, before, tuple(notes))
+    baked = BakedTake(played, take, first)
+    baked.action[NOTES_PROPERTY] = ""  # those of the action that it was copied from
+    return baked.noting(*notes, *accuracy.notes, *left_behind)
+
+
+def reduce_take(sliced: SlicedRig, dense: BakedTake, tolerance: float) -> Steps[BakedTake]:
+    """A copy of a take with sparse keys, in the channels that have one on each of its frames.
+
+    No joint moves by more than `tolerance` metres. The rig does not play the copy yet.
+    """
+    with sliced.changed(showing_pose):
+        rig, frames = ArmatureRig.of(sliced.armature()), dense.first + np.arange(len(dense.take))
+        job = TakeOnRig(sliced, rig, dense.take, frames.astype(float), dense.playback, True)
+        keys, note = yield from job.reduce(tolerance)
+        played = yield from job.write(keys, dense.action.name, sparse=True)
+    return replace(dense, playback=played).noting(note)
 
 
 def baked_length(clip: Clip, rate: float) -> int:
     """How many frames the clip covers once it is baked in a scene of `rate` frames per second."""
     return round((len(clip) - 1) * rate / clip.fps) + 1
+
+
+def _at_scene_rate(clip: Clip, rate: float) -> Clip:
+    """The clip at the scene's rate. A loop is stretched to a whole number of frames, to stay closed."""
+    if same_rate(clip.fps, rate):
+        return resample(clip, rate)
+    frames = baked_length(clip, rate)
+    if clip.loop:
+        take = at_frames(clip, np.linspace(0, len(clip) - 1, frames), rate)
+    else:
+        take = resample(clip, rate, frames)
+    text = f"Resampled from {clip.fps:g} to {rate:g} fps"
+    return take.noting(info("resampled", text, figures={"from_fps": clip.fps, "to_fps": rate}))
+
+
+def _rest_position_notes(armature: Object) -> list[Note]:
+    """A note if the rig is in Rest Position. It may not be an armature: that is checked later."""
+    if getattr(getattr(armature, "data", None), "pose_position", "") != "REST":
+        return []
+    text = "The rig is in Rest Position; switch to Pose Position to see the take"
+    return [warning("rest_position", text)]
 
 
 def _require_bones(clip: Clip, rig: ArmatureRig, armature_name: str) -> None:
@@ -146,14 +215,15 @@ def _require_bones(clip: Clip, rig: ArmatureRig, armature_name: str) -> None:
         )
 
 
-def _with_action_on_top(armature: Object, base: Playback) -> Playback:
+def _with_action_on_top(armature: Object, base: Playback, is_cyclic: bool) -> Playback:
     """`base` without tweak mode, solo or blending, so that its action fully overrides the NLA."""
     # Over strips alone, the take must not hold its pose outside its own frames.
     only_strips = playback.live_strips(armature) and not base.action
+    extrapolation = "NOTHING" if only_strips else base.extrapolation
     return Playback(
         base.action,
         base.slot,
-        extrapolation="NOTHING" if only_strips else base.extrapolation,
+        extrapolation="HOLD" if is_cyclic else extrapolation,
         use_nla=base.use_nla,
         values=base.values,
     )

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Action
 
+from ...bake_options import BakeOptions
 from ...formats.options import ReadOptions
 from ...formats.source import (
     Source,
@@ -23,7 +24,7 @@ from ...progress import Progress
 from ...solve.rest_pose import with_true_rest_pose
 from ...words import listed
 from ..access import active_action
-from ..baking.baker import bake_take
+from ..baking.baker import bake_and_play
 from ..builder import add_action
 from ..rest_pose import rest_alignment
 from ..rig import ArmatureRig
@@ -150,37 +151,37 @@ class SceneSource:
         zero_pose = quat.inv(quat.mul(to_clip, rig.orientations[bones]))
         return with_true_rest_pose(with_roles(clip, self._options), zero_pose)
 
-    def bake(self, takes: list[Clip], travel: str, exporting: bool) -> list[Note]:
+    def bake(self, takes: list[Clip], baking: BakeOptions, exporting: bool) -> list[Note]:
         """Bake takes over the chosen action's frames. The last one plays. Returns the notes.
 
         `exporting` says that the scene will be saved in another format than .blend.
         """
         action = self._action(self._options.action)
         if exporting and not same_rate(takes[0].fps, self.fps):
-            return self._add_actions(takes, travel, exporting)
+            return self._add_actions(takes, baking, exporting)
         base = playback_of_action(self.armature, action) if action else None
         frames = self._timing(action)[0] or timeline.default_range(self.armature, action)
         start = round(frames[0])
         notes: list[Note] = []
         for take in takes:
-            baked = bake_take(
-                take, self.armature, start, travel, None, self._progress, base, full_size=True
+            baked, before = bake_and_play(
+                take, self.armature, start, baking, self._progress, None, base, full_size=True
             )
-            base = base or baked.before
+            base = base or before
             notes += baked.notes
         self._fit_scene_range(baked.action, exporting)
         return list(distinct(notes))
 
-    def receive(self, clips: list[Clip], travel: str, exporting: bool) -> list[Note]:
+    def receive(self, clips: list[Clip], baking: BakeOptions, exporting: bool) -> list[Note]:
         """Retarget clips from another rig onto the armature, as new actions. Returns the notes."""
         target = self._target()
-        return self._add_actions([target.receive(clip) for clip in clips], travel, exporting)
+        return self._add_actions([target.receive(clip) for clip in clips], baking, exporting)
 
-    def _add_actions(self, clips: list[Clip], travel: str, exporting: bool) -> list[Note]:
+    def _add_actions(self, clips: list[Clip], baking: BakeOptions, exporting: bool) -> list[Note]:
         """Bake each clip as an action of its own. Only a user's .blend keeps its frame rate."""
         if exporting or self._kind != "blend":
             timeline.set_rate(self._scene, clips[0].fps)
-        baked = [add_action(clip, self.armature, self._scene.frame_start, travel) for clip in clips]
+        baked = [add_action(clip, self.armature, self._scene.frame_start, baking) for clip in clips]
         self._fit_scene_range(baked[-1].action, exporting)
         return list(distinct(note for each in baked for note in each.notes))
 

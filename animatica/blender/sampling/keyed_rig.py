@@ -50,6 +50,12 @@ class TransformChannels:
             return locations, channels.to_quat(rotations, self.rotation_modes[0])
         return locations, np.array(list(map(channels.to_quat, rotations, self.rotation_modes)))
 
+    def of(self, row: int) -> tuple[Floats, Floats, Floats]:
+        """One bone's locations (T, 3), quaternions (T, 4) and scales (T, 3)."""
+        values = self.values[row].T.astype(float)
+        rotations = channels.to_quat(values[:, _ROTATION:_SCALE], self.rotation_modes[row])
+        return values[:, :_ROTATION], rotations, values[:, _SCALE:]
+
     def basis_matrices(self, frames: FrameIndices) -> Floats:
         """The channels as matrices (N, t, 4, 4), on some of the frames."""
         scales = self.values[:, _SCALE:][..., frames].swapaxes(1, 2)
@@ -193,3 +199,25 @@ def _world_matrices(owner: Object, curves: _CurvesByPath, times: Floats) -> Floa
     if (parent_matrices := _world_matrices(parent, parent_curves, times)) is None:
         return None
     return parent_matrices @ np.array(owner.matrix_parent_inverse) @ local
+
+
+def read_channels(
+    armature: Object, rig: ArmatureRig, bones: list[int], times: Floats
+) -> tuple[Floats, TransformChannels] | None:
+    """The object's world matrices (T, 4, 4) and some bones' channels, whatever constrains those.
+
+    None if more than the active action's keys set the channels or move the object.
+    """
+    driven = {curve.data_path for curve in driver_curves(armature)}
+    if evaluation.has_frame_handlers() or not plays_only_its_action(armature):
+        return None
+    curves = defaultdict(list)
+    for curve in filter(fcurves.plays, active_curves(armature)):
+        curves[curve.data_path].append(curve)
+    if not driven.isdisjoint([*TRANSFORM_AT_REST, *_NO_DELTA]) or curves.keys() & _NO_DELTA.keys():
+        return None
+    if (world_matrices := _world_matrices(armature, curves, times)) is None:
+        return None
+    posed = list(pose_bones(armature))
+    owners = [(bone_path(rig.names[bone]), posed[bone]) for bone in bones]
+    return world_matrices, _read_transforms(owners, curves, times)

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Literal
 
 import bpy
@@ -94,6 +95,13 @@ def protect_action(action: Action | None) -> None:
     """Give an action a fake user, since Blender does not save one that nothing uses."""
     if action and not action.library:
         action.use_fake_user = True
+
+
+def delete_action(action: Action | None) -> None:
+    """Remove an action of ours from the file, unless the user has purged it meanwhile."""
+    with suppress(ReferenceError):
+        if action:
+            bpy.data.actions.remove(action)
 
 
 def assigned_action(owner: ID) -> Action | None:
@@ -261,34 +269,3 @@ def unanimated_values(armature: Object) -> Values:
 def overwritten_values(take: Action | None) -> Values:
     """The values that unanimated properties had before this take's action keyed them."""
     return json.loads(take.get(OVERWRITTEN_PROPERTY, "{}")) if take else {}
-
-
-def add_as_top_strip(armature: Object, take: Playback, under: Playback, blend: int) -> None:
-    """Play a take as the top NLA strip, fading in and out over `blend` frames of what is `under`.
-
-    An active action would cover every strip, so the one underneath is pushed down first.
-    """
-    assert take.action
-    replace(under, action=None, use_nla=True, solo=None, tweaking=False).apply(armature)
-    if under.action:
-        below = _push_down(armature, under.action, under.slot)
-        below.extrapolation, below.blend_type = under.extrapolation, under.blend
-        if under.influence < 1:
-            below.use_animated_influence, below.influence = True, under.influence
-    strip = _push_down(armature, take.action, take.slot)
-    if len(nla_tracks(armature)) == 1:
-        strip.extrapolation = "HOLD"
-    else:
-        strip.extrapolation = "NOTHING"
-        strip.blend_in = strip.blend_out = min(blend, (strip.frame_end - strip.frame_start) / 2)
-
-
-def _push_down(armature: Object, action: Action, slot: str) -> NlaStrip:
-    """Add the action as a strip on a new top NLA track, on the frames where its keys are."""
-    track = ensure_animation_data(armature).nla_tracks.new()
-    track.name = action.name
-    start, end = action.frame_range[:]
-    strip = track.strips.new(action.name, int(start), action)
-    compat.assign(strip, action, slot)
-    strip.action_frame_start, strip.action_frame_end, strip.frame_start_ui = start, end, start
-    return strip

@@ -10,7 +10,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, replace
-from typing import Literal
+from typing import Any
 
 import bpy
 from bpy.types import ID, Action, Object, Scene, ViewLayer
@@ -115,6 +115,22 @@ def restoring_frame(scene: Scene) -> Iterator[None]:
 
 
 @contextmanager
+def restoring_selection() -> Iterator[None]:
+    """Restore the selection, the active object, each object's mode, and unkeyed changes."""
+    layer, values = view_layer(), _animated_values()
+    active, selected = layer.objects.active, list(layer.objects.selected)
+    modes = {each: each.mode for each in layer.objects if each.mode != "OBJECT"}
+    try:
+        yield
+    finally:
+        for mode in set(modes.values()):
+            _set_mode([each for each in modes if modes[each] == mode != each.mode], mode)
+        _select_only(layer, selected)
+        layer.objects.active = active
+        _restore_values(values)
+
+
+@contextmanager
 def showing_pose(armature: Object) -> Iterator[None]:
     """Leave Edit Mode and Rest Position for a while, since Blender evaluates no pose in either."""
     with ExitStack() as undo:
@@ -181,7 +197,7 @@ def _outside_edit_mode(data: ID) -> Iterator[None]:
         _set_mode(editing, "EDIT")
 
 
-def _set_mode(objects: list[Object], mode: Literal["OBJECT", "EDIT"]) -> None:
+def _set_mode(objects: list[Object], mode: Any) -> None:
     """Set the mode of exactly these objects, and keep the selection and unkeyed changes."""
     layer = view_layer()
     with ExitStack() as undo:

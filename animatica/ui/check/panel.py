@@ -13,12 +13,13 @@ from ...blender.access import current_scene
 from ...cleanup import Defect
 from ...cleanup.defects import centimetres
 from ...errors import AnimaticaError
-from ...progress import Progress
+from ...progress import Progress, Steps
 from ...tasks.verbs.check import check_clip, check_headline
 from ...tasks.verbs.clean import CleanOptions, clean_clip, repaired_name
 from ...words import count, sentence, several
 from .. import drawing, jobs, takes
-from ..jobs import Report, Steps
+from ..baking import chosen_options, pending_takes
+from ..jobs import Report
 from ..lookup import chosen_armature, required_armature, settings_of, waiting_take
 from ..rig_handle import RigHandle
 from ..settings import ANIMATICA_REF_Defect, ANIMATICA_REF_Take
@@ -116,20 +117,12 @@ def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
             "No repair helped" if done.before else "There is nothing to repair", take.notes
         )
 
-    progress.report(0.95, "Baking the repair")
-    yield
-    armature, name = motion.armature(), repaired_name(clip)
-    baked = takes.add_waiting_take(
-        bpy.context,
-        armature,
-        [take.named(name)],
-        motion.action(),
-        first_frame,
-        "hips" if travel == "in_place" else travel,
-        progress,
-        is_repair=True,
-        delete_waiting=True,
-    )
+    name, baking = repaired_name(clip), chosen_options("hips" if travel == "in_place" else travel)
+    base = takes.base_of_new_take(bpy.context, motion.armature(), motion.action(), is_repair=True)
+    with pending_takes(progress) as pending:
+        baked = yield from pending.bake(motion, take, first_frame, baking, base, name)
+        armature = motion.armature()
+    takes.add_waiting_take(bpy.context, armature, [baked], is_repair=True, delete_waiting=True)
     if replaces_a_repair:  # which still had this name while the new one was baked
         baked.action.name = name
     repaired = [defect for defect in done.before if not any(map(defect.overlaps, done.after))]

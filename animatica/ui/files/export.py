@@ -16,7 +16,7 @@ from ...formats.options import WriteOptions
 from ...formats.table import EXTENSIONS, FORMATS, format_of
 from ...motion import Clip
 from ...notes import Note
-from ...progress import Progress
+from ...progress import Progress, Steps
 from ...tasks.environment import open_scene_files
 from ...tasks.output_folder import UniqueNames
 from ...tasks.verbs.export import output_path
@@ -24,7 +24,7 @@ from ...tasks.worker import Worker
 from ...tasks.writer import write_clip
 from ...words import count
 from .. import drawing, jobs
-from ..jobs import Report, Steps
+from ..jobs import Report
 from ..lookup import required_armature, settings_of, waiting_take
 from ..rig_handle import RigHandle
 from ..typed_bpy import Status, menu_layout, props, window_manager

@@ -1,22 +1,26 @@
 """File > Import, and files dropped on the viewport."""
 
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import bpy
-from bpy.types import Context, Event, FileHandler, Menu, Object, OperatorFileListElement
+from bpy.types import Context, Event, FileHandler, Menu, OperatorFileListElement
 
-from ...blender.builder import add_armature
+from ...bake_options import BakeOptions
+from ...blender.builder import add_armature, remove_armature, select_alone
+from ...blender.scene.state import restoring_selection
 from ...errors import AnimaticaError
 from ...failures import Failures
 from ...formats.options import ReadOptions
 from ...formats.table import EXTENSIONS
 from ...motion import Clip, Skeleton
-from ...progress import Progress
+from ...progress import Progress, Steps
 from ...tasks.reader import read_every_action, run_on_file
 from ...tasks.worker import Worker
 from .. import drawing, jobs
-from ..jobs import Report, Steps
+from ..baking import chosen_options
+from ..jobs import Report
 from ..lookup import required_armature
 from ..retarget.adding import add_actions, add_retargeted
 from ..rig_handle import RigHandle
@@ -56,20 +60,37 @@ def _import(
     rig = RigHandle.of(bpy.context, required_armature(bpy.context)) if to_selected else None
     reading = partial(_read_files, paths, options, Worker(), progress)
     clips, failures = yield from jobs.in_thread(reading, rig.armature if rig else lambda: None)
-    if rig:
-        steps = add_retargeted(clips, rig, "hips", failures, "Imported", progress, use_rate)
-        return (yield from steps)
+    if not rig:
+        return (yield from _add_on_new_armatures(clips, failures, use_rate, progress))
+    baking = chosen_options("hips")
+    return (yield from add_retargeted(clips, rig, baking, failures, "Imported", progress, use_rate))
 
+
+def _add_on_new_armatures(
+    clips: list[Clip], failures: Failures, use_rate: bool, progress: Progress
+) -> Steps[Report]:
+    """Add an armature for each skeleton, and the clips as its actions. The last one is selected."""
     # Each skeleton so far, the armature built for it, and the skeleton under that one's bone names.
-    built: list[tuple[Skeleton, Object, Skeleton]] = []
+    built: list[tuple[Skeleton, RigHandle, Skeleton]] = []
+    with ExitStack() as unless_added:
 
-    def armature_for(clip: Clip) -> tuple[Object, Clip]:
-        if not any(clip.skeleton.matches(skeleton) for skeleton, _, _ in built):
-            built.append((clip.skeleton, *add_armature(clip.skeleton, clip.name)))
-        _, armature, renamed = next(entry for entry in built if clip.skeleton.matches(entry[0]))
-        return armature, clip.replace(skeleton=renamed, resting=frozenset())
+        def rig_for(clip: Clip) -> tuple[RigHandle, Clip]:
+            if not any(clip.skeleton.matches(skeleton) for skeleton, _, _ in built):
+                with restoring_selection():
+                    armature, renamed = add_armature(clip.skeleton, clip.name)
+                unless_added.callback(remove_armature, armature)
+                built.append((clip.skeleton, RigHandle.of(bpy.context, armature), renamed))
+            _, rig, renamed = next(entry for entry in built if clip.skeleton.matches(entry[0]))
+            return rig, clip.replace(skeleton=renamed, resting=frozenset())
 
-    return add_actions(clips, armature_for, "hips", failures, "Imported", use_rate)
+        report = yield from add_actions(
+            clips, rig_for, BakeOptions(), failures, "Imported", progress, use_rate
+        )
+        if not report.failed:
+            unless_added.pop_all()
+            select_alone(built[-1][1].armature())
+            jobs.push_undo("Imported Motion")
+    return report
 
 
 class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):

@@ -12,9 +12,10 @@ from ...motion import Clip, space
 from ...motion.arrays import length
 from ...motion.blending import cross_fade
 from ...notes import FRAMES, Note, warning
-from ...progress import Progress
+from ...progress import Progress, Steps
 from .. import jobs, takes
-from ..jobs import Report, Steps
+from ..baking import chosen_options, pending_takes
+from ..jobs import Report
 from ..lookup import (
     chosen_armature,
     required_armature,
@@ -57,12 +58,16 @@ def _splice(start: int | None, end: int | None, blend: int, progress: Progress) 
         notes += _gap_warnings(old, new, first)
         fade = min(blend, len(new) // 2)
         parts.append((cross_fade(old, new, fade, fade).replace(notes=()), first))
-    for rig, (part, first) in zip(rigs, parts, strict=True):
-        context, armature = bpy.context, rig.armature()
-        previous = takes.previous_playback(required_take(context, armature))
-        action = takes.replace_frames(context, armature, part, first, previous, progress).action
-        action.use_frame_range = False
-        takes.keep(context, armature)
+    baked, options = [], chosen_options()
+    with pending_takes(progress) as pending:
+        for rig, (part, first) in zip(rigs, parts, strict=True):
+            previous = takes.previous_playback(required_take(bpy.context, rig.armature()))
+            baked.append((yield from pending.bake(rig, part, first, options, previous)))
+        armatures = [rig.armature() for rig in rigs]
+    for armature, each in zip(armatures, baked, strict=True):
+        takes.replace_take(bpy.context, armature, each)
+        each.action.use_frame_range = False
+        takes.keep(bpy.context, armature)
     jobs.push_undo("Splice Take")
     return Report(f"Spliced the take into frames {first} to {first + len(part) - 1}", notes)
 
@@ -120,6 +125,17 @@ class ANIMATICA_REF_OT_keep_as_strip(TakeOperator):
     def edit(self, context: Context) -> None:
         for armature in armatures_with_takes(context):
             takes.keep_as_strip(context, armature, self.blend)
+
+
+class ANIMATICA_REF_OT_keep_as_layer(TakeOperator):
+    """Keep the take as an NLA strip, under an empty action whose keys add to it"""
+
+    bl_idname = "animatica_ref.keep_as_layer"
+    bl_label = "Keep under Additive Layer"
+
+    def edit(self, context: Context) -> None:
+        for armature in armatures_with_takes(context):
+            takes.keep_under_layer(context, armature)
 
 
 class ANIMATICA_REF_OT_splice_take(TakeOperator):

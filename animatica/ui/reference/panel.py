@@ -6,6 +6,7 @@ from ...blender.access import active_action, armature_data
 from ...blender.builder import add_example
 from ...blender.scene import timeline
 from ...blender.scene.channels import write_values
+from ...blender.scene.layers import has_additive_layer
 from ...blender.scene.playback import live_strips
 from ...files import size_text
 from ...formats.reference import estimated_size
@@ -160,6 +161,10 @@ def _draw_buttons(layout: UILayout, context: Context, armature: Object) -> None:
         row = drawing.waiting_take_box(layout, context, waiting).row(align=True)
         button(row, "next_take", icon="FILE_REFRESH")
         row.menu("ANIMATICA_REF_MT_keep_as")
+    elif has_additive_layer(armature):
+        box = layout.box()
+        wrapped_label(box, context, "Your keys add to the take below", "NLA")
+        button(box, "lock_feet", icon="SNAP_ON")
 
 
 class ANIMATICA_REF_MT_keep_as(Menu):
@@ -172,6 +177,7 @@ class ANIMATICA_REF_MT_keep_as(Menu):
     def draw(self, _context: Context | None) -> None:
         button(self.layout, "keep_take", "New Action", "ACTION")
         button(self.layout, "keep_as_strip", "NLA Strip", "NLA")
+        button(self.layout, "keep_as_layer", "Additive Layer", "RENDERLAYERS")
         self.layout.operator_context = "INVOKE_DEFAULT"
         button(self.layout, "splice_take", "Splice into Frames…", "SEQ_STRIP_DUPLICATE")
 
@@ -192,7 +198,7 @@ class ANIMATICA_REF_OT_add_example(jobs.IdleOperator):
 class ANIMATICA_REF_PT_options(drawing.RigPanel):
     bl_label = "Options"
     bl_parent_id = "ANIMATICA_REF_PT_send"
-    bl_order = 1  # after Shot and Constraints
+    bl_order = 2  # after Shot, Constraints and Keys
 
     def draw(self, context: Context) -> None:
         settings, source = settings_of(context), armature_data(source_armature(context))

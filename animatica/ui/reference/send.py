@@ -8,18 +8,21 @@ from typing import Any
 import bpy
 from bpy.types import Context, Operator
 
+from ...bake_options import BakeOptions
 from ...blender.access import current_scene
+from ...blender.baking.baker import BakedTake
 from ...errors import AnimaticaError
 from ...failures import Failures
 from ...files import size_text
 from ...motion import Clip
-from ...notes import FRAMES, Note, distinct, warning
-from ...progress import Progress
+from ...notes import FRAMES, distinct, warning
+from ...progress import Progress, Steps
 from ...shots.engine import Engine, GenerationResult, list_models
 from ...tasks.generating import GenerateOptions, connect, request_takes
 from ...words import count, several
 from .. import jobs, models, takes
-from ..jobs import Report, Steps
+from ..baking import PendingTakes, chosen_options, pending_takes
+from ..jobs import Report
 from ..lookup import (
     chosen_armature,
     required_armature,
@@ -66,8 +69,6 @@ def _prepare_request(
         generated = yield from jobs.in_thread(work, lambda: [s.rig.armature() for s in scene_shots])
         if url:
             models.remember(settings_of(bpy.context), url, generated.models)
-        progress.report(0.95, "Baking the take")
-        yield
         return generated
 
     return request
@@ -81,7 +82,9 @@ def _send(progress: Progress, again: bool = False) -> Steps[Report]:
     for rig in rigs:
         scene_shots.append((yield from shot_builder.build_shot(rig, rig is rigs[0], progress)))
     generated = yield from request(scene_shots)
-    return _bake_results(scene_shots, generated, seed, "Send Reference", progress, again)
+    return (
+        yield from _bake_results(scene_shots, generated, seed, "Send Reference", progress, again)
+    )
 
 
 def _seed(again: bool) -> int:
@@ -97,17 +100,23 @@ def _bake_results(
     undo_name: str,
     progress: Progress,
     again: bool,
-) -> Report:
+) -> Steps[Report]:
     """Bake each shot's takes onto its armature, in one undo step. A failure costs one armature."""
-    failures, notes = Failures(), []
-    armatures = [each.rig.armature() for each in scene_shots]
-    for index, (scene_shot, result) in enumerate(zip(scene_shots, generated.results, strict=True)):
-        subject = armatures[index].name if len(scene_shots) > 1 else ""
-        with failures.caught(subject):
-            if isinstance(result, AnimaticaError):
-                raise result
-            found = _bake_takes(scene_shot, result, seed + index, progress, again)
-            notes += [note.about(subject) if subject else note for note in found]
+    failures, notes, finished = Failures(), [], []
+    options = chosen_options()
+    with pending_takes(progress) as pending:
+        for index, (each, result) in enumerate(zip(scene_shots, generated.results, strict=True)):
+            subject = each.rig.armature().name if len(scene_shots) > 1 else ""
+            with failures.caught(subject):
+                if isinstance(result, AnimaticaError):
+                    raise result
+                samples = yield from _bake_samples(each, result, seed + index, options, pending)
+                finished.append((each.rig, samples))
+                found = distinct([*each.warnings, *samples[0].notes])
+                notes += [note.about(subject) if subject else note for note in found]
+        armatures = [rig.armature() for rig, _ in finished]
+    for armature, (_, samples) in zip(armatures, finished, strict=True):
+        takes.add_waiting_take(bpy.context, armature, samples, delete_waiting=again)
     if len(failures) == len(scene_shots):
         return Report.of_errors(failures)
     if again:
@@ -124,25 +133,25 @@ def _bake_results(
     return Report.of_batch(headline, failures, notes)
 
 
-def _bake_takes(
-    scene_shot: SceneShot, samples: list[Clip], seed: int, progress: Progress, delete_waiting: bool
-) -> tuple[Note, ...]:
-    """Bake one shot's samples as waiting takes, each named with its seed. Returns the notes."""
-    named = []
-    for number, take in enumerate(samples, start=1):
-        suffix = f"{seed}-{number}" if len(samples) > 1 else str(seed)
-        named.append(takes.with_scene_frames(take, scene_shot.first).named(f"{take.name} {suffix}"))
-    baked = takes.add_waiting_take(
-        bpy.context,
-        scene_shot.rig.armature(),
-        named,
-        scene_shot.rig.action(),
-        scene_shot.first,
-        settings_of(bpy.context).travel,
-        progress,
-        delete_waiting=delete_waiting,
-    )
-    return distinct([*scene_shot.warnings, *baked.notes])
+def _bake_samples(
+    scene_shot: SceneShot,
+    samples: list[Clip],
+    seed: int,
+    options: BakeOptions,
+    pending: PendingTakes,
+) -> Steps[list[BakedTake]]:
+    """Bake all of one shot's samples, each named with its seed, or on failure none."""
+    rig, first, baked = scene_shot.rig, scene_shot.first, []
+    base = takes.base_of_new_take(bpy.context, rig.armature(), rig.action())
+    try:
+        for number, take in enumerate(samples, start=1):
+            suffix = f"{seed}-{number}" if len(samples) > 1 else str(seed)
+            named = takes.with_scene_frames(take, first).named(f"{take.name} {suffix}")
+            baked.append((yield from pending.bake(rig, named, first, options, base)))
+    except AnimaticaError:
+        pending.drop(baked)
+        raise
+    return baked
 
 
 def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
@@ -157,7 +166,9 @@ def _pose_from_text(progress: Progress, again: bool = False) -> Steps[Report]:
     empty = yield from shot_builder.empty_shot(rig, frame, progress)
     scene_shots = [replace(empty, shot=empty.shot.pose(prompt))]
     generated = yield from request(scene_shots)
-    return _bake_results(scene_shots, generated, seed, "Pose from Text", progress, again)
+    return (
+        yield from _bake_results(scene_shots, generated, seed, "Pose from Text", progress, again)
+    )
 
 
 def _redo_segment(progress: Progress) -> Steps[Report]:
@@ -174,12 +185,12 @@ def _redo_segment(progress: Progress) -> Steps[Report]:
         [replace(scene_shot, shot=scene_shot.shot.redo(old_take, segment))]
     )
     part = takes.with_scene_frames(generated.takes[0], scene_shot.first)[frames.start : frames.stop]
-    armature = rig.armature()
-    if (waiting := waiting_take(bpy.context, armature)) is None:
+    if (waiting := waiting_take(bpy.context, rig.armature())) is None:
         raise AnimaticaError("the rig no longer plays the take; send the shot again")
-    first = scene_shot.first + frames.start
-    over = takes.take_playback(waiting)
-    baked = takes.replace_frames(bpy.context, armature, part, first, over, progress)
+    first, over = scene_shot.first + frames.start, takes.take_playback(waiting)
+    with pending_takes(progress) as pending:
+        baked = yield from pending.bake(rig, part, first, chosen_options(), over)
+    takes.replace_take(bpy.context, rig.armature(), baked)
     settings_of(bpy.context).seed += 1
     jobs.push_undo("Redo Segment")
     return Report(f"Made frames {first} to {first + len(frames) - 1} anew", baked.notes)

@@ -9,9 +9,10 @@ from ...blender.scene.playback import actions_for
 from ...errors import AnimaticaError
 from ...failures import Failures
 from ...motion import Clip
-from ...progress import Progress
+from ...progress import Progress, Steps
 from .. import drawing, jobs
-from ..jobs import Report, Steps
+from ..baking import chosen_options
+from ..jobs import Report
 from ..lookup import required_armature, settings_of
 from ..rig_handle import RigHandle
 from ..typed_bpy import Status
@@ -43,9 +44,9 @@ def _source_clips(target: RigHandle, progress: Progress) -> Steps[list[Clip]]:
 def _retarget(progress: Progress) -> Steps[Report]:
     """The job of the Retarget button."""
     target = RigHandle.of(bpy.context, required_armature(bpy.context))
-    travel = settings_of(bpy.context).retarget.travel
+    options = chosen_options(settings_of(bpy.context).retarget.travel)
     clips = yield from _source_clips(target, progress)
-    return (yield from add_retargeted(clips, target, travel, Failures(), "Retargeted", progress))
+    return (yield from add_retargeted(clips, target, options, Failures(), "Retargeted", progress))
 
 
 class ANIMATICA_REF_OT_retarget(jobs.IdleOperator):

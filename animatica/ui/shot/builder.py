@@ -21,12 +21,11 @@ from ...formats import reference
 from ...motion import Clip
 from ...motion.arrays import Floats
 from ...notes import Note, distinct
-from ...progress import Progress
+from ...progress import Progress, Steps
 from ...shots.shot import Shot
 from ...synthesis.trajectory import PathTiming, time_polyline, time_waypoints
 from ...words import natural_sort_key
 from .. import jobs
-from ..jobs import Steps
 from ..lookup import scene_armatures, settings_of, waiting_take
 from ..rig_handle import RigHandle
 from .settings import ANIMATICA_REF_Pin, ANIMATICA_REF_Segment, action_fits

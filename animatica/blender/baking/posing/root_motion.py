@@ -1,19 +1,21 @@
 """Keys a take's root motion on the object or the root bone, and stops any that they had before."""
 
 import numpy as np
-from bpy.types import Object
 
-from ...errors import AnimaticaError
-from ...motion import Clip, matrices, quat
-from ...motion.arrays import GROUND, Floats, Y, length
-from ...solve import root_motion
-from ..rest_pose import rest_alignment
-from ..rig import ArmatureRig, scene_to_clip
-from ..scene import channels, timeline
-from ..scene.evaluation import RigEvaluator
-from ..scene.playback import animated_paths
-from .control_solver import Basis
-from .keyframes import ChannelKeys, ScratchAction
+from ....errors import AnimaticaError
+from ....motion import Clip, matrices, quat
+from ....motion.arrays import GROUND, Floats, Y, length
+from ....progress import Steps
+from ....solve import root_motion
+from ...rest_pose import rest_alignment
+from ...rig import ArmatureRig
+from ...scene import channels
+from ...scene.playback import animated_paths
+from ...scene.slicing import SlicedRig
+from ..keys.keyframes import ChannelKeys
+from ..scratch import ScratchAction
+from .poses import Basis
+from .rig_motion import read_motion
 
 _STILL = 1e-6  # a matrix entry or channel that varies by less does not move
 _UNDER_THE_BODY = 0.25  # of the root joint's reach: how near a root counts as under the body
@@ -24,22 +26,18 @@ class RootMotionWriter:
     """Keys the armature object and its root bones in a scratch action, on the take's frames."""
 
     def __init__(
-        self,
-        armature: Object,
-        rig: ArmatureRig,
-        take: Clip,
-        scratch: ScratchAction,
-        evaluator: RigEvaluator,
+        self, sliced: SlicedRig, rig: ArmatureRig, take: Clip, scratch: ScratchAction
     ) -> None:
-        self._armature, self._rig, self._take = armature, rig, take
-        self._scratch, self._evaluator, self._frames = scratch, evaluator, scratch.frames
-        self._to_clip = scene_to_clip(timeline.scene_of(armature))
+        self._sliced, self._rig, self._take = sliced, rig, take
+        self._scratch, self._frames = scratch, scratch.frames
+        armature = sliced.armature()
+        self._name, self._rotation_mode = armature.name, armature.rotation_mode
 
-    def hold_object(self, placements: Floats) -> None:
+    def hold_object(self, placements: Floats) -> Steps[None]:
         """If its own keys move the object, as `placements` (T, 4, 4) show, hold its first pose."""
-        paths = ("location", channels.rotation_channel(self._armature.rotation_mode))
-        if _varies(placements) and animated_paths(self._armature) & set(paths):
-            first = self._evaluator.at_frame(self._frames[0])
+        paths = ("location", channels.rotation_channel(self._rotation_mode))
+        if _varies(placements) and animated_paths(self._sliced.armature()) & set(paths):
+            first = yield from self._scratch.evaluated(self._frames[0])
             values = {path: tuple(getattr(first, path)) for path in paths}
             for path, value in values.items():
                 self._scratch.play(ChannelKeys(path, np.tile(value, (len(self._frames), 1))))
@@ -50,7 +48,7 @@ class RootMotionWriter:
             first = np.zeros(len(self._frames), int)
             self._key_bone(bone, basis.location[first], basis.rotation[first])
 
-    def key_travel(self, travel: str, roots: list[int]) -> None:
+    def key_travel(self, travel: str, roots: list[int]) -> Steps[None]:
         """Key the take's root motion on the "object" or the "root" bone, the first of `roots`.
 
         An object that is the pelvis gets the whole motion of the take's root joint.
@@ -59,51 +57,55 @@ class RootMotionWriter:
         if take.skeleton.names[0] not in self._rig.index:
             if travel == "root":
                 raise AnimaticaError(
-                    f"{self._armature.name!r} has no root bone, since the object is its hips; "
+                    f"{self._name!r} has no root bone, since the object is its hips; "
                     "put the travel on the hips"
                 )
-            held = self._read_placements()
+            held = yield from self._read_placements()
             alignment = rest_alignment(take.skeleton, self._rig, held[0])
             rotations = quat.mul(take.rotations[:, 0], alignment)
             scale = matrices.scales(held[0])
-            self._key_object(held, matrices.compose(take.root_positions, rotations, scale))
+            yield from self._key_object(
+                held, matrices.compose(take.root_positions, rotations, scale)
+            )
         elif travel == "object":
-            held = self._read_placements()
-            self._key_object(held, _root_trajectory(take, held[0]))
+            held = yield from self._read_placements()
+            yield from self._key_object(held, _root_trajectory(take, held[0]))
         elif travel == "root":
-            self._key_root_bone(roots)
+            yield from self._key_root_bone(roots)
 
-    def _read_placements(self) -> Floats:
+    def _read_placements(self) -> Steps[Floats]:
         """The object's matrices (T, 4, 4) in the clip's space, with the keys so far."""
-        return self._to_clip @ self._evaluator.read(self._frames, kinds=())[0]
+        motion = yield from read_motion(self._sliced, self._rig, self._scratch, [], poses=False)
+        return motion.placements
 
-    def _key_object(self, held: Floats, target: Floats) -> None:
+    def _key_object(self, held: Floats, target: Floats) -> Steps[None]:
         """Key the object so that its matrices (T, 4, 4) change from `held` to `target`."""
-        first, mode = self._evaluator.at_frame(self._frames[0]), self._armature.rotation_mode
+        first = yield from self._scratch.evaluated(self._frames[0])
+        mode = self._rotation_mode
         rotation = channels.to_quat(np.array(getattr(first, channels.rotation_channel(mode))), mode)
         scale = np.array(first.scale)
         held_basis = matrices.compose(np.array(first.location), rotation, scale)
         basis = held_basis @ matrices.invert(held) @ target
         self._key("", mode, basis[:, :3, 3], matrices.orientation(basis[:, :3, :3] / scale))
 
-    def _key_root_bone(self, roots: list[int]) -> None:
+    def _key_root_bone(self, roots: list[int]) -> Steps[None]:
         """Key the first of `roots` along the take's trajectory. Fails if there is no root bone."""
         rig = self._rig
-        world_matrices, poses = self._evaluator.read(self._frames)
-        placements = self._to_clip @ world_matrices
+        placements = yield from self._read_placements()
         if not roots:
             top = rig.index[self._take.skeleton.names[0]]
             if length(placements[0, :3, :3] @ rig.rest[top, :3, 3]) < _AT_THE_ORIGIN:
                 return  # the take's own root is the root bone
             raise AnimaticaError(
-                f"{self._armature.name!r} has no root bone above {rig.names[top]!r}; "
+                f"{self._name!r} has no root bone above {rig.names[top]!r}; "
                 "put the travel on the hips or the object"
             )
         bone, parent = roots[0], rig.parents[roots[0]]
+        _, poses = yield from self._scratch.read(self._frames[: None if parent >= 0 else 1])
         trajectory = _root_trajectory(self._take, placements[0] @ poses[0, bone])
         parent_pose = poses[:, parent] if parent >= 0 else None
         pose = matrices.invert(placements) @ trajectory
-        basis = rig.to_basis(self._armature, bone, pose, parent_pose)
+        basis = rig.to_basis(self._sliced.armature(), bone, pose, parent_pose)
         self._key_bone(bone, basis[:, :3, 3], matrices.orientation(basis))
 
     def _key_bone(self, bone: int, locations: Floats, rotations: Floats) -> None:

@@ -1,0 +1,38 @@
+"""How a take is keyed onto a rig. The command, the panel and Python all state it the same way."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+from .errors import UsageError
+from .words import listed
+
+TRAVEL = ("hips", "root", "object", "in_place")  # what can carry root motion on a rig
+LIMBS = ("fk", "ik", "ik-legs", "ik-arms")
+
+
+@dataclass(frozen=True)
+class BakeOptions:
+    """The choices of `animatica.blender.bake`, which describes them."""
+
+    travel: str = "hips"
+    tolerance: float | None = None
+    limbs: str = "fk"
+    exact_tweaks: bool = False
+
+    def __post_init__(self) -> None:
+        if self.travel not in TRAVEL:
+            raise UsageError(f"travel must be one of {listed(TRAVEL)}, not {self.travel!r}")
+        if self.limbs not in LIMBS:
+            raise UsageError(f"limbs must be one of {listed(LIMBS)}, not {self.limbs!r}")
+        tolerance: object = self.tolerance
+        if tolerance is not None and (
+            isinstance(tolerance, bool)
+            or not isinstance(tolerance, Real)
+            or not 0 < float(tolerance) < math.inf
+        ):
+            raise UsageError(f"tolerance must be metres above 0, such as 0.005, not {tolerance!r}")
+
+    def wants_ik(self, is_leg: bool) -> bool:
+        """Whether a leg, or else an arm, is to be played by its IK controls."""
+        return self.limbs in ("ik", "ik-legs" if is_leg else "ik-arms")

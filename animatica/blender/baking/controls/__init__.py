@@ -1,0 +1,1 @@
+"""Finds out which of a rig's bones to key, and how each acts. Start at `finder`."""

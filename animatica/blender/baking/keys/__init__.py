@@ -1,0 +1,1 @@
+"""Turns solved values into an action's keys: on every frame, sparse, or cyclic."""

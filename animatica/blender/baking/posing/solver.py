@@ -1,0 +1,255 @@
+"""The bake solver: finds the controls' values on each frame, and checks them in Blender.
+
+A rig whose joints are keyed directly is solved in one step. A control rig takes three stages, each
+of which is evaluated and corrected until no frame misses:
+
+1. The main controls, with every limb in FK.
+2. The tweak controls, where a joint is still too far off.
+3. The IK controls, snapped to that FK pose, with the poles as they are and then the other way.
+"""
+
+import numpy as np
+
+from ....bake_options import BakeOptions
+from ....body.humanoid import Humanoid
+from ....body.legs import legs_of
+from ....motion import Clip, matrices
+from ....motion.arrays import Floats
+from ....progress import Steps
+from ...rig import ArmatureRig
+from ...scene.channels import read_values
+from ...scene.slicing import SlicedRig
+from ..controls.ik_chains import Switch
+from ..controls.model import Controls, Limb
+from ..keys.keyframes import ChannelKeys
+from ..scratch import ScratchAction
+from .accuracy import Accuracy
+from .control_solver import Goal
+from .goals import ControlGoals
+from .iteration import ControlIteration, Feedback
+from .limbs import LimbPose
+from .poses import BonePoses, EvaluatedPoses, JointTargets
+from .rig_motion import RigMotion, read_motion
+from .root_motion import RootMotionWriter
+from .swivels import Swivel
+
+# Distances in metres.
+_CHANNEL_TOLERANCE = 2e-4  # a control that is off by less stays as it is
+_TWEAK_SLACK = 8.5e-3  # a joint that is off by less gets no tweak, which leaves it within 1 cm
+_DETAIL_SLACK = 2e-3  # the same in the fingers and the face
+_POLE_CHECK_STEP = 5  # frames between two checks of poles that the user has switched off
+
+
+class BakeSolver:
+    """Finds the keys that make a rig play a take, on the frames of a `scratch` action.
+
+    `joint_of` maps the bones that the take animates to their joints.
+    """
+
+    def __init__(
+        self,
+        sliced: SlicedRig,
+        rig: ArmatureRig,
+        controls: Controls,
+        take: Clip,
+        joint_of: dict[int, int],
+        options: BakeOptions,
+        scratch: ScratchAction,
+    ) -> None:
+        self._sliced, self._rig, self._controls, self._scratch = sliced, rig, controls, scratch
+        self._take, self._joint_of, self._options = take, joint_of, options
+
+    def solve(self) -> Steps[tuple[list[ChannelKeys], Accuracy]]:
+        """The keys, and how near they bring the joints to the take. Fails if that is too far."""
+        rig, controls, take = self._rig, self._controls, self._take
+        self._report(0.1)
+        start, motion = yield from self._key_root_motion()
+        targets = JointTargets.of(take, rig, start, motion.placements)
+        yield
+        self._metres_per_unit = float(np.abs(matrices.scales(start)).max())
+        self._goals = ControlGoals(controls, take.skeleton, targets)
+        self._accuracy = Accuracy(take, targets, self._joint_of, controls, self._metres_per_unit)
+        tolerance = _CHANNEL_TOLERANCE / self._metres_per_unit
+        self._iteration = ControlIteration(rig, controls, self._scratch, motion.bases, tolerance)
+        yield from self._iteration.start()
+        if controls.direct:
+            yield from self._solve_direct_rig(motion)
+        else:
+            yield from self._solve_control_rig()
+        return list(self._scratch.keys.values()), self._accuracy
+
+    def _key_root_motion(self) -> Steps[tuple[Floats, RigMotion]]:
+        """Replace the object's and the root bones' motion by the take's.
+
+        Returns the object's matrix (4, 4) on the first frame before that, and the motion after it.
+        """
+        controls, scratch = self._controls, self._scratch
+        bones = [*controls.by_bone, *controls.roots]
+        motion = yield from read_motion(self._sliced, self._rig, scratch, bones, controls.direct)
+        start = motion.placements[0]
+        if controls.joints:
+            return start, motion
+        writer = RootMotionWriter(self._sliced, self._rig, self._take, scratch)
+        yield from writer.hold_object(motion.placements)
+        for bone in controls.roots:
+            writer.hold_bone(bone, motion.bases[bone])
+        yield from writer.key_travel(self._options.travel, controls.roots)
+        if scratch.keys:
+            motion = yield from read_motion(
+                self._sliced, self._rig, scratch, bones, controls.direct
+            )
+        return start, motion
+
+    def _solve_direct_rig(self, motion: RigMotion) -> Steps[None]:
+        """Key each joint's rotation, the hips' location, and any other location that must change."""
+        iteration, goals = self._iteration, self._goals.main()
+        poses = yield from iteration.first_step(goals, motion.poses)
+        if self._controls.pelvis is not None:
+            iteration.play(self._controls.pelvis, "location")
+        if not motion.rigid:
+            poses = EvaluatedPoses(self._rig, (yield from iteration.converge(goals)))
+        yield from self._accuracy.measure(poses)
+        self._accuracy.note_bone_lengths(iteration.bases, motion.bases)
+        self._accuracy.note_limbs([], self._options)
+
+    def _solve_control_rig(self) -> Steps[None]:
+        """Go through the three stages, and measure the result."""
+        iteration, goals = self._iteration, self._goals.main()
+        self._set_switches(in_ik=[])
+        expected = yield from iteration.first_step(goals, (yield from self._read_rest_pose()))
+        yield from self._estimate_swivels(expected)
+        self._report(0.25)
+        always_in_ik = [each for each in self._goals.limbs if not each.limb.switch]
+        without_pole = [each for each in always_in_ik if each.limb.chain.pole < 0]
+        in_fk = yield from iteration.converge(goals, self._feedback(without_pole, always_in_ik))
+
+        self._report(0.45)
+        exact = self._options.exact_tweaks
+        per_metre = 0.0 if exact else 1 / self._metres_per_unit
+        tweaks = self._goals.tweaks(_TWEAK_SLACK * per_metre, _DETAIL_SLACK * per_metre, exact)
+        # Tweaks that move no switched limb, as the face's, can share the IK stage's evaluations.
+        in_limbs = self._bones_in([limb for limb in self._controls.limbs if limb.switch])
+        moves = self._controls.moves
+        apart = {b: goal for b, goal in tweaks.items() if in_limbs and not moves[b][in_limbs].any()}
+        yield from iteration.converge({b: tweaks[b] for b in tweaks if b not in apart}, (), in_fk)
+
+        played, limbs_in_ik = in_fk, self._limbs_in_ik()
+        if self._controls.switches:
+            yield from iteration.correct_once(apart, in_fk)
+            played = yield from self._match_ik(in_fk, in_limbs, apart)
+            self._set_switches(limbs_in_ik)
+            in_fk_limbs = sorted(set(in_limbs) - set(self._bones_in(limbs_in_ik)))
+            played[:, in_fk_limbs] = in_fk[:, in_fk_limbs]
+        poses = EvaluatedPoses(self._rig, played)
+        yield from poses.decompose(list(self._joint_of))
+        yield from self._accuracy.measure(poses, tweaks_rest=not exact)
+        self._accuracy.note_limbs(limbs_in_ik, self._options)
+        yield from iteration.drop_needless_keys()
+
+    def _match_ik(
+        self, in_fk: Floats, in_limbs: list[int], other_goals: dict[int, Goal]
+    ) -> Steps[Floats]:
+        """Snap the IK controls to the FK pose with these matrices (T, B, 4, 4). Returns those in IK.
+
+        `in_limbs` are the take's bones that the switches act on. The user's pole switches are tried
+        both ways, but are not keyed.
+        """
+        scratch, iteration, frame_count = self._scratch, self._iteration, len(self._take)
+        fk_poses = EvaluatedPoses(self._rig, in_fk)
+        snapped = [each.snapped_to_fk(fk_poses) for each in self._goals.limbs]
+        goals, limbs = self._goals.ik_controls(snapped), [s for s in snapped if s.limb.switch]
+        for switch in self._controls.switches:
+            scratch.play(switch.keys(True, frame_count))
+        pole_switches = [each.limb.pole_switch for each in limbs if each.limb.pole_switch]
+        values = read_values(self._sliced.armature(), [switch.path for switch in pole_switches])
+        poles_on = {switch for switch in pole_switches if round(values[switch.path]) == switch.on}
+
+        self._report(0.6)
+        feedback = self._feedback(self._set_poles(limbs, poles_on), scaled=limbs)
+        in_ik = yield from iteration.converge(goals | other_goals, feedback)
+        self._accuracy.measure_switching(in_fk, in_ik, in_limbs)
+        if pole_switches:
+            self._report(0.8)
+            # One scale has to serve both ways, so it stays as it is right for the user's poles.
+            twisted = self._set_poles(limbs, set(pole_switches) - poles_on)
+            if feedback := self._feedback(twisted, scaled=[]):
+                frames, flipped = slice(None), (yield from iteration.converge({}, feedback))
+            else:  # a pole's position is exact, so there is nothing to correct
+                frames = slice(None, None, _POLE_CHECK_STEP)
+                _, flipped = yield from scratch.read(scratch.frames[frames])
+            self._accuracy.measure_switching(in_fk[frames], flipped, in_limbs)
+        for path in values:
+            del scratch.keys[path]
+        return in_ik
+
+    def _set_poles(self, limbs: list[LimbPose], on: set[Switch]) -> list[LimbPose]:
+        """Play the limbs' pole switches that are `on`, and the others off. Returns those with none."""
+        without_pole = []
+        for each in limbs:
+            if switch := each.limb.pole_switch:
+                self._scratch.play(switch.keys(switch in on, len(self._take)))
+            if each.limb.chain.pole < 0 or (switch and switch not in on):
+                without_pole.append(each)
+        return without_pole
+
+    def _bones_in(self, limbs: list[Limb]) -> list[int]:
+        """The take's bones in these limbs, down to the fingers and toes."""
+        joints = {joint for limb in limbs for joint in self._take.skeleton.below(limb.joints[0])}
+        return [bone for bone, joint in self._joint_of.items() if joint in joints]
+
+    def _read_rest_pose(self) -> Steps[BonePoses]:
+        """The poses with the controls at rest. One frame serves for all, unless other bones move."""
+        others_move = self._options.travel == "root" or self._controls.joints
+        count = len(self._take) if others_move else 1
+        _, poses = yield from self._scratch.read(self._scratch.frames[:count])
+        return EvaluatedPoses(
+            self._rig, np.broadcast_to(poses, (len(self._take), *poses.shape[1:]))
+        )
+
+    def _swivels(self, limbs: list[LimbPose]) -> list[Swivel]:
+        """The swivel controls of those limbs that have one."""
+        return [
+            Swivel(bone, self._iteration.bases[bone], each)
+            for each in limbs
+            if (bone := each.limb.swivel) is not None
+        ]
+
+    def _estimate_swivels(self, expected: BonePoses) -> Steps[None]:
+        """Give each swivel control its first twist and scale."""
+        for swivel in self._swivels(self._goals.limbs):
+            estimates = [swivel.first_twist(expected)]
+            if self._controls.by_bone[swivel.bone].free.scale:
+                estimates.append(swivel.first_scale(expected))
+            for estimate in estimates:
+                if estimate.misses.max() > 1:
+                    self._iteration.apply_everywhere(estimate)
+            yield
+
+    def _feedback(self, twisted: list[LimbPose], scaled: list[LimbPose]) -> list[Feedback]:
+        """What corrects the twist of some limbs' swivel controls, and the scale of others'."""
+        twists = [swivel.twist_correction for swivel in self._swivels(twisted)]
+        stretching = [each for each in scaled if each.limb.stretch]
+        return [*twists, *(swivel.scale_correction for swivel in self._swivels(stretching))]
+
+    def _limbs_in_ik(self) -> list[Limb]:
+        """The limbs with a switch that the options want played in IK."""
+        switched = [limb for limb in self._controls.limbs if limb.switch]
+        if not switched or self._options.limbs == "fk":
+            return []
+        skeleton = self._take.skeleton
+        legs = legs_of(self._take[:1], Humanoid.find(skeleton))
+        ankles = set(legs.ankles.tolist()) if legs else set()
+        return [
+            limb
+            for limb in switched
+            if self._options.wants_ik(is_leg=not ankles.isdisjoint(skeleton.below(limb.joints[0])))
+        ]
+
+    def _set_switches(self, in_ik: list[Limb]) -> None:
+        """Key these limbs' switches to IK, and all others to FK."""
+        on = {limb.switch for limb in in_ik}
+        for switch in self._controls.switches:
+            self._scratch.play(switch.keys(switch in on, len(self._take)))
+
+    def _report(self, fraction: float) -> None:
+        self._sliced.progress.report(fraction, "Posing the rig's controls")
