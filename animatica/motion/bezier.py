@@ -10,7 +10,7 @@ import numpy as np
 
 from .arrays import Bools, Floats, Ints
 
-SAMPLES_PER_FRAME = 3  # with the next frame's first, enough to fix a cubic between two frames
+SAMPLES_PER_FRAME = 4  # halfway between two frames, a smooth curve is farthest from their chord
 _STIFF = 1e7  # the weight of a condition that must hold, against 1 for a sample
 
 
@@ -18,7 +18,8 @@ _STIFF = 1e7  # the weight of a condition that must hold, against 1 for a sample
 class BezierKeys:
     """K keys on `frames` (K,), with `values` and slopes per frame (K, C) for C components.
 
-    At `corners` (K,) the slopes in and out may differ, and the value is the frame's own.
+    At `corners` (K,) the slopes in and out may differ. An `exact` key (K,) is a corner with the
+    frame's own value.
     """
 
     frames: Ints
@@ -26,11 +27,12 @@ class BezierKeys:
     slopes_in: Floats
     slopes_out: Floats
     corners: Bools
+    exact: Bools
 
     @property
     def is_straight(self) -> Bools:
         """Which segments (K - 1,) are a straight line from one frame's value to the next's."""
-        return (np.diff(self.frames) == 1) & self.corners[:-1] & self.corners[1:]
+        return (np.diff(self.frames) == 1) & self.exact[:-1] & self.exact[1:]
 
 
 def sample_times(frame_count: int) -> Floats:
@@ -39,15 +41,14 @@ def sample_times(frame_count: int) -> Floats:
 
 
 def fit_keys(
-    samples: Floats, is_key: Bools, is_corner: Bools, weights: Floats
+    samples: Floats, is_key: Bools, is_corner: Bools, is_exact: Bools
 ) -> tuple[list[BezierKeys], Floats]:
     """The best keys for N tracks with these `samples` (N, S, C), and their values (N, S, C) there.
 
-    `is_key` and `is_corner` (N, T) say where the keys are. Both ends must be corners. `weights`
-    (N, S) say how much each sample counts.
+    `is_key`, `is_corner` and `is_exact` (N, T) say where the keys are. Both ends must have one.
     """
     tracks, frames = np.nonzero(is_key)
-    corners = is_corner[tracks, frames]
+    corners, exact = is_corner[tracks, frames], is_exact[tracks, frames]
     # All tracks are laid end to end. Each sample belongs to the segment of the key before it.
     starts = tracks * samples.shape[1] + frames * SAMPLES_PER_FRAME
     flat = samples.reshape(-1, samples.shape[2])
@@ -55,9 +56,8 @@ def fit_keys(
     key_of = np.repeat(np.arange(len(starts)), counts)
     fractions = (np.arange(len(flat)) - starts[key_of]) / counts[key_of]
     basis = _hermite_basis(fractions, counts[key_of] / SAMPLES_PER_FRAME)
-    weighted = basis * weights.reshape(-1, 1)
-    gram = np.add.reduceat(weighted[:, :, None] * basis[:, None], starts)
-    moments = np.add.reduceat(weighted[:, :, None] * flat[:, None], starts)
+    gram = np.add.reduceat(basis[:, :, None] * basis[:, None], starts)
+    moments = np.add.reduceat(basis[:, :, None] * flat[:, None], starts)
 
     # A key's unknowns are its slope in, its value and its slope out. A segment has the last two of
     # one key, and the first two of the next.
@@ -71,14 +71,14 @@ def fit_keys(
     # The slopes of a smooth key are tied together, and so are those at the ends of a track.
     is_tied = ~corners | (frames == 0) | (frames == is_key.shape[1] - 1)
     diagonal[is_tied] += _STIFF * np.outer([1, 0, -1], [1, 0, -1])
-    diagonal[corners, 1, 1] += _STIFF
-    right[corners, 1] += _STIFF * flat[starts[corners]]
+    diagonal[exact, 1, 1] += _STIFF
+    right[exact, 1] += _STIFF * flat[starts[exact]]
     solved = _solve_block_tridiagonal(diagonal, upper, right)
 
     per_segment = np.concatenate([solved[:, 1:], np.roll(solved, -1, axis=0)[:, :2]], axis=1)
     fitted = np.einsum("sb,sbc->sc", basis, per_segment[key_of]).reshape(samples.shape)
     splits = np.flatnonzero(frames == 0)[1:]
-    columns = (frames, solved[:, 1], solved[:, 0], solved[:, 2], corners)
+    columns = (frames, solved[:, 1], solved[:, 0], solved[:, 2], corners, exact)
     return list(map(BezierKeys, *(np.split(column, splits) for column in columns))), fitted
 
 

@@ -28,11 +28,11 @@ from .controls.finder import find_controls
 from .controls.model import Controls
 from .keys import cycles
 from .keys.keyframes import ActionWriter, ChannelKeys, is_still, reduce_to_one_key
-from .keys.reduction import KeyReducer
 from .posing.accuracy import Accuracy
 from .posing.poses import EvaluatedPoses
 from .posing.solver import BakeSolver
 from .scratch import ScratchAction, scratch_action
+from .sparse.reduction import KeyReducer
 
 
 class TakeOnRig:

@@ -1,7 +1,6 @@
 """Finds the controls that pose a take's joints, and remembers them while the rig is unchanged."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 
 import bpy
@@ -9,22 +8,19 @@ import numpy as np
 from bpy.types import Object
 
 from ....motion import Skeleton
-from ....motion.arrays import Floats, dot, length, unit
 from ....progress import Steps
 from ... import access
 from ...rest_pose import rest_bones
 from ...rig import ArmatureRig
-from ...scene.channels import bone_name_in, bone_path, read_values
+from ...scene.channels import bone_name_in, read_values
 from ...scene.slicing import SlicedRig
-from ..keys.keyframes import ChannelKeys
 from .classifier import ControlClassifier
 from .ik_chains import IKChain, find_switches, ik_chains, possible_switches
-from .model import Control, Controls, Limb
+from .limb_trials import with_foot_rolls, with_stretch
+from .model import Control, Controls
 from .probe import FreeAxes, Probe, keyable_bones
 
 _REMEMBERED_RIGS = 8
-# Spans to try on a stretching limb, as multiples of its span at rest. Its bend changes fastest at 1.
-_TRIED_SPANS = np.concatenate([np.linspace(1.12, 0.94, 19), np.linspace(0.91, 0.1, 10)])
 _DRIVABLE_SETTINGS = {"influence", "mute", "enabled"}  # of a constraint
 _PASSING_SETTINGS = {"active", "error_location", "error_rotation", "is_valid", "show_expanded"}
 
@@ -58,10 +54,11 @@ def find_controls(
         rest = rest_bones(sliced.armature(), rig, np.eye(4))
         classifier = ControlClassifier(rig, rest, skeleton, joint_of, chains, switches)
         controls = yield from classifier.classify(free, probe)
-        limbs = yield from _with_stretch(controls, rig, probe)
+        controls = yield from with_stretch(controls, rig, probe)
+        controls = yield from with_foot_rolls(controls, rig, probe)
         if len(_remembered) == _REMEMBERED_RIGS:
             del _remembered[next(iter(_remembered))]
-        _remembered[key] = replace(controls, limbs=limbs)
+        _remembered[key] = controls
     return _remembered[key]
 
 
@@ -77,50 +74,13 @@ def _direct_controls(rig: ArmatureRig, joint_of: dict[int, int]) -> Controls:
         free = FreeAxes(np.full(3, not rig.connected[bone]), np.ones(3, bool))
         by_bone[bone] = Control(joint, free, positioned=True)
     is_below = np.eye(len(rig.names), dtype=bool)
-    for bone in reversed(rig.lineage(joint_of)):
+    for bone in reversed(rig.lineage(range(len(rig.names)))):
         if rig.parents[bone] >= 0:
             is_below[rig.parents[bone]] |= is_below[bone]
     pelvis = next(iter(joint_of))
     roots = rig.lineage([pelvis])[:-1]
     carries = {bone: is_below[bone] for bone in (*roots, *by_bone)}
     return Controls(by_bone, pelvis, roots, carries=carries, moves=carries, direct=True)
-
-
-def _with_stretch(controls: Controls, rig: ArmatureRig, probe: Probe) -> Steps[list[Limb]]:
-    """The limbs, with the `stretch` measured of each hinge whose swivel control can be scaled.
-
-    Blender's IK stretches and squashes such a limb well within its reach, by up to 4% on Rigify.
-    Scaling it while its handle stays put tries out the whole range of spans.
-    """
-    scaled = {
-        limb.swivel: ChannelKeys(
-            bone_path(rig.names[limb.swivel], "scale"), np.outer(1 / _TRIED_SPANS, np.ones(3))
-        )
-        for limb in controls.limbs
-        if limb.is_hinge and limb.chain.stretches
-        if limb.swivel is not None and controls.by_bone[limb.swivel].free.scale
-    }
-    if not scaled:
-        return controls.limbs
-    poses = yield from probe.play(list(scaled.values()), in_ik=True)
-    return [
-        replace(limb, stretch=_bends_and_spans(rig, limb, poses)) if limb.swivel in scaled else limb
-        for limb in controls.limbs
-    ]
-
-
-def _bends_and_spans(rig: ArmatureRig, limb: Limb, poses: Floats) -> tuple[Floats, Floats]:
-    """A limb's `stretch`, from the matrices (N, B, 4, 4) with it scaled for the `_TRIED_SPANS`."""
-
-    def spans(upper: Floats, lower: Floats) -> Floats:
-        tip = lower[..., :3, 3] + lower[..., :3, 1] * rig.lengths[limb.chain.bones[1]]
-        return length(tip - upper[..., :3, 3])
-
-    upper, lower = (poses[:, bone].astype(float) for bone in limb.chain.bones)
-    cosines = dot(unit(upper[:, :3, 1]), unit(lower[:, :3, 1]))
-    bends = np.maximum.accumulate(np.arccos(np.clip(cosines, -1, 1)))
-    # On a paw, the tip does not quite stay put.
-    return bends, _TRIED_SPANS * spans(upper, lower) / spans(*rig.rest[list(limb.chain.bones)])
 
 
 def _rig_settings(

@@ -45,6 +45,18 @@ class Control:
 
 
 @dataclass(frozen=True)
+class FootRoll:
+    """A control under an IK `handle` tips the foot about an `axis` (3,), onto its heel or its ball.
+
+    `pivots` (2, 3) are on that axis for a negative and for a positive angle. All is as at rest.
+    """
+
+    handle: int
+    axis: Floats
+    pivots: Floats
+
+
+@dataclass(frozen=True)
 class Limb:
     """An IK chain that lies along joints of the take.
 
@@ -67,6 +79,7 @@ class Limb:
     switch: Switch | None
     pole_switch: Switch | None
     stretch: tuple[Floats, Floats] | None = None
+    roll: FootRoll | None = None
 
 
 @dataclass(frozen=True)

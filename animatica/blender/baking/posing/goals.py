@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from ....body.hierarchy import detail_joints
 from ....motion import Skeleton
-from ..controls.model import Control, Controls, Role
+from ....motion.arrays import Bools, Floats
+from ..controls.model import Control, Controls, FootRoll, Role
 from .control_solver import Goal
+from .foot_roll import level_handle
 from .limbs import LimbPose, rest_scale
 from .poses import BonePose, JointTargets
 
@@ -25,6 +27,14 @@ class ControlGoals:
             for joint, pose in zip(each.limb.joints, each.bone_poses(), strict=True):
                 poses[joint] = pose
         self._hinged = replace(targets, poses=poses)
+        self._level_handles: dict[int, BonePose] = {}
+
+    def roll_foot(self, roll: FootRoll, up: Floats, down: Bools, fps: float) -> None:
+        """Have a foot's handle stay level while it is `down` (T,). `up` is in the armature's space."""
+        pose = self._pose(roll.handle, self._controls.by_bone[roll.handle])
+        self._level_handles[roll.handle] = level_handle(
+            self._targets.rig, roll, pose, up, down, fps
+        )
 
     def main(self) -> dict[int, Goal]:
         """Goals for all but tweaks and swivels. Only handles, poles and the hips are translated."""
@@ -32,7 +42,7 @@ class ControlGoals:
         goals = {}
         for bone in controls.with_role(Role.ROTATES, Role.IK_BONE):
             control = controls.by_bone[bone]
-            pose = self._pose(bone, control)
+            pose = self._level_handles.get(bone) or self._pose(bone, control)
             goals[bone] = Goal(pose.rotation, pose.position if control.positioned else None)
         root_bone = self._targets.bones[0]
         if not controls.direct and controls.pelvis in goals and root_bone >= 0:

@@ -14,8 +14,9 @@ from ....bake_options import BakeOptions
 from ....body.humanoid import Humanoid
 from ....body.legs import legs_of
 from ....motion import Clip, matrices
-from ....motion.arrays import Floats
+from ....motion.arrays import Floats, unit
 from ....progress import Steps
+from ....solve.contacts import detect_contacts
 from ...rig import ArmatureRig
 from ...scene.channels import read_values
 from ...scene.slicing import SlicedRig
@@ -75,7 +76,7 @@ class BakeSolver:
         if controls.direct:
             yield from self._solve_direct_rig(motion)
         else:
-            yield from self._solve_control_rig()
+            yield from self._solve_control_rig(up=unit(matrices.invert(start)[:3, 1]))
         return list(self._scratch.keys.values()), self._accuracy
 
     def _key_root_motion(self) -> Steps[tuple[Floats, RigMotion]]:
@@ -112,8 +113,10 @@ class BakeSolver:
         self._accuracy.note_bone_lengths(iteration.bases, motion.bases)
         self._accuracy.note_limbs([], self._options)
 
-    def _solve_control_rig(self) -> Steps[None]:
-        """Go through the three stages, and measure the result."""
+    def _solve_control_rig(self, up: Floats) -> Steps[None]:
+        """Go through the three stages, and measure the result. `up` is in the armature's space."""
+        limbs_in_ik = self._choose_limbs_in_ik(up)
+        yield
         iteration, goals = self._iteration, self._goals.main()
         self._set_switches(in_ik=[])
         expected = yield from iteration.first_step(goals, (yield from self._read_rest_pose()))
@@ -121,6 +124,7 @@ class BakeSolver:
         self._report(0.25)
         always_in_ik = [each for each in self._goals.limbs if not each.limb.switch]
         without_pole = [each for each in always_in_ik if each.limb.chain.pole < 0]
+        goals = {b: goal for b, goal in goals.items() if not self._controls.by_bone[b].ik_only}
         in_fk = yield from iteration.converge(goals, self._feedback(without_pole, always_in_ik))
 
         self._report(0.45)
@@ -133,7 +137,7 @@ class BakeSolver:
         apart = {b: goal for b, goal in tweaks.items() if in_limbs and not moves[b][in_limbs].any()}
         yield from iteration.converge({b: tweaks[b] for b in tweaks if b not in apart}, (), in_fk)
 
-        played, limbs_in_ik = in_fk, self._limbs_in_ik()
+        played = in_fk
         if self._controls.switches:
             yield from iteration.correct_once(apart, in_fk)
             played = yield from self._match_ik(in_fk, in_limbs, apart)
@@ -231,19 +235,23 @@ class BakeSolver:
         stretching = [each for each in scaled if each.limb.stretch]
         return [*twists, *(swivel.scale_correction for swivel in self._swivels(stretching))]
 
-    def _limbs_in_ik(self) -> list[Limb]:
-        """The limbs with a switch that the options want played in IK."""
+    def _choose_limbs_in_ik(self, up: Floats) -> list[Limb]:
+        """The limbs with a switch that the options want played in IK. Their feet are set to roll."""
         switched = [limb for limb in self._controls.limbs if limb.switch]
         if not switched or self._options.limbs == "fk":
             return []
-        skeleton = self._take.skeleton
-        legs = legs_of(self._take[:1], Humanoid.find(skeleton))
-        ankles = set(legs.ankles.tolist()) if legs else set()
-        return [
-            limb
-            for limb in switched
-            if self._options.wants_ik(is_leg=not ankles.isdisjoint(skeleton.below(limb.joints[0])))
-        ]
+        take, chosen = self._take, []
+        legs = legs_of(take, Humanoid.find(take.skeleton))
+        ankles = legs.ankles.tolist() if legs else []
+        down = detect_contacts(take, legs).down if legs and len(take) > 2 else None
+        for limb in switched:
+            joints = take.skeleton.below(limb.joints[0])
+            leg = next((leg for leg, ankle in enumerate(ankles) if ankle in joints), None)
+            if self._options.wants_ik(is_leg=leg is not None):
+                chosen.append(limb)
+                if limb.roll and leg is not None and down is not None:
+                    self._goals.roll_foot(limb.roll, up, down[:, leg], take.fps)
+        return chosen
 
     def _set_switches(self, in_ik: list[Limb]) -> None:
         """Key these limbs' switches to IK, and all others to FK."""

@@ -1,0 +1,30 @@
+"""Keeps a planted foot's IK handle still, by leaving heel strike and toe-off to its roll control."""
+
+import numpy as np
+
+from ....motion import quat
+from ....motion.arrays import Bools, Floats, cross, dot, unit
+from ....motion.filters import fade_offset
+from ...rig import ArmatureRig
+from ..controls.model import FootRoll
+from .poses import BonePose
+
+_FADE_TIME = 0.2  # s over which the handle takes over the foot's pitch once that has lifted
+_MAX_ROLL = np.radians(85.0)
+
+
+def level_handle(
+    rig: ArmatureRig, roll: FootRoll, handle: BonePose, up: Floats, down: Bools, fps: float
+) -> BonePose:
+    """The pose of a `handle` that moves with its foot, made level on the frames when that is `down`.
+
+    `up` (3,) is in the armature's space. The roll control then turns the foot back to where it was.
+    """
+    forwards = unit(cross(roll.axis, up))
+    sole_up, toes = (quat.rotate(handle.rotation, each) for each in (up, forwards))
+    pitches = np.clip(np.arctan2(-dot(toes, up), dot(sole_up, up)), -_MAX_ROLL, _MAX_ROLL)
+    angles = fade_offset(pitches, down, _FADE_TIME * fps)
+    unrolled = quat.about(roll.axis, -angles)
+    from_pivot = rig.rest[roll.handle, :3, 3] - roll.pivots[(angles > 0).astype(int)]
+    shift = quat.rotate(handle.rotation, quat.rotate(unrolled, from_pivot) - from_pivot)
+    return BonePose(handle.position + shift, quat.mul(handle.rotation, unrolled))
