@@ -89,7 +89,7 @@ class PendingTakes:
 
 @contextmanager
 def pending_takes(progress: Progress) -> Iterator[PendingTakes]:
-    """A block to bake in. After it the rigs play what they did; if it fails, the takes are deleted."""
+    """A block to bake in. Then the rigs play what they did. If it fails, the takes are deleted."""
     pending = PendingTakes(progress, previews := ExitStack())
     try:
         with previews:

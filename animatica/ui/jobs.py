@@ -1,7 +1,8 @@
 """Runs one long job at a time without holding up Blender, and remembers how the last one went.
 
 A job is a generator. A timer resumes it on the main thread, so between two `yield`s it may use
-`bpy`, and across one it must hold no bones, curves or settings, which an edit could free. None of this is saved or undone.
+`bpy`, and across one it must hold no bones, curves or settings, which an edit could free.
+None of this is saved or undone.
 """
 
 import threading

@@ -158,7 +158,7 @@ def flip(context: Context, armature: Object, step: int) -> None:
 
 
 def replace_take(context: Context, armature: Object, baked: BakedTake) -> None:
-    """Make a newly baked action the waiting take, with the name and range of the old, which goes."""
+    """Replace the waiting take by a newly baked action, which takes its name and range."""
     waiting, records = required_take(context, armature), waiting_records(context, armature)
     old, previous = waiting.take, previous_playback(waiting)
     name, baked.action.frame_range = old.name, old.frame_range

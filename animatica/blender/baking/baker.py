@@ -71,10 +71,10 @@ def bake(
 ) -> Action:
     """Key a clip onto an armature's controls as a new action, and play it. The old one stays.
 
-    start         the scene frame of the clip's first frame; by default where the present action starts
+    start         the scene frame that the clip starts on; by default the present action's first
     travel        what carries the root motion: "hips", "root", "object", or "in_place" for none
-    tolerance     fit sparse Bézier keys that move no joint by more than this many metres; by default
-                  every frame is keyed
+    tolerance     fit sparse Bézier keys that move no joint by more than this many metres;
+                  by default every frame is keyed
     limbs         the controls that play a control rig's limbs: "fk", "ik", "ik-legs" or "ik-arms"
     exact_tweaks  also key tweak controls where joints would be less than 1 cm off without them
 
@@ -96,9 +96,9 @@ def bake_and_play(
     base: Playback | None = None,
     full_size: bool = False,
 ) -> tuple[BakedTake, SavedPlayback]:
-    """Do all of `bake_take` and `reduce_take` now, and play the take. Returns it, and what the rig played before.
+    """Do all of `bake_take` and `reduce_take` now, and play the take.
 
-    The action that played before gets a fake user.
+    Returns the take, and what the rig played before, whose action gets a fake user.
     """
     sliced = SlicedRig.blocking(armature, progress)
     baked = sliced.finish(bake_take(sliced, clip, start, options, name, base, full_size))
@@ -182,7 +182,7 @@ def baked_length(clip: Clip, rate: float) -> int:
 
 
 def _at_scene_rate(clip: Clip, rate: float) -> Clip:
-    """The clip at the scene's rate. A loop is stretched to a whole number of frames, to stay closed."""
+    """The clip at the scene's rate. A loop is stretched to whole frames, so it stays closed."""
     if same_rate(clip.fps, rate):
         return resample(clip, rate)
     frames = baked_length(clip, rate)

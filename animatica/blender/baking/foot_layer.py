@@ -98,7 +98,7 @@ def _replanted(
     layer: Playback,
     controls: Controls,
 ) -> Steps[Clip]:
-    """The edited clip with its feet planted. They keep the layer's edits to legs, roots and object."""
+    """The edited clip with its feet planted. Edits to legs, roots and object still count."""
     bones = [rig.index.get(name, len(rig.names)) for name in edited.skeleton.names]
 
     def read(played: Playback, on: Floats) -> Steps[tuple[Floats, Floats]]:
@@ -137,7 +137,7 @@ def _replanted(
 
 
 def _with_only(action: Action, bone_names: set[str]) -> Action:
-    """A copy of an action whose other bones' curves are muted. The name "" stands for the object."""
+    """A copy of an action that plays only these bones. The name "" stands for the object."""
     copy = copy_of(action)
     for curve in object_curves(copy):
         curve.mute |= bone_name_in(curve.data_path) not in bone_names

@@ -154,7 +154,7 @@ class TakeOnRig:
             return (yield from solver.solve())
 
     def _dense_keys(self, controls: Controls) -> Steps[list[ChannelKeys]]:
-        """The transforms of the controls and the object that are keyed on each of the take's frames.
+        """The controls' and the object's transforms that have a key on each frame of the take.
 
         IK/FK switches that are held over the take count too.
         """
@@ -198,7 +198,7 @@ class TakeOnRig:
         return scratch_action(self._sliced, base, self._frames, settle and bool(self._cycle))
 
     def _overwritten_values(self, armature: Object, keyed: list[str]) -> str:
-        """JSON of the values that the `keyed` properties have while the base does not animate them."""
+        """JSON of the values of those `keyed` properties that the base does not animate."""
         base = self._base
         animated = playback.paths_set_by(replace(base, values={})) | playback.strip_paths(armature)
         old_values = read_values(armature, keyed) | base.values

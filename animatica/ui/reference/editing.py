@@ -39,7 +39,7 @@ def _reduce_keys(progress: Progress) -> Steps[Report]:
 
 
 def _lock_feet(progress: Progress) -> Steps[Report]:
-    """The job of Lock Feet: add or renew the strip that plants the feet under the additive layer."""
+    """The job of Lock Feet: add or renew the strip under the additive layer that plants them."""
     rig = RigHandle.of(bpy.context, required_armature(bpy.context))
     require_editable(rig.armature())
     sliced = rig.sliced(progress)

@@ -13,7 +13,7 @@ from ..keys.keyframes import ChannelKeys
 from .model import Controls, FootRoll, Limb, Role
 from .probe import Probe
 
-# Spans to try on a stretching limb, as multiples of its span at rest. Its bend changes fastest at 1.
+# Spans to try on a stretching limb, as multiples of its span at rest. It bends fastest near 1.
 _TRIED_SPANS = np.concatenate([np.linspace(1.12, 0.94, 19), np.linspace(0.91, 0.1, 10)])
 _TRIED_ROLLS = np.array([0.0, -0.3, 0.3])  # radians
 _SAME_ROLL = 0.01  # radians
@@ -79,7 +79,7 @@ def with_foot_rolls(controls: Controls, rig: ArmatureRig, probe: Probe) -> Steps
 
 
 def _roll_control(controls: Controls, rig: ArmatureRig, limb: Limb) -> tuple[int, int, int] | None:
-    """A limb's handle, a control under it that turns the same foot, and that one's sideways axis."""
+    """A limb's handle, the roll control under it, and the index of that one's sideways axis."""
     at_the_tip = {
         bone: control
         for bone, control in controls.by_bone.items()
@@ -95,7 +95,7 @@ def _roll_control(controls: Controls, rig: ArmatureRig, limb: Limb) -> tuple[int
 
 
 def _foot_roll(handle: int, axis: Floats, moves: Floats) -> FootRoll | None:
-    """The roll, given how the foot moves (2, 4, 4) in each direction. None if it does not follow."""
+    """The roll, given how the foot moves (2, 4, 4) in each direction. None if it is no roll."""
     expected = quat.about(axis, _TRIED_ROLLS[1:])
     if quat.angle(quat.mul(matrices.orientation(moves), quat.inv(expected))).max() > _SAME_ROLL:
         return None

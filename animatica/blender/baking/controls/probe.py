@@ -36,7 +36,7 @@ _SWING_TOLERANCE = 0.1
 
 @dataclass(frozen=True)
 class FreeAxes:
-    """Which of a bone's location and rotation axes (3,) an animator may change, and if its scale."""
+    """What an animator may change on a bone: location and rotation axes (3,), and its scale."""
 
     location: Bools
     rotation: Bools

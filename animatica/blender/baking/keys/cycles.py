@@ -32,7 +32,7 @@ def loop_notes(take: Clip) -> tuple[bool, list[Note]]:
 
 
 def make_cyclic(writer: ActionWriter, keyed: set[str], metres_per_unit: float) -> Steps[None]:
-    """Have every curve repeat over the take's frames. Those not `keyed` by it are cut to them first.
+    """Have every curve repeat over the take's frames. Those not `keyed` are first cut to those.
 
     `metres_per_unit` is the unit of the bones' locations.
     """

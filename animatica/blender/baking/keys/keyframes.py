@@ -224,7 +224,7 @@ def reduce_to_one_key(curve: FCurve, time: float) -> None:
 
 
 def _bezier_keyframes(keys: BezierKeys, index: int, first_time: float, step: float) -> _Keyframes:
-    """One component's keyframes, for a take from action frame `first_time`, with frames `step` apart.
+    """One component's keyframes. The take's frames are `step` apart, from `first_time` on.
 
     Handles reach a third of the way to the next key, so time runs evenly along each segment.
     """

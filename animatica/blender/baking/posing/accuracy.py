@@ -25,7 +25,7 @@ _HEIGHT_PER_REACH = 1.7  # a body's height, roughly, over the longest chain from
 
 
 class Accuracy:
-    """Measures a rig's poses against a take, for the J bones in `joint_of`, and collects `notes`."""
+    """Measures the J bones in `joint_of` against a take, and collects `notes`."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Accuracy:
         self._note_angles(rotated & ~has_tweak)
 
     def measure_switching(self, in_fk: Floats, in_ik: Floats, bones: list[int]) -> None:
-        """Record how far some of the take's bones move between two sets of matrices (t, B, 4, 4)."""
+        """Record how far these bones move between their matrices (t, B, 4, 4) in FK and in IK."""
         heads = (in_ik[..., :3, 3] - in_fk[..., :3, 3])[:, list(self._joint_of)]
         moves = length(heads).max(axis=0) * np.isin(list(self._joint_of), bones)
         self._switching = np.maximum(self._switching, moves * self.metres_per_unit)
@@ -105,7 +105,7 @@ class Accuracy:
         self.notes.append(make(code, text, joints=names, figures={"distance_m": worst}))
 
     def note_bone_lengths(self, bases: dict[int, Basis], old: dict[int, Basis]) -> None:
-        """Note if a directly keyed rig's bones are translated because the take's are other lengths."""
+        """Note if directly keyed bones are translated because the take's have other lengths."""
         if self._take.translations is not None:
             return
         names = []
@@ -131,7 +131,7 @@ class Accuracy:
         return distances * self.metres_per_unit, 2 * np.arccos(np.minimum(cosines, 1.0))
 
     def _has_tweak(self) -> Bools:
-        """Which joints (J,) have a tweak control, or else are moved by one and turned by no other."""
+        """Which joints (J,) have a tweak, or are moved by one and turned by no main control."""
         controls, bones = self._controls, list(self._joint_of)
         tweaks, joints = controls.with_role(Role.TWEAK), list(self._joint_of.values())
         own, turned = (

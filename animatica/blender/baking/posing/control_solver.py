@@ -113,7 +113,7 @@ class ControlSolver:
         return corrections, poses
 
     def _carried(self, bone: int, current: BonePoses, poses: BonePoses) -> BonePose:
-        """A bone's pose once those above it have moved from their `current` to their new `poses`."""
+        """A bone's pose once those above it have moved from `current` to their new `poses`."""
 
         def has_moved(other: int) -> bool:
             return other in poses and poses[other] is not current[other]
@@ -186,7 +186,7 @@ class ControlSolver:
         return [Correction(bone, "scale", self._bases[bone].scale[frames] * factors, misses)]
 
     def _same_rotation(self, bone: int) -> float:
-        """The angle by which a control may miss: one that moves what it carries by the tolerance."""
+        """The angle by which a control may miss: it moves the farthest bone by the tolerance."""
         carried = self._rig.rest[self._controls.carries[bone], :3, 3] - self._rig.rest[bone, :3, 3]
         lever = length(carried).max(initial=0.0) + self._rig.lengths[bone]
         return float(np.clip(self._tolerance / lever, *_SAME_ROTATION))

@@ -1,4 +1,4 @@
-"""Keeps a planted foot's IK handle still, by leaving heel strike and toe-off to its roll control."""
+"""Keeps a planted foot's IK handle still: its roll control does heel strike and toe-off."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _MAX_ROLL = np.radians(85.0)
 def level_handle(
     rig: ArmatureRig, roll: FootRoll, handle: BonePose, up: Floats, down: Bools, fps: float
 ) -> BonePose:
-    """The pose of a `handle` that moves with its foot, made level on the frames when that is `down`.
+    """The pose of a `handle` that moves with its foot, made level while the foot is `down`.
 
     `up` (3,) is in the armature's space. The roll control then turns the foot back to where it was.
     """

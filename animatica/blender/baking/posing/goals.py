@@ -30,7 +30,7 @@ class ControlGoals:
         self._level_handles: dict[int, BonePose] = {}
 
     def roll_foot(self, roll: FootRoll, up: Floats, down: Bools, fps: float) -> None:
-        """Have a foot's handle stay level while it is `down` (T,). `up` is in the armature's space."""
+        """Keep a foot's handle level while it is `down` (T,). `up` is in the armature's space."""
         pose = self._pose(roll.handle, self._controls.by_bone[roll.handle])
         self._level_handles[roll.handle] = level_handle(
             self._targets.rig, roll, pose, up, down, fps
@@ -106,7 +106,7 @@ class ControlGoals:
         return targets.attached(bone, joint, rotation)
 
     def _end_of_span(self, joint: int) -> int | None:
-        """The next joint down that has a control, if joints without one lie between, as in a neck."""
+        """The next joint down with a control, if joints without one lie between, as in a neck."""
         children, end = self._skeleton.children, joint
         while len(children[end]) == 1 and self._targets.bones[children[end][0]] >= 0:
             end = children[end][0]

@@ -107,7 +107,7 @@ class ControlIteration:
         frames: Ints,
         attempts: "_Attempts",
     ) -> Steps[Ints]:
-        """Correct some frames, given the matrices (t, B, 4, 4) there. Returns those that changed."""
+        """Correct some frames, given their matrices (t, B, 4, 4). Returns those that changed."""
         poses, order = EvaluatedPoses(self._rig, evaluated), self._order(goals)
         yield from poses.decompose(order)
         corrections, _ = yield from self._solver.step(goals, order, poses, frames)
@@ -137,7 +137,7 @@ class ControlIteration:
         self._scratch.play(ChannelKeys(self._path(bone, channel), values))
 
     def drop_needless_keys(self) -> Steps[None]:
-        """Drop the keys of channels that have come out as they were, so that they keep their own."""
+        """Drop the new keys of channels that have come out as they were, so the old ones stay."""
         for bone in self.bases:
             for channel in _CHANNELS:
                 path = self._path(bone, channel)

@@ -21,7 +21,7 @@ _TWIST_WEIGHT = 0.04  # in a straight limb, the bones' twist counts as much as a
 
 @dataclass(frozen=True)
 class LimbPose:
-    """A limb on T frames: its base and tip (T, 3), and each of its bones' rotation (T, 4) from rest.
+    """A limb on T frames: its base and tip (T, 3), and each bone's rotation (T, 4) from rest.
 
     `scale` (T,) is its length over its length at rest.
     """
@@ -35,7 +35,7 @@ class LimbPose:
 
     @classmethod
     def fitted(cls, limb: Limb, targets: JointTargets) -> "LimbPose":
-        """The take's limb. A hinge keeps its base, tip and bend, and swivels as little as it can."""
+        """The take's limb. A hinge keeps its base, tip and bend, and swivels least."""
         rig, bones = targets.rig, limb.chain.bones
         poses = list(map(targets.attached, bones, limb.joints))
         rest = rest_points(rig, limb)

@@ -113,7 +113,7 @@ class JointTargets:
         return quat.mul(quat.between(quat.rotate(lower, rest_direction), direction), lower)
 
     def aimed_at(self, end: int, joint: int, rotation: Floats) -> Floats:
-        """A joint's `rotation` (T, 4), swung so that a straight bone from it would point at `end`."""
+        """A joint's `rotation` (T, 4), swung so that a straight bone from it points at `end`."""
         rest = self.rig.rest[self.bones[end], :3, 3] - self.rig.rest[self.bones[joint], :3, 3]
         wanted = self.poses[end].position - self.poses[joint].position
         return quat.mul(quat.between(quat.rotate(rotation, rest), wanted), rotation)

@@ -102,7 +102,7 @@ class BakeSolver:
         return start, motion
 
     def _solve_direct_rig(self, motion: RigMotion) -> Steps[None]:
-        """Key each joint's rotation, the hips' location, and any other location that must change."""
+        """Key each joint's rotation, the hips' location, and other locations that must change."""
         iteration, goals = self._iteration, self._goals.main()
         poses = yield from iteration.first_step(goals, motion.poses)
         if self._controls.pelvis is not None:
@@ -153,7 +153,7 @@ class BakeSolver:
     def _match_ik(
         self, in_fk: Floats, in_limbs: list[int], other_goals: dict[int, Goal]
     ) -> Steps[Floats]:
-        """Snap the IK controls to the FK pose with these matrices (T, B, 4, 4). Returns those in IK.
+        """Snap the IK controls to the matrices (T, B, 4, 4) `in_fk`. Returns the matrices in IK.
 
         `in_limbs` are the take's bones that the switches act on. The user's pole switches are tried
         both ways, but are not keyed.
@@ -187,7 +187,7 @@ class BakeSolver:
         return in_ik
 
     def _set_poles(self, limbs: list[LimbPose], on: set[Switch]) -> list[LimbPose]:
-        """Play the limbs' pole switches that are `on`, and the others off. Returns those with none."""
+        """Switch these poles `on` and the others off. Returns the limbs that then have no pole."""
         without_pole = []
         for each in limbs:
             if switch := each.limb.pole_switch:
@@ -202,7 +202,7 @@ class BakeSolver:
         return [bone for bone, joint in self._joint_of.items() if joint in joints]
 
     def _read_rest_pose(self) -> Steps[BonePoses]:
-        """The poses with the controls at rest. One frame serves for all, unless other bones move."""
+        """The poses with the controls at rest. One frame serves, unless other bones move."""
         others_move = self._options.travel == "root" or self._controls.joints
         count = len(self._take) if others_move else 1
         _, poses = yield from self._scratch.read(self._scratch.frames[:count])
@@ -236,7 +236,7 @@ class BakeSolver:
         return [*twists, *(swivel.scale_correction for swivel in self._swivels(stretching))]
 
     def _choose_limbs_in_ik(self, up: Floats) -> list[Limb]:
-        """The limbs with a switch that the options want played in IK. Their feet are set to roll."""
+        """The switched limbs that the options want in IK. Their feet are set to roll."""
         switched = [limb for limb in self._controls.limbs if limb.switch]
         if not switched or self._options.limbs == "fk":
             return []

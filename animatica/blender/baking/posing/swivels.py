@@ -55,7 +55,7 @@ class Swivel:
         return Correction(self.bone, "scale", values, misses)
 
     def twist_correction(self, solved: BonePoses, frames: Ints) -> Correction:
-        """The correction to the twist on some frames, given the poses that IK has `solved` there."""
+        """The correction to the twist on some frames, given the poses that IK has `solved`."""
         base = solved[self.pose.limb.chain.bones[0]].rotation
         return self._twisted(self._missing_twist(base, frames), frames)
 

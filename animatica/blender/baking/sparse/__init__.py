@@ -1,1 +1,1 @@
-"""Key reduction: few Bézier keys that keep every joint near the dense bake. Start at `reduction`."""
+"""Key reduction: few Bézier keys that keep each joint near the dense bake. See `reduction`."""

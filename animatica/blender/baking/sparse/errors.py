@@ -77,7 +77,7 @@ class KeyErrors:
         return (changes + np.abs(self._growths - before._growths)).max(axis=0)
 
     def of_joints(self, positions: Floats, carries: Bools) -> Floats:
-        """How far off (P, S) joints at `positions` (P, S, 3) are, given who `carries` them (N, P)."""
+        """Errors (P, S) of joints at `positions` (P, S, 3), given what `carries` (N, P) them."""
         about_origin = self._shifts - cross(self._turns, self._heads)
         turns, shifts = (
             np.tensordot(carries.T.astype(float), each, 1) for each in (self._turns, about_origin)
@@ -87,7 +87,7 @@ class KeyErrors:
     def blame_most(
         self, positions: Floats, is_off: Bools, carries: Bools, suspects: Bools | None
     ) -> Steps[Bools]:
-        """For each joint and sample that `is_off` (P, S), the control (N, S) that adds most to that.
+        """For each joint and sample that `is_off` (P, S), the control (N, S) most to blame.
 
         With `suspects` (N, S), only one of those is blamed.
         """
@@ -119,7 +119,7 @@ class KeyErrors:
         return blamed
 
     def _moves(self, points: Floats, samples: Ints) -> tuple[Floats, Floats]:
-        """How each control would move points (n, 3): rigidly (N, n, 3), and how far by its scale."""
+        """How each control moves points (n, 3): rigidly (N, n, 3), and how far by its scale."""
         arms = points - self._heads[:, samples]
         rigid = cross(self._turns[:, samples], arms) + self._shifts[:, samples]
         return rigid, self._growths[:, samples] * length(arms)

@@ -114,7 +114,7 @@ class KeyReducer:
         return search.keys_of(np.arange(len(self._bones))), worst
 
     def _switches_in_ik(self) -> tuple[set[Switch], set[Switch] | None]:
-        """Of the switches that the take holds, those in IK and those in FK. None if it holds none."""
+        """The switches that the take holds in IK, and those in FK, or None if it holds none."""
         values = {each.path: each.values[0, 0] for each in self._keys}
         held = {switch for switch in self._controls.switches if switch.path in values}
         in_ik = {switch for switch in held if round(values[switch.path]) == switch.on}
@@ -127,7 +127,7 @@ class KeyReducer:
                 self._scratch.play(switch.keys(switch in in_ik, len(self._take)))
 
     def _planted_feet(self) -> list[tuple[Bools, Bools]]:
-        """For each foot: which of the joints (P,) are its own, and on which frames (T,) it is down."""
+        """For each foot: which joints (P,) are its own, and on which frames (T,) it is down."""
         take, skeleton = self._take, self._take.skeleton
         if len(take) < 3 or (legs := legs_of(take, Humanoid.find(skeleton))) is None:
             return []
@@ -137,7 +137,7 @@ class KeyReducer:
     def _joints_in(
         self, world: Floats, in_ik: set[Switch], feet: list[tuple[Bools, Bools]]
     ) -> Joints:
-        """The joints with their limits, given the dense bake's matrices with these switches in IK."""
+        """The joints and their limits, from the dense bake's matrices with these switches on."""
         positions = world[..., :3, 3][self._joint_bones]
         limits = np.full(positions.shape[:2], self._tolerance)
         for is_foot, down in feet:
@@ -191,7 +191,7 @@ class KeyReducer:
         return float(peaks.max())
 
     def _read(self, times: Floats) -> Steps[Floats]:
-        """Matrices (B + 1, t, 4, 4) to the clip's space at times in the take: bones', then object's.
+        """The bones' and then the object's world matrices (B + 1, t, 4, 4) at times in the take.
 
         Only the joints' bones, the controls and their ancestors are filled in.
         """

@@ -92,7 +92,7 @@ class KeySearch:
         yield from self._add_keys(modes)
 
     def refine(self, is_off: Bools) -> Steps[Ints]:
-        """Give controls more keys on the samples where they are off (N, S). Returns those changed."""
+        """Give controls more keys where they are off (N, S). Returns the controls that changed."""
         changed = self._frames.refine(is_off)
         yield from self._fit(changed)
         return changed
