@@ -10,7 +10,7 @@ from animatica import AnimaticaError, generate
 from animatica.blender import bake, sample
 from animatica.body.hierarchy import detail_joints
 
-from ..support import rigs, slow, viewport
+from ..support import baked, rigs, slow, viewport
 
 
 def bake_a_take(rig, **options):
@@ -29,12 +29,9 @@ def assert_plays_take(rig, take, action):
 
 def switch_to_ik(action):
     """Switches all four of Rigify's limbs from FK to IK in the action."""
-    switches = [curve for curve in rigs.curves(action) if "IK_FK" in curve.data_path]
-    for curve in switches:
-        assert {point.co.y for point in curve.keyframe_points} == {1.0}
-        for point in curve.keyframe_points:
-            point.co.y = 0.0
-    assert len(switches) == 4
+    values = [{point.co.y for point in c.keyframe_points} for c in baked.switch_curves(action)]
+    assert values == [{1.0}] * 4
+    baked.flip_switches(action)
 
 
 @pytest.mark.parametrize("kind", ["basic_human", slow("human"), slow("wolf")])
@@ -51,7 +48,7 @@ def test_rigify_left_in_ik_gets_fk_with_ik_matched(rigify, kind):
 
 def test_rigify_fk_and_tweak_controls_get_no_location_keys(rigify):
     rig = rigs.pose_rigify(rigify("basic_human"))
-    take, action = bake_a_take(rig)
+    take, action = bake_a_take(rig, exact_tweaks=True)
     assert viewport.error(rig, take)[1] < 1
     shifted = {
         c.data_path.split('"')[1] for c in rigs.curves(action) if c.data_path.endswith("location")
@@ -62,10 +59,7 @@ def test_rigify_fk_and_tweak_controls_get_no_location_keys(rigify):
 def test_rigify_pole_targets_are_matched_too(rigify):
     rig = rigs.pose_rigify(rigify("basic_human"))
     take, action = bake_a_take(rig)
-    for bone in rig.pose.bones:
-        if "pole_vector" in bone:
-            bone["pole_vector"] = True
-    rig.update_tag()
+    baked.set_poles(rig, True)
     switch_to_ik(action)
     assert viewport.error(rig, take)[0] < 10
 

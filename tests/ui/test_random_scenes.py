@@ -239,6 +239,27 @@ def keeping(run):
 
 
 @case
+def sparse_keys_and_discard(run):
+    run.settings.use_tolerance, run.settings.legs = run.rng.random() < 0.5, "IK"
+    run.start()
+    if run.bakes(ops.send_reference):
+        if not run.settings.use_tolerance:
+            ops.reduce_keys()
+        ops.discard_take()
+
+
+@case
+def adjusting(run):
+    run.start()
+    if not run.bakes(ops.send_reference):
+        return []
+    ops.keep_as_layer()
+    for _ in range(2):
+        assert ops.lock_feet() == {"FINISHED"}
+    return run.new_motion()
+
+
+@case
 def retargeting(run):
     run.settings.retarget.armature = run.source
     run.start()
@@ -362,8 +383,12 @@ def _random_job_operator(run):
     """Set the scene up, and return one of the available operators that start a job."""
     _maybe_send(run)
     run.settings.retarget.armature, run.settings.samples = run.source, 2
+    run.settings.use_tolerance = run.rng.random() < 0.5
+    if ops.keep_as_layer.poll() and run.rng.random() < 0.3:
+        ops.keep_as_layer()
+        return ops.lock_feet
     starters = (ops.send_reference, ops.next_take, ops.splice_take, ops.retarget, ops.repair)
-    return run.rng.choice([operator for operator in starters if operator.poll()])
+    return run.rng.choice([each for each in (*starters, ops.reduce_keys) if each.poll()])
 
 
 def _cancel_at_each_point(run, operator, points):
