@@ -1,4 +1,4 @@
-"""Sampling and baking against the straightforward ways of doing them."""
+"""Sampling against the straightforward ways of doing it."""
 
 import json
 from collections.abc import Iterator
@@ -77,11 +77,17 @@ def without_meshes(armature: Any) -> Any:
     return armature
 
 
-def rigify(folder: Path, vertices: int = 0) -> Any:
-    """A Rigify human that is keyed on its IK controls, with a skin if `vertices` is not 0."""
+def stock_rigify(folder: Path) -> Any:
+    """A Rigify human as it is generated, in a scene at 30 fps."""
     path = folder / "human.blend"
     armature = rigs.open_file(path if path.exists() else processes.generate_rigify("human", path))
-    rigs.pose_rigify(armature, (1, FRAMES // 2, FRAMES))
+    bpy.context.scene.render.fps = 30
+    return armature
+
+
+def rigify(folder: Path, vertices: int = 0) -> Any:
+    """A Rigify human that is keyed on its IK controls, with a skin if `vertices` is not 0."""
+    armature = rigs.pose_rigify(stock_rigify(folder), (1, FRAMES // 2, FRAMES))
     if vertices:
         skin_with_faces(armature, vertices)
     bpy.context.scene.frame_set(1)
@@ -120,35 +126,14 @@ def _sampling_rows(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
             partial(plain_loop, armature, path),
             bare_frame_set,
         ]
-        our_time, *loop_times = side_by_side(works, rounds=3, repeats=3)
+        our_time, loop_time, bare_time = side_by_side(works, rounds=5, repeats=3)
         exporters = (
             partial(bpy.ops.export_anim.bvh, filepath=bvh, frame_start=1, frame_end=FRAMES),
             partial(bpy.ops.export_scene.gltf, filepath=glb, export_def_bones=True),
         )
-        other_times = (*loop_times, *(seconds(export, 1) for export in exporters))
-        yield name, ms(our_time), *(times(other / our_time) for other in other_times)
-
-
-def insert_keys(armature: Any, values: list[list[Any]]) -> None:
-    """Key rotations (frames, bones, 4) the plain way, with one `keyframe_insert` each."""
-    armature.animation_data.action = None
-    for frame, row in enumerate(values, start=1):
-        for bone, rotation in zip(armature.pose.bones, row, strict=True):
-            bone.rotation_quaternion = rotation
-            bone.keyframe_insert("rotation_quaternion", frame=frame)
-        armature.pose.bones[0].keyframe_insert("location", frame=frame)
-
-
-def _baking_rows(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
-    """For each rig: our time to bake a take, and how many times that `keyframe_insert` takes."""
-    armature = mixamo(data)
-    take = animatica.generate(sample(armature), seed=1)[0]
-    our_time = seconds(partial(bake, take, armature))
-    insert_time = seconds(partial(insert_keys, armature, take.rotations.tolist()), 3)
-    yield "Mixamo, 65 bones", ms(our_time), times(insert_time / our_time)
-    armature = rigify(folder)
-    take = animatica.generate(sample(armature), seed=1)[0]
-    yield "Rigify, face and fingers, IK matched", ms(seconds(partial(bake, take, armature), 1)), ""
+        other_times = (loop_time, *(seconds(export, 1) for export in exporters))
+        ratios = (times(other / our_time) for other in other_times)
+        yield name, ms(our_time), f"{our_time / bare_time:.2f}", *ratios
 
 
 def _growth_rows(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
@@ -167,8 +152,7 @@ def _growth_rows(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
 
 
 def run(data: Path, folder: Path) -> None:
-    """Print the tables for sampling, baking, and their growth with length."""
-    header = ("Rig", "Ours", "Plain loop", "Bare frame_set", "BVH exporter", "glTF exporter")
+    """Print the tables for sampling, and for how sampling and baking grow with length."""
+    header = ("Rig", "Ours", "In bare passes", "Plain loop", "BVH exporter", "glTF exporter")
     table("Armature to reference.json, 300 frames", header, _sampling_rows(data, folder))
-    table("Baking 300 frames", ("Rig", "Ours", "keyframe_insert"), _baking_rows(data, folder))
     table("Ten times the frames", ("Job", "Time", "Memory"), _growth_rows(data, folder))

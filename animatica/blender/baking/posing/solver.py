@@ -36,8 +36,8 @@ from .swivels import Swivel
 
 # Distances in metres.
 _CHANNEL_TOLERANCE = 2e-4  # a control that is off by less stays as it is
-_TWEAK_SLACK = 8.5e-3  # a joint that is off by less gets no tweak, which leaves it within 1 cm
-_DETAIL_SLACK = 2e-3  # the same in the fingers and the face
+_TWEAK_SLACK = 8e-3  # a joint that is off by less gets no tweak
+_DETAIL_SLACK = 1.5e-3  # fingers and face may be off by this much more, which stays within 1 cm
 _POLE_CHECK_STEP = 5  # frames between two checks of poles that the user has switched off
 
 
