@@ -117,7 +117,7 @@ def _sparse_rows(data: Path, folder: Path) -> Iterator[tuple[str, ...]]:
             bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = 30, 1
             take, counts, joints = baked.fitted_to(armature, clip), [], []
             for tolerance in (None, TOLERANCE):
-                armature.animation_data_clear()
+                armature.animation_data_create().action = None
                 counts.append(baked.key_count(bake(take, armature, start=1, tolerance=tolerance)))
                 frames = np.arange(1, len(take), 0.1)
                 joints.append(baked.heads(armature, frames, take.skeleton.names))

@@ -13,6 +13,7 @@ from bpy.types import Object
 from ..bake_options import BakeOptions
 from ..blender.baking.baker import BakedTake, bake_take, reduce_take
 from ..blender.scene.playback import Playback, assigned_action, delete_action, protect_action
+from ..errors import Cancelled
 from ..motion import Clip
 from ..progress import Progress, Steps
 from .lookup import settings_of
@@ -50,6 +51,7 @@ class PendingTakes:
         options: BakeOptions,
         base: Playback,
         name: str | None = None,
+        *,
         full_size: bool = True,
     ) -> Steps[BakedTake]:
         """Bake a clip over `base` from scene frame `first`. Any take before it plays meanwhile."""
@@ -74,6 +76,12 @@ class PendingTakes:
         """Have these takes deleted once they are no longer shown."""
         self.dropped += takes
 
+    def require_actions(self) -> None:
+        """Cancel if a take is gone: nothing uses its action yet, so the user may have purged it."""
+        wanted = (each.playback.action for each in self.takes if each not in self.dropped)
+        if not set(wanted) <= set(bpy.data.actions):
+            raise Cancelled("Cancelled: an action that was in use was deleted")
+
     def _add(self, rig: RigHandle, baked: BakedTake) -> BakedTake:
         self.takes.append(baked)
         self._unshown = rig, baked
@@ -94,6 +102,7 @@ def pending_takes(progress: Progress) -> Iterator[PendingTakes]:
     try:
         with previews:
             yield pending
+        pending.require_actions()
     except BaseException:
         for each in pending.takes:
             delete_action(each.playback.action)

@@ -13,7 +13,7 @@ from ..blender import compat
 from ..blender.access import view_layer
 from ..blender.baking.baker import BakedTake
 from ..blender.scene.channels import Values
-from ..blender.scene.layers import add_additive_layer, add_as_top_strip
+from ..blender.scene.layers import add_additive_layer
 from ..blender.scene.playback import (
     OVERWRITTEN_PROPERTY,
     Playback,
@@ -24,6 +24,7 @@ from ..blender.scene.playback import (
     protect_action,
 )
 from ..blender.scene.state import SavedPlayback
+from ..blender.scene.strips import add_as_top_strip
 from ..blender.scene.timeline import default_range
 from ..motion import Clip
 from .lookup import (

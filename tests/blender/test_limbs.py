@@ -116,11 +116,26 @@ def _weaken_a_constraint(rig):
     rig.pose.bones["DEF-spine.002"].constraints[0].influence = 0.9
 
 
+def _limit_a_knee(rig):
+    rig.pose.bones["MCH-shin_ik.L"].use_ik_limit_x = True
+
+
+def _mute_a_constraint_beside_a_switched_one(rig):
+    rig.pose.bones["ORG-hand.L"].constraints[0].mute = True
+
+
 def _follow_the_chest(rig):
     rig.pose.bones["torso"]["head_follow"] = 0.5
 
 
-@pytest.mark.parametrize("change", [_lock_the_head, _weaken_a_constraint, _follow_the_chest])
+@pytest.mark.parametrize(
+    "change",
+    [
+        _lock_the_head,
+        _follow_the_chest,
+        *map(slow, (_weaken_a_constraint, _limit_a_knee, _mute_a_constraint_beside_a_switched_one)),
+    ],
+)
 def test_the_probe_is_kept_until_the_rig_changes(rig, change):
     take = generate(sample(rigs.pose_rigify(rig)), duration_frames=4, seed=2)[0]
     forget_controls()

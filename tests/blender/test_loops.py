@@ -25,7 +25,7 @@ def loop_for(rig):
 
 def rounds(rig, names, period=PERIOD):
     """The joints' positions (4, t, J, 3) in the round before the take, in it, and in two more."""
-    frames = 1 + np.arange(0, period, 0.5)
+    frames = 1.25 + np.arange(0, period, 0.5)
     return np.array([heads(rig, frames + number * period, names) for number in range(-1, 3)])
 
 
@@ -82,10 +82,29 @@ def test_a_take_over_a_loop_is_not_cyclic_and_the_loop_plays_on_after_it(rig):
     assert farthest(heads(rig, range(60, 80), take.skeleton.names), later) < 0.1
 
 
-def test_a_loop_that_no_longer_closes_gets_a_plain_action_and_a_note(rig):
+@pytest.mark.parametrize("travel", ["hips", slow("in_place")])
+def test_a_loop_that_turns_starts_again_in_one_piece(rigify, travel):
+    rig = rigify("basic_human")
+    take = loop_for(rig)
+    rotations, turns = take.rotations.copy(), np.linspace(0, 0.8, len(take))
+    rotations[:, 0] = quat.mul(quat.about([0, 1, 0], turns), rotations[:, 0])
+    action = bake(take.replace(rotations=rotations), rig, start=1, limbs="ik", travel=travel)
+    assert "turns by 46°" in action["animatica_notes"]
+    assert_repeats(rounds(rig, take.skeleton.names), np.zeros(3))
+
+
+def test_a_loop_in_place_does_not_climb(rig):
+    take = loop_for(rig)
+    uphill = take.root_positions + np.outer(np.linspace(0, 0.1, len(take)), [0, 1, 0])
+    bake(take.replace(root_positions=uphill), rig, start=1, travel="in_place")
+    assert_repeats(rounds(rig, take.skeleton.names), np.zeros(3))
+
+
+@pytest.mark.parametrize("joint", [0, 3])
+def test_a_loop_that_no_longer_closes_gets_a_plain_action_and_a_note(rig, joint):
     take = loop_for(rig)
     rotations = take.rotations.copy()
-    rotations[-1, 3] = quat.about([1, 0, 0], 0.5)
+    rotations[-1, joint] = quat.mul(quat.about([1, 0, 0], 0.3), rotations[-1, joint])
     action = bake(take.replace(rotations=rotations), rig, start=1)
     assert "not cyclic" in action["animatica_notes"]
     assert not any(curve.modifiers for curve in rigs.curves(action))

@@ -163,6 +163,64 @@ def test_lock_feet_keeps_an_edit_to_a_leg_but_stops_its_slide(rig):
     assert farthest(toe[stances[-1]], feet[stances[-1], 2]) > 40
 
 
+def test_lock_feet_reckons_with_the_layers_influence(rig):
+    keep_under_layer(rig)
+    feet = heads(rig, FRAMES, FEET)
+    key_in_layer(rig.pose.bones["Hips"], 30, (0, 0, -0.08), turn=0.1)
+    rig.animation_data.action_influence = 0.5
+    assert planted_error(rig, FEET, feet) > 25
+    ops.lock_feet()
+    assert planted_error(rig, FEET, feet) < 2
+
+
+def test_lock_feet_covers_the_strips_around_a_short_take(addon, rig):
+    rigs.push_down(rig)
+    bpy.context.scene.frame_end, addon.use_length, addon.length = 60, True, 25
+    keep_under_layer(rig)
+    later = joints(rig, range(35, 61))
+    ops.lock_feet()
+    assert farthest(joints(rig, range(35, 61)), later) < 2
+
+
+@pytest.mark.parametrize("keep", ["keep_take", "keep_as_strip", "keep_as_layer"])
+def test_a_short_take_over_a_layer_leaves_the_edited_motion_around_it(addon, rig, keep):
+    keep_under_layer(rig)
+    key_in_layer(rig.pose.bones["Hips"], 30, (0, 0, -0.05), turn=0.1)
+    ops.lock_feet()
+    edited = joints(rig, range(26, 61))
+    addon.use_length, addon.length = True, 25
+    ops.send_reference()
+    assert farthest(joints(rig, range(26, 61)), edited) < 0.1
+    getattr(ops, keep)()
+    assert farthest(joints(rig, range(26, 61)), edited) < 0.1
+
+
+@pytest.mark.parametrize("keep", ["keep_as_strip", "keep_as_layer"])
+@pytest.mark.parametrize(
+    "before", ["a shorter take", "half influence", "half over a strip", "strips switched off"]
+)
+def test_what_is_pushed_down_plays_as_it_did(addon, rig, keep, before):
+    animation = rig.animation_data
+    if before == "a shorter take":
+        bake(baked.fitted_to(rig)[:20], rig, start=1)
+    elif before.startswith("half"):
+        if before == "half over a strip":
+            walk = animation.action
+            rigs.push_down(rig, action_frame_start=10, frame_start_ui=1)
+            animation.action = walk
+        animation.action_influence = 0.5
+    else:
+        walk, animation.action = animation.action, None
+        rigs.key(rig, "location", {1: (0, 0, 0), 60: (2, 0, 0)})
+        rigs.push_down(rig)
+        animation.action, animation.use_nla = walk, False
+    later = joints(rig, range(35, 61))
+    addon.use_length, addon.length = True, 25
+    ops.send_reference()
+    getattr(ops, keep)()
+    assert farthest(joints(rig, range(35, 61)), later) < 0.1
+
+
 def test_a_foot_that_cannot_reach_the_ground_is_a_miss(rig):
     keep_under_layer(rig)
     key_in_layer(rig.pose.bones["Hips"], 30, (0, 0, 0.15))

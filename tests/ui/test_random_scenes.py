@@ -15,7 +15,7 @@ import pytest
 
 from animatica import AnimaticaError, Progress, write
 from animatica.blender import bake, sample
-from animatica.blender.baking.take_on_rig import TakeOnRig
+from animatica.blender.baking.stages import BakeStages
 from animatica.blender.scene.zero_scale import at_full_size
 from animatica.formats.gltf import writer
 from animatica.synthesis import example_walk
@@ -122,7 +122,7 @@ def baking_is_interrupted(run):
         raise KeyboardInterrupt
 
     take = sample(run.source)
-    run.monkeypatch.setattr(TakeOnRig, "confirm", interrupt)
+    run.monkeypatch.setattr(BakeStages, "confirm", interrupt)
     run.start()
     with pytest.raises(AnimaticaError if run.rig.library else KeyboardInterrupt):
         bake(take, run.rig, travel=run.rng.choice(["hips", "object"]))

@@ -163,3 +163,16 @@ def test_an_edit_that_a_bake_cannot_survive_cancels_it(addon, between_slices, ed
     assert jobs.last_report.headline.startswith("Cancelled: ")
     assert set(bpy.data.actions.keys()) <= {"RigAction", "Other"}
     assert not addon.takes
+
+
+def test_purging_a_finished_sample_cancels_the_job(addon, between_slices):
+    rig, addon.samples = rigs.animate(characters.character(), size=0.1), 3
+
+    def purge(label):
+        if label.startswith("Posing") and (second := bpy.data.actions.get("RigAction take 1-2")):
+            bpy.data.actions.remove(second)
+
+    between_slices(purge)
+    ops.send_reference()
+    assert jobs.last_report.headline == "Cancelled: an action that was in use was deleted"
+    assert bpy.data.actions.keys() == [rig.animation_data.action.name] == ["RigAction"]

@@ -1,5 +1,6 @@
 """Bakes a clip onto an armature, as a new action."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,8 +20,9 @@ from ..scene import playback, timeline
 from ..scene.playback import Playback
 from ..scene.slicing import SlicedRig
 from ..scene.state import SavedPlayback, showing_pose
+from . import merging
 from .keys import cycles
-from .take_on_rig import TakeOnRig
+from .stages import BakeStages
 
 NOTES_PROPERTY = "animatica_notes"  # on a take's action: text with one note a line
 
@@ -133,7 +135,7 @@ def bake_take(
     if start is not None and not abs(start) + len(clip) < timeline.LAST_FRAME:
         raise AnimaticaError(f"a take from frame {start:g} is beyond the frames that Blender has")
     at_rest = _rest_position_notes(sliced.armature())
-    with sliced.changed(showing_pose):
+    with sliced.temporary_change(showing_pose), ExitStack() as cleanup:
         armature = sliced.armature()
         rig = ArmatureRig.of(armature)
         playback.require_editable(armature)
@@ -141,20 +143,22 @@ def bake_take(
         first = round(timeline.default_range(armature)[0]) if start is None else start
         base = base or Playback.of(armature)
         take = _at_scene_rate(clip, timeline.scene_rate(timeline.scene_of(armature)))
-        is_cyclic, loop_notes = cycles.loop_notes(take)
-        take = take.replace(loop=is_cyclic)
+        take = cycles.checked_loop(take)
         if options.travel == "in_place":
             take = in_place(take)
-        notes = [*take.notes, *at_rest, *_nla_notes(base), *loop_notes]
-        on_top = _with_action_on_top(armature, base, is_cyclic)
+        notes = [*take.notes, *at_rest, *_nla_notes(base)]
+        if merging.is_blended(base):
+            base = yield from merging.merged(sliced, base)
+            cleanup.callback(playback.delete_action, base.action)
+        on_top = _with_action_on_top(sliced.armature(), base, take.loop)
         frames = first + np.arange(len(take), dtype=float)
         full_size = full_size or take.translations is None
-        job = TakeOnRig(sliced, rig, take, frames, on_top, full_size)
+        stages = BakeStages(sliced, rig, take, frames, on_top, full_size=full_size)
         yield
-        keys, accuracy = yield from job.solve(options)
-        played = yield from job.write(keys, name or clip.name or "Take")
+        keys, accuracy = yield from stages.solve(options)
+        played = yield from stages.write(keys, name or clip.name or "Take")
         try:
-            left_behind = yield from job.confirm(played, accuracy)
+            left_behind = yield from stages.confirm(played, accuracy)
         except BaseException:
             playback.delete_action(played.action)
             raise
@@ -168,11 +172,13 @@ def reduce_take(sliced: SlicedRig, dense: BakedTake, tolerance: float) -> Steps[
 
     No joint moves by more than `tolerance` metres. The rig does not play the copy yet.
     """
-    with sliced.changed(showing_pose):
+    with sliced.temporary_change(showing_pose):
         rig, frames = ArmatureRig.of(sliced.armature()), dense.first + np.arange(len(dense.take))
-        job = TakeOnRig(sliced, rig, dense.take, frames.astype(float), dense.playback, True)
-        keys, note = yield from job.reduce(tolerance)
-        played = yield from job.write(keys, dense.action.name, sparse=True)
+        stages = BakeStages(
+            sliced, rig, dense.take, frames.astype(float), dense.playback, full_size=True
+        )
+        keys, note = yield from stages.reduce(tolerance)
+        played = yield from stages.write(keys, dense.action.name, sparse=True)
     return replace(dense, playback=played).noting(note)
 
 
@@ -216,7 +222,7 @@ def _require_bones(clip: Clip, rig: ArmatureRig, armature_name: str) -> None:
 
 
 def _with_action_on_top(armature: Object, base: Playback, is_cyclic: bool) -> Playback:
-    """`base` without tweak mode, solo or blending, so that its action fully overrides the NLA."""
+    """`base` without tweak mode or solo, so that its action fully overrides the NLA."""
     # Over strips alone, the take must not hold its pose outside its own frames.
     only_strips = playback.live_strips(armature) and not base.action
     extrapolation = "NOTHING" if only_strips else base.extrapolation
@@ -237,7 +243,7 @@ def _nla_notes(base: Playback) -> list[Note]:
     if base.solo is not None:
         text = f"NLA track {base.solo!r} is no longer solo, so that the take can play"
         notes.append(info("solo_cleared", text))
-    if base.action and (base.blend != "REPLACE" or base.influence != 1.0):
-        text = "The action now replaces what is under it at full influence, outside the take too"
-        notes.append(warning("action_blending_reset", text))
+    if merging.is_blended(base):
+        text = "The action that blended with the NLA is merged with it, around the take"
+        notes.append(info("action_blending_reset", text))
     return notes

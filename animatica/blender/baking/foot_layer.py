@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from bpy.types import Action
+from bpy.types import Action, Object
 
+from ...bake_options import BakeOptions
 from ...body.humanoid import Humanoid
 from ...body.legs import Legs, legs_of
 from ...errors import AnimaticaError
@@ -26,11 +27,12 @@ from ..scene.channels import TRANSFORM_AT_REST, bone_name_in
 from ..scene.playback import Playback, delete_action, object_curves
 from ..scene.slicing import SlicedRig
 from ..scene.state import showing_pose, temporary_playback
+from ..scene.strips import temporary_top_strip
 from ..skin import bones_moving_a_mesh
 from .controls.model import Controls
-from .keys.keyframes import ChannelKeys
+from .keys.channel_keys import ChannelKeys
 from .scratch import scratch_action
-from .take_on_rig import TakeOnRig
+from .stages import BakeStages
 
 _SAMPLING_SECONDS = 0.04  # between two chances to pause
 
@@ -38,49 +40,48 @@ _SAMPLING_SECONDS = 0.04  # between two chances to pause
 def foot_lock_layer(sliced: SlicedRig) -> Steps[tuple[Playback, list[Note]]]:
     """A new action for `layers.set_foot_lock`, and notes. The rig must have an additive layer."""
     with ExitStack() as undo:
-        undo.enter_context(sliced.changed(showing_pose))
-        armature = sliced.armature()
-        rig, layer, take_strip = (
-            ArmatureRig.of(armature),
-            Playback.of(armature),
-            layers.take_strips(armature)[-1],
-        )
-        name, span = f"{take_strip.name} feet", (take_strip.frame_start, take_strip.frame_end)
-        del take_strip  # a strip may not be held across a yield
-        time_scale = timeline.time_scale(timeline.scene_of(armature))
-        frames = np.arange(round(span[0] / time_scale), round(span[1] / time_scale) + 1.0)
+        undo.enter_context(sliced.temporary_change(showing_pose))
+        rig, layer = ArmatureRig.of(sliced.armature()), Playback.of(sliced.armature())
+        name, frames = _name_and_frames(sliced.armature())
+        times = frames * timeline.time_scale(timeline.scene_of(sliced.armature()))
         # This comes first, so that it is undone last: it puts the unkeyed values back.
-        undo.enter_context(sliced.changed(partial(temporary_playback, playback=layer)))
-        undo.enter_context(sliced.changed(layers.without_foot_lock))
+        undo.enter_context(sliced.temporary_change(partial(temporary_playback, playback=layer)))
+        undo.enter_context(sliced.temporary_change(layers.without_foot_lock))
 
         edited = yield from _sample(sliced, frames)
         if (legs := legs_of(edited, Humanoid.find(edited.skeleton))) is None:
             raise AnimaticaError(f"{sliced.armature().name!r} has no legs that could be found")
-        below = Playback(None)
-        job = TakeOnRig(sliced, rig, edited, frames, below, full_size=False)
+        stages_for = partial(
+            BakeStages, sliced, rig, frames=frames, base=Playback(None), full_size=False
+        )
         leg_joints = {
             joint for hip in legs.joints[:, 0] for joint in edited.skeleton.below(int(hip))
         }
-        controls = (yield from job.controls()).of_joints(leg_joints)
+        controls = (yield from stages_for(edited).controls()).of_joints(leg_joints)
         locked = yield from _replanted(sliced, rig, edited, legs, frames, layer, controls)
 
+        stages = stages_for(locked)
         # The solver's own keys are the active action, so the layer is a strip meanwhile.
-        with sliced.changed(partial(layers.as_top_strip, played=layer, frames=span)):
-            keys, accuracy = yield from job.solve_part(locked, controls)
+        with sliced.temporary_change(partial(temporary_top_strip, played=layer)):
+            keys, accuracy = yield from stages.solve(BakeOptions(), controls)
         switches = {switch.path for switch in controls.switches}
-        keys = [
-            _under_layer(each, layer, frames * time_scale)
-            for each in keys
-            if each.path not in switches
-        ]
-        lock = yield from job.write(keys, name)
+        keys = [_under_layer(each, layer, times) for each in keys if each.path not in switches]
+        lock = yield from stages.write(keys, name)
     missed = [note for note in accuracy.notes if note.level != "info"]
     return lock, [*(note.shifted(int(frames[0])) for note in locked.notes), *missed]
 
 
+def _name_and_frames(armature: Object) -> tuple[str, Floats]:
+    """A name for the new action, and the scene frames of all the strips under the layer."""
+    strips, scale = layers.take_strips(armature), timeline.time_scale(timeline.scene_of(armature))
+    first = min(strip.frame_start for strip in strips) / scale
+    last = max(strip.frame_end for strip in strips) / scale
+    return f"{strips[-1].name} feet", np.arange(round(first), round(last) + 1.0)
+
+
 def _sample(sliced: SlicedRig, frames: Floats) -> Steps[Clip]:
     """What the rig plays on these scene frames, without the notes on that."""
-    sampler = Sampler(sliced.armature(), (frames[0], frames[-1]), None, None, None, None)
+    sampler = Sampler(sliced.armature(), (frames[0], frames[-1]))
     while not sampler.advance(sliced.armature(), _SAMPLING_SECONDS, sliced.progress):
         yield
     motion = sampler.motion(sliced.armature(), may_be_still=True)
@@ -99,7 +100,8 @@ def _replanted(
     controls: Controls,
 ) -> Steps[Clip]:
     """The edited clip with its feet planted. Edits to legs, roots and object still count."""
-    bones = [rig.index.get(name, len(rig.names)) for name in edited.skeleton.names]
+    object_row = len(rig.names)  # in `with_pelvis_object`
+    bones = [rig.index.get(name, object_row) for name in edited.skeleton.names]
 
     def read(played: Playback, on: Floats) -> Steps[tuple[Floats, Floats]]:
         """The joints' world positions (t, J, 3) and their bones' orientations (t, J, 4)."""
@@ -129,11 +131,11 @@ def _replanted(
         kept.remove("")
     on_feet = _with_only(layer.action, kept)
     try:
-        marks = yield from clip_of(replace(layer, action=on_feet))
+        foot_targets = yield from clip_of(replace(layer, action=on_feet))
     finally:
         delete_action(on_feet)
     yield
-    return replanted(edited, original, marks, legs)
+    return replanted(edited, original, foot_targets, legs)
 
 
 def _with_only(action: Action, bone_names: set[str]) -> Action:

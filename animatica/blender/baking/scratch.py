@@ -15,7 +15,8 @@ from ..scene.evaluation import RigEvaluator, rig_evaluator
 from ..scene.playback import Playback, delete_action
 from ..scene.slicing import SlicedRig
 from ..scene.state import temporary_playback
-from .keys.keyframes import ActionWriter, ChannelKeys
+from .keys.channel_keys import ChannelKeys
+from .keys.writer import ActionWriter
 
 _ISOLATED_BLOCK_FRAMES = 10  # evaluated between two chances to pause
 _IN_SCENE_BLOCK_FRAMES = 2  # fewer, since each of them deforms every mesh
@@ -28,11 +29,11 @@ class ScratchAction:
     """
 
     def __init__(
-        self, rig: SlicedRig, base: Playback, frames: Floats, settle: bool, cleanup: ExitStack
+        self, sliced: SlicedRig, base: Playback, frames: Floats, settle: bool, cleanup: ExitStack
     ) -> None:
         self.keys: dict[str, ChannelKeys] = {}  # by data path
         self.frames = frames
-        self._rig, self._base, self._settle, self._cleanup = rig, base, settle, cleanup
+        self._sliced, self._base, self._settle, self._cleanup = sliced, base, settle, cleanup
         self._unwritten: list[str] = []
         self._writer: ActionWriter | None = None
         self._unkeyed_values: Values = {}
@@ -50,7 +51,7 @@ class ScratchAction:
         size = _ISOLATED_BLOCK_FRAMES if self._isolated else _IN_SCENE_BLOCK_FRAMES
         blocks = []
         for start in range(0, len(frames), size):
-            self._rig.armature()
+            self._sliced.resume()
             blocks.append(self._evaluator.read(frames[start : start + size], kinds))
             yield
         return tuple(map(np.concatenate, zip(*blocks, strict=True)))
@@ -58,21 +59,21 @@ class ScratchAction:
     def evaluated(self, frame: float) -> Steps[Object]:
         """The evaluated armature on a scene frame. It is valid only until the next `yield`."""
         yield from self.write_keys()
-        self._rig.armature()
+        self._sliced.resume()
         return self._evaluator.at_frame(frame)
 
     def write_keys(self) -> Steps[None]:
         """Have the rig play all keys so far. The action is made on the first call."""
         if self._writer is None:
-            armature = self._rig.armature()
+            armature = self._sliced.armature()
             self._isolated = not evaluation.needs_its_scene(armature)
             self._writer = ActionWriter(armature, self._base, ".Animatica scratch", self.frames)
             self._cleanup.callback(delete_action, self._writer.action)
-            self._cleanup.enter_context(self._rig.changed(self._playing))
+            self._cleanup.enter_context(self._sliced.temporary_change(self._playing))
         paths, self._unwritten = dict.fromkeys(self._unwritten), []
         for path in paths:
             if path not in self._unkeyed_values:
-                self._unkeyed_values |= read_values(self._rig.armature(), [path])
+                self._unkeyed_values |= read_values(self._sliced.armature(), [path])
             self._writer.overwrite(self.keys[path])
             yield
         self._writer.action.update_tag()
@@ -95,8 +96,8 @@ class ScratchAction:
 
 @contextmanager
 def scratch_action(
-    rig: SlicedRig, base: Playback, frames: Floats, settle: bool
+    sliced: SlicedRig, base: Playback, frames: Floats, settle: bool
 ) -> Iterator[ScratchAction]:
     """A `ScratchAction` that is deleted afterwards. `settle` is as for `rig_evaluator`."""
     with ExitStack() as cleanup:
-        yield ScratchAction(rig, base, frames, settle, cleanup)
+        yield ScratchAction(sliced, base, frames, settle, cleanup)

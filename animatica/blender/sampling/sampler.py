@@ -101,10 +101,10 @@ class Sampler:
         self,
         armature: Object,
         frames: tuple[float, float] | None,
-        action: Action | None,
-        fps: float | None,
-        root: str | None,
-        bones: Sequence[str] | None,
+        action: Action | None = None,
+        fps: float | None = None,
+        root: str | None = None,
+        bones: Sequence[str] | None = None,
     ) -> None:
         self._rig = ArmatureRig.of(armature)
         scene_rate = timeline.scene_rate(timeline.scene_of(armature))

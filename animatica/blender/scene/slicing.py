@@ -33,7 +33,6 @@ class SlicedRig:
         self._find, self._seconds = find, seconds
         self._armature: Object | None = None
         self._changes: list[tuple[_Change, ExitStack]] = []
-        self._as_left: tuple[list[str], Playback] | None = None
 
     @classmethod
     def blocking(cls, armature: Object, progress: Progress) -> "SlicedRig":
@@ -42,17 +41,19 @@ class SlicedRig:
 
     def armature(self) -> Object:
         """The object, with every temporary change in force."""
-        if self._armature is None:
-            armature = self._find()
-            if self._as_left and self._as_left != _bones_and_playback(armature):
-                raise Cancelled(f"Cancelled: the bones or action of {armature.name!r} changed")
-            self._armature = armature
-            for change, undo in self._changes:
-                undo.enter_context(change(armature))
+        self.resume()
+        assert self._armature
         return self._armature
 
+    def resume(self) -> None:
+        """Make the temporary changes again, if a pause has undone them."""
+        if self._armature is None:
+            self._armature = armature = self._find()
+            for change, undo in self._changes:
+                undo.enter_context(change(armature))
+
     @contextmanager
-    def changed(self, change: _Change) -> Iterator[None]:
+    def temporary_change(self, change: _Change) -> Iterator[None]:
         """Keep a change in force during a block. `change(armature)` is a context that makes it."""
         with ExitStack() as undo:
             undo.enter_context(change(self.armature()))
@@ -70,28 +71,33 @@ class SlicedRig:
                 try:
                     next(work)
                 except StopIteration as end:
-                    self._let_go()
+                    self._undo_changes()
                     return end.value
                 except ReferenceError:
                     raise Cancelled("Cancelled: an action that was in use was deleted") from None
                 self.progress.check()
                 if time.perf_counter() > deadline:
-                    self._let_go()
+                    self._undo_changes()
+                    state = _bones_and_playback(self._find())
                     yield
+                    if state != _bones_and_playback(armature := self._find()):
+                        raise Cancelled(
+                            f"Cancelled: the bones or action of {armature.name!r} changed"
+                        )
                     deadline = time.perf_counter() + self._seconds
 
     def finish(self, work: Steps[T]) -> T:
         """Do all the work now, and return its result."""
         return run_to_end(self.run(work))
 
-    def _let_go(self) -> None:
-        """Undo the changes, and remember what the user must leave alone for the work to go on."""
+    def _undo_changes(self) -> None:
+        """Undo the temporary changes, until the work asks for them again."""
         if self._armature is not None:
             for _, undo in reversed(self._changes):
                 undo.close()
-            self._as_left = _bones_and_playback(self._armature)
             self._armature = None
 
 
 def _bones_and_playback(armature: Object) -> tuple[list[str], Playback]:
+    """What the user must leave alone during a pause, for the work to go on."""
     return list(pose_bones(armature).keys()), Playback.of(armature)

@@ -29,7 +29,8 @@ def _reduce_keys(progress: Progress) -> Steps[Report]:
     dense = BakedTake(played, take.replace(loop=played.action.use_cyclic), frames[0])
     sliced = rig.sliced(progress)
     sparse = yield from sliced.run(reduce_take(sliced, dense, tolerance))
-    figures = sparse.notes[-1].figures
+    (note,) = sparse.notes
+    figures = note.figures
     if not figures["dense_keys"]:
         delete_action(sparse.action)
         raise AnimaticaError("this take's keys are sparse already; undo to try another tolerance")

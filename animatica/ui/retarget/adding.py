@@ -52,7 +52,7 @@ def add_actions(
                     name = clip.name or armature.name
                     yield
                     baked = yield from pending.bake(
-                        rig, playable, start, options, blank, name, False
+                        rig, playable, start, options, blank, name, full_size=False
                     )
                     added.append((rig, baked))
                     notes += [n.about(clip.name) if len(clips) > 1 else n for n in baked.notes]

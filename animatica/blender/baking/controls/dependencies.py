@@ -60,7 +60,9 @@ def _constraint_dependencies(
         if rig.parents[bone] >= 0:
             yield bone, rig.parents[bone]
         for constraint in pose_bone.constraints:
-            yield from ((bone, _source(armature, rig, *each)) for each in _targets(constraint))
+            yield from (
+                (bone, _source(armature, rig, *each)) for each in constraint_targets(constraint)
+            )
             if constraint.type == "SPLINE_IK":
                 yield from ((above, bone) for above in rig.lineage([bone]))
         for handle in (pose_bone.bbone_custom_handle_start, pose_bone.bbone_custom_handle_end):
@@ -88,7 +90,7 @@ def _source(armature: Object, rig: ArmatureRig, block: ID | None, bone_name: str
     return rig.index.get(bone_name, _NO_BONE) if is_ours else _ELSEWHERE
 
 
-def _targets(constraint: Constraint) -> Iterator[tuple[ID, str]]:
+def constraint_targets(constraint: Constraint) -> Iterator[tuple[ID, str]]:
     """Each object that a constraint reads, with the name of its bone, or ""."""
     for holder in (constraint, *getattr(constraint, "targets", ())):
         for object_field, bone_field in _OBJECT_AND_BONE:

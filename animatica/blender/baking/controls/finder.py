@@ -12,16 +12,17 @@ from ....progress import Steps
 from ... import access
 from ...rest_pose import rest_bones
 from ...rig import ArmatureRig
-from ...scene.channels import bone_name_in, read_values
+from ...scene.channels import bone_name_in, bone_path, read_values
 from ...scene.slicing import SlicedRig
 from .classifier import ControlClassifier
+from .dependencies import constraint_targets
 from .ik_chains import IKChain, find_switches, ik_chains, possible_switches
 from .limb_trials import with_foot_rolls, with_stretch
 from .model import Control, Controls
 from .probe import FreeAxes, Probe, keyable_bones
 
 _REMEMBERED_RIGS = 8
-_DRIVABLE_SETTINGS = {"influence", "mute", "enabled"}  # of a constraint
+_SWITCHED_SETTINGS = {"influence", "mute", "enabled"}  # of a constraint
 _PASSING_SETTINGS = {"active", "error_location", "error_rotation", "is_valid", "show_expanded"}
 
 _remembered: dict[int, Controls] = {}  # by the hash of all that they were found from
@@ -63,7 +64,7 @@ def find_controls(
 
 
 def forget_controls() -> None:
-    """Have every rig probed anew."""
+    """Have every rig probed anew, so that a first bake can be measured."""
     _remembered.clear()
 
 
@@ -103,20 +104,30 @@ def _rig_settings(
         inputs |= {each.data_path for each in targets if each.data_path.endswith('"]')}
     inputs -= possible_switches(armature, rig, chains).keys()
     yield repr(read_values(armature, sorted(inputs)))
-    driven_bones = {bone_name_in(curve.data_path) for curve in drivers}
+    driven = {curve.data_path for curve in drivers}
     for bone in access.pose_bones(armature):
         if bone.is_in_ik_chain:
-            yield bone.ik_stretch, bone.lock_ik_x, bone.lock_ik_y, bone.lock_ik_z
+            yield from (getattr(bone, name) for name in _ik_setting_names())
+        prefix = bone_path(bone.name, "constraints")
         for constraint in bone.constraints:
-            names = _setting_names(type(constraint).__name__, bone.name in driven_bones)
+            path = f'{prefix}["{bpy.utils.escape_identifier(constraint.name)}"]'
+            is_switched = any(f"{path}.{setting}" in driven for setting in _SWITCHED_SETTINGS)
+            names = _setting_names(type(constraint).__name__, is_switched)
             yield bone.name, *(getattr(constraint, name) for name in names)
-            yield from (target.subtarget for target in getattr(constraint, "targets", ()))
+            yield from ((block.name_full, name) for block, name in constraint_targets(constraint))
 
 
 @cache
-def _setting_names(type_name: str, is_driven: bool) -> list[str]:
-    """The names of a kind of constraint's single settings, less those that drivers may set."""
-    left_out = _PASSING_SETTINGS | (_DRIVABLE_SETTINGS if is_driven else set())
+def _ik_setting_names() -> list[str]:
+    """The names of a pose bone's settings for IK: its locks, limits, stiffness and stretch."""
+    names = bpy.types.PoseBone.bl_rna.properties.keys()
+    return [name for name in names if name.startswith(("ik_", "lock_ik_", "use_ik_"))]
+
+
+@cache
+def _setting_names(type_name: str, is_switched: bool) -> list[str]:
+    """The names of a kind of constraint's single settings, less those that a switch sets."""
+    left_out = _PASSING_SETTINGS | (_SWITCHED_SETTINGS if is_switched else set())
     return [
         setting.identifier
         for setting in getattr(bpy.types, type_name).bl_rna.properties

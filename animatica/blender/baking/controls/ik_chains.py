@@ -14,7 +14,7 @@ from ...rig import ArmatureRig
 from ...scene.channels import bone_name_in, read_values
 from ...scene.playback import Playback
 from ...scene.slicing import SlicedRig
-from ..keys.keyframes import ChannelKeys
+from ..keys.channel_keys import ChannelKeys
 from ..scratch import scratch_action
 
 _ON_OR_OFF_PATH = re.compile(r'.*\.constraints\[".*"\]\.(influence|mute|enabled)', re.DOTALL)

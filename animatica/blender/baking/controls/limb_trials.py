@@ -9,7 +9,7 @@ from ....motion.arrays import Floats, cross, dot, length, unit
 from ....progress import Steps
 from ...rig import ArmatureRig
 from ...scene.channels import bone_path
-from ..keys.keyframes import ChannelKeys
+from ..keys.channel_keys import ChannelKeys
 from .model import Controls, FootRoll, Limb, Role
 from .probe import Probe
 

@@ -95,7 +95,7 @@ class Controls:
     carries       for each control and root, which of the rig's bones (B,) move rigidly with it
     moves         the same for the bones that it moves in any way
     direct        nothing constrains or drives the joints' own bones, so they are the controls
-    joints        if these are only some joints' controls, those joints. The rest play as they do
+    only_joints   if these are only some joints' controls, those joints. The rest play as they do
     """
 
     by_bone: dict[int, Control]
@@ -108,7 +108,7 @@ class Controls:
     carries: dict[int, Bools] = field(default_factory=dict)
     moves: dict[int, Bools] = field(default_factory=dict)
     direct: bool = False
-    joints: frozenset[int] = frozenset()
+    only_joints: frozenset[int] | None = None
 
     def of_joints(self, joints: set[int]) -> "Controls":
         """Only the controls of some joints, such as the legs'."""
@@ -119,7 +119,7 @@ class Controls:
             pelvis=None,
             limbs=limbs,
             switches=[limb.switch for limb in limbs if limb.switch],
-            joints=frozenset(joints),
+            only_joints=frozenset(joints),
         )
 
     def with_role(self, *roles: Role) -> list[int]:

@@ -17,7 +17,7 @@ from ...scene import channels
 from ...scene.channels import bone_name_in, bone_path
 from ...scene.playback import Playback, animated_paths, rest_values
 from ...scene.slicing import SlicedRig
-from ..keys.keyframes import ChannelKeys
+from ..keys.channel_keys import ChannelKeys
 from ..scratch import scratch_action
 from .dependencies import bones_downstream, independent_groups
 from .ik_chains import IKChain, Switch

@@ -1,1 +1,1 @@
-"""Turns solved values into an action's keys: on every frame, sparse, or cyclic."""
+"""Writes keys into an action: `writer` is the entry point. Sparse keys are fitted in `sparse`."""

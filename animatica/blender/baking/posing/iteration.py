@@ -10,7 +10,7 @@ from ....progress import Steps
 from ...rig import ArmatureRig
 from ...scene.channels import bone_path, from_quat, rotation_channel
 from ..controls.model import Controls, Role
-from ..keys.keyframes import ChannelKeys
+from ..keys.channel_keys import ChannelKeys
 from ..scratch import ScratchAction
 from .control_solver import Channel, ControlSolver, Correction, Goal, on_free_axes
 from .poses import Basis, BonePoses, EvaluatedPoses

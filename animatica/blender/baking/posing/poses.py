@@ -14,6 +14,11 @@ from ...rig import ArmatureRig
 _POSES_PER_BATCH = 6000  # bones times frames, between two chances to pause
 
 
+def metres_per_unit(placement: Floats) -> float:
+    """The length of the armature's unit, given the matrix (4, 4) from its space to the clip's."""
+    return float(np.abs(matrices.scales(placement)).max())
+
+
 @dataclass(frozen=True)
 class Basis:
     """What a bone's channels hold: its local location (T, 3), rotation (T, 4) and scale (T, 3)."""

@@ -12,7 +12,7 @@ from ...rig import ArmatureRig
 from ...scene import channels
 from ...scene.playback import animated_paths
 from ...scene.slicing import SlicedRig
-from ..keys.keyframes import ChannelKeys
+from ..keys.channel_keys import ChannelKeys
 from ..scratch import ScratchAction
 from .poses import Basis
 from .rig_motion import read_motion

@@ -11,25 +11,23 @@ of which is evaluated and corrected until no frame misses:
 import numpy as np
 
 from ....bake_options import BakeOptions
-from ....body.humanoid import Humanoid
-from ....body.legs import legs_of
 from ....motion import Clip, matrices
 from ....motion.arrays import Floats, unit
 from ....progress import Steps
-from ....solve.contacts import detect_contacts
 from ...rig import ArmatureRig
 from ...scene.channels import read_values
 from ...scene.slicing import SlicedRig
 from ..controls.ik_chains import Switch
 from ..controls.model import Controls, Limb
-from ..keys.keyframes import ChannelKeys
+from ..feet import foot_contacts
+from ..keys.channel_keys import ChannelKeys
 from ..scratch import ScratchAction
 from .accuracy import Accuracy
 from .control_solver import Goal
 from .goals import ControlGoals
 from .iteration import ControlIteration, Feedback
 from .limbs import LimbPose
-from .poses import BonePoses, EvaluatedPoses, JointTargets
+from .poses import BonePoses, EvaluatedPoses, JointTargets, metres_per_unit
 from .rig_motion import RigMotion, read_motion
 from .root_motion import RootMotionWriter
 from .swivels import Swivel
@@ -67,7 +65,7 @@ class BakeSolver:
         start, motion = yield from self._key_root_motion()
         targets = JointTargets.of(take, rig, start, motion.placements)
         yield
-        self._metres_per_unit = float(np.abs(matrices.scales(start)).max())
+        self._metres_per_unit = metres_per_unit(start)
         self._goals = ControlGoals(controls, take.skeleton, targets)
         self._accuracy = Accuracy(take, targets, self._joint_of, controls, self._metres_per_unit)
         tolerance = _CHANNEL_TOLERANCE / self._metres_per_unit
@@ -88,7 +86,7 @@ class BakeSolver:
         bones = [*controls.by_bone, *controls.roots]
         motion = yield from read_motion(self._sliced, self._rig, scratch, bones, controls.direct)
         start = motion.placements[0]
-        if controls.joints:
+        if controls.only_joints:
             return start, motion
         writer = RootMotionWriter(self._sliced, self._rig, self._take, scratch)
         yield from writer.hold_object(motion.placements)
@@ -117,6 +115,23 @@ class BakeSolver:
         """Go through the three stages, and measure the result. `up` is in the armature's space."""
         limbs_in_ik = self._choose_limbs_in_ik(up)
         yield
+        played = in_fk = yield from self._pose_main_controls()
+        in_limbs = self._bones_in([limb for limb in self._controls.limbs if limb.switch])
+        postponed = yield from self._pose_tweaks(in_fk, in_limbs)
+        if self._controls.switches:
+            yield from self._iteration.correct_once(postponed, in_fk)
+            played = yield from self._match_ik(in_fk, in_limbs, postponed)
+            self._set_switches(limbs_in_ik)
+            in_fk_limbs = sorted(set(in_limbs) - set(self._bones_in(limbs_in_ik)))
+            played[:, in_fk_limbs] = in_fk[:, in_fk_limbs]
+        poses = EvaluatedPoses(self._rig, played)
+        yield from poses.decompose(list(self._joint_of))
+        yield from self._accuracy.measure(poses, tweaks_rest=not self._options.exact_tweaks)
+        self._accuracy.note_limbs(limbs_in_ik, self._options)
+        yield from self._iteration.drop_needless_keys()
+
+    def _pose_main_controls(self) -> Steps[Floats]:
+        """Stage 1: pose the rig with its limbs in FK. Returns the bones' matrices (T, B, 4, 4)."""
         iteration, goals = self._iteration, self._goals.main()
         self._set_switches(in_ik=[])
         expected = yield from iteration.first_step(goals, (yield from self._read_rest_pose()))
@@ -125,35 +140,26 @@ class BakeSolver:
         always_in_ik = [each for each in self._goals.limbs if not each.limb.switch]
         without_pole = [each for each in always_in_ik if each.limb.chain.pole < 0]
         goals = {b: goal for b, goal in goals.items() if not self._controls.by_bone[b].ik_only}
-        in_fk = yield from iteration.converge(goals, self._feedback(without_pole, always_in_ik))
+        return (yield from iteration.converge(goals, self._feedback(without_pole, always_in_ik)))
 
+    def _pose_tweaks(self, in_fk: Floats, in_limbs: list[int]) -> Steps[dict[int, Goal]]:
+        """Stage 2: pose the tweaks, and update the matrices (T, B, 4, 4) `in_fk` with the result.
+
+        Tweaks that move no bone `in_limbs`, as the face's, can share the evaluations of stage 3.
+        Their goals are returned.
+        """
         self._report(0.45)
-        exact = self._options.exact_tweaks
+        exact, moves = self._options.exact_tweaks, self._controls.moves
         per_metre = 0.0 if exact else 1 / self._metres_per_unit
-        tweaks = self._goals.tweaks(_TWEAK_SLACK * per_metre, _DETAIL_SLACK * per_metre, exact)
-        # Tweaks that move no switched limb, as the face's, can share the IK stage's evaluations.
-        in_limbs = self._bones_in([limb for limb in self._controls.limbs if limb.switch])
-        moves = self._controls.moves
-        apart = {b: goal for b, goal in tweaks.items() if in_limbs and not moves[b][in_limbs].any()}
-        yield from iteration.converge({b: tweaks[b] for b in tweaks if b not in apart}, (), in_fk)
-
-        played = in_fk
-        if self._controls.switches:
-            yield from iteration.correct_once(apart, in_fk)
-            played = yield from self._match_ik(in_fk, in_limbs, apart)
-            self._set_switches(limbs_in_ik)
-            in_fk_limbs = sorted(set(in_limbs) - set(self._bones_in(limbs_in_ik)))
-            played[:, in_fk_limbs] = in_fk[:, in_fk_limbs]
-        poses = EvaluatedPoses(self._rig, played)
-        yield from poses.decompose(list(self._joint_of))
-        yield from self._accuracy.measure(poses, tweaks_rest=not exact)
-        self._accuracy.note_limbs(limbs_in_ik, self._options)
-        yield from iteration.drop_needless_keys()
+        goals = self._goals.tweaks(_TWEAK_SLACK * per_metre, _DETAIL_SLACK * per_metre, exact)
+        now = {b: goal for b, goal in goals.items() if not in_limbs or moves[b][in_limbs].any()}
+        yield from self._iteration.converge(now, evaluated=in_fk)
+        return {bone: goal for bone, goal in goals.items() if bone not in now}
 
     def _match_ik(
         self, in_fk: Floats, in_limbs: list[int], other_goals: dict[int, Goal]
     ) -> Steps[Floats]:
-        """Snap the IK controls to the matrices (T, B, 4, 4) `in_fk`. Returns the matrices in IK.
+        """Stage 3: snap the IK controls to the matrices (T, B, 4, 4) `in_fk`. Returns those in IK.
 
         `in_limbs` are the take's bones that the switches act on. The user's pole switches are tried
         both ways, but are not keyed.
@@ -203,7 +209,7 @@ class BakeSolver:
 
     def _read_rest_pose(self) -> Steps[BonePoses]:
         """The poses with the controls at rest. One frame serves, unless other bones move."""
-        others_move = self._options.travel == "root" or self._controls.joints
+        others_move = self._options.travel == "root" or self._controls.only_joints
         count = len(self._take) if others_move else 1
         _, poses = yield from self._scratch.read(self._scratch.frames[:count])
         return EvaluatedPoses(
@@ -240,17 +246,13 @@ class BakeSolver:
         switched = [limb for limb in self._controls.limbs if limb.switch]
         if not switched or self._options.limbs == "fk":
             return []
-        take, chosen = self._take, []
-        legs = legs_of(take, Humanoid.find(take.skeleton))
-        ankles = legs.ankles.tolist() if legs else []
-        down = detect_contacts(take, legs).down if legs and len(take) > 2 else None
+        contacts, chosen = foot_contacts(self._take), []
         for limb in switched:
-            joints = take.skeleton.below(limb.joints[0])
-            leg = next((leg for leg, ankle in enumerate(ankles) if ankle in joints), None)
-            if self._options.wants_ik(is_leg=leg is not None):
+            ankles = [j for j in self._take.skeleton.below(limb.joints[0]) if j in contacts]
+            if self._options.wants_ik(is_leg=bool(ankles)):
                 chosen.append(limb)
-                if limb.roll and leg is not None and down is not None:
-                    self._goals.roll_foot(limb.roll, up, down[:, leg], take.fps)
+                if limb.roll and ankles:
+                    self._goals.roll_foot(limb.roll, up, contacts[ankles[0]], self._take.fps)
         return chosen
 
     def _set_switches(self, in_ik: list[Limb]) -> None:

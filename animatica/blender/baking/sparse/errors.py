@@ -36,7 +36,7 @@ class ControlMotion:
     size: float
 
 
-class KeyErrors:
+class FitErrors:
     """The errors of N controls on S samples, as rotation vectors, shifts and changes of scale."""
 
     def __init__(self, controls: list[ControlMotion]) -> None:
@@ -64,14 +64,14 @@ class KeyErrors:
         sizes = np.array([control.size for control in self._controls])[:, None]
         return length(self._shifts) + (length(self._turns) + self._growths) * sizes
 
-    def copy(self) -> "KeyErrors":
+    def copy(self) -> "FitErrors":
         """The errors as they are now, for `change_from`."""
         copied = copy(self)
         copied._turns, copied._shifts = self._turns.copy(), self._shifts.copy()
         copied._growths = self._growths.copy()
         return copied
 
-    def change_from(self, before: "KeyErrors") -> Floats:
+    def change_from(self, before: "FitErrors") -> Floats:
         """The most (S,) that any control's error has changed, as far as a metre from its head."""
         changes = length(self._turns - before._turns) + length(self._shifts - before._shifts)
         return (changes + np.abs(self._growths - before._growths)).max(axis=0)
@@ -84,7 +84,7 @@ class KeyErrors:
         )
         return length(cross(turns, positions) + shifts)
 
-    def blame_most(
+    def largest_contributors(
         self, positions: Floats, is_off: Bools, carries: Bools, suspects: Bools | None
     ) -> Steps[Bools]:
         """For each joint and sample that `is_off` (P, S), the control (N, S) most to blame.
@@ -104,7 +104,7 @@ class KeyErrors:
             yield
         return blamed
 
-    def blame_all(self, positions: Floats, is_off: Bools, moves: Bools) -> Steps[Bools]:
+    def likely_contributors(self, positions: Floats, is_off: Bools, moves: Bools) -> Steps[Bools]:
         """The controls (N, S) that may well be why a joint `is_off` (P, S), of those that move it.
 
         This is for errors that the estimate has missed, such as a knee's in IK.

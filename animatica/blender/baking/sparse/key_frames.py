@@ -68,7 +68,7 @@ class KeyFrames:
     def refine(self, is_off: Bools) -> Ints:
         """Improve each segment with a sample that `is_off` (N, S). Returns the controls changed.
 
-        A segment is split. If it is one frame long, its keys are made exact, and so is it then.
+        A segment is split. One that is a single frame gets exact keys, which makes it linear.
         """
         changed = set()
         for control in np.flatnonzero(is_off.any(axis=1)).tolist():

@@ -8,14 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....body.humanoid import Humanoid
-from ....body.legs import legs_of
 from ....motion import Clip, matrices
 from ....motion.arrays import TINY, Bools, Floats, Ints, length, unit
 from ....motion.bezier import SAMPLES_PER_FRAME, sample_times
 from ....notes import Note, info, miss
 from ....progress import Steps
-from ....solve.contacts import detect_contacts
 from ...rig import ArmatureRig, scene_to_clip
 from ...sampling.keyed_rig import ALL_FRAMES, read_keyed
 from ...scene import timeline
@@ -23,20 +20,21 @@ from ...scene.channels import bone_name_in
 from ...scene.slicing import SlicedRig
 from ..controls.ik_chains import Switch
 from ..controls.model import Controls, Role
-from ..keys.keyframes import ChannelKeys
+from ..feet import foot_contacts
+from ..keys.channel_keys import ChannelKeys
 from ..scratch import ScratchAction
-from .errors import ControlMotion, KeyErrors
+from .errors import ControlMotion, FitErrors
 from .key_frames import KeyFrames, pose_ranks
 from .reach import control_reach
 from .search import Joints, KeySearch
 
 _PLANTED_TOLERANCE = 2.5e-3  # metres: a planted foot that strays farther is seen to slide
-_OTHER_MODE = 2.0  # times the tolerance holds once the IK/FK switches are set the other way
+_SWITCHED_TOLERANCE = 2.0  # times the tolerance: the limit once the IK/FK switches are flipped
 _MARGIN = 0.99  # of the tolerance is used, for what the samples do not show
 _MIN_CONTROL_SIZE = 0.1  # of the body's longest chain: about a hand, whose twist must show too
 _POLE_EFFECT = 0.4  # of a pole's move is about the most that its knee or elbow moves
 _SHARP = 0.2  # of the tolerance: a joint that departs this far from a parabola in a frame snaps
-_EXACTLY = 0.01  # of a limit
+_SNAPPING_LIMIT = 0.01  # of its usual limit, for a knee while it snaps
 _UNSEEN_CHANGE = 0.002  # of the tolerance: samples that change by less are not evaluated again
 _SAMPLES_PER_READ = 100  # between two chances to pause
 _OBJECT = -1  # in place of a bone, and so the parent of a bone that has none
@@ -84,7 +82,7 @@ class KeyReducer:
         for each in self._keys:
             self._scratch.play(each)
         yield
-        in_ik, other_way = self._switches_in_ik()
+        in_ik, flipped = self._switches_in_ik()
         world = yield from self._read(self._times)
         feet = self._planted_feet()
         as_keyed = self._joints_in(world, in_ik, feet)
@@ -93,17 +91,18 @@ class KeyReducer:
             motions.append(self._control_motion(bone, world))
             yield
         modes = [(in_ik, as_keyed, 1)]
-        if other_way is not None:
+        if flipped is not None:
             # The controls that do not play now need only be near, and on whole frames.
-            self._set_switches(other_way)
+            self._set_switches(flipped)
             world[:, ::SAMPLES_PER_FRAME] = yield from self._read(self._times[::SAMPLES_PER_FRAME])
-            switched = self._joints_in(world, other_way, feet)
+            switched = self._joints_in(world, flipped, feet)
             switched = replace(
-                switched, limits=np.full_like(switched.limits, _OTHER_MODE * self._tolerance)
+                switched,
+                limits=np.full_like(switched.limits, _SWITCHED_TOLERANCE * self._tolerance),
             )
-            modes.insert(0, (other_way, switched, SAMPLES_PER_FRAME))
+            modes.insert(0, (flipped, switched, SAMPLES_PER_FRAME))
         frames = self._frames_with_contacts(as_keyed, feet)
-        errors = KeyErrors(motions)
+        errors = FitErrors(motions)
         search = KeySearch(self._tracks, self._control_of, frames, errors, self._tolerance)
         self._report(0.35)
         yield from search.search([joints for _, joints, _ in modes])
@@ -114,7 +113,7 @@ class KeyReducer:
         return search.keys_of(np.arange(len(self._bones))), worst
 
     def _switches_in_ik(self) -> tuple[set[Switch], set[Switch] | None]:
-        """The switches that the take holds in IK, and those in FK, or None if it holds none."""
+        """The switches in IK as keyed, and those in IK once all are flipped (None with none)."""
         values = {each.path: each.values[0, 0] for each in self._keys}
         held = {switch for switch in self._controls.switches if switch.path in values}
         in_ik = {switch for switch in held if round(values[switch.path]) == switch.on}
@@ -128,11 +127,8 @@ class KeyReducer:
 
     def _planted_feet(self) -> list[tuple[Bools, Bools]]:
         """For each foot: which joints (P,) are its own, and on which frames (T,) it is down."""
-        take, skeleton = self._take, self._take.skeleton
-        if len(take) < 3 or (legs := legs_of(take, Humanoid.find(skeleton))) is None:
-            return []
-        own = [np.isin(self._joints, skeleton.below(ankle)) for ankle in legs.ankles.tolist()]
-        return list(zip(own, detect_contacts(take, legs).down.T, strict=True))
+        below, contacts = self._take.skeleton.below, foot_contacts(self._take)
+        return [(np.isin(self._joints, below(ankle)), down) for ankle, down in contacts.items()]
 
     def _joints_in(
         self, world: Floats, in_ik: set[Switch], feet: list[tuple[Bools, Bools]]
@@ -147,7 +143,9 @@ class KeyReducer:
         in_ik_limbs = [limb for limb in self._controls.limbs if limb.switch in (None, *in_ik)]
         for knee in (joint for limb in in_ik_limbs for joint in limb.joints[1:]):
             row = self._joints.index(knee)
-            limits[row, _in_sharp_frames(positions[row], _SHARP * self._tolerance)] *= _EXACTLY
+            limits[row, _in_sharp_frames(positions[row], _SHARP * self._tolerance)] *= (
+                _SNAPPING_LIMIT
+            )
         skeleton = self._take.skeleton
         reach = control_reach(self._rig, self._controls, skeleton, self._bones, self._joints, in_ik)
         return Joints(positions, limits * _MARGIN, *reach)
@@ -183,7 +181,9 @@ class KeyReducer:
             distances[:, samples] = length(positions - joints.positions[:, samples])
             peaks = _with_peaks_between_samples(distances)
             is_off = peaks > joints.limits
-            culprits = yield from search.errors.blame_all(joints.positions, is_off, joints.moves)
+            culprits = yield from search.errors.likely_contributors(
+                joints.positions, is_off, joints.moves
+            )
             before = search.errors.copy()
             changed = yield from search.refine(culprits)
             is_changed = search.errors.change_from(before) > _UNSEEN_CHANGE * self._tolerance

@@ -12,12 +12,12 @@ from ....motion.arrays import Bools, Floats, Ints
 from ....motion.bezier import BezierKeys, fit_keys, sample_times
 from ....motion.resample import values_at
 from ....progress import Steps
-from ..keys.keyframes import ChannelKeys
-from .errors import KeyErrors
+from ..keys.channel_keys import ChannelKeys
+from .errors import FitErrors
 from .key_frames import KEYS_BETWEEN_EDITS, KeyEdit, KeyFrames
 
 _ESTIMATE_MARGIN = 0.96  # of each limit is used, so that Blender seldom finds more
-_BUSY = 0.35  # of the frames: a control that needs more smooth keys gets corners, and so fewer keys
+_MAX_SMOOTH_KEYS = 0.35  # of the frames: a control that needs more gets corners, and so fewer keys
 _THINNED_RUNS = (1, 2, 3, 4, 1, 2)  # keys in a row that are tried with one fewer, in this order
 _SAMPLES_PER_FIT = 15_000  # between two chances to pause
 
@@ -52,9 +52,10 @@ class Joints:
 
 
 class KeySearch:
-    """Sparse keys for some `tracks`, each a transform channel of the control `control_of` (N,) it.
+    """Sparse keys for some `tracks`, each of which is a transform channel of one of N controls.
 
-    No control's own error may pass the `tolerance`, in metres.
+    Track i belongs to control `control_of[i]`. No control's own error may pass the `tolerance`,
+    in metres.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class KeySearch:
         tracks: list[ChannelKeys],
         control_of: Ints,
         frames: KeyFrames,
-        errors: KeyErrors,
+        errors: FitErrors,
         tolerance: float,
     ) -> None:
         self._tracks, self._control_of, self._tolerance = tracks, control_of, tolerance
@@ -82,7 +83,7 @@ class KeySearch:
         modes = [joints.outermost() for joints in modes]
         yield from self._fit(np.arange(len(self._frames.is_key)))
         yield from self._add_keys(modes)
-        busy = np.flatnonzero(self._frames.is_key.mean(axis=1) > _BUSY)
+        busy = np.flatnonzero(self._frames.is_key.mean(axis=1) > _MAX_SMOOTH_KEYS)
         self._frames.start_again_with_corners(busy)
         yield from self._fit(busy)
         yield from self._add_keys(modes)
@@ -126,7 +127,9 @@ class KeySearch:
             offsets = self.errors.of_joints(joints.positions, joints.carries)
             is_off = offsets > joints.limits * _ESTIMATE_MARGIN
             yield
-            blame = self.errors.blame_most(joints.positions, is_off, joints.carries, suspects)
+            blame = self.errors.largest_contributors(
+                joints.positions, is_off, joints.carries, suspects
+            )
             culprits |= yield from blame
         return culprits
 
