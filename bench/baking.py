@@ -71,8 +71,8 @@ def _stall_rows(folder: Path) -> Iterator[tuple[str, ...]]:
         path = rigs.save(folder / "stall.blend")
         window = ("xvfb-run", "-a", os.environ.get("BLENDER", "blender"), "--factory-startup", path)
         processes.run(*window, "--python", script, "--", findings, check=True, timeout=600)
-        for keys, (duration, stall, redraw) in json.loads(findings.read_text()).items():
-            yield name, keys, f"{duration:.1f} s", ms(stall), ms(redraw)
+        for keys, (duration, *stalls) in json.loads(findings.read_text()).items():
+            yield name, keys, f"{duration:.1f} s", *map(ms, stalls)
 
 
 def _mocap(data: Path, name: str) -> animatica.Clip:
@@ -129,7 +129,7 @@ def run(data: Path, folder: Path) -> None:
     """Print the tables for baking."""
     header = ("Rig", "Ours", "In bare passes", "keyframe_insert")
     table("Baking 300 frames", header, _speed_rows(data, folder))
-    columns = ("Rig", "Keys", "Click to take", "Longest stall", "A redraw alone")
+    columns = ("Rig", "Keys", "Click to take", "Longest step", "With the redraw", "A redraw alone")
     table("Send Reference in a window, 300 frames", columns, _stall_rows(folder))
     columns = ("Clip", "FK to IK", "FK to IK with poles", "IK to FK", "IK, poles switched on")
     table("Switching IK and FK", columns, _switching_rows(data, folder))

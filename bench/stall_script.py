@@ -1,7 +1,8 @@
 """Runs inside a Blender window: clicks Send Reference, and times the gaps between timer calls.
 
-The window answers to input between two calls, so the longest gap is the longest stall. The one
-argument is a file for the findings.
+The window answers to input between two calls, so the longest gap is the longest stall. It is one
+step of the job and one redraw, which takes long without a graphics card. The one argument is a file
+for the findings.
 """
 
 import json
@@ -21,6 +22,14 @@ import animatica
 from animatica.ui import jobs
 
 calls: list[float] = []
+steps: list[float] = []  # the duration of each step of a job
+run_step = jobs._step
+
+
+def timed_step(job: jobs.RunningJob) -> None:
+    start = time.perf_counter()
+    run_step(job)
+    steps.append(time.perf_counter() - start)
 
 
 def longest_gap() -> float:
@@ -42,24 +51,24 @@ def scenario() -> Iterator[None]:
     redraw = longest_gap()
     for keys in ("dense", "sparse"):
         bpy.context.scene.animatica_ref.use_tolerance = keys == "sparse"
-        del calls[:-1]
+        del calls[:-1], steps[:]
         with bpy.context.temp_override(window=window, area=area):
             bpy.ops.animatica_ref.send_reference("EXEC_DEFAULT", True)
         while jobs.current:
             yield
         yield  # the take is drawn
         assert jobs.last_report.headline.startswith("Sent"), jobs.last_report.headline
-        findings[keys] = calls[-1] - calls[0], longest_gap(), redraw
+        findings[keys] = calls[-1] - calls[0], max(steps), longest_gap(), redraw
         bpy.ops.animatica_ref.discard_take()
         yield
     Path(sys.argv[-1]).write_text(json.dumps(findings))
 
 
-def tick(steps: Iterator[None] = scenario()) -> float:  # noqa: B008
+def tick(script: Iterator[None] = scenario()) -> float:  # noqa: B008
     """Timer: advance the scenario by a step, and end Blender after the last."""
     calls.append(time.perf_counter())
     try:
-        next(steps)
+        next(script)
     except StopIteration:
         os._exit(0)
     except Exception:
@@ -69,5 +78,6 @@ def tick(steps: Iterator[None] = scenario()) -> float:  # noqa: B008
 
 
 animatica.register()
+jobs._step = timed_step
 bpy.context.preferences.view.show_splash = False
 bpy.app.timers.register(tick, first_interval=1)

@@ -55,44 +55,47 @@ class PendingTakes:
         full_size: bool = True,
     ) -> Steps[BakedTake]:
         """Bake a clip over `base` from scene frame `first`. Any take before it plays meanwhile."""
-        self._show_the_last_take()
+        yield from self._show_the_last_take()
         # A take that is shown has set properties that the base leaves alone.
         base = replace(base, values=self._hidden_values.get(rig.armature_id, {}) | base.values)
         sliced = rig.sliced(self._progress)
         work = bake_take(sliced, clip, first, options, name, base, full_size)
-        baked = self._add(rig, (yield from sliced.run(work)))
+        baked = yield from self._add(rig, (yield from sliced.run(work)))
         if not options.tolerance:
             return baked
-        self._show_the_last_take()
+        yield from self._show_the_last_take()
         sliced = rig.sliced(self._progress)
         self.drop([baked])
         sparse = yield from sliced.run(reduce_take(sliced, baked, options.tolerance))
         name = baked.action.name
         baked.action.name = f".{name}"
         sparse.action.name = name
-        return self._add(rig, sparse)
+        return (yield from self._add(rig, sparse))
 
     def drop(self, takes: list[BakedTake]) -> None:
         """Have these takes deleted once they are no longer shown."""
         self.dropped += takes
 
-    def require_actions(self) -> None:
-        """Cancel if a take is gone: nothing uses its action yet, so the user may have purged it."""
-        wanted = (each.playback.action for each in self.takes if each not in self.dropped)
-        if not set(wanted) <= set(bpy.data.actions):
-            raise Cancelled("Cancelled: an action that was in use was deleted")
-
-    def _add(self, rig: RigHandle, baked: BakedTake) -> BakedTake:
+    def _add(self, rig: RigHandle, baked: BakedTake) -> Steps[BakedTake]:
         self.takes.append(baked)
         self._unshown = rig, baked
+        yield from self._pause()
         return baked
 
-    def _show_the_last_take(self) -> None:
+    def _show_the_last_take(self) -> Steps[None]:
         """Have its rig play the take that was baked last, unless it shows an earlier one."""
         if self._unshown and self._unshown[0].armature_id not in self._hidden_values:
             rig, baked = self._unshown
             preview = _previewing(rig.armature(), baked)
             self._hidden_values[rig.armature_id] = self._previews.enter_context(preview)
+            yield from self._pause()
+
+    def _pause(self) -> Steps[None]:
+        """Let Blender redraw. Nothing uses a take's action yet, so the user may purge it then."""
+        yield
+        wanted = (each.playback.action for each in self.takes if each not in self.dropped)
+        if not set(wanted) <= set(bpy.data.actions):
+            raise Cancelled("Cancelled: an action that was in use was deleted")
 
 
 @contextmanager
@@ -102,7 +105,6 @@ def pending_takes(progress: Progress) -> Iterator[PendingTakes]:
     try:
         with previews:
             yield pending
-        pending.require_actions()
     except BaseException:
         for each in pending.takes:
             delete_action(each.playback.action)

@@ -31,7 +31,7 @@ T = TypeVar("T")
 SIDEBAR_TAB = "Animatica"
 NOTE_ICONS: dict[Level, Icon] = {"miss": "CANCEL", "warning": "ERROR", "info": "DOT"}
 _MAX_UNFOLDED_NOTES = 6  # so that a batch's many warnings do not fill the sidebar
-_STEP_INTERVAL = 0.02  # seconds between two steps of a job
+_STEP_INTERVAL = 0.005  # seconds between two steps of a job
 _REDRAW_INTERVAL = 0.1  # seconds between two redraws of its progress bar
 
 

@@ -34,7 +34,7 @@ from .takes import previous_playback, take_playback
 
 Block = TypeVar("Block", bound=ID)
 
-_SECONDS_PER_STEP = 0.07  # of work between two redraws; with the tidying up, a step takes 0.1
+_SECONDS_PER_STEP = 0.05  # of work between two redraws; with the tidying up, a step is under 0.1
 
 
 class _SkinNeeded(Exception):

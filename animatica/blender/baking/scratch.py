@@ -18,7 +18,7 @@ from ..scene.state import temporary_playback
 from .keys.channel_keys import ChannelKeys
 from .keys.writer import ActionWriter
 
-_ISOLATED_BLOCK_FRAMES = 10  # evaluated between two chances to pause
+_ISOLATED_BLOCK_FRAMES = 5  # evaluated between two chances to pause
 _IN_SCENE_BLOCK_FRAMES = 2  # fewer, since each of them deforms every mesh
 
 

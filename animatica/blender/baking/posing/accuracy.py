@@ -41,8 +41,11 @@ class Accuracy:
         self._rig, self._controls = targets.rig, controls
         self._distances, self._angles, self._switching = np.zeros((3, len(joint_of)))
 
-    def measure(self, poses: BonePoses, tweaks_rest: bool = False) -> Steps[None]:
-        """Measure the final poses, and note the result. Fails if a joint is far from the take."""
+    def measure(self, poses: BonePoses, slack: float = 0.0) -> Steps[None]:
+        """Measure the final poses, and note the result. Fails if a joint is far from the take.
+
+        If tweaks were left at rest, `slack` is how far even the finest joints were allowed off.
+        """
         self._distances, self._angles = yield from self._errors(poses, np.arange(len(self._take)))
         height = _HEIGHT_PER_REACH * float(self._take.skeleton.reach[0]) or 1.0
         far, rotated = self._distances > _MAX_ERROR * height, self._angles > _ANGLE_TOLERANCE
@@ -53,9 +56,11 @@ class Accuracy:
                 "from the take): free them of constraints, drivers or locks, "
                 "scale the object evenly, or retarget if the take is for another rig"
             )
-        has_tweak = self._has_tweak() & tweaks_rest
+        has_tweak = self._has_tweak() & (slack > 0)
         self._note_distances(has_tweak)
-        self._note_angles(rotated & ~has_tweak)
+        # A short bone, such as a lip's, turns by degrees if each of its ends is off by the slack.
+        swings = self._angles * self._rig.lengths[list(self._joint_of)] * self.metres_per_unit
+        self._note_angles(rotated & ~has_tweak & (swings > 2 * slack))
 
     def measure_switching(self, in_fk: Floats, in_ik: Floats, bones: list[int]) -> None:
         """Record how far these bones move between their matrices (t, B, 4, 4) in FK and in IK."""

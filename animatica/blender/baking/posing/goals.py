@@ -61,10 +61,12 @@ class ControlGoals:
         """Goals for the controls that make up for what the main ones miss by more than `slack`.
 
         Fingers and the face have small motions that matter, so they have a `detail_slack`, which
-        counts from wherever the hand or the head has come to be. With `twist`, tweaks also turn.
+        counts from wherever their anchor, the hand or the head, has come to be. An anchor's own
+        slack is less by that much. With `twist`, tweaks also turn.
         """
         skeleton, targets, goals = self._skeleton, self._targets, {}
-        is_detail = {skeleton.index(name) for name in detail_joints(skeleton)}
+        details = {skeleton.index(name) for name in detail_joints(skeleton)}
+        anchor_of = {joint: max(set(skeleton.lineage(joint)) - details) for joint in details}
         for bone, control in self._controls.by_bone.items():
             is_tweak = control.role is Role.TWEAK
             if control.positioned or not (is_tweak or control.corrects_position):
@@ -73,10 +75,9 @@ class ControlGoals:
             goal = Goal(
                 pose.rotation if twist and is_tweak else None,
                 pose.position if control.corrects_position else None,
-                slack=slack,
+                slack=slack - detail_slack if control.joint in anchor_of.values() else slack,
             )
-            if control.joint in is_detail:
-                anchor = max(set(skeleton.lineage(control.joint)) - is_detail)
+            if (anchor := anchor_of.get(control.joint)) is not None:
                 anchor_goal = targets.bones[anchor], targets.poses[anchor].position
                 goal = replace(goal, slack=detail_slack, anchor=anchor_goal)
             goals[bone] = goal

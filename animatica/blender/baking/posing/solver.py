@@ -34,8 +34,8 @@ from .swivels import Swivel
 
 # Distances in metres.
 _CHANNEL_TOLERANCE = 2e-4  # a control that is off by less stays as it is
-_TWEAK_SLACK = 8e-3  # a joint that is off by less gets no tweak
-_DETAIL_SLACK = 1.5e-3  # fingers and face may be off by this much more, which stays within 1 cm
+_TWEAK_SLACK = 9e-3  # a joint that is off by less gets no tweak, which leaves it within 1 cm
+_DETAIL_SLACK = 2e-3  # the same in the fingers and the face, against the hand or the head
 _POLE_CHECK_STEP = 5  # frames between two checks of poles that the user has switched off
 
 
@@ -126,7 +126,8 @@ class BakeSolver:
             played[:, in_fk_limbs] = in_fk[:, in_fk_limbs]
         poses = EvaluatedPoses(self._rig, played)
         yield from poses.decompose(list(self._joint_of))
-        yield from self._accuracy.measure(poses, tweaks_rest=not self._options.exact_tweaks)
+        slack = 0.0 if self._options.exact_tweaks else _DETAIL_SLACK
+        yield from self._accuracy.measure(poses, slack)
         self._accuracy.note_limbs(limbs_in_ik, self._options)
         yield from self._iteration.drop_needless_keys()
 
