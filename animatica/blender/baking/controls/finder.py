@@ -51,7 +51,9 @@ def find_controls(
     if key not in _remembered:
         sliced.progress.report(0.0, "Finding the rig's controls")
         switches = yield from find_switches(sliced, rig, chains)
+        yield
         probe = Probe(sliced, rig, free, chains, switches, settle)
+        yield
         rest = rest_bones(sliced.armature(), rig, np.eye(4))
         classifier = ControlClassifier(rig, rest, skeleton, joint_of, chains, switches)
         controls = yield from classifier.classify(free, probe)
