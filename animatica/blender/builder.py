@@ -100,9 +100,9 @@ def add_action(
 ) -> BakedTake:
     """Bake the clip as an action of its own, which keeps nothing of the one that plays now."""
     name, blank = clip.name or armature.name, blank_playback(armature)
-    return bake_and_play(clip, armature, start, options or BakeOptions(), Progress(), name, blank)[
-        0
-    ]
+    options = options or BakeOptions()
+    baked, _ = bake_and_play(clip, armature, start, options, Progress(), name, blank)
+    return baked
 
 
 def blank_playback(armature: Object) -> Playback:

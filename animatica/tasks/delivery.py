@@ -237,8 +237,12 @@ class Delivery:
         if as_pair:
             require_blender(f"writing two people as {self.format.label}")
         playing = clips[0] if as_pair else clips[-1]
+        # Tweak controls are left at rest for the animator, and only a .blend has controls.
+        baking = self.baking
+        if self.format.name != "blend":
+            baking = replace(baking, exact_tweaks=True)
         with replacing_scene(path, self.format, playing, worker, progress) as scratch:
-            saving = _SceneToSave(clips, rig is self.to, self.baking, scratch, self.format.name)
+            saving = _SceneToSave(clips, rig is self.to, baking, scratch, self.format.name)
             if not rig:
                 return worker.run(_save_bare_pair, progress, saving=saving)
             assert not isinstance(rig.source, str)

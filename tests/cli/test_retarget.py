@@ -100,6 +100,20 @@ def test_the_summary_gives_the_rate_that_was_written(command, data):
     assert read("t.bvh").fps == 60
 
 
+def test_the_flags_for_keys_reach_the_bake_of_a_blend(command, rigify_files):
+    write(read("walk.json")[:12], "walk.json")
+    words = ("retarget", "walk.json", "--to", rigify_files("basic_human"), "--json", "-o")
+
+    def codes(*more):
+        return {note["code"] for note in json.loads(command(*words, *more).out)["note_details"]}
+
+    flags = ("--tolerance", 0.005, "--limbs", "ik")
+    assert codes("a.blend", *flags) >= {"keys_reduced", "keyed_in_ik", "tweaks_at_rest"}
+    assert "tweaks_at_rest" not in codes("b.blend", "--exact-tweaks") | codes("c.fbx")
+    done = command(*words, "d.fbx", *flags)
+    assert (done.code, "written as .blend" in done.out) == (2, True)
+
+
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 def test_bone_shapes_stay_out_of_an_exported_character(command, data, suffix):
     rig = data / "characters/control_rig/rig-human-v2.blend"

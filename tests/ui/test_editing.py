@@ -71,6 +71,20 @@ def test_the_panel_chooses_ik_for_legs_and_arms_apart(addon, rigify):
     assert "keyed_in_ik" in note_codes()
 
 
+def test_a_repair_keeps_the_animators_own_tweaks(addon, rigify):
+    rig, names = rigs.pose_rigify(rigify("basic_human")), ["DEF-forearm.L", "DEF-forearm.L.001"]
+    rigs.key(rig.pose.bones["forearm_tweak.L"], "location", {1: (0, 0, 0), 24: (0.006, 0, 0)})
+    rigs.key_rotations(rig.pose.bones["head"], {10: (0, 0, 0), 11: (1.5, 0, 0), 12: (0, 0, 0)})
+
+    def forearm():
+        return np.diff(heads(rig, [24], names), axis=1)
+
+    before = forearm()
+    ops.repair()
+    assert rig.animation_data.action.name.endswith("repaired")
+    assert farthest(forearm(), before) < 1
+
+
 @pytest.mark.parametrize("keep", ["keep_take", "keep_as_strip", "keep_as_layer"])
 def test_a_kept_loop_goes_on_walking(addon, rig, keep):
     addon.loop, addon.use_length, addon.length = True, True, 36

@@ -63,7 +63,8 @@ def clean_file(
     """Repair a file, or with None the open scene, and write the take and whatever else is asked."""
     with file_task([path], [output, options.plan, options.script, options.report]) as worker:
         source = RigSource(path, replace(options.reading, allow_missing=True))
-        delivery = Delivery.of(source, output, options.writing, options.target)
+        target = replace(options.target, exact_tweaks=True)  # what is not repaired must stay
+        delivery = Delivery.of(source, output, options.writing, target)
         plan = Plan.of(options.plan) if options.plan and options.plan.exists() else None
         clip = delivery.read(worker, progress)
         done = clean_clip(clip, options, progress, plan)

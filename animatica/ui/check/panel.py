@@ -118,6 +118,7 @@ def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
         )
 
     name, baking = repaired_name(clip), chosen_options("hips" if travel == "in_place" else travel)
+    baking = replace(baking, exact_tweaks=True)  # what is not repaired must stay as it is
     base = takes.base_of_new_take(bpy.context, motion.armature(), motion.action(), is_repair=True)
     with pending_takes(progress) as pending:
         baked = yield from pending.bake(motion, take, first_frame, baking, base, name)
