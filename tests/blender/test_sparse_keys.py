@@ -71,6 +71,7 @@ def test_keys_are_smooth_on_shared_whole_frames_and_a_still_channel_has_one(figu
     assert all(frame % 1 == 0 for frames in frames_by_bone.values() for frame in frames)
     points = [point for curve in rigs.curves(sparse) for point in curve.keyframe_points]
     assert np.mean([point.interpolation == "BEZIER" for point in points]) > 0.9
+    assert np.mean([point.select_control_point for point in points]) < 0.1
 
 
 def test_a_foots_controls_are_keyed_where_it_lands_and_lifts(figure):

@@ -15,6 +15,7 @@ Keyframes = dict[str, NDArray[Any]]  # by attribute of Blender's `Keyframe`: (ke
 
 _FREE_HANDLE, _ALIGNED_HANDLE = 0, 3  # Blender's numbers for those handle types
 _HANDLE_TYPES = ("handle_left_type", "handle_right_type")
+_SELECTIONS = ("select_control_point", "select_left_handle", "select_right_handle")
 _KEYFRAME_ATTRIBUTES = {  # the width and type of each
     "co": (2, np.float32),
     "handle_left": (2, np.float32),
@@ -25,6 +26,7 @@ _KEYFRAME_ATTRIBUTES = {  # the width and type of each
     "back": (1, np.float32),
     "amplitude": (1, np.float32),
     "period": (1, np.float32),
+    **dict.fromkeys(_SELECTIONS, (1, np.bool_)),
 }
 
 
@@ -61,6 +63,8 @@ def bezier_keyframes(keys: BezierKeys, index: int, first_time: float, step: floa
         "handle_right": (points + right).astype(np.float32),
         "interpolation": interpolations.astype(np.uint8)[:, None],
         **dict.fromkeys(_HANDLE_TYPES, types),
+        # Blender selects new keys, and the animator's first move would then drag them all.
+        **dict.fromkeys(_SELECTIONS, np.zeros(types.shape, bool)),
     }
 
 

@@ -37,6 +37,7 @@ _SHARP = 0.2  # of the tolerance: a joint that departs this far from a parabola 
 _SNAPPING_LIMIT = 0.01  # of its usual limit, for a knee while it snaps
 _UNSEEN_CHANGE = 0.002  # of the tolerance: samples that change by less are not evaluated again
 _SAMPLES_PER_READ = 100  # between two chances to pause
+_READS_AT_HALF_WAY = 2.0
 _OBJECT = -1  # in place of a bone, and so the parent of a bone that has none
 
 
@@ -59,6 +60,7 @@ class KeyReducer:
         self._sliced, self._rig, self._controls, self._scratch = sliced, rig, controls, scratch
         self._take, self._keys, self._tolerance = take, keys, tolerance
         self._times = sample_times(len(take))
+        self._reads = 0.0  # how often the whole take has been read so far
         self._tracks = [each for each in keys if each.is_moving.any()]
         owners = [rig.index.get(bone_name_in(each.path), _OBJECT) for each in self._tracks]
         self._bones = list(dict.fromkeys(owners))  # of the N controls that move
@@ -78,7 +80,7 @@ class KeyReducer:
 
     def _fit_tracks(self) -> Steps[tuple[list[ChannelKeys], float]]:
         """The sparse keys of the channels that move, and the farthest that they put a joint off."""
-        self._report(0.0)
+        self._report(0)
         for each in self._keys:
             self._scratch.play(each)
         yield
@@ -104,9 +106,7 @@ class KeyReducer:
         frames = self._frames_with_contacts(as_keyed, feet)
         errors = FitErrors(motions)
         search = KeySearch(self._tracks, self._control_of, frames, errors, self._tolerance)
-        self._report(0.35)
         yield from search.search([joints for _, joints, _ in modes])
-        self._report(0.6)
         for switches, joints, sample_step in modes:
             self._set_switches(switches)
             worst = yield from self._refine_in_blender(search, joints, sample_step)
@@ -211,6 +211,7 @@ class KeyReducer:
                 poses = poses[:, bones]
             world[_OBJECT, block] = to_clip @ objects
             world[bones, block] = world[_OBJECT, block] @ poses.swapaxes(0, 1)
+            self._report(len(frames))
             yield
         return world
 
@@ -242,7 +243,10 @@ class KeyReducer:
             return miss("tolerance_missed", text, figures=figures)
         return info("keys_reduced", text, figures=figures)
 
-    def _report(self, fraction: float) -> None:
+    def _report(self, samples_read: int) -> None:
+        """Advance the progress bar. It slows as it fills, since the number of reads is unknown."""
+        self._reads += samples_read / len(self._times)
+        fraction = self._reads / (self._reads + _READS_AT_HALF_WAY)
         self._sliced.progress.report(fraction, "Reducing the keys")
 
 
