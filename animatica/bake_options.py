@@ -1,6 +1,5 @@
 """How a take is keyed onto a rig. The command, the panel and Python all state it the same way."""
 
-import math
 from dataclasses import dataclass
 from numbers import Real
 
@@ -9,6 +8,7 @@ from .words import listed
 
 TRAVEL = ("hips", "root", "object", "in_place")  # what can carry root motion on a rig
 LIMBS = ("fk", "ik", "ik-legs", "ik-arms")
+MAX_TOLERANCE = 1.0  # metres: a larger number was meant as millimetres
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class BakeOptions:
         if tolerance is not None and (
             isinstance(tolerance, bool)
             or not isinstance(tolerance, Real)
-            or not 0 < float(tolerance) < math.inf
+            or not 0 < float(tolerance) <= MAX_TOLERANCE
         ):
-            raise UsageError(f"tolerance must be metres above 0, such as 0.005, not {tolerance!r}")
+            raise UsageError(f"tolerance must be metres, such as 0.005, not {tolerance!r}")
 
     def wants_ik(self, is_leg: bool) -> bool:
         """Whether a leg, or else an arm, is to be played by its IK controls."""

@@ -110,3 +110,15 @@ def _loop_ends(clip: Clip, travel_axes: Floats, turns: bool) -> tuple[PlacedRang
     shift = (root[-1] - quat.rotate(rotation, root[0])) * travel_axes
     whole = PlacedRange(clip, 0, len(clip) - 1)
     return whole, PlacedRange(clip, 0, 1, rotation, shift, whole)
+
+
+def between_rounds(clip: Clip) -> tuple[Clip, slice]:
+    """A loop with more of itself on both sides, so that it is treated alike at its two ends.
+
+    Also returns the frames that are the clip's own. Any other clip is returned as it is.
+    """
+    if not clip.loop or len(clip) < 3:
+        return clip, slice(None)
+    margin = round(_MARGIN * clip.fps) + 1
+    padded = repeated(clip, len(clip) - 1, -margin, len(clip) + margin, accumulate=True)
+    return padded, slice(margin, -margin)

@@ -7,18 +7,17 @@ from ..motion.arrays import GROUND, Floats, Y, dot
 from ..motion.filters import gaussian_filter
 
 _SWAY_TIME = 0.25  # s: anything quicker is the body's own movement, not travel
-_LOOP_MARGIN = 2.0  # s: smoothing reaches no farther than this
 
 
 def ground_path(clip: Clip, sway_time: float = _SWAY_TIME) -> Floats:
     """The root's trajectory (T, 3) at height 0, smoothed over `sway_time` seconds."""
-    padded, own_frames = _between_rounds(clip)
+    padded, own_frames = loops.between_rounds(clip)
     return gaussian_filter(padded.root_positions * GROUND, sway_time * clip.fps)[own_frames]
 
 
 def heading_change(clip: Clip) -> Floats:
     """The body's smoothed, unwrapped turn (T,) about the vertical since frame 0, in radians."""
-    padded, own_frames = _between_rounds(clip)
+    padded, own_frames = loops.between_rounds(clip)
     since_start = quat.mul(padded.rotations[:, 0], quat.inv(clip.rotations[0, 0]))
     # Upside down, a heading means nothing, so it is interpolated across those frames.
     upright = dot(quat.rotate(since_start, Y), Y) > -0.5
@@ -32,15 +31,3 @@ def in_place(clip: Clip) -> Clip:
     """The clip without its horizontal root motion. It still turns, sways and jumps."""
     path = ground_path(clip)
     return clip.replace(root_positions=clip.root_positions - path + path[0])
-
-
-def _between_rounds(clip: Clip) -> tuple[Clip, slice]:
-    """A loop with more of itself on both sides, so that it is smoothed alike at its two ends.
-
-    Also returns the frames that are the clip's own. Any other clip is returned as it is.
-    """
-    if not clip.loop or len(clip) < 3:
-        return clip, slice(None)
-    margin = round(_LOOP_MARGIN * clip.fps) + 1
-    padded = loops.repeated(clip, len(clip) - 1, -margin, len(clip) + margin, accumulate=True)
-    return padded, slice(margin, -margin)

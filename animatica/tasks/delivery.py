@@ -127,8 +127,7 @@ class Delivery:
         keeps_controls = rig and self.format.name == "blend"
         if not keeps_controls and (self.baking.tolerance or self.baking.limbs != "fk"):
             raise UsageError(
-                "--tolerance and --limbs need a character, written as .blend: "
-                "other formats hold each joint on each frame"
+                "--tolerance and --limbs need a character (the input, or --to), written as .blend"
             )
         if rig and self.writing.fps and self.output.suffix.lower() == ".blend" and rig.is_blend:
             raise UsageError(

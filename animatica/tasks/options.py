@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..bake_options import LIMBS, TRAVEL, BakeOptions
+from ..bake_options import LIMBS, MAX_TOLERANCE, TRAVEL, BakeOptions
 from ..body.standard import STANDARD_SKELETONS
 from ..errors import UsageError
 from ..formats.options import checked_count
@@ -71,8 +71,8 @@ def parse_height(text: str) -> float:
     return _parse(text, float, lambda metres: abs(metres) < _MAX_VALUE, "a height in metres")
 
 
-def parse_distance(text: str) -> float:
-    return _parse(text, float, lambda metres: 0 < metres < _MAX_VALUE, "metres above 0")
+def parse_tolerance(text: str) -> float:
+    return _parse(text, float, lambda metres: 0 < metres <= MAX_TOLERANCE, "metres, up to 1")
 
 
 def parse_html_path(text: str) -> Path:
@@ -106,7 +106,7 @@ class TargetOptions:
     ).field("hips")
     tolerance: float | None = Option(
         "fit sparse keys that move no joint farther than this, such as 0.005",
-        parse_distance,
+        parse_tolerance,
         "METRES",
     ).field()
     limbs: str = Option(

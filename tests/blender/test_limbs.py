@@ -10,6 +10,7 @@ from animatica.bake_options import BakeOptions
 from animatica.blender import bake, sample
 from animatica.blender.baking.baker import bake_and_play
 from animatica.blender.baking.controls.finder import forget_controls
+from animatica.motion import quat
 
 from ..support import baked, characters, rigs, slow, viewport
 from ..support.baked import farthest, heads
@@ -99,6 +100,17 @@ def test_a_tweak_moves_where_its_joint_would_be_a_centimetre_off(rig):
     action = bake(take, rig, start=1)
     assert moving_tweaks(action)
     assert farthest(heads(rig, range(1, 25), take.skeleton.names), take.positions()) < 10
+
+
+def test_a_tweak_is_twisted_where_the_rig_would_flip_its_bone(rig):
+    take = baked.fitted_to(rig, seconds=1)
+    rotations, hand = take.rotations.copy(), take.skeleton.index("DEF-hand.L")
+    along = take.skeleton.offsets[hand] / np.linalg.norm(take.skeleton.offsets[hand])
+    rotations[:, hand] = quat.about(along, np.radians(np.linspace(120, 240, len(take))))
+    action = bake(take.replace(rotations=rotations), rig, start=1)
+    axes = viewport.bone_matrices(rig, range(1, 31), ["DEF-forearm.L.001"])[:, 0, :3, 0]
+    assert np.linalg.norm(np.diff(axes, axis=0), axis=1).max() < 0.5
+    assert moving_tweaks(action) == {"forearm_tweak.L.001"}
 
 
 def is_probed(take, rig):

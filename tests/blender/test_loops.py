@@ -6,7 +6,7 @@ import pytest
 
 from animatica import generate
 from animatica.blender import bake
-from animatica.motion import quat
+from animatica.motion import loops, quat
 
 from ..support import baked, characters, rigs, slow
 from ..support.baked import farthest, heads
@@ -62,6 +62,15 @@ def test_rigifys_handles_and_poles_travel_with_the_loop(rigify, limbs, travel):
     baked.set_poles(rig, True)
     take = loop_for(rig)
     bake(take, rig, start=1, limbs=limbs, travel=travel)
+    stride = take.root_positions[-1] - take.root_positions[0]
+    assert_repeats(rounds(rig, take.skeleton.names), stride)
+
+
+@pytest.mark.parametrize("shift", [5, 21, *map(slow, (1, 9, 13, 17, 25, 29))])
+def test_ik_feet_do_not_drift_wherever_in_the_stride_a_loop_starts(rigify, shift):
+    rig = rigify("basic_human")
+    take = loops.repeated(loop_for(rig), PERIOD, shift, shift + PERIOD + 1, accumulate=True)
+    bake(take.replace(loop=True), rig, start=1, limbs="ik-legs")
     stride = take.root_positions[-1] - take.root_positions[0]
     assert_repeats(rounds(rig, take.skeleton.names), stride)
 

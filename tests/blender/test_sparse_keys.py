@@ -1,5 +1,7 @@
 """Sparse keys keep every joint within the tolerance of the dense bake, as Blender plays both."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -110,8 +112,12 @@ def test_rigify_keeps_its_pose_with_sparse_keys_whichever_way_it_is_switched(rig
     assert farthest(*positions) <= 5
     assert baked.key_count(sparse) < baked.key_count(dense) / 3
     assert [len(curve.keyframe_points) for curve in baked.switch_curves(sparse)] == [1] * 4
+    as_keyed = heads(rig, range(1, 46), take.skeleton.names)
     baked.flip_switches(sparse)
-    assert farthest(heads(rig, range(1, 46), take.skeleton.names), take.positions()) < 20
+    moved = farthest(heads(rig, range(1, 46), take.skeleton.names), as_keyed)
+    stated = re.search(r"now moves them by up to ([\d.]+) mm", sparse["animatica_notes"])[1]
+    assert float(stated) == pytest.approx(moved, abs=0.1)
+    assert moved < 10
 
 
 @pytest.mark.slow
@@ -125,8 +131,8 @@ def test_mocap_on_a_mixamo_character_keeps_a_third_of_its_keys(data, name):
     assert baked.key_count(sparse) < baked.key_count(dense) / 3
 
 
-@pytest.mark.parametrize("tolerance", [0, -0.1, float("nan"), float("inf"), "5 mm", True])
+@pytest.mark.parametrize("tolerance", [0, 5, -0.1, float("nan"), float("inf"), "5 mm", True])
 def test_a_tolerance_that_is_no_distance_is_refused(figure, tolerance):
-    with pytest.raises(AnimaticaError, match="tolerance must be metres above 0"):
+    with pytest.raises(AnimaticaError, match="tolerance must be metres"):
         bake(baked.fitted_to(figure), figure, tolerance=tolerance)
     assert not bpy.data.actions

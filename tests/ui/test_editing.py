@@ -1,5 +1,7 @@
 """Going on with a take: sparse keys, the additive layer, and Lock Feet."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from ..support.baked import farthest, heads
 
 ops = bpy.ops.animatica_ref
 FRAMES = range(1, 61)
+THIGH_LOCATION = 'pose.bones["Thigh.L"].location'
 FEET = ["Foot.L", "Foot.R", "Toe.L", "Toe.R"]
 
 
@@ -91,7 +94,8 @@ def test_a_kept_loop_goes_on_walking(addon, rig, keep):
     ops.send_reference()
     ops.reduce_keys()
     getattr(ops, keep)()
-    first, second, third = (joints(rig, np.arange(10, 45) + 35 * number) for number in range(3))
+    frames = np.arange(216, 251)  # up to the scene's end
+    first, second, third = (joints(rig, frames - 35 * number) for number in range(3))
     assert farthest(third - second, second - first) < 1
     assert farthest(second, first) > 1000
 
@@ -240,6 +244,35 @@ def test_a_foot_that_cannot_reach_the_ground_is_a_miss(rig):
     key_in_layer(rig.pose.bones["Hips"], 30, (0, 0, 0.15))
     ops.lock_feet()
     assert "foot_out_of_reach" in note_codes()
+    assert "short of the ground" in bpy.data.actions["Walk take 1 feet"]["animatica_notes"]
+
+
+def test_lock_feet_keeps_a_pose_that_is_not_keyed_yet(rig):
+    keep_under_layer(rig)
+    rig.pose.bones["Hips"].location.x = 0.3
+    ops.lock_feet()
+    bpy.context.view_layer.update()
+    assert rig.pose.bones["Hips"].location.x == pytest.approx(0.3)
+
+
+def test_lock_feet_waits_while_a_solo_track_hides_the_layer(rig):
+    keep_under_layer(rig)
+    rig.animation_data.nla_tracks[0].is_solo = True
+    assert not ops.lock_feet.poll()
+
+
+def test_a_new_lock_is_not_misled_by_a_channel_that_only_the_old_one_keyed(rig):
+    keep_under_layer(rig)
+    feet, animation = heads(rig, FRAMES, FEET), rig.animation_data
+    ops.lock_feet()
+    layer, animation.action = animation.action, bpy.data.actions["Walk take 1 feet"]
+    animation.action["animatica_overwritten"] = json.dumps({THIGH_LOCATION: [0, 0, 0]})
+    animation.action_blend_type = "REPLACE"
+    rigs.key(rig.pose.bones["Thigh.L"], "location", {1: (0, 0.05, 0)})
+    animation.action, animation.action_blend_type = layer, "COMBINE"
+    assert planted_error(rig, FEET, feet) > 40
+    ops.lock_feet()
+    assert planted_error(rig, FEET, feet) < 2
 
 
 @pytest.mark.parametrize("legs", ["FK", slow("IK")])

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...body.humanoid import Humanoid
 from ...body.legs import legs_of
-from ...motion import Clip
+from ...motion import Clip, loops
 from ...motion.arrays import Bools
 from ...solve.contacts import detect_contacts
 
@@ -15,5 +15,6 @@ def foot_contacts(take: Clip) -> dict[int, Bools]:
         return {}
     down = np.zeros((len(take), len(legs.ankles)), bool)
     if len(take) > 2:  # fewer frames show no stance
-        down = detect_contacts(take, legs).down
+        padded, own_frames = loops.between_rounds(take)
+        down = detect_contacts(padded, legs).down[own_frames]
     return dict(zip(legs.ankles.tolist(), down.T, strict=True))

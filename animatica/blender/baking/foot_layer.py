@@ -29,6 +29,7 @@ from ..scene.slicing import SlicedRig
 from ..scene.state import showing_pose, temporary_playback
 from ..scene.strips import temporary_top_strip
 from ..skin import bones_moving_a_mesh
+from .baker import NOTES_PROPERTY
 from .controls.model import Controls
 from .keys.channel_keys import ChannelKeys
 from .scratch import scratch_action
@@ -68,7 +69,10 @@ def foot_lock_layer(sliced: SlicedRig) -> Steps[tuple[Playback, list[Note]]]:
         keys = [_under_layer(each, layer, times) for each in keys if each.path not in switches]
         lock = yield from stages.write(keys, name)
     missed = [note for note in accuracy.notes if note.level != "info"]
-    return lock, [*(note.shifted(int(frames[0])) for note in locked.notes), *missed]
+    notes = [*(note.shifted(int(frames[0])) for note in locked.notes), *missed]
+    assert lock.action
+    lock.action[NOTES_PROPERTY] = "\n".join(notes)
+    return lock, notes
 
 
 def _name_and_frames(armature: Object) -> tuple[str, Floats]:

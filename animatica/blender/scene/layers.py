@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import bpy
 from bpy.types import NlaStrip, NlaTrack, Object
 
 from .. import compat
 from ..access import ensure_animation_data, nla_tracks
-from .playback import Playback, live_strips
+from .channels import write_values
+from .playback import Playback, live_strips, overwritten_values, paths_set_by
+from .state import SavedPlayback
 from .strips import add_strip, push_down_active_action
 
 FOOT_LOCK_PROPERTY = "animatica_foot_lock"  # marks the action that Lock Feet has made
@@ -28,7 +31,8 @@ def has_additive_layer(armature: Object) -> bool:
     """Whether the active action combines with NLA strips under it, on every frame."""
     played = Playback.of(armature)
     combines = played.blend == "COMBINE" and played.extrapolation == "HOLD"
-    return bool(played.action and combines and not played.tweaking and take_strips(armature))
+    plays = not played.tweaking and played.solo is None
+    return bool(played.action and combines and plays and take_strips(armature))
 
 
 def take_strips(armature: Object) -> list[NlaStrip]:
@@ -37,12 +41,17 @@ def take_strips(armature: Object) -> list[NlaStrip]:
 
 
 def set_foot_lock(armature: Object, lock: Playback) -> None:
-    """Play this as the top strip, under the active action, in place of any earlier foot lock."""
+    """Play this as the top strip, under the active action, in place of any earlier foot lock.
+
+    Changes to the pose that are not keyed yet stay, except on the legs.
+    """
     assert lock.action
-    name = lock.action.name
+    name, before, on_legs = lock.action.name, SavedPlayback.save(armature), paths_set_by(lock)
     for track in _foot_lock_tracks(armature):
         old = track.strips[0].action
         ensure_animation_data(armature).nla_tracks.remove(track)
+        write_values(armature, overwritten_values(old))
+        on_legs |= paths_set_by(Playback(old))
         if old and not old.users:
             name = old.name
             bpy.data.actions.remove(old)
@@ -50,15 +59,18 @@ def set_foot_lock(armature: Object, lock: Playback) -> None:
     start, end = lock.action.frame_range[:]
     holds = any(strip.extrapolation != "NOTHING" for strip in take_strips(armature))
     add_strip(armature, lock, (start, end)).extrapolation = "HOLD" if holds else "NOTHING"
+    kept = {path: value for path, value in before.values.items() if path not in on_legs}
+    replace(before, values=kept).restore(armature)
 
 
 @contextmanager
 def without_foot_lock(armature: Object) -> Iterator[None]:
-    """Mute the track of Lock Feet for a while."""
+    """Mute the track of Lock Feet for a while, and reset the channels that only it has keyed."""
     tracks = [track for track in _foot_lock_tracks(armature) if not track.mute]
     try:
         for track in tracks:
             track.mute = True
+            write_values(armature, overwritten_values(track.strips[0].action))
         yield
     finally:
         for track in tracks:

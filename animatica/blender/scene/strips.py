@@ -25,6 +25,8 @@ def add_as_top_strip(armature: Object, take: Playback, under: Playback, blend: i
     else:
         strip.extrapolation = "NOTHING"
         strip.blend_in = strip.blend_out = min(blend, (strip.frame_end - strip.frame_start) / 2)
+        if take.action and take.action.use_cyclic:  # it has walked away from the old motion
+            strip.extrapolation, strip.blend_out = "HOLD_FORWARD", 0
 
 
 def push_down_active_action(armature: Object) -> NlaStrip | None:

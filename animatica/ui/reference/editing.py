@@ -3,7 +3,6 @@
 import bpy
 from bpy.types import Context
 
-from ...blender.access import view_layer
 from ...blender.baking.baker import BakedTake, reduce_take
 from ...blender.baking.foot_layer import foot_lock_layer
 from ...blender.scene import layers
@@ -46,7 +45,6 @@ def _lock_feet(progress: Progress) -> Steps[Report]:
     sliced = rig.sliced(progress)
     lock, notes = yield from sliced.run(foot_lock_layer(sliced))
     layers.set_foot_lock(rig.armature(), lock)
-    view_layer().update()
     jobs.push_undo("Lock Feet")
     return Report("Locked the feet", notes)
 
@@ -73,7 +71,7 @@ class ANIMATICA_REF_OT_lock_feet(jobs.IdleOperator):
         armature = chosen_armature(context)
         if armature and layers.has_additive_layer(armature):
             return ""
-        return "This needs a take that is kept under an additive layer"
+        return "This needs a take that is kept under an additive layer, with no mute or solo"
 
     def execute(self, context: Context) -> Status:
         return jobs.run(self, _lock_feet)

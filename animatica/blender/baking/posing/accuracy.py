@@ -167,7 +167,7 @@ class Accuracy:
             distance, degrees = self._distances[left].max(), np.degrees(self._angles[left].max())
             text = (
                 f"Tweak controls rest wherever they can, which leaves up to {distance * 1000:.0f} "
-                f"mm and {degrees:.0f}°; for the last of that, use {OPTIONS}"
+                f"mm and {degrees:.0f}° of twist; to key them exactly, use {OPTIONS}"
             )
             figures = {"distance_m": distance, "angle_deg": degrees}
             note = info(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....motion import quat
+from ....motion import Clip, quat
 from ....motion.arrays import Bools, Floats, cross, dot, unit
 from ....motion.filters import fade_offset
 from ...rig import ArmatureRig
@@ -14,7 +14,7 @@ _MAX_ROLL = np.radians(85.0)
 
 
 def level_handle(
-    rig: ArmatureRig, roll: FootRoll, handle: BonePose, up: Floats, down: Bools, fps: float
+    rig: ArmatureRig, roll: FootRoll, handle: BonePose, up: Floats, down: Bools, take: Clip
 ) -> BonePose:
     """The pose of a `handle` that moves with its foot, made level while the foot is `down`.
 
@@ -23,7 +23,12 @@ def level_handle(
     forwards = unit(cross(roll.axis, up))
     sole_up, toes = (quat.rotate(handle.rotation, each) for each in (up, forwards))
     pitches = np.clip(np.arctan2(-dot(toes, up), dot(sole_up, up)), -_MAX_ROLL, _MAX_ROLL)
-    angles = fade_offset(pitches, down, _FADE_TIME * fps)
+    # A loop's fades run on into the next round, or its handle would not end as it starts.
+    period, fade = len(take) - 1, _FADE_TIME * take.fps
+    frames = np.arange(-period, 2 * period) % period if take.loop else np.arange(len(take))
+    angles = fade_offset(pitches[frames], down[frames], fade)
+    if take.loop:
+        angles = angles[period + np.arange(len(take)) % period]
     unrolled = quat.about(roll.axis, -angles)
     from_pivot = rig.rest[roll.handle, :3, 3] - roll.pivots[(angles > 0).astype(int)]
     shift = quat.rotate(handle.rotation, quat.rotate(unrolled, from_pivot) - from_pivot)

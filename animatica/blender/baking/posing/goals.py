@@ -1,15 +1,20 @@
 """Where each control should be for the rig to show a take."""
 
+from collections.abc import Container
 from dataclasses import replace
 
+import numpy as np
+
 from ....body.hierarchy import detail_joints
-from ....motion import Skeleton
+from ....motion import Clip, Skeleton, quat
 from ....motion.arrays import Bools, Floats
 from ..controls.model import Control, Controls, FootRoll, Role
 from .control_solver import Goal
 from .foot_roll import level_handle
 from .limbs import LimbPose, rest_scale
-from .poses import BonePose, JointTargets
+from .poses import BonePose, BonePoses, JointTargets
+
+_FLIP = np.radians(60.0)  # a joint that turns this much more than the take in one frame has flipped
 
 
 class ControlGoals:
@@ -29,11 +34,11 @@ class ControlGoals:
         self._hinged = replace(targets, poses=poses)
         self._level_handles: dict[int, BonePose] = {}
 
-    def roll_foot(self, roll: FootRoll, up: Floats, down: Bools, fps: float) -> None:
+    def roll_foot(self, roll: FootRoll, up: Floats, down: Bools, take: Clip) -> None:
         """Keep a foot's handle level while it is `down` (T,). `up` is in the armature's space."""
         pose = self._pose(roll.handle, self._controls.by_bone[roll.handle])
         self._level_handles[roll.handle] = level_handle(
-            self._targets.rig, roll, pose, up, down, fps
+            self._targets.rig, roll, pose, up, down, take
         )
 
     def main(self) -> dict[int, Goal]:
@@ -57,12 +62,12 @@ class ControlGoals:
                     goals[top] = replace(goals[top], scale=scale)
         return goals | self._poles(self.limbs)
 
-    def tweaks(self, slack: float, detail_slack: float, twist: bool) -> dict[int, Goal]:
+    def tweaks(self, slack: float, detail_slack: float, twisted: Container[int]) -> dict[int, Goal]:
         """Goals for the controls that make up for what the main ones miss by more than `slack`.
 
         Fingers and the face have small motions that matter, so they have a `detail_slack`, which
         counts from wherever their anchor, the hand or the head, has come to be. An anchor's own
-        slack is less by that much. With `twist`, tweaks also turn.
+        slack is less by that much. The tweaks of `twisted` joints also turn.
         """
         skeleton, targets, goals = self._skeleton, self._targets, {}
         details = {skeleton.index(name) for name in detail_joints(skeleton)}
@@ -73,7 +78,7 @@ class ControlGoals:
                 continue
             pose = targets.attached(bone, control.joint) if is_tweak else self._pose(bone, control)
             goal = Goal(
-                pose.rotation if twist and is_tweak else None,
+                pose.rotation if is_tweak and control.joint in twisted else None,
                 pose.position if control.corrects_position else None,
                 slack=slack - detail_slack if control.joint in anchor_of.values() else slack,
             )
@@ -82,6 +87,19 @@ class ControlGoals:
                 goal = replace(goal, slack=detail_slack, anchor=anchor_goal)
             goals[bone] = goal
         return goals
+
+    def flipping_joints(self, poses: BonePoses) -> set[int]:
+        """The joints with a tweak control that flip in these evaluated poses.
+
+        A rig spreads a limb's twist along it the short way round, which changes sides at 180°.
+        """
+        controls, targets, flipping = self._controls, self._targets, set()
+        for joint in {controls.by_bone[bone].joint for bone in controls.with_role(Role.TWEAK)}:
+            rotations = poses[targets.bones[joint]].rotation
+            errors = quat.mul(quat.inv(targets.poses[joint].rotation), rotations)
+            if quat.angle(quat.mul(errors[1:], quat.inv(errors[:-1]))).max(initial=0.0) > _FLIP:
+                flipping.add(joint)
+        return flipping
 
     def ik_controls(self, snapped: list[LimbPose]) -> dict[int, Goal]:
         """Goals for the controls that act only in IK, with the `limbs` snapped to their FK pose."""

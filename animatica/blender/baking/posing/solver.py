@@ -152,7 +152,11 @@ class BakeSolver:
         self._report(0.45)
         exact, moves = self._options.exact_tweaks, self._controls.moves
         per_metre = 0.0 if exact else 1 / self._metres_per_unit
-        goals = self._goals.tweaks(_TWEAK_SLACK * per_metre, _DETAIL_SLACK * per_metre, exact)
+        twisted = set(self._joint_of.values())
+        if not exact:
+            twisted = self._goals.flipping_joints(EvaluatedPoses(self._rig, in_fk))
+            yield
+        goals = self._goals.tweaks(_TWEAK_SLACK * per_metre, _DETAIL_SLACK * per_metre, twisted)
         now = {b: goal for b, goal in goals.items() if not in_limbs or moves[b][in_limbs].any()}
         yield from self._iteration.converge(now, evaluated=in_fk)
         return {bone: goal for bone, goal in goals.items() if bone not in now}
@@ -253,7 +257,7 @@ class BakeSolver:
             if self._options.wants_ik(is_leg=bool(ankles)):
                 chosen.append(limb)
                 if limb.roll and ankles:
-                    self._goals.roll_foot(limb.roll, up, contacts[ankles[0]], self._take.fps)
+                    self._goals.roll_foot(limb.roll, up, contacts[ankles[0]], self._take)
         return chosen
 
     def _set_switches(self, in_ik: list[Limb]) -> None:

@@ -29,7 +29,7 @@ from .reach import control_reach
 from .search import Joints, KeySearch
 
 _PLANTED_TOLERANCE = 2.5e-3  # metres: a planted foot that strays farther is seen to slide
-_SWITCHED_TOLERANCE = 2.0  # times the tolerance: the limit once the IK/FK switches are flipped
+_SWITCHED_TOLERANCE = 1.3  # times the tolerance: the limit once the IK/FK switches are flipped
 _MARGIN = 0.99  # of the tolerance is used, for what the samples do not show
 _MIN_CONTROL_SIZE = 0.1  # of the body's longest chain: about a hand, whose twist must show too
 _POLE_EFFECT = 0.4  # of a pole's move is about the most that its knee or elbow moves
@@ -72,11 +72,12 @@ class KeyReducer:
     def reduce(self) -> Steps[tuple[list[ChannelKeys], Note]]:
         """The keys in their sparse form, and a note on how many are left and how near they are."""
         sparse = {each.path: replace(each, is_sparse=True) for each in self._keys}
-        worst = 0.0
+        worst, switching = 0.0, None
         if self._tracks:
             fitted, worst = yield from self._fit_tracks()
             sparse |= {each.path: each for each in fitted}
-        return list(sparse.values()), self._note(list(sparse.values()), worst)
+            switching = yield from self._measure_switching()
+        return list(sparse.values()), self._note(list(sparse.values()), worst, switching)
 
     def _fit_tracks(self) -> Steps[tuple[list[ChannelKeys], float]]:
         """The sparse keys of the channels that move, and the farthest that they put a joint off."""
@@ -111,6 +112,18 @@ class KeyReducer:
             self._set_switches(switches)
             worst = yield from self._refine_in_blender(search, joints, sample_step)
         return search.keys_of(np.arange(len(self._bones))), worst
+
+    def _measure_switching(self) -> Steps[float | None]:
+        """The farthest that flipping the switches moves a joint on a frame. None without any."""
+        in_ik, flipped = self._switches_in_ik()
+        if flipped is None:
+            return None
+        positions = []
+        for switches in (in_ik, flipped):
+            self._set_switches(switches)
+            world = yield from self._read(self._times[::SAMPLES_PER_FRAME])
+            positions.append(world[..., :3, 3][self._joint_bones])
+        return float(length(positions[1] - positions[0]).max())
 
     def _switches_in_ik(self) -> tuple[set[Switch], set[Switch] | None]:
         """The switches in IK as keyed, and those in IK once all are flipped (None with none)."""
@@ -231,7 +244,7 @@ class KeyReducer:
             size = max(size, rig.lengths[bone] * float(np.abs(matrices.scales(own[0])).max()))
         return ControlMotion(heads, axes, space[:, :3, :3], rig.rotation_modes[bone], size)
 
-    def _note(self, keys: list[ChannelKeys], worst: float) -> Note:
+    def _note(self, keys: list[ChannelKeys], worst: float, switching: float | None) -> Note:
         """How many keys are left of the dense bake's, and how far a joint then is from it."""
         dense, sparse = sum(each.values.size for each in keys), sum(each.count for each in keys)
         text = (
@@ -241,6 +254,9 @@ class KeyReducer:
         if worst > self._tolerance:
             text += ": more keys did not bring them within the tolerance"
             return miss("tolerance_missed", text, figures=figures)
+        if switching is not None:
+            text += f"; switching IK and FK now moves them by up to {switching * 1000:.1f} mm"
+            figures["switching_distance_m"] = switching
         return info("keys_reduced", text, figures=figures)
 
     def _report(self, samples_read: int) -> None:
