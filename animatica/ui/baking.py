@@ -64,7 +64,6 @@ class PendingTakes:
         if not options.tolerance:
             return baked
         yield from self._show_the_last_take()
-        sliced = rig.sliced(self._progress)
         self.drop([baked])
         sparse = yield from sliced.run(reduce_take(sliced, baked, options.tolerance))
         name = baked.action.name

@@ -157,11 +157,8 @@ def bake_take(
         yield
         keys, accuracy = yield from stages.solve(options)
         played = yield from stages.write(keys, name or clip.name or "Take")
-        try:
+        with playback.deleted_on_failure(played.action):
             left_behind = yield from stages.confirm(played, accuracy)
-        except BaseException:
-            playback.delete_action(played.action)
-            raise
     baked = BakedTake(played, take, first)
     baked.action[NOTES_PROPERTY] = ""  # those of the action that it was copied from
     return baked.noting(*notes, *accuracy.notes, *left_behind)

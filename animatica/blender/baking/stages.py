@@ -101,7 +101,7 @@ class BakeStages:
         overwritten = self._overwritten_values(armature, [each.path for each in keys])
         unit = metres_per_unit(scene_to_clip(timeline.scene_of(armature)) @ world_matrix(armature))
         writer = ActionWriter(armature, self._base, name, self._frames)
-        try:
+        with playback.deleted_on_failure(writer.action):
             for each in keys:
                 (writer.overwrite if self._take.loop else writer.splice)(each)
                 yield
@@ -113,9 +113,6 @@ class BakeStages:
                 )
             action = writer.finish(cyclic=self._take.loop)
             action[playback.OVERWRITTEN_PROPERTY] = overwritten
-        except BaseException:
-            playback.delete_action(writer.action)
-            raise
         return replace(self._base, action=action, slot=writer.slot)
 
     def confirm(self, played: Playback, accuracy: Accuracy) -> Steps[list[Note]]:

@@ -160,14 +160,19 @@ def _read_transforms(
     return TransformChannels(values, modes)
 
 
+def _playing_curves(owner: Object) -> _CurvesByPath:
+    """The active action's curves that are not muted or empty."""
+    curves = defaultdict(list)
+    for curve in filter(fcurves.plays, active_curves(owner)):
+        curves[curve.data_path].append(curve)
+    return curves
+
+
 def _transform_curves(owner: Object, rig: ArmatureRig | None) -> _CurvesByPath | None:
     """The curves that play on an object, or None if they or the NLA change more than transforms."""
     if not plays_only_its_action(owner) or driver_curves(owner):
         return None
-    curves = defaultdict(list)
-    for curve in active_curves(owner):
-        if fcurves.plays(curve):
-            curves[curve.data_path].append(curve)
+    curves = _playing_curves(owner)
     for path in curves:
         holder, _, channel = path.rpartition(".")
         if channel in TRANSFORM_AT_REST and (not holder or holder.startswith('pose.bones["')):
@@ -211,9 +216,7 @@ def read_channels(
     driven = {curve.data_path for curve in driver_curves(armature)}
     if evaluation.has_frame_handlers() or not plays_only_its_action(armature):
         return None
-    curves = defaultdict(list)
-    for curve in filter(fcurves.plays, active_curves(armature)):
-        curves[curve.data_path].append(curve)
+    curves = _playing_curves(armature)
     if not driven.isdisjoint([*TRANSFORM_AT_REST, *_NO_DELTA]) or curves.keys() & _NO_DELTA.keys():
         return None
     if (world_matrices := _world_matrices(armature, curves, times)) is None:

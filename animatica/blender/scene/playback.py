@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -102,6 +102,16 @@ def delete_action(action: Action | None) -> None:
     with suppress(ReferenceError):
         if action:
             bpy.data.actions.remove(action)
+
+
+@contextmanager
+def deleted_on_failure(action: Action | None) -> Iterator[None]:
+    """Delete a new action if the block that fills or checks it fails or is cancelled."""
+    try:
+        yield
+    except BaseException:
+        delete_action(action)
+        raise
 
 
 def assigned_action(owner: ID) -> Action | None:

@@ -6,10 +6,12 @@ That one rule places FK bones, IK handles, tweaks and the torso alike. Only pole
 others.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from ....motion.arrays import Bools, Floats
+from ..keys.channel_keys import ChannelKeys
 from .ik_chains import IKChain, Switch
 from .probe import FreeAxes
 
@@ -121,6 +123,10 @@ class Controls:
             switches=[limb.switch for limb in limbs if limb.switch],
             only_joints=frozenset(joints),
         )
+
+    def switch_keys(self, in_ik: Container[Switch | None], frame_count: int) -> list[ChannelKeys]:
+        """Keys that hold these IK/FK switches in IK, and all others in FK."""
+        return [switch.keys(switch in in_ik, frame_count) for switch in self.switches]
 
     def with_role(self, *roles: Role) -> list[int]:
         """The bones of the controls that have one of these roles."""

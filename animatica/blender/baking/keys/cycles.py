@@ -18,7 +18,9 @@ _ON_THE_SPOT = 0.01  # metres: a loop that covers less ground does not climb eit
 
 def checked_loop(take: Clip) -> Clip:
     """The take, with a note if it cannot repeat smoothly. If it does not close, it is no `loop`."""
-    if not take.loop or len(take) < 3:
+    if not take.loop:
+        return take
+    if len(take) < 3:
         return take.replace(loop=False)
     turn, changes = _turn(take), quat.mul(take.rotations[-1], quat.inv(take.rotations[0]))
     changes[0] = quat.mul(quat.about(Y, -turn), changes[0])

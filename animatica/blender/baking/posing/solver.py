@@ -8,6 +8,8 @@ of which is evaluated and corrected until no frame misses:
 3. The IK controls, snapped to that FK pose, with the poles as they are and then the other way.
 """
 
+from collections.abc import Container
+
 import numpy as np
 
 from ....bake_options import BakeOptions
@@ -121,7 +123,7 @@ class BakeSolver:
         if self._controls.switches:
             yield from self._iteration.correct_once(postponed, in_fk)
             played = yield from self._match_ik(in_fk, in_limbs, postponed)
-            self._set_switches(limbs_in_ik)
+            self._set_switches([limb.switch for limb in limbs_in_ik])
             in_fk_limbs = sorted(set(in_limbs) - set(self._bones_in(limbs_in_ik)))
             played[:, in_fk_limbs] = in_fk[:, in_fk_limbs]
         poses = EvaluatedPoses(self._rig, played)
@@ -169,12 +171,11 @@ class BakeSolver:
         `in_limbs` are the take's bones that the switches act on. The user's pole switches are tried
         both ways, but are not keyed.
         """
-        scratch, iteration, frame_count = self._scratch, self._iteration, len(self._take)
+        scratch, iteration = self._scratch, self._iteration
         fk_poses = EvaluatedPoses(self._rig, in_fk)
         snapped = [each.snapped_to_fk(fk_poses) for each in self._goals.limbs]
         goals, limbs = self._goals.ik_controls(snapped), [s for s in snapped if s.limb.switch]
-        for switch in self._controls.switches:
-            scratch.play(switch.keys(True, frame_count))
+        self._set_switches(self._controls.switches)
         pole_switches = [each.limb.pole_switch for each in limbs if each.limb.pole_switch]
         values = read_values(self._sliced.armature(), [switch.path for switch in pole_switches])
         poles_on = {switch for switch in pole_switches if round(values[switch.path]) == switch.on}
@@ -260,11 +261,10 @@ class BakeSolver:
                     self._goals.roll_foot(limb.roll, up, contacts[ankles[0]], self._take)
         return chosen
 
-    def _set_switches(self, in_ik: list[Limb]) -> None:
-        """Key these limbs' switches to IK, and all others to FK."""
-        on = {limb.switch for limb in in_ik}
-        for switch in self._controls.switches:
-            self._scratch.play(switch.keys(switch in on, len(self._take)))
+    def _set_switches(self, in_ik: Container[Switch | None]) -> None:
+        """Play these switches in IK, and all others in FK."""
+        for keys in self._controls.switch_keys(in_ik, len(self._take)):
+            self._scratch.play(keys)
 
     def _report(self, fraction: float) -> None:
         self._sliced.progress.report(fraction, "Posing the rig's controls")

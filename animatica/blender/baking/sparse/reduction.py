@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....motion import Clip, matrices
+from ....motion import Clip
 from ....motion.arrays import TINY, Bools, Floats, Ints, length, unit
 from ....motion.bezier import SAMPLES_PER_FRAME, sample_times
 from ....notes import Note, info, miss
@@ -22,6 +22,7 @@ from ..controls.ik_chains import Switch
 from ..controls.model import Controls, Role
 from ..feet import foot_contacts
 from ..keys.channel_keys import ChannelKeys
+from ..posing.poses import metres_per_unit
 from ..scratch import ScratchAction
 from .errors import ControlMotion, FitErrors
 from .key_frames import KeyFrames, pose_ranks
@@ -134,9 +135,9 @@ class KeyReducer:
 
     def _set_switches(self, in_ik: set[Switch]) -> None:
         """Play the switches that the take holds: these in IK, and the others in FK."""
-        for switch in self._controls.switches:
-            if switch.path in self._scratch.keys:
-                self._scratch.play(switch.keys(switch in in_ik, len(self._take)))
+        for keys in self._controls.switch_keys(in_ik, len(self._take)):
+            if keys.path in self._scratch.keys:
+                self._scratch.play(keys)
 
     def _planted_feet(self) -> list[tuple[Bools, Bools]]:
         """For each foot: which joints (P,) are its own, and on which frames (T,) it is down."""
@@ -241,7 +242,7 @@ class KeyReducer:
         if bone in self._controls.with_role(Role.POLE):
             space = space * _POLE_EFFECT
         if bone in self._joint_bones:  # a control's own bone may be of any length
-            size = max(size, rig.lengths[bone] * float(np.abs(matrices.scales(own[0])).max()))
+            size = max(size, rig.lengths[bone] * metres_per_unit(own[0]))
         return ControlMotion(heads, axes, space[:, :3, :3], rig.rotation_modes[bone], size)
 
     def _note(self, keys: list[ChannelKeys], worst: float, switching: float | None) -> Note:
