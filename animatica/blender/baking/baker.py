@@ -20,8 +20,8 @@ from ..scene import playback, timeline
 from ..scene.playback import Playback
 from ..scene.slicing import SlicedRig
 from ..scene.state import SavedPlayback, showing_pose
-from . import merging
-from .keys import cycles
+from . import layer_merging
+from .keys import cyclic
 from .stages import BakeStages
 
 NOTES_PROPERTY = "animatica_notes"  # on a take's action: text with one note a line
@@ -143,12 +143,12 @@ def bake_take(
         first = round(timeline.default_range(armature)[0]) if start is None else start
         base = base or Playback.of(armature)
         take = _at_scene_rate(clip, timeline.scene_rate(timeline.scene_of(armature)))
-        take = cycles.checked_loop(take)
+        take = cyclic.checked_loop(take)
         if options.travel == "in_place":
             take = in_place(take)
         notes = [*take.notes, *at_rest, *_nla_notes(base)]
-        if merging.is_blended(base):
-            base = yield from merging.merged(sliced, base)
+        if layer_merging.is_blended(base):
+            base = yield from layer_merging.merged(sliced, base)
             cleanup.callback(playback.delete_action, base.action)
         on_top = _with_action_on_top(sliced.armature(), base, take.loop)
         frames = first + np.arange(len(take), dtype=float)
@@ -240,7 +240,7 @@ def _nla_notes(base: Playback) -> list[Note]:
     if base.solo is not None:
         text = f"NLA track {base.solo!r} is no longer solo, so that the take can play"
         notes.append(info("solo_cleared", text))
-    if merging.is_blended(base):
+    if layer_merging.is_blended(base):
         text = "The action that blended with the NLA is merged with it, around the take"
         notes.append(info("action_blending_reset", text))
     return notes

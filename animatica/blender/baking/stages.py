@@ -25,7 +25,7 @@ from ..scene.state import temporary_playback
 from ..scene.zero_scale import at_full_size
 from .controls.finder import find_controls
 from .controls.model import Controls
-from .keys import cycles
+from .keys import cyclic
 from .keys.channel_keys import ChannelKeys
 from .keys.writer import ActionWriter
 from .posing.accuracy import Accuracy
@@ -108,7 +108,7 @@ class BakeStages:
             if sparse:
                 yield from writer.reduce_still_curves()
             if self._take.loop:
-                yield from cycles.make_cyclic(
+                yield from cyclic.make_cyclic(
                     writer, self._take, {each.path for each in keys}, unit
                 )
             action = writer.finish(cyclic=self._take.loop)

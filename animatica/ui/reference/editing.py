@@ -4,7 +4,7 @@ import bpy
 from bpy.types import Context
 
 from ...blender.baking.baker import BakedTake, reduce_take
-from ...blender.baking.foot_layer import foot_lock_layer
+from ...blender.baking.lock_feet import foot_lock_layer
 from ...blender.scene import layers
 from ...blender.scene.playback import delete_action, require_editable
 from ...errors import AnimaticaError

@@ -21,7 +21,7 @@ from ...scene.channels import read_values
 from ...scene.slicing import SlicedRig
 from ..controls.ik_chains import Switch
 from ..controls.model import Controls, Limb
-from ..feet import foot_contacts
+from ..foot_contacts import foot_contacts
 from ..keys.channel_keys import ChannelKeys
 from ..scratch import ScratchAction
 from .accuracy import Accuracy

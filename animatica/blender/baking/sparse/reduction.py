@@ -20,12 +20,12 @@ from ...scene.channels import bone_name_in
 from ...scene.slicing import SlicedRig
 from ..controls.ik_chains import Switch
 from ..controls.model import Controls, Role
-from ..feet import foot_contacts
+from ..foot_contacts import foot_contacts
 from ..keys.channel_keys import ChannelKeys
 from ..posing.poses import metres_per_unit
 from ..scratch import ScratchAction
-from .errors import ControlMotion, FitErrors
-from .key_frames import KeyFrames, pose_ranks
+from .fit_errors import ControlMotion, FitErrors
+from .key_placement import KeyPlacement, pose_ranks
 from .reach import control_reach
 from .search import Joints, KeySearch
 
@@ -164,7 +164,9 @@ class KeyReducer:
         reach = control_reach(self._rig, self._controls, skeleton, self._bones, self._joints, in_ik)
         return Joints(positions, limits * _MARGIN, *reach)
 
-    def _frames_with_contacts(self, joints: Joints, feet: list[tuple[Bools, Bools]]) -> KeyFrames:
+    def _frames_with_contacts(
+        self, joints: Joints, feet: list[tuple[Bools, Bools]]
+    ) -> KeyPlacement:
         """The first keys: where a foot lands and lifts, on the controls that carry it.
 
         Those of an IK handle are exact, so that it is as still between them as in the dense bake.
@@ -178,7 +180,7 @@ class KeyReducer:
         exact = at_contacts & np.array(is_handle)[:, None] & (not self._controls.direct)
         on_frames = joints.positions[:, ::SAMPLES_PER_FRAME].swapaxes(0, 1)
         ranks = pose_ranks(on_frames, np.flatnonzero(at_contacts.any(axis=0)))
-        return KeyFrames(at_contacts, exact, ranks)
+        return KeyPlacement(at_contacts, exact, ranks)
 
     def _refine_in_blender(self, search: KeySearch, joints: Joints, step: int) -> Steps[float]:
         """Add keys until Blender has the joints within their limits on every `step`-th sample.

@@ -13,8 +13,8 @@ from ....motion.bezier import BezierKeys, fit_keys, sample_times
 from ....motion.resample import values_at
 from ....progress import Steps
 from ..keys.channel_keys import ChannelKeys
-from .errors import FitErrors
-from .key_frames import KEYS_BETWEEN_EDITS, KeyEdit, KeyFrames
+from .fit_errors import FitErrors
+from .key_placement import KEYS_BETWEEN_EDITS, KeyEdit, KeyPlacement
 
 _ESTIMATE_MARGIN = 0.96  # of each limit is used, so that Blender seldom finds more
 _MAX_SMOOTH_KEYS = 0.35  # of the frames: a control that needs more gets corners, and so fewer keys
@@ -62,7 +62,7 @@ class KeySearch:
         self,
         tracks: list[ChannelKeys],
         control_of: Ints,
-        frames: KeyFrames,
+        frames: KeyPlacement,
         errors: FitErrors,
         tolerance: float,
     ) -> None:

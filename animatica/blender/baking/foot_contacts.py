@@ -1,4 +1,4 @@
-"""A take's feet, for the stages of a bake that treat a planted foot specially."""
+"""When each foot of a take is down, for the stages of a bake that keep it planted."""
 
 import numpy as np
 

@@ -46,7 +46,7 @@ class KeyEdit:
     was_exact: Bools
 
 
-class KeyFrames:
+class KeyPlacement:
     """Where N controls have their keys among T frames (N, T), starting from the `fixed` ones.
 
     is_exact   keys that have the dense bake's own value, and a corner
