@@ -113,6 +113,14 @@ def test_a_tweak_is_twisted_where_the_rig_would_flip_its_bone(rig):
     assert moving_tweaks(action) == {"forearm_tweak.L.001"}
 
 
+@pytest.mark.slow
+def test_a_face_and_fingers_that_the_take_does_not_move_get_no_keys(rigify):
+    rig = rigify("human")
+    keyed = rigs.keyed_bones(bake(baked.fitted_to(rig, seconds=1), rig, start=1))
+    assert {"head", "hand_fk.L"} <= keyed
+    assert not [name for name in keyed if re.search("jaw|lip|lid|brow|nose|f_index|thumb", name)]
+
+
 def is_probed(take, rig):
     """Bakes a take, and tells whether the rig's controls had to be found for it."""
     labels = []

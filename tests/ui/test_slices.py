@@ -135,6 +135,18 @@ def test_the_dense_take_is_shown_while_its_keys_are_reduced(addon, between_slice
     assert shown[0][1] > shown[1][1]
 
 
+def test_the_first_sample_is_shown_while_the_next_is_baked(addon, between_slices):
+    rig, addon.samples, shown = rigs.animate(characters.character(), size=0.1), 2, []
+
+    def look(label):
+        if label.startswith("Posing"):
+            shown.append(rig.animation_data.action.name)
+
+    between_slices(look)
+    ops.send_reference()
+    assert list(dict.fromkeys(shown)) == ["RigAction", "RigAction take 1-1"]
+
+
 def _assign_another_action(rig):
     rig.animation_data.action = bpy.data.actions.new("Other")
 
