@@ -17,6 +17,7 @@ from ..body.humanoid.t_pose import stand_up_rotation
 from ..motion import Skeleton, matrices, quat
 from ..motion.arrays import GROUND, Bools, Floats, length, unit
 from .access import world_matrix
+from .mesh_outline import read_outline
 from .rig import ArmatureRig, scene_to_clip
 from .scene.timeline import scene_of
 from .skin import bones_moving_a_mesh, rest_vertices, skinned_meshes
@@ -27,11 +28,17 @@ _SAME_DIRECTION = 2e-3  # radians
 _REWEIGHTINGS = 8  # rounds of the robust fit in `rest_alignment`
 
 
-def rest_skeleton(armature: Object) -> Skeleton:
-    """The deform bones at rest in the world, from the pelvis down. The rig needs no animation."""
+def rest_skeleton(armature: Object, with_shape: bool = False) -> Skeleton:
+    """The deform bones at rest in the world, from the pelvis down. The rig needs no animation.
+
+    `with_shape`, it also carries the outline of the rig's meshes.
+    """
     rig = ArmatureRig.of(armature)
     placement = rest_placement(armature, rig, _current_placement(armature))
-    return body_skeleton(rest_bones(armature, rig, placement))
+    skeleton = body_skeleton(rest_bones(armature, rig, placement))
+    if not with_shape:
+        return skeleton
+    return read_outline(armature, rig).put_on(skeleton, placement[:3, :3])
 
 
 def rest_bones(armature: Object, rig: ArmatureRig, placement: Floats) -> Bones:

@@ -159,7 +159,7 @@ def left_behind_notes(
     for mesh in skinned_meshes(armature):
         vertex_count = len(mesh_data(mesh).vertices)
         checked = range(0, vertex_count, vertex_count // _MAX_CHECKED_VERTICES + 1)
-        points, bones = rest_vertices(mesh, armature)[checked], _heaviest_bones(mesh, rig, checked)
+        points, bones = rest_vertices(mesh, armature)[checked], heaviest_bones(mesh, rig, checked)
         rest_distances = length(points - rest_heads[_anchor_joints(rig, body, points, bones)])
         if mesh not in armature.children_recursive:  # then it stays as the object moves
             moves = matrices.invert(world_matrices) @ world_matrix(armature)
@@ -179,16 +179,16 @@ def left_behind_notes(
     return notes
 
 
-def _heaviest_bones(mesh: Object, rig: ArmatureRig, vertices: range) -> Ints:
+def heaviest_bones(mesh: Object, rig: ArmatureRig, vertices: range) -> Ints:
     """For each of these vertices, the deform bone with the most weight, or -1."""
     bone_of = {
         group.index: bone
         for group in mesh.vertex_groups
         if (bone := rig.index.get(group.name)) is not None and rig.deform[bone]
     }
-    bones = []
+    bones, all_vertices = [], mesh_data(mesh).vertices
     for vertex in vertices:
-        groups = mesh_data(mesh).vertices[vertex].groups
+        groups = all_vertices[vertex].groups
         weights = [(g.weight, bone_of[g.group]) for g in groups if g.group in bone_of]
         weight, bone = max(weights, default=(0.0, -1))
         bones.append(bone if weight > 0 else -1)

@@ -66,7 +66,7 @@ class TargetRig:
     ) -> "TargetRig":
         """Read an armature. The user's humanoid `roles` overrule those `declared` in its file."""
         with showing_pose(armature), at_full_size(armature):
-            skeleton = rest_skeleton(armature)
+            skeleton = rest_skeleton(armature, with_shape=True)
             origin = origin_when_sampled(armature, skeleton)
         resting = with_declared_roles(Clip.at_rest(skeleton), declared or {})
         skeleton = with_role_map(resting.skeleton, roles)

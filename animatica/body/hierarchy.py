@@ -98,7 +98,9 @@ def rebuild_hierarchy(
         missing[top] = np.any(gaps, axis=0)
     return clip.replace(
         missing=missing,
-        skeleton=replace(body.skeleton, roles=roles, smpl_shape=skeleton.smpl_shape),
+        skeleton=replace(
+            body.skeleton, roles=roles, smpl_shape=skeleton.smpl_shape, shape=skeleton.shape
+        ),
         rotations=body.rotations,
         root_positions=body.root_positions,
         translations=body.translations,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..body.standard import G1, on_standard_skeleton
-from ..body.standard.g1 import HINGES, LIMITS, REST_ZERO_SHIFT, fit_hinge_angles, hinge_rotations
+from ..body.standard.g1 import HINGES, LIMITS, REST_ZERO_SHIFT, hinge_rotations
 from ..errors import AnimaticaError
 from ..files import read_bytes
 from ..limits import check_size
@@ -15,6 +15,7 @@ from ..motion import Clip, quat, space
 from ..motion.arrays import Floats, Y, length
 from ..motion.resample import same_rate
 from ..notes import OPTIONS, Note, info, warning
+from ..solve.robot_hinges import fit_hinge_angles
 from ..words import count
 from .options import QUAT_ORDERS, ReadOptions, WriteOptions
 from .rates import ASSUMED_FPS, rate_from_step, rate_or_assumed

@@ -15,6 +15,7 @@ from ..errors import InvalidMotion
 from ..limits import check_size
 from ..words import listed
 from .arrays import Floats, checked, length
+from .body_shape import BodyShape
 
 SAME_POSITION = 1e-3  # m: rest offsets that differ by less belong to the same skeleton
 
@@ -34,6 +35,7 @@ class Skeleton:
     the parent along the world's axes; the root's is its rest position in the world. `roles` are the
     user's corrections to the humanoid roles that would be found: a joint's name, or "" for none.
     `smpl_shape` is the body of the AMASS file that the skeleton stands in for, kept for writing.
+    `shape` is the outline of the character's mesh, if it has one.
     """
 
     names: tuple[str, ...]
@@ -41,6 +43,7 @@ class Skeleton:
     offsets: Floats
     roles: Mapping[str, str]
     smpl_shape: SmplShape | None
+    shape: BodyShape | None
 
     def __init__(
         self,
@@ -49,6 +52,7 @@ class Skeleton:
         offsets: ArrayLike,
         roles: Mapping[str, str] | None = None,
         smpl_shape: SmplShape | None = None,
+        shape: BodyShape | None = None,
     ) -> None:
         names, parents = tuple(names), tuple(int(parent) for parent in parents)
         _check_tree(names, parents)
@@ -60,6 +64,7 @@ class Skeleton:
             betas, gender = smpl_shape
             smpl_shape = SmplShape(tuple(betas), gender)
         object.__setattr__(self, "smpl_shape", smpl_shape)
+        object.__setattr__(self, "shape", shape)
 
     @classmethod
     def from_positions(

@@ -28,8 +28,9 @@ def transformed(clip: Clip, rotation: Floats = quat.IDENTITY, scale: float = 1.0
         on_quaternions = np.eye(4)  # it rotates a quaternion's axis, and leaves its w
         on_quaternions[:3, :3] = matrix
         rotations = (rotations.reshape(-1, 4) @ on_quaternions).reshape(rotations.shape)
+    shape = skeleton.shape and skeleton.shape.transformed(matrix * scale)
     return clip.replace(
-        skeleton=replace(skeleton, offsets=skeleton.offsets @ matrix * scale),
+        skeleton=replace(skeleton, offsets=skeleton.offsets @ matrix * scale, shape=shape),
         rotations=rotations,
         root_positions=clip.root_positions @ matrix * scale,
         translations=None if clip.translations is None else clip.translations @ matrix * scale,

@@ -1,16 +1,16 @@
 """Chooses how a clip is retargeted, and runs the stages in order.
 
-Onto the same skeleton, joints are only reordered. Between humanoids, the pose is transferred, then
-placed on the floor and corrected, and for the G1 fitted to its hinges. Any other pair of skeletons
-must have the same topology.
+Onto the same skeleton, joints are only reordered. Between humanoids, the pose is transferred as a
+first guess, and the whole-body solver fits that to the target's shape and the source's contacts.
+Any other pair of skeletons must have the same topology.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.position_fit import clip_from_positions, has_unreliable_twist
-from ..body.humanoid.roles import ARM, LEG
-from ..body.legs import human_legs
+from ..body.humanoid.roles import SIDES
+from ..body.shape.volume import BodyVolume
 from ..body.standard import G1, STANDARD_SKELETONS, matching_joint_order
 from ..body.standard.smplx import shape_floor
 from ..body.standard.tables import with_joint_order
@@ -21,50 +21,69 @@ from ..motion.arrays import Y
 from ..notes import warning
 from ..progress import Progress
 from ..words import listed
-from .corrections import level_hips, place_hands
-from .placement import BodyPlacement
+from .body_fit import BodyFit
+from .footing import Footing
+from .misses import floor_notes
+from .options import FitOptions
 from .pose_transfer import transfer_pose
 from .robot import fit_to_hinges, note_limb_misses
 from .same_topology import copy_joint_for_joint
+from .styling import styled, with_relaxed_fingers
 
-_NOTED_DEPTH = 0.05  # of the leg's length: a knee or elbow this far under the floor gets a note
-_DEPTH_CHECK_FPS = 10
+_REMEMBERED_TARGETS = 8
 
 
 def retarget(
-    clip: Clip, skeleton: Skeleton | Clip | str, *, progress: Progress | None = None
+    clip: Clip,
+    skeleton: Skeleton | Clip | str,
+    *,
+    arm_spacing: float = 0.0,
+    stance_width: float = 0.0,
+    posture: float = 0.0,
+    contacts: float = 1.0,
+    collisions: float = 1.0,
+    relax_fingers: bool = True,
+    progress: Progress | None = None,
 ) -> Clip:
-    """The clip's motion on another skeleton's own bones, with its feet planted on the floor.
+    """The clip's motion on another skeleton's own bones, touching what the source touches.
 
     `skeleton` may be "soma30", "soma77", "smplx" or "g1", or a clip on the skeleton. A clip shows
-    how the body stands, which matters where its rest pose is no human pose. A `progress` can
-    cancel the work between its stages.
+    how the body stands, which matters where its rest pose is no human pose.
+
+    arm_spacing    degrees by which hanging arms are spread from the body
+    stance_width   metres that are added between the feet
+    posture        degrees by which the back is bent forward
+    contacts       from 0 (off) to 1: how firmly what touches in the source touches and stays still
+    collisions     from 0 (off) to 1: how firmly the body stays out of itself and of the floor
+    relax_fingers  whether fingers that the source lacks are curled a little, or left at rest
+    progress       can cancel the work
     """
+    options = FitOptions(arm_spacing, stance_width, posture, contacts, collisions, relax_fingers)
+    return retarget_with(clip, skeleton, options, progress)
+
+
+def retarget_with(
+    clip: Clip, target: Skeleton | Clip | str, options: FitOptions, progress: Progress | None = None
+) -> Clip:
+    """`retarget`, with its options as one value."""
     if not isinstance(clip, Clip):
         raise AnimaticaError(f"retarget takes one Clip, not a {type(clip).__name__}")
     refuse_missing(clip)
-    body = resolve_target(skeleton)
+    body = resolve_target(target)
     skeleton = body if isinstance(body, Skeleton) else body.skeleton
     order = matching_joint_order(clip.skeleton, skeleton)
-    if order and clip.skeleton.roles == skeleton.roles:
+    if order and clip.skeleton.roles == skeleton.roles and not options.changes_pose:
         floor_change = shape_floor(skeleton) - shape_floor(clip.skeleton)
         return _raised(with_joint_order(clip, skeleton, order), floor_change)
     try:
-        source, target = _humanoid(clip, "source"), _humanoid(body, "target")
+        source = BodyVolume(_humanoid(clip, "source"))
+        volume = _target_volume(body) if body is skeleton else BodyVolume(_humanoid(body, "target"))
     except NotHumanoid as reason:
-        copy = partial(copy_joint_for_joint, target=skeleton, reason=str(reason))
+        copy = partial(copy_joint_for_joint, target=skeleton, reason=str(reason), options=options)
         moved = loops.as_cycle(clip, copy)
     else:
-        clip = _with_reliable_twist(clip, source)
-        moved = loops.as_cycle(
-            clip,
-            partial(
-                _between_humanoids, source=source, target=target, progress=progress or Progress()
-            ),
-        )
-        if matching_joint_order(skeleton, G1):
-            moved = note_limb_misses(moved, target, clip, source)
-        moved = _note_floor_penetration(moved, target)
+        clip = _with_reliable_twist(clip, source.person)
+        moved = _between_humanoids(clip, source, volume, options, progress or Progress())
     return _raised(moved, shape_floor(skeleton)).replace(
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
@@ -84,38 +103,50 @@ def resolve_target(given: Skeleton | Clip | str) -> Skeleton | Clip:
     return STANDARD_SKELETONS[given.lower()]
 
 
-def _between_humanoids(clip: Clip, source: Humanoid, target: Humanoid, progress: Progress) -> Clip:
-    """The clip retargeted onto a humanoid, and fitted to its hinges if that is the G1 robot."""
-    if order := matching_joint_order(target.skeleton, G1):
-        robot = Humanoid.of(G1)
-        placement = BodyPlacement(clip, human_legs(source), human_legs(robot))
-        moved = fit_to_hinges(
-            _pose_and_place(clip, source, robot, placement, progress), robot, placement
-        )
-        return with_joint_order(moved, target.skeleton, [order.index(j) for j in range(len(order))])
-    placement = BodyPlacement(clip, human_legs(source), human_legs(target))
-    return _pose_and_place(clip, source, target, placement, progress)
+@lru_cache(maxsize=_REMEMBERED_TARGETS)
+def _target_volume(skeleton: Skeleton) -> BodyVolume:
+    """A target's roles and parts. They are remembered, so that its next clip is quicker."""
+    return BodyVolume(_humanoid(skeleton, "target"))
 
 
-def _pose_and_place(
-    clip: Clip, source: Humanoid, target: Humanoid, placement: BodyPlacement, progress: Progress
+def _between_humanoids(
+    clip: Clip, source: BodyVolume, target: BodyVolume, options: FitOptions, progress: Progress
 ) -> Clip:
-    """The clip on the target, with its hips, feet, hands and toes placed on a floor at height 0."""
-    moved = placement.place_hips(transfer_pose(clip, source, target))
-    progress.check()
-    moved = placement.place_hips(level_hips(moved, target, placement.legs, placement.heights))
-    progress.check()
-    moved = placement.plant_feet(placement.keep_above_floor(moved, source, target))
-    progress.check()
-    moved = place_hands(clip, moved, source, target, placement.source.floor)
-    moved = placement.lift_toes(moved, target)
-    if target.stands or target.poses is not None:
+    """The clip on a humanoid whose floor is at height 0, with notes on what could not be kept."""
+    person = target.person
+    order = matching_joint_order(person.skeleton, G1)
+    body = _target_volume(G1) if order else target
+    fit = partial(_fitted, source=source, target=body, options=options, progress=progress)
+    moved = loops.as_cycle(clip, fit)
+    if options.collisions == 1:
+        moved = moved.noting(*floor_notes(moved, body))
+    if order:
+        moved = with_joint_order(
+            moved, person.skeleton, [order.index(j) for j in range(len(order))]
+        )
+        return note_limb_misses(moved, person, clip, source.person)
+    if person.stands or person.poses is not None:
         return moved
     text = (
         "The target's rest pose is no human pose, so the twist of its bones is a guess; "
         "give a clip of that rig to show how it stands"
     )
     return moved.noting(warning("target_twist_guessed", text))
+
+
+def _fitted(
+    clip: Clip, source: BodyVolume, target: BodyVolume, options: FitOptions, progress: Progress
+) -> Clip:
+    """The clip's poses on the target as a first guess, and then fitted to its body."""
+    person, footing = target.person, Footing(clip, source.legs, target.legs)
+    fit = BodyFit(source, target, footing, options)
+    guess = footing.place_hips(styled(transfer_pose(clip, source.person, person), person, options))
+    if options.relax_fingers:
+        guess = with_relaxed_fingers(guess, person, {side: fit.pressed(side) for side in SIDES})
+    progress.check()
+    if person.skeleton is G1:
+        return fit_to_hinges(guess, person, fit, progress)
+    return fit.fitted(guess, progress)
 
 
 def _humanoid(body: Clip | Skeleton, which: str) -> Humanoid:
@@ -133,18 +164,6 @@ def _with_reliable_twist(clip: Clip, body: Humanoid) -> Clip:
     rotations = clip_from_positions(body, clip.positions(), clip.fps).rotations
     text = "The source's bones are twisted as no person's are, so only its joint positions are used"
     return clip.replace(rotations=rotations).noting(warning("source_twist_ignored", text))
-
-
-def _note_floor_penetration(clip: Clip, body: Humanoid) -> Clip:
-    """The clip, with a warning if a knee or an elbow goes well under the floor at height 0."""
-    joints = [*body.limbs(LEG)[:, 1], *body.limbs(ARM)[:, 1]]
-    step = max(int(clip.fps / _DEPTH_CHECK_FPS), 1)
-    depths = -clip[::step].positions(joints)[..., 1].min(axis=0)
-    name, depth = clip.skeleton.names[joints[depths.argmax()]], depths.max()
-    if depth < _NOTED_DEPTH * body.leg_length:
-        return clip
-    text = f"{name!r} goes about {100 * depth:.0f} cm under the floor"
-    return clip.noting(warning("under_floor", text, joints=[name], figures={"depth_m": depth}))
 
 
 def _raised(clip: Clip, height: float) -> Clip:

@@ -142,10 +142,14 @@ def planted_ankle_moves(legs: Legs, rotations: Floats, planted: Bools) -> Floats
 
 def pivot_moves(points: Floats, planted: Bools) -> Floats:
     """How far the `planted` ones of each sole's points (T, L, P, 3) move a frame (T - 1, L, 3)."""
+    return (np.diff(points, axis=0) * pivot_shares(planted)[..., None]).sum(axis=2)
+
+
+def pivot_shares(planted: Bools) -> Floats:
+    """Each sole point's share (T - 1, L, P) in the pivot that stays until the next frame."""
     both = planted[1:] & planted[:-1]
     pivots = np.where(both.any(axis=2, keepdims=True), both, planted[1:] | planted[:-1])
-    shares = pivots / np.maximum(pivots.sum(axis=2, keepdims=True), 1)
-    return (np.diff(points, axis=0) * shares[..., None]).sum(axis=2)
+    return pivots / np.maximum(pivots.sum(axis=2, keepdims=True), 1)
 
 
 def centred_per_stance(values: Floats, down: Bools, anchors: Floats | float) -> Floats:

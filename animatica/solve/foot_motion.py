@@ -9,7 +9,7 @@ import numpy as np
 from ..body.legs import Legs, heel_and_ball
 from ..motion import Clip, quat
 from ..motion.arrays import GRAVITY, GROUND, TINY, Bools, Floats, Ints, Y, cross, dot, length
-from ..motion.filters import derivative, gaussian_filter
+from ..motion.filters import close_gaps, derivative, gaussian_filter, runs
 
 # Distances and speeds are for a person. They scale with the length of the legs.
 STILL_SPEED = 0.15  # m/s: Kimodo's limit for a planted joint
@@ -20,6 +20,9 @@ ON_FLOOR = 0.02  # m: two heights that are closer than this are one level
 _SMOOTHING = 1 / 60  # s: takes out capture noise, but leaves the short contacts of a run
 _STANDING_HIP = 0.55  # of a leg's length over the ankle: a lower hip squats, sits or lies
 _SQUATTING_JOINTS = 0.25  # of a leg's length over the ankle: a lower hip or knee kneels or lies
+# In leg lengths: a seated hip is at most this far above its knee, and this far behind the ankles.
+_SEATED_THIGH, _SEATED_OFFSET = 0.38, 0.25
+_SEATED_SPEED, _SHORTEST_SIT = 0.1, 0.4  # m/s, s
 _FREE_FALL = 0.55  # of gravity: the hips are not the centre of mass, so they show only part of it
 _PIVOT_RANGE = -0.4, 1.5  # from the ankle (0) to the ball (1): the back of the heel, the toe tip
 
@@ -114,6 +117,23 @@ class FootMotion:
     def upright(self) -> Bools:
         """Whether each leg (T, L) stands or squats, and so could carry the body."""
         return self.standing | (self._over_ankles > _SQUATTING_JOINTS).all(axis=2)
+
+    @cached_property
+    def seated(self) -> Bools:
+        """Whether a biped sits (T,): its hips rest well behind both feet, which cannot hold them."""
+        legs, fps = self.legs, self.clip.fps
+        if len(legs) != 2:
+            return np.zeros(len(self.clip), bool)
+        hips, knees, ankles = np.moveaxis(self._leg_poses[0] * legs.size / legs.length, 2, 0)
+        is_flexed = ((hips - knees)[..., 1] < _SEATED_THIGH).all(axis=1)
+        is_behind = length((hips - ankles).mean(axis=1) * GROUND) > _SEATED_OFFSET
+        knees_lead = dot((knees - hips) * GROUND, (ankles - hips) * GROUND).mean(axis=1) > 0
+        path = gaussian_filter(self._leg_poses[0][:, :, 0].mean(axis=1), 0.1 * fps)
+        is_still = length(derivative(path, fps)) < _SEATED_SPEED
+        seated = close_gaps(is_flexed & is_behind & knees_lead & is_still, _SHORTEST_SIT * fps)
+        for start, stop in runs(seated):
+            seated[start:stop] = stop - start >= min(_SHORTEST_SIT * fps, len(seated))
+        return seated
 
     @cached_property
     def velocities(self) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 from bpy.types import Action, Object
 
 from ...body.hierarchy import body_clip
+from ...body.shape.fitting import RigOutline
 from ...errors import AnimaticaError, NoMotion
 from ...formats.source import SINGLE_POSE_NOTE
 from ...limits import check_size
@@ -20,6 +21,7 @@ from ...motion.clip import checked_rate
 from ...notes import Note, warning
 from ...progress import Progress
 from .. import access
+from ..mesh_outline import read_outline
 from ..rest_pose import placed_bones, rest_bones, rest_placement
 from ..rig import ArmatureRig, scene_to_clip
 from ..scene import evaluation, timeline
@@ -57,7 +59,8 @@ def sample(
         with playing_alone(armature, action):
             sampler.advance(armature, math.inf, progress or Progress())
             motion = sampler.motion(armature)
-            return motion.clip(partial(bones_moving_a_mesh, armature, motion.rig))
+            clip = motion.clip(partial(bones_moving_a_mesh, armature, motion.rig))
+            return motion.with_shape(clip, read_outline(armature, motion.rig))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +92,10 @@ class SampledMotion:
             rest, self.bones, self.positions, self.rotations, self.fps, self.root, self.keep_all
         )
         return clip.noting(*self.notes).named(self.name)
+
+    def with_shape(self, clip: Clip, outline: RigOutline) -> Clip:
+        """The result of `clip`, on a skeleton that carries the outline of the rig's meshes."""
+        return clip.replace(skeleton=outline.put_on(clip.skeleton, self.rest_placement[:3, :3]))
 
 
 class Sampler:

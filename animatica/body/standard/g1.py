@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...motion import kinematics, quat
-from ...motion.arrays import Floats, cross, wrap_angle
+from ...motion import quat
+from ...motion.arrays import Floats, wrap_angle
 from .tables import parse_table, skeleton_from_rows
 
 # Name, parent, offset in metres.
@@ -104,10 +104,6 @@ SOLE_RADIUS = 0.01
 # Angles in the "rest zero" convention are larger by this: zero is then Kimodo's rest pose.
 REST_ZERO_SHIFT = quat.twist(MOUNTS, AXES)
 
-_DAMPING = 0.1  # metres: changing a hinge by a radian costs as much as this error in position
-_CHUNK_FRAMES = 1024
-_MOVED_JOINTS = np.array([np.isin(range(len(G1)), G1.below(hinge)) for hinge in HINGES])  # (29, 34)
-
 
 def hinge_rotations(angles: Floats) -> Floats:
     """The G1's local joint rotations (T, 34, 4) for hinge angles in radians (T, 29)."""
@@ -119,29 +115,3 @@ def hinge_rotations(angles: Floats) -> Floats:
 def wrap_angles(angles: Floats, middle: Floats) -> Floats:
     """The angles in radians, changed by whole turns to lie within half a turn of `middle`."""
     return wrap_angle(angles - middle) + middle
-
-
-def fit_hinge_angles(rotations: Floats, clamp: bool) -> Floats:
-    """The hinge angles (T, 29) nearest to local rotations (T, 34, 4), within limits if `clamp`."""
-    low, high = LIMITS.T if clamp else (-np.inf, np.inf)
-    angles = quat.twist(quat.mul(quat.inv(MOUNTS), rotations[:, HINGES]), AXES)
-    angles = np.clip(wrap_angles(angles, LIMITS.mean(axis=1)), low, high)
-    for start in range(0, len(angles), _CHUNK_FRAMES):
-        span = slice(start, start + _CHUNK_FRAMES)
-        angles[span] += _least_squares_step(angles[span], rotations[span])
-    return np.clip(angles, low, high)
-
-
-def _least_squares_step(angles: Floats, rotations: Floats) -> Floats:
-    """A damped change of hinge angles (T, 29) towards the joint positions of `rotations`."""
-    hinged = hinge_rotations(angles)
-    hinged[:, 0] = rotations[:, 0]
-    offsets = np.broadcast_to(G1.offsets, (len(angles), len(G1), 3))
-    positions, world = kinematics.forward(G1.parents, hinged, offsets)
-    errors = kinematics.forward(G1.parents, rotations, offsets)[0] - positions
-    levers = positions[:, None] - positions[:, HINGES, None]
-    velocities = cross(quat.rotate(world[:, HINGES], AXES)[:, :, None], levers)
-    velocities[:, ~_MOVED_JOINTS] = 0.0
-    jacobian = velocities.reshape(len(angles), len(HINGES), -1)
-    normal = jacobian @ jacobian.swapaxes(1, 2) + _DAMPING**2 * np.eye(len(HINGES))
-    return np.linalg.solve(normal, jacobian @ errors.reshape(len(angles), -1, 1))[..., 0]

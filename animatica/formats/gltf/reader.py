@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,6 +12,7 @@ from ...body.bones import Bones
 from ...body.hierarchy import body_clip, body_skeleton, rebuild_hierarchy
 from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import with_role_map
+from ...body.shape.fitting import RigOutline
 from ...errors import AnimaticaError, NoMotion
 from ...files import read_bytes, record_inputs
 from ...limits import MAX_MAGNITUDE, check_size
@@ -39,6 +41,7 @@ from ..source import (
 )
 from .channels import Channels, node_targets, read_channels, without_zero_scales
 from .document import Document
+from .meshes import rest_meshes
 from .nodes import TRS_DEFAULTS, Armature, NodeTree, vrm_role_nodes
 
 _MIN_BAKED_RATE = 8.0  # keys a second: any fewer are an animator's, and tell no frame rate
@@ -81,7 +84,8 @@ def read(path: Path, options: ReadOptions) -> Source:
             stored = read_action(None).skeleton
             body = rebuild_hierarchy(Clip.at_rest(stored), from_pelvis=True)
             return body.skeleton.with_roles(stored.roles)
-        resting = with_declared_roles(Clip.at_rest(body_skeleton(sampler.bones)), sampler.roles)
+        resting = Clip.at_rest(sampler.with_shape(body_skeleton(sampler.bones)))
+        resting = with_declared_roles(resting, sampler.roles)
         skeleton = override_units_and_up(resting, options).skeleton
         person = Humanoid.find(with_role_map(skeleton, options.role_map))
         return read_action(None) if actions and person and not person.stands else skeleton
@@ -122,9 +126,9 @@ class _ArmatureSampler:
     """One armature's rest pose, and its animations as clips."""
 
     def __init__(self, tree: NodeTree, armature: Armature, role_nodes: dict[str, int]) -> None:
-        self._tree, self._joints = tree, armature.joints
+        self._tree, self._armature, self._joints = tree, armature, armature.joints
         self._lineage = tree.with_ancestors(armature.joints)
-        rest = tree.rest_matrices(armature)
+        self._rest = rest = tree.rest_matrices(armature)
         self._inverse_rest = quat.inv(matrices.orientation(rest))
         joint_of = {node: joint for joint, node in enumerate(armature.joints)}
         self.bones = Bones.bare(
@@ -137,6 +141,18 @@ class _ArmatureSampler:
         self.roles = {role: names[joint_of[n]] for role, n in role_nodes.items() if n in joint_of}
         # The nodes of a VRM file stand in a T-pose by definition.
         self.has_bind_pose = tree.has_bind_pose(armature) or bool(role_nodes)
+
+    def with_shape(self, skeleton: Skeleton) -> Skeleton:
+        """A skeleton of some of the armature's joints, with the shape of its meshes."""
+        return self._outline.put_on(skeleton, np.eye(3))
+
+    @cached_property
+    def _outline(self) -> RigOutline:
+        try:
+            meshes = list(rest_meshes(self._tree, self._armature, self._rest))
+        except AnimaticaError:  # compressed, say; the motion can be read without them
+            meshes = []
+        return RigOutline.of(self.bones.names, self.bones.parents, self.bones.heads, meshes)
 
     def sample(self, animation: js.Json, options: ReadOptions) -> Clip:
         """An animation as a clip, from its first key to its last, at the rate of its keys."""
@@ -162,6 +178,7 @@ class _ArmatureSampler:
         clip = body_clip(
             self.bones, members, positions, rotations, fps, options.root, bool(options.bones)
         )
+        clip = clip.replace(skeleton=self.with_shape(clip.skeleton))
         clip = override_units_and_up(with_declared_roles(clip, self.roles), options)
         if not self.has_bind_pose:
             joints = [self.bones.index(name) for name in clip.skeleton.names]

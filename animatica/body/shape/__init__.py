@@ -1,0 +1,1 @@
+"""A body's volume: fitted to its mesh (`fitting`) or estimated (`proportions`), as convex parts."""

@@ -1,0 +1,30 @@
+"""`BodyShape`: the outline of a character's mesh, which a skeleton may carry."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class BodyShape:
+    """The outermost points (N, 3) of the mesh that each joint moves, by joint name.
+
+    Points are in metres from their joint, along the world's axes in the rest pose.
+
+    skin         of the vertices that the joint weighs most on
+    attachments  of rigid meshes that hang from the joint, such as a helmet or a sword
+    """
+
+    skin: Mapping[str, Floats]
+    attachments: Mapping[str, Floats]
+
+    def transformed(self, matrix: Floats) -> BodyShape:
+        """The shape with each point multiplied by a matrix (3, 3), as a row vector."""
+        skin, attachments = (
+            {joint: points @ matrix for joint, points in by_joint.items()}
+            for by_joint in (self.skin, self.attachments)
+        )
+        return BodyShape(skin, attachments)

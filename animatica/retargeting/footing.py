@@ -1,0 +1,110 @@
+"""The source's travel and foot contacts, at the target's size: a first guess, and tasks."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..body.legs import Legs, heel_and_ball
+from ..motion import Clip
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, length, smoothstep
+from ..motion.filters import fade_weights, runs
+from ..notes import info
+from ..solve.contacts import detect_contacts, joint_contacts, stances
+from ..solve.foot_lock import FADE_TIME, fade_per_foot, pivot_moves, pivot_shares
+from ..solve.foot_motion import NEAR_FLOOR
+from ..solve.surfaces import Surface
+from ..solve.whole_body.contact_tasks import HeightTask, HoldTask
+from ..solve.whole_body.poses import Task
+from ..solve.whole_body.tasks import OrientationTask
+
+_UNMEANT_SLIP = 0.05  # m for a person: a planted part that moves farther is sliding on purpose
+# Weights per radian, against those in `humanoid_freedoms`.
+_PLANTED_ROTATION, _FREE_ROTATION = 2.0, 0.3
+_SKIMMING = 0.1  # of the contact's weight: how firmly a low foot keeps its height in the air
+
+
+class Footing:
+    """What the source's feet do, as goals for the target's. The target's floor is at height 0.
+
+    legs     the target's
+    scale    the target's leg length over the source's
+    source   the source's feet, with their floor and contacts
+    planted  (T, L, P) the target's sole points that are on the ground
+    """
+
+    def __init__(self, clip: Clip, source: Legs, target: Legs) -> None:
+        self.legs, self.scale = target, target.length / source.length
+        self.source = detect_contacts(clip, source)
+        heels, balls = (points.any(axis=2) for points in heel_and_ball(self.source.planted))
+        self.planted = target.sole_flags(heels, balls)
+
+    def place_hips(self, clip: Clip) -> Clip:
+        """The target's clip with its hips where the source's are, scaled by leg length."""
+        source = self.source
+        hips = source.clip.positions(source.legs.joints[:, 0]).mean(axis=1)
+        hips[:, 1] -= source.floor + _ankle_height(source.legs)
+        hips = hips * self.scale + _ankle_height(self.legs) * Y
+        current = clip.positions(self.legs.joints[:, 0]).mean(axis=1)
+        clip = clip.replace(
+            root_positions=clip.root_positions + hips - current,
+            contacts=joint_contacts(self.legs, self.planted, clip.skeleton.names),
+        )
+        if abs(source.floor) < 2 * NEAR_FLOOR * source.legs.size:
+            return clip
+        text = f"The source's floor is at {source.floor:.2f} m; it is now at 0"
+        return clip.noting(info("floor_moved", text, figures={"height_m": source.floor}))
+
+    def tasks(
+        self, soles: Sequence[Surface], rotations: Floats, weight: float, give: float
+    ) -> Iterator[Task]:
+        """Tasks that plant these `soles` (L) with this `weight` per metre, as the source's are.
+
+        The feet are to keep their world `rotations` (T, L, 4).
+        """
+        feet, legs = self.source, self.legs
+        heights = self._levelled_heights()
+        # With no foot down, the target's lowest comes as near the floor as the source's does.
+        is_lowest = heights == heights.min(axis=1, keepdims=True)
+        skims = is_lowest & ~feet.down.any(axis=1, keepdims=True)
+        skimming = _SKIMMING * skims * smoothstep(1 - heights / (NEAR_FLOOR * legs.size))
+        pivots = np.einsum("tlp,lpi->tli", pivot_shares(self.planted), legs.sole)
+        moves = pivot_moves(feet.soles, feet.planted) * legs.size
+        for leg, (sole, down) in enumerate(zip(soles, feet.down.T, strict=True)):
+            yield HeightTask(
+                [sole], heights[:, leg], weight * np.maximum(down, skimming[:, leg]), give
+            )
+            if len(down) > 1:
+                slides = self.meant_slides(moves[:, leg], feet.stationary[:, leg].any(axis=1))
+                yield HoldTask(sole.joint, pivots[:, leg], down, slides, weight, give)
+            standing = fade_weights(down & feet.upright[:, leg], 0.1 * feet.clip.fps)
+            firmness = _FREE_ROTATION + (_PLANTED_ROTATION - _FREE_ROTATION) * standing
+            yield OrientationTask(sole.joint, rotations[:, leg], firmness)
+
+    def meant_slides(self, moves: Floats, at_rest: Bools) -> Floats:
+        """How far a part on the ground is to move a frame (T - 1, 3), in metres.
+
+        That is the treadmill's travel, and the source's `moves` (T - 1, 3) at the target's size,
+        less what capture error explains while the part is `at_rest` (T,).
+        """
+        moves = moves * GROUND
+        for start, stop in runs(at_rest[1:] & at_rest[:-1]):
+            distance = float(length(np.ptp(np.cumsum(moves[start:stop], axis=0), axis=0)))
+            meant = max(1 - _UNMEANT_SLIP * self.legs.size / max(distance, TINY), 0.0)
+            # On a larger target, a resting part creeps no faster than it did on the source.
+            moves[start:stop] *= min(meant, 1 / self.scale)
+        return moves + self.source.treadmill * self.scale / self.source.clip.fps
+
+    def _levelled_heights(self) -> Floats:
+        """Each target foot's height (T, L): on the floor while down, or level on a step."""
+        feet = self.source
+        levels, at_rest = np.zeros(feet.heights.shape), feet.stationary.any(axis=2)
+        for leg, start, stop in stances(at_rest):
+            if (heights := feet.heights[start:stop, leg]).min() > NEAR_FLOOR:
+                levels[start:stop, leg] = np.median(heights)
+        corrections = fade_per_foot(levels - feet.heights, at_rest, FADE_TIME * feet.clip.fps)
+        return np.maximum(feet.heights + corrections, 0.0) * self.legs.size
+
+
+def _ankle_height(legs: Legs) -> float:
+    """How high the ankles are over the floor when the feet stand flat."""
+    return float((legs.heights[:, 0] - legs.sole[:, 0, 1]).mean())

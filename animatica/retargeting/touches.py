@@ -1,0 +1,111 @@
+"""Hands that touch each other, the head, the hips or the knees in the source, as tasks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..body.humanoid.roles import ARM, SIDES
+from ..body.shape.volume import BodyVolume
+from ..motion.arrays import Floats, length, smoothstep, unit
+from ..motion.filters import derivative, gaussian_filter
+from ..solve.whole_body.poses import Poses, turned
+from ..solve.whole_body.tasks import TouchTask
+
+# In metres for a person: the gap up to which a palm touches, and that at which it is free.
+_ON_BODY, _OFF_BODY = 0.04, 0.1
+_HANDS_MEET, _HANDS_APART = 0.1, 0.25  # between the middles of the palms, or between the wrists
+_PALM_THICKNESS = 0.02
+_RESTING_SPEED, _PASSING_SPEED = 0.25, 0.6  # m/s over the part: a faster hand only swings by
+_HANGING = 0.85  # of the arm's length below the shoulder: such a hand is beside the thigh by chance
+_SMOOTHING = 0.06  # s
+_TOUCHED = ("head", "hips", *(side + part for side in SIDES for part in ("UpperLeg", "LowerLeg")))
+
+
+class Touches:
+    """Finds touches in the `poses` of a source at `fps`, and states them for a target."""
+
+    def __init__(self, source: BodyVolume, poses: Poses, fps: float, target: BodyVolume) -> None:
+        self._source, self._poses, self._fps, self._target = source, poses, fps, target
+        self._palms = {
+            side: poses.point(source.person.roles[side + "Hand"], source.palm(side))
+            for side in SIDES
+        }
+
+    def tasks(self, weight: float, give: float) -> Iterator[TouchTask]:
+        """A task, with up to this `weight` per metre, for each touch that there is."""
+        target = self._target
+        hands = [target.person.roles[side + "Hand"] for side in SIDES]
+        if (closeness := self._hands_together()).any():
+            place = self._beside_right_hand()
+            weights = weight * closeness**3
+            yield TouchTask(hands[0], target.palm("left"), hands[1], place, weights, hands[1], give)
+        for side, hand in zip(SIDES, hands, strict=True):
+            found = {role: touch for role in _TOUCHED if (touch := self._on_part(side, role))}
+            # A hand between two parts, as on a knee, is shared between them.
+            total = np.maximum(sum(closeness for closeness, _ in found.values()), 1.0)
+            for role, (closeness, local) in found.items():
+                place, weights = self._on_target(role, local), weight * (closeness / total) ** 3
+                part, chest = _joint(target, role), target.person.chest
+                yield TouchTask(hand, target.palm(side), part, place, weights, chest, give)
+
+    def _hands_together(self) -> Floats:
+        """How nearly (T,), from 0 to 1, the source's hands meet."""
+        left, right = map(self._poses.position, self._source.person.limbs(ARM)[:, 2])
+        gaps = np.minimum(length(self._palms["left"] - self._palms["right"]), length(left - right))
+        return smoothstep((_HANDS_APART - gaps / self._source.size) / (_HANDS_APART - _HANDS_MEET))
+
+    def _beside_right_hand(self) -> Floats:
+        """Where the target's left palm is to be (T, 3) in its right hand's frame."""
+        source, target = self._source, self._target
+        hand, target_hand = (body.person.roles["rightHand"] for body in (source, target))
+        gap = turned(
+            self._poses.axes(hand).swapaxes(1, 2), self._palms["left"] - self._palms["right"]
+        )
+        scale = length(target.palm("right")) / length(source.palm("right"))
+        in_t_pose = gap @ source.t_pose_axes(hand).T
+        return target.palm("right") + scale * in_t_pose @ target.t_pose_axes(target_hand)
+
+    def _on_part(self, side: str, role: str) -> tuple[Floats, Floats] | None:
+        """How nearly (T,) a source's palm rests on a part, and where (T, 3) in that part's frame."""
+        source, poses, fps = self._source, self._poses, self._fps
+        if role not in source.person.roles or role not in self._target.person.roles:
+            return None
+        joint, size = _joint(source, role), source.size
+        solid = source.parts[joint].solid
+        local = turned(poses.axes(joint).swapaxes(1, 2), self._palms[side] - poses.position(joint))
+        if length(local).min() > solid.reach + (_OFF_BODY + _PALM_THICKNESS) * size:
+            return None
+        gaps = solid.gaps(local) / size - _PALM_THICKNESS
+        speeds = length(derivative(gaussian_filter(local, _SMOOTHING * fps), fps)) / size
+        shoulder, _, wrist = map(poses.position, source.person.limbs(ARM)[SIDES.index(side)])
+        drop = (shoulder - wrist)[:, 1] / source.person.arm_length
+        is_upright = turned(poses.axes(joint), source.t_pose_axes(joint)[1])[:, 1] > 0.8
+        closeness = smoothstep((_OFF_BODY - gaps) / (_OFF_BODY - _ON_BODY))
+        closeness *= smoothstep((_PASSING_SPEED - speeds) / (_PASSING_SPEED - _RESTING_SPEED))
+        closeness *= 1 - is_upright * smoothstep((drop - _HANGING) / 0.1 + 1)
+        closeness = np.clip(gaussian_filter(closeness, _SMOOTHING * fps), 0.0, 1.0)
+        return (closeness, local) if closeness.max() > 0.5 else None
+
+    def _on_target(self, role: str, local: Floats) -> Floats:
+        """The places (T, 3) on a target's part that match these on the source's, in their frames."""
+        source, target = self._source, self._target
+        joint, target_joint = _joint(source, role), _joint(target, role)
+        solid, target_solid = source.parts[joint].solid, target.parts[target_joint].solid
+        axes, target_axes = source.t_pose_axes(joint), target.t_pose_axes(target_joint)
+        (middle, half_size), (target_middle, target_half_size) = (
+            solid.box(axes),
+            target_solid.box(target_axes),
+        )
+        rays = unit(((local - middle) @ axes.T / half_size * target_half_size) @ target_axes)
+        gaps = solid.gaps(local) / source.size - _PALM_THICKNESS
+        gaps *= smoothstep((gaps - _ON_BODY / 2) / _OFF_BODY)
+        thickness = target.part("leftHand").surface.box(
+            target.t_pose_axes(_joint(target, "leftHand"))
+        )
+        reaches = target_solid.exits(target_middle, rays) + thickness[1][1] + gaps * target.size
+        return target_middle + rays * reaches[:, None]
+
+
+def _joint(body: BodyVolume, role: str) -> int:
+    """The joint that carries a role's part."""
+    return body.person.pelvis if role == "hips" else body.person.roles[role]

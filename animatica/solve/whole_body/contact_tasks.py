@@ -1,0 +1,114 @@
+"""Tasks on a body's surface: staying above the floor, touching it, and holding still on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion.arrays import Bools, Floats, Ints, Y, length
+from ...motion.filters import runs
+from ..surfaces import Surface
+from .poses import Errors, Poses, turned, yielding
+
+_SLACK_WEIGHT = 0.1  # of an inequality's weight, where it is met with little to spare
+
+
+def inequality(gaps: Floats, weight: float) -> tuple[Floats, Floats]:
+    """The errors and weights (N,) for gaps (N,) that are small, and must not be negative.
+
+    A gap that is still open has no error, but resists change. Without that, a step that clears an
+    obstacle would be undone by the next one, which no longer sees it.
+    """
+    return np.maximum(-gaps, 0.0), np.where(gaps < 0, weight, _SLACK_WEIGHT * weight)
+
+
+@dataclass(frozen=True, eq=False)
+class FloorTask:
+    """Surfaces stay above the `floor`, a height in metres.
+
+    `weight` is per metre under it. Surfaces more than `margin` metres above it are not looked at.
+    """
+
+    surfaces: Sequence[Surface]
+    floor: float
+    weight: float
+    margin: float
+
+    @property
+    def joints(self) -> list[int]:
+        return [surface.joint for surface in self.surfaces]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        for surface in self.surfaces:
+            frames = surface.frames_below(poses, self.floor + self.margin)
+            if not len(frames):
+                continue
+            points = surface.lowest(poses, frames)
+            near = points[:, 1] < self.floor + self.margin
+            frames, points = frames[near], points[near]
+            values, weights = inequality(points[:, 1] - self.floor, self.weight)
+            yield Errors.of_points(frames, surface.joint, points, Y, values, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class HeightTask:
+    """The lowest point of some surfaces is at world `heights` (T,), with `weights` (T,)."""
+
+    surfaces: Sequence[Surface]
+    heights: Floats
+    weights: Floats
+    give: float = np.inf
+
+    @property
+    def joints(self) -> list[int]:
+        return [surface.joint for surface in self.surfaces]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        frames, weights = poses.weighted(self.weights)
+        points = np.array([surface.lowest(poses, frames) for surface in self.surfaces])
+        lowest = points[..., 1].argmin(axis=0)
+        points, joints = points[lowest, np.arange(len(frames))], np.array(self.joints)[lowest]
+        rises = self.heights[poses.frames][frames] - points[:, 1]
+        yield Errors.of_points(
+            frames, joints, points, Y, rises, yielding(weights, rises, self.give)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class HoldTask:
+    """A part does not slide over the ground while it is `held` (T,), wherever that leaves it.
+
+    pivots  (3,) or (T - 1, 3) the point in the joint's frame that stays until the next frame
+    moves   (T - 1, 3) how far that point is meant to move all the same, as on a treadmill
+    """
+
+    joint: int
+    pivots: Floats
+    held: Bools
+    moves: Floats
+    weight: float
+    give: float = np.inf
+
+    @property
+    def joints(self) -> list[int]:
+        return [self.joint]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        origins, axes = poses.position(self.joint), poses.axes(self.joint)
+        pivots = np.broadcast_to(self.pivots, self.moves.shape)[poses.frames][: len(poses) - 1]
+        before = origins[:-1] + turned(axes[:-1], pivots)
+        after = origins[1:] + turned(axes[1:], pivots)
+        slid = _summed(after - before) - _summed(self.moves)[poses.frames]
+        points, held = np.vstack([before, after[-1:]]), self.held[poses.frames]
+        for start, stop in runs(held):
+            slid[start:stop] -= slid[start:stop].mean(axis=0)
+        frames: Ints = np.flatnonzero(held)
+        weights = yielding(self.weight, length(slid[frames, ::2]), self.give)
+        yield Errors.of_moves(
+            frames, self.joint, points[frames], -slid[frames], weights, axes=(0, 2)
+        )
+
+
+def _summed(steps: Floats) -> Floats:
+    """The path (T, 3) from the origin that makes these steps (T - 1, 3)."""
+    return np.vstack([np.zeros(3), np.cumsum(steps, axis=0)])

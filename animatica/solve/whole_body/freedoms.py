@@ -1,0 +1,61 @@
+"""Degrees of freedom: what the solver may change, and how reluctantly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion import Clip, quat
+from ...motion.arrays import Floats, across, cross, dot, length, unit
+
+_CLEAR_BEND = 0.6  # the sine of a bend that shows the limb's plane without help from its hinge
+_TIGHTEST_BEND = np.radians(155)  # the solver folds a limb no farther, unless it was already
+
+
+@dataclass(frozen=True, eq=False)
+class Freedom:
+    """A rotation of a joint about one axis, on top of its own. Or a slide of the root along one.
+
+    axis       (3,) or (T, 3), in the frame of the joint's parent
+    stiffness  the weight of a change, per radian or metre, against the weights of the tasks
+    ease_time  in seconds. A change spreads over about four times this, before and after its cause
+    low, high  the limits of the change: a number, or one for each frame (T,)
+    """
+
+    joint: int
+    axis: Floats
+    stiffness: float
+    ease_time: float
+    low: Floats | float = -np.inf
+    high: Floats | float = np.inf
+    slides: bool = False
+
+
+def ball_joint(joint: int, stiffness: float, ease_time: float) -> list[Freedom]:
+    """A joint that may turn any way."""
+    return [Freedom(joint, axis, stiffness, ease_time) for axis in np.eye(3)]
+
+
+def root_shift(horizontal: float, vertical: float, ease_time: float) -> list[Freedom]:
+    """The root's position, with these stiffnesses per metre."""
+    stiffnesses = zip(np.eye(3), (horizontal, vertical, horizontal), strict=True)
+    return [Freedom(0, axis, stiffness, ease_time, slides=True) for axis, stiffness in stiffnesses]
+
+
+def limb_hinge(
+    clip: Clip, limb: list[int], hinge: Floats, stiffness: float, ease_time: float
+) -> Freedom:
+    """A knee or an elbow that bends in the plane it is bent in, and not past straight.
+
+    `limb` is its three joints. A straight limb bends about `hinge`, an axis in the first's frame.
+    """
+    positions, rotations = clip.world([*limb, clip.skeleton.parents[limb[1]]])
+    upper, lower = unit(np.diff(positions[:, :3], axis=1)).swapaxes(0, 1)
+    normal, hinge = cross(upper, lower), quat.rotate(rotations[:, 0], hinge)
+    # The bend's own axis is squared, so that it keeps its sign as a knee passes through straight.
+    clarity = np.minimum(length(normal) / _CLEAR_BEND, 1.0)[:, None] ** 2
+    bent_axis = unit(normal) * np.tanh(4 * dot(unit(normal), hinge))[:, None]
+    axis = unit(across(clarity * bent_axis + (1.01 - clarity) * hinge, upper))
+    bend = np.arctan2(dot(normal, axis), dot(upper, lower))
+    low, high = -np.maximum(bend, 0.0), np.maximum(_TIGHTEST_BEND - bend, 0.0)
+    in_parent = quat.rotate(quat.inv(rotations[:, 3]), axis)
+    return Freedom(limb[1], in_parent, stiffness, ease_time, low, high)

@@ -1,0 +1,68 @@
+"""Which of a humanoid's joints the solver may turn, and how reluctantly.
+
+Stiffnesses are per radian, or for the root per metre on a person. Their ratios decide how a change
+is shared: the body rises before a knee bends, and a wrist gives way before a shoulder does.
+"""
+
+from ...body.humanoid import Humanoid
+from ...body.humanoid.roles import ARM
+from ...body.legs import Legs
+from ...motion import Clip, quat
+from ...motion.arrays import X
+from .freedoms import Freedom, ball_joint, limb_hinge, root_shift
+
+_ROOT_SIDEWAYS, _ROOT_UP = 1.0, 0.4
+_PELVIS, _SPINE, _NECK = 0.6, 0.6, 0.4
+_HIP, _KNEE, _ANKLE, _TOES = 0.35, 0.25, 0.08, 0.04
+_COLLAR, _SHOULDER, _ELBOW, _WRIST = 0.7, 0.3, 0.4, 0.15
+# Ease times in seconds. Legs must settle within a step. Arms that dodge as quickly would flap.
+_TRUNK_EASE, _LEG_EASE, _ARM_EASE, _END_EASE = 0.15, 0.1, 0.2, 0.06
+
+
+def root_freedoms(size: float) -> list[Freedom]:
+    """The root's position, for a body of this size relative to a person's."""
+    return root_shift(_ROOT_SIDEWAYS / size, _ROOT_UP / size, _TRUNK_EASE)
+
+
+def trunk_freedoms(person: Humanoid) -> list[Freedom]:
+    """The pelvis, two joints of the spine, and the neck."""
+    roles, to_pelvis = person.roles, person.skeleton.lineage(person.pelvis)
+    spine = [roles[r] for r in ("spine", "chest") if r in roles and roles[r] not in to_pelvis]
+    freedoms = ball_joint(roles["hips"], _PELVIS, _TRUNK_EASE)
+    for joint in spine:
+        freedoms += ball_joint(joint, _SPINE, _TRUNK_EASE)
+    necks = [roles[r] for r in ("neck", "head") if roles.get(r, person.chest) != person.chest]
+    return freedoms + (ball_joint(necks[0], _NECK, _TRUNK_EASE) if necks else [])
+
+
+def leg_freedoms(clip: Clip, legs: Legs, leg: int) -> list[Freedom]:
+    """One leg's hip, knee and ankle. It may be an animal's."""
+    limb = legs.joints[leg].tolist()
+    freedoms = ball_joint(limb[0], _HIP, _LEG_EASE) + ball_joint(limb[2], _ANKLE, _END_EASE)
+    return [*freedoms, limb_hinge(clip, limb, legs.hinges[leg], _KNEE, _LEG_EASE)]
+
+
+def toe_freedoms(person: Humanoid) -> list[Freedom]:
+    """The toes of each foot that has any, which bend up and down."""
+    toes = [person.roles[role] for role in ("leftToes", "rightToes") if role in person.roles]
+    to_parents = quat.inv(person.body_t_pose[[person.skeleton.parents[joint] for joint in toes]])
+    axes = zip(toes, quat.rotate(to_parents, X), strict=True)
+    return [Freedom(joint, axis, _TOES, _END_EASE) for joint, axis in axes]
+
+
+def arm_freedoms(clip: Clip, person: Humanoid, arm: int) -> list[Freedom]:
+    """The collar bone, shoulder, elbow and wrist of the left arm (0) or the right (1)."""
+    limb = person.limbs(ARM)[arm].tolist()
+    freedoms = ball_joint(limb[0], _SHOULDER, _ARM_EASE) + ball_joint(limb[2], _WRIST, _LEG_EASE)
+    freedoms.append(limb_hinge(clip, limb, person.hinges(ARM)[arm], _ELBOW, _ARM_EASE))
+    if (collar := person.roles.get(("leftShoulder", "rightShoulder")[arm])) is not None:
+        freedoms += ball_joint(collar, _COLLAR, _ARM_EASE)
+    return freedoms
+
+
+def all_freedoms(clip: Clip, person: Humanoid, legs: Legs) -> list[Freedom]:
+    """The root, the trunk and all four limbs."""
+    freedoms = root_freedoms(legs.size) + trunk_freedoms(person) + toe_freedoms(person)
+    for side in (0, 1):
+        freedoms += leg_freedoms(clip, legs, side) + arm_freedoms(clip, person, side)
+    return freedoms

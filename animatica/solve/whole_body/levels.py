@@ -1,0 +1,88 @@
+"""The levels of a correction: how finely each resolves time, and the step that it takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion.arrays import Floats, Ints
+from . import spline
+from .freedoms import Freedom
+from .linear_system import LinearSystem
+
+_MAX_STEP = 0.5  # radians in one iteration: beyond that, the Jacobian no longer holds
+# A long clip's step is solved in overlapping windows, which bounds the memory. In spline segments:
+_WINDOW, _OVERLAP = 320, 24
+
+
+@dataclass(frozen=True)
+class Level:
+    """One layer of the correction.
+
+    knot_time    seconds between the spline's knots. With 0, each frame is solved by itself
+    iterations   the most Gauss-Newton steps
+    tolerance    it stops after a step that turns no joint by more than this many radians
+    sample_time  seconds between the frames on which tasks are measured. With 0, it is all of them
+    """
+
+    knot_time: float
+    iterations: int
+    tolerance: float
+    sample_time: float = 0.0
+
+
+class Layer:
+    """A level's share of the changes: its splines' control points, or a value for each frame.
+
+    `step_scales` (D,) turn each freedom's unit into radians. `samples` are the frames to measure.
+    """
+
+    def __init__(
+        self,
+        level: Level,
+        freedoms: Sequence[Freedom],
+        frames: int,
+        fps: float,
+        step_scales: Floats,
+    ) -> None:
+        self._frames, self._step_scales, self._is_spline = frames, step_scales, level.knot_time > 0
+        self._stride = max(min(int(level.sample_time * fps + 0.25), frames // 8), 1)
+        self._per_segment = max(round(level.knot_time * fps / self._stride), 1)
+        self.samples = slice(None, None, self._stride)
+        span = self._stride * self._per_segment
+        self._basis = spline.basis(span)
+        count = -(-frames // span) + 2 if self._is_spline else frames
+        self._controls = np.zeros((count, len(freedoms)))
+        self._stiffness = np.array([freedom.stiffness for freedom in freedoms])
+        if self._is_spline:
+            ease = np.array([freedom.ease_time for freedom in freedoms]) * fps / span
+            self._bands = self._per_segment * spline.smoothness_bands(count, self._stiffness, ease)
+
+    def step(self, system: LinearSystem, columns: Ints) -> Floats:
+        """Improve these C freedoms. Returns their change on each frame (T, C)."""
+        step = (self._spline_step if self._is_spline else self._frame_step)(system, columns)
+        largest = (np.abs(step) * self._step_scales[columns]).max(axis=1, keepdims=True)
+        step /= np.maximum(largest / _MAX_STEP, 1.0)
+        self._controls[:, columns] += step
+        return spline.evaluate(step, self._basis)[: self._frames] if self._is_spline else step
+
+    def _frame_step(self, system: LinearSystem, columns: Ints) -> Floats:
+        stiffness, steps = self._stiffness[columns], []
+        for start in range(0, self._frames, _WINDOW):
+            stop = min(start + _WINDOW, self._frames)
+            normals, pulls = system.normal_equations(start, stop, stiffness)
+            pulls -= stiffness**2 * self._controls[start:stop, columns]
+            steps.append(np.linalg.solve(normals + np.diag(stiffness**2), pulls[..., None])[..., 0])
+        return np.concatenate(steps)
+
+    def _spline_step(self, system: LinearSystem, columns: Ints) -> Floats:
+        bands, basis = self._bands[..., columns], self._basis[self.samples]
+        pull = -spline.band_product(bands, self._controls[:, columns])
+        step, segments = np.zeros(pull.shape), len(pull) - 2
+        for first in range(0, segments, _WINDOW):
+            start, stop = max(first - _OVERLAP, 0), min(first + _WINDOW + _OVERLAP, segments)
+            samples, points = (start * len(basis), stop * len(basis)), slice(start, stop + 2)
+            equations = system.normal_equations(*samples, self._stiffness[columns])
+            fitted = spline.fit_step(*equations, bands[points], pull[points], basis)
+            step[first : stop + 2] = fitted[first - start :]
+        return step

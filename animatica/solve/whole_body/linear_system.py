@@ -1,0 +1,52 @@
+"""The errors of one Gauss-Newton step, and their normal equations on each frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion.arrays import Floats, Ints
+from .poses import Errors
+
+_LIMIT_WEIGHT = 100.0  # times a freedom's stiffness, per radian past its limit
+
+
+@dataclass(frozen=True, eq=False)
+class LinearSystem:
+    """N errors in the order of their F frames, and the C freedoms that they depend on.
+
+    signs   (N, C) 1 where a freedom moves an error's joint, -1 its base, 0 neither or both
+    twists  (F, 6, C) how a unit of each freedom turns and moves the joints below it
+    excess  (F, C) the change that would bring each freedom back within its limits
+    levers  (C,) the length in metres of what each freedom swings, or 0 to leave it undamped
+    """
+
+    errors: Errors
+    signs: Ints
+    twists: Floats
+    excess: Floats
+    levers: Floats
+
+    def normal_equations(self, start: int, stop: int, stiffness: Floats) -> tuple[Floats, Floats]:
+        """The matrices (F, C, C) and gradients (F, C) of these frames. Any past the end are 0."""
+        rows = slice(*np.searchsorted(self.errors.frames, [start, stop]).tolist())
+        errors, twists, excess = self.errors[rows], self.twists[start:stop], self.excess[start:stop]
+        frames, count, size = errors.frames - start, len(twists), len(stiffness)
+        # Each frame gets as many slots as the busiest needs, so that one product serves them all.
+        slots = np.arange(len(frames)) - np.searchsorted(frames, frames)
+        shape = stop - start, slots.max(initial=0) + 1
+        gradients, jacobians = np.zeros((*shape, 6)), np.zeros((*shape, size))
+        values, forces = np.zeros((2, shape[0], 1, shape[1]))
+        gradients[frames, slots] = errors.gradients * errors.weights[:, None]
+        values[frames, 0, slots] = errors.values * errors.weights
+        forces[frames, 0, slots] = np.abs(errors.values) * errors.weights**2
+        jacobians[frames, slots] = self.signs[rows]
+        # A limb that is pulled towards what it cannot reach resists turning, as a taut rope does.
+        # Gauss-Newton leaves that out and would swing it wildly (compare Sugihara, 2011).
+        damping = (forces @ np.abs(jacobians))[:count, 0] * self.levers
+        jacobians[:count] *= gradients[:count] @ twists
+        normals = np.ascontiguousarray(jacobians.swapaxes(1, 2)) @ jacobians
+        pulls = (values @ jacobians)[:, 0]
+        springs = np.where(excess != 0, (_LIMIT_WEIGHT * stiffness) ** 2, 0.0)
+        normals[:count, range(size), range(size)] += springs + damping
+        pulls[:count] += springs * excess
+        return normals, pulls

@@ -1,0 +1,85 @@
+"""Least squares for a correction that is smooth in time: a quadratic B-spline for each unknown."""
+
+import numpy as np
+
+from ...motion.arrays import Floats
+
+
+def basis(span: int) -> Floats:
+    """The weights (span, 3) of a segment's three control points, on each of its `span` frames."""
+    u = (np.arange(span) + 0.5) / span
+    return np.column_stack([(1 - u) ** 2 / 2, 0.5 + u - u**2, u**2 / 2])
+
+
+def evaluate(controls: Floats, weights: Floats) -> Floats:
+    """The values (S * F, D) of S segments with `controls` (S + 2, D) and a `basis` (F, 3)."""
+    triples = np.stack([controls[:-2], controls[1:-1], controls[2:]], axis=1)
+    return (weights @ triples).reshape(-1, controls.shape[1])
+
+
+def smoothness_bands(count: int, stiffness: Floats, ease: Floats) -> Floats:
+    """The cost of `count` control points, as three diagonals (count, 3, D) of a symmetric matrix.
+
+    It weighs their values, slopes and curvatures like a critically damped spring, whose time
+    constant is `ease` (D,) segments. A value costs its square times that of `stiffness` (D,).
+    """
+    bands = np.zeros((count, 3, len(ease)))
+    for stencil, weight in (([1], 1.0), ([-1, 1], 2 * ease**2), ([1, -2, 1], ease**4)):
+        places = count - len(stencil) + 1
+        for i, a in enumerate(stencil):
+            for j, b in enumerate(stencil[i:]):
+                bands[i : i + places, j] += a * b * weight
+    return bands * stiffness**2
+
+
+def band_product(bands: Floats, controls: Floats) -> Floats:
+    """The symmetric matrix with these diagonals (K, 3, D), times `controls` (K, D)."""
+    product = bands[:, 0] * controls
+    for offset in (1, 2):
+        product[:-offset] += bands[:-offset, offset] * controls[offset:]
+        product[offset:] += bands[:-offset, offset] * controls[:-offset]
+    return product
+
+
+def fit_step(
+    normals: Floats, gradients: Floats, bands: Floats, pull: Floats, weights: Floats
+) -> Floats:
+    """The change (S + 2, D) of control points that solves the normal equations of all frames.
+
+    `normals` (S * F, D, D) and `gradients` (S * F, D) are the frames', and `weights` (F, 3) their
+    `basis`. `bands` (S + 2, 3, D) and `pull` (S + 2, D) are the same for the control points' cost.
+    """
+    count, size = pull.shape
+    segments, span = count - 2, len(weights)
+    pairs = [(i, j) for i in range(3) for j in range(i, 3)]
+    products = np.array([weights[:, i] * weights[:, j] for i, j in pairs])
+    blocks = (products @ normals.reshape(segments, span, -1)).reshape(segments, -1, size, size)
+    sums = weights.T @ gradients.reshape(segments, span, size)
+
+    # A control point's row has its blocks with itself and the next two, then its right-hand side.
+    rows = np.zeros((count + 2, size, 3 * size + 1))
+    for n, (i, j) in enumerate(pairs):
+        rows[i : i + segments, :, (j - i) * size : (j - i + 1) * size] += blocks[:, n]
+    diagonal = np.arange(size)
+    for i in range(3):
+        rows[i : i + segments, :, -1] += sums[:, i]
+        rows[:count, diagonal, diagonal + i * size] += bands[:, i]
+    rows[:count, :, -1] += pull
+    return _solve_banded(rows)
+
+
+def _solve_banded(rows: Floats) -> Floats:
+    """Block Gaussian elimination of the symmetric system in `fit_step`, which it overwrites."""
+    count, size = len(rows) - 2, rows.shape[1]
+    for k in range(count):
+        row = rows[k]
+        reduced = np.linalg.solve(row[:, :size], row[:, size:])
+        update = row[:, size:-1].T @ reduced
+        rows[k + 1, :, : 2 * size] -= update[:size, :-1]
+        rows[k + 2, :, :size] -= update[size:, size:-1]
+        rows[k + 1 : k + 3, :, -1] -= update[:, -1].reshape(2, size)
+        row[:, size:] = reduced
+    solution = np.zeros((count + 2, size))
+    for k in reversed(range(count)):
+        solution[k] = rows[k, :, -1] - rows[k, :, size:-1] @ solution[k + 1 : k + 3].ravel()
+    return solution[:count]

@@ -1,0 +1,105 @@
+"""Tasks on single joints: where a point is, where a bone points, and how a joint is turned.
+
+Each has `weights` (T,), per metre or radian of error. It does not apply on frames with weight 0.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...motion import quat
+from ...motion.arrays import Floats, length, unit
+from .poses import WORLD, Errors, Poses, yielding
+
+
+@dataclass(frozen=True, eq=False)
+class PositionTask:
+    """A joint is at world `positions` (T, 3)."""
+
+    joint: int
+    positions: Floats
+    weights: Floats
+
+    @property
+    def joints(self) -> list[int]:
+        return [self.joint]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        frames, weights = poses.weighted(self.weights)
+        points = poses.position(self.joint)[frames]
+        moves = self.positions[poses.frames][frames] - points
+        yield Errors.of_moves(frames, self.joint, points, moves, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class OrientationTask:
+    """A joint has world `rotations` (T, 4). Only the joints below `base` turn for that."""
+
+    joint: int
+    rotations: Floats
+    weights: Floats
+    base: int = WORLD
+
+    @property
+    def joints(self) -> list[int]:
+        return [self.joint]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        frames, weights = poses.weighted(self.weights)
+        turns = quat.mul(
+            self.rotations[poses.frames][frames], quat.inv(poses.rotation(self.joint)[frames])
+        )
+        yield Errors.of_turns(frames, self.joint, quat.to_rotvec(turns), weights, self.base)
+
+
+@dataclass(frozen=True, eq=False)
+class DirectionTask:
+    """The bone from joint `start` to joint `end` points along unit `directions` (T, 3).
+
+    It turns as `joint` does. Only the joints below `base` turn for that.
+    """
+
+    joint: int
+    start: int
+    end: int
+    directions: Floats
+    weights: Floats
+    base: int = WORLD
+
+    @property
+    def joints(self) -> list[int]:
+        return [self.end]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        frames, weights = poses.weighted(self.weights)
+        bones = unit(poses.position(self.end) - poses.position(self.start))[frames]
+        moves = self.directions[poses.frames][frames] - bones
+        errors = Errors.of_moves(frames, self.joint, bones, moves, weights, self.base)
+        errors.gradients[:, 3:] = 0.0  # a direction does not change as its bone travels
+        yield errors
+
+
+@dataclass(frozen=True, eq=False)
+class TouchTask:
+    """A `point` on a joint is at `other_points` (T, 3) on the `other` joint, each in its own frame.
+
+    The joint moves relative to `base`. If that is the other joint, both go to meet each other.
+    """
+
+    joint: int
+    point: Floats
+    other: int
+    other_points: Floats
+    weights: Floats
+    base: int
+    give: float
+
+    @property
+    def joints(self) -> list[int]:
+        return [self.joint, self.other]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        frames, weights = poses.weighted(self.weights)
+        points = poses.point(self.joint, self.point)[frames]
+        moves = poses.point(self.other, self.other_points[poses.frames])[frames] - points
+        weights = yielding(weights, length(moves), self.give)
+        yield Errors.of_moves(frames, self.joint, points, moves, weights, self.base)
