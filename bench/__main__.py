@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import measure
 
-PARTS = ("rigs", "baking", "files", "retargeting", "cleanup", "engine", "serving", "video")
+PARTS = ("rigs", "baking", "files", "retargeting", "bodies", "cleanup", "engine", "serving", "video")
 
 
 def main() -> int:

@@ -13,6 +13,7 @@ from ..motion.arrays import Floats
 from ..motion.filters import gaussian_filter
 from ..progress import Progress
 from ..solve.body_contacts import BodyContacts
+from ..solve.foot_lock import with_foot_rotations
 from ..solve.surfaces import BodySurface, Surface
 from ..solve.whole_body.collisions import PAIRS, CollisionModel, CollisionTask, Pair, a_pose
 from ..solve.whole_body.contact_tasks import FloorTask, HeightTask, HoldTask
@@ -27,23 +28,24 @@ from ..solve.whole_body.humanoid_freedoms import (
 from ..solve.whole_body.levels import Level
 from ..solve.whole_body.poses import Poses, Task
 from ..solve.whole_body.solver import solve
-from ..solve.whole_body.tasks import TouchTask
+from ..solve.whole_body.tasks import OrientationTask
 from .footing import Footing
 from .options import FitOptions
 from .touches import Touches
 
-_BODY_LEVEL = Level(*eval(os.environ.get("LV", "(.133,10,.1,.067)")))
+_BODY_LEVEL = Level(*eval(os.environ.get("LV", "(.133,12,.1,.067)")))
 # What that leaves of a contact's error is quick and small, and the limbs alone take it up.
-_CONTACT_LEVEL = Level(1 / 30, 1, 0.0, sample_time=1 / 60)
-_CONTACT_EASE = float(os.environ.get("CE", 0.06))  # s
+_DETAIL_STEP = 0.1  # radians
+_LARGEST_DETAIL = 0.015  # m for a person
+_CONTACT_EASE = float(os.environ.get("CE", 1.0))  # frames
 
 # Weights per metre on a person. What cannot all be met gives way in this order, from the last.
 _FOOT_CONTACT, _FLOOR = 20.0, 20.0
-_ARM_COLLISION, _PART_CONTACT, _TOUCH, _LEG_COLLISION = 8.0, 6.0, 4.0, 3.0
+_ARM_COLLISION, _PART_CONTACT, _TOUCH, _LEG_COLLISION = 12.0, 6.0, 6.0, 3.0
 # In metres for a person.
 _MARGIN = 0.01  # around the floor and the body, in which a surface is watched
-_GIVE = 0.02  # a contact that is missed by more than this is held ever less firmly
-_SOFT_TISSUE = 0.005  # by which flesh gives way
+_GIVE = 0.01  # a contact that is missed by more than this is held ever less firmly
+_SOFT_TISSUE = 0.002  # by which flesh gives way
 _ESTIMATE_ERROR = 0.015  # by which a limb may seem to be inside a body that has no mesh
 
 
@@ -74,10 +76,16 @@ class BodyFit:
     def fitted(self, guess: Clip, progress: Progress) -> Clip:
         """The target's first guess, corrected to meet the tasks."""
         person, legs = self._target.person, self._target.legs
-        tasks = list(self.tasks(guess, guess.world(legs.ankles)[1]))
+        feet = guess.world(legs.ankles)[1]
+        if self._options.contacts:
+            feet = self.footing.steadied(feet)
+            guess = with_foot_rotations(guess, legs, feet)
+        tasks = list(self.tasks(guess, feet))
         clip = solve(guess, all_freedoms(guess, person, legs), tasks, [_BODY_LEVEL], progress)
         limbs = [leg_freedoms(clip, legs, n) + arm_freedoms(clip, person, n) for n in (0, 1)]
-        return _with_exact_contacts(clip, limbs[0] + limbs[1] + toe_freedoms(person), tasks)
+        return with_exact_contacts(
+            clip, limbs[0] + limbs[1] + toe_freedoms(clip, person), tasks, self._target.size
+        )
 
     def tasks(self, guess: Clip, foot_rotations: Floats) -> Iterator[Task]:
         """The tasks for a first guess, whose feet are to have these world rotations (T, 2, 4)."""
@@ -144,11 +152,24 @@ def plant_paws(guess: Clip, footing: Footing, options: FitOptions) -> Clip:
         return [each for leg in range(len(legs)) for each in leg_freedoms(clip, legs, leg)]
 
     clip = solve(guess, root_freedoms(size) + limbs(guess), tasks, [_BODY_LEVEL])
-    return _with_exact_contacts(clip, limbs(clip), tasks)
+    return with_exact_contacts(clip, limbs(clip), tasks, size)
 
 
-def _with_exact_contacts(clip: Clip, limbs: list[Freedom], tasks: list[Task]) -> Clip:
+def with_exact_contacts(
+    clip: Clip, limbs: list[Freedom], tasks: list[Task], size: float, steps: int = 1
+) -> Clip:
     """The finest level of a fit: the `limbs` alone meet those tasks that concern the floor."""
-    quick = [replace(freedom, ease_time=_CONTACT_EASE) for freedom in limbs]
-    on_floor = [task for task in tasks if not isinstance(task, CollisionTask | TouchTask)]
-    return solve(clip, quick, on_floor, [_CONTACT_LEVEL])
+    quick = [replace(freedom, ease_time=_CONTACT_EASE / clip.fps) for freedom in limbs]
+    on_floor = [
+        task
+        for task in tasks
+        if isinstance(task, FloorTask | HeightTask | HoldTask | OrientationTask)
+    ]
+    level = Level(
+        1 / clip.fps,
+        steps,
+        _DETAIL_STEP / 10,
+        largest_error=_LARGEST_DETAIL * size,
+        first_step=_DETAIL_STEP,
+    )
+    return solve(clip, quick, on_floor, [level])

@@ -5,13 +5,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..body.legs import Legs, heel_and_ball
-from ..motion import Clip
+from ..motion import Clip, quat
 from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, length, smoothstep
 from ..motion.filters import fade_weights, runs
 from ..notes import info
 from ..solve.contacts import detect_contacts, joint_contacts, stances
-from ..solve.foot_lock import FADE_TIME, fade_per_foot, pivot_moves, pivot_shares
-from ..solve.foot_motion import NEAR_FLOOR
+from ..solve.foot_lock import (
+    FADE_TIME,
+    corrected_rotations,
+    fade_per_foot,
+    pivot_moves,
+    pivot_shares,
+)
+from ..solve.foot_motion import NEAR_FLOOR, STILL_SPEED
 from ..solve.surfaces import Surface
 from ..solve.whole_body.contact_tasks import HeightTask, HoldTask
 from ..solve.whole_body.poses import Task
@@ -35,8 +41,7 @@ class Footing:
     def __init__(self, clip: Clip, source: Legs, target: Legs) -> None:
         self.legs, self.scale = target, target.length / source.length
         self.source = detect_contacts(clip, source)
-        heels, balls = (points.any(axis=2) for points in heel_and_ball(self.source.planted))
-        self.planted = target.sole_flags(heels, balls)
+        self.planted = self._on_target(self.source.planted)
 
     def place_hips(self, clip: Clip) -> Clip:
         """The target's clip with its hips where the source's are, scaled by leg length."""
@@ -67,18 +72,53 @@ class Footing:
         is_lowest = heights == heights.min(axis=1, keepdims=True)
         skims = is_lowest & ~feet.down.any(axis=1, keepdims=True)
         skimming = _SKIMMING * skims * smoothstep(1 - heights / (NEAR_FLOOR * legs.size))
-        pivots = np.einsum("tlp,lpi->tli", pivot_shares(self.planted), legs.sole)
-        moves = pivot_moves(feet.soles, feet.planted) * legs.size
+        paused = self._paused()
+        held, at_rest = feet.planted | paused, (feet.stationary | paused).any(axis=2)
+        pivots = np.einsum("tlp,lpi->tli", pivot_shares(self._on_target(held)), legs.sole)
+        moves = pivot_moves(feet.soles, held) * legs.size
         for leg, (sole, down) in enumerate(zip(soles, feet.down.T, strict=True)):
-            yield HeightTask(
-                [sole], heights[:, leg], weight * np.maximum(down, skimming[:, leg]), give
-            )
+            firmness = np.maximum(down, skimming[:, leg])
+            yield HeightTask([sole], heights[:, leg], weight * firmness, give)
             if len(down) > 1:
-                slides = self.meant_slides(moves[:, leg], feet.stationary[:, leg].any(axis=1))
-                yield HoldTask(sole.joint, pivots[:, leg], down, slides, weight, give)
-            standing = fade_weights(down & feet.upright[:, leg], 0.1 * feet.clip.fps)
+                slides = self.meant_slides(moves[:, leg], at_rest[:, leg])
+                yield HoldTask(
+                    sole.joint, pivots[:, leg], held[:, leg].any(1), slides, weight, give
+                )
+            is_flat = self.planted[:, leg].all(axis=1)
+            standing = fade_weights(down & (feet.upright[:, leg] | is_flat), 0.1 * feet.clip.fps)
             firmness = _FREE_ROTATION + (_PLANTED_ROTATION - _FREE_ROTATION) * standing
             yield OrientationTask(sole.joint, rotations[:, leg], firmness)
+
+    def steadied(self, rotations: Floats) -> Floats:
+        """The feet's world rotations (T, L, 4), constant while a source with no toes rests on them.
+
+        Nothing on such a source shows which way its foot points, so that is mostly noise.
+        """
+        feet = self.source
+        if (feet.legs.toes != feet.legs.ankles).any() or not feet.legs.has_heel.all():
+            return rotations
+        resting, turns = (feet.stationary | self._paused())[..., 0], np.zeros((*feet.down.shape, 3))
+        for leg, start, stop in stances(resting):
+            stance = rotations[start:stop, leg]
+            turns[start:stop, leg] = quat.to_rotvec(quat.mul(quat.mean(stance), quat.inv(stance)))
+        return corrected_rotations(rotations, turns, resting, feet.clip.fps)
+
+    def _paused(self) -> Bools:
+        """The source's sole points (T, L, P) that are low, and still until the next or last frame.
+
+        Contacts are found from smoothed speeds, so they miss the ends of a sharply keyed stance.
+        """
+        feet = self.source
+        speeds = length(np.diff(feet.soles, axis=0)) * feet.clip.fps * min(feet.legs.size, 1.0)
+        still = (speeds < STILL_SPEED) & (feet.soles[1:, ..., 1] < NEAR_FLOOR)
+        paused = np.zeros(feet.planted.shape, bool)
+        paused[1:] = still
+        paused[:-1] |= still
+        return paused
+
+    def _on_target(self, flags: Bools) -> Bools:
+        """Flags for the source's sole points (T, L, P) as flags for the target's."""
+        return self.legs.sole_flags(*(points.any(axis=2) for points in heel_and_ball(flags)))
 
     def meant_slides(self, moves: Floats, at_rest: Bools) -> Floats:
         """How far a part on the ground is to move a frame (T - 1, 3), in metres.

@@ -20,6 +20,8 @@ LOWER_LIMITS, UPPER_LIMITS = (LIMITS + np.diff(LIMITS) * [0.01, -0.01]).T
 _SEARCH_PITCHES = 40
 _SEARCH_FPS = 30.0
 _SPEED_COST = 0.002  # of 1 radian a second in the search, against an error of 1 radian
+# Seconds over which the steps between searched pitches are smoothed. They show most in an arm.
+_ARM_SMOOTHING, _LEG_SMOOTHING = 0.08, 0.03
 _SPIN_TIME = 0.3  # s over which a sudden spin of pitch and yaw is smoothed
 
 
@@ -35,6 +37,8 @@ class HingeSearch:
         chains = np.array([range(first - 1, last + 1) for first, _, last in joints])
         self.hinges = np.array([[HINGES.index(joint) for joint in chain] for chain in chains])
         self._middle = joints[0, 1] - chains[0, 0]  # the knee or the elbow among the N
+        self._is_arm = self.hinges.shape[1] > 6
+        self._smoothing = _ARM_SMOOTHING if self._is_arm else _LEG_SMOOTHING
         self._low, self._high = LOWER_LIMITS[self.hinges], UPPER_LIMITS[self.hinges]
 
     def angles(
@@ -61,7 +65,9 @@ class HingeSearch:
         end_axes = AXES[self.hinges[:, self._middle + 1 :]]
         angles[..., self._middle + 1 :] = quat.twist(bends[:, :, 1:], end_axes)
         angles = values_at(frames.astype(float), angles, np.arange(len(rotations), dtype=float))
-        angles = np.clip(gaussian_filter(angles, 0.03 * self._fps), self._low, self._high)
+        angles = np.clip(
+            gaussian_filter(angles, self._smoothing * self._fps), self._low, self._high
+        )
         bones = quat.rotate(quat.inv(base_rotations[:, None]), quat.rotate(rotations[:, :, 0], Y))
         angles, spinning = self._spread_spins(angles, bones)
         return np.clip(angles, self._low, self._high), spinning
@@ -80,8 +86,7 @@ class HingeSearch:
         rolls = np.clip(rolls, low[1], high[1])
         to_hinge = quat.mul(quat.about(Z, -rolls), to_hinge)
         # A bent limb shows where its front is. A straight one goes by the twist that it came with.
-        is_arm = self.hinges.shape[1] > 6
-        front = (lower if is_arm else -lower) + 0.3 * quat.rotate(upper, Z)
+        front = (lower if self._is_arm else -lower) + 0.3 * quat.rotate(upper, Z)
         front = quat.rotate(to_hinge, front[:, None])
         wanted_yaws = np.arctan2(front[..., 0], front[..., 2])
         yaws = np.clip(wanted_yaws, low[2], high[2])

@@ -15,13 +15,13 @@ from ..progress import Progress
 from ..solve.foot_lock import corrected_rotations
 from ..solve.robot_hinges import hinge_angles, hinge_freedoms, hinged_clip
 from ..solve.whole_body.contact_tasks import FloorTask
-from ..solve.whole_body.freedoms import ball_joint
-from ..solve.whole_body.humanoid_freedoms import root_freedoms
+from ..solve.whole_body.freedoms import Freedom
+from ..solve.whole_body.humanoid_freedoms import pelvis_freedoms, root_freedoms
 from ..solve.whole_body.levels import Level
 from ..solve.whole_body.poses import Task
 from ..solve.whole_body.solver import solve
 from ..solve.whole_body.tasks import DirectionTask, OrientationTask
-from .body_fit import BodyFit
+from .body_fit import BodyFit, with_exact_contacts
 from .footing import Footing
 from .hinge_search import LOWER_LIMITS, UPPER_LIMITS, HingeSearch
 
@@ -30,35 +30,54 @@ _MAX_HINGE_SPEED = 20.0  # radians a second
 _MAX_LEVELLED_TILT = np.radians(25)  # a planted foot that tilts more is not taken to be flat
 _NOTED_MISS_DEGREES = 20
 
-# The first guess is rough, so a hinge is far less stiff than the tasks that give the pose.
-_HINGE_STIFFNESS, _HINGE_EASE, _PELVIS_STIFFNESS = 0.08, 0.12, 0.6
-_ARM_DIRECTION, _LEG_DIRECTION, _HAND_ROTATION, _CHEST_ROTATION = 1.0, 0.4, 0.3, 1.0
-_SPINNING_SHARE = 0.3  # of an arm's weights, while its shoulder has to spin round
-_LEVELS = (Level(0.1, 8, 0.03, sample_time=1 / 30), Level(1 / 30, 2, 0.01, sample_time=1 / 60))
+# The searched angles are rough, so at first a hinge is far less stiff than the pose's tasks.
+_POSING_STIFFNESS, _POSING_EASE = 0.08, 0.05
+_POSING_LEVEL = Level(1 / 30, iterations=5, tolerance=0.05, sample_time=1 / 30)
+_BONE_DIRECTION, _HAND_ROTATION, _FOOT_ROTATION = 1.0, 0.3, 1.0
+_SPINNING_SHARE = 0.15  # of an arm's weights, while its shoulder has to spin round
+_FITTING_STIFFNESS, _FITTING_EASE = 0.25, 0.1
+_FITTING_LEVEL = Level(0.1, iterations=8, tolerance=0.03, sample_time=1 / 30)
+_ANKLE_STEPS = 4  # an ankle at its limit tilts the sole, which changes where the foot has to be
+_LIMITS = np.column_stack([LOWER_LIMITS, UPPER_LIMITS])
 
 
 def fit_to_hinges(free: Clip, robot: Humanoid, fit: BodyFit, progress: Progress) -> Clip:
     """The motion that the G1's hinges allow, nearest to a clip of `free` rotations on the G1."""
-    top_step, size = _MAX_HINGE_SPEED / free.fps, fit.footing.legs.size
-    angles, pelvis, spinning = _first_guess(free, robot)
-    angles, rotations = rate_limited(angles, top_step), free.rotations.copy()
+    size = fit.footing.legs.size
+    feet = _level_flat_feet(free.world(robot.limbs(LEG)[:, 2])[1], fit.footing, free.fps)
+    guess = _at_top_speed(_on_hinges(free, feet, robot, progress))
+    tasks = list(fit.tasks(guess, feet))
+
+    def hinges(clip: Clip) -> list[Freedom]:
+        angles = hinge_angles(clip.rotations)
+        return hinge_freedoms(angles, _LIMITS, _FITTING_STIFFNESS, _FITTING_EASE)
+
+    freedoms = root_freedoms(size) + pelvis_freedoms(robot) + hinges(guess)
+    fitted = solve(guess, freedoms, tasks, [_FITTING_LEVEL], progress)
+    fitted = with_exact_contacts(fitted, hinges(fitted)[: _WAIST.start], tasks, size, _ANKLE_STEPS)
+    # A hinge that is held to its top speed lags, and then only the root can keep the floor.
+    floor = [task for task in tasks if isinstance(task, FloorTask)]
+    return solve(_at_top_speed(fitted), root_freedoms(size), floor, [Level(0.0, 4, 1e-4)])
+
+
+def _at_top_speed(clip: Clip) -> Clip:
+    """The robot's clip with each jump of a hinge spread out, so that it turns no faster."""
+    step = _MAX_HINGE_SPEED / clip.fps
+    return hinged_clip(rate_limited(hinge_angles(clip.rotations), step), clip)
+
+
+def _on_hinges(free: Clip, feet: Floats, robot: Humanoid, progress: Progress) -> Clip:
+    """The pose of a `free` clip on the hinges, with these world rotations (T, 2, 4) of the feet."""
+    angles, pelvis, spinning = _searched_angles(free, robot)
+    rotations = free.rotations.copy()
     rotations[:, 0] = pelvis
     guess = hinged_clip(angles, free.replace(rotations=rotations, resting=frozenset()))
-
-    feet = _level_flat_feet(free.world(robot.limbs(LEG)[:, 2])[1], fit.footing, free.fps)
-    tasks = [*fit.tasks(guess, feet), *_pose_tasks(free, robot, spinning)]
-    limits = np.column_stack([LOWER_LIMITS, UPPER_LIMITS])
-    freedoms = hinge_freedoms(angles, limits, _HINGE_STIFFNESS, _HINGE_EASE)
-    freedoms += root_freedoms(size) + ball_joint(0, _PELVIS_STIFFNESS, _HINGE_EASE)
-    fitted = solve(guess, freedoms, tasks, _LEVELS, progress)
-
-    # A hinge that is held to its top speed lags, and then only the root can keep the floor.
-    fitted = hinged_clip(rate_limited(hinge_angles(fitted.rotations), top_step), fitted)
-    floor = [task for task in tasks if isinstance(task, FloorTask)]
-    return solve(fitted, root_freedoms(size), floor, [Level(0.0, 1, 0.0)])
+    freedoms = hinge_freedoms(angles, _LIMITS, _POSING_STIFFNESS, _POSING_EASE)
+    tasks = list(_pose_tasks(free, feet, robot, spinning))
+    return solve(guess, freedoms, tasks, [_POSING_LEVEL], progress)
 
 
-def _first_guess(free: Clip, robot: Humanoid) -> tuple[Floats, Floats, Floats]:
+def _searched_angles(free: Clip, robot: Humanoid) -> tuple[Floats, Floats, Floats]:
     """Hinge angles (T, 29), the pelvis's rotation (T, 4), and where (T, 2) a shoulder spins."""
     pelvis, chest = free.world([0, robot.chest])[1].swapaxes(0, 1)
     waist = euler.from_quat(quat.mul(quat.inv(pelvis), chest), "YZX")
@@ -73,10 +92,9 @@ def _first_guess(free: Clip, robot: Humanoid) -> tuple[Floats, Floats, Floats]:
     return angles, pelvis, spinning
 
 
-def _pose_tasks(free: Clip, robot: Humanoid, spinning: Floats) -> Iterator[Task]:
-    """Tasks that give the chest, the limbs' bones and the hands the pose that they have in `free`."""
+def _pose_tasks(free: Clip, feet: Floats, robot: Humanoid, spinning: Floats) -> Iterator[Task]:
+    """Tasks that give the limbs' bones and the hands their pose in `free`, and the `feet` theirs."""
     (positions, rotations), always, chest = free.world(), np.ones(len(free)), robot.chest
-    yield OrientationTask(chest, rotations[:, chest], _CHEST_ROTATION * always)
 
     def directions(limb: list[int], weights: Floats) -> Iterator[Task]:
         for start, end in zip(limb, limb[1:], strict=False):
@@ -85,11 +103,12 @@ def _pose_tasks(free: Clip, robot: Humanoid, spinning: Floats) -> Iterator[Task]
             carrier = G1.parents[end] if start == limb[0] else start
             yield DirectionTask(carrier, start, end, bone, weights, base=G1.parents[limb[0] - 1])
 
-    for leg, arm, spins in zip(robot.limbs(LEG), robot.limbs(ARM), spinning.T, strict=True):
-        share, hand = 1 - (1 - _SPINNING_SHARE) * spins, int(arm[2])
-        yield from directions(leg.tolist(), _LEG_DIRECTION * always)
-        yield from directions(arm.tolist(), _ARM_DIRECTION * share)
-        yield OrientationTask(hand, rotations[:, hand], _HAND_ROTATION * share, base=chest)
+    for side, (leg, arm) in enumerate(robot.limbs((*LEG, *ARM)).reshape(2, 2, 3).tolist()):
+        share = 1 - (1 - _SPINNING_SHARE) * spinning[:, side]
+        yield from directions(leg, _BONE_DIRECTION * always)
+        yield from directions(arm, _BONE_DIRECTION * share)
+        yield OrientationTask(leg[2], feet[:, side], _FOOT_ROTATION * always)
+        yield OrientationTask(arm[2], rotations[:, arm[2]], _HAND_ROTATION * share, base=chest)
 
 
 def _level_flat_feet(feet: Floats, footing: Footing, fps: float) -> Floats:

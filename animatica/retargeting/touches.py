@@ -14,6 +14,9 @@ from ..solve.whole_body.tasks import TouchTask
 # In metres for a person: the gap up to which a palm touches, and that at which it is free.
 _ON_BODY, _OFF_BODY = 0.04, 0.1
 _HANDS_MEET, _HANDS_APART = 0.1, 0.25  # between the middles of the palms, or between the wrists
+# Hands can nearly always reach each other, and a clap is brief. So it weighs this many times as
+# much as another touch, and gives way only when it is missed by this many metres.
+_CLAP_WEIGHT, _CLAP_GIVE = 2.5, 0.05
 _PALM_THICKNESS = 0.02
 _RESTING_SPEED, _PASSING_SPEED = 0.25, 0.6  # m/s over the part: a faster hand only swings by
 _HANGING = 0.85  # of the arm's length below the shoulder: such a hand is beside the thigh by chance
@@ -36,9 +39,7 @@ class Touches:
         target = self._target
         hands = [target.person.roles[side + "Hand"] for side in SIDES]
         if (closeness := self._hands_together()).any():
-            place = self._beside_right_hand()
-            weights = weight * closeness**3
-            yield TouchTask(hands[0], target.palm("left"), hands[1], place, weights, hands[1], give)
+            yield from self._meeting_hands(_CLAP_WEIGHT * weight * closeness**3)
         for side, hand in zip(SIDES, hands, strict=True):
             found = {role: touch for role in _TOUCHED if (touch := self._on_part(side, role))}
             # A hand between two parts, as on a knee, is shared between them.
@@ -46,7 +47,9 @@ class Touches:
             for role, (closeness, local) in found.items():
                 place, weights = self._on_target(role, local), weight * (closeness / total) ** 3
                 part, chest = _joint(target, role), target.person.chest
-                yield TouchTask(hand, target.palm(side), part, place, weights, chest, give)
+                yield TouchTask(
+                    hand, target.palm(side), part, place, 0 * place, weights, chest, give
+                )
 
     def _hands_together(self) -> Floats:
         """How nearly (T,), from 0 to 1, the source's hands meet."""
@@ -54,16 +57,18 @@ class Touches:
         gaps = np.minimum(length(self._palms["left"] - self._palms["right"]), length(left - right))
         return smoothstep((_HANDS_APART - gaps / self._source.size) / (_HANDS_APART - _HANDS_MEET))
 
-    def _beside_right_hand(self) -> Floats:
-        """Where the target's left palm is to be (T, 3) in its right hand's frame."""
+    def _meeting_hands(self, weights: Floats) -> Iterator[TouchTask]:
+        """Tasks that keep the gap between the palms, and that between the wrists."""
         source, target = self._source, self._target
-        hand, target_hand = (body.person.roles["rightHand"] for body in (source, target))
-        gap = turned(
-            self._poses.axes(hand).swapaxes(1, 2), self._palms["left"] - self._palms["right"]
-        )
+        left, right = target.person.limbs(ARM)[:, 2].tolist()
         scale = length(target.palm("right")) / length(source.palm("right"))
-        in_t_pose = gap @ source.t_pose_axes(hand).T
-        return target.palm("right") + scale * in_t_pose @ target.t_pose_axes(target_hand)
+        wrists = [self._poses.position(joint) for joint in source.person.limbs(ARM)[:, 2]]
+        for share, (first, second) in ((1.0, self._palms.values()), (0.0, wrists)):
+            point, other = share * target.palm("left"), share * target.palm("right")
+            others, gaps = np.tile(other, (len(weights), 1)), scale * (first - second)
+            yield TouchTask(
+                left, point, right, others, gaps, weights, right, _CLAP_GIVE * target.size
+            )
 
     def _on_part(self, side: str, role: str) -> tuple[Floats, Floats] | None:
         """How nearly (T,) a source's palm rests on a part, and where (T, 3) in that part's frame."""

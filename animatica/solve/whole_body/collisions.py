@@ -4,7 +4,7 @@ Each limb is a row of spheres from the elbow or knee outwards, and each obstacle
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,12 +15,14 @@ from ...body.humanoid.t_pose import OUTWARD
 from ...body.shape.convex import Convex
 from ...body.shape.volume import BodyVolume
 from ...motion import Clip, kinematics, quat
-from ...motion.arrays import TINY, Floats, Ints, Y, across, cross, dot, unit
+from ...motion.arrays import TINY, Floats, Ints, Y, across, cross, dot, length, unit
 from .contact_tasks import inequality
 from .poses import Errors, Poses, turned
 
 # Where the spheres lie along a forearm or a shin, and along a hand or a foot.
 _ALONG_BONE, _ALONG_END = np.linspace(0, 1, 4), np.array([0.45, 0.8])
+_THUMB_SHARE = 0.5  # of the radius of a hand
+_SHORTEST_LEVER = 0.08  # m for a person: a push that passes this near a shoulder cannot swing it
 _A_POSE = np.radians(45)
 _LEAST_FACING = 0.05  # a way out that leads away from the wanted side costs 1 / this times as much
 
@@ -172,7 +174,13 @@ def _limb_spheres(volume: BodyVolume, solids: dict[int, Convex], lower: int, end
     tip = outward * solids[end].extents(outward[None])
     sections = _sections(solids[lower], bone, _ALONG_BONE), _sections(solids[end], tip, _ALONG_END)
     centres, radii = map(np.concatenate, zip(*sections, strict=True))
-    return _Spheres(np.repeat([lower, end], [len(_ALONG_BONE), len(_ALONG_END)]), centres, radii)
+    # One more covers whatever sticks out most from those, such as a thumb.
+    points, radius = solids[end].centres, _THUMB_SHARE * radii[-1]
+    outside = length(points[:, None] - centres[-3:]) + solids[end].radii[:, None] - radii[-3:]
+    thumb = points[outside.min(axis=1).argmax()]
+    thumb = thumb + unit(centres[-2] - thumb) * (radius - solids[end].radii.max())
+    joints = np.repeat([lower, end], [len(_ALONG_BONE), len(_ALONG_END) + 1])
+    return _Spheres(joints, np.vstack([centres, thumb]), np.append(radii, radius))
 
 
 def _sections(solid: Convex, bone: Floats, shares: Floats) -> tuple[Floats, Floats]:
@@ -214,10 +222,33 @@ class CollisionTask:
         return {}
 
     def errors(self, poses: Poses) -> Iterator[Errors]:
-        centres = {limb: self.model.centres(poses, limb) for limb in {p[0] for p in self.weights}}
-        for pair in self.weights:
-            for overlaps in self.model.overlaps(poses, pair, centres[pair[0]], self.margin):
-                yield self._errors(poses, pair, overlaps, centres[pair[0]])
+        for limb in dict.fromkeys(limb for limb, _ in self.weights):
+            centres = self.model.centres(poses, limb)
+            parts = [
+                self._errors(poses, pair, overlaps, centres)
+                for pair in self.weights
+                if pair[0] == limb
+                for overlaps in self.model.overlaps(poses, pair, centres, self.margin)
+            ]
+            if parts:
+                yield self._as_one_swing(Errors.joined(parts), poses, limb)
+
+    def _as_one_swing(self, errors: Errors, poses: Poses, limb: str) -> Errors:
+        """A limb's errors, each raised to what it gains when the limb swings to mend the worst.
+
+        A step meets its errors exactly. Without this it would bend the wrist inwards, to keep a
+        hand that is nearly out from going farther than it must while the elbow comes out.
+        """
+        volume, frames = self.model.volume, errors.frames
+        pivots = poses.position(volume.person.roles[limb[:-3] + "Upper" + limb[-3:]])[frames]
+        torques = errors.gradients[:, :3] - cross(pivots, errors.gradients[:, 3:])
+        squares = dot(torques, torques) + (_SHORTEST_LEVER * volume.size) ** 2
+        order = np.argsort(errors.values**2 / squares)
+        swings = np.zeros((len(poses), 3))
+        swings[frames[order]] = (torques * (errors.values / squares)[:, None])[
+            order
+        ]  # the last stays
+        return replace(errors, values=np.maximum(errors.values, dot(torques, swings[frames])))
 
     def _errors(self, poses: Poses, pair: Pair, found: Overlaps, centres: Floats) -> Errors:
         if pair not in self._known:
@@ -236,12 +267,14 @@ class CollisionTask:
         # Planes that are met nearly as soon round the edges off, so that a limb slides over them.
         shares = np.maximum((travels[rows, planes] + 2 * self.margin)[:, None] - travels, 0.0)
         normals = turned(axes, unit(shares @ found.normals))
+        values, weights = inequality(gaps, self.weights[pair])
         is_mutual = pair[0].endswith("Leg") or pair[1].endswith(ARM)
         return Errors.of_points(
             frames,
             self.model.sphere_joints(pair[0])[spheres],
             centres[frames, spheres],
             normals,
-            *inequality(gaps, self.weights[pair]),
+            values,
+            weights / np.sqrt(1 + values / self.margin),
             base=found.joint if is_mutual else self.model.volume.person.chest,
         )

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...motion.arrays import Bools, Floats, Ints, Y, length
-from ...motion.filters import runs
+from ...motion.arrays import Bools, Floats, Y, length
 from ..surfaces import Surface
 from .poses import Errors, Poses, turned, yielding
 
@@ -94,19 +93,23 @@ class HoldTask:
         return [self.joint]
 
     def errors(self, poses: Poses) -> Iterator[Errors]:
-        origins, axes = poses.position(self.joint), poses.axes(self.joint)
-        pivots = np.broadcast_to(self.pivots, self.moves.shape)[poses.frames][: len(poses) - 1]
+        origins, axes, frames = poses.position(self.joint), poses.axes(self.joint), poses.frames
+        # Poses may be several frames apart. Between two, the pivot is then the mean of those.
+        pivots = _summed(np.broadcast_to(self.pivots, self.moves.shape))[frames]
+        pivots = np.diff(pivots, axis=0) / (frames.step or 1)
         before = origins[:-1] + turned(axes[:-1], pivots)
         after = origins[1:] + turned(axes[1:], pivots)
-        slid = _summed(after - before) - _summed(self.moves)[poses.frames]
-        points, held = np.vstack([before, after[-1:]]), self.held[poses.frames]
-        for start, stop in runs(held):
-            slid[start:stop] -= slid[start:stop].mean(axis=0)
-        frames: Ints = np.flatnonzero(held)
-        weights = yielding(self.weight, length(slid[frames, ::2]), self.give)
-        yield Errors.of_moves(
-            frames, self.joint, points[frames], -slid[frames], weights, axes=(0, 2)
-        )
+        slid = _summed(after - before) - _summed(self.moves)[frames]
+        # Each run of held frames has its own place, which is where the part is on average.
+        rows = np.flatnonzero(self.held[frames])
+        run = np.cumsum(~self.held)[frames][rows]
+        _, starts, counts = np.unique(run, return_index=True, return_counts=True)
+        if not len(rows):
+            return
+        places = np.add.reduceat(slid[rows], starts) / counts[:, None]
+        moves, points = places.repeat(counts, axis=0) - slid[rows], np.vstack([before, after[-1:]])
+        weights = yielding(self.weight, length(moves[:, ::2]), self.give)
+        yield Errors.of_moves(rows, self.joint, points[rows], moves, weights, axes=(0, 2))
 
 
 def _summed(steps: Floats) -> Floats:

@@ -4,6 +4,8 @@ Stiffnesses are per radian, or for the root per metre on a person. Their ratios 
 is shared: the body rises before a knee bends, and a wrist gives way before a shoulder does.
 """
 
+import numpy as np
+
 from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM
 from ...body.legs import Legs
@@ -13,8 +15,9 @@ from .freedoms import Freedom, ball_joint, limb_hinge, root_shift
 
 _ROOT_SIDEWAYS, _ROOT_UP = 1.0, 0.4
 _PELVIS, _SPINE, _NECK = 0.6, 0.6, 0.4
-_HIP, _KNEE, _ANKLE, _TOES = 0.35, 0.25, 0.08, 0.04
-_COLLAR, _SHOULDER, _ELBOW, _WRIST = 0.7, 0.3, 0.4, 0.15
+_HIP, _KNEE, _ANKLE, _TOES = 0.35, 0.25, 0.08, 0.06
+_COLLAR, _SHOULDER, _ELBOW, _WRIST = 0.7, 0.3, 0.4, 0.2
+_TOES_UP, _TOES_DOWN = np.radians(65), np.radians(15)  # the range of toes, from straight
 # Ease times in seconds. Legs must settle within a step. Arms that dodge as quickly would flap.
 _TRUNK_EASE, _LEG_EASE, _ARM_EASE, _END_EASE = 0.15, 0.1, 0.2, 0.06
 
@@ -24,11 +27,16 @@ def root_freedoms(size: float) -> list[Freedom]:
     return root_shift(_ROOT_SIDEWAYS / size, _ROOT_UP / size, _TRUNK_EASE)
 
 
+def pelvis_freedoms(person: Humanoid) -> list[Freedom]:
+    """The rotation of the hips, which turns the whole body."""
+    return ball_joint(person.roles["hips"], _PELVIS, _TRUNK_EASE)
+
+
 def trunk_freedoms(person: Humanoid) -> list[Freedom]:
     """The pelvis, two joints of the spine, and the neck."""
     roles, to_pelvis = person.roles, person.skeleton.lineage(person.pelvis)
     spine = [roles[r] for r in ("spine", "chest") if r in roles and roles[r] not in to_pelvis]
-    freedoms = ball_joint(roles["hips"], _PELVIS, _TRUNK_EASE)
+    freedoms = pelvis_freedoms(person)
     for joint in spine:
         freedoms += ball_joint(joint, _SPINE, _TRUNK_EASE)
     necks = [roles[r] for r in ("neck", "head") if roles.get(r, person.chest) != person.chest]
@@ -42,12 +50,16 @@ def leg_freedoms(clip: Clip, legs: Legs, leg: int) -> list[Freedom]:
     return [*freedoms, limb_hinge(clip, limb, legs.hinges[leg], _KNEE, _LEG_EASE)]
 
 
-def toe_freedoms(person: Humanoid) -> list[Freedom]:
-    """The toes of each foot that has any, which bend up and down."""
-    toes = [person.roles[role] for role in ("leftToes", "rightToes") if role in person.roles]
-    to_parents = quat.inv(person.body_t_pose[[person.skeleton.parents[joint] for joint in toes]])
-    axes = zip(toes, quat.rotate(to_parents, X), strict=True)
-    return [Freedom(joint, axis, _TOES, _END_EASE) for joint, axis in axes]
+def toe_freedoms(clip: Clip, person: Humanoid) -> list[Freedom]:
+    """The toes of each foot that has any, which bend up and down within their range."""
+    freedoms, t_pose = [], person.body_t_pose
+    for toes in (person.roles[role] for role in ("leftToes", "rightToes") if role in person.roles):
+        to_foot = quat.inv(t_pose[person.skeleton.parents[toes]])
+        axis, straight = quat.rotate(to_foot, X), quat.mul(to_foot, t_pose[toes])
+        bend = quat.twist(quat.mul(clip.rotations[:, toes], quat.inv(straight)), axis)
+        low, high = np.minimum(-_TOES_UP - bend, 0.0), np.maximum(_TOES_DOWN - bend, 0.0)
+        freedoms.append(Freedom(toes, axis, _TOES, _END_EASE, low, high))
+    return freedoms
 
 
 def arm_freedoms(clip: Clip, person: Humanoid, arm: int) -> list[Freedom]:
@@ -62,7 +74,7 @@ def arm_freedoms(clip: Clip, person: Humanoid, arm: int) -> list[Freedom]:
 
 def all_freedoms(clip: Clip, person: Humanoid, legs: Legs) -> list[Freedom]:
     """The root, the trunk and all four limbs."""
-    freedoms = root_freedoms(legs.size) + trunk_freedoms(person) + toe_freedoms(person)
+    freedoms = root_freedoms(legs.size) + trunk_freedoms(person) + toe_freedoms(clip, person)
     for side in (0, 1):
         freedoms += leg_freedoms(clip, legs, side) + arm_freedoms(clip, person, side)
     return freedoms

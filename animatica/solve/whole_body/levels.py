@@ -10,7 +10,9 @@ from . import spline
 from .freedoms import Freedom
 from .linear_system import LinearSystem
 
-_MAX_STEP = 0.5  # radians in one iteration: beyond that, the Jacobian no longer holds
+# The trust region shrinks with each step, so that where tasks conflict, the last step cannot throw
+# a limb into something that it did not see.
+_SHRINKING = 0.8
 # A long clip's step is solved in overlapping windows, which bounds the memory. In spline segments:
 _WINDOW, _OVERLAP = 320, 24
 
@@ -23,12 +25,16 @@ class Level:
     iterations   the most Gauss-Newton steps
     tolerance    it stops after a step that turns no joint by more than this many radians
     sample_time  seconds between the frames on which tasks are measured. With 0, it is all of them
+    largest_error  metres or radians. Errors well over this are conflicts, which it leaves alone
+    first_step   the most radians that the first step turns a limb. The Jacobian holds no farther
     """
 
     knot_time: float
     iterations: int
     tolerance: float
     sample_time: float = 0.0
+    largest_error: float = np.inf
+    first_step: float = 0.6
 
 
 class Layer:
@@ -48,8 +54,9 @@ class Layer:
         self._frames, self._step_scales, self._is_spline = frames, step_scales, level.knot_time > 0
         self._stride = max(min(int(level.sample_time * fps + 0.25), frames // 8), 1)
         self._per_segment = max(round(level.knot_time * fps / self._stride), 1)
-        self.samples = slice(None, None, self._stride)
+        self.level, self.samples = level, slice(None, None, self._stride)
         span = self._stride * self._per_segment
+        self.steps = 0  # taken so far
         self._basis = spline.basis(span)
         count = -(-frames // span) + 2 if self._is_spline else frames
         self._controls = np.zeros((count, len(freedoms)))
@@ -62,7 +69,7 @@ class Layer:
         """Improve these C freedoms. Returns their change on each frame (T, C)."""
         step = (self._spline_step if self._is_spline else self._frame_step)(system, columns)
         largest = (np.abs(step) * self._step_scales[columns]).max(axis=1, keepdims=True)
-        step /= np.maximum(largest / _MAX_STEP, 1.0)
+        step /= np.maximum(largest / (self.level.first_step * _SHRINKING**self.steps), 1.0)
         self._controls[:, columns] += step
         return spline.evaluate(step, self._basis)[: self._frames] if self._is_spline else step
 
@@ -70,7 +77,7 @@ class Layer:
         stiffness, steps = self._stiffness[columns], []
         for start in range(0, self._frames, _WINDOW):
             stop = min(start + _WINDOW, self._frames)
-            normals, pulls = system.normal_equations(start, stop, stiffness)
+            normals, pulls = system.normal_equations(start, stop)
             pulls -= stiffness**2 * self._controls[start:stop, columns]
             steps.append(np.linalg.solve(normals + np.diag(stiffness**2), pulls[..., None])[..., 0])
         return np.concatenate(steps)
@@ -82,7 +89,7 @@ class Layer:
         for first in range(0, segments, _WINDOW):
             start, stop = max(first - _OVERLAP, 0), min(first + _WINDOW + _OVERLAP, segments)
             samples, points = (start * len(basis), stop * len(basis)), slice(start, stop + 2)
-            equations = system.normal_equations(*samples, self._stiffness[columns])
+            equations = system.normal_equations(*samples)
             fitted = spline.fit_step(*equations, bands[points], pull[points], basis)
             step[first : stop + 2] = fitted[first - start :]
         return step

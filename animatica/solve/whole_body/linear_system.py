@@ -7,7 +7,8 @@ import numpy as np
 from ...motion.arrays import Floats, Ints
 from .poses import Errors
 
-_LIMIT_WEIGHT = 100.0  # times a freedom's stiffness, per radian past its limit
+_LIMIT_WEIGHT = 60.0  # per radian past a limit: several times the firmest contact's
+_AT_LIMIT = 0.003  # radians
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,21 +17,21 @@ class LinearSystem:
 
     signs   (N, C) 1 where a freedom moves an error's joint, -1 its base, 0 neither or both
     twists  (F, 6, C) how a unit of each freedom turns and moves the joints below it
-    excess  (F, C) the change that would bring each freedom back within its limits
+    room    (2, F, C) the least and the most that each freedom may change
     levers  (C,) the length in metres of what each freedom swings, or 0 to leave it undamped
     """
 
     errors: Errors
     signs: Ints
     twists: Floats
-    excess: Floats
+    room: Floats
     levers: Floats
 
-    def normal_equations(self, start: int, stop: int, stiffness: Floats) -> tuple[Floats, Floats]:
+    def normal_equations(self, start: int, stop: int) -> tuple[Floats, Floats]:
         """The matrices (F, C, C) and gradients (F, C) of these frames. Any past the end are 0."""
         rows = slice(*np.searchsorted(self.errors.frames, [start, stop]).tolist())
-        errors, twists, excess = self.errors[rows], self.twists[start:stop], self.excess[start:stop]
-        frames, count, size = errors.frames - start, len(twists), len(stiffness)
+        errors, twists = self.errors[rows], self.twists[start:stop]
+        frames, count, size = errors.frames - start, len(twists), len(self.levers)
         # Each frame gets as many slots as the busiest needs, so that one product serves them all.
         slots = np.arange(len(frames)) - np.searchsorted(frames, frames)
         shape = stop - start, slots.max(initial=0) + 1
@@ -46,7 +47,11 @@ class LinearSystem:
         jacobians[:count] *= gradients[:count] @ twists
         normals = np.ascontiguousarray(jacobians.swapaxes(1, 2)) @ jacobians
         pulls = (values @ jacobians)[:, 0]
-        springs = np.where(excess != 0, (_LIMIT_WEIGHT * stiffness) ** 2, 0.0)
+        # A stiff spring holds a freedom that is past its limit, or is at it and pulled on past it.
+        least, most = self.room[:, start:stop]
+        excess = np.clip(0.0, least, most)
+        presses = np.where(pulls[:count] < 0, least > -_AT_LIMIT, most < _AT_LIMIT)
+        springs = np.where((excess != 0) | presses, _LIMIT_WEIGHT**2, 0.0)
         normals[:count, range(size), range(size)] += springs + damping
         pulls[:count] += springs * excess
         return normals, pulls

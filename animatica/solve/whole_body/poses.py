@@ -73,11 +73,11 @@ def turned(axes: Floats, vectors: Floats) -> Floats:
 
 
 def yielding(weights: Floats | float, distances: Floats, give: float) -> Floats:
-    """Weights (N,) that fall once a goal is missed by more than `give` metres (a Cauchy loss).
+    """Weights (N,) that fall once a goal is missed by more than `give` metres (a Huber loss).
 
-    A goal that is out of reach is then let go of, and the body is not contorted for it.
+    A goal that is out of reach then pulls no harder, and the body is not contorted for it.
     """
-    return weights / np.hypot(1.0, distances / give)
+    return weights / np.sqrt(np.maximum(np.abs(distances) / give, 1.0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,10 +69,10 @@ class _Problem:
             if not freedom.slides:
                 self._turning.setdefault(freedom.joint, []).append(n)
         body = skeleton.reach[0] + TINY
-        # A slide by the body's own length is as large a step as a turn by a radian.
-        self.step_scales = np.where(self._slides, 1 / body, 1.0)
         self._levers = np.where(self._slides, 0.0, skeleton.reach[self._owners] + 0.1 * body)
-        self._has_stepped = False
+        # A slide by the body's own length is as large a step as a limb's turn by a radian. A hand
+        # or a toe must turn farther to count as much.
+        self.step_scales = np.where(self._slides, 1, np.minimum(3 * self._levers, body)) / body
 
     def improve(self, layer: Layer, settled: Bools) -> Floats:
         """Take one step in a layer. Returns each freedom's largest change (D,), in radians.
@@ -87,20 +87,21 @@ class _Problem:
             return sizes
         errors = Errors.joined(parts)
         errors = errors[np.argsort(errors.frames, kind="stable")]
+        errors.values[:] /= 1 + (errors.values / layer.level.largest_error) ** 4
         signs = self._moves[errors.joints] - self._moves[errors.bases]
-        excess = (np.clip(self._changes, self._low, self._high) - self._changes)[frames]
+        room = np.array([self._low[frames], self._high[frames]]) - self._changes[frames]
         # The first errors are large but mostly removable, so they call for no damping.
-        levers = self._levers * self._has_stepped
+        levers = self._levers * (layer.steps > 0)
         for columns in self._systems(errors, signs, settled):
             rows = np.flatnonzero(signs[:, columns].any(axis=1))
             twists = self._twists(poses, turns, columns)
             system = LinearSystem(
-                errors[rows], signs[rows][:, columns], twists, excess[:, columns], levers[columns]
+                errors[rows], signs[rows][:, columns], twists, room[..., columns], levers[columns]
             )
             step = layer.step(system, columns)
             self._changes[:, columns] += step
             sizes[columns] = np.abs(step).max(axis=0) * self.step_scales[columns]
-        self._has_stepped = True
+        layer.steps += 1
         return sizes
 
     def clip(self) -> Clip:

@@ -82,6 +82,7 @@ class DirectionTask:
 class TouchTask:
     """A `point` on a joint is at `other_points` (T, 3) on the `other` joint, each in its own frame.
 
+    It is beside them by world `offsets` (T, 3). See `yielding` for `give`.
     The joint moves relative to `base`. If that is the other joint, both go to meet each other.
     """
 
@@ -89,6 +90,7 @@ class TouchTask:
     point: Floats
     other: int
     other_points: Floats
+    offsets: Floats
     weights: Floats
     base: int
     give: float
@@ -100,6 +102,7 @@ class TouchTask:
     def errors(self, poses: Poses) -> Iterator[Errors]:
         frames, weights = poses.weighted(self.weights)
         points = poses.point(self.joint, self.point)[frames]
-        moves = poses.point(self.other, self.other_points[poses.frames])[frames] - points
+        places = poses.point(self.other, self.other_points[poses.frames])
+        moves = (places + self.offsets[poses.frames])[frames] - points
         weights = yielding(weights, length(moves), self.give)
         yield Errors.of_moves(frames, self.joint, points, moves, weights, self.base)
