@@ -18,6 +18,7 @@ HUMAN_LEG = 0.85  # m: thresholds "for a person" are for legs this long
 # A standing person's proportions, in leg lengths.
 _USUAL_ANKLE_HEIGHT, _HIGHEST_ANKLE = 0.095, 0.125
 _USUAL_BALL_HEIGHT, _HIGHEST_BALL = 0.05, 0.06
+_THICKEST_SOLE = 0.2  # a mesh that ends farther from the floor than this shows no sole
 _ANKLE_TO_BALL = 0.15  # forwards, for a foot that has no toe joint
 
 
@@ -113,7 +114,8 @@ def human_legs(person: Humanoid) -> Legs:
         rest = person.skeleton.rest_positions
         lowest = min(rest[person.skeleton.below(ankle), 1].min() for ankle in ankles)
         floor = 0.0 if -0.01 * leg < lowest < 0.3 * leg else lowest
-        ball_heights = np.maximum(rest[toes, 1] - floor, 0.0)
+        sole_level = _lowest_skin(person.skeleton, ankles.tolist(), floor, _THICKEST_SOLE * leg)
+        ball_heights = np.maximum(rest[toes, 1] - sole_level, 0.0)
     heights = np.column_stack([ball_heights - to_balls[:, 1], ball_heights])
     if ball_heights.min() > 0.002 * leg:
         return Legs(joints, toes, hinges, sole, heights, leg, floor)
@@ -127,6 +129,20 @@ def human_legs(person: Humanoid) -> Legs:
     if stands_flat:
         most = min(most, max(_HIGHEST_ANKLE - ankle_height, 0.0))
     return Legs(joints, toes, hinges, sole, heights, leg, floor, (usual * leg, most * leg))
+
+
+def _lowest_skin(skeleton: Skeleton, ankles: list[int], floor: float, reach: float) -> float:
+    """How high the feet's mesh ends at rest, if it does so within `reach` of the `floor`.
+
+    Otherwise, and for a skeleton with no shape, it is the `floor`.
+    """
+    skin, rest = skeleton.shape.skin if skeleton.shape else {}, skeleton.rest_positions
+    feet = [joint for ankle in ankles for joint in skeleton.below(ankle)]
+    bottoms = [
+        rest[j, 1] + skin[name][:, 1].min() for j in feet if (name := skeleton.names[j]) in skin
+    ]
+    lowest = float(min(bottoms, default=floor))
+    return lowest if abs(lowest - floor) < reach else floor
 
 
 def animal_legs(skeleton: Skeleton) -> Legs | None:

@@ -8,16 +8,22 @@ import numpy as np
 from ..body.actor import Actor
 from ..body.humanoid.position_fit import has_unreliable_twist
 from ..body.humanoid.roles import MAIN_ROLES
+from ..body.shape.volume import BodyVolume
 from ..body.standard import G1, matching_joint_order
+from ..errors import AnimaticaError
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
 from ..solve.contacts import FootContacts, detect_contacts
 from ..solve.root_motion import heading_change
+from ..solve.surfaces import BodySurface
+from ..solve.whole_body.collisions import PAIRS, CollisionModel, Pair
+from ..solve.whole_body.poses import Poses
 
 MIN_RATE = 10  # fps: below it a foot lies flat for under three frames, too few to measure its speed
 _MAX_SAMPLED_POSES = 400  # frames: bounds the cost of statistics on a long take
 _MAX_TREADMILL_TURN = np.radians(15)  # a walk on the spot that turns less has one direction
 _TIP_LENGTH = 0.12  # m for a person: the hand, head or foot beyond a last joint
+_UNKNOWN_GIRTH = 0.025  # m for a person: a body with no mesh may be this much slimmer than we guess
 _SAME_AXIS = 0.7  # cosine: a measured axis this near the rest pose's takes its sign from that
 _MIN_BEND = 0.3  # sine: a limb that seldom bends this far does not show its axis
 
@@ -47,6 +53,48 @@ class BodyAnalysis(Actor):
         """The take's floor and foot contacts. The body must have legs."""
         assert self.legs is not None
         return detect_contacts(self.take, self.legs)
+
+    @cached_property
+    def volume(self) -> BodyVolume | None:
+        """A humanoid's parts."""
+        return BodyVolume(self.person) if self.person else None
+
+    def depths(self, feet: FootContacts) -> tuple[Ints, Floats]:
+        """Joints (N,), ankles first, and how far (T, N) they are under the floor of the `feet`.
+
+        With a mesh, that is the depth of the joint's skin. Depths are in metres for a person.
+        """
+        joints, depths = feet.penetration(self.main_joints)
+        if not (self.volume and self.volume.is_fitted):
+            return joints, depths
+        surface = BodySurface(self.volume, feet.clip)
+        of_skin = surface.depths(Poses(feet.clip, surface.joints), feet.floor) / self.volume.size
+        columns = {joint: column for column, joint in enumerate(joints.tolist())}
+        columns |= {int(toes): leg for leg, toes in enumerate(feet.legs.toes)}
+        for joint, depth in zip(surface.joints, of_skin.T, strict=True):
+            nearest = next(j for j in self.skeleton.lineage(joint)[::-1] if j in columns)
+            depths[:, columns[nearest]] = np.maximum(depths[:, columns[nearest]], depth)
+        return joints, depths
+
+    @cached_property
+    def collision_pairs(self) -> list[Pair]:
+        """The limbs and obstacles to check. Without a mesh, only the arms, trunk and head."""
+        if self.volume is None or not len(self.hinge_limbs[0]):
+            return []
+        return [pair for pair in PAIRS if self.volume.is_fitted or pair[1] in ("trunk", "head")]
+
+    @cached_property
+    def collision_model(self) -> CollisionModel:
+        """The body's limbs and obstacles. Raises unless it is a humanoid."""
+        if self.volume is None:
+            raise AnimaticaError("it needs a humanoid")
+        return CollisionModel(self.volume, self.take)
+
+    def allowed_overlap(self, pair: Pair) -> Floats:
+        """How deep (1, S), in metres, a limb's spheres may be in an obstacle."""
+        model = self.collision_model
+        unknown = 0.0 if model.volume.is_fitted else _UNKNOWN_GIRTH * model.volume.size
+        return model.built_in_depths(pair) + unknown
 
     @cached_property
     def turns_on_the_spot(self) -> bool:

@@ -18,6 +18,7 @@ VISIBLE_SIZE = {
     "root_jump": 0.025,
     "root_drift": 0.08,
     "impossible_pose": 0.03,
+    "limb_inside_body": 0.04,
 }
 SEVERITIES = ("low", "medium", "high")
 

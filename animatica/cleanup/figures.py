@@ -21,11 +21,16 @@ LABELS = {
     "depth": "Deepest under that (cm)",
     "peak_speed": "Peak joint speed (m/s)",
     "peak_acceleration": "Peak joint acceleration (m/s²)",
+    "moved": "Farthest a joint was moved (cm)",
+    "root_moved": "Farthest the root was moved (cm)",
 }
 
 
-def figures(clip: Clip, defects: Sequence[Defect], labels_of: Clip | None = None) -> Figures:
-    """A value for each key of `LABELS`, or None. `labels_of` says when feet count as planted."""
+def figures(clip: Clip, defects: Sequence[Defect], original: Clip | None = None) -> Figures:
+    """A value for each key of `LABELS`, or None.
+
+    For a repair, the `original` says when feet count as planted, and where the body was.
+    """
     body = BodyAnalysis.of(clip)
     values: Figures = dict.fromkeys(LABELS)
     values |= {kind: sum(defect.kind == kind for defect in defects) for kind in VISIBLE_SIZE}
@@ -34,12 +39,15 @@ def figures(clip: Clip, defects: Sequence[Defect], labels_of: Clip | None = None
     for order, key in enumerate(("peak_speed", "peak_acceleration"), start=1):
         if len(clip) > order:
             values[key] = float(length(np.diff(positions, order, axis=0)).max()) * clip.fps**order
+    if original is not None:
+        moved = 100 * length(clip.positions() - original.positions())
+        values["moved"], values["root_moved"] = float(moved.max()), float(moved[:, 0].max())
     if body.legs is None or len(clip) < 3:
         return values
     feet, to_cm = body.feet, 100 * body.legs.size
     values["floor"] = 100 * feet.floor
-    values["depth"] = to_cm * max(float(feet.penetration(body.main_joints)[1].max()), 0.0)
-    speed = planted_speed(feet, feet if labels_of is None else BodyAnalysis.of(labels_of).feet)
+    values["depth"] = to_cm * max(float(body.depths(feet)[1].max()), 0.0)
+    speed = planted_speed(feet, feet if original is None else BodyAnalysis.of(original).feet)
     values["planted_speed"] = None if speed is None else to_cm * speed
     return values
 

@@ -15,6 +15,7 @@ from ..words import count
 from .body_analysis import MIN_RATE, BodyAnalysis
 from .defects import VISIBLE_SIZE, Defect, Finding, at_least, defects_warning
 from .detectors.channels import Channels
+from .detectors.collisions import find_limbs_inside
 from .detectors.dropouts import find_dropouts, find_missing
 from .detectors.floor import find_floating, find_floor_offset, find_penetration
 from .detectors.footskate import find_foot_slides, find_root_drift
@@ -35,10 +36,13 @@ def check(clip: Clip, *, floor: float | None = None) -> list[Defect]:
 def reference_warnings(reference: Clip, first_frame: int = 0) -> list[Note]:
     """A warning if a reference has medium or high defects, with frames counted from `first_frame`.
 
-    A reference that plays above or below the floor as a whole gets none for that.
+    A reference that plays above or below the floor as a whole gets none for that. Nor does one
+    with limbs inside its body, since a take goes no deeper than the animator has.
     """
     inspection = Inspection.of(reference, None)
-    findings = [finding for finding in inspection.findings if not finding.is_whole_take]
+    findings = [
+        f for f in inspection.findings if not f.is_whole_take and f.kind != "limb_inside_body"
+    ]
     if not (defects := at_least("medium", inspection.defects(findings))):
         return []
     worst = max(defects, key=lambda defect: defect.size / VISIBLE_SIZE[defect.kind])
@@ -123,7 +127,10 @@ class Inspection:
         for findings in self.run_detectors(draft):
             found += findings
             for finding in findings:
-                if finding.kind != "foot_slide":  # no later detector depends on these
+                if finding.kind not in (
+                    "foot_slide",
+                    "limb_inside_body",
+                ):  # no later detector depends on these
                     draft.keep(next(draft.attempts(finding)))
         return found
 
@@ -152,5 +159,6 @@ class Inspection:
         for find_in_feet in foot_detectors:
             feet = feet.in_clip(draft.clip)
             yield find_in_feet(feet)
+        yield find_limbs_inside(draft.clip, body)
         if len(draft.clip) == len(body.take):
             yield find_floor_offset(feet, self.floor)

@@ -22,10 +22,9 @@ from ..solve.surfaces import Surface
 from ..solve.whole_body.contact_tasks import HeightTask, HoldTask
 from ..solve.whole_body.poses import Task
 from ..solve.whole_body.tasks import OrientationTask
+from ..solve.whole_body.weights import FREE_ROTATION, PLANTED_ROTATION
 
 _UNMEANT_SLIP = 0.05  # m for a person: a planted part that moves farther is sliding on purpose
-# Weights per radian, against those in `humanoid_freedoms`.
-_PLANTED_ROTATION, _FREE_ROTATION = 2.0, 0.3
 _SKIMMING = 0.1  # of the contact's weight: how firmly a low foot keeps its height in the air
 
 
@@ -86,7 +85,7 @@ class Footing:
                 )
             is_flat = self.planted[:, leg].all(axis=1)
             standing = fade_weights(down & (feet.upright[:, leg] | is_flat), 0.1 * feet.clip.fps)
-            firmness = _FREE_ROTATION + (_PLANTED_ROTATION - _FREE_ROTATION) * standing
+            firmness = FREE_ROTATION + (PLANTED_ROTATION - FREE_ROTATION) * standing
             yield OrientationTask(sole.joint, rotations[:, leg], firmness)
 
     def steadied(self, rotations: Floats) -> Floats:

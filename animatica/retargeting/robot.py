@@ -1,6 +1,7 @@
 """Fits free joint rotations to the Unitree G1's hinges: in limits, smooth, soles on the floor."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..body.humanoid.roles import ARM, LEG
 from ..body.standard.g1 import G1, HINGES
 from ..motion import Clip, euler, quat
 from ..motion.arrays import Floats, Y, length, smoothstep, unit
-from ..motion.filters import rate_limited
+from ..motion.filters import gaussian_filter, rate_limited
 from ..notes import FRAMES, miss
 from ..progress import Progress
 from ..solve.foot_lock import corrected_rotations
@@ -28,6 +29,7 @@ from .hinge_search import LOWER_LIMITS, UPPER_LIMITS, HingeSearch
 _WAIST = slice(12, 15)  # its yaw, roll and pitch hinges
 _MAX_HINGE_SPEED = 20.0  # radians a second
 _MAX_LEVELLED_TILT = np.radians(25)  # a planted foot that tilts more is not taken to be flat
+_FOOT_SMOOTHING = 0.05  # s: a rigid sole would scrape if it followed the noise of a captured foot
 _NOTED_MISS_DEGREES = 20
 
 # The searched angles are rough, so at first a hinge is far less stiff than the pose's tasks.
@@ -44,7 +46,9 @@ _LIMITS = np.column_stack([LOWER_LIMITS, UPPER_LIMITS])
 def fit_to_hinges(free: Clip, robot: Humanoid, fit: BodyFit, progress: Progress) -> Clip:
     """The motion that the G1's hinges allow, nearest to a clip of `free` rotations on the G1."""
     size = fit.footing.legs.size
-    feet = _level_flat_feet(free.world(robot.limbs(LEG)[:, 2])[1], fit.footing, free.fps)
+    feet = quat.continuous(free.world(robot.limbs(LEG)[:, 2])[1])
+    feet = unit(gaussian_filter(feet, _FOOT_SMOOTHING * free.fps))
+    feet = _level_flat_feet(feet, fit.footing, free.fps)
     guess = _at_top_speed(_on_hinges(free, feet, robot, progress))
     tasks = list(fit.tasks(guess, feet))
 
@@ -97,7 +101,7 @@ def _pose_tasks(free: Clip, feet: Floats, robot: Humanoid, spinning: Floats) -> 
     (positions, rotations), always, chest = free.world(), np.ones(len(free)), robot.chest
 
     def directions(limb: list[int], weights: Floats) -> Iterator[Task]:
-        for start, end in zip(limb, limb[1:], strict=False):
+        for start, end in pairwise(limb):
             bone = unit(positions[:, end] - positions[:, start])
             # The upper bone is two links, and the lower ends in the hinges of the wrist or ankle.
             carrier = G1.parents[end] if start == limb[0] else start

@@ -70,7 +70,5 @@ class BodyContacts:
         for start, stop in runs(resting):
             resting[start:stop] = stop - start > _SHORTEST_REST * fps
         if sits:
-            for start, stop in runs(feet.seated & (closeness < 1)):
-                gaps[start:stop] = np.median(gaps[start:stop])
-                closeness[start:stop], resting[start:stop] = 1.0, True
+            closeness, resting = np.maximum(closeness, feet.seated), resting | feet.seated
         return PartContact(closeness, gaps, path, resting)

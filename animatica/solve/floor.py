@@ -3,11 +3,13 @@
 import numpy as np
 
 from ..body.legs import Legs
-from ..motion.arrays import GROUND, Floats, length, unit
+from ..motion import Clip, quat
+from ..motion.arrays import GROUND, Floats, Y, length, unit
 from ..motion.filters import derivative, runs
 from .foot_motion import NEAR_FLOOR, ON_FLOOR, STILL_SPEED, FootMotion
 
 _MIN_SHARE = 0.15  # the least share of frames, or of heights, that a level is judged by
+_SAMPLED_POSES = 30
 _PLATFORM = 0.2  # m for a person: a level this far up may be a box or a bed, and not the floor
 _WALKING_HIP = 0.4  # of a leg's length: feet that move under a lower hip take no steps
 _TREADMILL_AGREEMENT = 0.6  # how much of the low feet's motion must go the ground's way
@@ -56,10 +58,28 @@ def _lowest_level(feet: FootMotion) -> float:
     down = resting & upright & (heights < level + NEAR_FLOOR)
     steps = sum(len(runs(foot)) for foot in down.T) - len(legs)
     default = (max(legs.rest_floor, 0.0) - feet.floor) / legs.size
+    if level > default and feet.supported.mean() < _MIN_SHARE:
+        # The feet of a body that lies or crawls rest on their sides, higher than other parts.
+        level = float(np.clip((_usual_bottom(feet.clip) - feet.floor) / legs.size, default, level))
+    if level > default + NEAR_FLOOR and feet.seated.mean() > 1 - _MIN_SHARE:
+        level = default  # seated feet dangle
     comes_down = level > default + 2 * _PLATFORM and abs(heights.min() - default) < _PLATFORM / 2
     if comes_down or (level >= default + _PLATFORM and steps < 2):
         level = default
     return level * legs.size + feet.floor
+
+
+def _usual_bottom(clip: Clip) -> float:
+    """The median world height of a body's lowest point: of its skin, or else of its joints."""
+    skeleton = clip.skeleton
+    positions, rotations = clip[:: len(clip) // _SAMPLED_POSES + 1].world()
+    heights, ups = positions[..., 1].copy(), quat.rotate(quat.inv(rotations), Y)
+    for name, points in skeleton.shape.skin.items() if skeleton.shape else ():
+        if name in skeleton.names:
+            heights[:, skeleton.index(name)] += (ups[:, skeleton.index(name)] @ points.T).min(
+                axis=1
+            )
+    return float(np.median(heights.min(axis=1)))
 
 
 def treadmill_velocity(feet: FootMotion) -> Floats:

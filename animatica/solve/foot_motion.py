@@ -119,18 +119,24 @@ class FootMotion:
         return self.standing | (self._over_ankles > _SQUATTING_JOINTS).all(axis=2)
 
     @cached_property
+    def thighs_raised(self) -> Bools:
+        """Whether all thighs (T,) are nearer level than upright, as when sitting or squatting."""
+        return ((self._over_ankles[..., 0] - self._over_ankles[..., 1]) < _SEATED_THIGH).all(axis=1)
+
+    @cached_property
     def seated(self) -> Bools:
-        """Whether a biped sits (T,): its hips rest well behind both feet, which cannot hold them."""
+        """Whether a biped sits (T,): its hips rest well behind its feet, which cannot hold them."""
         legs, fps = self.legs, self.clip.fps
         if len(legs) != 2:
             return np.zeros(len(self.clip), bool)
         hips, knees, ankles = np.moveaxis(self._leg_poses[0] * legs.size / legs.length, 2, 0)
-        is_flexed = ((hips - knees)[..., 1] < _SEATED_THIGH).all(axis=1)
         is_behind = length((hips - ankles).mean(axis=1) * GROUND) > _SEATED_OFFSET
         knees_lead = dot((knees - hips) * GROUND, (ankles - hips) * GROUND).mean(axis=1) > 0
         path = gaussian_filter(self._leg_poses[0][:, :, 0].mean(axis=1), 0.1 * fps)
         is_still = length(derivative(path, fps)) < _SEATED_SPEED
-        seated = close_gaps(is_flexed & is_behind & knees_lead & is_still, _SHORTEST_SIT * fps)
+        seated = close_gaps(
+            self.thighs_raised & is_behind & knees_lead & is_still, _SHORTEST_SIT * fps
+        )
         for start, stop in runs(seated):
             seated[start:stop] = stop - start >= min(_SHORTEST_SIT * fps, len(seated))
         return seated
@@ -194,7 +200,7 @@ class FootMotion:
         """Whether the body stands on its lowest foot (T,), at whatever height that is."""
         lowest = self.clearance < self.lowest_clearance[:, None] + ON_FLOOR / 2
         steady = (self.slip_speed < SKID_SPEED / 2) & ~self.moving_vertically
-        return (lowest & self.standing & steady).any(axis=1) & ~self.in_free_fall
+        return (lowest & self.standing & steady).any(axis=1) & ~self.in_free_fall & ~self.seated
 
     def _smooth_derivative(self, values: Floats) -> Floats:
         return derivative(gaussian_filter(values, _SMOOTHING * self.clip.fps), self.clip.fps)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..body.humanoid.roles import ARM, LEG, SIDES
+from ..body.legs import Legs
 from ..body.shape.convex import Convex
 from ..body.shape.volume import BodyVolume, Part
 from ..motion import Clip
@@ -38,7 +39,7 @@ class Surface:
         return np.flatnonzero(poses.position(self.joint)[:, 1] - self._reach < heights)
 
     def lowest(self, poses: Poses, frames: Ints) -> Floats:
-        """Its lowest point (N, 3) in the world on these frames. A flat underside gives its middle."""
+        """Its lowest point (N, 3) in the world on these frames. If flat, its middle."""
         axes, centres = poses.axes(self.joint)[frames], self.solid.centres
         heights = axes[:, 1] @ centres.T - self.solid.radii
         if self.hand:
@@ -125,6 +126,12 @@ class BodySurface:
             if len(frames := surface.frames_below(poses, floor + margin)):
                 depths[frames, n] = floor - surface.lowest(poses, frames)[:, 1]
         return depths
+
+
+def paw_surfaces(legs: Legs) -> list[Surface]:
+    """Each foot as the spheres of its sole points, which is all that is known of an animal's."""
+    feet = zip(legs.ankles.tolist(), legs.sole, legs.heights, strict=True)
+    return [Surface(ankle, Convex(sole, heights)) for ankle, sole, heights in feet]
 
 
 def _halves(volume: BodyVolume, joint: int, child: int) -> list[Surface]:

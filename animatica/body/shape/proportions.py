@@ -1,5 +1,7 @@
 """Estimates the parts of a humanoid that has no mesh, from the proportions of a slim adult."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ...motion import quat
@@ -41,7 +43,7 @@ def estimated_parts(person: Humanoid, legs: Legs, trunk: list[int]) -> dict[int,
         spheres[roles["head"]] = Convex(centres, np.full(2, size * _HEAD_RADIUS))
     for leg, side in enumerate(SIDES):
         for limb in (ARM, LEG):
-            for part, next_part in zip(limb, limb[1:], strict=False):
+            for part, next_part in pairwise(limb):
                 ends = at[[roles[side + part], roles[side + next_part]]]
                 spheres[roles[side + part]] = Convex(ends, size * np.array(_LIMB_RADII[part]))
         along, across = np.meshgrid([_HAND_RADIUS, _HAND_LENGTH], [-1, 1])

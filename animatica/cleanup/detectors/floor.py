@@ -14,8 +14,9 @@ _VISIBLE_GAP, _VISIBLE_DEPTH = VISIBLE_SIZE["floor_gap"], VISIBLE_SIZE["floor_pe
 _MAX_GAP = 0.3  # m: a body that stands any higher stands on something
 _MIN_GAP_TIME, _MIN_DEPTH_TIME = 0.2, 0.1  # s that a body must stand in the air, or be too low
 _FOOTSTEP_TIME = 0.5  # s: the most between two footsteps that belong together
+_SITTING_SHARE = 0.5  # of the frames in the air
 _RESTING_SPEED = 0.1  # m/s along every axis: a foot this slow stands on something
-_FADE_TIME = 0.15  # s
+_FADE_TIME, _BENDING_TIME = 0.15, 0.3  # s on either side, in which a body is raised, or bends
 
 
 def floor_offset(feet: FootContacts, floor: float | None) -> float:
@@ -46,11 +47,13 @@ def find_floating(feet: FootContacts) -> list[Finding]:
     fps, ankles, findings = feet.clip.fps, tuple(feet.legs.ankles.tolist()), []
     for start, stop in runs(close_gaps(feet.lowest_clearance > 0.6 * _VISIBLE_GAP, 0.05 * fps)):
         standing = feet.supported[start:stop] & feet.still[start:stop].any(axis=1)
+        if len(feet.legs) == 2 and feet.thighs_raised[start:stop].mean() > _SITTING_SHARE:
+            continue  # its feet may be on the rung of a stool
         heights = feet.lowest_clearance[start:stop][standing]
         lasts = (heights > _VISIBLE_GAP).sum() >= _MIN_GAP_TIME * fps
         if lasts and heights.max() <= _MAX_GAP and not _is_step_up(feet, start, stop):
             size, detail = float(np.quantile(heights, 0.8)), "standing in the air"
-            fix = _ground_body_step(feet, start, stop)
+            fix = _ground_body_step(feet, start, stop, [])
             findings.append(Finding("floor_gap", ankles, start, stop, size, detail, (fix,)))
     return findings
 
@@ -67,7 +70,7 @@ def _is_step_up(feet: FootContacts, start: int, stop: int) -> bool:
 
 def find_penetration(feet: FootContacts, body: BodyAnalysis) -> list[Finding]:
     """A finding, with its fix, for each visible, lasting run of main joints under the floor."""
-    (joints, depths), fps, findings = feet.penetration(body.main_joints), feet.clip.fps, []
+    (joints, depths), fps, findings = body.depths(feet), feet.clip.fps, []
     under = depths.max(axis=1) > 0.5 * _VISIBLE_DEPTH
     # The flight phases of a run belong to the sunken footsteps on either side.
     under |= close_gaps(under, _FOOTSTEP_TIME * fps) & ~feet.supported
@@ -81,10 +84,11 @@ def find_penetration(feet: FootContacts, body: BodyAnalysis) -> list[Finding]:
     return findings
 
 
-def _ground_body_step(feet: FootContacts, start: int, stop: int) -> Step:
-    """The repair step that puts the body on the floor, with a fade outside these frames."""
-    clip, floor, fade = feet.clip, round(feet.floor, 4), round(_FADE_TIME * feet.clip.fps)
-    return make_step(clip, "ground_body", [0], start - fade, stop + fade, floor=floor, fade=fade)
+def _ground_body_step(feet: FootContacts, start: int, stop: int, bending: list[int]) -> Step:
+    """The step that puts the body on the floor, by its root and the `bending` joints."""
+    clip, floor = feet.clip, round(feet.floor, 4)
+    fade, joints = round((_BENDING_TIME if bending else _FADE_TIME) * clip.fps), [0, *bending]
+    return make_step(clip, "ground_body", joints, start - fade, stop + fade, floor=floor, fade=fade)
 
 
 def _lifting_step(
@@ -92,13 +96,15 @@ def _lifting_step(
 ) -> Step:
     """Lift `sunk` hands by their arms, and feet by their legs if another foot is on the floor.
 
-    In any other case the step lifts the whole body.
+    Otherwise a standing body is raised. Any other may also bend, so as to keep its contacts.
     """
-    whole_body = _ground_body_step(feet, start, stop)
+    is_standing = sunk <= set(feet.legs.ankles.tolist()) and feet.upright[start:stop].any(1).all()
+    whole_body = _ground_body_step(feet, start, stop, [] if is_standing else body.main_joints)
     limbs = [limb for limb in body.limbs[0].tolist() if limb[2] in sunk]
     deepest = start + int(feet.lowest_clearance[start:stop].argmin())
     on_floor = (np.abs(feet.clearance[deepest]) < 0.6 * _VISIBLE_DEPTH) & feet.still[deepest]
     if len(limbs) < len(sunk) or (sunk & set(feet.legs.ankles.tolist()) and not on_floor.any()):
         return whole_body
     (first, last), options = whole_body.frames, whole_body.options
-    return make_step(feet.clip, "lift_limbs", np.ravel(limbs), first, last + 1, **options)
+    toes = feet.legs.toes[np.isin(feet.legs.ankles, list(sunk))]
+    return make_step(feet.clip, "lift_limbs", [*np.ravel(limbs), *toes], first, last + 1, **options)

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from ...motion import Clip
-from .body import ground_body, lift_limbs, move_root, stop_drift, unbend
+from .body import move_root, stop_drift, unbend
 from .curves import interpolate, realign, restore_bones, smooth
 from .feet import lock_feet
+from .whole_body import ground_body, lift_limbs, separate_limbs
 
 _ALL: tuple[Callable[..., Clip], ...] = (
     interpolate, smooth, realign, restore_bones, unbend,
-    lock_feet, lift_limbs, ground_body, move_root, stop_drift,
+    lock_feet, lift_limbs, separate_limbs, ground_body, move_root, stop_drift,
 )  # fmt: skip
 OPERATIONS = {operation.__name__: operation for operation in _ALL}

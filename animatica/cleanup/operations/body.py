@@ -1,30 +1,15 @@
-"""Operations that pose whole limbs, or move the whole body by its root."""
+"""Operations that unbend limbs, or move the whole body by its root."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ...motion import Clip, quat
-from ...motion.arrays import Y, cross, dot, unit
-from ...motion.filters import envelope, gaussian_filter, median_filter
+from ...motion.arrays import cross, dot, unit
+from ...motion.filters import gaussian_filter
 from ...solve import ik
 from ..detectors.footskate import drift_velocities
 from ..steps import StepWindow
-
-_ALLOWED_DEPTH = 0.012  # m for a person: good capture dips this far into the floor
-
-
-def lift_limbs(window: StepWindow, floor: float | None = None, fade: int = 3) -> Clip:
-    """Bend legs and arms to keep feet and hands above the floor, with their rotations unchanged."""
-    clip, feet, (limbs, hinges) = window.clip, window.feet(floor), window.body.limbs
-    chosen = window.chosen_limbs(limbs)
-    limbs, (joints, depths) = limbs[chosen], feet.penetration(window.body.main_joints)
-    depths = np.maximum(depths[:, [joints.tolist().index(end) for end in limbs[:, 2]]], 0.0)
-    lifts = envelope(depths, 0.04 * clip.fps) * window.weights(fade)[:, None] * feet.legs.size
-    positions, world = clip.world(limbs)
-    goals, local = positions[:, :, 2] + lifts[..., None] * Y, clip.rotations.copy()
-    local[:, limbs] = ik.two_bone_ik(local[:, limbs], positions, world, goals, hinges[chosen])
-    return clip.replace(rotations=local)
 
 
 def unbend(window: StepWindow, how: str = "straighten") -> Clip:
@@ -68,17 +53,3 @@ def stop_drift(window: StepWindow, until: int | None = None, floor: float | None
     shift = -np.cumsum(drift, axis=0) * feet.legs.size / fps
     weights = np.where(frames < window.stop - fps / 2, 1.0, window.weights(round(fps / 2)))
     return window.with_root_moved(shift * weights[:, None])
-
-
-def ground_body(window: StepWindow, floor: float | None = None, fade: int = 3) -> Clip:
-    """Raise or lower the body until it stands on the floor, and no main joint is under it."""
-    feet, fps = window.feet(floor), window.clip.fps
-    frames, supported = np.arange(len(window.clip)), np.flatnonzero(feet.supported)
-    lift = np.zeros(len(frames))
-    if len(supported):
-        heights = median_filter(feet.lowest_clearance[supported], 0.1 * fps)
-        lift = -gaussian_filter(np.interp(frames, supported, heights), 0.04 * fps)
-        lift *= gaussian_filter(feet.standing.any(axis=1).astype(float), 0.1 * fps)
-    depths = feet.penetration(window.body.main_joints)[1].max(axis=1) - lift
-    lift += envelope(np.maximum(depths - _ALLOWED_DEPTH, 0.0), 0.1 * fps)
-    return window.with_root_moved((lift * window.weights(fade) * feet.legs.size)[:, None] * Y)

@@ -91,7 +91,23 @@ class CollisionModel:
     def joints(self) -> list[int]:
         return list(self.volume.parts)
 
+    def base_joint(self, limb: str) -> int:
+        """A limb's shoulder or hip joint."""
+        return self.volume.person.roles[limb[:-3] + "Upper" + limb[-3:]]
+
+    def built_in_depths(self, pair: Pair) -> Floats:
+        """The `depths` (1, S) in an A-pose. What overlaps there was modelled to, and may stay."""
+        return self.depths(self._a_pose, pair)
+
+    @cached_property
+    def _a_pose(self) -> Poses:
+        return Poses(a_pose(self.volume.person), self.joints)
+
+    def sphere_radii(self, limb: str) -> Floats:
+        return self._limbs[limb].radii
+
     def sphere_joints(self, limb: str) -> Ints:
+        """The joint (S,) that carries each of a limb's spheres."""
         return self._limbs[limb].joints
 
     def centres(self, poses: Poses, limb: str) -> Floats:
@@ -158,7 +174,7 @@ class CollisionModel:
 
 
 def a_pose(person: Humanoid) -> Clip:
-    """One frame of a humanoid standing with its arms halfway down, as a modeller leaves them free."""
+    """One frame of a humanoid standing with its arms halfway down."""
     skeleton, world = person.skeleton, person.t_pose.copy()
     for side in SIDES:
         arm = skeleton.below(person.roles[side + "UpperArm"])
@@ -240,14 +256,13 @@ class CollisionTask:
         hand that is nearly out from going farther than it must while the elbow comes out.
         """
         volume, frames = self.model.volume, errors.frames
-        pivots = poses.position(volume.person.roles[limb[:-3] + "Upper" + limb[-3:]])[frames]
+        pivots = poses.position(self.model.base_joint(limb))[frames]
         torques = errors.gradients[:, :3] - cross(pivots, errors.gradients[:, 3:])
         squares = dot(torques, torques) + (_SHORTEST_LEVER * volume.size) ** 2
         order = np.argsort(errors.values**2 / squares)
         swings = np.zeros((len(poses), 3))
-        swings[frames[order]] = (torques * (errors.values / squares)[:, None])[
-            order
-        ]  # the last stays
+        # Of the swings for one frame, the largest is written last.
+        swings[frames[order]] = (torques * (errors.values / squares)[:, None])[order]
         return replace(errors, values=np.maximum(errors.values, dot(torques, swings[frames])))
 
     def _errors(self, poses: Poses, pair: Pair, found: Overlaps, centres: Floats) -> Errors:

@@ -70,7 +70,7 @@ def clean_file(
         done = clean_clip(clip, options, progress, plan)
         name = repaired_name(clip) if delivery.character else clip.name
         delivered = delivery.deliver([done.clip.named(name)], worker, progress)
-        before, after = figures(clip, done.before), figures(done.clip, done.after, labels_of=clip)
+        before, after = figures(clip, done.before), figures(done.clip, done.after, original=clip)
         if options.plan and plan is None:
             done.plan.save(options.plan)
         if options.script:
