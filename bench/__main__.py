@@ -8,7 +8,17 @@ from pathlib import Path
 
 from . import measure
 
-PARTS = ("rigs", "baking", "files", "retargeting", "bodies", "cleanup", "engine", "serving", "video")
+PARTS = (
+    "rigs",
+    "baking",
+    "files",
+    "retargeting",
+    "bodies",
+    "cleanup",
+    "engine",
+    "serving",
+    "video",
+)
 
 
 def main() -> int:

@@ -34,9 +34,9 @@ CLIPS = {
         "sit": ("14_30.bvh", 0, 10),
     },
     "held out": {
-        "walk": ("bandai_walk.bvh", 0, 10),
+        "walk": ("Male1_B10_WalkTurnLeft45.bvh", 0, 10),
         "boxing": ("14_02.bvh", 0, 10),
-        "dance": ("cmu_05_03_dance.bvh", 0, 10),
+        "dance": ("05_02.bvh", 0, 10),
         "fall": ("lafan1_fall_and_get_up.bvh", 40, 50),
         "crawl": ("Male1_A12_CrawlBackward.bvh", 0, 10),
         "sit": ("14_32.bvh", 0, 10),
@@ -132,7 +132,9 @@ def _contact_errors(clip: Clip, moved: Clip, skin: Skin, target: Humanoid) -> tu
         added += list((people.speeds(after, _FPS) - people.speeds(before, _FPS))[rests])
         joints = [target.roles[each] for each in surface]
         joints = skeleton.below(joints[0]) if len(joints) == 1 else joints
-        joints += [c for j in joints for c in skeleton.children[j] if c not in target.roles.values()]
+        joints += [
+            c for j in joints for c in skeleton.children[j] if c not in target.roles.values()
+        ]
         owned = np.isin(skin.owners, [skeleton.names[joint] for joint in joints])
         if rests[frames].sum() >= 3:
             heights.append(np.abs(vertex_heights[rests[frames]][:, owned].min(axis=1)).mean())
@@ -140,15 +142,25 @@ def _contact_errors(clip: Clip, moved: Clip, skin: Skin, target: Humanoid) -> tu
 
 
 def _acceleration_ratio(clip: Clip, moved: Clip, target: Humanoid) -> float:
-    """The peak acceleration of the main joints over the source's, scaled by the limbs' length."""
+    """The peak acceleration of the main joints over the source's.
+
+    The source's are scaled to the target: hips and legs by the legs' length, and the upper body by
+    the distance from the hips to an outstretched hand, since the trunk swings it.
+    """
     source = Humanoid.of(clip)
     roles = ["hips", "head", *(side + part for side in ("left", "right") for part in people.PARTS)]
     before, after = (
-        np.linalg.norm(np.diff(c.positions([b.roles[r] for r in roles]), 2, axis=0), axis=-1).max()
+        np.linalg.norm(np.diff(c.positions([b.roles[r] for r in roles]), 2, axis=0), axis=-1)
         for c, b in ((clip, source), (moved, target))
     )
-    scale = (target.leg_length + target.arm_length) / (source.leg_length + source.arm_length)
-    return float(after / before / scale)
+
+    def size(body: Humanoid, role: str) -> float:
+        if role == "hips" or role.endswith(people.PARTS[3:]):
+            return body.leg_length
+        hip, shoulder = body.t_pose_positions[[body.roles["leftUpper" + p] for p in ("Leg", "Arm")]]
+        return float(np.linalg.norm(shoulder - hip)) + body.arm_length
+
+    return float(after.max() / (before * [size(target, r) / size(source, r) for r in roles]).max())
 
 
 def _measure(judge: Any, armature: Any, clip: Clip) -> _Result:

@@ -1,6 +1,5 @@
 """Fits a transferred pose to the target's body, by stating the source's contacts to the solver."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,25 +19,27 @@ from ..solve.whole_body.contact_tasks import FloorTask, HeightTask, HoldTask
 from ..solve.whole_body.freedoms import Freedom
 from ..solve.whole_body.humanoid_freedoms import (
     all_freedoms,
-    arm_freedoms,
     leg_freedoms,
+    limb_freedoms,
     root_freedoms,
-    toe_freedoms,
 )
 from ..solve.whole_body.levels import Level
 from ..solve.whole_body.poses import Task
 from ..solve.whole_body.solver import solve
-from ..solve.whole_body.tasks import OrientationTask
+from ..solve.whole_body.tasks import SmallErrorsOf
 from ..solve.whole_body.weights import softened
 from .footing import Footing
 from .options import FitOptions
 from .touches import Touches
 
-_BODY_LEVEL = Level(*eval(os.environ.get("LV", "(.133,12,.1,.067)")))
+_SETTLING_LEVEL = Level(knot_time=0.2, iterations=4, tolerance=0.1, sample_time=1 / 10)
+_BODY_LEVEL = Level(knot_time=0.133, iterations=10, tolerance=0.1, sample_time=1 / 15)
 # What that leaves of a contact's error is quick and small, and the limbs alone take it up.
-_DETAIL_STEP = 0.1  # radians
+_DRAGGED = 0.95  # the closeness from which a moving part follows the path of the source's
+_DETAIL_KNEE = 3.0  # times its usual stiffness, since a nearly straight knee pops
+_DETAIL_STEPS, _DETAIL_STEP = 3, 0.1  # the most steps, and the radians of the first
 _LARGEST_DETAIL = 0.015  # m for a person
-_CONTACT_EASE = 1.0  # frames
+_DETAIL_EASE = 1.0  # frames
 
 # In metres for a person.
 _SOFT_TISSUE = 0.002  # by which flesh gives way
@@ -69,21 +70,27 @@ class BodyFit:
             feet = self.footing.steadied(feet)
             guess = with_foot_rotations(guess, legs, feet)
         tasks = list(self.tasks(guess, feet))
+        if self._contacts.parts.keys() - {"seat"}:
+            # A part is held wherever it is. So a body on the floor first settles onto it, or its
+            # held knees, feet and hands would keep each other from coming down.
+            unheld = [task for task in tasks if not isinstance(task, HoldTask)]
+            freedoms = all_freedoms(guess, person, legs)
+            guess = solve(guess, freedoms, unheld, [_SETTLING_LEVEL], progress)
         clip = solve(guess, all_freedoms(guess, person, legs), tasks, [_BODY_LEVEL], progress)
-        limbs = [leg_freedoms(clip, legs, n) + arm_freedoms(clip, person, n) for n in (0, 1)]
-        return with_exact_contacts(
-            clip, limbs[0] + limbs[1] + toe_freedoms(clip, person), tasks, self._target.size
-        )
+        limbs = limb_freedoms(clip, person, legs, _DETAIL_KNEE)
+        return with_exact_contacts(clip, limbs, tasks, self._target.size)
 
     def tasks(self, guess: Clip, foot_rotations: Floats) -> Iterator[Task]:
         """The tasks for a first guess, whose feet are to have these world rotations (T, 2, 4)."""
         surface, size = BodySurface(self._target, guess), self._target.size
         if firmness := self._options.contacts:
             weight = softened(weights.FOOT_CONTACT, firmness) / size
-            yield from self.footing.tasks(surface.feet, foot_rotations, weight, weights.GIVE * size)
+            yield from self.footing.tasks(
+                surface.feet_and_toes, foot_rotations, weight, weights.GIVE * size
+            )
             yield from self._part_contacts(surface, softened(weights.PART_CONTACT, firmness) / size)
             touches = Touches(self._source, self._contacts.poses, guess.fps, self._target)
-            yield from touches.tasks(softened(weights.TOUCH, firmness) / size, weights.GIVE * size)
+            yield from touches.tasks(firmness)
         if firmness := self._options.collisions:
             yield FloorTask(
                 surface.all, 0.0, softened(weights.FLOOR, firmness) / size, weights.MARGIN * size
@@ -101,11 +108,12 @@ class BodyFit:
                     weight * contact.closeness**3,
                     weights.GIVE * size,
                 )
-                if contact.resting.any() and len(contact.path) > 1:
+                held = contact.resting | (contact.closeness > _DRAGGED)
+                if held.any() and len(contact.path) > 1:
                     moves = np.diff(contact.path, axis=0) * size
                     slides = self.footing.meant_slides(moves, contact.resting)
                     yield HoldTask(
-                        site.joint, site.pivot, contact.resting, slides, weight, weights.GIVE * size
+                        site.joint, site.pivot, held, slides, weight, weights.GIVE * size
                     )
 
     def _collisions(self, guess: Clip, firmness: float) -> CollisionTask:
@@ -134,7 +142,7 @@ def plant_paws(guess: Clip, footing: Footing, options: FitOptions) -> Clip:
         softened(weights.FOOT_CONTACT, options.contacts) / size,
         guess.world(legs.ankles)[1],
     )
-    tasks = list(footing.tasks(paws, rotations, weight, weights.GIVE * size))
+    tasks = list(footing.tasks([[paw] for paw in paws], rotations, weight, weights.GIVE * size))
     tasks.append(
         FloorTask(
             paws, 0.0, softened(weights.FLOOR, options.collisions) / size, weights.MARGIN * size
@@ -149,20 +157,16 @@ def plant_paws(guess: Clip, footing: Footing, options: FitOptions) -> Clip:
 
 
 def with_exact_contacts(
-    clip: Clip, limbs: list[Freedom], tasks: list[Task], size: float, steps: int = 1
+    clip: Clip, limbs: list[Freedom], tasks: list[Task], size: float, tolerance: float = 0.09
 ) -> Clip:
-    """The finest level of a fit: the `limbs` alone meet those tasks that concern the floor."""
-    quick = [replace(freedom, ease_time=_CONTACT_EASE / clip.fps) for freedom in limbs]
-    on_floor = [
-        task
-        for task in tasks
-        if isinstance(task, FloorTask | HeightTask | HoldTask | OrientationTask)
-    ]
-    level = Level(
-        1 / clip.fps,
-        steps,
-        _DETAIL_STEP / 10,
-        largest_error=_LARGEST_DETAIL * size,
-        first_step=_DETAIL_STEP,
-    )
-    return solve(clip, quick, on_floor, [level])
+    """The finest level of a fit: the `limbs` alone meet the contacts and the floor.
+
+    What a smooth correction leaves of a contact's error is quick and small. `size` is the body's,
+    and `tolerance` that of the `Level`.
+    """
+    quick = [replace(each, ease_time=_DETAIL_EASE / clip.fps) for each in limbs]
+    contacts = [task for task in tasks if not isinstance(task, FloorTask | CollisionTask)]
+    details: list[Task] = [SmallErrorsOf(task, _LARGEST_DETAIL * size) for task in contacts]
+    details += [task for task in tasks if isinstance(task, FloorTask)]
+    level = Level(1 / clip.fps, _DETAIL_STEPS, tolerance, first_step=_DETAIL_STEP)
+    return solve(clip, quick, details, [level])

@@ -59,11 +59,11 @@ class Footing:
         return clip.noting(info("floor_moved", text, figures={"height_m": source.floor}))
 
     def tasks(
-        self, soles: Sequence[Surface], rotations: Floats, weight: float, give: float
+        self, soles: Sequence[list[Surface]], rotations: Floats, weight: float, give: float
     ) -> Iterator[Task]:
         """Tasks that plant these `soles` (L) with this `weight` per metre, as the source's are.
 
-        The feet are to keep their world `rotations` (T, L, 4).
+        Each is the surface of a foot, then any of its toes. The feet are to keep their world `rotations` (T, L, 4).
         """
         feet, legs = self.source, self.legs
         heights = self._levelled_heights()
@@ -75,9 +75,12 @@ class Footing:
         held, at_rest = feet.planted | paused, (feet.stationary | paused).any(axis=2)
         pivots = np.einsum("tlp,lpi->tli", pivot_shares(self._on_target(held)), legs.sole)
         moves = pivot_moves(feet.soles, held) * legs.size
-        for leg, (sole, down) in enumerate(zip(soles, feet.down.T, strict=True)):
+        for leg, ((sole, *toes), down) in enumerate(zip(soles, feet.down.T, strict=True)):
             firmness = np.maximum(down, skimming[:, leg])
-            yield HeightTask([sole], heights[:, leg], weight * firmness, give)
+            # A leg that kneels or lies may rest on the tips of its toes. One that stands may not.
+            for surfaces, frames in (([sole], feet.upright), ([sole, *toes], ~feet.upright)):
+                if (weights := weight * firmness * frames[:, leg]).any():
+                    yield HeightTask(surfaces, heights[:, leg], weights, give)
             if len(down) > 1:
                 slides = self.meant_slides(moves[:, leg], at_rest[:, leg])
                 yield HoldTask(

@@ -39,7 +39,7 @@ _BONE_DIRECTION, _HAND_ROTATION, _FOOT_ROTATION = 1.0, 0.3, 1.0
 _SPINNING_SHARE = 0.15  # of an arm's weights, while its shoulder has to spin round
 _FITTING_STIFFNESS, _FITTING_EASE = 0.25, 0.1
 _FITTING_LEVEL = Level(0.1, iterations=8, tolerance=0.03, sample_time=1 / 30)
-_ANKLE_STEPS = 4  # an ankle at its limit tilts the sole, which changes where the foot has to be
+_ANKLE_TOLERANCE = 0.01  # an ankle at its limit tilts the sole, so the feet take several steps
 _LIMITS = np.column_stack([LOWER_LIMITS, UPPER_LIMITS])
 
 
@@ -58,7 +58,9 @@ def fit_to_hinges(free: Clip, robot: Humanoid, fit: BodyFit, progress: Progress)
 
     freedoms = root_freedoms(size) + pelvis_freedoms(robot) + hinges(guess)
     fitted = solve(guess, freedoms, tasks, [_FITTING_LEVEL], progress)
-    fitted = with_exact_contacts(fitted, hinges(fitted)[: _WAIST.start], tasks, size, _ANKLE_STEPS)
+    fitted = with_exact_contacts(
+        fitted, hinges(fitted)[: _WAIST.start], tasks, size, _ANKLE_TOLERANCE
+    )
     # A hinge that is held to its top speed lags, and then only the root can keep the floor.
     floor = [task for task in tasks if isinstance(task, FloorTask)]
     return solve(_at_top_speed(fitted), root_freedoms(size), floor, [Level(0.0, 4, 1e-4)])

@@ -10,13 +10,11 @@ from ..motion.arrays import Floats, length, smoothstep, unit
 from ..motion.filters import derivative, gaussian_filter
 from ..solve.whole_body.poses import Poses, turned
 from ..solve.whole_body.tasks import TouchTask
+from ..solve.whole_body.weights import CLAP, CLAP_GIVE, GIVE, TOUCH, softened
 
 # In metres for a person: the gap up to which a palm touches, and that at which it is free.
 _ON_BODY, _OFF_BODY = 0.04, 0.1
 _HANDS_MEET, _HANDS_APART = 0.1, 0.25  # between the middles of the palms, or between the wrists
-# Hands can nearly always reach each other, and a clap is brief. So it weighs this many times as
-# much as another touch, and gives way only when it is missed by this many metres.
-_CLAP_WEIGHT, _CLAP_GIVE = 2.5, 0.05
 _PALM_THICKNESS = 0.02
 _RESTING_SPEED, _PASSING_SPEED = 0.25, 0.6  # m/s over the part: a faster hand only swings by
 _HANGING = 0.85  # of the arm's length below the shoulder: such a hand is beside the thigh by chance
@@ -34,18 +32,22 @@ class Touches:
             for side in SIDES
         }
 
-    def tasks(self, weight: float, give: float) -> Iterator[TouchTask]:
-        """A task, with up to this `weight` per metre, for each touch that there is."""
+    def tasks(self, firmness: float) -> Iterator[TouchTask]:
+        """A task for each touch that there is, held with a `firmness` from 0 to 1."""
         target = self._target
+        weight, give = softened(TOUCH, firmness) / target.size, GIVE * target.size
         hands = [target.person.roles[side + "Hand"] for side in SIDES]
         if (closeness := self._hands_together()).any():
-            yield from self._meeting_hands(_CLAP_WEIGHT * weight * closeness**3)
+            yield from self._meeting_hands(softened(CLAP, firmness) / target.size * closeness**3)
         for side, hand in zip(SIDES, hands, strict=True):
             found = {role: touch for role in _TOUCHED if (touch := self._on_part(side, role))}
             # A hand between two parts, as on a knee, is shared between them.
             total = np.maximum(sum(closeness for closeness, _ in found.values()), 1.0)
             for role, (closeness, local) in found.items():
-                place, weights = self._on_target(role, local), weight * (closeness / total) ** 3
+                place, weights = (
+                    self._on_target(role, local),
+                    weight * closeness**3 / np.sqrt(total),
+                )
                 part, chest = _joint(target, role), target.person.chest
                 yield TouchTask(
                     hand, target.palm(side), part, place, 0 * place, weights, chest, give
@@ -67,7 +69,7 @@ class Touches:
             point, other = share * target.palm("left"), share * target.palm("right")
             others, gaps = np.tile(other, (len(weights), 1)), scale * (first - second)
             yield TouchTask(
-                left, point, right, others, gaps, weights, right, _CLAP_GIVE * target.size
+                left, point, right, others, gaps, weights, right, CLAP_GIVE * target.size
             )
 
     def _on_part(self, side: str, role: str) -> tuple[Floats, Floats] | None:

@@ -59,8 +59,8 @@ class BodyContacts:
         heights = heights if sits else np.minimum(heights, 2 * _APPROACHING)
         touching = _TOUCHING_FITTED if self.volume.is_fitted else _TOUCHING_ESTIMATED
         closeness = smoothstep((_APPROACHING - heights) / (_APPROACHING - touching))
-        # The gap closes smoothly at the touching height, and is the true one when about to.
-        gaps = heights * smoothstep((heights - touching / 2) / (_APPROACHING - touching / 2))
+        # The gap closes smoothly at the touching height, and is the true one from twice that.
+        gaps = heights * smoothstep((heights / touching - 0.6) / 1.4)
         ground_travel = np.outer(np.arange(len(heights)) / fps, feet.treadmill)
         path = (self.poses.point(site.joint, site.pivot) - ground_travel - feet.floor * Y) / size
         speeds = length(derivative(gaussian_filter(path, _SMOOTHING * fps), fps))

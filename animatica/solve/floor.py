@@ -58,9 +58,12 @@ def _lowest_level(feet: FootMotion) -> float:
     down = resting & upright & (heights < level + NEAR_FLOOR)
     steps = sum(len(runs(foot)) for foot in down.T) - len(legs)
     default = (max(legs.rest_floor, 0.0) - feet.floor) / legs.size
-    if level > default and feet.supported.mean() < _MIN_SHARE:
-        # The feet of a body that lies or crawls rest on their sides, higher than other parts.
-        level = float(np.clip((_usual_bottom(feet.clip) - feet.floor) / legs.size, default, level))
+    if feet.supported.mean() < _MIN_SHARE:
+        # The feet of a body that lies or crawls rest on their sides, so their soles mislead.
+        bottom = (_usual_bottom(feet.clip) - feet.floor) / legs.size
+        # One sunken knee does not move the floor, or a repair would lift the hands off it.
+        is_near = level > default - 1.5 * _PLATFORM
+        level = float(np.clip(bottom, default, max(level, default))) if is_near else level
     if level > default + NEAR_FLOOR and feet.seated.mean() > 1 - _MIN_SHARE:
         level = default  # seated feet dangle
     comes_down = level > default + 2 * _PLATFORM and abs(heights.min() - default) < _PLATFORM / 2

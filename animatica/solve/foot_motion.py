@@ -200,7 +200,8 @@ class FootMotion:
         """Whether the body stands on its lowest foot (T,), at whatever height that is."""
         lowest = self.clearance < self.lowest_clearance[:, None] + ON_FLOOR / 2
         steady = (self.slip_speed < SKID_SPEED / 2) & ~self.moving_vertically
-        return (lowest & self.standing & steady).any(axis=1) & ~self.in_free_fall & ~self.seated
+        on_its_foot = self.standing & (self._over_ankles[..., 1] > _SQUATTING_JOINTS)  # no knee
+        return (lowest & on_its_foot & steady).any(axis=1) & ~self.in_free_fall & ~self.seated
 
     def _smooth_derivative(self, values: Floats) -> Floats:
         return derivative(gaussian_filter(values, _SMOOTHING * self.clip.fps), self.clip.fps)

@@ -79,8 +79,8 @@ class ContactSite:
 class BodySurface:
     """All of a humanoid's surface, with its fingers as a clip poses them.
 
-    feet   the left and the right sole, without the toes
-    sites  the other contacts by name: "seat", "back", and "leftKnee", "leftHand", "leftElbow"...
+    feet   the left and the right sole, without the toes; `feet_and_toes` has a list for each
+    sites  the other contacts by name: "seat", "back", and each side's, such as "leftKnee"
     all    every surface, also those that make no contact of their own, such as the head
     """
 
@@ -107,12 +107,19 @@ class BodySurface:
                 Surface(hand.joint, hand.surface, (hand, clip) if hand.fingers else None)
             ]
             self.feet += split[foot.joint]
-            palm = volume.palm(side)
+            palm, forearm = volume.palm(side), split[person.roles[side + "LowerArm"]]
+            # With the wrist down too, a hand lies flat and is not propped on its fingertips.
+            wrist = [*forearm[-1:], _heel_of_hand(hand)]
+            self.sites[side + "Wrist"] = ContactSite(wrist, hand.joint, origin)
             self.sites[side + "Hand"] = ContactSite(split[hand.joint], hand.joint, palm)
         self.sites["seat"] = ContactSite(seat, person.pelvis, origin)
         by_joint = {j: split.get(j) or [Surface(j, part.surface)] for j, part in parts.items()}
         if back := [surface for j in volume.trunk[1:] for surface in by_joint.get(j, ())]:
             self.sites["back"] = ContactSite(back, person.chest, origin)
+        toes = zip(self.feet, volume.legs.toes.tolist(), strict=True)
+        self.feet_and_toes = [
+            [foot, *by_joint.get(j, ())] if j != foot.joint else [foot] for foot, j in toes
+        ]
         self.all = [surface for surfaces in by_joint.values() for surface in surfaces]
 
     @property
@@ -126,6 +133,14 @@ class BodySurface:
             if len(frames := surface.frames_below(poses, floor + margin)):
                 depths[frames, n] = floor - surface.lowest(poses, frames)[:, 1]
         return depths
+
+
+def _heel_of_hand(hand: Part) -> Surface:
+    """The part of a hand's surface that is nearest to its wrist."""
+    solid = hand.surface
+    along = solid.centres @ solid.bounds[0]
+    is_near = along <= along.min() + np.ptp(along) / 3
+    return Surface(hand.joint, Convex(solid.centres[is_near], solid.radii[is_near]))
 
 
 def paw_surfaces(legs: Legs) -> list[Surface]:

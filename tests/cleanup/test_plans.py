@@ -82,6 +82,7 @@ def test_a_step_that_makes_things_worse_is_withdrawn(step):
         "lock_feet",
         "lift_limbs",
         "ground_body",
+        "separate_limbs",
         "move_root",
         "stop_drift",
     ],

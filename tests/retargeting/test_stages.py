@@ -17,53 +17,20 @@ from animatica.motion.arrays import X, Y, Z
 from animatica.synthesis import example_walk
 
 from ..support import people
+from ..support.poses import (
+    SIDES,
+    about,
+    bone,
+    both_sides,
+    degrees_between,
+    mirrored,
+    posed,
+    positions,
+    standing_on,
+)
 
 WALK = example_walk(seconds=3)
-SIDES = ("Left", "Right")
 FEET = [[side + "Foot", side + "Toes"] for side in SIDES]
-
-
-def about(axis, degrees):
-    return quat.about(axis, np.radians(degrees))
-
-
-def both_sides(**values):
-    """The values by joint name, each for the left and the right joint of that name."""
-    return {side + part: value for part, value in values.items() for side in SIDES}
-
-
-def mirrored(**rotations):
-    """The rotations for the left joints of these names, and their mirror images for the right."""
-    left = {"Left" + part: rotation for part, rotation in rotations.items()}
-    return left | {"Right" + part: q * [1, -1, -1, 1] for part, q in rotations.items()}
-
-
-def posed(rotations, frames=30, skeleton=FIGURE, fps=30):
-    """A clip with these local rotations, (4,) or (T, 4) by joint name, and its root at rest."""
-    local = quat.identity(frames, len(skeleton))
-    for name, rotation in rotations.items():
-        local[:, skeleton.index(name)] = rotation
-    return Clip(skeleton, local, np.tile(skeleton.offsets[0], (frames, 1)), fps)
-
-
-def positions(clip, names):
-    """World positions (T, ..., 3) of the joints in a list of names, which may be nested."""
-    return clip.positions(np.vectorize(clip.skeleton.index)(names))
-
-
-def standing_on(clip, name):
-    """The clip moved so that one joint stays where it is at rest."""
-    rest = clip.skeleton.rest_positions[clip.skeleton.index(name)]
-    return clip.replace(root_positions=clip.root_positions + rest - positions(clip, [name])[:, 0])
-
-
-def degrees_between(a, b):
-    return np.degrees(quat.angle(quat.between(a, b)))
-
-
-def bone(clip, start, end):
-    """The vector (T, 3) from one joint to another."""
-    return np.diff(positions(clip, [start, end]), axis=1)[:, 0]
 
 
 def palms(clip):
@@ -125,9 +92,9 @@ def test_longer_thighs_kneel_on_the_floor_and_not_in_it():
 
 
 def touching_the_floor():
-    """Bent over on straight legs, with the arms hanging down to the floor."""
-    hanging = quat.mul(about(X, -125), about(Z, -90))
-    pose = {"Hips": about(X, 125)} | mirrored(UpperLeg=about(X, -125), UpperArm=hanging)
+    """Bent over on straight legs, with the arms hanging down and the palms on the floor."""
+    hanging, flat = quat.mul(about(X, -134), about(Z, -90)), quat.mul(about(Z, 90), about(Y, -90))
+    pose = {"Hips": about(X, 134)} | mirrored(UpperLeg=about(X, -134), UpperArm=hanging, Hand=flat)
     return standing_on(posed(pose), "LeftFoot")
 
 

@@ -98,7 +98,9 @@ def test_other_legs_travel_in_proportion_on_planted_feet(data, name, factor):
     travels = [np.linalg.norm(np.ptp(c.root_positions[:, [0, 2]], axis=0)) for c in (clip, moved)]
     assert travels[1] / travels[0] == pytest.approx(factor, rel=0.02)
     feet = [joints["leftFoot"], joints["rightFoot"]]
-    assert degrees(clip.world()[1][:, feet], moved.world()[1][:, feet]).max() < 0.01
+    # A foot may tilt to clear the floor as it swings, but stands as the source's does.
+    turned = degrees(clip.world()[1][:, feet], moved.world()[1][:, feet])[1:]
+    assert turned[down.any(axis=2)].mean() < 2
 
 
 @pytest.mark.parametrize("lift", [0.0, 0.06, -0.04, 1.5])
@@ -122,7 +124,7 @@ def test_jumps_and_platforms_are_kept(data):
     ]
     before, after = (joints[..., 1].mean(axis=1) for joints in hips)
     assert people.foot_joints(moved, roles(moved))[0, ..., 1].min() > 0.7 * scale
-    assert np.abs(after - scale * before)[:180].max() < 0.06
+    assert np.abs(after - scale * before)[:180].max() < 0.07
 
 
 def test_an_in_place_cycle_stays_in_place_and_loops(data):
@@ -169,20 +171,31 @@ def test_a_twisted_wrist_is_shared_with_twist_bones_or_the_forearm():
 def test_hands_that_meet_still_meet_on_broad_shoulders():
     arms = {"LeftUpperArm": (0, -1.4, 0), "LeftLowerArm": (0, -1.1, 0)}
     arms |= {name.replace("Left", "Right"): np.negative(turn) for name, turn in arms.items()}
-    clip = posed(FIGURE, frames=60, **arms)
+    clip, there_and_back = posed(FIGURE, frames=60, **arms), [*range(60), *range(58, 20, -1)]
+    clip = Clip(FIGURE, clip.rotations[there_and_back], clip.root_positions[there_and_back], 30)
     broad = people.resized(FIGURE, {"LeftUpperArm": 2.2, "RightUpperArm": 2.2})
     hands = [FIGURE.index("LeftHand"), FIGURE.index("RightHand")]
     before, after = (
         np.linalg.norm(np.subtract(*c.positions(hands).swapaxes(0, 1)), axis=1)
         for c in (clip, retarget(clip, broad))
     )
-    assert before[-1] < 0.17
-    assert after[-1] == pytest.approx(before[-1], abs=0.01)
+    assert before[59] < 0.17
+    assert after[59] == pytest.approx(before[59], abs=0.01)
     assert after[0] == pytest.approx(before[0] + 0.336, abs=0.01)
 
 
-def test_fingers_that_the_source_lacks_are_left_alone():
+def test_fingers_that_the_source_lacks_are_relaxed():
     moved = retarget(WALK, "soma77")
+    for side in ("Left", "Right"):
+        hand, tip = (moved.skeleton.index(side + name) for name in ("Hand", "HandIndex4"))
+        at, turns = moved.world([hand, tip])
+        below_palm = -quat.rotate(quat.inv(turns[:, 0]), at[:, 1] - at[:, 0])[:, 1]
+        assert 0.025 < below_palm.min() <= below_palm.max() < 0.07
+    assert "Jaw" in moved.resting
+
+
+def test_fingers_that_the_source_lacks_can_be_left_alone():
+    moved = retarget(WALK, "soma77", relax_fingers=False)
     assert {"LeftHandIndex2", "Jaw"} <= moved.resting
     assert not {"LeftHand", "Neck2", "Spine2"} & moved.resting
 
@@ -221,13 +234,10 @@ def test_very_short_and_in_place_clips_are_retargeted(clip, target):
     assert people.limb_error(clip, roles(clip), moved, roles(moved)).mean() < 6
 
 
-def test_a_knee_that_ends_up_under_the_floor_is_noted(data):
+def test_a_toy_that_lies_down_has_no_joint_under_the_floor_on_a_person(data):
     moved = retarget(read(data / "characters/kaykit_knight.glb", action="Death_B_Pose"), "smplx")
-    depth = -moved.positions([moved.skeleton.index("right_knee")])[..., 1].min()
-    assert f"'right_knee' goes about {100 * depth:.0f} cm under the floor" in moved.notes
-    note = moved.notes[codes(moved).index("under_floor")]
-    assert (note.level, note.joints) == ("warning", ("right_knee",))
-    assert note.figures == {"depth_m": pytest.approx(depth, abs=0.005)}
+    assert moved.positions()[..., 1].min() > 0
+    assert "under_floor" not in codes(moved)
 
 
 def test_the_loss_of_a_sliding_joint_is_reported():

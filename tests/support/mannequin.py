@@ -54,7 +54,9 @@ def add_mannequin(armature, poses=None, girth=1.0):
     for joint, centres, radii in _capsules(person, girth):
         name = person.skeleton.names[joint]
         group = (body.vertex_groups.get(name) or body.vertex_groups.new(name=name)).index
-        offsets = quat.rotate(quat.inv(person.t_pose[joint]), centres - person.t_pose_positions[joint])
+        offsets = quat.rotate(
+            quat.inv(person.t_pose[joint]), centres - person.t_pose_positions[joint]
+        )
         start, end = (skeleton.rest_positions[skeleton.index(name)] + offsets) @ FROM_Z_UP
         for vertex in bmesh.ops.create_icosphere(mesh, subdivisions=3, radius=1)["verts"]:
             spoke = np.array(vertex.co)
@@ -73,7 +75,9 @@ class Skin:
     """The skinned meshes under an armature. `owners` (V,) names each vertex's heaviest bone."""
 
     def __init__(self, armature):
-        self.meshes = [m for m in armature.children_recursive if m.type == "MESH" and m.vertex_groups]
+        self.meshes = [
+            m for m in armature.children_recursive if m.type == "MESH" and m.vertex_groups
+        ]
         self.owners = np.array(
             [
                 mesh.vertex_groups[max(vertex.groups, key=lambda entry: entry.weight).group].name

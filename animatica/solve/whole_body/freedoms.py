@@ -48,14 +48,24 @@ def limb_hinge(
 
     `limb` is its three joints. A straight limb bends about `hinge`, an axis in the first's frame.
     """
-    positions, rotations = clip.world([*limb, clip.skeleton.parents[limb[1]]])
-    upper, lower = unit(np.diff(positions[:, :3], axis=1)).swapaxes(0, 1)
-    normal, hinge = cross(upper, lower), quat.rotate(rotations[:, 0], hinge)
+    skeleton, parent = clip.skeleton, clip.skeleton.parents[limb[1]]
+
+    def in_limb(joint: int) -> tuple[Floats, Floats]:
+        """A joint's position (T, 3) and rotation (T, 4), relative to the limb's first joint."""
+        position, rotation = np.zeros(3), quat.IDENTITY
+        for each in skeleton.lineage(joint)[len(skeleton.lineage(limb[0])) :]:
+            position = position + quat.rotate(rotation, skeleton.offsets[each])
+            rotation = quat.mul(rotation, clip.rotations[:, each])
+        return np.broadcast_to(position, (len(clip), 3)), rotation
+
+    middle, end = in_limb(limb[1])[0], in_limb(limb[2])[0]
+    upper, lower = unit(middle), unit(end - middle)
+    normal = cross(upper, lower)
     # The bend's own axis is squared, so that it keeps its sign as a knee passes through straight.
     clarity = np.minimum(length(normal) / _CLEAR_BEND, 1.0)[:, None] ** 2
     bent_axis = unit(normal) * np.tanh(4 * dot(unit(normal), hinge))[:, None]
     axis = unit(across(clarity * bent_axis + (1.01 - clarity) * hinge, upper))
     bend = np.arctan2(dot(normal, axis), dot(upper, lower))
     low, high = -np.maximum(bend, 0.0), np.maximum(_TIGHTEST_BEND - bend, 0.0)
-    in_parent = quat.rotate(quat.inv(rotations[:, 3]), axis)
+    in_parent = quat.rotate(quat.inv(in_limb(parent)[1]), axis)
     return Freedom(limb[1], in_parent, stiffness, ease_time, low, high)

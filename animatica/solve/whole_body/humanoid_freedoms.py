@@ -4,6 +4,8 @@ Stiffnesses are per radian, or for the root per metre on a person. Their ratios 
 is shared: the body rises before a knee bends, and a wrist gives way before a shoulder does.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...body.humanoid import Humanoid
@@ -72,9 +74,14 @@ def arm_freedoms(clip: Clip, person: Humanoid, arm: int) -> list[Freedom]:
     return freedoms
 
 
-def all_freedoms(clip: Clip, person: Humanoid, legs: Legs) -> list[Freedom]:
-    """The root, the trunk and all four limbs."""
-    freedoms = root_freedoms(legs.size) + trunk_freedoms(person) + toe_freedoms(clip, person)
+def limb_freedoms(clip: Clip, person: Humanoid, legs: Legs, knee: float = 1.0) -> list[Freedom]:
+    """All four limbs and the toes, with knees that are `knee` times as stiff as usual."""
+    freedoms, knees = toe_freedoms(clip, person), legs.joints[:, 1].tolist()
     for side in (0, 1):
         freedoms += leg_freedoms(clip, legs, side) + arm_freedoms(clip, person, side)
-    return freedoms
+    return [replace(f, stiffness=knee * f.stiffness) if f.joint in knees else f for f in freedoms]
+
+
+def all_freedoms(clip: Clip, person: Humanoid, legs: Legs) -> list[Freedom]:
+    """The root, the trunk and all four limbs."""
+    return root_freedoms(legs.size) + trunk_freedoms(person) + limb_freedoms(clip, person, legs)

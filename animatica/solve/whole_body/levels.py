@@ -25,7 +25,6 @@ class Level:
     iterations   the most Gauss-Newton steps
     tolerance    it stops after a step that turns no joint by more than this many radians
     sample_time  seconds between the frames on which tasks are measured. With 0, it is all of them
-    largest_error  metres or radians. Errors well over this are conflicts, which it leaves alone
     first_step   the most radians that the first step turns a limb. The Jacobian holds no farther
     """
 
@@ -33,7 +32,6 @@ class Level:
     iterations: int
     tolerance: float
     sample_time: float = 0.0
-    largest_error: float = np.inf
     first_step: float = 0.6
 
 
@@ -54,7 +52,7 @@ class Layer:
         self._frames, self._step_scales, self._is_spline = frames, step_scales, level.knot_time > 0
         self._stride = max(min(int(level.sample_time * fps + 0.25), frames // 8), 1)
         self._per_segment = max(round(level.knot_time * fps / self._stride), 1)
-        self.level, self.samples = level, slice(None, None, self._stride)
+        self._first_step, self.samples = level.first_step, slice(None, None, self._stride)
         span = self._stride * self._per_segment
         self.steps = 0  # taken so far
         self._basis = spline.basis(span)
@@ -69,7 +67,7 @@ class Layer:
         """Improve these C freedoms. Returns their change on each frame (T, C)."""
         step = (self._spline_step if self._is_spline else self._frame_step)(system, columns)
         largest = (np.abs(step) * self._step_scales[columns]).max(axis=1, keepdims=True)
-        step /= np.maximum(largest / (self.level.first_step * _SHRINKING**self.steps), 1.0)
+        step /= np.maximum(largest / (self._first_step * _SHRINKING**self.steps), 1.0)
         self._controls[:, columns] += step
         return spline.evaluate(step, self._basis)[: self._frames] if self._is_spline else step
 

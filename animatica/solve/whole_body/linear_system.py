@@ -36,14 +36,14 @@ class LinearSystem:
         slots = np.arange(len(frames)) - np.searchsorted(frames, frames)
         shape = stop - start, slots.max(initial=0) + 1
         gradients, jacobians = np.zeros((*shape, 6)), np.zeros((*shape, size))
-        values, forces = np.zeros((2, shape[0], 1, shape[1]))
+        values = np.zeros((shape[0], 1, shape[1]))
         gradients[frames, slots] = errors.gradients * errors.weights[:, None]
         values[frames, 0, slots] = errors.values * errors.weights
-        forces[frames, 0, slots] = np.abs(errors.values) * errors.weights**2
         jacobians[frames, slots] = self.signs[rows]
         # A limb that is pulled towards what it cannot reach resists turning, as a taut rope does.
         # Gauss-Newton leaves that out and would swing it wildly (compare Sugihara, 2011).
-        damping = (forces @ np.abs(jacobians))[:count, 0] * self.levers
+        forces = (values * gradients[..., 3:].swapaxes(1, 2)) @ jacobians
+        damping = np.linalg.norm(forces[:count], axis=1) * self.levers
         jacobians[:count] *= gradients[:count] @ twists
         normals = np.ascontiguousarray(jacobians.swapaxes(1, 2)) @ jacobians
         pulls = (values @ jacobians)[:, 0]

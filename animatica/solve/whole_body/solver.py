@@ -87,7 +87,6 @@ class _Problem:
             return sizes
         errors = Errors.joined(parts)
         errors = errors[np.argsort(errors.frames, kind="stable")]
-        errors.values[:] /= 1 + (errors.values / layer.level.largest_error) ** 4
         signs = self._moves[errors.joints] - self._moves[errors.bases]
         room = np.array([self._low[frames], self._high[frames]]) - self._changes[frames]
         # The first errors are large but mostly removable, so they call for no damping.

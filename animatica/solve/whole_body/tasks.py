@@ -3,12 +3,12 @@
 Each has `weights` (T,), per metre or radian of error. It does not apply on frames with weight 0.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from ...motion import quat
 from ...motion.arrays import Floats, length, unit
-from .poses import WORLD, Errors, Poses, yielding
+from .poses import WORLD, Errors, Poses, Task, yielding
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +76,25 @@ class DirectionTask:
         errors = Errors.of_moves(frames, self.joint, bones, moves, weights, self.base)
         errors.gradients[:, 3:] = 0.0  # a direction does not change as its bone travels
         yield errors
+
+
+@dataclass(frozen=True, eq=False)
+class SmallErrorsOf:
+    """A task with only its errors up to about `largest`. Where they are larger, it stays as it is.
+
+    After a first solve, a large error is a conflict with another task, and is best left alone.
+    """
+
+    task: Task
+    largest: float
+
+    @property
+    def joints(self) -> Iterable[int]:
+        return self.task.joints
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        for errors in self.task.errors(poses):
+            yield replace(errors, values=errors.values / (1 + (errors.values / self.largest) ** 4))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 # Per metre.
 FOOT_CONTACT = FLOOR = 20.0
 PART_CONTACT = TOUCH = 6.0
+CLAP = 20.0  # hands that meet: they can nearly always reach each other, and may do so only briefly
 _ARM_COLLISION = 12.0
 _LEG_COLLISION = 3.0  # legs that brush matter less than a walk that waddles
 
@@ -17,7 +18,8 @@ PLANTED_ROTATION, FREE_ROTATION = 2.0, 0.3
 
 # In metres.
 MARGIN = 0.01  # around the floor and the body, in which a surface is watched
-GIVE = 0.01  # a contact that is missed by more than this pulls no harder
+GIVE = 0.02  # a contact that is missed by more than this pulls no harder
+CLAP_GIVE = 0.05  # the same for hands that meet
 
 
 def collision(pair: tuple[str, str]) -> float:
