@@ -13,7 +13,8 @@ from ..formats.source import with_declared_roles
 from ..motion import Clip, Skeleton, quat, space
 from ..motion.arrays import GROUND, Floats, Y
 from ..progress import Progress
-from ..retargeting import retarget
+from ..retargeting.options import FitOptions
+from ..retargeting.pipeline import retarget_with
 from .rest_pose import origin_when_sampled, rest_skeleton
 from .sampling.sampler import sample
 from .scene import timeline
@@ -81,6 +82,9 @@ class TargetRig:
                 return cls(space.shifted(motion, -placement.position), placement)
         return cls(skeleton.shifted(-placement.position), placement)
 
-    def receive(self, clip: Clip, progress: Progress | None = None) -> Clip:
+    def receive(
+        self, clip: Clip, options: FitOptions | None = None, progress: Progress | None = None
+    ) -> Clip:
         """The clip retargeted onto this rig, from where it stands. Any thread may call this."""
-        return self.placement.from_origin(retarget(clip, self.body, progress=progress))
+        moved = retarget_with(clip, self.body, options or FitOptions(), progress)
+        return self.placement.from_origin(moved)

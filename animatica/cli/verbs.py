@@ -34,7 +34,8 @@ from .arguments import add_options, argument_type, options_from
 from .console import DEFECTS_FOUND, FAILED, Console
 
 _EXPORT_ONLY = ("duration_frames", "max_frames", "max_bytes")  # of the fields of `WriteOptions`
-_SIGNED_FLAGS = ("--up", "--out-up", "--frames")  # their values may start with a minus
+# The flags whose values may start with a minus.
+_SIGNED_FLAGS = ("--up", "--out-up", "--frames", "--arm-spacing", "--stance-width", "--posture")
 _MAX_WINDOWS_SHOWN = 12
 _LABEL_WIDTH = 11  # characters, of the first column of `info`
 

@@ -1,9 +1,11 @@
 """`FitOptions`: an animator's controls over how motion is fitted to a body."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from numbers import Real
 
 from ..errors import UsageError
+from ..notes import Note, warning
 
 # The least and the most of each number.
 RANGES = {
@@ -13,6 +15,8 @@ RANGES = {
     "contacts": (0.0, 1.0),
     "collisions": (0.0, 1.0),
 }
+POSE_OPTIONS = ("arm_spacing", "stance_width", "posture")
+FIRMNESS_OPTIONS = ("contacts", "collisions")
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,8 @@ class FitOptions:
     relax_fingers: bool = True
 
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self) if field.name in RANGES):
-            value, (least, most) = getattr(self, name), RANGES[name]
+        for name, (least, most) in RANGES.items():
+            value = getattr(self, name)
             if not (isinstance(value, Real) and least <= float(value) <= most):
                 label = name.replace("_", " ")
                 raise UsageError(f"{label} must be from {least:g} to {most:g}, not {value!r}")
@@ -44,4 +48,17 @@ class FitOptions:
     @property
     def changes_pose(self) -> bool:
         """Whether it asks for another pose than the source's, even on the same skeleton."""
-        return any((self.arm_spacing, self.stance_width, self.posture))
+        return any(getattr(self, name) for name in POSE_OPTIONS)
+
+    def unused_notes(self, names: Collection[str], reason: str) -> list[Note]:
+        """A warning that those of these options that were changed have no effect, and why."""
+        changed = [
+            field.name
+            for field in fields(self)
+            if field.name in names and getattr(self, field.name) != field.default
+        ]
+        if not changed:
+            return []
+        labels = ", ".join(name.removeprefix("relax_").replace("_", " ") for name in changed)
+        text = f"What you set for {labels} has no effect, since {reason}"
+        return [warning("options_unused", text, options=changed)]

@@ -24,11 +24,11 @@ from ..words import listed
 from .body_fit import BodyFit
 from .footing import Footing
 from .misses import floor_notes
-from .options import FitOptions
+from .options import FIRMNESS_OPTIONS, POSE_OPTIONS, FitOptions
 from .pose_transfer import transfer_pose
 from .robot import fit_to_hinges, note_limb_misses
 from .same_topology import copy_joint_for_joint
-from .styling import styled, with_relaxed_fingers
+from .styling import resting_fingers, styled, with_relaxed_fingers
 
 _REMEMBERED_TARGETS = 8
 
@@ -74,13 +74,15 @@ def retarget_with(
     order = matching_joint_order(clip.skeleton, skeleton)
     if order and clip.skeleton.roles == skeleton.roles and not options.changes_pose:
         floor_change = shape_floor(skeleton) - shape_floor(clip.skeleton)
-        return _raised(with_joint_order(clip, skeleton, order), floor_change)
+        unused = options.unused_notes(
+            (*FIRMNESS_OPTIONS, "relax_fingers"), "the motion is already on this skeleton"
+        )
+        return _raised(with_joint_order(clip, skeleton, order), floor_change).noting(*unused)
     try:
         source = BodyVolume(_humanoid(clip, "source"))
         volume = _target_volume(body) if body is skeleton else BodyVolume(_humanoid(body, "target"))
     except NotHumanoid as reason:
-        copy = partial(copy_joint_for_joint, target=skeleton, reason=str(reason), options=options)
-        moved = loops.as_cycle(clip, copy)
+        moved = _joint_for_joint(clip, skeleton, str(reason), options)
     else:
         clip = _with_reliable_twist(clip, source.person)
         moved = _between_humanoids(clip, source, volume, options, progress or Progress())
@@ -107,6 +109,16 @@ def resolve_target(given: Skeleton | Clip | str) -> Skeleton | Clip:
 def _target_volume(skeleton: Skeleton) -> BodyVolume:
     """A target's roles and parts. They are remembered, so that its next clip is quicker."""
     return BodyVolume(_humanoid(skeleton, "target"))
+
+
+def _joint_for_joint(clip: Clip, target: Skeleton, reason: str, options: FitOptions) -> Clip:
+    """The clip on a body with the same joint tree. `reason` says why it is no humanoid."""
+    copy = partial(copy_joint_for_joint, target=target, reason=reason, options=options)
+    moved = loops.as_cycle(clip, copy)
+    notes = options.unused_notes((*POSE_OPTIONS, "relax_fingers"), reason)
+    if not moved.contacts:
+        notes += options.unused_notes(FIRMNESS_OPTIONS, "no legs were found to plant")
+    return moved.noting(*notes)
 
 
 def _between_humanoids(
@@ -143,6 +155,9 @@ def _fitted(
     guess = footing.place_hips(styled(transfer_pose(clip, source.person, person), person, options))
     if options.relax_fingers:
         guess = with_relaxed_fingers(guess, person, {side: fit.pressed(side) for side in SIDES})
+    elif not resting_fingers(guess, person):
+        reason = "the target has no finger that the source lacks"
+        guess = guess.noting(*options.unused_notes(["relax_fingers"], reason))
     progress.check()
     if person.skeleton is G1:
         return fit_to_hinges(guess, person, fit, progress)

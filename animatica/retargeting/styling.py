@@ -6,7 +6,7 @@ from ..body.humanoid import Humanoid
 from ..body.humanoid.roles import ARM, FINGERS, LEG, SIDES, finger_roles
 from ..body.humanoid.t_pose import OUTWARD
 from ..motion import Clip, kinematics, quat
-from ..motion.arrays import Floats, X, Y, cross, unit
+from ..motion.arrays import Floats, Ints, X, Y, cross, unit
 from .options import FitOptions
 
 # Degrees at each of a finger's three joints. A hand at rest curls more towards the little finger.
@@ -47,7 +47,7 @@ def _left(clip: Clip, body: Humanoid, joint: int) -> Floats:
     return quat.rotate(quat.mul(clip.world(joint)[1], quat.inv(body.t_pose[joint])), X)
 
 
-def _outward_turns(clip: Clip, body: Humanoid, ends: Floats, trunk: int, angle: float) -> Floats:
+def _outward_turns(clip: Clip, body: Humanoid, ends: Ints, trunk: int, angle: float) -> Floats:
     """World rotation vectors (2, T, 3) that swing two limbs, given by `ends` (2, 2), outwards.
 
     A limb turns by `angle` if it lies along the body, and not at all if it points straight out.
@@ -65,6 +65,20 @@ def _turned(clip: Clip, turns: dict[int, Floats]) -> Clip:
     return clip.replace(rotations=rotations)
 
 
+def resting_fingers(clip: Clip, body: Humanoid) -> dict[tuple[str, str], list[int]]:
+    """The joints of each finger that the clip does not animate, by its side and name."""
+    fingers = {
+        (side, name): [body.roles[role] for role in finger_roles(side, name) if role in body.roles]
+        for side in SIDES
+        for name in FINGERS
+    }
+    return {
+        finger: joints
+        for finger, joints in fingers.items()
+        if joints and all(body.skeleton.names[joint] in clip.resting for joint in joints)
+    }
+
+
 def with_relaxed_fingers(clip: Clip, body: Humanoid, pressed: dict[str, Floats]) -> Clip:
     """The clip with each finger that it does not animate curled as a hand at rest has it.
 
@@ -73,16 +87,12 @@ def with_relaxed_fingers(clip: Clip, body: Humanoid, pressed: dict[str, Floats])
     names, t_pose = body.skeleton.names, body.t_pose
     straight = kinematics.local_rotations(body.skeleton.parents, t_pose)
     rotations, curled = clip.rotations.copy(), set()
-    for side in SIDES:
-        for finger in FINGERS:
-            joints = [body.roles[role] for role in finger_roles(side, finger) if role in body.roles]
-            if not all(names[joint] in clip.resting for joint in joints):
-                continue
-            for joint, degrees in zip(joints, _RELAXED_CURL[finger], strict=False):
-                # A thumb bends in towards the fingers, and they towards the palm.
-                axis = cross(OUTWARD[side], unit(-Y - (0, 0, finger == "Thumb")))
-                axis = quat.rotate(quat.inv(t_pose[joint]), axis)
-                curl = quat.about(axis, np.radians(degrees) * (1 - pressed[side]))
-                rotations[:, joint] = quat.mul(straight[joint], curl)
-                curled.add(names[joint])
+    for (side, finger), joints in resting_fingers(clip, body).items():
+        for joint, degrees in zip(joints, _RELAXED_CURL[finger], strict=False):
+            # A thumb bends in towards the fingers, and they towards the palm.
+            axis = cross(OUTWARD[side], unit(-Y - (0, 0, finger == "Thumb")))
+            axis = quat.rotate(quat.inv(t_pose[joint]), axis)
+            curl = quat.about(axis, np.radians(degrees) * (1 - pressed[side]))
+            rotations[:, joint] = quat.mul(straight[joint], curl)
+            curled.add(names[joint])
     return clip.replace(rotations=rotations, resting=clip.resting - curled) if curled else clip

@@ -20,7 +20,8 @@ from ..motion.filters import runs
 from ..notes import FRAMES, Note, distinct, info, warning
 from ..outputs import check_writable
 from ..progress import Progress
-from ..retargeting import retarget
+from ..retargeting.options import FitOptions
+from ..retargeting.pipeline import retarget_with
 from ..solve.root_motion import in_place
 from ..words import listed
 from .environment import has_blender, require_blender
@@ -99,6 +100,7 @@ class Delivery:
     source: RigSource
     to: RigSource | None = None
     baking: BakeOptions = field(default_factory=BakeOptions)
+    fitting: FitOptions = field(default_factory=FitOptions)
 
     @classmethod
     def of(
@@ -111,7 +113,7 @@ class Delivery:
             trust_scripts=source.options.trust_scripts,
         )
         to = RigSource.named(target.to, reading) if target.to else None
-        return cls(output, writing, source, to, target.baking)
+        return cls(output, writing, source, to, target.baking, target.fitting)
 
     def __post_init__(self) -> None:
         rig = self.character
@@ -206,7 +208,7 @@ class Delivery:
         """The clips retargeted onto `to`, if given, and without root motion if asked."""
         if self.to:
             body = self.to.body(worker, progress)
-            clips = [retarget(clip, body) for clip in clips]
+            clips = [retarget_with(clip, body, self.fitting, progress) for clip in clips]
         return [in_place(clip) for clip in clips] if self.baking.travel == "in_place" else clips
 
     def _mesh_warnings(self) -> list[Note]:
@@ -241,7 +243,9 @@ class Delivery:
         if self.format.name != "blend":
             baking = replace(baking, exact_tweaks=True)
         with replacing_scene(path, self.format, playing, worker, progress) as scratch:
-            saving = _SceneToSave(clips, rig is self.to, baking, scratch, self.format.name)
+            saving = _SceneToSave(
+                clips, rig is self.to, self.fitting, baking, scratch, self.format.name
+            )
             if not rig:
                 return worker.run(_save_bare_pair, progress, saving=saving)
             assert not isinstance(rig.source, str)
@@ -282,6 +286,7 @@ class _SceneToSave:
 
     clips: list[Clip]
     from_another_rig: bool
+    fitting: FitOptions
     baking: BakeOptions
     output: Path
     format_name: str
@@ -300,8 +305,10 @@ def _save_character(
     from ..blender.io.exporters import save_scene
 
     scene, last = open_scene(path, options, progress), saving.clips[-1]
-    bake = scene.receive if saving.from_another_rig else scene.bake
-    notes = bake(saving.clips, saving.baking, exporting=saving.is_export)
+    if saving.from_another_rig:
+        notes = scene.receive(saving.clips, saving.fitting, saving.baking, saving.is_export)
+    else:
+        notes = scene.bake(saving.clips, saving.baking, saving.is_export)
     notes += save_scene(saving.output, saving.format_name, scene.armature, last.name)
     return notes, baked_length(last, scene.fps), scene.fps
 
@@ -321,8 +328,8 @@ def _save_character_pair(
     first = open_scene(path, options, progress)
     copy_name = duplicate_character(first.armature).name
     second = SceneSource(replace(options, armature=copy_name), "blend", progress, first.declared)
-    notes = first.receive(saving.clips[:1], saving.baking, saving.is_export)
-    notes += second.receive(saving.clips[1:], saving.baking, saving.is_export)
+    notes = first.receive(saving.clips[:1], saving.fitting, saving.baking, saving.is_export)
+    notes += second.receive(saving.clips[1:], saving.fitting, saving.baking, saving.is_export)
     armature: Any = first.armature  # the stubs do not know that it has an action by now
     start, end = map(round, armature.animation_data.action.frame_range)
     frames = np.arange(start, end + 1)

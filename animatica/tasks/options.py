@@ -16,6 +16,7 @@ from ..body.standard import STANDARD_SKELETONS
 from ..errors import UsageError
 from ..formats.options import checked_count
 from ..motion.clip import checked_rate
+from ..retargeting.options import RANGES, FitOptions
 
 T = TypeVar("T")
 
@@ -71,6 +72,10 @@ def parse_height(text: str) -> float:
     return _parse(text, float, lambda metres: abs(metres) < _MAX_VALUE, "a height in metres")
 
 
+def parse_number(text: str) -> float:
+    return _parse(text, float, lambda _: True, "a number")
+
+
 def parse_tolerance(text: str) -> float:
     return _parse(text, float, lambda metres: 0 < metres <= MAX_TOLERANCE, "metres, up to 1")
 
@@ -101,6 +106,20 @@ class TargetOptions:
         "which of its armatures, if there are several", str, "NAME"
     ).field()
     to_roles: Path | None = Option("a role map for it", Path, "FILE").field()
+    arm_spacing: float | None = Option(
+        "spread hanging arms from the body by this angle", parse_number, "DEGREES"
+    ).field()
+    stance_width: float | None = Option("add this between the feet", parse_number, "METRES").field()
+    posture: float | None = Option(
+        "bend the back forward by this angle; below 0, straighten it", parse_number, "DEGREES"
+    ).field()
+    contacts: float | None = Option(
+        "how firmly what touches in the source touches; default: 1", parse_number, "0..1"
+    ).field()
+    collisions: float | None = Option(
+        "how firmly the body stays out of itself and the floor; default: 1", parse_number, "0..1"
+    ).field()
+    rest_fingers: bool = Option("do not curl the fingers that the source lacks").field(False)
     travel: str = Option(
         "what carries the body over the ground (default: %(default)s)", choices=TRAVEL
     ).field("hips")
@@ -118,6 +137,21 @@ class TargetOptions:
     def baking(self) -> BakeOptions:
         return BakeOptions(self.travel, self.tolerance, self.limbs, self.exact_tweaks)
 
+    @property
+    def fitting(self) -> FitOptions:
+        """The options for retargeting. Raises `UsageError` if one is out of range."""
+        numbers = {name: getattr(self, name) for name in self._given_numbers}
+        return FitOptions(**numbers, relax_fingers=not self.rest_fingers)
+
+    @property
+    def _given_numbers(self) -> list[str]:
+        return [name for name in RANGES if getattr(self, name) is not None]
+
     def __post_init__(self) -> None:
-        if not self.to and (self.to_armature or self.to_roles):
+        if self.to:
+            return
+        if self.to_armature or self.to_roles:
             raise UsageError("--to-armature and --to-roles need --to")
+        if given := self._given_numbers or (["rest_fingers"] if self.rest_fingers else []):
+            flag = "--" + given[0].replace("_", "-")
+            raise UsageError(f"{flag} is for retargeting, so it needs --to")

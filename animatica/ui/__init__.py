@@ -10,8 +10,8 @@ from .check import panel as check_panel
 from .files import export, importing
 from .reference import decisions, editing, send
 from .reference import panel as reference_panel
+from .retarget import fit, roles
 from .retarget import panel as retarget_panel
-from .retarget import roles
 from .shot import panel as shot_panel
 from .shot import settings as shot_settings
 from .typed_bpy import props, register_class
@@ -32,6 +32,7 @@ _MODULES = (
     editing,
     check_panel,
     retarget_panel,
+    fit,
     roles,
 )
 # Blender gets each class whose name has our prefix, in the order of the definitions.

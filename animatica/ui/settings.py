@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from typing import Any
 
 import bpy
@@ -11,6 +12,7 @@ from bpy.types import Action, Context, Object, PropertyGroup
 from ..blender import compat
 from ..blender.access import current_scene, view_layer
 from ..limits import MAX_FRAMES
+from ..retargeting.options import RANGES
 from ..shots.capabilities import MAX_SAMPLES
 from ..shots.engine import DEFAULT_TIMEOUT
 from ..synthesis.options import DEFAULT_VARIATION
@@ -59,6 +61,32 @@ def _go_to_defect(check: ANIMATICA_REF_Check, context: Context) -> None:
         if armature.mode != "POSE" and armature.is_editable:
             bpy.ops.object.mode_set(mode="POSE")
     compat.select_only(armature, json.loads(defect.joints))
+
+
+def _limit_stance_width(retarget: ANIMATICA_REF_Retarget, _context: Context) -> None:
+    """Keep Stance Width in range. That is in metres, so `min` and `max` cannot state it."""
+    least, most = RANGES["stance_width"]
+    scale = current_scene().unit_settings.scale_length
+    limited = min(max(retarget.stance_width, least / scale), most / scale)
+    if not math.isclose(
+        limited, retarget.stance_width, rel_tol=1e-6
+    ):  # setting it calls this again
+        retarget.stance_width = limited
+
+
+def _angle_property(option: str, name: str, description: str) -> Any:
+    """An angle that is 0 by default, within the range of that one of the `FitOptions`."""
+    least, most = map(math.radians, RANGES[option])
+    return props.FloatProperty(
+        name=name, description=description, subtype="ANGLE", min=least, max=most, step=100
+    )
+
+
+def _firmness_property(name: str, description: str) -> Any:
+    """A slider from 0, which is off, to 1, which is the default."""
+    return props.FloatProperty(
+        name=name, description=description, subtype="FACTOR", default=1, min=0, max=1, precision=2
+    )
 
 
 def _travel_property() -> Any:
@@ -165,6 +193,31 @@ class ANIMATICA_REF_Retarget(PropertyGroup):
         name="All Actions", description="Retarget every action of the source"
     )
     travel: str = _travel_property()
+    arm_spacing: float = _angle_property(
+        "arm_spacing", "Arm Spacing", "Spread hanging arms from the body. Below 0, bring them in"
+    )
+    stance_width: float = props.FloatProperty(
+        name="Stance Width",
+        description="Add this distance between the feet. Below 0, bring them together",
+        subtype="DISTANCE",
+        step=1,
+        precision=3,
+        update=_limit_stance_width,
+    )
+    posture: float = _angle_property(
+        "posture", "Posture", "Bend the back forward. Below 0, straighten it"
+    )
+    contacts: float = _firmness_property(
+        "Contacts", "How firmly feet, hands and knees touch what they do in the source. 0 is off"
+    )
+    collisions: float = _firmness_property(
+        "Collisions", "How firmly the body stays out of itself and out of the floor. 0 is off"
+    )
+    relax_fingers: bool = props.BoolProperty(
+        name="Relax Fingers",
+        description="Curl the fingers that the source lacks a little, instead of leaving them",
+        default=True,
+    )
 
 
 class ANIMATICA_REF_Option(PropertyGroup):

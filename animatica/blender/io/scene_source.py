@@ -21,6 +21,7 @@ from ...motion import Clip, Skeleton, quat
 from ...motion.resample import same_rate
 from ...notes import OPTIONS, Note, distinct, warning
 from ...progress import Progress
+from ...retargeting.options import FitOptions
 from ...solve.rest_pose import with_true_rest_pose
 from ...words import listed
 from ..access import active_action
@@ -172,10 +173,13 @@ class SceneSource:
         self._fit_scene_range(baked.action, exporting)
         return list(distinct(notes))
 
-    def receive(self, clips: list[Clip], baking: BakeOptions, exporting: bool) -> list[Note]:
+    def receive(
+        self, clips: list[Clip], fitting: FitOptions, baking: BakeOptions, exporting: bool
+    ) -> list[Note]:
         """Retarget clips from another rig onto the armature, as new actions. Returns the notes."""
         target = self._target()
-        return self._add_actions([target.receive(clip) for clip in clips], baking, exporting)
+        clips = [target.receive(clip, fitting, self._progress) for clip in clips]
+        return self._add_actions(clips, baking, exporting)
 
     def _add_actions(self, clips: list[Clip], baking: BakeOptions, exporting: bool) -> list[Note]:
         """Bake each clip as an action of its own. Only a user's .blend keeps its frame rate."""

@@ -16,6 +16,7 @@ from ...formats.options import ReadOptions
 from ...formats.table import EXTENSIONS
 from ...motion import Clip, Skeleton
 from ...progress import Progress, Steps
+from ...retargeting.options import FitOptions
 from ...tasks.reader import read_every_action, run_on_file
 from ...tasks.worker import Worker
 from .. import drawing, jobs
@@ -63,7 +64,8 @@ def _import(
     if not rig:
         return (yield from _add_on_new_armatures(clips, failures, use_rate, progress))
     baking = chosen_options("hips")
-    return (yield from add_retargeted(clips, rig, baking, failures, "Imported", progress, use_rate))
+    job = add_retargeted(clips, rig, FitOptions(), baking, failures, "Imported", progress, use_rate)
+    return (yield from job)
 
 
 def _add_on_new_armatures(

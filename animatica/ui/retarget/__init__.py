@@ -1,1 +1,1 @@
-"""The Retarget and Roles panels."""
+"""The Retarget, Fit and Roles panels."""

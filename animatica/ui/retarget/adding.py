@@ -16,6 +16,7 @@ from ...blender.targets import TargetRig
 from ...failures import Failures
 from ...motion import Clip
 from ...progress import Progress, Steps
+from ...retargeting.options import FitOptions
 from ...words import count
 from .. import jobs
 from ..baking import pending_takes
@@ -86,6 +87,7 @@ def _set_fps(scene: Scene, fps: int, fps_base: float) -> None:
 def add_retargeted(
     clips: list[Clip],
     rig: RigHandle,
+    fitting: FitOptions,
     options: BakeOptions,
     failures: Failures,
     verb: str,
@@ -93,7 +95,7 @@ def add_retargeted(
     use_rate: bool = False,
 ) -> Steps[Report]:
     """Retarget the clips onto one armature on a thread, and add them in one undo step."""
-    work = partial(_retarget_each, clips, rig.target(), failures, progress)
+    work = partial(_retarget_each, clips, rig.target(), fitting, failures, progress)
     clips = yield from jobs.in_thread(work, still_wanted=rig.armature)
     report = yield from add_actions(
         clips, lambda clip: (rig, clip), options, failures, verb, progress, use_rate
@@ -104,12 +106,16 @@ def add_retargeted(
 
 
 def _retarget_each(
-    clips: list[Clip], target: TargetRig, failures: Failures, progress: Progress
+    clips: list[Clip],
+    target: TargetRig,
+    fitting: FitOptions,
+    failures: Failures,
+    progress: Progress,
 ) -> list[Clip]:
     """The clips on the target's skeleton. One that fails is left out, and added to `failures`."""
     retargeted = []
     for index, clip in enumerate(clips):
         progress.report(index / len(clips), f"Retargeting {clip.name}")
         with failures.caught(clip.name):
-            retargeted.append(target.receive(clip, progress))
+            retargeted.append(target.receive(clip, fitting, progress))
     return retargeted

@@ -17,6 +17,7 @@ from ..lookup import required_armature, settings_of
 from ..rig_handle import RigHandle
 from ..typed_bpy import Status
 from .adding import add_retargeted
+from .fit import chosen_fit
 
 
 def _source_clips(target: RigHandle, progress: Progress) -> Steps[list[Clip]]:
@@ -45,8 +46,10 @@ def _retarget(progress: Progress) -> Steps[Report]:
     """The job of the Retarget button."""
     target = RigHandle.of(bpy.context, required_armature(bpy.context))
     options = chosen_options(settings_of(bpy.context).retarget.travel)
+    fitting = chosen_fit(bpy.context)
     clips = yield from _source_clips(target, progress)
-    return (yield from add_retargeted(clips, target, options, Failures(), "Retargeted", progress))
+    job = add_retargeted(clips, target, fitting, options, Failures(), "Retargeted", progress)
+    return (yield from job)
 
 
 class ANIMATICA_REF_OT_retarget(jobs.IdleOperator):
