@@ -34,7 +34,7 @@ def rest_skeleton(armature: Object, with_shape: bool = False) -> Skeleton:
     `with_shape`, it also carries the outline of the rig's meshes.
     """
     rig = ArmatureRig.of(armature)
-    placement = rest_placement(armature, rig, _current_placement(armature))
+    placement = rest_placement(armature, rig, current_placement(armature))
     skeleton = body_skeleton(rest_bones(armature, rig, placement))
     if not with_shape:
         return skeleton
@@ -95,10 +95,10 @@ def origin_when_sampled(armature: Object, skeleton: Skeleton) -> Floats:
     if skeleton.names[0] not in rig.index:  # the object is the pelvis
         return skeleton.offsets[0] * GROUND
     root_head = rig.rest[rig.index[skeleton.names[0]], :3, 3]
-    return skeleton.offsets[0] - _current_placement(armature)[:3, :3] @ root_head
+    return skeleton.offsets[0] - current_placement(armature)[:3, :3] @ root_head
 
 
-def _current_placement(armature: Object) -> Floats:
+def current_placement(armature: Object) -> Floats:
     """The matrix (4, 4) from the armature's space to a clip's, on the current frame."""
     return scene_to_clip(scene_of(armature)) @ world_matrix(armature)
 

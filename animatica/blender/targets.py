@@ -2,20 +2,30 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bpy.types import Object
 
-from ..body.humanoid import Humanoid
-from ..body.humanoid.roles import with_role_map
+from ..body.humanoid import Humanoid, NotHumanoid
+from ..body.humanoid.roles import SIDES, with_role_map
+from ..body.humanoid.virtual_joints import completed
 from ..errors import AnimaticaError
 from ..formats.source import with_declared_roles
 from ..motion import Clip, Skeleton, quat, space
 from ..motion.arrays import GROUND, Floats, Y
+from ..motion.body_shape import BodyShape
 from ..progress import Progress
 from ..retargeting.options import FitOptions
 from ..retargeting.pipeline import retarget_with
-from .rest_pose import origin_when_sampled, rest_skeleton
+from .mesh_outline import read_outline
+from .rest_pose import (
+    current_placement,
+    origin_when_sampled,
+    rest_bones,
+    rest_placement,
+    rest_skeleton,
+)
+from .rig import ArmatureRig
 from .sampling.sampler import sample
 from .scene import timeline
 from .scene.state import showing_pose
@@ -23,6 +33,34 @@ from .scene.zero_scale import at_full_size
 
 _MAX_SAMPLED_FRAMES = 600  # of a rig's own motion, which is sampled only to see how it stands
 _ON_THE_GROUND = 0.3  # of the leg's length: a lowest joint this near height 0 stands on it
+
+
+def find_person(skeleton: Skeleton, origin: Floats) -> Humanoid | None:
+    """The completed humanoid of a rig whose object is at `origin` (3,), or None if it is none."""
+    try:
+        return completed(skeleton, floor=origin[1])
+    except NotHumanoid:
+        return None
+
+
+def with_arm_ends(skeleton: Skeleton, armature: Object, person: Humanoid | None) -> Skeleton:
+    """A rig's skeleton, with a shape that shows where any arms of one bone point.
+
+    Joints alone do not show that. The shape is that of the meshes, or else those bones' tails.
+    """
+    if person is None or not person.virtual:
+        return skeleton
+    rig = ArmatureRig.of(armature)
+    placement = rest_placement(armature, rig, current_placement(armature))
+    if skeleton.shape is None:
+        skeleton = read_outline(armature, rig).put_on(skeleton, placement[:3, :3])
+    shape, bones = skeleton.shape or BodyShape({}, {}), rest_bones(armature, rig, placement)
+    arms = {person.role_names[side + "UpperArm"] for side in SIDES}
+    tails = {
+        name: (bones.tails - bones.heads)[[bones.index(name)]]
+        for name in arms - {*shape.skin, *shape.attachments}
+    }
+    return replace(skeleton, shape=BodyShape({**shape.skin, **tails}, shape.attachments))
 
 
 @dataclass(frozen=True)
@@ -69,9 +107,10 @@ class TargetRig:
         with showing_pose(armature), at_full_size(armature):
             skeleton = rest_skeleton(armature, with_shape=True)
             origin = origin_when_sampled(armature, skeleton)
-        resting = with_declared_roles(Clip.at_rest(skeleton), declared or {})
-        skeleton = with_role_map(resting.skeleton, roles)
-        person = Humanoid.find(skeleton)
+            resting = with_declared_roles(Clip.at_rest(skeleton), declared or {})
+            skeleton = with_role_map(resting.skeleton, roles)
+            person = find_person(skeleton, origin)
+            skeleton = with_arm_ends(skeleton, armature, person)
         placement = GroundPlacement.of(person, origin)
         if person and not person.stands:
             start, end = timeline.default_range(armature)

@@ -103,6 +103,7 @@ def human_legs(person: Humanoid) -> Legs:
     t_pose_positions = person.positions_in(person.body_t_pose)
     to_toes = t_pose_positions[toes] - t_pose_positions[ankles]
     to_balls = np.where((toes == ankles)[:, None], _ANKLE_TO_BALL * leg * Z, to_toes)
+    to_balls[[ankle in person.virtual for ankle in ankles]] = 0.0  # a leg with no foot is a peg
     to_ankle_frame = quat.inv(person.body_t_pose[ankles])
     sole = np.stack([np.zeros((2, 3)), quat.rotate(to_ankle_frame, to_balls)], axis=1)
 

@@ -114,7 +114,7 @@ def with_roles(clip: Clip, options: ReadOptions) -> Clip:
     """The clip with the user's role map applied. An error if that makes no humanoid."""
     if options.role_map:
         clip = clip.replace(skeleton=with_role_map(clip.skeleton, options.role_map))
-        Humanoid.of(clip)
+        Humanoid.with_any_limbs(clip)
     return clip
 
 

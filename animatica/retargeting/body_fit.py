@@ -23,6 +23,7 @@ from ..solve.whole_body.humanoid_freedoms import (
     leg_freedoms,
     root_freedoms,
     toe_freedoms,
+    unlocked,
 )
 from ..solve.whole_body.levels import Level
 from ..solve.whole_body.poses import Poses, Task
@@ -75,9 +76,11 @@ class BodyFit:
         """The target's first guess, corrected to meet the tasks."""
         person, legs = self._target.person, self._target.legs
         tasks = list(self.tasks(guess, guess.world(legs.ankles)[1]))
-        clip = solve(guess, all_freedoms(guess, person, legs), tasks, [_BODY_LEVEL], progress)
+        freedoms = unlocked(all_freedoms(guess, person, legs), person)
+        clip = solve(guess, freedoms, tasks, [_BODY_LEVEL], progress)
         limbs = [leg_freedoms(clip, legs, n) + arm_freedoms(clip, person, n) for n in (0, 1)]
-        return _with_exact_contacts(clip, limbs[0] + limbs[1] + toe_freedoms(person), tasks)
+        freedoms = unlocked(limbs[0] + limbs[1] + toe_freedoms(person), person)
+        return _with_exact_contacts(clip, freedoms, tasks)
 
     def tasks(self, guess: Clip, foot_rotations: Floats) -> Iterator[Task]:
         """The tasks for a first guess, whose feet are to have these world rotations (T, 2, 4)."""

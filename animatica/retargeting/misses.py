@@ -20,7 +20,7 @@ def floor_notes(clip: Clip, body: BodyVolume) -> list[Note]:
     frame, part = np.unravel_index(depths.argmax(), depths.shape)
     if (depth := depths[frame, part]) <= _NOTED_DEPTH * body.size:
         return []
-    name = clip.skeleton.names[surface.joints[part]]
+    name = clip.skeleton.names[body.person.real_joint(surface.joints[part])]
     text = f"{name!r} goes about {100 * depth:.0f} cm under the floor on {FRAMES}"
     frames, figures = [int(frame) * step], {"depth_m": depth}
     return [warning("under_floor", text, joints=[name], frames=frames, figures=figures)]

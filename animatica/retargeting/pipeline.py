@@ -2,6 +2,7 @@
 
 Onto the same skeleton, joints are only reordered. Between humanoids, the pose is transferred as a
 first guess, and the whole-body solver fits that to the target's shape and the source's contacts.
+Limbs of one or two bones get virtual joints for that, which are dropped afterwards.
 Any other pair of skeletons must have the same topology.
 """
 
@@ -10,6 +11,7 @@ from functools import lru_cache, partial
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.position_fit import clip_from_positions, has_unreliable_twist
 from ..body.humanoid.roles import SIDES
+from ..body.humanoid.virtual_joints import completed, on_skeleton
 from ..body.shape.volume import BodyVolume
 from ..body.standard import G1, STANDARD_SKELETONS, matching_joint_order
 from ..body.standard.smplx import shape_floor
@@ -28,6 +30,7 @@ from .options import FIRMNESS_OPTIONS, POSE_OPTIONS, FitOptions
 from .pose_transfer import transfer_pose
 from .robot import fit_to_hinges, note_limb_misses
 from .same_topology import copy_joint_for_joint
+from .stiff_limbs import as_source, carried_on_stiff_legs, stiff_limb_notes, with_stiff_limbs
 from .styling import resting_fingers, styled, with_relaxed_fingers
 
 _REMEMBERED_TARGETS = 8
@@ -84,8 +87,10 @@ def retarget_with(
     except NotHumanoid as reason:
         moved = _joint_for_joint(clip, skeleton, str(reason), options)
     else:
-        clip = _with_reliable_twist(clip, source.person)
+        clip = _with_reliable_twist(as_source(clip, source.person), source.person)
         moved = _between_humanoids(clip, source, volume, options, progress or Progress())
+        if volume.person.virtual:
+            moved = on_skeleton(moved, skeleton).noting(*stiff_limb_notes(volume.person, "target"))
     return _raised(moved, shape_floor(skeleton)).replace(
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
@@ -152,7 +157,10 @@ def _fitted(
     """The clip's poses on the target as a first guess, and then fitted to its body."""
     person, footing = target.person, Footing(clip, source.legs, target.legs)
     fit = BodyFit(source, target, footing, options)
-    guess = footing.place_hips(styled(transfer_pose(clip, source.person, person), person, options))
+    pose = with_stiff_limbs(transfer_pose(clip, source.person, person), person, clip, source.person)
+    guess = carried_on_stiff_legs(
+        footing.place_hips(styled(pose, person, options)), target, footing
+    )
     if options.relax_fingers:
         guess = with_relaxed_fingers(guess, person, {side: fit.pressed(side) for side in SIDES})
     elif not resting_fingers(guess, person):
@@ -165,9 +173,9 @@ def _fitted(
 
 
 def _humanoid(body: Clip | Skeleton, which: str) -> Humanoid:
-    """`Humanoid.of(body)`, with an error that says `which` it is: "source" or "target"."""
+    """`completed(body)`, with an error that says `which` it is: "source" or "target"."""
     try:
-        return Humanoid.of(body)
+        return completed(body)
     except NotHumanoid as reason:
         raise NotHumanoid(f"the {which} is no humanoid: {reason}") from None
 

@@ -26,11 +26,11 @@ def styled(clip: Clip, body: Humanoid, options: FitOptions) -> Clip:
         spine = body.between("hips", body.chest)
         spine = [j for j in spine if j not in body.skeleton.lineage(body.pelvis)] or spine[-1:]
         bend = np.radians(options.posture) * _left(clip, body, body.chest)
-        turns = dict.fromkeys(spine, bend / len(spine))
+        bends = dict.fromkeys(spine, bend / len(spine))
         # The arms still hang, and the head still looks where it did.
         heads = [body.roles["head"]] if "head" in body.roles else []
         hips = legs[:, 0].tolist() if spine[0] in body.skeleton.lineage(body.pelvis) else []
-        clip = _turned(clip, turns | dict.fromkeys([*arms[:, 0].tolist(), *heads, *hips], -bend))
+        clip = _turned(clip, bends | dict.fromkeys([*arms[:, 0].tolist(), *heads, *hips], -bend))
     if options.arm_spacing:
         turns = _outward_turns(clip, body, arms[:, :2], body.chest, np.radians(options.arm_spacing))
         clip = _turned(clip, dict(zip(arms[:, 0].tolist(), turns, strict=True)))
@@ -38,7 +38,8 @@ def styled(clip: Clip, body: Humanoid, options: FitOptions) -> Clip:
         angle = np.arcsin(np.clip(options.stance_width / 2 / body.leg_length, -0.7, 0.7))
         turns = _outward_turns(clip, body, legs[:, ::2], body.pelvis, angle)
         joints = [*legs[:, 0].tolist(), *legs[:, 2].tolist()]  # the soles stay level
-        clip = _turned(clip, dict(zip(joints, [*turns, *-turns], strict=True)))
+        by_joint = zip(joints, [*turns, *-turns], strict=True)
+        clip = _turned(clip, {joint: turn for joint, turn in by_joint if joint not in body.virtual})
     return clip
 
 

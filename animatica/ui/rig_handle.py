@@ -20,8 +20,7 @@ from ..blender.scene.slicing import SlicedRig
 from ..blender.scene.state import playing_alone, showing_pose, temporary_playback
 from ..blender.scene.zero_scale import at_full_size
 from ..blender.skin import SkinReader
-from ..blender.targets import GroundPlacement, TargetRig
-from ..body.humanoid import Humanoid
+from ..blender.targets import GroundPlacement, TargetRig, find_person, with_arm_ends
 from ..errors import Cancelled
 from ..formats.options import ReadOptions
 from ..motion import Clip
@@ -159,12 +158,15 @@ class RigHandle:
 
     def at_origin(self, clip: Clip) -> Clip:
         """A clip that was sampled from this rig, as if the rig stood at the origin, facing +Z."""
-        return self.placement(clip).to_origin(clip)
+        origin = origin_when_sampled(self.armature(), clip.skeleton)
+        person = find_person(clip.skeleton, origin)
+        clip = clip.replace(skeleton=with_arm_ends(clip.skeleton, self.armature(), person))
+        return GroundPlacement.of(person, origin).to_origin(clip)
 
     def placement(self, clip: Clip) -> GroundPlacement:
         """Where this rig stood, and which way it faced, when the clip was sampled from it."""
         origin = origin_when_sampled(self.armature(), clip.skeleton)
-        return GroundPlacement.of(Humanoid.find(clip.skeleton), origin)
+        return GroundPlacement.of(find_person(clip.skeleton, origin), origin)
 
     @contextmanager
     def _playing(self) -> Iterator[tuple[Object, Action | None]]:

@@ -14,7 +14,7 @@ from animatica.body.humanoid import Humanoid
 from animatica.synthesis import example_walk
 from animatica.ui import jobs
 
-from ..support import people, rigs, viewport
+from ..support import characters, people, rigs, toys, viewport
 from ..support.clips import max_joint_distance
 
 ops = bpy.ops.animatica_ref
@@ -135,3 +135,26 @@ def test_roles_are_corrected_saved_and_loaded(addon, pair, tmp_path):
     addon.role_maps[0].entries["leftFoot"].bone = "Hand.L"
     with pytest.raises(RuntimeError, match="role map does not fit"):
         ops.retarget()
+
+
+@pytest.mark.parametrize("mesh", [True, False])
+def test_onto_a_block_figure_on_a_platform_and_back(addon, pair, mesh):
+    source, person = pair
+    rows = toys.blender_rows("hanging")
+    addon.armature = toy = characters.character(rows) if mesh else rigs.build(rows)
+    toy.location, toy.rotation_euler.z = (2, 0, 0.5), math.pi / 2
+    ops.edit_roles()
+    listed = {entry.name: entry.bone for entry in addon.role_maps[0].entries if entry.bone}
+    assert listed == {role: role for role, *_ in rows}
+    ops.retarget()
+    for frame in range(1, 60, 5):
+        bpy.context.scene.frame_set(frame)
+        tails = {bone.name: toy.matrix_world @ bone.tail for bone in toy.pose.bones}
+        assert min(tail.z for tail in tails.values()) == pytest.approx(0.5, abs=0.015)
+        assert tails["leftUpperArm"].z < 1.2
+    assert tails["head"].x > 3
+
+    addon.armature, addon.retarget.armature = person, toy
+    ops.retarget()
+    assert "arm_direction_guessed" not in {note.code for note in jobs.last_report.notes}
+    assert mean_limb_error(sample(source), sample(person)) < 15

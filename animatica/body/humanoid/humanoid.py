@@ -9,8 +9,9 @@ import numpy as np
 from ...errors import AnimaticaError
 from ...motion import Clip, Skeleton, kinematics, quat
 from ...motion.arrays import Floats, Ints, Y, length
+from ...words import listed
 from .role_detection import NotHumanoid, find_roles
-from .roles import ARM, LEG, SIDES, Roles, apply_role_map
+from .roles import ARM, LEG, SIDES, Roles, apply_role_map, missing_limb_roles
 from .t_pose import hinge_axis, rests_mid_stride, rests_standing, t_pose_rotations, with_open_hands
 
 _T_POSE_FRAMES, _ROLE_FRAMES = 120, 30  # the most frames that are looked at to find each
@@ -19,15 +20,27 @@ _MIN_MOTION = 0.05  # radians: a clip in which no joint rotates more only shows 
 
 @dataclass(frozen=True, eq=False)
 class Humanoid:
-    """A skeleton with its joints' roles, and `poses`: some frames of its motion, if known."""
+    """A skeleton with its joints' roles, and `poses`: some frames of its motion, if known.
+
+    `virtual` are the joints that `virtual_joints.completed` added to limbs of one or two bones.
+    """
 
     skeleton: Skeleton
     roles: Roles
     poses: Clip | None
+    virtual: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, body: Clip | Skeleton) -> "Humanoid":
         """Detect a body's roles and apply its role map. Raises `NotHumanoid` for other bodies."""
+        person = cls.with_any_limbs(body)
+        if missing := missing_limb_roles(person.roles):
+            raise NotHumanoid(f"its limbs have no joint for {listed(missing, 2)}")
+        return person
+
+    @classmethod
+    def with_any_limbs(cls, body: Clip | Skeleton) -> "Humanoid":
+        """`of`, but limbs may have one or two bones. Most methods need them completed first."""
         skeleton = body if isinstance(body, Skeleton) else body.skeleton
         poses = None if isinstance(body, Skeleton) else _thinned(body, _T_POSE_FRAMES)
         if poses is not None and quat.angle(poses.rotations[:, 1:]).max(initial=0) < _MIN_MOTION:
@@ -57,8 +70,13 @@ class Humanoid:
 
     @property
     def role_names(self) -> dict[str, str]:
-        """The name of each role's joint."""
-        return {role: self.skeleton.names[joint] for role, joint in self.roles.items()}
+        """The name of each role's joint, for those that are not virtual."""
+        names = self.skeleton.names
+        return {role: names[j] for role, j in self.roles.items() if j not in self.virtual}
+
+    def real_joint(self, joint: int) -> int:
+        """The joint itself, or for a virtual one the joint on whose bone it lies."""
+        return next(j for j in reversed(self.skeleton.lineage(joint)) if j not in self.virtual)
 
     @cached_property
     def stands(self) -> bool:

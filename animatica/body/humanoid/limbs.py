@@ -23,6 +23,7 @@ _USUAL_UPPER_TO_LOWER = 1.15
 _EXTENDED = 0.6  # of a limb's length: one that reaches this far in a direction is not folded
 _PAW_HEIGHT = 0.4  # of the leg: front paws are no higher than this above the hind ones
 _LEVEL, _VERTICAL = 0.55, 0.9  # the sine of a trunk's slope: under 33°, and over 64°
+_WIDEST_STANCE = 0.7  # of the leg, beyond the hips' width: each leg is then 20° from the vertical
 _MIN_UPRIGHT_SHARE = 0.1  # of the poses
 _EXTENSION_QUANTILE = 0.75  # that limbs are judged at: a gallop mostly folds them
 
@@ -56,11 +57,11 @@ def main_chain(skeleton: Skeleton, top: int) -> list[int]:
     return chain
 
 
-def branch_pairs(skeleton: Skeleton) -> Iterator[BranchPair]:
-    """Each pair of long branches, of roughly equal length, that leave one joint."""
+def branch_pairs(skeleton: Skeleton, without: set[int]) -> Iterator[BranchPair]:
+    """Each pair of long branches, of roughly equal length, that leave one joint, `without` some."""
     lengths = skeleton.branch_lengths
     for fork, children in enumerate(skeleton.children):
-        long = [child for child in children if lengths[child] > 0.2 * skeleton.reach[0]]
+        long = [c for c in children if lengths[c] > 0.2 * skeleton.reach[0] and c not in without]
         chains = [main_chain(skeleton, top) for top in sorted(long, key=lambda c: -lengths[c])[:16]]
         for a, b in combinations([chain for chain in chains if len(chain) >= 3], 2):
             if lengths[b[0]] > 0.4 * lengths[a[0]]:  # a prop in one hand makes that arm longer
@@ -76,7 +77,7 @@ def as_limbs(
     """
     tops = [chain[0] for chain in pair.chains]
     start = float(length(skeleton.offsets[tops[0]] - skeleton.offsets[tops[1]])) / 2
-    first, second = (_limb_readings(skeleton, chain, start, kind, swings) for chain in pair.chains)
+    first, second = (limb_readings(skeleton, chain, start, kind, swings) for chain in pair.chains)
     options = [
         (a.cost + b.cost + 30 * abs(math.log(a.length / b.length)), a, b)
         for a in first
@@ -86,7 +87,7 @@ def as_limbs(
     return min(options, key=lambda option: option[0])[1:] if options else None
 
 
-def _limb_readings(
+def limb_readings(
     skeleton: Skeleton, chain: list[int], start: float, kind: str, swings: Floats | None
 ) -> list[Limb]:
     """The six likeliest choices of a limb's three joints in a chain, best first.
@@ -101,11 +102,17 @@ def _limb_readings(
     turning = length(np.diff(unit(skeleton.offsets[chain]), axis=0))
     has_length = steps > _SAME_PLACE * along[-1]
     kinks = [*np.where(has_length[1:] & has_length[:-1], turning, 0.0).tolist(), 0.0]
-    hands = [n for n, joint in enumerate(chain) if _fans_out(skeleton, joint)]
+    hands = [n for n, joint in enumerate(chain) if fans_out(skeleton, joint)]
     usual_start, usual_beyond = _USUAL_ENDS[kind]
     last = max(hands, default=0)  # fingers are no part of a limb
     if along[last] <= 0.6 * along[-1]:
         last = len(chain) - 1
+    skip_costs = [0.3 + 4 * swing[n] + 3 * kinks[n] + 3 * (n in hands) for n in range(last)]
+    # If two joints coincide, prefer the parent: it moves the skin of both.
+    use_costs = [
+        0.5 * (n > 0 and not has_length[n]) + 2 * ("helper" in hints[n]) for n in range(last + 1)
+    ]
+    least_swing = 0.2 * max(swing)
     limbs = []
     for i, j, k in combinations(range(min(last + 1, _LONGEST_CHAIN)), 3):
         upper, lower = along[j] - along[i], along[k] - along[j]
@@ -125,15 +132,12 @@ def _limb_readings(
             (along[n] - along[i]) / upper if n < j else (along[n] - along[j]) / lower
             for n in skipped
         ]
-        cost += sum(0.3 + 4 * swing[n] + 3 * kinks[n] for n in skipped)
-        cost += 3 * sum(n in hands for n in skipped)
         cost += 2.5 * sum(not _is_midway_or_at_an_end(share) for share in shares)
-        # If two joints coincide, prefer the parent: it moves the skin of both.
-        cost += 0.5 * sum(n > 0 and not has_length[n] for n in (i, j, k))
-        if swing[j] < 0.2 * max(swing):  # a knee or an elbow that hardly bends
+        cost += sum(skip_costs[n] for n in skipped)
+        cost += use_costs[i] + use_costs[j] + use_costs[k]
+        if swing[j] < least_swing:  # a knee or an elbow that hardly bends
             cost += 3
         cost -= sum(part in hints[n] for part, n in (("upper", i), ("lower", j), ("end", k)))
-        cost += 2 * sum("helper" in hints[n] for n in (i, j, k))
         limbs.append(Limb(chain, (chain[i], chain[j], chain[k]), size, cost))
     return sorted(limbs, key=lambda limb: limb.cost)[:6]
 
@@ -143,7 +147,7 @@ def _is_midway_or_at_an_end(share: float) -> bool:
     return abs(share - 0.5) <= 0.2 or min(share, 1 - share) <= _SAME_PLACE
 
 
-def _fans_out(skeleton: Skeleton, joint: int) -> bool:
+def fans_out(skeleton: Skeleton, joint: int) -> bool:
     """Whether three or more chains start at a joint, as fingers do at a hand."""
     return sum(bool(skeleton.children[child]) for child in skeleton.children[joint]) >= 3
 
@@ -154,6 +158,7 @@ class Posture:
 
     straight: bool  # the legs always carry on the line of the trunk, along whatever axis
     upright: bool  # now and then it stands straight, with its trunk vertical
+    on_two: bool  # now and then its legs carry on the line of the trunk, and do not sprawl
     on_fours: bool  # it mostly has a level trunk over four limbs that reach the ground
 
     @classmethod
@@ -172,4 +177,9 @@ class Posture:
             and np.median(np.abs(trunk[:, 1])) < _LEVEL
         )
         upright = np.mean(straight & (trunk[:, 1] > _VERTICAL)) > _MIN_UPRIGHT_SHARE
-        return cls(bool(straight.all()), bool(upright), bool(on_fours))
+        stance = length(positions[:, legs[0].joints[2]] - positions[:, legs[1].joints[2]])
+        hip_width = length(positions[:, legs[0].joints[0]] - positions[:, legs[1].joints[0]])
+        on_two = np.mean(straight & (stance - hip_width < _WIDEST_STANCE * legs[0].length))
+        return cls(
+            bool(straight.all()), bool(upright), bool(on_two > _MIN_UPRIGHT_SHARE), bool(on_fours)
+        )

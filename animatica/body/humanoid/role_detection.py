@@ -2,8 +2,10 @@
 
 Each pair of branches is scored as two legs and as two arms, and the cheapest combination wins.
 Knees and toes then tell left from right, and the trunk, head and fingers follow from the limbs.
+A body that has no four limbs of three joints is left to `short_limbs`.
 """
 
+from contextlib import suppress
 from itertools import islice, product
 
 import numpy as np
@@ -13,7 +15,9 @@ from ...motion import Clip, Skeleton, quat
 from ...motion.arrays import Floats, Y, Z, across, cross, dot, length, unit
 from ..standard import G1, matching_joint_order
 from ..standard.g1 import ROLES as G1_ROLES
+from . import short_limbs
 from .fingers import find_fingers
+from .leg_count import MANY_LEGS, count_like, count_sprawled, grounded_branches, skirt_joints
 from .limbs import BranchPair, Limb, Limbs, Posture, as_limbs, branch_pairs, main_chain
 from .roles import ALL_ROLES, ARM, LEG, SIDES, Roles, name_hints, role_conflict
 
@@ -28,16 +32,29 @@ class NotHumanoid(AnimaticaError):
 
 
 def find_roles(skeleton: Skeleton, poses: Clip | None) -> Roles:
-    """Each role's joint, or `NotHumanoid`. `poses` are a few frames of motion, if there is any."""
+    """Each role's joint, or `NotHumanoid`. `poses` are a few frames of motion, if there is any.
+
+    A limb of one or two bones lacks some of its roles.
+    """
     # With three hinges in a row, the G1's hip could be any of them.
     if order := matching_joint_order(skeleton, G1):
         return {role: order[G1.index(name)] for role, name in G1_ROLES.items()}
     swings = None if poses is None else _joint_swings(poses)
-    (leg_pair, legs), (arm_pair, arms) = _best_legs_and_arms(skeleton, swings)
-    positions = _biped_poses(skeleton, poses, legs, arms)
+    grounded = grounded_branches(skeleton)
+    best = _best_legs_and_arms(skeleton, swings, skirt_joints(skeleton, grounded))
+    if best is None:
+        _check_leg_count(count_sprawled(skeleton, grounded))
+        return _short_limbed_roles(skeleton)
+    (leg_pair, legs), (arm_pair, arms) = best
+    positions = _biped_poses(skeleton, poses, legs, arms, grounded)
+    if _has_collar_but_no_hand(skeleton, arms):
+        with suppress(NotHumanoid):
+            return _short_limbed_roles(skeleton)
     legs, arms, forward = _left_first(skeleton, positions, legs, arms)
 
-    roles = _trunk_roles(skeleton, leg_pair, arm_pair) | _neck_and_head_roles(skeleton, arm_pair)
+    up = unit(skeleton.rest_positions[arm_pair.fork] - skeleton.rest_positions[0])
+    roles = _trunk_roles(skeleton, leg_pair, arm_pair)
+    roles |= _neck_and_head_roles(skeleton, arm_pair, up)
     for side, leg, arm in zip(SIDES, legs, arms, strict=True):
         limb_roles = [side + part for part in (*LEG, *ARM)]
         roles.update(zip(limb_roles, leg.joints + arm.joints, strict=True))
@@ -46,6 +63,47 @@ def find_roles(skeleton: Skeleton, poses: Clip | None) -> Roles:
         if toes := _toe_joint(skeleton, leg):
             roles[f"{side}Toes"] = toes
         roles |= find_fingers(skeleton, arm.joints[2], side, positions[0], forward)
+    return _checked(roles, skeleton)
+
+
+def _short_limbed_roles(skeleton: Skeleton) -> Roles:
+    """The roles of an upright body whose limbs may have one or two bones, or `NotHumanoid`."""
+    pairs, rest = short_limbs.mirrored_pairs(skeleton), skeleton.rest_positions
+    found = short_limbs.legs_and_arms(skeleton, pairs)
+    if pairs:
+        lowest = found[0] if found else min(pairs, key=lambda pair: pair.middle[1])
+        _check_leg_count(short_limbs.count_legs(skeleton, lowest, pairs), most=2)
+    if found is None:
+        raise NotHumanoid("it has no pair of legs and pair of arms")
+    legs, arms = found
+    roles = _trunk_roles(skeleton, legs.branches, arms.branches)
+    roles |= _neck_and_head_roles(skeleton, arms.branches, Y)
+    leg_parts = short_limbs.leg_parts(skeleton, legs)
+    arm_parts = short_limbs.arm_parts(skeleton, arms, arms.middle[1] - legs.middle[1])
+    for side, leg, arm in zip(SIDES, leg_parts, arm_parts, strict=True):
+        roles |= {side + part: joint for part, joint in (leg | arm).items()}
+        if "Hand" in arm:
+            roles |= find_fingers(skeleton, arm["Hand"], side, rest, cross(unit(legs.across), Y))
+    return _checked(roles, skeleton)
+
+
+def _has_collar_but_no_hand(skeleton: Skeleton, arms: Limbs) -> bool:
+    """Whether arms of three joints are really a collar bone, an upper arm and a forearm."""
+    if len(arms[0].chain) > 3:
+        return False
+    left, right = skeleton.rest_positions[[arm.chain[1] for arm in arms]]
+    middle, out = (left + right) / 2, unit(left - right)
+    return short_limbs.starts_with_collar(skeleton, arms[0].chain, middle, out)
+
+
+def _check_leg_count(number: int, most: int = MANY_LEGS - 1) -> None:
+    """Raise `NotHumanoid` for a body with more than `most` legs."""
+    if number > most:
+        raise NotHumanoid(f"it stands on {'four' if number < MANY_LEGS else 'six or more'} legs")
+
+
+def _checked(roles: Roles, skeleton: Skeleton) -> Roles:
+    """The roles in their usual order. Raises `NotHumanoid` if they contradict each other."""
     if conflict := role_conflict(roles, skeleton):
         raise NotHumanoid(conflict)
     return {role: roles[role] for role in ALL_ROLES if role in roles}
@@ -64,10 +122,10 @@ def _joint_swings(poses: Clip) -> Floats | None:
 
 
 def _best_legs_and_arms(
-    skeleton: Skeleton, swings: Floats | None
-) -> tuple[tuple[BranchPair, Limbs], ...]:
-    """The likeliest two legs, then two arms, each with their branches. Raises `NotHumanoid`."""
-    pairs = list(islice(branch_pairs(skeleton), _MAX_PAIRS))
+    skeleton: Skeleton, swings: Floats | None, skirt: set[int]
+) -> tuple[tuple[BranchPair, Limbs], ...] | None:
+    """The likeliest two legs, then two arms, each with their branches, if all have three joints."""
+    pairs = list(islice(branch_pairs(skeleton, skirt), _MAX_PAIRS))
     candidates = (_limb_candidates(skeleton, pairs, kind, swings) for kind in ("leg", "arm"))
     heights = skeleton.rest_positions[:, 1]
     size = float(np.ptp(heights)) + 0.5 * skeleton.reach[0]
@@ -81,9 +139,7 @@ def _best_legs_and_arms(
         disproportion = np.log(arms[0].length / legs[0].length / _USUAL_ARM_TO_LEG) / 0.3
         cost = leg_cost + arm_cost + 6 * ankle_height / size + disproportion**2
         options.append((cost, (leg_pair, legs), (arm_pair, arms)))
-    if not options:
-        raise NotHumanoid("it has no pair of legs and pair of arms with three joints each")
-    return min(options, key=lambda option: option[0])[1:]
+    return min(options, key=lambda option: option[0])[1:] if options else None
 
 
 def _limb_candidates(
@@ -107,14 +163,21 @@ def _limb_candidates(
     return sorted(candidates, key=lambda candidate: candidate[0])[:8]
 
 
-def _biped_poses(skeleton: Skeleton, poses: Clip | None, legs: Limbs, arms: Limbs) -> Floats:
+def _biped_poses(
+    skeleton: Skeleton, poses: Clip | None, legs: Limbs, arms: Limbs, grounded: list[list[int]]
+) -> Floats:
     """World positions (N, J, 3) of the rest pose, if that is straight, and of the motion's poses.
 
-    Raises `NotHumanoid` if they show a quadruped.
+    Raises `NotHumanoid` if they show a body on four legs or more. `grounded` are the skeleton's
+    `grounded_branches`.
     """
     rest = skeleton.rest_positions[None]
     moving = rest if poses is None else poses.positions()
     at_rest, in_motion = (Posture.of(positions, legs, arms) for positions in (rest, moving))
+    if grounded:
+        # What else reaches the floor around a person's two legs is cloth, unless it is like them.
+        is_person = at_rest.on_two or in_motion.on_two
+        _check_leg_count(count_like(skeleton, legs[0], grounded) if is_person else len(grounded))
     # The stored pose may be a person's crouch or an animal's leap, so the motion counts too.
     if (at_rest.on_fours or in_motion.on_fours) and not (at_rest.upright or in_motion.upright):
         raise NotHumanoid("it stands on four legs")
@@ -173,12 +236,11 @@ def _trunk_roles(skeleton: Skeleton, legs: BranchPair, arms: BranchPair) -> Role
     )
 
 
-def _neck_and_head_roles(skeleton: Skeleton, arms: BranchPair) -> Roles:
-    """The head and the neck, if found, on the branch that carries the spine on past the arms."""
+def _neck_and_head_roles(skeleton: Skeleton, arms: BranchPair, up: Floats) -> Roles:
+    """The head and the neck, if found, on the branch that leads `up` (3,) from the arms."""
     names, offsets = skeleton.names, skeleton.offsets
     arm_tops = [chain[0] for chain in arms.chains]
     sideways = unit(offsets[arm_tops[0]] - offsets[arm_tops[1]])
-    up = unit(skeleton.rest_positions[arms.fork] - skeleton.rest_positions[0])
 
     def neck_score(top: int) -> float:
         """How much the branch from `top` is named and points like a neck. Under 0 it is none."""

@@ -39,7 +39,7 @@ def _role_chains() -> list[list[str]]:
 _CHAINS = _role_chains()
 ALL_ROLES = tuple(dict.fromkeys(role for chain in _CHAINS for role in chain))
 MAIN_ROLES = ALL_ROLES[: ALL_ROLES.index("leftThumbMetacarpal")]  # all but the fingers
-_REQUIRED_ROLES = ("hips", *(side + part for side in SIDES for part in (*ARM, *LEG)))
+_LIMB_ROLES = tuple(side + part for side in SIDES for part in (*ARM, *LEG))
 
 _WORDS = {
     "left": "left|l|izquierd[ao]|izq|gauche|links|sinistr[ao]|左",
@@ -101,11 +101,28 @@ def apply_role_map(found: Roles, corrections: Mapping[str, str], skeleton: Skele
             kept = {r: j for r, j in kept.items() if r in MAIN_ROLES or not r.startswith(side)}
     kept |= given
     roles = {role: kept[role] for role in ALL_ROLES if role in kept}
-    if missing := [role for role in _REQUIRED_ROLES if role not in roles]:
+    if missing := [role for role in _required_roles(roles) if role not in roles]:
         raise AnimaticaError(f"the roles {listed(missing)} have no joint; give each one")
     if conflict := role_conflict(roles, skeleton):
         raise AnimaticaError(conflict)
     return roles
+
+
+def _required_roles(roles: Roles) -> list[str]:
+    """The hips and the start of each limb. Toes also need their foot, and fingers their hand."""
+    required = ["hips"]
+    for side in SIDES:
+        required += [side + ARM[0], side + LEG[0]]
+        if f"{side}Toes" in roles:
+            required.append(f"{side}Foot")
+        if any(role.startswith(side) for role in roles.keys() - MAIN_ROLES):
+            required.append(f"{side}Hand")
+    return required
+
+
+def missing_limb_roles(roles: Roles) -> list[str]:
+    """The elbows, wrists, knees and ankles that a body with limbs of one or two bones lacks."""
+    return [role for role in _LIMB_ROLES if role not in roles]
 
 
 def role_conflict(roles: Roles, skeleton: Skeleton) -> str | None:

@@ -66,3 +66,8 @@ def all_freedoms(clip: Clip, person: Humanoid, legs: Legs) -> list[Freedom]:
     for side in (0, 1):
         freedoms += leg_freedoms(clip, legs, side) + arm_freedoms(clip, person, side)
     return freedoms
+
+
+def unlocked(freedoms: list[Freedom], person: Humanoid) -> list[Freedom]:
+    """The freedoms without those of virtual joints, which the real skeleton could not play."""
+    return [freedom for freedom in freedoms if freedom.joint not in person.virtual]

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...body.humanoid import Humanoid, NotHumanoid
+from ...body.humanoid import NotHumanoid
+from ...body.humanoid.virtual_joints import completed, on_skeleton
 from ...body.legs import human_legs
 from ...errors import NoMotion
 from ...formats import role_map
@@ -67,9 +68,10 @@ def _describe(path: Path | None, options: ReadOptions, progress: Progress) -> di
 def _humanoid_facts(clip: Clip) -> dict[str, Any]:
     """The roles, the rest pose's facing (degrees from +Z) and the floor (m), or why not."""
     try:
-        humanoid = Humanoid.of(clip)
+        humanoid = completed(clip)
     except NotHumanoid as reason:
         return {"humanoid": None, "not_humanoid": str(reason), "facing": None, "floor": None}
+    clip = on_skeleton(clip, humanoid.skeleton) if humanoid.virtual else clip
     facing, floor = humanoid.facing, detect_contacts(clip, human_legs(humanoid)).floor
     # Adding 0.0 turns -0.0 into 0.0.
     return {

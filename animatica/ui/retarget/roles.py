@@ -35,7 +35,8 @@ def _find_roles_cached(
     """`_find_roles`, remembered until the bones' names change, since each redraw asks for it."""
     armature = next(found for found in bpy.data.objects if found.session_uid == session_uid)
     try:
-        return Humanoid.of(rest_skeleton(armature).with_roles(dict(corrections))).role_names
+        skeleton = rest_skeleton(armature).with_roles(dict(corrections))
+        return Humanoid.with_any_limbs(skeleton).role_names
     except NotHumanoid as reason:
         return f"No humanoid: {reason}"
     except AnimaticaError as error:
