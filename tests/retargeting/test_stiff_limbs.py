@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from animatica import retarget
+from animatica import Progress, retarget
 from animatica.body.humanoid import Humanoid
 from animatica.body.humanoid.roles import ARM, LEG, SIDES
+from animatica.body.humanoid.virtual_joints import completed
+from animatica.body.shape.volume import BodyVolume
 from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat
 from animatica.motion.arrays import unit
+from animatica.retargeting.options import FitOptions
+from animatica.retargeting.pipeline import _between_humanoids
 from animatica.synthesis import example_walk
 
 from ..support import people, toys
@@ -101,6 +105,14 @@ def test_stiff_legs_hold_up_a_crouching_body_even_with_the_solver_off():
     skeleton, _ = toys.toy()
     moved = retarget(crouch, skeleton, contacts=0, collisions=0)
     assert np.abs(toys.box_bottoms(moved, skeleton).min(axis=1)).max() < 0.005
+
+
+def test_the_solver_bends_no_virtual_joint():
+    toy = completed(toys.toy()[0])
+    bodies = BodyVolume(PERSON), BodyVolume(toy)
+    fitted = _between_humanoids(WALK, *bodies, FitOptions(), Progress())
+    assert len(toy.virtual) == 8
+    assert quat.angle(fitted.rotations[:, list(toy.virtual)]).max() < 1e-6
 
 
 def test_the_controls_work_on_stiff_limbs():
