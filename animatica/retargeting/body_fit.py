@@ -66,7 +66,7 @@ class BodyFit:
         """The target's first guess, corrected to meet the tasks."""
         person, legs = self._target.person, self._target.legs
         feet = guess.world(legs.ankles)[1]
-        if self._options.contacts:
+        if self._options.contacts and not person.virtual:
             feet = self.footing.steadied(feet)
             guess = with_foot_rotations(guess, legs, feet)
         tasks = list(self.tasks(guess, feet))

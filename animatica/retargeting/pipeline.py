@@ -2,6 +2,7 @@
 
 Onto the same skeleton, joints are only reordered. Between humanoids, the pose is transferred as a
 first guess, and the whole-body solver fits that to the target's shape and the source's contacts.
+Limbs of one or two bones get virtual joints for that, which are dropped afterwards.
 Any other pair of skeletons must have the same topology.
 """
 
@@ -10,6 +11,7 @@ from functools import lru_cache, partial
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.position_fit import clip_from_positions, has_unreliable_twist
 from ..body.humanoid.roles import SIDES
+from ..body.humanoid.virtual_joints import completed, on_skeleton
 from ..body.shape.volume import BodyVolume
 from ..body.standard import G1, STANDARD_SKELETONS, matching_joint_order
 from ..body.standard.smplx import shape_floor
@@ -24,11 +26,12 @@ from ..words import listed
 from .body_fit import BodyFit
 from .footing import Footing
 from .misses import floor_notes
-from .options import FitOptions
+from .options import FIRMNESS_OPTIONS, POSE_OPTIONS, FitOptions
 from .pose_transfer import transfer_pose
 from .robot import fit_to_hinges, note_limb_misses
 from .same_topology import copy_joint_for_joint
-from .styling import styled, with_relaxed_fingers
+from .stiff_limbs import as_source, carried_on_stiff_legs, stiff_limb_notes, with_stiff_limbs
+from .styling import resting_fingers, styled, with_relaxed_fingers
 
 _REMEMBERED_TARGETS = 8
 
@@ -74,16 +77,20 @@ def retarget_with(
     order = matching_joint_order(clip.skeleton, skeleton)
     if order and clip.skeleton.roles == skeleton.roles and not options.changes_pose:
         floor_change = shape_floor(skeleton) - shape_floor(clip.skeleton)
-        return _raised(with_joint_order(clip, skeleton, order), floor_change)
+        unused = options.unused_notes(
+            (*FIRMNESS_OPTIONS, "relax_fingers"), "the motion is already on this skeleton"
+        )
+        return _raised(with_joint_order(clip, skeleton, order), floor_change).noting(*unused)
     try:
         source = BodyVolume(_humanoid(clip, "source"))
         volume = _target_volume(body) if body is skeleton else BodyVolume(_humanoid(body, "target"))
     except NotHumanoid as reason:
-        copy = partial(copy_joint_for_joint, target=skeleton, reason=str(reason), options=options)
-        moved = loops.as_cycle(clip, copy)
+        moved = _joint_for_joint(clip, skeleton, str(reason), options)
     else:
-        clip = _with_reliable_twist(clip, source.person)
+        clip = _with_reliable_twist(as_source(clip, source.person), source.person)
         moved = _between_humanoids(clip, source, volume, options, progress or Progress())
+        if volume.person.virtual:
+            moved = on_skeleton(moved, skeleton).noting(*stiff_limb_notes(volume.person, "target"))
     return _raised(moved, shape_floor(skeleton)).replace(
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
@@ -107,6 +114,16 @@ def resolve_target(given: Skeleton | Clip | str) -> Skeleton | Clip:
 def _target_volume(skeleton: Skeleton) -> BodyVolume:
     """A target's roles and parts. They are remembered, so that its next clip is quicker."""
     return BodyVolume(_humanoid(skeleton, "target"))
+
+
+def _joint_for_joint(clip: Clip, target: Skeleton, reason: str, options: FitOptions) -> Clip:
+    """The clip on a body with the same joint tree. `reason` says why it is no humanoid."""
+    copy = partial(copy_joint_for_joint, target=target, reason=reason, options=options)
+    moved = loops.as_cycle(clip, copy)
+    notes = options.unused_notes((*POSE_OPTIONS, "relax_fingers"), reason)
+    if not moved.contacts:
+        notes += options.unused_notes(FIRMNESS_OPTIONS, "no legs were found to plant")
+    return moved.noting(*notes)
 
 
 def _between_humanoids(
@@ -140,9 +157,15 @@ def _fitted(
     """The clip's poses on the target as a first guess, and then fitted to its body."""
     person, footing = target.person, Footing(clip, source.legs, target.legs)
     fit = BodyFit(source, target, footing, options)
-    guess = footing.place_hips(styled(transfer_pose(clip, source.person, person), person, options))
+    pose = with_stiff_limbs(transfer_pose(clip, source.person, person), person, clip, source.person)
+    guess = carried_on_stiff_legs(
+        footing.place_hips(styled(pose, person, options)), target, footing
+    )
     if options.relax_fingers:
         guess = with_relaxed_fingers(guess, person, {side: fit.pressed(side) for side in SIDES})
+    elif not resting_fingers(guess, person):
+        reason = "the target has no finger that the source lacks"
+        guess = guess.noting(*options.unused_notes(["relax_fingers"], reason))
     progress.check()
     if person.skeleton is G1:
         return fit_to_hinges(guess, person, fit, progress)
@@ -150,9 +173,9 @@ def _fitted(
 
 
 def _humanoid(body: Clip | Skeleton, which: str) -> Humanoid:
-    """`Humanoid.of(body)`, with an error that says `which` it is: "source" or "target"."""
+    """`completed(body)`, with an error that says `which` it is: "source" or "target"."""
     try:
-        return Humanoid.of(body)
+        return completed(body)
     except NotHumanoid as reason:
         raise NotHumanoid(f"the {which} is no humanoid: {reason}") from None
 

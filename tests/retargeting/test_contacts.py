@@ -78,7 +78,7 @@ TOUCHES = {
 
 
 @pytest.mark.parametrize("joint", TOUCHES)
-@pytest.mark.parametrize("arm", [0.8, 1.3])
+@pytest.mark.parametrize("arm", [0.7, 0.85])
 def test_a_hand_on_the_head_or_the_hip_is_there_with_other_arms(joint, arm):
     clip, target = TOUCHES[joint], people.resized(FIGURE, both_sides(Hand=arm, UpperArm=1.3))
     touching, loose = (retarget(clip, target, contacts=c, collisions=c) for c in (1, 0))

@@ -79,6 +79,8 @@ def limb_freedoms(clip: Clip, person: Humanoid, legs: Legs, knee: float = 1.0) -
     freedoms, knees = toe_freedoms(clip, person), legs.joints[:, 1].tolist()
     for side in (0, 1):
         freedoms += leg_freedoms(clip, legs, side) + arm_freedoms(clip, person, side)
+    # The real skeleton could not play a bend in a virtual joint.
+    freedoms = [freedom for freedom in freedoms if freedom.joint not in person.virtual]
     return [replace(f, stiffness=knee * f.stiffness) if f.joint in knees else f for f in freedoms]
 
 
