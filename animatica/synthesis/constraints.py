@@ -40,6 +40,10 @@ class KeyPose:
         """Whether it poses every arm and leg, and so the whole body rather than a part."""
         return bool(np.isin(actor.limbs[0][:, :2], self.joints).all())
 
+    def poses_legs(self, actor: Actor) -> bool:
+        """Whether it sets every hip and knee."""
+        return actor.legs is not None and bool(np.isin(actor.legs.joints[:, :2], self.joints).all())
+
 
 @dataclass(frozen=True, eq=False)
 class Pin:

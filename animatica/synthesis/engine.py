@@ -13,14 +13,15 @@ from ..motion import Clip
 from ..motion.blending import splice
 from ..notes import info, warning
 from ..progress import Progress
+from .constrained_frames import feet_pinned_to_ground
 from .foot_track import FootTrack
 from .graph.motion_graph import MotionGraph
 from .graph.playback import RawTake, play_graph
 from .graph.search import PathGoals
 from .graph.transitions import RootFreedom
 from .options import SynthesisOptions, SynthesisSegment
-from .pose_constraints import feet_pinned_to_ground, standing_positions
 from .postprocess import postprocess
+from .standing import standing_positions
 from .steering import SteeredTake, steer, straighten
 from .trajectory import Trajectory
 

@@ -1,246 +1,232 @@
-"""Meets key poses and pins exactly, easing in and out, and finds where to stand for pins."""
+"""Meets key poses and pins together, by stating them as tasks to the whole-body solver."""
+
+from collections.abc import Iterator
+from math import ceil
 
 import numpy as np
 
 from ..body.actor import Actor
-from ..motion import Clip, quat
-from ..motion.arrays import GROUND, TINY, Bools, Floats, Ints, Y, Z, length, unit
-from ..motion.filters import close_gaps, dilate, fade_offset, fade_weights, runs
-from ..solve import ik
-from .constraints import Constraints, KeyPose, Pin
-from .trajectory import Trajectory
+from ..body.humanoid.roles import SIDES
+from ..body.shape.volume import BodyVolume
+from ..motion import Clip
+from ..motion.arrays import Bools, Floats, length
+from ..motion.filters import runs
+from ..solve.whole_body.collisions import PAIRS, CollisionModel, CollisionTask, Pair
+from ..solve.whole_body.key_tasks import LocalRotationTask, PinTask, UnlockTask
+from ..solve.whole_body.levels import Level
+from ..solve.whole_body.poses import Poses, Task
+from ..solve.whole_body.solver import solve
+from ..solve.whole_body.tasks import OrientationTask, PositionTask
+from ..solve.whole_body.windows import BORDER, solve_windows
+from .constraints import Constraints
+from .pose_freedoms import MET, PoseFreedoms
+from .pose_goals import PoseGoals
 
-_EASE_TIME = (0.35, 1.2)  # seconds: the least, and the most for a large change
-_EASE_ACCELERATION = 4.0  # m/s² that easing may add
-_MAX_SPINE_BEND = np.radians(22)  # the most that a joint above a limb turns towards a pin
-_MAX_SPINE_JOINTS = 4  # how many such joints do
-_STANDING_INTERVAL = 0.5  # seconds between two positions to stand at
-# In metres, for a person:
-_ROOT_SHIFT = np.array([[-0.15, -0.65, -0.15], [0.15, 0.02, 0.15]])  # it crouches, but cannot float
-_STEP_HEIGHT = 0.2  # a foot that is pinned higher does not stand there
-_STILL_PIN = 0.01  # a pin that moves less than this in a frame stays in one place
+# A change eases in and out for as long as it needs to add no more than this many m/s².
+_EASE_ACCELERATION = 4.0
+_MIN_EASE_TIME, MAX_EASE_TIME = 0.35, 1.2  # seconds
+_PIN_PATH = (
+    2.0  # times the distance to a pin: the way there is an arc, and an elbow's may be longer
+)
+_PIN_MET = 1e-5  # metres
+
+_COARSE_LEVEL = Level(knot_time=0.133, iterations=12, tolerance=0.01)
+# What that leaves is quick and small, such as the bounce of a body that holds a hand still.
+_FINE_LEVEL = Level(knot_time=0.001, iterations=4, tolerance=0.001)  # a knot on every frame
+_FINE_EASE = 0.06  # seconds
+_PIN_FAR_OFF, _KEY_FAR_OFF = 0.02, 0.05  # metres for a person, and radians: too much for that level
+
+# A key's weight, in multiples of its joint's stiffness. The first leaves a millionth of a change
+# unmet. The second is for a key on a frame with a pin, to which it gives way.
+_FIRM_KEY, _YIELDING_KEY = 1e4, 30.0
+_LEVEL_FOOT, _UNLOCK = 5.0, 3.0  # per radian: well above what a limb resists with
+# For a person: weights per metre, and distances in metres.
+_PIN, _STANDING_FOOT, _COLLISION = 1000.0, 20.0, 15.0
+_PIN_GIVE = 0.0006  # a pin's pull is then just enough for the deepest crouch
+_MARGIN = 0.01  # around the body, in which a limb is watched
+_SOFT_TISSUE = 0.005  # by which flesh gives way
+
+_LIMB_NAMES = [
+    side + limb for limb in ("Leg", "Arm") for side in SIDES
+]  # as `Actor.limbs` has them
 
 
 def apply_pose_constraints(
-    clip: Clip, constraints: Constraints, actor: Actor, move_body: bool
+    clip: Clip, constraints: Constraints, actor: Actor, move_body: bool, loop: bool = False
 ) -> Clip:
     """The clip with its key poses and pins met, and the change eased into the frames round them.
 
     With `move_body`, the spine and the root help a limb to reach; the feet then need locking.
+    Without it, they count as locked, and the steps before and after a constraint stay in place.
+    Frames more than `MAX_EASE_TIME` from every key pose and pin are unchanged, bit for bit. So are
+    the ends of a `loop`, unless a key pose or a pin is right beside them.
     """
-    if constraints.poses:
-        clip = _apply_key_poses(clip, constraints.poses, actor)
-    for pin in sorted(constraints.pins, key=lambda pin: pin.joint):
-        clip = _apply_pin(clip, pin, actor, move_body)
-    return clip
+    if not (constraints.poses or constraints.pins):
+        return clip
+    # The first and the last pose are held for a while, so that a change eases alike everywhere.
+    margin = round(MAX_EASE_TIME * clip.fps) + BORDER
+    frames = np.clip(np.arange(-margin, len(clip) + margin), 0, len(clip) - 1)
+    padded = Clip(clip.skeleton, clip.rotations[frames], clip.root_positions[frames], clip.fps)
+    padded = padded.replace(resting=clip.resting)
+    goals = PoseGoals.of(padded, constraints.later(margin), actor)
+    ease_times = _ease_times(padded, goals, actor)
+    free = _free_frames(ease_times, clip.fps)
+    planted = None if move_body else _planted_feet(clip, actor)[frames]
+    if loop:
+        end, room = margin + BORDER, round(_MIN_EASE_TIME * clip.fps / 2)
+        free[:end] &= ease_times[: end + room].any()
+        free[-end:] &= ease_times[-end - room :].any()
 
+    def solved(frames: slice, border: Bools) -> Clip:
+        feet = None if planted is None else planted[frames]
+        freedoms = PoseFreedoms(padded[frames], goals[frames], actor, move_body, feet)
+        window = _Window(padded[frames], goals[frames], freedoms, border, actor)
+        return window.solved(float(ease_times[frames].max()))
 
-def constrained_feet(constraints: Constraints, actor: Actor, frames: int) -> Bools:
-    """The frames (T, L) on which a key pose or a pin says where a foot is."""
-    assert actor.legs
-    constrained = np.zeros((frames, len(actor.legs)), bool)
-    for leg, (hip, knee, ankle) in enumerate(actor.legs.joints.tolist()):
-        for pose in constraints.poses:
-            constrained[pose.frame, leg] |= np.isin([hip, knee, ankle], pose.joints).any()
-        for pin in constraints.pins:
-            constrained[pin.frames, leg] |= pin.joint in actor.skeleton.below(knee)
-    return constrained
-
-
-def feet_pinned_to_ground(constraints: Constraints, actor: Actor, frames: int) -> Bools:
-    """The frames (T, L) on which a foot is pinned to one position, low enough to stand there."""
-    pinned = np.zeros((frames, len(actor.legs or ())), bool)
-    for pin in constraints.pins:
-        leg = actor.limb_of(pin.joint)
-        if leg is None or leg >= pinned.shape[1]:
-            continue
-        if pin.positions[:, 1].max() < _STEP_HEIGHT * actor.size or constraints.ground is not None:
-            steps = np.diff(pin.positions, axis=0, prepend=pin.positions[:1])
-            pinned[pin.frames, leg] = length(steps) < _STILL_PIN
-    return pinned
-
-
-def fixed_height_weights(constraints: Constraints, actor: Actor, frames: int, fps: float) -> Floats:
-    """Weights (T,) that are 1 where a constraint sets the body's height, and fade to 0 nearby."""
-    fixed = np.zeros(frames, bool)
-    for pose in constraints.poses:
-        fixed[pose.frame] |= pose.root is not None or _poses_legs(pose, actor)
-    for pin in constraints.pins:
-        fixed[pin.frames] = True
-    return fade_weights(fixed, _EASE_TIME[1] * fps)
-
-
-def standing_positions(
-    clip: Clip, trajectory: Trajectory, pins: tuple[Pin, ...], actor: Actor
-) -> dict[int, Floats]:
-    """Ground positions (3,) of the root by frame, from which to reach pins too far from the clip.
-
-    There are none near frames on which the trajectory has a position of its own.
-    """
-    interval, taken = _STANDING_INTERVAL * clip.fps, np.zeros(len(clip), bool)
-    taken[trajectory.position_keys[0]] = True
-    taken, positions = dilate(taken, interval), dict[int, Floats]()
-    for pin in pins:
-        pinned = np.zeros(len(clip), bool)
-        pinned[pin.frames] = True
-        for start, stop in runs(close_gaps(pinned, interval)):
-            rows = np.flatnonzero((pin.frames >= start) & (pin.frames < stop))
-            count = max(round((stop - start) / interval), 1) + 1
-            rows = rows[np.unique(np.linspace(0, len(rows) - 1, count).round().astype(int))]
-            frames = pin.frames[rows]
-            roots = _roots_in_reach(_poses_at(clip, frames), pin.joint, pin.positions[rows], actor)
-            if roots is not None:
-                free = ~taken[frames]
-                positions |= zip(frames[free].tolist(), roots[free], strict=True)
-    if positions and not trajectory.positions and min(positions) > clip.fps:
-        positions[0] = clip.root_positions[0] * GROUND  # there is time to walk from the start
-    return positions
-
-
-def _roots_in_reach(poses: Clip, joint: int, targets: Floats, actor: Actor) -> Floats | None:
-    """Ground positions (N, 3) of the root from which a joint reaches its targets (N, 3).
-
-    None if it reaches them from where the N `poses` are.
-    """
-    limb, root, size = actor.limb_of(joint), poses.root_positions, actor.size
-    facing = quat.rotate(quat.about(Y, actor.headings(poses.rotations[:, 0])), Z)
-    forward = unit(facing.mean(axis=0))
-    if limb is None or limb < len(actor.legs or ()):  # a foot or a head is best where it usually is
-        comfortable = root + (poses.positions(joint) - root).mean(axis=0)
-        tolerance, max_advance = 0.2 * size, 0.3 * size
-    else:  # a hand works in front of its shoulder
-        arm = poses.positions(actor.limbs[0][limb])
-        reach = ik.limb_spans(arm)
-        if (length(targets - arm[:, 0]) < 0.95 * reach).all():
-            return None
-        comfortable = arm[:, 0] + 0.5 * reach[:, None] * forward
-        tolerance, max_advance = 0.15 * size, 0.08 * size
-    if len(poses) > 1:
-        tolerance += max_advance
-    if length((targets - comfortable) * GROUND).max() < tolerance:
-        return None
-    # A body that is on its way keeps going a little, and so keeps its direction.
-    advances = np.clip((root - root.mean(axis=0)) @ forward, -max_advance, max_advance)
-    return (targets - (comfortable - root).mean(axis=0)) * GROUND + advances[:, None] * forward
-
-
-def _poses_at(clip: Clip, frames: Ints) -> Clip:
-    """A clip of only these frames."""
-    return Clip(clip.skeleton, clip.rotations[frames], clip.root_positions[frames], clip.fps)
-
-
-def _poses_legs(pose: KeyPose, actor: Actor) -> bool:
-    """Whether the key pose sets every hip and knee."""
-    return actor.legs is not None and bool(np.isin(actor.legs.joints[:, :2], pose.joints).all())
-
-
-def _apply_key_poses(clip: Clip, poses: tuple[KeyPose, ...], actor: Actor) -> Clip:
-    """The clip eased through the key poses."""
-    rotations, root = clip.rotations.copy(), clip.root_positions.copy()
-    keyed = np.zeros((len(clip), len(clip.skeleton) + 1), bool)
-    for pose in poses:
-        rotations[pose.frame, pose.joints] = pose.rotations
-        keyed[pose.frame, pose.joints] = True
-        if pose.root is not None:
-            root[pose.frame], keyed[pose.frame, -1] = pose.root, True
-        elif _poses_legs(pose, actor):  # it is as far off the ground as the body was
-            old = clip[pose.frame : pose.frame + 1]
-            new = old.replace(rotations=rotations[None, pose.frame])
-            old_lowest, new_lowest = (each.positions()[0, 1:, 1].min() for each in (old, new))
-            root[pose.frame, 1] += old_lowest - new_lowest
-            keyed[pose.frame, -1] = True
-    return _ease_into(clip, rotations, root, keyed, actor)
-
-
-def _apply_pin(clip: Clip, pin: Pin, actor: Actor, move_body: bool) -> Clip:
-    """The clip with a joint brought to its pin: by its limb, then the spine, then the root."""
-    poses, limb, skeleton = _poses_at(clip, pin.frames), actor.limb_of(pin.joint), clip.skeleton
-    base = pin.joint if limb is None else int(actor.limbs[0][limb, 0])
-    hips = actor.legs.joints[:, 0].tolist() if actor.legs else []
-    above_legs = {joint for hip in hips for joint in skeleton.lineage(hip)[:-1]}
-    spine = [joint for joint in skeleton.lineage(base)[1:-1] if joint not in above_legs]
-    spine = spine[-_MAX_SPINE_JOINTS:]
-
-    poses = _solve_limb(poses, pin, actor, limb)
-    if move_body:
-        for joint in spine:
-            poses = _solve_limb(_bend_towards(poses, pin, joint, base), pin, actor, limb)
-    if limb is None:  # three rounds of cyclic coordinate descent
-        for joint in spine[::-1] * 3:
-            poses = _bend_towards(poses, pin, joint, base)
-    if move_body or limb is None:
-        shifts = pin.positions - poses.positions(pin.joint)
-        if pin.joint != 0 and actor.legs:
-            shifts = np.clip(shifts, *_ROOT_SHIFT * actor.size)
-        poses = poses.replace(root_positions=poses.root_positions + shifts)
-        poses = _solve_limb(poses, pin, actor, limb)
-
-    rotations, root = clip.rotations.copy(), clip.root_positions.copy()
-    rotations[pin.frames], root[pin.frames] = poses.rotations, poses.root_positions
-    keyed = np.zeros((len(clip), len(skeleton) + 1), bool)
-    keyed[pin.frames] = True
-    return _ease_into(clip, rotations, root, keyed, actor)
-
-
-def _bend_towards(poses: Clip, pin: Pin, joint: int, base: int) -> Clip:
-    """The poses with `joint` turned to move its descendant `base` towards the pin."""
-    positions, world = poses.world([joint, base, pin.joint])
-    lever, missed = positions[:, 1] - positions[:, 0], length(pin.positions - positions[:, 2])
-    bends = quat.to_rotvec(quat.between(lever, pin.positions - positions[:, 0]))
-    max_angles = np.minimum(_MAX_SPINE_BEND, missed / (length(lever) + TINY))
-    bends *= np.minimum(max_angles / (length(bends) + TINY), 1.0)[:, None]
-    rotations = poses.rotations.copy()
-    rotations[:, joint] = ik.rotated_in_world(
-        rotations[:, joint], world[:, 0], quat.from_rotvec(bends)
-    )
-    return poses.replace(rotations=rotations)
-
-
-def _solve_limb(poses: Clip, pin: Pin, actor: Actor, limb: int | None) -> Clip:
-    """The poses with the pin's limb, if any, solved by two-bone IK, and the pin's rotations set."""
-    for _ in range(1 if limb is None else 3):  # a limb that is nearly straight needs a second try
-        rotations = poses.rotations.copy()
-        if limb is not None:
-            joints, hinge = actor.limbs[0][limb], actor.limbs[1][limb]
-            positions, world = poses.world([*joints, pin.joint])
-            chain = positions[:, :3]
-            to_target = chain[:, 2] + pin.positions - positions[:, 3] - chain[:, 0]
-            reach = np.maximum(0.998 * ik.limb_spans(chain), ik.limb_spans(chain, 0.0))
-            targets = chain[:, 0] + unit(to_target) * np.minimum(length(to_target), reach)[:, None]
-            solved = ik.two_bone_ik(rotations[:, joints], chain, world[:, :3], targets, hinge)
-            rotations[:, joints] = solved
-        if pin.rotations is not None:
-            rotations[:, pin.joint] = pin.rotations
-        poses = poses.replace(rotations=rotations)
-    return poses
-
-
-def _ease_into(clip: Clip, rotations: Floats, root: Floats, keyed: Bools, actor: Actor) -> Clip:
-    """The clip with these rotations and root positions where `keyed`, fading back to its own.
-
-    `keyed` (T, J + 1) has a column for each joint's rotation, and a last for the root's position.
-    """
-    frames = np.flatnonzero(keyed.any(axis=1))
-    offsets = np.zeros((*keyed.shape, 3))
-    differences = quat.mul(rotations[frames], quat.inv(clip.rotations[frames]))
-    offsets[frames, :-1] = quat.to_rotvec(differences)
-    offsets[:, -1] = root - clip.root_positions
-    sizes = length(offsets[frames]).max(axis=0)
-    levers = np.append(clip.skeleton.reach + 0.1 * actor.size, 1)
-    distance = float((sizes * levers).max()) / actor.size
-    fade = np.clip(np.sqrt(6 * distance / _EASE_ACCELERATION), *_EASE_TIME) * clip.fps
-    # Columns that are keyed on the same frames are faded together, for speed.
-    groups: dict[bytes, list[int]] = {}
-    for column in np.flatnonzero(sizes > 1e-9).tolist():
-        groups.setdefault(keyed[:, column].tobytes(), []).append(column)
-    for columns in groups.values():
-        known = keyed[:, columns[0]]
-        offsets[:, columns] = fade_offset(offsets[:, columns], known, fade, coast=0.2)
-    changed = np.flatnonzero(sizes[:-1] > 1e-9)
-    rotations = clip.rotations.copy()
-    rotations[:, changed] = quat.mul(quat.from_rotvec(offsets[:, changed]), rotations[:, changed])
+    met = solve_windows(padded, free, solved)[margin:-margin]
     return clip.replace(
-        rotations=rotations,
-        root_positions=clip.root_positions + offsets[:, -1],
-        resting=clip.resting - {clip.skeleton.names[joint] for joint in changed},
+        rotations=met.rotations, root_positions=met.root_positions, resting=met.resting
     )
+
+
+def _planted_feet(clip: Clip, actor: Actor) -> Bools:
+    """Whether each foot (T, L) is on the ground, by the clip's contact labels."""
+    planted = np.zeros((len(clip), len(actor.legs or ())), bool)
+    for leg in range(planted.shape[1]):
+        for joint in clip.skeleton.below(actor.limbs[0][leg, 2]):
+            planted[:, leg] |= clip.contacts.get(clip.skeleton.names[joint], False)
+    return planted
+
+
+def _free_frames(ease_times: Floats, fps: float) -> Bools:
+    """The frames (T,) that are within their ease time (T,) of goals that are not met."""
+    free = np.zeros(len(ease_times), bool)
+    for start, stop in runs(ease_times > 0):
+        frames = ceil(ease_times[start:stop].max() * fps) - 1
+        free[start - frames : stop + frames] = True
+    return free
+
+
+def _ease_times(clip: Clip, goals: PoseGoals, actor: Actor) -> Floats:
+    """The seconds (T,) that it takes to ease into each frame's goals; 0 where they are met."""
+    angles, shifts = length(goals.turns(clip)), length(goals.shifts(clip))
+    misses = goals.pin_misses(clip)
+    swings = (angles * (clip.skeleton.reach + 0.1 * actor.size)).max(axis=1)
+    distances = np.max([swings, shifts, _PIN_PATH * misses], axis=0) / actor.size
+    # A cubic that covers a distance d in a time t accelerates by up to 6 d / t².
+    times = np.clip(np.sqrt(6 * distances / _EASE_ACCELERATION), _MIN_EASE_TIME, MAX_EASE_TIME)
+    return times * ((angles.max(axis=1) > MET) | (shifts > MET) | (misses > _PIN_MET))
+
+
+def _letting_go(misses: Floats) -> Floats:
+    """The share of its weight that a goal keeps, if it is missed by these multiples of far off."""
+    return 1 / (1 + misses**2)
+
+
+class _Window:
+    """A stretch of a clip with its goals. Its `border` frames (T,) stay as they are."""
+
+    def __init__(
+        self, clip: Clip, goals: PoseGoals, freedoms: PoseFreedoms, border: Bools, actor: Actor
+    ) -> None:
+        self._clip, self._goals, self._border, self._actor = clip, goals, border, actor
+        self._freedoms = freedoms
+
+    def solved(self, ease_time: float) -> Clip:
+        """The stretch with its goals met, eased in and out over `ease_time` seconds."""
+        # With a spring this slow, the change is nearly the cubic that accelerates least.
+        spring_time = ease_time / 2
+        clip, goals = self._clip, self._goals
+        tasks = [*self._pins(np.ones(len(clip))), *self._standing_feet()]
+        clip = self._solve(clip, tasks, spring_time, _COARSE_LEVEL)
+        if goals.pins:
+            # Only a limb that has reached shows on which side of the body it is to pass.
+            clip = self._solve(clip, [*tasks, *self._collisions(clip)], spring_time, _COARSE_LEVEL)
+        # What is still far off cannot be met, and the fine level would only jerk the body towards it.
+        pins = self._pins(_letting_go(goals.pin_misses(clip) / (_PIN_FAR_OFF * self._actor.size)))
+        keys = _letting_go(length(goals.turns(clip)).max(axis=1) / _KEY_FAR_OFF)
+        return self._solve(clip, list(pins), _FINE_EASE, _FINE_LEVEL, keys)
+
+    def _solve(
+        self,
+        clip: Clip,
+        tasks: list[Task],
+        ease_time: float,
+        level: Level,
+        share: Floats | float = 1.0,
+    ) -> Clip:
+        """The clip solved for these tasks and the keys. Yielding keys get a `share` of their weight."""
+        freedoms = self._freedoms.of(clip, ease_time)
+        if not freedoms:
+            return clip
+        turning = sorted({freedom.joint for freedom in freedoms if not freedom.slides})
+        return solve(clip, freedoms, [*self._keys(turning, share * _YIELDING_KEY), *tasks], [level])
+
+    def _keys(self, joints: list[int], yielding: Floats | float) -> Iterator[Task]:
+        """Tasks for the root's keyed positions and these joints' rotations, and for the border."""
+        goals, skeleton, freedoms = self._goals, self._clip.skeleton, self._freedoms
+
+        def weights(joint: int, keyed: Bools) -> Floats:
+            carries_pin = goals.pinned[:, skeleton.below(joint)[1:]].any(axis=1)
+            yields = carries_pin & ~goals.pinned[:, joint] & ~self._border
+            return np.where(yields, yielding, _FIRM_KEY) * (keyed | self._border)
+
+        root_weights = freedoms.root_stiffness * weights(0, goals.placed)
+        yield PositionTask(0, goals.keys.root_positions, root_weights)
+        for joint in joints:
+            firmness = freedoms.stiffness(joint) * weights(joint, goals.keyed[:, joint])
+            rotations = goals.keys.rotations[:, joint]
+            yield LocalRotationTask(joint, skeleton.parents[joint], rotations, firmness)
+
+    def _pins(self, firmness: Floats) -> Iterator[Task]:
+        """Tasks that bring each pinned joint to its pin, with this share (T,) of the full weight."""
+        goals, actor = self._goals, self._actor
+        for joint, positions in goals.pins.items():
+            pinned = goals.pinned[:, joint] * firmness
+            yield PinTask(joint, positions, _PIN / actor.size * pinned, _PIN_GIVE * actor.size)
+            if (limb := actor.limb_of(joint)) is not None:
+                yield from self._limb_tasks(limb, joint, positions, pinned)
+
+    def _standing_feet(self) -> Iterator[Task]:
+        """Tasks that keep the feet where they are, so that the legs bend under a moving body."""
+        for leg, frames in self._freedoms.standing.items():
+            ankle = int(self._actor.limbs[0][leg, 2])
+            positions = self._clip.positions(ankle)
+            yield PositionTask(ankle, positions, _STANDING_FOOT / self._actor.size * frames)
+            yield from self._limb_tasks(leg, ankle, positions, frames.astype(float))
+
+    def _limb_tasks(
+        self, limb: int, joint: int, positions: Floats, firmness: Floats
+    ) -> Iterator[Task]:
+        """Tasks for a limb that brings a joint to `positions`: it bends, and a foot stays level."""
+        joints, hinge = self._actor.limbs[0][limb].tolist(), self._actor.limbs[1][limb]
+        _, middle, end = joints
+        is_free = ~self._goals.keyed
+        yield UnlockTask(joints, hinge, joint, positions, _UNLOCK * firmness * is_free[:, middle])
+        if limb < len(self._actor.legs or ()):
+            rotations = self._goals.keys.world([end])[1][:, 0]
+            yield OrientationTask(end, rotations, _LEVEL_FOOT * firmness * is_free[:, end], middle)
+
+    def _collisions(self, reached: Clip) -> Iterator[Task]:
+        """For a humanoid, tasks that keep its free limbs out of its body, once it has `reached`.
+
+        They may be as deep in it as they were before, or as a key pose has them.
+        """
+        if not (self._actor.person and self._freedoms.limbs):
+            return
+        volume = BodyVolume(self._actor.person)
+        model, size = CollisionModel(volume, reached), volume.size
+        before, after = (Poses(clip, model.joints) for clip in (self._clip, reached))
+        bases = dict(zip(_LIMB_NAMES, self._actor.limbs[0][:, 0].tolist(), strict=True))
+
+        def allowed(pair: Pair) -> Floats:
+            in_key_poses = model.depths(after, pair)[self._goals.keyed[:, bases[pair[0]]]]
+            deepest = np.maximum(model.depths(before, pair), in_key_poses.max(axis=0, initial=0))
+            return deepest + _SOFT_TISSUE * size
+
+        for limb in self._freedoms.limbs:
+            name = _LIMB_NAMES[limb]
+            has_pin = self._goals.pinned[:, reached.skeleton.below(bases[name])].any()
+            example = model, after if has_pin else before  # any other limb keeps to its side
+            weights = {pair: _COLLISION / size for pair in PAIRS if pair[0] == name}
+            yield CollisionTask(model, example, allowed, weights, _MARGIN * size)

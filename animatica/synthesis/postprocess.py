@@ -9,12 +9,13 @@ from ..motion import Clip, loops, quat
 from ..motion.acceleration_limit import joint_accelerations, limit_acceleration
 from ..motion.arrays import GROUND, Floats, Ints, Y, length
 from ..notes import FRAMES, Note, warning
+from .constrained_frames import constrained_feet, fixed_height_weights
 from .constraints import Constraints
 from .graph.motion_graph import MotionGraph
 from .graph.playback import RawTake
 from .misses import missed_constraints
 from .options import SynthesisOptions
-from .pose_constraints import apply_pose_constraints, constrained_feet, fixed_height_weights
+from .pose_constraints import apply_pose_constraints
 from .steering import SteeredTake
 from .terrain import Terrain
 from .trajectory import Trajectory
@@ -54,7 +55,7 @@ def postprocess(
     turns = is_steered and not trajectory.returns_to_start(len(clip))
 
     reachable = _reachable(constraints, clip, actor)
-    clip = apply_pose_constraints(clip, reachable, actor, move_body=True)
+    clip = apply_pose_constraints(clip, reachable, actor, move_body=True, loop=options.loop)
     if options.loop:
         clip = loops.close_loop(clip, travel_axes, turns, graph.blend_acceleration)
     if len(clip) > 2:
@@ -75,7 +76,7 @@ def postprocess(
         if smoothed is not clip:
             clip, acceleration_notes = smoothed, _acceleration_notes(smoothed, limit, peak)
 
-    clip = apply_pose_constraints(clip, reachable, actor, move_body=False)
+    clip = apply_pose_constraints(clip, reachable, actor, move_body=False, loop=options.loop)
     if options.loop:
         clip = loops.match_loop_ends(clip, travel_axes, turns)
     return clip.replace(rotations=quat.continuous(clip.rotations)).noting(
