@@ -41,8 +41,8 @@ _PIN_FAR_OFF, _KEY_FAR_OFF = 0.02, 0.05  # metres for a person, and radians: too
 _FIRM_KEY, _YIELDING_KEY = 1e4, 30.0
 _LEVEL_FOOT, _UNLOCK = 5.0, 3.0  # per radian: well above what a limb resists with
 # For a person: weights per metre, and distances in metres.
-_PIN, _STANDING_FOOT, _COLLISION = 1000.0, 20.0, 15.0
-_PIN_GIVE = 0.0006  # a pin's pull is then just enough for the deepest crouch
+_PIN, _STANDING_FOOT, _COLLISION = 1000.0, 40.0, 15.0
+_PIN_GIVE = 0.0006  # at 30 fps. A pin's pull is then just enough for the deepest crouch
 _MARGIN = 0.01  # around the body, in which a limb is watched
 _SOFT_TISSUE = 0.005  # by which flesh gives way
 
@@ -56,8 +56,7 @@ def apply_pose_constraints(
 ) -> Clip:
     """The clip with its key poses and pins met, and the change eased into the frames round them.
 
-    With `move_body`, the spine and the root help a limb to reach; the feet then need locking.
-    Without it, they count as locked, and the steps before and after a constraint stay in place.
+    With `move_body`, the body crouches and leans to help a limb reach; the feet then need locking.
     Frames more than `MAX_EASE_TIME` from every key pose and pin are unchanged, bit for bit. So are
     the ends of a `loop`, unless a key pose or a pin is right beside them.
     """
@@ -71,31 +70,19 @@ def apply_pose_constraints(
     goals = PoseGoals.of(padded, constraints.later(margin), actor)
     ease_times = _ease_times(padded, goals, actor)
     free = _free_frames(ease_times, clip.fps)
-    planted = None if move_body else _planted_feet(clip, actor)[frames]
     if loop:
         end, room = margin + BORDER, round(_MIN_EASE_TIME * clip.fps / 2)
         free[:end] &= ease_times[: end + room].any()
         free[-end:] &= ease_times[-end - room :].any()
 
     def solved(frames: slice, border: Bools) -> Clip:
-        feet = None if planted is None else planted[frames]
-        freedoms = PoseFreedoms(padded[frames], goals[frames], actor, move_body, feet)
-        window = _Window(padded[frames], goals[frames], freedoms, border, actor)
+        window = _Window(padded[frames], goals[frames], border, actor, move_body)
         return window.solved(float(ease_times[frames].max()))
 
     met = solve_windows(padded, free, solved)[margin:-margin]
     return clip.replace(
         rotations=met.rotations, root_positions=met.root_positions, resting=met.resting
     )
-
-
-def _planted_feet(clip: Clip, actor: Actor) -> Bools:
-    """Whether each foot (T, L) is on the ground, by the clip's contact labels."""
-    planted = np.zeros((len(clip), len(actor.legs or ())), bool)
-    for leg in range(planted.shape[1]):
-        for joint in clip.skeleton.below(actor.limbs[0][leg, 2]):
-            planted[:, leg] |= clip.contacts.get(clip.skeleton.names[joint], False)
-    return planted
 
 
 def _free_frames(ease_times: Floats, fps: float) -> Bools:
@@ -127,10 +114,10 @@ class _Window:
     """A stretch of a clip with its goals. Its `border` frames (T,) stay as they are."""
 
     def __init__(
-        self, clip: Clip, goals: PoseGoals, freedoms: PoseFreedoms, border: Bools, actor: Actor
+        self, clip: Clip, goals: PoseGoals, border: Bools, actor: Actor, move_body: bool
     ) -> None:
         self._clip, self._goals, self._border, self._actor = clip, goals, border, actor
-        self._freedoms = freedoms
+        self._freedoms = PoseFreedoms(clip, goals, actor, move_body)
 
     def solved(self, ease_time: float) -> Clip:
         """The stretch with its goals met, eased in and out over `ease_time` seconds."""
@@ -142,7 +129,7 @@ class _Window:
         if goals.pins:
             # Only a limb that has reached shows on which side of the body it is to pass.
             clip = self._solve(clip, [*tasks, *self._collisions(clip)], spring_time, _COARSE_LEVEL)
-        # What is still far off cannot be met, and the fine level would only jerk the body towards it.
+        # What is still far off cannot be met, and the fine level would jerk the body towards it.
         pins = self._pins(_letting_go(goals.pin_misses(clip) / (_PIN_FAR_OFF * self._actor.size)))
         keys = _letting_go(length(goals.turns(clip)).max(axis=1) / _KEY_FAR_OFF)
         return self._solve(clip, list(pins), _FINE_EASE, _FINE_LEVEL, keys)
@@ -155,7 +142,7 @@ class _Window:
         level: Level,
         share: Floats | float = 1.0,
     ) -> Clip:
-        """The clip solved for these tasks and the keys. Yielding keys get a `share` of their weight."""
+        """The clip solved for these tasks and the keys. Keys that yield weigh only a `share`."""
         freedoms = self._freedoms.of(clip, ease_time)
         if not freedoms:
             return clip
@@ -179,21 +166,25 @@ class _Window:
             yield LocalRotationTask(joint, skeleton.parents[joint], rotations, firmness)
 
     def _pins(self, firmness: Floats) -> Iterator[Task]:
-        """Tasks that bring each pinned joint to its pin, with this share (T,) of the full weight."""
+        """Tasks that bring each pinned joint to its pin, with this share (T,) of their weight."""
         goals, actor = self._goals, self._actor
+        # A pin on one frame pulls against all the frames that ease, so more at a higher rate.
+        # A body without legs may go anywhere, so the pull on it needs no bound.
+        give = _PIN_GIVE * actor.size * self._clip.fps / 30 if actor.legs else np.inf
         for joint, positions in goals.pins.items():
             pinned = goals.pinned[:, joint] * firmness
-            yield PinTask(joint, positions, _PIN / actor.size * pinned, _PIN_GIVE * actor.size)
+            yield PinTask(joint, positions, _PIN / actor.size * pinned, give)
             if (limb := actor.limb_of(joint)) is not None:
                 yield from self._limb_tasks(limb, joint, positions, pinned)
 
     def _standing_feet(self) -> Iterator[Task]:
         """Tasks that keep the feet where they are, so that the legs bend under a moving body."""
-        for leg, frames in self._freedoms.standing.items():
+        always = np.ones(len(self._clip))
+        for leg in self._freedoms.standing:
             ankle = int(self._actor.limbs[0][leg, 2])
             positions = self._clip.positions(ankle)
-            yield PositionTask(ankle, positions, _STANDING_FOOT / self._actor.size * frames)
-            yield from self._limb_tasks(leg, ankle, positions, frames.astype(float))
+            yield PositionTask(ankle, positions, _STANDING_FOOT / self._actor.size * always)
+            yield from self._limb_tasks(leg, ankle, positions, always)
 
     def _limb_tasks(
         self, limb: int, joint: int, positions: Floats, firmness: Floats

@@ -4,8 +4,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat
-from ..motion.arrays import Bools, Floats, length
-from ..motion.filters import runs
+from ..motion.arrays import Floats, length
 from ..solve.whole_body.freedoms import Freedom, ball_joint, limb_hinge
 from .pose_goals import PoseGoals
 
@@ -17,6 +16,7 @@ _HINGE_SIDEWAYS = 0.3  # for a key that turns a knee or an elbow out of its plan
 _ROOT = np.array([5.0, 3.0, 5.0])  # per metre on a person: it crouches sooner than it sways
 # A stiffness, and how far about each axis a pin may pull the joint from its own motion.
 _SPINE_BEND, _COLLAR_BEND = (1.3, np.radians(30)), (0.8, np.radians(15))
+_CHAIN_BEND = 1.3, np.radians(75)  # an animal's neck or tail, or a prop, is more supple
 _SLIGHT_BEND = np.radians(
     3
 )  # with the body kept in place: a few centimetres more for a straight arm
@@ -31,25 +31,22 @@ class PoseFreedoms:
     A pinned hand or foot is moved by its limb. With `move_body`, the spine and the root help it.
     The other limbs are then free too: legs to keep standing, and arms to stay out of the way.
 
-    planted   (T, L) the feet that are locked to the ground already, or None
-    standing  by leg, the frames (T,) on which its foot is to stay where it is
+    standing  the legs whose feet are to stay where they are
     """
 
-    def __init__(
-        self, original: Clip, goals: PoseGoals, actor: Actor, move_body: bool, planted: Bools | None
-    ) -> None:
+    def __init__(self, original: Clip, goals: PoseGoals, actor: Actor, move_body: bool) -> None:
         self._original, self._goals, self._actor = original, goals, actor
         self._balls: dict[int, tuple[float, float]] = {}  # each joint's stiffness and limit
         self._hinges: dict[int, int] = {}  # each knee's or elbow's row in `Actor.limbs`
         self._moves_root = False
         for joint in goals.pins:
             self._add_chain(joint, move_body or actor.limb_of(joint) is None)
-        legs = len(actor.legs or ())
-        by_leg = enumerate(self._standing_frames(leg, planted) for leg in range(legs))
-        self.standing = {leg: frames for leg, frames in by_leg if frames.any()}
-        arms = range(legs, len(actor.limbs[0])) if self._moves_root else ()
-        for limb in (*self.standing, *arms):
-            self._add_limb(limb)
+        self.standing: list[int] = []
+        if self._moves_root:
+            legs = len(actor.legs or ())
+            self.standing = [leg for leg in range(legs) if not self._is_set(leg)]
+            for limb in (*self.standing, *range(legs, len(actor.limbs[0]))):
+                self._add_limb(limb)
 
     @property
     def limbs(self) -> list[int]:
@@ -118,8 +115,9 @@ class PoseFreedoms:
         above_legs = {j for hip in actor.limbs[0][:legs, 0].tolist() for j in skeleton.lineage(hip)}
         roles = actor.person.roles if actor.person else {}
         collars = {roles.get("leftShoulder"), roles.get("rightShoulder")}
+        bend = _SPINE_BEND if actor.person or actor.limb_of(pinned) is not None else _CHAIN_BEND
         for joint in [joint for joint in chain if joint not in above_legs][-_MAX_SPINE_JOINTS:]:
-            stiffness, limit = _COLLAR_BEND if joint in collars else _SPINE_BEND
+            stiffness, limit = _COLLAR_BEND if joint in collars else bend
             self._balls.setdefault(joint, (stiffness, limit if move_body else _SLIGHT_BEND))
 
     def _add_limb(self, limb: int) -> None:
@@ -127,19 +125,12 @@ class PoseFreedoms:
         self._balls[base] = self._balls[end] = _LIMB, np.inf
         self._hinges[middle] = limb
 
-    def _standing_frames(self, leg: int, planted: Bools | None) -> Bools:
-        """The frames (T,) on which a leg must work to keep its foot where it is."""
+    def _is_set(self, leg: int) -> bool:
+        """Whether a key or a pin says where a leg's foot is, on any frame."""
         goals, skeleton = self._goals, self._actor.skeleton
         _, knee, ankle = self._actor.limbs[0][leg].tolist()
-        is_set = goals.keyed[:, skeleton.lineage(ankle)].any(axis=1)
-        is_set |= goals.pinned[:, skeleton.below(knee)].any(axis=1)
-        standing = np.zeros(len(is_set), bool)
-        if not is_set.any():
-            return ~standing if self._moves_root else standing
-        # The foot goes where it is told to, but only for that step.
-        for start, stop in runs(standing if planted is None else planted[:, leg]):
-            standing[start:stop] = not is_set[start:stop].any()
-        return standing
+        is_keyed = goals.keyed[:, skeleton.lineage(ankle)].any()
+        return bool(is_keyed or goals.pinned[:, skeleton.below(knee)].any())
 
 
 def _room(

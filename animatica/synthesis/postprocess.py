@@ -8,6 +8,7 @@ from ..body.actor import Actor
 from ..motion import Clip, loops, quat
 from ..motion.acceleration_limit import joint_accelerations, limit_acceleration
 from ..motion.arrays import GROUND, Floats, Ints, Y, length
+from ..motion.filters import fade_weights
 from ..notes import FRAMES, Note, warning
 from .constrained_frames import constrained_feet, fixed_height_weights
 from .constraints import Constraints
@@ -21,6 +22,7 @@ from .terrain import Terrain
 from .trajectory import Trajectory
 
 _LOCK_MARGIN = 2.0  # seconds of a loop that are laid before and after it while its feet are locked
+_STRIDE_FADE = 0.6  # seconds, about a step, in which steered strides give way to a keyed foot
 _SMOOTHING_MARGIN = 10  # frames, likewise, while its acceleration is limited
 _MAX_ACCELERATION_RATIO = 1.1  # of a take's peak to its reference's
 _CONSTRAINED_ACCELERATION = 40.0  # m/s² that constraints may ask of however calm a reference
@@ -133,6 +135,9 @@ def _plant_feet(
         keep_height = fixed_height_weights(constraints, actor, count, clip.fps)
     if foot_offsets is None and (constraints or raw.feet.treadmill.any()):
         foot_offsets = np.zeros((count, len(actor.legs), 3))  # the body must stay where it is put
+    if foot_offsets is not None and fixed.any():  # steering must not move a foot off its key
+        near_keys = [fade_weights(keyed, _STRIDE_FADE * clip.fps) for keyed in fixed.T]
+        foot_offsets = foot_offsets * (1 - np.transpose(near_keys))[..., None]
     anchors, frames, margin = np.ones(fixed.shape), np.arange(count), 0
     if loop:
         margin = round(_LOCK_MARGIN * clip.fps)
