@@ -14,7 +14,9 @@ import bpy
 from bpy.types import ID, Action, Context, Object
 
 from ..blender.access import current_scene
+from ..blender.mesh_outline import OutlineReader
 from ..blender.rest_pose import origin_when_sampled
+from ..blender.rig import ArmatureRig
 from ..blender.sampling.sampler import SampledMotion, Sampler
 from ..blender.scene.slicing import SlicedRig
 from ..blender.scene.state import playing_alone, showing_pose, temporary_playback
@@ -22,6 +24,7 @@ from ..blender.scene.zero_scale import at_full_size
 from ..blender.skin import SkinReader
 from ..blender.targets import GroundPlacement, TargetRig
 from ..body.humanoid import Humanoid
+from ..body.shape.fitting import RigOutline
 from ..errors import Cancelled
 from ..formats.options import ReadOptions
 from ..motion import Clip
@@ -123,6 +126,7 @@ class RigHandle:
                     break
             yield
         clip = (yield from self._clip_of(motion)).noting(*notes)
+        clip = motion.with_shape(clip, (yield from self._outline()))
         clip = clip.replace(skeleton=clip.skeleton.with_roles(self.roles))
         return clip, (sampler.frames[0], sampler.frames[-1])
 
@@ -136,6 +140,15 @@ class RigHandle:
             yield
             self.armature()  # cancels if it is gone
         return (yield from in_thread(partial(motion.clip, skin.bones), self.armature))
+
+    def _outline(self) -> Steps[RigOutline]:
+        """Read the outline of the rig's meshes in short steps, unless it is remembered."""
+        with self._playing() as (armature, _), at_full_size(armature):
+            reader = OutlineReader(armature, ArmatureRig.of(armature))
+        while not reader.advance(_SECONDS_PER_STEP):
+            yield
+            self.armature()  # cancels if it is gone
+        return reader.outline()
 
     def read(
         self, filepath: str, action: str, all_actions: bool, progress: Progress
@@ -152,8 +165,9 @@ class RigHandle:
 
         return (yield from in_thread(read_clips, still_wanted=self.armature))
 
-    def target(self) -> TargetRig:
+    def target(self) -> Steps[TargetRig]:
         """The rig to retarget onto, standing where it did before any waiting take moved it."""
+        yield from self._outline()  # `TargetRig.of` then finds it remembered
         with self._playing() as (armature, _):
             return TargetRig.of(armature, self.roles)
 

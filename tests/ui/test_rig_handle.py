@@ -1,9 +1,11 @@
 """Sampling in the panel's short steps gives the motion that the viewport shows."""
 
 import bpy
+import numpy as np
 import pytest
 
 from animatica import Progress
+from animatica.blender import mesh_outline, sample
 from animatica.errors import Cancelled
 from animatica.ui import rig_handle
 from animatica.ui.rig_handle import RigHandle
@@ -61,3 +63,37 @@ def test_deleting_the_rig_while_its_skin_is_read_cancels(rig, monkeypatch):
     bpy.data.objects.remove(rig)
     with pytest.raises(Cancelled, match="deleted"):
         list(steps)
+
+
+@pytest.fixture
+def dense_rig(rig, monkeypatch):
+    """The rig with its outline not yet read, and a list of how many vertices each read takes."""
+    reads, read = [], mesh_outline.heaviest_bones
+
+    def counted(mesh, armature_rig, vertices):
+        reads.append(len(vertices))
+        return read(mesh, armature_rig, vertices)
+
+    monkeypatch.setattr(mesh_outline, "_outlines", {})
+    monkeypatch.setattr(mesh_outline, "heaviest_bones", counted)
+    return RigHandle.of(bpy.context, rig), reads
+
+
+@pytest.mark.parametrize("wanted", ["sample", "target"])
+def test_the_meshs_shape_is_read_a_part_at_a_time(rig, dense_rig, wanted):
+    (handle, reads), results, most = dense_rig, [], 0
+
+    def job():
+        if wanted == "sample":
+            results.append((yield from handle.sample(Progress()))[0].skeleton)
+        else:
+            results.append((yield from handle.target()).body)
+        yield
+
+    for _ in job():
+        most = max(most, sum(reads))
+        reads.clear()
+    assert 0 < most < 2500
+    shape, whole = results[0].shape, sample(rig).skeleton.shape
+    assert shape.skin.keys() == whole.skin.keys()
+    assert all(np.allclose(shape.skin[name], whole.skin[name]) for name in whole.skin)

@@ -93,7 +93,8 @@ def add_retargeted(
     use_rate: bool = False,
 ) -> Steps[Report]:
     """Retarget the clips onto one armature on a thread, and add them in one undo step."""
-    work = partial(_retarget_each, clips, rig.target(), failures, progress)
+    target = yield from rig.target()
+    work = partial(_retarget_each, clips, target, failures, progress)
     clips = yield from jobs.in_thread(work, still_wanted=rig.armature)
     report = yield from add_actions(
         clips, lambda clip: (rig, clip), options, failures, verb, progress, use_rate

@@ -22,6 +22,7 @@ from ...motion import Clip
 from ...motion.arrays import Floats
 from ...notes import Note, distinct
 from ...progress import Progress, Steps
+from ...retargeting import retarget
 from ...shots.shot import Shot
 from ...synthesis.trajectory import PathTiming, time_polyline, time_waypoints
 from ...words import natural_sort_key
@@ -87,10 +88,11 @@ def _shot_from_reference(rig: RigHandle, is_chosen: bool, progress: Progress) ->
     if source.armature_id == rig.armature_id:
         rig, floor = source, source.placement(clip).position[1]
     else:
-        target = rig.target()
+        target = yield from rig.target()
         floor = target.placement.position[1]
-        retarget = partial(target.receive, source.at_origin(clip))
-        clip = yield from jobs.in_thread(retarget, rig.armature)
+        # Fingers that the source lacks stay at rest, so that the take keeps the rig's own keys.
+        work = partial(retarget, source.at_origin(clip), target.body, relax_fingers=False)
+        clip = target.placement.from_origin((yield from jobs.in_thread(work, rig.armature)))
     first = round(frames[0])
     defect_warnings = yield from jobs.in_thread(
         partial(reference_warnings, clip, first), rig.armature
