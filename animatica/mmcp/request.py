@@ -142,5 +142,5 @@ def _parse_segment(entry: js.Json, skeleton: Skeleton, capture: CaptureVideo | N
     else:
         clip = reference.parse_segment(entry, skeleton)
     if clip.skeleton is not skeleton:
-        clip = retarget(clip, skeleton)
+        clip = retarget(clip, skeleton, relax_fingers=False)
     return Segment("motion_reference", frames, clip, seed=seed)

@@ -26,10 +26,10 @@ from .kimodo import restrict_constraints
 from .origin import add_start_constraint, find_origin, shot_from_world, take_to_world
 from .redo import isolate_segment, splice_segment
 from .reference_poses import references_to_poses
+from .shape import respect_shape, standing_height
 from .shot import ShotSpec
 
 _MAX_CORRECTION = 0.3  # metres, for a person: a key pose or pin that is missed by less is corrected
-_FLOOR_TOLERANCE = 0.15  # metres, for a person: a floor that is nearer to 0 counts as 0
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,14 @@ class Adaptation:
     floor: float  # metres by which the shot was lowered
     start: StartPlacement | None  # where takes without constraints are put afterwards
     origin: StartPlacement | None  # in the world, of the constraints that were sent
+    loop: bool
 
     def restore(self, take: Clip) -> Clip:
         """A take of the sent shot as one of the asked shot: on its rig, at its rate and place."""
         asked, traits = self.asked, self.model.traits
         lowered = _lowered(asked, self.floor)
         if is_retargeted := not take.skeleton.matches(asked.skeleton):
-            take = retarget(take, lowered.rig)
+            take = retarget(take, lowered.rig, relax_fingers=False)
         else:
             take = take.replace(skeleton=lowered.skeleton)
         take = resample(take, asked.fps, asked.frames)
@@ -63,8 +64,10 @@ class Adaptation:
         # On other proportions a pose puts a hand elsewhere, and some models are not sent every key.
         if asked.constraints and (is_retargeted or not traits.takes_any_constraint):
             take = apply_pose_constraints(
-                take, _nearly_met(take, asked), asked.actor, move_body=False
+                take, _nearly_met(take, asked), asked.actor, move_body=False, loop=self.loop
             )
+        floor = None if traits.works_in_world else self.floor
+        take = respect_shape(take.replace(loop=self.loop), asked, floor)
         if not traits.labels_contacts:
             legs = asked.actor.legs
             contacts = detect_contacts(take, legs).by_joint() if legs else {}
@@ -99,7 +102,7 @@ def adapt(shot: ShotSpec, model: Model, seed: int, loop: bool, progress: Progres
         sent = _split_long_segments(sent, model)
     if not model.traits.takes_any_constraint:
         sent = restrict_constraints(sent, model)
-    return Adaptation(shot, sent, model, floor, start, origin)
+    return Adaptation(shot, sent, model, floor, start, origin, loop)
 
 
 def _split_long_segments(shot: ShotSpec, model: Model) -> ShotSpec:
@@ -128,8 +131,7 @@ def _reference_floor(shot: ShotSpec) -> float:
         return shape_floor(shot.skeleton)
     if not shot.references or not (legs := shot.actor.legs):
         return 0.0
-    floor = detect_contacts(shot.references[0], legs).floor
-    return floor if abs(floor) > _FLOOR_TOLERANCE * legs.size else 0.0
+    return standing_height(shot.references[0], legs)
 
 
 def _lowered(shot: ShotSpec, height: float) -> ShotSpec:

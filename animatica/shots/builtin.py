@@ -144,7 +144,7 @@ def _default_reference(skeleton: Skeleton, constraints: Constraints) -> Clip:
     if actor.person and (not constraints or _needs_steps(constraints, trajectory, actor)):
         walk = example_walk()[::-1] if _walks_backwards(trajectory) else example_walk()
         note = info("default_walk", "With no reference, the body strolls")
-        return retarget(walk, skeleton).noting(note)
+        return retarget(walk, skeleton, relax_fingers=False).noting(note)
     rotations, root = quat.identity(2, len(skeleton)), skeleton.offsets[0]
     if constraints.poses:
         first = min(constraints.poses, key=lambda pose: pose.frame)

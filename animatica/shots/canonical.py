@@ -21,7 +21,7 @@ def to_canonical_skeleton(shot: ShotSpec, model: Model) -> ShotSpec:
     skeleton, source = model.canonical_skeleton, shot.actor
     with prefix_errors(f"{model.id!r} only animates its own skeleton, which does not fit this rig"):
         retarget(Clip.at_rest(skeleton), shot.rig)  # fail now, not once the take has been paid for
-        shot = shot.map_references(lambda clip: retarget(clip, skeleton))
+        shot = shot.map_references(lambda clip: retarget(clip, skeleton, relax_fingers=False))
     target = Actor.of(Clip.at_rest(skeleton))
     scaled = shot.constraints.placed(lambda positions: positions * (target.size / source.size))
     poses = [_retarget_pose(pose, source, target) for pose in shot.constraints.poses]
@@ -42,11 +42,12 @@ def _retarget_pose(pose: KeyPose, source: Actor, target: Actor) -> KeyPose:
     rotations = quat.identity(1, len(source.skeleton))
     rotations[:, pose.joints] = pose.rotations
     root = source.skeleton.offsets[0] if pose.root is None else pose.root
-    moved = retarget(Clip(source.skeleton, rotations, root[None], 30.0), target.skeleton)
+    posed = Clip(source.skeleton, rotations, root[None], 30.0)
+    moved = retarget(posed, target.skeleton, relax_fingers=False)
     joints: Ints = np.arange(0 if pose.joints[0] == 0 else 1, len(target.skeleton))
     if not pose.poses_all_limbs(source):
-        posed = {_matching_joint(joint, source, target) for joint in pose.joints.tolist()}
-        joints = np.array([joint for joint in joints if joint in posed], int)
+        given = {_matching_joint(joint, source, target) for joint in pose.joints.tolist()}
+        joints = np.array([joint for joint in joints if joint in given], int)
     position = None if pose.root is None else moved.root_positions[0]
     return KeyPose(pose.frame, joints, moved.rotations[0, joints], position)
 

@@ -242,7 +242,7 @@ class Shot:
         """The clip on the shot's rig and floor, unless it is on that rig already."""
         if clip.skeleton.is_at(self.skeleton):
             return clip
-        moved = retarget(clip, self._rig)
+        moved = retarget(clip, self._rig, relax_fingers=False)
         return moved.replace(root_positions=moved.root_positions + self._floor * Y)
 
     def _in_world(self, clip: Clip) -> Clip:

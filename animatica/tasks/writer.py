@@ -123,7 +123,8 @@ def _retarget_for_format(clip: Clip, file_format: Format) -> Clip:
     fingers = {name for role, name in humanoid.role_names.items() if role not in MAIN_ROLES}
     skeleton = file_format.skeletons[0 if fingers - clip.resting else 1]
     message = f"Retargeted onto the skeleton that {file_format.label} holds"
-    return retarget(clip, skeleton).noting(info("retargeted_for_format", message))
+    moved = retarget(clip, skeleton, relax_fingers=False)  # the format has relaxed hands of its own
+    return moved.noting(info("retargeted_for_format", message))
 
 
 def _encode_reference(clip: Clip, options: WriteOptions) -> Encoded:
