@@ -11,10 +11,11 @@ from animatica.shots.builtin import BUILT_IN_MODEL
 from .servers import Scripted
 
 
-def performer(motion, retargets=True):
+def performer(motion, retargets=True, change=lambda take: take):
     """A server that answers any prompt with the start of a `motion` at 30 fps, constraints or not.
 
-    It `retargets` onto the request's skeleton, or else animates only the motion's own.
+    It `retargets` onto the request's skeleton, or else animates only the motion's own. `change`
+    is applied to the take last.
     """
 
     def answer(handler, body):
@@ -22,6 +23,7 @@ def performer(motion, retargets=True):
         take = motion[: shot.frames]
         if not take.skeleton.matches(shot.skeleton):
             take = retarget(take, shot.skeleton, relax_fingers=False)
+        take = change(take)
         described = {"fps": 30, "samples": [{"num_frames": len(take)}]}
         handler.reply(200, writer.encode([take], True, extensions={"MMCP_motion": described}))
 
