@@ -11,7 +11,7 @@ from ..body.shape.volume import BodyVolume
 from ..motion import Clip
 from ..motion.arrays import Bools, Floats, length
 from ..motion.filters import runs
-from ..solve.whole_body.collisions import PAIRS, CollisionModel, CollisionTask, Pair
+from ..solve.whole_body.collisions import PAIRS, CollisionTask, Pair
 from ..solve.whole_body.key_tasks import LocalRotationTask, PinTask, UnlockTask
 from ..solve.whole_body.levels import Level
 from ..solve.whole_body.poses import Poses, Task
@@ -21,6 +21,7 @@ from ..solve.whole_body.windows import BORDER, solve_windows
 from .constraints import Constraints
 from .pose_freedoms import MET, PoseFreedoms
 from .pose_goals import PoseGoals
+from .reach_sides import ReachingModel
 
 # A change eases in and out for as long as it needs to add no more than this many m/s².
 _EASE_ACCELERATION = 4.0
@@ -206,7 +207,7 @@ class _Window:
         if not (self._actor.person and self._freedoms.limbs):
             return
         volume = BodyVolume(self._actor.person)
-        model, size = CollisionModel(volume, reached), volume.size
+        model, size = ReachingModel(volume, reached), volume.size
         before, after = (Poses(clip, model.joints) for clip in (self._clip, reached))
         bases = dict(zip(_LIMB_NAMES, self._actor.limbs[0][:, 0].tolist(), strict=True))
 

@@ -8,7 +8,7 @@ import pytest
 
 from animatica import Clip, Shot, generate, retarget
 from animatica.motion import quat, space
-from animatica.motion.arrays import Y, Z
+from animatica.motion.arrays import X, Y, Z
 from animatica.motion.body_shape import BodyShape
 from animatica.synthesis import example_walk
 
@@ -145,6 +145,20 @@ def test_key_poses_and_pins_hold_where_the_rest_gives_way():
     assert np.abs(take.positions(hand)[20:30] - targets).max() < 1e-4
     assert depth_in_belly(take)[np.r_[:10, 40:50, 90:100]].max() < 0
     assert takes.rates(take, 2).max() < 1.15 * takes.rates(WALK, 2).max()
+
+
+def test_an_arm_does_not_dart_into_a_key_pose_that_has_it_in_the_body():
+    take = take_from(WALK, text_shot().key_pose(70, WALK[70:]))
+    assert max_joint_distance(take[69:72], WALK[69:72]) < 0.02
+
+
+def test_a_hand_that_reaches_through_the_floor_is_lifted_out():
+    rotations = quat.identity(30, len(SLIM))
+    rotations[:, 0] = quat.about(X, np.pi / 2)  # face down, with an arm that points into the floor
+    rotations[:, SLIM.index("LeftUpperArm")] = quat.about(Y, -0.8)
+    lying = Clip(SLIM, rotations, np.tile(0.22 * Y, (30, 1)), 30)
+    assert lowest(lying).min() < -0.15
+    assert lowest(take_from(lying, text_shot(30))).min() > -0.01
 
 
 def test_a_loop_stays_closed():

@@ -30,9 +30,9 @@ def pin(name, frames, position, rotations=None):
     return Pin(joint(name), np.array(frames), np.tile(position, (len(frames), 1)), rotations)
 
 
-def applied(clip, *pins, poses=(), move_body=True):
+def applied(clip, *pins, poses=(), loop=False):
     constraints = Constraints(poses=poses, pins=pins)
-    return apply_pose_constraints(clip, constraints, Actor.of(clip), move_body)
+    return apply_pose_constraints(clip, constraints, Actor.of(clip), move_body=True, loop=loop)
 
 
 def miss(clip, name, frames, target):
@@ -96,12 +96,14 @@ def test_a_straight_leg_bends_forwards_to_lift_its_foot_straight_up():
     assert takes.rates(lifted, 2).max() < 6
 
 
-def test_an_arm_reaches_round_the_body():
-    reached = applied(STAND, pin("LeftHand", HELD, (-0.12, 1.1, 0.16)))
+@pytest.mark.parametrize("target", [(-0.12, 1.1, 0.16), (-0.2, 1.05, 0.1)])
+def test_a_hanging_arm_reaches_round_the_body(target):
+    hanging = STAND.replace(rotations=np.repeat(WALK.rotations[8:9], len(STAND), axis=0))
+    reached = applied(hanging, pin("LeftHand", HELD, target))
     elbow, wrist = place(reached, "LeftLowerArm"), place(reached, "LeftHand")
     forearm = elbow[:, None] + np.linspace(0, 1, 6)[:, None] * (wrist - elbow)[:, None]
-    assert miss(reached, "LeftHand", HELD, (-0.12, 1.1, 0.16)) < 1e-4
-    assert distance_from_spine(reached, forearm) > 0.11
+    assert miss(reached, "LeftHand", HELD, target) < 1e-4
+    assert distance_from_spine(reached, forearm) > 0.1
 
 
 def test_a_hand_holds_still_on_a_body_that_bounces():
@@ -143,6 +145,11 @@ def test_a_pin_near_the_end_of_a_loop_is_met():
     take = take_of(Shot().reference(WALK, 133).pin("LeftHand", [120], target), loop=True)
     assert miss(take, "LeftHand", [120], target) < 1e-3
     assert np.allclose(take.rotations[0, 1:], take.rotations[-1, 1:], atol=1e-6)
+
+
+def test_the_ends_of_a_loop_stay_as_they_are():
+    reached = applied(STAND, pin("LeftHand", [165], (0.5, 1.2, 0.3)), loop=True)
+    assert np.array_equal(reached.rotations[-2:], STAND.rotations[-2:])
 
 
 def test_a_prop_without_legs_bends_and_moves_to_two_pins():
