@@ -26,9 +26,7 @@ from .reach_sides import ReachingModel
 # A change eases in and out for as long as it needs to add no more than this many m/s².
 _EASE_ACCELERATION = 4.0
 _MIN_EASE_TIME, MAX_EASE_TIME = 0.35, 1.2  # seconds
-_PIN_PATH = (
-    2.0  # times the distance to a pin: the way there is an arc, and an elbow's may be longer
-)
+_PIN_PATH = 2.0  # times the distance to a pin: the way is an arc, and an elbow's may be longer
 _PIN_MET = 1e-5  # metres
 
 _COARSE_LEVEL = Level(knot_time=0.133, iterations=12, tolerance=0.01)
@@ -47,9 +45,8 @@ _PIN_GIVE = 0.0006  # at 30 fps. A pin's pull is then just enough for the deepes
 _MARGIN = 0.01  # around the body, in which a limb is watched
 _SOFT_TISSUE = 0.005  # by which flesh gives way
 
-_LIMB_NAMES = [
-    side + limb for limb in ("Leg", "Arm") for side in SIDES
-]  # as `Actor.limbs` has them
+# In the order of `Actor.limbs`:
+_LIMB_NAMES = [side + limb for limb in ("Leg", "Arm") for side in SIDES]
 
 
 def apply_pose_constraints(
