@@ -152,15 +152,22 @@ def _constrain_and_bake(source: Any, frames: int) -> None:
 
 def _speed_rows(data: Path) -> Iterator[tuple[str, ...]]:
     """Rows on the speed of retargeting, and its gain over Blender's constraints."""
-    target = people.read_humanoid(data, "characters/mixamo_xbot_3_actions.glb").skeleton
+    x_bot, knight = (
+        people.read_humanoid(data, f"characters/{name}.glb").skeleton
+        for name in ("mixamo_xbot_3_actions", "kaykit_knight")
+    )
+    fall = animatica.read(data / "bvh/lafan1_fall_and_get_up.bvh")
     for frames in (300, 3000):
         armature = without_meshes(mixamo(data, frames))
-        works = [
-            partial(animatica.retarget, sample(armature), target),
-            partial(_constrain_and_bake, armature, frames),
-        ]
-        retargeting, baking = side_by_side(works, rounds=2, repeats=3)
-        yield f"{frames:,}", f"{frames / retargeting:,.0f}", times(baking / retargeting)
+        cases = {
+            "Mixamo onto X Bot": (sample(armature), x_bot),
+            "Mixamo onto the knight": (sample(armature), knight),
+            "Falling and getting up, onto X Bot": (fall[:frames], x_bot),
+        }
+        works = [partial(animatica.retarget, *case) for case in cases.values()]
+        baking, *others = side_by_side([partial(_constrain_and_bake, armature, frames), *works], 3)
+        for label, took in zip(cases, others, strict=True):
+            yield label, f"{frames:,}", f"{frames / took:,.0f}", times(baking / took)
 
 
 def _robot_rows(data: Path, bodies: dict[str, Body], path: Path) -> Iterator[tuple[str, ...]]:
@@ -202,7 +209,7 @@ def run(data: Path, folder: Path) -> None:
     table("Retargeting, all pairs", ("Measure", "Mean", "Worst", "Pairs"), _pair_rows(bodies))
     table(
         "Retargeting 65 joints",
-        ("Frames", "Frames a second", "Constraints and bake"),
+        ("Case", "Frames", "Frames a second", "Constraints and bake"),
         _speed_rows(data),
     )
     table(

@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 import bpy
 import numpy as np
@@ -130,9 +131,13 @@ def _stored_mesh(source: Object, armature: Object, rig: ArmatureRig, skinned: bo
     else:
         return None
     mirrors = (m for m in source.modifiers if isinstance(m, MirrorModifier) and m.show_viewport)
-    axes = tuple(axis for mirror in mirrors for axis in range(3) if mirror.use_axis[axis])
+    axes = tuple(axis for mirror in mirrors for axis in range(3) if _mirrored_axes(mirror)[axis])
     vertices = read_array(mesh_data(source).vertices, "co", 3)
     return _Mesh(source.session_uid, vertices, matrix, axes, bone)
+
+
+def _mirrored_axes(mirror: Any) -> list[bool]:
+    return list(mirror.use_axis)  # the stubs do not know that it is a sequence
 
 
 def _fingerprint(source: Object, mesh: _Mesh, rig: ArmatureRig) -> list[Hashable]:

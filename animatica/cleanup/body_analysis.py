@@ -57,7 +57,7 @@ class BodyAnalysis(Actor):
     @cached_property
     def volume(self) -> BodyVolume | None:
         """A humanoid's parts."""
-        return BodyVolume(self.person) if self.person else None
+        return BodyVolume.of(self.person) if self.person else None
 
     def depths(self, feet: FootContacts) -> tuple[Ints, Floats]:
         """Joints (N,), ankles first, and how far (T, N) they are under the floor of the `feet`.

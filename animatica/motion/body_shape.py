@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from .arrays import Floats
 
@@ -20,6 +21,12 @@ class BodyShape:
 
     skin: Mapping[str, Floats]
     attachments: Mapping[str, Floats]
+
+    @cached_property
+    def fingerprint(self) -> Hashable:
+        """A value that is equal for equal shapes."""
+        by_joints = self.skin, self.attachments
+        return tuple(tuple((joint, p.tobytes()) for joint, p in each.items()) for each in by_joints)
 
     def transformed(self, matrix: Floats) -> BodyShape:
         """The shape with each point multiplied by a matrix (3, 3), as a row vector."""

@@ -5,11 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from . import quat
-from .arrays import GROUND, Floats, Y, length, smoothstep
+from .arrays import GROUND, Floats, Y, dot, length, smoothstep
 from .blending import MAX_BLEND_ACCELERATION, PlacedRange, inertialize, yaw_between
 from .clip import Clip, flags_at
+from .skeleton import SAME_POSITION
 
 _MAX_PERIOD = 20.0  # seconds
+_ROUND_BLEND = 0.3  # seconds
 _MARGIN = 2.0  # seconds: a change looks no farther along the clip than this
 # The gap between a cycle's last pose and its first, as a multiple of the change in one frame:
 _CLOSED_GAP = 0.2  # below this, the last frame repeats the first
@@ -42,7 +44,18 @@ def as_cycle(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
     if frames is None:
         return change(clip)
     margin = round(_MARGIN * clip.fps)
-    return change(repeated(clip, frames, -margin, len(clip) + margin))[margin : margin + len(clip)]
+    changed = change(repeated(clip, frames, -margin, len(clip) + margin))
+    own = changed[margin : margin + len(clip)]
+    # The change may differ a little from round to round, so the end fades into the round before.
+    count = min(round(_ROUND_BLEND * clip.fps) + 2, frames)
+    before = changed[margin + len(clip) - frames - count : margin + len(clip) - frames]
+    weights = smoothstep(np.linspace(0, 1, count))[:, None]
+    rotations, root = own.rotations.copy(), own.root_positions.copy()
+    signs = np.where(dot(before.rotations, rotations[-count:]) < 0, -1.0, 1.0)[..., None]
+    rotations[-count:] += weights[..., None] * (signs * before.rotations - rotations[-count:])
+    stays = np.abs(clip.root_positions[-1] - clip.root_positions[0]) < SAME_POSITION
+    root[-count:] += weights * (before.root_positions - root[-count:]) * stays
+    return own.replace(rotations=rotations, root_positions=root)
 
 
 def repeated(clip: Clip, period: int, start: int, stop: int, accumulate: bool = False) -> Clip:

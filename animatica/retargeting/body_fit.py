@@ -33,7 +33,7 @@ from .options import FitOptions
 from .touches import Touches
 
 _SETTLING_LEVEL = Level(knot_time=0.2, iterations=4, tolerance=0.1, sample_time=1 / 10)
-_BODY_LEVEL = Level(knot_time=0.133, iterations=10, tolerance=0.1, sample_time=1 / 15)
+_BODY_LEVEL = Level(knot_time=0.133, iterations=10, tolerance=0.15, sample_time=1 / 15)
 # What that leaves of a contact's error is quick and small, and the limbs alone take it up.
 _DRAGGED = 0.95  # the closeness from which a moving part follows the path of the source's
 _DETAIL_KNEE = 3.0  # times its usual stiffness, since a nearly straight knee pops

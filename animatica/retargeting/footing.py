@@ -63,7 +63,8 @@ class Footing:
     ) -> Iterator[Task]:
         """Tasks that plant these `soles` (L) with this `weight` per metre, as the source's are.
 
-        Each is the surface of a foot, then any of its toes. The feet are to keep their world `rotations` (T, L, 4).
+        Each is the surface of a foot, then any of its toes. The feet are to keep
+        their world `rotations` (T, L, 4).
         """
         feet, legs = self.source, self.legs
         heights = self._levelled_heights()

@@ -82,8 +82,10 @@ def retarget_with(
         )
         return _raised(with_joint_order(clip, skeleton, order), floor_change).noting(*unused)
     try:
-        source = BodyVolume(_humanoid(clip, "source"))
-        volume = _target_volume(body) if body is skeleton else BodyVolume(_humanoid(body, "target"))
+        source = BodyVolume.of(_humanoid(clip, "source"))
+        volume = (
+            _target_volume(body) if body is skeleton else BodyVolume.of(_humanoid(body, "target"))
+        )
     except NotHumanoid as reason:
         moved = _joint_for_joint(clip, skeleton, str(reason), options)
     else:
@@ -92,6 +94,7 @@ def retarget_with(
         if volume.person.virtual:
             moved = on_skeleton(moved, skeleton).noting(*stiff_limb_notes(volume.person, "target"))
     return _raised(moved, shape_floor(skeleton)).replace(
+        skeleton=skeleton,
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
         loop=clip.loop,
@@ -113,7 +116,7 @@ def resolve_target(given: Skeleton | Clip | str) -> Skeleton | Clip:
 @lru_cache(maxsize=_REMEMBERED_TARGETS)
 def _target_volume(skeleton: Skeleton) -> BodyVolume:
     """A target's roles and parts. They are remembered, so that its next clip is quicker."""
-    return BodyVolume(_humanoid(skeleton, "target"))
+    return BodyVolume.of(_humanoid(skeleton, "target"))
 
 
 def _joint_for_joint(clip: Clip, target: Skeleton, reason: str, options: FitOptions) -> Clip:
@@ -167,7 +170,7 @@ def _fitted(
         reason = "the target has no finger that the source lacks"
         guess = guess.noting(*options.unused_notes(["relax_fingers"], reason))
     progress.check()
-    if person.skeleton is G1:
+    if person.skeleton.matches(G1):
         return fit_to_hinges(guess, person, fit, progress)
     return fit.fitted(guess, progress)
 

@@ -1,6 +1,7 @@
 """Copies one humanoid's poses to another, as world rotations away from the T-pose of both."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -120,6 +121,7 @@ def _twist_angle(child: Floats, parent: Floats, axis: Floats) -> Floats:
     return weight * np.sign(angle) * np.minimum(np.abs(angle), 4 * (np.pi - np.abs(angle)))
 
 
+@lru_cache(maxsize=64)
 def _twist_bones(body: Humanoid, start: int, end: int) -> dict[int, float]:
     """The joints that lie along the bone from `start` to `end`, each with how far along, 0 to 1."""
     skeleton, positions = body.skeleton, body.t_pose_positions

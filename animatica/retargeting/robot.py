@@ -99,7 +99,7 @@ def _searched_angles(free: Clip, robot: Humanoid) -> tuple[Floats, Floats, Float
 
 
 def _pose_tasks(free: Clip, feet: Floats, robot: Humanoid, spinning: Floats) -> Iterator[Task]:
-    """Tasks that give the limbs' bones and the hands their pose in `free`, and the `feet` theirs."""
+    """Tasks that give the limbs and hands their pose in `free`, and the `feet` theirs."""
     (positions, rotations), always, chest = free.world(), np.ones(len(free)), robot.chest
 
     def directions(limb: list[int], weights: Floats) -> Iterator[Task]:

@@ -18,6 +18,7 @@ _HANDS_MEET, _HANDS_APART = 0.1, 0.25  # between the middles of the palms, or be
 _PALM_THICKNESS = 0.02
 _RESTING_SPEED, _PASSING_SPEED = 0.25, 0.6  # m/s over the part: a faster hand only swings by
 _HANGING = 0.85  # of the arm's length below the shoulder: such a hand is beside the thigh by chance
+_CLEAR_TOUCH = 0.5  # a hand whose closeness never reaches this does not touch
 _SMOOTHING = 0.06  # s
 _TOUCHED = ("head", "hips", *(side + part for side in SIDES for part in ("UpperLeg", "LowerLeg")))
 
@@ -73,28 +74,32 @@ class Touches:
             )
 
     def _on_part(self, side: str, role: str) -> tuple[Floats, Floats] | None:
-        """How nearly (T,) a source's palm rests on a part, and where (T, 3) in that part's frame."""
+        """How nearly (T,) a source's palm rests on a part, and where (T, 3) in its frame."""
         source, poses, fps = self._source, self._poses, self._fps
         if role not in source.person.roles or role not in self._target.person.roles:
             return None
         joint, size = _joint(source, role), source.size
         solid = source.parts[joint].solid
         local = turned(poses.axes(joint).swapaxes(1, 2), self._palms[side] - poses.position(joint))
-        if length(local).min() > solid.reach + (_OFF_BODY + _PALM_THICKNESS) * size:
+        middle, half_size = solid.bounds
+        reach = half_size + (_OFF_BODY + _PALM_THICKNESS) * size
+        if not (np.abs(local - middle) < reach).all(axis=1).any():
+            return None
+        shoulder, _, wrist = map(poses.position, source.person.limbs(ARM)[SIDES.index(side)])
+        drop = (shoulder - wrist)[:, 1] / source.person.arm_length
+        is_upright = (poses.axes(joint) @ source.t_pose_axes(joint)[1])[:, 1] > 0.8
+        closeness = np.where(is_upright, smoothstep(np.subtract(_HANGING, drop) / 0.1), 1.0)
+        if closeness.max() <= _CLEAR_TOUCH:
             return None
         gaps = solid.gaps(local) / size - _PALM_THICKNESS
         speeds = length(derivative(gaussian_filter(local, _SMOOTHING * fps), fps)) / size
-        shoulder, _, wrist = map(poses.position, source.person.limbs(ARM)[SIDES.index(side)])
-        drop = (shoulder - wrist)[:, 1] / source.person.arm_length
-        is_upright = turned(poses.axes(joint), source.t_pose_axes(joint)[1])[:, 1] > 0.8
-        closeness = smoothstep((_OFF_BODY - gaps) / (_OFF_BODY - _ON_BODY))
+        closeness *= smoothstep((_OFF_BODY - gaps) / (_OFF_BODY - _ON_BODY))
         closeness *= smoothstep((_PASSING_SPEED - speeds) / (_PASSING_SPEED - _RESTING_SPEED))
-        closeness *= 1 - is_upright * smoothstep((drop - _HANGING) / 0.1 + 1)
         closeness = np.clip(gaussian_filter(closeness, _SMOOTHING * fps), 0.0, 1.0)
-        return (closeness, local) if closeness.max() > 0.5 else None
+        return (closeness, local) if closeness.max() > _CLEAR_TOUCH else None
 
     def _on_target(self, role: str, local: Floats) -> Floats:
-        """The places (T, 3) on a target's part that match these on the source's, in their frames."""
+        """The places (T, 3) on a target's part that match these on the source's, each local."""
         source, target = self._source, self._target
         joint, target_joint = _joint(source, role), _joint(target, role)
         solid, target_solid = source.parts[joint].solid, target.parts[target_joint].solid

@@ -27,7 +27,7 @@ def respect_shape(take: Clip, shot: ShotSpec, floor: float | None) -> Clip:
     """
     if shot.skeleton.shape is None or shot.actor.person is None:
         return take
-    volume, constraints = BodyVolume(shot.actor.person), shot.constraints
+    volume, constraints = BodyVolume.of(shot.actor.person), shot.constraints
     if not volume.is_fitted:
         return take
     levels = [standing_height(clip, volume.legs) for clip in shot.references]

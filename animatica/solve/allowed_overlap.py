@@ -11,7 +11,7 @@ from ..motion import Clip
 from ..motion.arrays import Bools, Floats
 from ..motion.filters import envelope
 from .surfaces import BodySurface
-from .whole_body.collisions import CollisionModel, Pair, a_pose
+from .whole_body.collisions import CollisionModel, Pair
 from .whole_body.poses import Poses
 
 _SOFT_TISSUE = 0.005  # metres for a person, by which flesh and soles give way
@@ -49,8 +49,8 @@ class AllowedOverlap:
     def depths(self, pair: Pair) -> Floats:
         """How deep (T, S) each sphere of a limb may be in an obstacle."""
         if pair not in self._by_pair:
-            examples = [self._modelled, *self._reference_poses]
-            meant = np.max([self.model.depths(poses, pair).max(axis=0) for poses in examples], 0)
+            examples = [self.model.depths(poses, pair) for poses in self._reference_poses]
+            meant = np.vstack([self.model.built_in_depths(pair), *examples]).max(axis=0)
             is_keyed = self._keyed.rotations[:, self.model.sphere_joints(pair[0])[0], None]
             in_keys = self._around_keys(self.model.depths(self.poses, pair) * is_keyed)
             self._by_pair[pair] = np.maximum(meant, in_keys) + self._tolerance
@@ -86,10 +86,6 @@ class AllowedOverlap:
         highest = float(self._floor.max())
         under_highest = self.surface.depths(self.poses, highest)
         return np.maximum(under_highest - (highest - self._floor[:, None]), 0.0)
-
-    @cached_property
-    def _modelled(self) -> Poses:
-        return Poses(a_pose(self._volume.person), self.model.joints)
 
     @cached_property
     def _reference_poses(self) -> list[Poses]:

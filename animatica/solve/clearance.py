@@ -13,6 +13,7 @@ from .allowed_overlap import AllowedOverlap, Keyed
 from .contacts import detect_contacts
 from .surfaces import BodySurface
 from .whole_body.collisions import PAIRS, CollisionTask
+from .whole_body.contact_tasks import FloorTask
 from .whole_body.freedoms import Freedom
 from .whole_body.humanoid_freedoms import all_freedoms
 from .whole_body.key_tasks import LocalRotationTask, UnlockTask
@@ -20,7 +21,14 @@ from .whole_body.levels import Level
 from .whole_body.poses import Poses, Task
 from .whole_body.solver import solve
 from .whole_body.tasks import OrientationTask, PositionTask
-from .whole_body.uneven_floor import UnevenFloorTask
+from .whole_body.weights import (
+    FLOOR,
+    FOOT_CONTACT,
+    FREE_ROTATION,
+    MARGIN,
+    PLANTED_ROTATION,
+    collision,
+)
 from .whole_body.windows import solve_windows
 
 _BODY_LEVEL = Level(knot_time=0.1, iterations=12, tolerance=0.02)
@@ -32,11 +40,11 @@ _SPREAD = 0.8  # before and after an overlap: the time in which the slowest free
 _STEP_FADE = 0.1  # in which a foot that leaves the ground is let go of
 _LOOP_BLEND = 0.5  # before a loop's end, in which its correction becomes that of its start
 
-# Weights per metre on a person. What cannot all be met gives way in this order, from the last.
+# Weights per metre on a person, beside those in `weights`. A take's feet are right already, so
+# they outweigh the floor, and its keys outweigh everything.
 _KEY = 3000.0  # also per radian
-_PLANTED_FOOT, _FLOOR, _ARM_COLLISION, _LEG_COLLISION, _SWINGING_FOOT = 40.0, 20.0, 8.0, 3.0, 0.5
-_PLANTED_ROTATION, _SWINGING_ROTATION, _UNLOCK = 4.0, 0.3, 1.0  # per radian
-_MARGIN = 0.01  # metres for a person around the floor and the body, in which a surface is watched
+_PLANTED_FOOT, _SWINGING_FOOT = 2 * FOOT_CONTACT, 0.5
+_PLANTED_ROTATION, _UNLOCK = 2 * PLANTED_ROTATION, 1.0  # per radian
 
 
 def with_clearance(
@@ -114,7 +122,7 @@ class _Clearing:
         tasks = [
             *self._keys(clip, frames, border, freedoms),
             *self._feet(clip, frames),
-            UnevenFloorTask(surfaces, self._allowed.floors[frames], _FLOOR / size, _MARGIN * size),
+            FloorTask(surfaces, self._allowed.floors[frames], FLOOR / size, MARGIN * size),
         ]
         clip = solve(clip, freedoms, [*tasks, self._collisions(clip, frames)], [_BODY_LEVEL])
         quick = [replace(freedom, ease_time=_CONTACT_EASE) for freedom in self._freedoms(clip)]
@@ -150,20 +158,17 @@ class _Clearing:
             weights = (_SWINGING_FOOT + _PLANTED_FOOT * planted) / self._volume.size
             yield PositionTask(limb[2], positions[:, leg], weights)
             yield UnlockTask(limb, legs.hinges[leg], limb[2], positions[:, leg], _UNLOCK * planted)
-            weights = _SWINGING_ROTATION + _PLANTED_ROTATION * planted
+            weights = FREE_ROTATION + _PLANTED_ROTATION * planted
             yield OrientationTask(limb[2], rotations[:, leg], weights)
 
     def _collisions(self, clip: Clip, frames: slice) -> CollisionTask:
         allowed, size = self._allowed, self._volume.size
         example = allowed.model, Poses(clip, allowed.model.joints)
-        weights = {
-            pair: (_ARM_COLLISION if pair[0].endswith("Arm") else _LEG_COLLISION) / size
-            for pair in PAIRS
-        }
+        weights = {pair: collision(pair) / size for pair in PAIRS}
         return CollisionTask(
             allowed.model,
             example,
             lambda pair: allowed.depths(pair)[frames],
             weights,
-            _MARGIN * size,
+            MARGIN * size,
         )

@@ -12,7 +12,7 @@ from ..motion import Clip
 from ..motion.arrays import Bools, Floats, length
 from ..motion.filters import runs
 from ..solve.whole_body.collisions import PAIRS, CollisionTask, Pair
-from ..solve.whole_body.key_tasks import LocalRotationTask, PinTask, UnlockTask
+from ..solve.whole_body.key_tasks import LocalRotationTask, UnlockTask
 from ..solve.whole_body.levels import Level
 from ..solve.whole_body.poses import Poses, Task
 from ..solve.whole_body.solver import solve
@@ -171,7 +171,7 @@ class _Window:
         give = _PIN_GIVE * actor.size * self._clip.fps / 30 if actor.legs else np.inf
         for joint, positions in goals.pins.items():
             pinned = goals.pinned[:, joint] * firmness
-            yield PinTask(joint, positions, _PIN / actor.size * pinned, give)
+            yield PositionTask(joint, positions, _PIN / actor.size * pinned, give)
             if (limb := actor.limb_of(joint)) is not None:
                 yield from self._limb_tasks(limb, joint, positions, pinned)
 

@@ -114,7 +114,7 @@ def resample_for_output(clip: Clip, fps: float) -> Clip:
 def _retarget_for_format(clip: Clip, file_format: Format) -> Clip:
     """The clip on the format's fixed skeleton: the one with fingers only if the clip moves any."""
     try:
-        humanoid = Humanoid.of(clip)
+        humanoid = Humanoid.with_any_limbs(clip)
     except NotHumanoid as reason:
         raise AnimaticaError(
             f"{file_format.label} holds only humanoids, and this is none: {reason}; "

@@ -7,7 +7,7 @@ import animatica
 from animatica.body.standard.figure import FIGURE
 from animatica.cleanup import repair
 from animatica.motion import quat
-from animatica.motion.arrays import X, Z
+from animatica.motion.arrays import X, Y, Z
 from animatica.motion.blending import blend
 from animatica.synthesis import example_walk
 
@@ -27,9 +27,7 @@ def test_feet_on_the_rung_of_a_stool_do_not_stand_in_the_air():
     for side in ("Left", "Right"):
         rotations[:, FIGURE.index(side + "UpperLeg")] = about(X, -60)
         rotations[:, FIGURE.index(side + "LowerLeg")] = about(X, 90)
-    sitting = sitting.replace(
-        rotations=rotations, root_positions=sitting.root_positions + (0, 0.2, 0)
-    )
+    sitting = sitting.replace(rotations=rotations, root_positions=sitting.root_positions + 0.2 * Y)
     clip = blend(standing, sitting, np.clip((np.arange(150) - 60) / 20, 0, 1))
     assert positions(clip, ["LeftToes"])[-1, 0, 1] > 0.1
     assert "floor_gap" not in {defect.kind for defect in animatica.check(clip)}

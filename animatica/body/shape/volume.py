@@ -1,7 +1,8 @@
 """`BodyVolume`: a humanoid as about twenty convex parts, each carried by one joint."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..legs import Legs, human_legs
 from .convex import Convex, outermost
 from .proportions import body_size, estimated_parts
 
+_REMEMBERED_BODIES = 16
 _MIN_POINTS = 4  # a joint with fewer has no volume of its own
 _FARTHEST_FACE_JOINT = 0.3  # m for a person: a joint farther from the head's is hair or a hat's tip
 _PALM_SHARE = 0.75  # of the way to the middle of a hand whose fingers are no joints
@@ -59,6 +61,21 @@ class BodyVolume:
     """A humanoid's parts: fitted to its skeleton's shape where it has one, and else estimated."""
 
     person: Humanoid
+
+    @classmethod
+    def of(cls, person: Humanoid) -> "BodyVolume":
+        """A humanoid's volume, which is remembered if its rest pose alone decides it.
+
+        Its `person` may then be an earlier one, on an equal skeleton with the same roles.
+        """
+        skeleton = person.skeleton
+        if not person.stands:
+            return cls(person)
+        tree = skeleton.names, skeleton.parents, skeleton.offsets.tobytes(), skeleton.smpl_shape
+        roles = tuple(person.roles.items()), tuple(skeleton.roles.items()), person.virtual
+        return _remembered(
+            _Key((tree, roles, skeleton.shape and skeleton.shape.fingerprint), person)
+        )
 
     @cached_property
     def legs(self) -> Legs:
@@ -177,3 +194,16 @@ class BodyVolume:
         # A helmet or a boot keeps the body off the floor. A cape or a pack on the trunk does not.
         is_rigid = joint == person.roles.get("head") or joint in person.limbs(LEG)[:, 2]
         return Part(joint, solid if is_rigid or not attachments else outline(skin), solid, fingers)
+
+
+@dataclass(frozen=True)
+class _Key:
+    """A humanoid that is compared by these `values`."""
+
+    values: Hashable
+    person: Humanoid = field(compare=False)
+
+
+@lru_cache(maxsize=_REMEMBERED_BODIES)
+def _remembered(key: _Key) -> BodyVolume:
+    return BodyVolume(key.person)

@@ -5,7 +5,7 @@ Each limb is a row of spheres from the elbow or knee outwards, and each obstacle
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -76,11 +76,13 @@ class CollisionModel:
     def __init__(self, volume: BodyVolume, clip: Clip) -> None:
         self.volume, person = volume, volume.person
         solids = {joint: part.usual_solid(clip) for joint, part in volume.parts.items()}
-        self._limbs = {
-            side + name: _limb_spheres(volume, solids, *person.limbs(parts)[n, 1:].tolist())
-            for name, parts in (("Arm", ARM), ("Leg", LEG))
-            for n, side in enumerate(SIDES)
-        }
+        self._limbs, rest = {}, person.skeleton.rest_positions
+        for name, parts in (("Arm", ARM), ("Leg", LEG)):
+            for side, (_, lower, end) in zip(SIDES, person.limbs(parts).tolist(), strict=True):
+                bone = tuple(rest[end] - rest[lower])
+                self._limbs[side + name] = _limb_spheres(
+                    lower, solids[lower], bone, end, solids[end]
+                )
         joints = {"trunk": volume.trunk} | {role: [joint] for role, joint in person.roles.items()}
         self.obstacles = {
             name: {joint: solids[joint] for joint in joints.get(name, ()) if joint in solids}
@@ -183,18 +185,22 @@ def a_pose(person: Humanoid) -> Clip:
     return Clip(skeleton, rotations, skeleton.offsets[:1], 30.0)
 
 
-def _limb_spheres(volume: BodyVolume, solids: dict[int, Convex], lower: int, end: int) -> _Spheres:
-    """Spheres that fill a forearm or a shin, and the hand or the foot at its `end`."""
-    rest = volume.person.skeleton.rest_positions
-    bone, outward = rest[end] - rest[lower], unit(solids[end].bounds[0])
-    tip = outward * solids[end].extents(outward[None])
-    sections = _sections(solids[lower], bone, _ALONG_BONE), _sections(solids[end], tip, _ALONG_END)
+@lru_cache(maxsize=64)
+def _limb_spheres(
+    lower: int, lower_solid: Convex, bone: tuple[float, ...], end: int, solid: Convex
+) -> _Spheres:
+    """Spheres that fill a forearm or a shin along its `bone`, and the `solid` at its `end`."""
+    outward = unit(solid.bounds[0])
+    sections = (
+        _sections(lower_solid, np.array(bone), _ALONG_BONE),
+        _sections(solid, outward * solid.extents(outward[None]), _ALONG_END),
+    )
     centres, radii = map(np.concatenate, zip(*sections, strict=True))
     # One more covers whatever sticks out most from those, such as a thumb.
-    points, radius = solids[end].centres, _THUMB_SHARE * radii[-1]
-    outside = length(points[:, None] - centres[-3:]) + solids[end].radii[:, None] - radii[-3:]
+    points, radius = solid.centres, _THUMB_SHARE * radii[-1]
+    outside = length(points[:, None] - centres[-3:]) + solid.radii[:, None] - radii[-3:]
     thumb = points[outside.min(axis=1).argmax()]
-    thumb = thumb + unit(centres[-2] - thumb) * (radius - solids[end].radii.max())
+    thumb = thumb + unit(centres[-2] - thumb) * (radius - solid.radii.max())
     joints = np.repeat([lower, end], [len(_ALONG_BONE), len(_ALONG_END) + 1])
     return _Spheres(joints, np.vstack([centres, thumb]), np.append(radii, radius))
 

@@ -23,13 +23,13 @@ def inequality(gaps: Floats, weight: float) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class FloorTask:
-    """Surfaces stay above the `floor`, a height in metres.
+    """S surfaces stay above the `floor`: a height in metres, or one for each of them (T, S).
 
     `weight` is per metre under it. Surfaces more than `margin` metres above it are not looked at.
     """
 
     surfaces: Sequence[Surface]
-    floor: float
+    floor: float | Floats
     weight: float
     margin: float
 
@@ -38,15 +38,15 @@ class FloorTask:
         return [surface.joint for surface in self.surfaces]
 
     def errors(self, poses: Poses) -> Iterator[Errors]:
-        for surface in self.surfaces:
-            frames = surface.frames_below(poses, self.floor + self.margin)
-            if not len(frames):
-                continue
-            points = surface.lowest(poses, frames)
-            near = points[:, 1] < self.floor + self.margin
-            frames, points = frames[near], points[near]
-            values, weights = inequality(points[:, 1] - self.floor, self.weight)
-            yield Errors.of_points(frames, surface.joint, points, Y, values, weights)
+        floors = self.floor[poses.frames] if isinstance(self.floor, np.ndarray) else self.floor
+        floors = np.broadcast_to(floors, (len(poses), len(self.surfaces)))
+        for surface, floor in zip(self.surfaces, floors.T, strict=True):
+            if len(frames := surface.frames_below(poses, floor + self.margin)):
+                points = surface.lowest(poses, frames)
+                gaps = points[:, 1] - floor[frames]
+                if (near := gaps < self.margin).any():
+                    errors = inequality(gaps[near], self.weight)
+                    yield Errors.of_points(frames[near], surface.joint, points[near], Y, *errors)
 
 
 @dataclass(frozen=True, eq=False)

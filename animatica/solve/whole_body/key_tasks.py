@@ -1,4 +1,4 @@
-"""Tasks for what an animator has keyed: a joint's local rotation, and a pin."""
+"""Tasks for what an animator has keyed: a joint's local rotation, and a reach for a pin."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -32,31 +32,6 @@ class LocalRotationTask:
             goals = quat.mul(poses.rotation(self.parent)[frames], goals)
         turns = quat.to_rotvec(quat.mul(goals, quat.inv(poses.rotation(self.joint)[frames])))
         yield Errors.of_turns(frames, self.joint, turns, weights, self.parent)
-
-
-@dataclass(frozen=True, eq=False)
-class PinTask:
-    """A joint is at world `positions` (T, 3), with `weights` (T,), or as near as it can get.
-
-    Beyond `give` metres, its pull grows no more (a Huber loss). A pin out of reach is then still
-    reached for, but does not pull the body through its limits.
-    """
-
-    joint: int
-    positions: Floats
-    weights: Floats
-    give: float
-
-    @property
-    def joints(self) -> list[int]:
-        return [self.joint]
-
-    def errors(self, poses: Poses) -> Iterator[Errors]:
-        frames, weights = poses.weighted(self.weights)
-        points = poses.position(self.joint)[frames]
-        moves = self.positions[poses.frames][frames] - points
-        weights = weights / np.sqrt(np.maximum(length(moves) / self.give, 1.0))
-        yield Errors.of_moves(frames, self.joint, points, moves, weights)
 
 
 @dataclass(frozen=True, eq=False)

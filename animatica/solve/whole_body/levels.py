@@ -23,7 +23,7 @@ class Level:
 
     knot_time    seconds between the spline's knots. With 0, each frame is solved by itself
     iterations   the most Gauss-Newton steps
-    tolerance    it stops after a step that turns no joint by more than this many radians
+    tolerance    it stops after a step that turns no limb by more than about this many radians
     sample_time  seconds between the frames on which tasks are measured. With 0, it is all of them
     first_step   the most radians that the first step turns a limb. The Jacobian holds no farther
     """

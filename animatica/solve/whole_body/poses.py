@@ -128,7 +128,11 @@ class Errors:
     ) -> "Errors":
         """World `points` (N, 3) on a joint are to make `moves` (N, 3), along these world `axes`."""
         count, directions = len(axes), np.tile(np.eye(3)[list(axes)], (len(frames), 1))
-        frames, points, weights = (np.repeat(each, count, 0) for each in (frames, points, weights))
+        frames, points, weights = (
+            frames.repeat(count),
+            points.repeat(count, 0),
+            weights.repeat(count),
+        )
         return cls.of_points(
             frames, joint, points, directions, moves[:, axes].ravel(), weights, base
         )

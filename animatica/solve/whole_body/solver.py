@@ -19,6 +19,7 @@ from .linear_system import LinearSystem
 from .poses import Errors, Poses, Task, turned
 
 _NEGLIGIBLE = 1e-7  # weighted errors this small are rounding
+_DAMPED = 2 / 3  # a damped step is shorter, so it shows less of the way that is left
 _SMALL_SYSTEM = 24  # freedoms: up to this many cost hardly more to solve together than a few do
 
 
@@ -40,7 +41,8 @@ def solve(
         settled = np.zeros(len(freedoms), bool)
         for _ in range(level.iterations):
             (progress or Progress()).check()
-            settled = problem.improve(layer, settled) < level.tolerance
+            tolerance = level.tolerance * (_DAMPED if layer.steps else 1.0)
+            settled = problem.improve(layer, settled) < tolerance
             if settled.all():
                 break
     return problem.clip()
@@ -171,9 +173,9 @@ class _Problem:
         for group in groups:
             if not (group & unmet).any() or settled[group].all():
                 continue
-            if (small | group).sum() <= _SMALL_SYSTEM:
-                small |= group
-            else:
-                yield np.flatnonzero(group)
+            if small.any() and (small | group).sum() > _SMALL_SYSTEM:
+                yield np.flatnonzero(small)
+                small = np.zeros(len(settled), bool)
+            small |= group
         if small.any():
             yield np.flatnonzero(small)

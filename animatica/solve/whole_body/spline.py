@@ -1,5 +1,7 @@
 """Least squares for a correction that is smooth in time: a quadratic B-spline for each unknown."""
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 
 from ...motion.arrays import Floats
@@ -51,15 +53,15 @@ def fit_step(
     """
     count, size = pull.shape
     segments, span = count - 2, len(weights)
-    pairs = [(i, j) for i in range(3) for j in range(i, 3)]
-    products = np.array([weights[:, i] * weights[:, j] for i, j in pairs])
-    blocks = (products @ normals.reshape(segments, span, -1)).reshape(segments, -1, size, size)
     sums = weights.T @ gradients.reshape(segments, span, size)
+    by_frame = np.ascontiguousarray(normals.reshape(segments, span, -1).swapaxes(0, 1))
 
     # A control point's row has its blocks with itself and the next two, then its right-hand side.
     rows = np.zeros((count + 2, size, 3 * size + 1))
-    for n, (i, j) in enumerate(pairs):
-        rows[i : i + segments, :, (j - i) * size : (j - i + 1) * size] += blocks[:, n]
+    for i, j in combinations_with_replacement(range(3), 2):
+        block = np.dot(weights[:, i] * weights[:, j], by_frame.reshape(span, -1))
+        columns = slice((j - i) * size, (j - i + 1) * size)
+        rows[i : i + segments, :, columns] += block.reshape(segments, size, size)
     diagonal = np.arange(size)
     for i in range(3):
         rows[i : i + segments, :, -1] += sums[:, i]

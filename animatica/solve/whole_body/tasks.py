@@ -3,6 +3,7 @@
 Each has `weights` (T,), per metre or radian of error. It does not apply on frames with weight 0.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -13,11 +14,12 @@ from .poses import WORLD, Errors, Poses, Task, yielding
 
 @dataclass(frozen=True, eq=False)
 class PositionTask:
-    """A joint is at world `positions` (T, 3)."""
+    """A joint is at world `positions` (T, 3). See `yielding` for `give`."""
 
     joint: int
     positions: Floats
     weights: Floats
+    give: float = math.inf
 
     @property
     def joints(self) -> list[int]:
@@ -27,6 +29,7 @@ class PositionTask:
         frames, weights = poses.weighted(self.weights)
         points = poses.position(self.joint)[frames]
         moves = self.positions[poses.frames][frames] - points
+        weights = yielding(weights, length(moves), self.give)
         yield Errors.of_moves(frames, self.joint, points, moves, weights)
 
 
