@@ -102,7 +102,7 @@ class BodySurface:
                 )
             seat += split[person.roles[side + "UpperLeg"]][:1]
             foot, hand = volume.part(side + "Foot"), volume.part(side + "Hand")
-            split[foot.joint] = [Surface(foot.joint, foot.surface + volume.ball_of_foot(n))]
+            split[foot.joint] = [Surface(foot.joint, volume.sole(n))]
             split[hand.joint] = [
                 Surface(hand.joint, hand.surface, (hand, clip) if hand.fingers else None)
             ]

@@ -29,7 +29,7 @@ _MIN_EASE_TIME, MAX_EASE_TIME = 0.35, 1.2  # seconds
 _PIN_PATH = 2.0  # times the distance to a pin: the way is an arc, and an elbow's may be longer
 _PIN_MET = 1e-5  # metres
 
-_COARSE_LEVEL = Level(knot_time=0.133, iterations=12, tolerance=0.01)
+_COARSE_LEVEL = Level(knot_time=0.133, iterations=18, tolerance=0.01)
 # What that leaves is quick and small, such as the bounce of a body that holds a hand still.
 _FINE_LEVEL = Level(knot_time=0.001, iterations=4, tolerance=0.001)  # a knot on every frame
 _FINE_EASE = 0.06  # seconds
@@ -40,7 +40,7 @@ _PIN_FAR_OFF, _KEY_FAR_OFF = 0.02, 0.05  # metres for a person, and radians: too
 _FIRM_KEY, _YIELDING_KEY = 1e4, 30.0
 _LEVEL_FOOT, _UNLOCK = 5.0, 3.0  # per radian: well above what a limb resists with
 # For a person: weights per metre, and distances in metres.
-_PIN, _STANDING_FOOT, _COLLISION = 1000.0, 40.0, 15.0
+_PIN, _STANDING_FOOT, _COLLISION = 1000.0, 40.0, 80.0
 _PIN_GIVE = 0.0006  # at 30 fps. A pin's pull is then just enough for the deepest crouch
 _MARGIN = 0.01  # around the body, in which a limb is watched
 _SOFT_TISSUE = 0.005  # by which flesh gives way
@@ -203,7 +203,7 @@ class _Window:
         """
         if not (self._actor.person and self._freedoms.limbs):
             return
-        volume = BodyVolume(self._actor.person)
+        volume = BodyVolume.of(self._actor.person)
         model, size = ReachingModel(volume, reached), volume.size
         before, after = (Poses(clip, model.joints) for clip in (self._clip, reached))
         bases = dict(zip(_LIMB_NAMES, self._actor.limbs[0][:, 0].tolist(), strict=True))

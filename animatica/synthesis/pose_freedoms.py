@@ -17,9 +17,8 @@ _ROOT = np.array([5.0, 3.0, 5.0])  # per metre on a person: it crouches sooner t
 # A stiffness, and how far about each axis a pin may pull the joint from its own motion.
 _SPINE_BEND, _COLLAR_BEND = (1.3, np.radians(30)), (0.8, np.radians(15))
 _CHAIN_BEND = 1.3, np.radians(75)  # an animal's neck or tail, or a prop, is more supple
-_SLIGHT_BEND = np.radians(
-    3
-)  # with the body kept in place: a few centimetres more for a straight arm
+# With the body kept in place, this gives a straight arm a few centimetres more.
+_SLIGHT_BEND = np.radians(3)
 _MAX_SPINE_JOINTS = 4  # that bend, counted from the pin's limb or joint towards the root
 # In metres for a person, the least and the most: it crouches, but cannot float.
 _ROOT_SHIFT = np.array([[-0.15, -0.65, -0.15], [0.15, 0.02, 0.15]])

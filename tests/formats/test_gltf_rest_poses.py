@@ -71,9 +71,11 @@ def test_the_t_pose_stands_along_the_up_axis_that_the_user_gives(walking, tmp_pa
 
 def test_an_fbx_with_no_mesh_that_rests_mid_stride_has_no_false_defects(walking, tmp_path):
     bpy.data.objects.remove(bpy.data.objects["Body"])
-    lifted = sample(walking).positions()[..., 1].min(axis=1).argmin()
+    walk = sample(walking)
+    feet = walk.positions([walk.skeleton.index(f"Foot.{side}") for side in "LR"])[:59]
+    widest = np.linalg.norm(feet[:, 0] - feet[:, 1], axis=1).argmax()
     bpy.context.scene.frame_end = 60
-    bpy.context.scene.frame_set(int(lifted) + 8)
+    bpy.context.scene.frame_set(int(widest) + 1)
     bpy.ops.export_scene.fbx(filepath=str(tmp_path / "walk.fbx"), add_leaf_bones=False)
     clip = sample(rigs.open_file(tmp_path / "walk.fbx"))
     feet = clip.skeleton.rest_positions[[clip.skeleton.index(f"Foot.{side}") for side in "LR"]]

@@ -325,7 +325,9 @@ def test_a_rig_with_a_sliding_bone_and_a_scale_of_zero_is_repaired(addon):
     rig = scaled_rig("Arm.L", (0, 0, 0), (1, 10, 20), connect=False)
     rigs.key(rig.pose.bones["Hand.R"], "location", {1: (0, 0, 0), 20: (0, 0.01, 0)})
     rigs.key_rotations(rig.pose.bones["Head"], {10: (0, 0, 0), 11: (1.5, 0, 0), 12: (0, 0, 0)})
-    ops.repair()
+    ops.check()
+    addon.check.active = [row.name for row in addon.check.defects].index("pop")
+    ops.repair(all=False)
     assert action_name(rig) == "RigAction repaired"
     repaired = viewport.bone_matrices(rig, [5], ["Hips", "Hand.L"])[0, :, :3, 3]
     ops.discard_take()

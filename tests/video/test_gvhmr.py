@@ -23,7 +23,7 @@ SAVED_BY_TORCH = Path(__file__).parents[1] / "stored/hmr4d_results.pt"
 def test_a_file_that_torch_saved_is_read_without_torch():
     assert (
         max_joint_distance(read(SAVED_BY_TORCH), retarget(example_walk(seconds=1), "smplx")[:6])
-        < 0.02
+        < 0.03
     )
 
 

@@ -124,12 +124,16 @@ class BodyVolume:
         middle = hand.surface.bounds[0]
         return middle if hand.fingers else _PALM_SHARE * middle
 
-    def ball_of_foot(self, leg: int) -> Convex:
-        """The sphere round a toe joint that reaches down to the sole, in the ankle's frame."""
-        ankle, ball = int(self.legs.ankles[leg]), self.legs.sole[leg, -1:]
-        down = -Y @ self.t_pose_axes(ankle)
-        depth = self.parts[ankle].surface.extents(down[None]) - ball @ down
-        return Convex(ball, np.maximum(depth, 0.0))
+    def sole(self, leg: int) -> Convex:
+        """A foot's surface, with a ball to roll on and a heel, even if its mesh has neither."""
+        ankle, ball = int(self.legs.ankles[leg]), self.legs.sole[leg, -1]
+        surface, down = self.parts[ankle].surface, -Y @ self.t_pose_axes(ankle)
+        if not self.is_fitted:
+            return surface
+        depth = float(surface.extents(down[None])[0])
+        return surface + Convex(
+            np.array([ball, depth * down]), np.array([max(depth - ball @ down, 0), 0])
+        )
 
     @cached_property
     def _estimated(self) -> dict[int, Convex]:

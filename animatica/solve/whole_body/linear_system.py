@@ -8,7 +8,6 @@ from ...motion.arrays import Floats, Ints
 from .poses import Errors
 
 _LIMIT_WEIGHT = 60.0  # per radian past a limit: several times the firmest contact's
-_AT_LIMIT = 0.003  # radians
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +46,9 @@ class LinearSystem:
         jacobians[:count] *= gradients[:count] @ twists
         normals = np.ascontiguousarray(jacobians.swapaxes(1, 2)) @ jacobians
         pulls = (values @ jacobians)[:, 0]
-        # A stiff spring holds a freedom that is past its limit, or is at it and pulled on past it.
-        least, most = self.room[:, start:stop]
-        excess = np.clip(0.0, least, most)
-        presses = np.where(pulls[:count] < 0, least > -_AT_LIMIT, most < _AT_LIMIT)
-        springs = np.where((excess != 0) | presses, _LIMIT_WEIGHT**2, 0.0)
+        # A stiff spring pulls back any freedom that is past its limit.
+        excess = np.clip(0.0, *self.room[:, start:stop])
+        springs = np.where(excess != 0, _LIMIT_WEIGHT**2, 0.0)
         normals[:count, range(size), range(size)] += springs + damping
         pulls[:count] += springs * excess
         return normals, pulls

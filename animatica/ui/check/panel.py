@@ -13,6 +13,8 @@ from ...blender.access import current_scene
 from ...cleanup import Defect
 from ...cleanup.defects import centimetres
 from ...errors import AnimaticaError
+from ...motion.arrays import length
+from ...notes import info
 from ...progress import Progress, Steps
 from ...tasks.verbs.check import check_clip, check_headline
 from ...tasks.verbs.clean import CleanOptions, clean_clip, repaired_name
@@ -129,7 +131,10 @@ def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
     repaired = [defect for defect in done.before if not any(map(defect.overlaps, done.after))]
     _fill_list(armature, done.before, first_frame, repaired)
     jobs.push_undo("Repair")
-    return Report(f"Repaired {len(repaired)} of {count(len(done.before), 'defect')}", baked.notes)
+    moved = float(length(done.clip.positions() - clip.positions()).max())
+    text = f"The repair moved no joint by more than {centimetres(moved)}"
+    notes = [*baked.notes, info("repair_moved", text, figures={"distance_m": moved})]
+    return Report(f"Repaired {len(repaired)} of {count(len(done.before), 'defect')}", notes)
 
 
 def _waiting_repair(context: Context) -> ANIMATICA_REF_Take | None:
