@@ -3,7 +3,7 @@
 import math
 import time
 import zlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from bpy.types import MirrorModifier, Object
 
-from ..body.shape.fitting import MeshVertices, RigOutline
+from ..body.shape.fitting import MeshVertices, RigOutline, evenly_spread
 from ..motion import matrices
 from ..motion.arrays import Floats, Ints
 from .access import mesh_data, read_array, world_matrix
@@ -19,8 +19,8 @@ from .rig import ArmatureRig
 from .skin import character_meshes, heaviest_bones, skinned_meshes
 
 # Python reads weights one vertex at a time. Of a denser character it reads an even sample, whose
-# outline is within millimetres of the whole mesh's.
-_MAX_VERTICES = 16_000
+# outline is within about a centimetre of the whole mesh's. A small mesh is always read whole.
+_MAX_VERTICES, _SMALL_MESH = 16_000, 1000
 _VERTICES_PER_PASS = 2000  # a few milliseconds of reading
 _PROBED_VERTICES = 40  # of each mesh, whose weights show whether it was painted since the last read
 _REMEMBERED_RIGS = 16
@@ -32,14 +32,18 @@ _outlines: dict[Hashable, RigOutline] = {}  # by everything that they were fitte
 class _Mesh:
     """A mesh object's vertices (V, 3) as stored, and its matrix (4, 4) to the armature's space.
 
-    `bones` has each pass's result. A rigid mesh has the `parent_bone` instead.
+    mirrors      the matrices (4, 4) by which its Mirror modifiers add copies, in its own space
+    parent_bone  the bone that a rigid mesh hangs from
+    read         the vertices (N,) that count
+    bones        the heaviest bones of those, a pass at a time
     """
 
     session_uid: int
     vertices: Floats
     matrix: Floats
-    mirror_axes: tuple[int, ...]
+    mirrors: list[Floats]
     parent_bone: int | None
+    read: Ints = field(default_factory=lambda: np.zeros(0, int))
     bones: list[Ints] = field(default_factory=list)
 
 
@@ -65,15 +69,16 @@ class OutlineReader:
             if mesh := _stored_mesh(source, armature, rig, source in skinned):
                 self._meshes.append(mesh)
                 key += _fingerprint(source, mesh, rig)
-        self._key = tuple(key)
+        self._key: Hashable | None = tuple(key)
         self._outline = _outlines.get(self._key)
-        weighted = [mesh for mesh in self._meshes if mesh.parent_bone is None]
-        self._step = sum(len(mesh.vertices) for mesh in weighted) // _MAX_VERTICES + 1
-        self._passes = [
-            (mesh, range(len(mesh.vertices))[:: self._step][start : start + _VERTICES_PER_PASS])
-            for mesh in ([] if self._outline else weighted)
-            for start in range(0, len(mesh.vertices[:: self._step]), _VERTICES_PER_PASS)
-        ]
+        self._passes: list[tuple[_Mesh, Ints]] = []
+        total = sum(len(mesh.vertices) for mesh in self._meshes)
+        for mesh in [] if self._outline else self._meshes:
+            share = _MAX_VERTICES * len(mesh.vertices) // total
+            mesh.read = evenly_spread(mesh.vertices, max(share, _SMALL_MESH))
+            if mesh.parent_bone is None:
+                passes = np.array_split(mesh.read, len(mesh.read) // _VERTICES_PER_PASS + 1)
+                self._passes += [(mesh, vertices) for vertices in passes]
 
     def advance(self, seconds: float) -> bool:
         """Read weights for about this long. Returns whether all have been read."""
@@ -83,10 +88,10 @@ class OutlineReader:
             mesh, vertices = self._passes.pop(0)
             source = objects.get(mesh.session_uid)
             if source and len(mesh_data(source).vertices) == len(mesh.vertices):
-                mesh.bones.append(heaviest_bones(source, self._rig, vertices))
+                mesh.bones.append(heaviest_bones(source, self._rig, vertices.tolist()))
             else:  # the user has deleted or edited it meanwhile
                 mesh.bones.append(np.full(len(vertices), -1))
-                self._key = ()
+                self._key = None
             if time.perf_counter() > deadline:
                 break
         return not self._passes
@@ -96,22 +101,23 @@ class OutlineReader:
         if self._outline is None:
             rig, meshes = self._rig, [self._at_rest(mesh) for mesh in self._meshes]
             self._outline = RigOutline.of(rig.names, rig.parents, rig.rest[:, :3, 3], meshes)
-            if len(_outlines) >= _REMEMBERED_RIGS:
+            if self._key is not None:
+                _outlines[self._key] = self._outline
+            if len(_outlines) > _REMEMBERED_RIGS:
                 del _outlines[next(iter(_outlines))]
-            _outlines[self._key] = self._outline
         return self._outline
 
     def _at_rest(self, mesh: _Mesh) -> MeshVertices:
         """The vertices that were read and their mirror images, in the rig's rest pose."""
-        rig = self._rig
+        rig, vertices = self._rig, mesh.vertices[mesh.read]
         if mesh.parent_bone is None:
-            vertices, bones = mesh.vertices[:: self._step], np.concatenate(mesh.bones)
+            bones = np.concatenate(mesh.bones).astype(int)
         else:
-            vertices, bones = mesh.vertices, np.full(len(mesh.vertices), mesh.parent_bone)
-        for axis in mesh.mirror_axes:
+            bones = np.full(len(vertices), mesh.parent_bone)
+        for mirror in mesh.mirrors:
             opposite = [rig.index.get(bpy.utils.flip_name(n), b) for b, n in enumerate(rig.names)]
             mirrored = np.array([*opposite, -1])[bones] if mesh.parent_bone is None else bones
-            vertices = np.vstack([vertices, vertices * (1 - 2 * np.eye(3)[axis])])
+            vertices = np.vstack([vertices, matrices.apply(mirror, vertices)])
             bones = np.append(bones, mirrored)
         skinning = rig.rest @ matrices.invert(rig.edit_rest) @ mesh.matrix
         positions = matrices.apply(skinning[bones], vertices)
@@ -120,30 +126,39 @@ class OutlineReader:
 
 def _stored_mesh(source: Object, armature: Object, rig: ArmatureRig, skinned: bool) -> _Mesh | None:
     """A mesh object as plain data. None unless it is `skinned` or hangs from one of the bones."""
-    hangs = source.parent == armature and source.parent_type == "BONE"
-    bone = rig.index.get(source.parent_bone) if hangs and not skinned else None
-    if skinned:
-        matrix = matrices.invert(world_matrix(armature)) @ world_matrix(source)
-    elif bone is not None and mesh_data(source).vertices:
-        matrix = rig.edit_rest[bone].copy()
-        matrix[:3, 3] += matrix[:3, 1] * rig.lengths[bone]  # a child hangs from the bone's tail
-        matrix = matrix @ np.array(source.matrix_parent_inverse @ source.matrix_basis)
-    else:
-        return None
-    mirrors = (m for m in source.modifiers if isinstance(m, MirrorModifier) and m.show_viewport)
-    axes = tuple(axis for mirror in mirrors for axis in range(3) if _mirrored_axes(mirror)[axis])
+    bone, matrix = None, matrices.invert(world_matrix(armature)) @ world_matrix(source)
+    if not skinned:
+        # A mesh hangs from the tail of a bone, perhaps by way of other objects.
+        top, matrix = source, np.array(source.matrix_parent_inverse @ source.matrix_basis)
+        while top.parent and top.parent != armature:
+            top = top.parent
+            matrix = np.array(top.matrix_parent_inverse @ top.matrix_basis) @ matrix
+        bone = rig.index.get(top.parent_bone) if top.parent and top.parent_type == "BONE" else None
+        if bone is None or not mesh_data(source).vertices:
+            return None
+        matrix[1, 3] += rig.lengths[bone]
+        matrix = rig.edit_rest[bone] @ matrix
     vertices = read_array(mesh_data(source).vertices, "co", 3)
-    return _Mesh(source.session_uid, vertices, matrix, axes, bone)
+    return _Mesh(source.session_uid, vertices, matrix, list(_mirrors(source)), bone)
 
 
-def _mirrored_axes(mirror: Any) -> list[bool]:
-    return list(mirror.use_axis)  # the stubs do not know that it is a sequence
+def _mirrors(source: Object) -> Iterator[Floats]:
+    """A matrix (4, 4) in a mesh's own space for each axis of each of its Mirror modifiers."""
+    for modifier in source.modifiers:
+        if not (isinstance(modifier, MirrorModifier) and modifier.show_viewport):
+            continue
+        plane = matrices.invert(world_matrix(source)) @ world_matrix(
+            modifier.mirror_object or source
+        )
+        used: Any = modifier.use_axis  # the stubs do not know that it is a sequence
+        for axis in np.flatnonzero(used):
+            yield plane @ np.diag(1 - 2 * np.eye(4)[axis]) @ matrices.invert(plane)
 
 
 def _fingerprint(source: Object, mesh: _Mesh, rig: ArmatureRig) -> list[Hashable]:
     """Values that change when a mesh is edited, moved on its rig or painted anew."""
     count = len(mesh.vertices)
     probed = heaviest_bones(source, rig, range(0, count, count // _PROBED_VERTICES + 1))
-    placement = tuple(mesh.matrix.round(4).ravel().tolist())
+    placement = tuple(np.round([mesh.matrix, *mesh.mirrors], 4).ravel().tolist())
     vertices = zlib.crc32(mesh.vertices.tobytes())
-    return [vertices, probed.tobytes(), placement, mesh.mirror_axes, mesh.parent_bone]
+    return [vertices, probed.tobytes(), placement, mesh.parent_bone]

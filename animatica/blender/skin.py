@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 
 import bpy
 import numpy as np
@@ -179,7 +180,7 @@ def left_behind_notes(
     return notes
 
 
-def heaviest_bones(mesh: Object, rig: ArmatureRig, vertices: range) -> Ints:
+def heaviest_bones(mesh: Object, rig: ArmatureRig, vertices: Iterable[int]) -> Ints:
     """For each of these vertices, the deform bone with the most weight, or -1."""
     bone_of = {
         group.index: bone

@@ -13,7 +13,6 @@ from ..progress import Progress
 from ..solve.body_contacts import BodyContacts
 from ..solve.foot_lock import with_foot_rotations
 from ..solve.surfaces import BodySurface, paw_surfaces
-from ..solve.whole_body import weights
 from ..solve.whole_body.collisions import PAIRS, CollisionModel, CollisionTask, Pair
 from ..solve.whole_body.contact_tasks import FloorTask, HeightTask, HoldTask
 from ..solve.whole_body.freedoms import Freedom
@@ -23,26 +22,26 @@ from ..solve.whole_body.humanoid_freedoms import (
     limb_freedoms,
     root_freedoms,
 )
-from ..solve.whole_body.levels import Level
+from ..solve.whole_body.levels import EVERY_FRAME, Level
 from ..solve.whole_body.poses import Task
 from ..solve.whole_body.solver import solve
-from ..solve.whole_body.tasks import SmallErrorsOf
-from ..solve.whole_body.weights import softened
+from ..solve.whole_body.tasks import IgnoreLargeErrors, OrientationTask
+from ..solve.whole_body.weights import Weights
 from .footing import Footing
 from .options import FitOptions
 from .touches import Touches
 
+# The levels of a fit. The last takes up what the smooth ones leave of the contacts' errors.
 _SETTLING_LEVEL = Level(knot_time=0.2, iterations=4, tolerance=0.1, sample_time=1 / 10)
 _BODY_LEVEL = Level(knot_time=0.133, iterations=10, tolerance=0.15, sample_time=1 / 15)
-# What that leaves of a contact's error is quick and small, and the limbs alone take it up.
-_DRAGGED = 0.95  # the closeness from which a moving part follows the path of the source's
+DETAIL_LEVEL = Level(knot_time=EVERY_FRAME, iterations=3, tolerance=0.09, first_step=0.1)
 _DETAIL_KNEE = 3.0  # times its usual stiffness, since a nearly straight knee pops
-_DETAIL_STEPS, _DETAIL_STEP = 3, 0.1  # the most steps, and the radians of the first
-_LARGEST_DETAIL = 0.015  # m for a person
 _DETAIL_EASE = 1.0  # frames
 
-# In metres for a person.
-_SOFT_TISSUE = 0.002  # by which flesh gives way
+_DRAGGED = 0.95  # the closeness from which a moving part follows the path of the source's
+_FLATTENING_TIME = 0.08  # s in which fingers straighten as their hand comes down
+# In metres for a person:
+_LARGEST_DETAIL = 0.015  # a contact that is still missed by more is in conflict with something
 _ESTIMATE_ERROR = 0.015  # by which a limb may seem to be inside a body that has no mesh
 
 
@@ -53,20 +52,21 @@ class BodyFit:
         self, source: BodyVolume, target: BodyVolume, footing: Footing, options: FitOptions
     ) -> None:
         self._source, self._target, self.footing = source, target, footing
-        self._options, self._contacts = options, BodyContacts(source, footing.source)
+        self._weights = Weights(target.size, options.contacts, options.collisions)
+        self._contacts = BodyContacts(source, footing.source)
 
     def pressed(self, side: str) -> Floats:
         """How far (T,), from 0 to 1, a hand is laid on the floor."""
         contact, clip = self._contacts.parts.get(side + "Hand"), self.footing.source.clip
         if contact is None:
             return np.zeros(len(clip))
-        return np.clip(gaussian_filter(contact.closeness, 0.08 * clip.fps), 0.0, 1.0)
+        return np.clip(gaussian_filter(contact.closeness, _FLATTENING_TIME * clip.fps), 0.0, 1.0)
 
     def fitted(self, guess: Clip, progress: Progress) -> Clip:
         """The target's first guess, corrected to meet the tasks."""
         person, legs = self._target.person, self._target.legs
         feet = guess.world(legs.ankles)[1]
-        if self._options.contacts and not person.virtual:
+        if self._weights.contacts and not person.virtual:
             feet = self.footing.steadied(feet)
             guess = with_foot_rotations(guess, legs, feet)
         tasks = list(self.tasks(guess, feet))
@@ -75,98 +75,85 @@ class BodyFit:
             # held knees, feet and hands would keep each other from coming down.
             unheld = [task for task in tasks if not isinstance(task, HoldTask)]
             freedoms = all_freedoms(guess, person, legs)
-            guess = solve(guess, freedoms, unheld, [_SETTLING_LEVEL], progress)
-        clip = solve(guess, all_freedoms(guess, person, legs), tasks, [_BODY_LEVEL], progress)
+            guess = solve(guess, freedoms, unheld, _SETTLING_LEVEL, progress)
+        clip = solve(guess, all_freedoms(guess, person, legs), tasks, _BODY_LEVEL, progress)
         limbs = limb_freedoms(clip, person, legs, _DETAIL_KNEE)
-        return with_exact_contacts(clip, limbs, tasks, self._target.size)
+        return with_exact_contacts(clip, limbs, tasks, self._target.size, DETAIL_LEVEL, progress)
 
     def tasks(self, guess: Clip, foot_rotations: Floats) -> Iterator[Task]:
         """The tasks for a first guess, whose feet are to have these world rotations (T, 2, 4)."""
-        surface, size = BodySurface(self._target, guess), self._target.size
-        if firmness := self._options.contacts:
-            weight = softened(weights.FOOT_CONTACT, firmness) / size
-            yield from self.footing.tasks(
-                surface.feet_and_toes, foot_rotations, weight, weights.GIVE * size
-            )
-            yield from self._part_contacts(surface, softened(weights.PART_CONTACT, firmness) / size)
+        surface, weights = BodySurface(self._target, guess), self._weights
+        if weights.contacts:
+            yield from self.footing.tasks(surface.feet_and_toes, foot_rotations, weights)
+            yield from self._part_contacts(surface)
             touches = Touches(self._source, self._contacts.poses, guess.fps, self._target)
-            yield from touches.tasks(firmness)
-        if firmness := self._options.collisions:
-            yield FloorTask(
-                surface.all, 0.0, softened(weights.FLOOR, firmness) / size, weights.MARGIN * size
-            )
-            yield self._collisions(guess, firmness)
+            yield from touches.tasks(weights)
+        if weights.collisions:
+            yield FloorTask(surface.all, 0.0, weights.floor, weights.margin)
+            yield self._collisions(guess)
 
-    def _part_contacts(self, surface: BodySurface, weight: float) -> Iterator[Task]:
+    def _part_contacts(self, surface: BodySurface) -> Iterator[Task]:
         """Tasks that lay knees, hands, elbows, seat and back on the floor, and hold them there."""
-        size = self.footing.scale * self._source.size  # a seat is as high as the legs are long
+        weight, delta = self._weights.part, self._weights.huber_delta
+        scale = self.footing.scale * self._source.size  # a seat is as high as the legs are long
         for name, contact in self._contacts.parts.items():
-            if site := surface.sites.get(name):
-                yield HeightTask(
-                    site.surfaces,
-                    contact.gaps * size,
-                    weight * contact.closeness**3,
-                    weights.GIVE * size,
-                )
-                held = contact.resting | (contact.closeness > _DRAGGED)
-                if held.any() and len(contact.path) > 1:
-                    moves = np.diff(contact.path, axis=0) * size
-                    slides = self.footing.meant_slides(moves, contact.resting)
-                    yield HoldTask(
-                        site.joint, site.pivot, held, slides, weight, weights.GIVE * size
-                    )
+            if name not in surface.sites:
+                continue
+            site, held = surface.sites[name], contact.resting | (contact.closeness > _DRAGGED)
+            yield HeightTask(site.surfaces, contact.gaps * scale, weight * contact.grip, delta)
+            if held.any() and len(held) > 1:
+                moves = np.diff(contact.path, axis=0) * scale
+                slides = self.footing.intended_slides(moves, contact.resting)
+                yield HoldTask(site.joint, site.pivot, held, slides, weight, delta)
 
-    def _collisions(self, guess: Clip, firmness: float) -> CollisionTask:
-        target, size, source_poses = self._target, self._target.size, self._contacts.poses
+    def _collisions(self, guess: Clip) -> CollisionTask:
+        """The task that keeps the limbs outside the body, on the side where the source has them."""
+        target, weights, source_poses = self._target, self._weights, self._contacts.poses
         model = CollisionModel(target, guess)
         source_model = CollisionModel(self._source, self.footing.source.clip)
 
         def allowed(pair: Pair) -> Floats:
             if target.is_fitted:
-                return model.built_in_depths(pair) + _SOFT_TISSUE * size
+                return model.built_in_depths(pair) + weights.soft_tissue
             # With no mesh to go by, a limb is only kept from going deeper than the source's does.
             in_source = source_model.depths(source_poses, pair) / self._source.size
-            return (in_source + _ESTIMATE_ERROR) * size
+            return (in_source + _ESTIMATE_ERROR) * target.size
 
-        by_pair = {pair: softened(weights.collision(pair), firmness) / size for pair in PAIRS}
-        return CollisionTask(
-            model, (source_model, source_poses), allowed, by_pair, weights.MARGIN * size
-        )
+        by_pair = {pair: weights.overlap(pair[0]) for pair in PAIRS}
+        return CollisionTask(model, (source_model, source_poses), allowed, by_pair, weights.margin)
 
 
-def plant_paws(guess: Clip, footing: Footing, options: FitOptions) -> Clip:
+def plant_paws(guess: Clip, footing: Footing, options: FitOptions, progress: Progress) -> Clip:
     """An animal's first guess, with its paws planted as the source's are."""
-    legs, size = footing.legs, footing.legs.size
-    paws = paw_surfaces(legs)
-    weight, rotations = (
-        softened(weights.FOOT_CONTACT, options.contacts) / size,
-        guess.world(legs.ankles)[1],
-    )
-    tasks = list(footing.tasks([[paw] for paw in paws], rotations, weight, weights.GIVE * size))
-    tasks.append(
-        FloorTask(
-            paws, 0.0, softened(weights.FLOOR, options.collisions) / size, weights.MARGIN * size
-        )
-    )
-
-    def limbs(clip: Clip) -> list[Freedom]:
-        return [each for leg in range(len(legs)) for each in leg_freedoms(clip, legs, leg)]
-
-    clip = solve(guess, root_freedoms(size) + limbs(guess), tasks, [_BODY_LEVEL])
-    return with_exact_contacts(clip, limbs(clip), tasks, size)
+    legs, paws = footing.legs, paw_surfaces(footing.legs)
+    weights = Weights(legs.size, options.contacts, options.collisions)
+    tasks = list(footing.tasks([[paw] for paw in paws], guess.world(legs.ankles)[1], weights))
+    tasks.append(FloorTask(paws, 0.0, weights.floor, weights.margin))
+    freedoms = root_freedoms(legs.size) + leg_freedoms(guess, legs)
+    clip = solve(guess, freedoms, tasks, _BODY_LEVEL, progress)
+    limbs = leg_freedoms(clip, legs)
+    return with_exact_contacts(clip, limbs, tasks, legs.size, DETAIL_LEVEL, progress)
 
 
 def with_exact_contacts(
-    clip: Clip, limbs: list[Freedom], tasks: list[Task], size: float, tolerance: float = 0.09
+    clip: Clip,
+    limbs: list[Freedom],
+    tasks: list[Task],
+    size: float,
+    level: Level,
+    progress: Progress,
 ) -> Clip:
     """The finest level of a fit: the `limbs` alone meet the contacts and the floor.
 
-    What a smooth correction leaves of a contact's error is quick and small. `size` is the body's,
-    and `tolerance` that of the `Level`.
+    What a smooth correction leaves of a contact's error is quick and small. `size` is the body's.
     """
     quick = [replace(each, ease_time=_DETAIL_EASE / clip.fps) for each in limbs]
-    contacts = [task for task in tasks if not isinstance(task, FloorTask | CollisionTask)]
-    details: list[Task] = [SmallErrorsOf(task, _LARGEST_DETAIL * size) for task in contacts]
-    details += [task for task in tasks if isinstance(task, FloorTask)]
-    level = Level(1 / clip.fps, _DETAIL_STEPS, tolerance, first_step=_DETAIL_STEP)
-    return solve(clip, quick, details, [level])
+    details: list[Task] = []
+    for task in tasks:
+        if isinstance(task, FloorTask):
+            details.append(task)
+        elif isinstance(task, OrientationTask):
+            details.append(IgnoreLargeErrors(task, _LARGEST_DETAIL))  # as radians: about 1°
+        elif not isinstance(task, CollisionTask):
+            details.append(IgnoreLargeErrors(task, _LARGEST_DETAIL * size))
+    return solve(clip, quick, details, level, progress)

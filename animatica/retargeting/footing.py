@@ -6,7 +6,7 @@ import numpy as np
 
 from ..body.legs import Legs, heel_and_ball
 from ..motion import Clip, quat
-from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, length, smoothstep
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, length
 from ..motion.filters import fade_weights, runs
 from ..notes import info
 from ..solve.contacts import detect_contacts, joint_contacts, stances
@@ -22,10 +22,10 @@ from ..solve.surfaces import Surface
 from ..solve.whole_body.contact_tasks import HeightTask, HoldTask
 from ..solve.whole_body.poses import Task
 from ..solve.whole_body.tasks import OrientationTask
-from ..solve.whole_body.weights import FREE_ROTATION, PLANTED_ROTATION
+from ..solve.whole_body.weights import FREE_ROTATION, PLANTED_ROTATION, Weights
 
 _UNMEANT_SLIP = 0.05  # m for a person: a planted part that moves farther is sliding on purpose
-_SKIMMING = 0.1  # of the contact's weight: how firmly a low foot keeps its height in the air
+_ROTATION_FADE = 0.1  # s in which a foot that leaves the ground becomes free to tilt
 
 
 class Footing:
@@ -59,38 +59,43 @@ class Footing:
         return clip.noting(info("floor_moved", text, figures={"height_m": source.floor}))
 
     def tasks(
-        self, soles: Sequence[list[Surface]], rotations: Floats, weight: float, give: float
+        self, soles: Sequence[list[Surface]], rotations: Floats, weights: Weights
     ) -> Iterator[Task]:
-        """Tasks that plant these `soles` (L) with this `weight` per metre, as the source's are.
+        """Tasks that plant the feet as the source's are, with these world `rotations` (T, L, 4).
 
-        Each is the surface of a foot, then any of its toes. The feet are to keep
-        their world `rotations` (T, L, 4).
+        Each of the L `soles` is the surface of a foot, then any of its toes.
         """
-        feet, legs = self.source, self.legs
-        heights = self._levelled_heights()
-        # With no foot down, the target's lowest comes as near the floor as the source's does.
-        is_lowest = heights == heights.min(axis=1, keepdims=True)
-        skims = is_lowest & ~feet.down.any(axis=1, keepdims=True)
-        skimming = _SKIMMING * skims * smoothstep(1 - heights / (NEAR_FLOOR * legs.size))
-        paused = self._paused()
-        held, at_rest = feet.planted | paused, (feet.stationary | paused).any(axis=2)
-        pivots = np.einsum("tlp,lpi->tli", pivot_shares(self._on_target(held)), legs.sole)
-        moves = pivot_moves(feet.soles, held) * legs.size
-        for leg, ((sole, *toes), down) in enumerate(zip(soles, feet.down.T, strict=True)):
-            firmness = np.maximum(down, skimming[:, leg])
+        yield from self._height_tasks(soles, weights)
+        if len(self.source.clip) > 1:
+            yield from self._hold_tasks(weights)
+        feet = self.source
+        stands = feet.down & (feet.upright | self.planted.all(axis=2))
+        for leg, ankle in enumerate(self.legs.ankles.tolist()):
+            standing = fade_weights(stands[:, leg], _ROTATION_FADE * feet.clip.fps)
+            firmness = FREE_ROTATION + (PLANTED_ROTATION - FREE_ROTATION) * standing
+            yield OrientationTask(ankle, rotations[:, leg], firmness)
+
+    def _height_tasks(self, soles: Sequence[list[Surface]], weights: Weights) -> Iterator[Task]:
+        """Tasks that put each foot that is down on the floor, or on its step."""
+        feet, heights = self.source, self._levelled_heights()
+        for leg, (sole, *toes) in enumerate(soles):
             # A leg that kneels or lies may rest on the tips of its toes. One that stands may not.
             for surfaces, frames in (([sole], feet.upright), ([sole, *toes], ~feet.upright)):
-                if (weights := weight * firmness * frames[:, leg]).any():
-                    yield HeightTask(surfaces, heights[:, leg], weights, give)
-            if len(down) > 1:
-                slides = self.meant_slides(moves[:, leg], at_rest[:, leg])
-                yield HoldTask(
-                    sole.joint, pivots[:, leg], held[:, leg].any(1), slides, weight, give
-                )
-            is_flat = self.planted[:, leg].all(axis=1)
-            standing = fade_weights(down & (feet.upright[:, leg] | is_flat), 0.1 * feet.clip.fps)
-            firmness = FREE_ROTATION + (PLANTED_ROTATION - FREE_ROTATION) * standing
-            yield OrientationTask(sole.joint, rotations[:, leg], firmness)
+                if (down := (feet.down & frames)[:, leg]).any():
+                    firmness = weights.foot * down
+                    yield HeightTask(surfaces, heights[:, leg], firmness, weights.huber_delta)
+
+    def _hold_tasks(self, weights: Weights) -> Iterator[Task]:
+        """Tasks that keep each foot's planted points from sliding."""
+        feet, legs, paused = self.source, self.legs, self._paused()
+        held, at_rest = feet.planted | paused, (feet.stationary | paused).any(axis=2)
+        pivots = np.einsum("tlp,lpi->tli", pivot_shares(self._on_target(held)), legs.sole)
+        moves, down = pivot_moves(feet.soles, held) * legs.size, held.any(axis=2)
+        for leg, ankle in enumerate(legs.ankles.tolist()):
+            slides = self.intended_slides(moves[:, leg], at_rest[:, leg])
+            yield HoldTask(
+                ankle, pivots[:, leg], down[:, leg], slides, weights.foot, weights.huber_delta
+            )
 
     def steadied(self, rotations: Floats) -> Floats:
         """The feet's world rotations (T, L, 4), constant while a source with no toes rests on them.
@@ -123,7 +128,7 @@ class Footing:
         """Flags for the source's sole points (T, L, P) as flags for the target's."""
         return self.legs.sole_flags(*(points.any(axis=2) for points in heel_and_ball(flags)))
 
-    def meant_slides(self, moves: Floats, at_rest: Bools) -> Floats:
+    def intended_slides(self, moves: Floats, at_rest: Bools) -> Floats:
         """How far a part on the ground is to move a frame (T - 1, 3), in metres.
 
         That is the treadmill's travel, and the source's `moves` (T - 1, 3) at the target's size,

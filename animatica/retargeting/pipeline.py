@@ -24,8 +24,8 @@ from ..notes import warning
 from ..progress import Progress
 from ..words import listed
 from .body_fit import BodyFit
+from .floor_notes import floor_notes
 from .footing import Footing
-from .misses import floor_notes
 from .options import FIRMNESS_OPTIONS, POSE_OPTIONS, FitOptions
 from .pose_transfer import transfer_pose
 from .robot import fit_to_hinges, note_limb_misses
@@ -72,7 +72,7 @@ def retarget_with(
     if not isinstance(clip, Clip):
         raise AnimaticaError(f"retarget takes one Clip, not a {type(clip).__name__}")
     refuse_missing(clip)
-    body = resolve_target(target)
+    body, progress = resolve_target(target), progress or Progress()
     skeleton = body if isinstance(body, Skeleton) else body.skeleton
     order = matching_joint_order(clip.skeleton, skeleton)
     if order and clip.skeleton.roles == skeleton.roles and not options.changes_pose:
@@ -87,10 +87,10 @@ def retarget_with(
             _target_volume(body) if body is skeleton else BodyVolume.of(_humanoid(body, "target"))
         )
     except NotHumanoid as reason:
-        moved = _joint_for_joint(clip, skeleton, str(reason), options)
+        moved = _joint_for_joint(clip, skeleton, str(reason), options, progress)
     else:
         clip = _with_reliable_twist(as_source(clip, source.person), source.person)
-        moved = _between_humanoids(clip, source, volume, options, progress or Progress())
+        moved = _between_humanoids(clip, source, volume, options, progress)
         if volume.person.virtual:
             moved = on_skeleton(moved, skeleton).noting(*stiff_limb_notes(volume.person, "target"))
     return _raised(moved, shape_floor(skeleton)).replace(
@@ -119,9 +119,13 @@ def _target_volume(skeleton: Skeleton) -> BodyVolume:
     return BodyVolume.of(_humanoid(skeleton, "target"))
 
 
-def _joint_for_joint(clip: Clip, target: Skeleton, reason: str, options: FitOptions) -> Clip:
+def _joint_for_joint(
+    clip: Clip, target: Skeleton, reason: str, options: FitOptions, progress: Progress
+) -> Clip:
     """The clip on a body with the same joint tree. `reason` says why it is no humanoid."""
-    copy = partial(copy_joint_for_joint, target=target, reason=reason, options=options)
+    copy = partial(
+        copy_joint_for_joint, target=target, reason=reason, options=options, progress=progress
+    )
     moved = loops.as_cycle(clip, copy)
     notes = options.unused_notes((*POSE_OPTIONS, "relax_fingers"), reason)
     if not moved.contacts:
@@ -138,7 +142,7 @@ def _between_humanoids(
     body = _target_volume(G1) if order else target
     fit = partial(_fitted, source=source, target=body, options=options, progress=progress)
     moved = loops.as_cycle(clip, fit)
-    if options.collisions == 1:
+    if options.collisions:
         moved = moved.noting(*floor_notes(moved, body))
     if order:
         moved = with_joint_order(

@@ -1,6 +1,7 @@
 """Fits free joint rotations to the Unitree G1's hinges: in limits, smooth, soles on the floor."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +23,7 @@ from ..solve.whole_body.levels import Level
 from ..solve.whole_body.poses import Task
 from ..solve.whole_body.solver import solve
 from ..solve.whole_body.tasks import DirectionTask, OrientationTask
-from .body_fit import BodyFit, with_exact_contacts
+from .body_fit import DETAIL_LEVEL, BodyFit, with_exact_contacts
 from .footing import Footing
 from .hinge_search import LOWER_LIMITS, UPPER_LIMITS, HingeSearch
 
@@ -39,7 +40,8 @@ _BONE_DIRECTION, _HAND_ROTATION, _FOOT_ROTATION = 1.0, 0.3, 1.0
 _SPINNING_SHARE = 0.15  # of an arm's weights, while its shoulder has to spin round
 _FITTING_STIFFNESS, _FITTING_EASE = 0.25, 0.1
 _FITTING_LEVEL = Level(0.1, iterations=8, tolerance=0.03, sample_time=1 / 30)
-_ANKLE_TOLERANCE = 0.01  # an ankle at its limit tilts the sole, so the feet take several steps
+# An ankle at its limit tilts the sole, so the feet take more steps than a person's.
+_FOOT_LEVEL = replace(DETAIL_LEVEL, tolerance=0.01)
 _LIMITS = np.column_stack([LOWER_LIMITS, UPPER_LIMITS])
 
 
@@ -57,13 +59,13 @@ def fit_to_hinges(free: Clip, robot: Humanoid, fit: BodyFit, progress: Progress)
         return hinge_freedoms(angles, _LIMITS, _FITTING_STIFFNESS, _FITTING_EASE)
 
     freedoms = root_freedoms(size) + pelvis_freedoms(robot) + hinges(guess)
-    fitted = solve(guess, freedoms, tasks, [_FITTING_LEVEL], progress)
+    fitted = solve(guess, freedoms, tasks, _FITTING_LEVEL, progress)
     fitted = with_exact_contacts(
-        fitted, hinges(fitted)[: _WAIST.start], tasks, size, _ANKLE_TOLERANCE
+        fitted, hinges(fitted)[: _WAIST.start], tasks, size, _FOOT_LEVEL, progress
     )
     # A hinge that is held to its top speed lags, and then only the root can keep the floor.
     floor = [task for task in tasks if isinstance(task, FloorTask)]
-    return solve(_at_top_speed(fitted), root_freedoms(size), floor, [Level(0.0, 4, 1e-4)])
+    return solve(_at_top_speed(fitted), root_freedoms(size), floor, Level(None, 4, 1e-4))
 
 
 def _at_top_speed(clip: Clip) -> Clip:
@@ -80,7 +82,7 @@ def _on_hinges(free: Clip, feet: Floats, robot: Humanoid, progress: Progress) ->
     guess = hinged_clip(angles, free.replace(rotations=rotations, resting=frozenset()))
     freedoms = hinge_freedoms(angles, _LIMITS, _POSING_STIFFNESS, _POSING_EASE)
     tasks = list(_pose_tasks(free, feet, robot, spinning))
-    return solve(guess, freedoms, tasks, [_POSING_LEVEL], progress)
+    return solve(guess, freedoms, tasks, _POSING_LEVEL, progress)
 
 
 def _searched_angles(free: Clip, robot: Humanoid) -> tuple[Floats, Floats, Floats]:

@@ -9,12 +9,15 @@ from ..errors import AnimaticaError
 from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import GROUND, Floats, Y, cross, dot
 from ..notes import info
+from ..progress import Progress
 from .body_fit import plant_paws
 from .footing import Footing
 from .options import FitOptions
 
 
-def copy_joint_for_joint(clip: Clip, target: Skeleton, reason: str, options: FitOptions) -> Clip:
+def copy_joint_for_joint(
+    clip: Clip, target: Skeleton, reason: str, options: FitOptions, progress: Progress
+) -> Clip:
     """The clip on a skeleton with the same joint tree: rotations copied, and any feet planted.
 
     `reason` says why the two are not treated as humanoids, for the note or the error.
@@ -41,7 +44,7 @@ def copy_joint_for_joint(clip: Clip, target: Skeleton, reason: str, options: Fit
     if not (source_legs and target_legs and np.array_equal(source_legs.toes, target_legs.toes)):
         return moved
     footing = Footing(with_joint_order(clip, matched, order), source_legs, target_legs)
-    return plant_paws(footing.place_hips(moved), footing, options)
+    return plant_paws(footing.place_hips(moved), footing, options, progress)
 
 
 def _heading_difference(source: Skeleton, target: Skeleton) -> Floats:

@@ -10,12 +10,13 @@ from ..motion.arrays import Floats, length, smoothstep, unit
 from ..motion.filters import derivative, gaussian_filter
 from ..solve.whole_body.poses import Poses, turned
 from ..solve.whole_body.tasks import TouchTask
-from ..solve.whole_body.weights import CLAP, CLAP_GIVE, GIVE, TOUCH, softened
+from ..solve.whole_body.weights import Weights
 
 # In metres for a person: the gap up to which a palm touches, and that at which it is free.
 _ON_BODY, _OFF_BODY = 0.04, 0.1
 _HANDS_MEET, _HANDS_APART = 0.1, 0.25  # between the middles of the palms, or between the wrists
 _PALM_THICKNESS = 0.02
+_CLAP_DELTA = 0.05  # the error beyond which hands that are to meet pull no harder
 _RESTING_SPEED, _PASSING_SPEED = 0.25, 0.6  # m/s over the part: a faster hand only swings by
 _HANGING = 0.85  # of the arm's length below the shoulder: such a hand is beside the thigh by chance
 _CLEAR_TOUCH = 0.5  # a hand whose closeness never reaches this does not touch
@@ -33,26 +34,23 @@ class Touches:
             for side in SIDES
         }
 
-    def tasks(self, firmness: float) -> Iterator[TouchTask]:
-        """A task for each touch that there is, held with a `firmness` from 0 to 1."""
-        target = self._target
-        weight, give = softened(TOUCH, firmness) / target.size, GIVE * target.size
-        hands = [target.person.roles[side + "Hand"] for side in SIDES]
+    def tasks(self, weights: Weights) -> Iterator[TouchTask]:
+        """A task for each touch that there is."""
         if (closeness := self._hands_together()).any():
-            yield from self._meeting_hands(softened(CLAP, firmness) / target.size * closeness**3)
-        for side, hand in zip(SIDES, hands, strict=True):
-            found = {role: touch for role in _TOUCHED if (touch := self._on_part(side, role))}
-            # A hand between two parts, as on a knee, is shared between them.
-            total = np.maximum(sum(closeness for closeness, _ in found.values()), 1.0)
-            for role, (closeness, local) in found.items():
-                place, weights = (
-                    self._on_target(role, local),
-                    weight * closeness**3 / np.sqrt(total),
-                )
-                part, chest = _joint(target, role), target.person.chest
-                yield TouchTask(
-                    hand, target.palm(side), part, place, 0 * place, weights, chest, give
-                )
+            yield from self._meeting_hands(weights.clap * closeness**3)
+        for side in SIDES:
+            yield from self._hand_on_body(side, weights)
+
+    def _hand_on_body(self, side: str, weights: Weights) -> Iterator[TouchTask]:
+        """A task for each part that a hand rests on. Between two, as on a knee, they share it."""
+        target = self._target
+        hand, palm, chest = _joint(target, side + "Hand"), target.palm(side), target.person.chest
+        found = {role: touch for role in _TOUCHED if (touch := self._on_part(side, role))}
+        total = np.maximum(sum(closeness for closeness, _ in found.values()), 1.0)
+        for role, (closeness, local) in found.items():
+            part, places = _joint(target, role), self._on_target(side, role, local)
+            firmness, no_gaps = weights.part * closeness**3 / np.sqrt(total), np.zeros(places.shape)
+            yield TouchTask(hand, palm, part, places, no_gaps, firmness, chest, weights.huber_delta)
 
     def _hands_together(self) -> Floats:
         """How nearly (T,), from 0 to 1, the source's hands meet."""
@@ -64,13 +62,13 @@ class Touches:
         """Tasks that keep the gap between the palms, and that between the wrists."""
         source, target = self._source, self._target
         left, right = target.person.limbs(ARM)[:, 2].tolist()
-        scale = length(target.palm("right")) / length(source.palm("right"))
+        scale = target.size / source.size
         wrists = [self._poses.position(joint) for joint in source.person.limbs(ARM)[:, 2]]
         for share, (first, second) in ((1.0, self._palms.values()), (0.0, wrists)):
             point, other = share * target.palm("left"), share * target.palm("right")
             others, gaps = np.tile(other, (len(weights), 1)), scale * (first - second)
             yield TouchTask(
-                left, point, right, others, gaps, weights, right, CLAP_GIVE * target.size
+                left, point, right, others, gaps, weights, right, _CLAP_DELTA * target.size
             )
 
     def _on_part(self, side: str, role: str) -> tuple[Floats, Floats] | None:
@@ -98,23 +96,20 @@ class Touches:
         closeness = np.clip(gaussian_filter(closeness, _SMOOTHING * fps), 0.0, 1.0)
         return (closeness, local) if closeness.max() > _CLEAR_TOUCH else None
 
-    def _on_target(self, role: str, local: Floats) -> Floats:
+    def _on_target(self, side: str, role: str, local: Floats) -> Floats:
         """The places (T, 3) on a target's part that match these on the source's, each local."""
         source, target = self._source, self._target
         joint, target_joint = _joint(source, role), _joint(target, role)
         solid, target_solid = source.parts[joint].solid, target.parts[target_joint].solid
         axes, target_axes = source.t_pose_axes(joint), target.t_pose_axes(target_joint)
-        (middle, half_size), (target_middle, target_half_size) = (
-            solid.box(axes),
-            target_solid.box(target_axes),
-        )
+        middle, half_size = solid.box(axes)
+        target_middle, target_half_size = target_solid.box(target_axes)
         rays = unit(((local - middle) @ axes.T / half_size * target_half_size) @ target_axes)
         gaps = solid.gaps(local) / source.size - _PALM_THICKNESS
         gaps *= smoothstep((gaps - _ON_BODY / 2) / _OFF_BODY)
-        thickness = target.part("leftHand").surface.box(
-            target.t_pose_axes(_joint(target, "leftHand"))
-        )
-        reaches = target_solid.exits(target_middle, rays) + thickness[1][1] + gaps * target.size
+        hand = target.part(side + "Hand")
+        _, half_thickness, _ = hand.surface.box(target.t_pose_axes(hand.joint))[1]
+        reaches = target_solid.exits(target_middle, rays) + half_thickness + gaps * target.size
         return target_middle + rays * reaches[:, None]
 
 

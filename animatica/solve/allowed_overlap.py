@@ -13,8 +13,8 @@ from ..motion.filters import envelope
 from .surfaces import BodySurface
 from .whole_body.collisions import CollisionModel, Pair
 from .whole_body.poses import Poses
+from .whole_body.weights import Weights
 
-_SOFT_TISSUE = 0.005  # metres for a person, by which flesh and soles give way
 _AROUND_KEYS = 0.15  # seconds for which a key's own overlap is allowed, before it fades out
 
 
@@ -41,7 +41,7 @@ class AllowedOverlap:
         keyed: Keyed,
     ) -> None:
         self._take, self._volume, self._references = take, volume, references
-        self._floor, self._keyed, self._tolerance = floor, keyed, _SOFT_TISSUE * volume.size
+        self._floor, self._keyed, self._tolerance = floor, keyed, Weights(volume.size).soft_tissue
         self.model, self.surface = CollisionModel(volume, take), BodySurface(volume, take)
         self.poses = Poses(take, self.model.joints)
         self._by_pair: dict[Pair, Floats] = {}

@@ -15,6 +15,7 @@ from .whole_body.poses import Poses
 # In metres, for a person. A part that is no higher than the first height touches: a mesh shows its
 # surface better than proportions do. Up to the second height it is about to.
 _TOUCHING_FITTED, _TOUCHING_ESTIMATED, _APPROACHING = 0.03, 0.05, 0.16
+_CLOSED, _OPEN = 0.6, 2.0  # times the touching height: a gap fades from 0 to its true size
 _SMOOTHING = 0.03  # s
 _SHORTEST_REST = 0.12  # s
 
@@ -33,6 +34,11 @@ class PartContact:
     gaps: Floats
     path: Floats
     resting: Bools
+
+    @property
+    def grip(self) -> Floats:
+        """The share (T,) of its weight that a task on it gets. It is slight until it touches."""
+        return self.closeness**3
 
 
 class BodyContacts:
@@ -59,8 +65,7 @@ class BodyContacts:
         heights = heights if sits else np.minimum(heights, 2 * _APPROACHING)
         touching = _TOUCHING_FITTED if self.volume.is_fitted else _TOUCHING_ESTIMATED
         closeness = smoothstep((_APPROACHING - heights) / (_APPROACHING - touching))
-        # The gap closes smoothly at the touching height, and is the true one from twice that.
-        gaps = heights * smoothstep((heights / touching - 0.6) / 1.4)
+        gaps = heights * smoothstep((heights / touching - _CLOSED) / (_OPEN - _CLOSED))
         ground_travel = np.outer(np.arange(len(heights)) / fps, feet.treadmill)
         path = (self.poses.point(site.joint, site.pivot) - ground_travel - feet.floor * Y) / size
         speeds = length(derivative(gaussian_filter(path, _SMOOTHING * fps), fps))

@@ -16,24 +16,17 @@ from .whole_body.collisions import PAIRS, CollisionTask
 from .whole_body.contact_tasks import FloorTask
 from .whole_body.freedoms import Freedom
 from .whole_body.humanoid_freedoms import all_freedoms
-from .whole_body.key_tasks import LocalRotationTask, UnlockTask
-from .whole_body.levels import Level
+from .whole_body.key_tasks import BendStraightLimbTask, LocalRotationTask
+from .whole_body.levels import EVERY_FRAME, Level
 from .whole_body.poses import Poses, Task
 from .whole_body.solver import solve
 from .whole_body.tasks import OrientationTask, PositionTask
-from .whole_body.weights import (
-    FLOOR,
-    FOOT_CONTACT,
-    FREE_ROTATION,
-    MARGIN,
-    PLANTED_ROTATION,
-    collision,
-)
+from .whole_body.weights import FREE_ROTATION, PLANTED_ROTATION, Weights
 from .whole_body.windows import solve_windows
 
 _BODY_LEVEL = Level(knot_time=0.1, iterations=12, tolerance=0.02)
 # What that leaves at the feet, the floor and the keys is quick and small.
-_CONTACT_LEVEL = Level(knot_time=0.001, iterations=2, tolerance=0.002)  # a knot on every frame
+_CONTACT_LEVEL = Level(knot_time=EVERY_FRAME, iterations=2, tolerance=0.002)
 # In seconds:
 _CONTACT_EASE = 0.06
 _SPREAD = 0.8  # before and after an overlap: the time in which the slowest freedom settles
@@ -43,7 +36,7 @@ _LOOP_BLEND = 0.5  # before a loop's end, in which its correction becomes that o
 # Weights per metre on a person, beside those in `weights`. A take's feet are right already, so
 # they outweigh the floor, and its keys outweigh everything.
 _KEY = 3000.0  # also per radian
-_PLANTED_FOOT, _SWINGING_FOOT = 2 * FOOT_CONTACT, 0.5
+_PLANTED_FOOT, _SWINGING_FOOT = 40.0, 0.5
 _PLANTED_ROTATION, _UNLOCK = 2 * PLANTED_ROTATION, 1.0  # per radian
 
 
@@ -77,7 +70,7 @@ def _with_looped_change(loop: Clip, padded: Clip, changed: Clip, own: slice) -> 
     turns = quat.mul(quat.inv(padded.rotations), changed.rotations)
     rises = (changed.root_positions - padded.root_positions)[:, 1]
     count = min(round(_LOOP_BLEND * loop.fps) + 1, len(loop) - 1)
-    before, weights = slice(own.start + 1 - count, own.start + 1), np.linspace(1, 0, count)[::-1]
+    before, weights = slice(own.start + 1 - count, own.start + 1), np.arange(1, count + 1) / count
     last, weights = slice(own.stop - count, own.stop), smoothstep(weights)
     turns[last] = quat.slerp(turns[last], turns[before], weights[:, None])
     rises[last] += weights * (rises[before] - rises[last])
@@ -108,7 +101,7 @@ class _Clearing:
         self, take: Clip, volume: BodyVolume, allowed: AllowedOverlap, keyed: Keyed, sunk: Floats
     ) -> None:
         self._take, self._volume, self._allowed, self._keyed = take, volume, allowed, keyed
-        surface = allowed.surface
+        surface, self._weights = allowed.surface, Weights(volume.size)
         self._foot_rises = sunk[:, [surface.all.index(foot) for foot in surface.feet]]
         self._down = detect_contacts(take, volume.legs).down
         for leg, ankle in enumerate(volume.legs.ankles.tolist()):  # the engine's own labels
@@ -117,16 +110,18 @@ class _Clearing:
 
     def solved(self, frames: slice, border: Bools) -> Clip:
         """These frames of the take, cleared. Those on the `border` stay as they are."""
-        clip, size = self._take[frames], self._volume.size
+        clip = self._take[frames]
         freedoms, surfaces = self._freedoms(clip), BodySurface(self._volume, clip).all
         tasks = [
             *self._keys(clip, frames, border, freedoms),
             *self._feet(clip, frames),
-            FloorTask(surfaces, self._allowed.floors[frames], FLOOR / size, MARGIN * size),
+            FloorTask(
+                surfaces, self._allowed.floors[frames], self._weights.floor, self._weights.margin
+            ),
         ]
-        clip = solve(clip, freedoms, [*tasks, self._collisions(clip, frames)], [_BODY_LEVEL])
+        clip = solve(clip, freedoms, [*tasks, self._collisions(clip, frames)], _BODY_LEVEL)
         quick = [replace(freedom, ease_time=_CONTACT_EASE) for freedom in self._freedoms(clip)]
-        return solve(clip, quick, tasks, [_CONTACT_LEVEL])
+        return solve(clip, quick, tasks, _CONTACT_LEVEL)
 
     def _freedoms(self, clip: Clip) -> list[Freedom]:
         """All of the body's, except that the root only rises and sinks."""
@@ -157,18 +152,20 @@ class _Clearing:
             planted = fade_weights(self._down[frames, leg], _STEP_FADE * clip.fps) ** 2
             weights = (_SWINGING_FOOT + _PLANTED_FOOT * planted) / self._volume.size
             yield PositionTask(limb[2], positions[:, leg], weights)
-            yield UnlockTask(limb, legs.hinges[leg], limb[2], positions[:, leg], _UNLOCK * planted)
+            yield BendStraightLimbTask(
+                limb, legs.hinges[leg], limb[2], positions[:, leg], _UNLOCK * planted
+            )
             weights = FREE_ROTATION + _PLANTED_ROTATION * planted
             yield OrientationTask(limb[2], rotations[:, leg], weights)
 
     def _collisions(self, clip: Clip, frames: slice) -> CollisionTask:
-        allowed, size = self._allowed, self._volume.size
+        allowed = self._allowed
         example = allowed.model, Poses(clip, allowed.model.joints)
-        weights = {pair: collision(pair) / size for pair in PAIRS}
+        weights = {pair: self._weights.overlap(pair[0]) for pair in PAIRS}
         return CollisionTask(
             allowed.model,
             example,
             lambda pair: allowed.depths(pair)[frames],
             weights,
-            MARGIN * size,
+            self._weights.margin,
         )

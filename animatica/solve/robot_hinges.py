@@ -47,5 +47,5 @@ def fit_hinge_angles(rotations: Floats, clamp: bool) -> Floats:
     angles, weights = np.clip(hinge_angles(rotations), *limits.T), np.ones(len(free))
     tasks = [PositionTask(j, at, weights) for j, at in enumerate(free.positions().swapaxes(0, 1))]
     freedoms = hinge_freedoms(angles, limits, _STIFFNESS, 0.0)
-    fitted = solve(hinged_clip(angles, free), freedoms, tasks, [Level(0.0, 1, 0.0)])
+    fitted = solve(hinged_clip(angles, free), freedoms, tasks, Level(None, 1, 0.0))
     return np.clip(hinge_angles(fitted.rotations), *limits.T)

@@ -12,11 +12,12 @@ from ..motion import Clip
 from ..motion.arrays import Bools, Floats, length
 from ..motion.filters import runs
 from ..solve.whole_body.collisions import PAIRS, CollisionTask, Pair
-from ..solve.whole_body.key_tasks import LocalRotationTask, UnlockTask
-from ..solve.whole_body.levels import Level
+from ..solve.whole_body.key_tasks import BendStraightLimbTask, LocalRotationTask
+from ..solve.whole_body.levels import EVERY_FRAME, Level
 from ..solve.whole_body.poses import Poses, Task
 from ..solve.whole_body.solver import solve
 from ..solve.whole_body.tasks import OrientationTask, PositionTask
+from ..solve.whole_body.weights import Weights
 from ..solve.whole_body.windows import BORDER, solve_windows
 from .constraints import Constraints
 from .pose_freedoms import MET, PoseFreedoms
@@ -31,7 +32,7 @@ _PIN_MET = 1e-5  # metres
 
 _COARSE_LEVEL = Level(knot_time=0.133, iterations=18, tolerance=0.01)
 # What that leaves is quick and small, such as the bounce of a body that holds a hand still.
-_FINE_LEVEL = Level(knot_time=0.001, iterations=4, tolerance=0.001)  # a knot on every frame
+_FINE_LEVEL = Level(knot_time=EVERY_FRAME, iterations=4, tolerance=0.001)
 _FINE_EASE = 0.06  # seconds
 _PIN_FAR_OFF, _KEY_FAR_OFF = 0.02, 0.05  # metres for a person, and radians: too much for that level
 
@@ -42,8 +43,6 @@ _LEVEL_FOOT, _UNLOCK = 5.0, 3.0  # per radian: well above what a limb resists wi
 # For a person: weights per metre, and distances in metres.
 _PIN, _STANDING_FOOT, _COLLISION = 1000.0, 40.0, 80.0
 _PIN_GIVE = 0.0006  # at 30 fps. A pin's pull is then just enough for the deepest crouch
-_MARGIN = 0.01  # around the body, in which a limb is watched
-_SOFT_TISSUE = 0.005  # by which flesh gives way
 
 # In the order of `Actor.limbs`:
 _LIMB_NAMES = [side + limb for limb in ("Leg", "Arm") for side in SIDES]
@@ -103,8 +102,8 @@ def _ease_times(clip: Clip, goals: PoseGoals, actor: Actor) -> Floats:
     return times * ((angles.max(axis=1) > MET) | (shifts > MET) | (misses > _PIN_MET))
 
 
-def _letting_go(misses: Floats) -> Floats:
-    """The share of its weight that a goal keeps, if it is missed by these multiples of far off."""
+def _cauchy_weights(misses: Floats) -> Floats:
+    """Weights of 1 / (1 + x²), for goals that are missed by x times their tolerance."""
     return 1 / (1 + misses**2)
 
 
@@ -128,8 +127,10 @@ class _Window:
             # Only a limb that has reached shows on which side of the body it is to pass.
             clip = self._solve(clip, [*tasks, *self._collisions(clip)], spring_time, _COARSE_LEVEL)
         # What is still far off cannot be met, and the fine level would jerk the body towards it.
-        pins = self._pins(_letting_go(goals.pin_misses(clip) / (_PIN_FAR_OFF * self._actor.size)))
-        keys = _letting_go(length(goals.turns(clip)).max(axis=1) / _KEY_FAR_OFF)
+        pins = self._pins(
+            _cauchy_weights(goals.pin_misses(clip) / (_PIN_FAR_OFF * self._actor.size))
+        )
+        keys = _cauchy_weights(length(goals.turns(clip)).max(axis=1) / _KEY_FAR_OFF)
         return self._solve(clip, list(pins), _FINE_EASE, _FINE_LEVEL, keys)
 
     def _solve(
@@ -145,7 +146,7 @@ class _Window:
         if not freedoms:
             return clip
         turning = sorted({freedom.joint for freedom in freedoms if not freedom.slides})
-        return solve(clip, freedoms, [*self._keys(turning, share * _YIELDING_KEY), *tasks], [level])
+        return solve(clip, freedoms, [*self._keys(turning, share * _YIELDING_KEY), *tasks], level)
 
     def _keys(self, joints: list[int], yielding: Floats | float) -> Iterator[Task]:
         """Tasks for the root's keyed positions and these joints' rotations, and for the border."""
@@ -191,7 +192,9 @@ class _Window:
         joints, hinge = self._actor.limbs[0][limb].tolist(), self._actor.limbs[1][limb]
         _, middle, end = joints
         is_free = ~self._goals.keyed
-        yield UnlockTask(joints, hinge, joint, positions, _UNLOCK * firmness * is_free[:, middle])
+        yield BendStraightLimbTask(
+            joints, hinge, joint, positions, _UNLOCK * firmness * is_free[:, middle]
+        )
         if limb < len(self._actor.legs or ()):
             rotations = self._goals.keys.world([end])[1][:, 0]
             yield OrientationTask(end, rotations, _LEVEL_FOOT * firmness * is_free[:, end], middle)
@@ -211,11 +214,11 @@ class _Window:
         def allowed(pair: Pair) -> Floats:
             in_key_poses = model.depths(after, pair)[self._goals.keyed[:, bases[pair[0]]]]
             deepest = np.maximum(model.depths(before, pair), in_key_poses.max(axis=0, initial=0))
-            return deepest + _SOFT_TISSUE * size
+            return deepest + Weights(size).soft_tissue
 
         for limb in self._freedoms.limbs:
             name = _LIMB_NAMES[limb]
             has_pin = self._goals.pinned[:, reached.skeleton.below(bases[name])].any()
             example = model, after if has_pin else before  # any other limb keeps to its side
             weights = {pair: _COLLISION / size for pair in PAIRS if pair[0] == name}
-            yield CollisionTask(model, example, allowed, weights, _MARGIN * size)
+            yield CollisionTask(model, example, allowed, weights, Weights(size).margin)

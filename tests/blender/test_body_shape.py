@@ -9,6 +9,7 @@ import animatica
 from animatica.blender import bake, mesh_outline, sample
 from animatica.blender.targets import TargetRig
 from animatica.body.humanoid import Humanoid
+from animatica.body.shape.volume import BodyVolume
 from animatica.cleanup import repair
 from animatica.cleanup.figures import figures
 from animatica.motion import quat, space
@@ -230,4 +231,55 @@ def test_the_cmu_walk_keeps_the_knights_arms_out_and_his_boots_up(data):
             :, 1::2
         ].mean()
         < 5
+    )
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_dense_hair_does_not_crowd_out_a_coarse_body(joined):
+    bpy.ops.wm.read_homefile(use_empty=True)
+    armature = characters.character()
+    coarse = shape_of(armature)
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=7, radius=0.1, location=(0, 0, 1.65))
+    hair = bpy.context.object
+    hair.vertex_groups.new(name="Head").add(range(len(hair.data.vertices)), 1.0, "REPLACE")
+    hair.parent = hair.modifiers.new("Armature", "ARMATURE").object = armature
+    if joined:
+        bpy.data.objects["Body"].select_set(True)
+        armature.select_set(False)
+        bpy.ops.object.join()
+    bpy.context.view_layer.update()
+    dense = shape_of(armature)
+    assert dense.skin["Head"][:, 0].max() == pytest.approx(0.1, abs=0.01)
+    for name in ("Hand.L", "Shin.R", "Hips"):
+        assert np.ptp(dense.skin[name], 0) == pytest.approx(np.ptp(coarse.skin[name], 0), abs=5e-3)
+
+
+def hang_cube(armature, bone, size, location, through=None):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=location)
+    cube = bpy.context.object
+    cube.scale, cube.parent, top = size, through, through or cube
+    top.parent, top.parent_type, top.parent_bone = armature, "BONE", bone
+    bpy.context.view_layer.update()
+    return cube
+
+
+def test_a_helmet_may_hang_from_an_empty_and_be_mirrored_about_the_rig():
+    armature = stout()
+    socket = rigs.add_object("Socket", None)
+    horn = hang_cube(armature, "Head", (0.1, 0.1, 0.1), (0.3, 0, 0), socket)
+    horn.modifiers.new("Mirror", "MIRROR").mirror_object = armature
+    across = shape_of(armature).attachments["Head"][:, 0]
+    assert [across.min(), across.max()] == pytest.approx([-0.35, 0.35], abs=0.01)
+
+
+def test_a_sword_is_no_part_of_a_rigid_hand():
+    bpy.ops.wm.read_homefile(use_empty=True)
+    armature = rigs.build(characters.bone_rows())
+    for bone in armature.data.bones:
+        hang_cube(armature, bone.name, (0.08, bone.length, 0.08), (0, -bone.length / 2, 0))
+    hang_cube(armature, "Hand.R", (0.03, 0.03, 1.6), (0, -0.05, 0))
+    volume = BodyVolume(Humanoid.of(TargetRig.of(armature, {}).body))
+    assert volume.is_fitted
+    assert volume.part("rightHand").solid.reach == pytest.approx(
+        volume.part("leftHand").solid.reach
     )

@@ -1,15 +1,19 @@
 """What touches in the source touches on the target, judged by the positions of joints."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pytest
 
-from animatica import retarget
+from animatica import Skeleton, retarget
 from animatica.body.humanoid import Humanoid
 from animatica.body.shape.volume import BodyVolume
 from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat
 from animatica.motion.arrays import X, Y, Z
-from animatica.retargeting.misses import floor_notes
+from animatica.motion.body_shape import BodyShape
+from animatica.retargeting.floor_notes import floor_notes
 from animatica.synthesis import example_walk
 
 from ..support import people
@@ -117,3 +121,21 @@ def test_a_part_that_is_left_under_the_floor_is_noted():
     assert not floor_notes(clip, body)
     assert (note.code, note.level, note.frames) == ("under_floor", "warning", ((9, 10),))
     assert note.figures["depth_m"] == pytest.approx(0.1, abs=0.025)
+
+
+def test_hands_that_are_balls_on_their_wrists_meet_as_others_do():
+    clip = posed(mirrored(UpperArm=about(Y, -105)))
+    cube = 0.04 * np.array(list(product([-1, 1], repeat=3)))
+    shape = BodyShape(dict.fromkeys(FIGURE.names, cube), {})
+    moved = retarget(clip.replace(skeleton=replace(FIGURE, shape=shape)), "soma30")
+    gaps = [np.linalg.norm(np.diff(positions(c, HANDS), axis=1)[0]) for c in (clip, moved)]
+    assert gaps[1] == pytest.approx(gaps[0], abs=0.04)
+
+
+def test_the_noisy_feet_of_a_source_with_no_toes_do_not_waggle_the_targets():
+    kept = [joint for joint, name in enumerate(FIGURE.names) if not name.endswith("Toes")]
+    parents = [kept.index(FIGURE.parents[joint]) if joint else -1 for joint in kept]
+    skeleton = Skeleton([FIGURE.names[joint] for joint in kept], parents, FIGURE.offsets[kept])
+    noise = np.random.default_rng(0).normal(0, 6, 40)
+    moved = retarget(posed({"LeftFoot": about(Y, noise)}, 40, skeleton), FIGURE)
+    assert np.ptp(positions(moved, ["LeftToes"]), axis=0).max() < 0.002

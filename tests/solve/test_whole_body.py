@@ -10,7 +10,7 @@ from animatica.motion import quat
 from animatica.motion.arrays import Z
 from animatica.solve.whole_body import spline
 from animatica.solve.whole_body.freedoms import Freedom, ball_joint, limb_hinge, root_shift
-from animatica.solve.whole_body.levels import Level
+from animatica.solve.whole_body.levels import EVERY_FRAME, Level
 from animatica.solve.whole_body.solver import solve
 from animatica.solve.whole_body.tasks import OrientationTask, PositionTask
 
@@ -19,7 +19,7 @@ ARM = Skeleton(
     [-1, 0, 1, 2, 0],
     [(0, 1, 0), (0.2, 0, 0), (0.3, 0, 0), (0.3, 0, 0), (0, 0, -0.3)],
 )
-SMOOTH, PER_FRAME = Level(0.1, 12, 1e-5), Level(0.0, 12, 1e-7)
+SMOOTH, PER_FRAME = Level(0.1, 12, 1e-5), Level(None, 12, 1e-7)
 
 
 def arm(frames, bend=0.8, fps=30):
@@ -50,7 +50,7 @@ def test_one_frame_has_the_least_squares_solution(seed):
     best = least_squares(
         lambda x: np.r_[0.3 * x, 2 * (posed(x).positions(3) - goal)[0]], np.zeros(4)
     )
-    solved = solve(clip, joints(clip), [PositionTask(3, goal, np.array([2.0]))], [PER_FRAME])
+    solved = solve(clip, joints(clip), [PositionTask(3, goal, np.array([2.0]))], PER_FRAME)
     assert np.abs(solved.positions() - posed(best.x).positions()).max() < 1e-3
 
 
@@ -70,7 +70,7 @@ def test_the_banded_solution_is_the_dense_one(span):
 def test_a_correction_is_smooth_and_begins_before_its_cause():
     clip = arm(121)
     goals = clip.positions(3) + np.array([-0.05, 0.1, 0.1])
-    solved = solve(clip, joints(clip), [PositionTask(3, goals, on_frames(clip, [60]))], [SMOOTH])
+    solved = solve(clip, joints(clip), [PositionTask(3, goals, on_frames(clip, [60]))], SMOOTH)
     moved = np.linalg.norm(solved.positions(3) - clip.positions(3), axis=1)
     assert np.abs(solved.positions(3) - goals)[60].max() < 1e-3
     assert 0.05 < moved[55] < moved[60]
@@ -81,7 +81,7 @@ def test_a_correction_is_smooth_and_begins_before_its_cause():
 def test_the_guesss_own_sharp_move_stays_sharp():
     clip = arm(60, np.where(np.arange(60) < 30, 0.4, 1.4))
     raised = OrientationTask(1, np.tile(quat.about(Z, 0.5), (60, 1)), np.full(60, 10.0))
-    solved = solve(clip, joints(clip), [raised], [SMOOTH])
+    solved = solve(clip, joints(clip), [raised], SMOOTH)
     assert np.array_equal(solved.rotations[:, 2], clip.rotations[:, 2])
     assert quat.twist(solved.rotations[:, 1], Z) == pytest.approx(0.5, abs=0.01)
 
@@ -90,15 +90,15 @@ def test_what_no_task_needs_is_unchanged():
     clip = arm(30)
     freedoms = [*joints(clip), *ball_joint(4, 0.3, 0.1)]
     met = PositionTask(3, clip.positions(3), np.ones(30))
-    assert solve(clip, freedoms, [met], [SMOOTH]) is clip
-    solved = solve(clip, freedoms, [PositionTask(3, met.positions * 0.9, met.weights)], [SMOOTH])
+    assert solve(clip, freedoms, [met], SMOOTH) is clip
+    solved = solve(clip, freedoms, [PositionTask(3, met.positions * 0.9, met.weights)], SMOOTH)
     assert np.array_equal(solved.rotations[:, [0, 3, 4]], clip.rotations[:, [0, 3, 4]])
 
 
 def test_a_goal_out_of_reach_gives_a_straight_steady_arm():
     clip = arm(60)
     goals = np.array([0.2, 1, 1.2]) + np.outer(np.linspace(0, 0.1, 60), (1, 0, 0))
-    solved = solve(clip, joints(clip), [PositionTask(3, goals, np.full(60, 20.0))], [SMOOTH])
+    solved = solve(clip, joints(clip), [PositionTask(3, goals, np.full(60, 20.0))], SMOOTH)
     assert np.linalg.norm(solved.positions(3) - goals, axis=1).max() < 0.62
     assert quat.twist(solved.rotations[:, 2], Z).min() > -1e-9
     assert np.abs(np.diff(solved.positions(), 2, axis=0)).max() * 30**2 < 3
@@ -108,7 +108,7 @@ def test_a_hinge_stops_at_its_limit_and_the_others_make_up_for_it():
     clip = arm(20, 0.0)
     freedoms = [Freedom(1, Z, 0.1, 0.1, -0.2, 0.2), Freedom(2, Z, 0.3, 0.1)]
     turned = OrientationTask(3, np.tile(quat.about(Z, 1.0), (20, 1)), np.full(20, 10.0))
-    angles = quat.twist(solve(clip, freedoms, [turned], [SMOOTH]).rotations[:, 1:3], Z)
+    angles = quat.twist(solve(clip, freedoms, [turned], SMOOTH).rotations[:, 1:3], Z)
     assert angles[:, 0].max() <= 0.2 + 1e-12
     assert angles.sum(axis=1) == pytest.approx(1.0, abs=0.01)
 
@@ -119,6 +119,16 @@ def test_a_long_clip_has_no_seam_between_its_windows(fps):
     goals = clip.positions(3) + 0.05 * np.sin(np.arange(len(clip)) / fps)[:, None]
     task = PositionTask(3, goals, np.full(len(clip), 20.0))
     freedoms = joints(clip) + root_shift(1.0, 1.0, 0.1)
-    solved = solve(clip, freedoms, [task], [Level(0.1, 4, 1e-4, sample_time=1 / 30)])
+    solved = solve(clip, freedoms, [task], Level(0.1, 4, 1e-4, sample_time=1 / 30))
     assert np.abs(solved.positions(3) - goals)[:-4].max() < 1e-3
     assert np.abs(np.diff(solved.positions(), 2, axis=0))[fps:-fps].max() * fps**2 < 0.1
+
+
+def test_a_slow_change_at_a_high_rate_crosses_a_window_as_it_does_within_one():
+    def moved(frames, goal_frame):
+        clip = arm(frames, fps=240)
+        task = PositionTask(3, clip.positions(3) * 0.95, on_frames(clip, [goal_frame]))
+        solved = solve(clip, joints(clip), [task], Level(EVERY_FRAME, 2, 0.0))
+        return solved.positions(3)[goal_frame - 100 : goal_frame + 100]
+
+    assert np.abs(moved(900, 350) - moved(900, 480)).max() < 1e-4

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...motion import Skeleton
-from ...motion.arrays import Floats, Ints, length
+from ...motion.arrays import TINY, Floats, Ints, length
 from ...motion.body_shape import BodyShape
 from .convex import outermost
 
 _FARTHEST = 1.5  # times the skeleton's longest chain: a vertex farther from its bone is no body
+_FINEST_GRID, _LEAST_COARSENING = 400, 1.1  # cells along a mesh, and their growth in a round
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,12 @@ class RigOutline:
     ) -> "RigOutline":
         """Keep each bone's outermost vertices. The meshes are in the same space as the `heads`."""
         skin = _outline([mesh for mesh in meshes if mesh.skinned])
-        return cls(names, parents, heads, skin, _outline([m for m in meshes if not m.skinned]))
+        # Each rigid mesh keeps its own outline, so that a hand's is not lost inside a sword's.
+        attachments: dict[int, Floats] = {}
+        for mesh in (mesh for mesh in meshes if not mesh.skinned):
+            for bone, points in _outline([mesh]).items():
+                attachments[bone] = np.vstack([attachments.get(bone, points[:0]), points])
+        return cls(names, parents, heads, skin, attachments)
 
     def put_on(self, skeleton: Skeleton, to_skeleton: Floats) -> Skeleton:
         """The skeleton with this shape, or as it is if no mesh follows any of its joints.
@@ -78,3 +84,20 @@ def _outline(meshes: list[MeshVertices]) -> dict[int, Floats]:
     bones = np.concatenate([mesh.bones for mesh in meshes])
     bones = np.where(np.isfinite(positions).all(axis=1), bones, -1)
     return {b: outermost(positions[bones == b]) for b in np.unique(bones).tolist() if b >= 0}
+
+
+def evenly_spread(points: Floats, most: int) -> Ints:
+    """The indices of at most about so many points (V, 3), one from each cell of a grid.
+
+    Where a mesh is dense most are left out, and where it is coarse none are.
+    """
+    kept = np.flatnonzero(np.isfinite(points).all(axis=1))
+    if len(kept) <= most:
+        return kept
+    points = points - points[kept].min(axis=0)
+    cell = (points[kept].max() + TINY) / _FINEST_GRID
+    while len(kept) > most:
+        cells = (points[kept] / cell).astype(np.int64) @ (_FINEST_GRID + 1) ** np.arange(3)
+        kept = kept[np.unique(cells, return_index=True)[1]]
+        cell *= max(np.sqrt(len(kept) / most), _LEAST_COARSENING)  # a surface has area, not volume
+    return np.sort(kept)

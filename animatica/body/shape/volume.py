@@ -18,6 +18,7 @@ _REMEMBERED_BODIES = 16
 _MIN_POINTS = 4  # a joint with fewer has no volume of its own
 _FARTHEST_FACE_JOINT = 0.3  # m for a person: a joint farther from the head's is hair or a hat's tip
 _PALM_SHARE = 0.75  # of the way to the middle of a hand whose fingers are no joints
+_LONGEST_HAND = 0.7  # of the arm's length: twice a person's
 _HAND_POSES = 6  # that a hand's usual outline is taken from
 
 
@@ -183,7 +184,9 @@ class BodyVolume:
             skin, attachments = attachments, {}
         fingers = {}
         if joint in person.limbs(ARM)[:, 2]:
-            attachments = {}  # what a hand holds is no part of it
+            # What a hand holds is no part of it. On a rigid hand, only the distance shows which.
+            attachments, longest = {}, _LONGEST_HAND * person.arm_length
+            skin = {j: near for j, at in skin.items() if len(near := at[length(at) < longest])}
             if joint in skin:
                 fingers = {j: outermost(skin.pop(j), coarse=True) for j in list(skin) if j != joint}
         if sum(map(len, skin.values())) < _MIN_POINTS:

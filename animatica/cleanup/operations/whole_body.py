@@ -14,7 +14,6 @@ from ...motion.filters import gaussian_filter, median_filter
 from ...solve.body_contacts import BodyContacts
 from ...solve.contacts import FootContacts
 from ...solve.surfaces import Surface, paw_surfaces
-from ...solve.whole_body import weights
 from ...solve.whole_body.collisions import CollisionTask
 from ...solve.whole_body.contact_tasks import FloorTask, HeightTask, HoldTask
 from ...solve.whole_body.freedoms import Freedom
@@ -23,6 +22,7 @@ from ...solve.whole_body.levels import Level
 from ...solve.whole_body.poses import Poses, Task
 from ...solve.whole_body.solver import solve
 from ...solve.whole_body.tasks import OrientationTask
+from ...solve.whole_body.weights import FREE_ROTATION, PLANTED_ROTATION, Weights
 from ..body_analysis import BodyAnalysis
 from ..steps import StepWindow
 
@@ -55,14 +55,14 @@ def separate_limbs(window: StepWindow, floor: float | None = None, fade: int = 9
     """Swing arms and legs out of the body and of each other, to the side that they are nearer."""
     model, limbs = window.body.collision_model, window.body.limbs[0]
     chosen = {int(limbs[n, 0]) for n in window.chosen_limbs(limbs)}
-    size = model.volume.size
+    weights = Weights(model.volume.size)
     pairs = {
-        pair: weights.collision(pair) / size
+        pair: weights.overlap(pair[0])
         for pair in window.body.collision_pairs
         if model.base_joint(pair[0]) in chosen
     }
     example = model, Poses(window.clip, model.joints)
-    task = CollisionTask(model, example, window.body.allowed_overlap, pairs, weights.MARGIN * size)
+    task = CollisionTask(model, example, window.body.allowed_overlap, pairs, weights.margin)
     return _solved(window, window.feet(floor), fade, _ALLOWED_DEPTH, [task])
 
 
@@ -76,7 +76,7 @@ def _solved(
     clip, body = feet.clip, window.body
     freedoms = [each for each in _freedoms(clip, body) if each.joint in window.joints]
     tasks = [*tasks, *_floor_tasks(feet, body, depth)]
-    return blend(window.clip, solve(clip, freedoms, tasks, [_LEVEL]), window.weights(fade))
+    return blend(window.clip, solve(clip, freedoms, tasks, _LEVEL), window.weights(fade))
 
 
 def _freedoms(clip: Clip, body: BodyAnalysis) -> list[Freedom]:
@@ -84,13 +84,13 @@ def _freedoms(clip: Clip, body: BodyAnalysis) -> list[Freedom]:
     assert body.legs is not None
     if body.person:
         return all_freedoms(clip, body.person, body.legs)
-    legs = [each for leg in range(len(body.legs)) for each in leg_freedoms(clip, body.legs, leg)]
-    return root_freedoms(body.legs.size) + legs
+    return root_freedoms(body.legs.size) + leg_freedoms(clip, body.legs)
 
 
 def _floor_tasks(feet: FootContacts, body: BodyAnalysis, depth: float) -> Iterator[Task]:
     """Tasks that keep the body above the floor, and leave whatever touches it where it is."""
     clip, size, volume = feet.clip, body.size, body.volume
+    weights = Weights(size)
     contacts = BodyContacts(volume, feet) if volume else None
     soles = (
         contacts.surface.feet
@@ -100,22 +100,22 @@ def _floor_tasks(feet: FootContacts, body: BodyAnalysis, depth: float) -> Iterat
     poses = contacts.poses if contacts else Poses(clip, feet.legs.ankles.tolist())
 
     def above(surfaces: list[Surface], lowest: float) -> FloorTask:
-        return FloorTask(surfaces, lowest, weights.FLOOR / size, weights.MARGIN * size)
+        return FloorTask(surfaces, lowest, weights.floor, weights.margin)
 
     def kept(surfaces: list[Surface], lowest: float, firmness: Floats) -> Iterator[Task]:
         """The surfaces keep their height, unless it is too low, and their joint keeps its path."""
         every, joint = np.arange(len(clip)), surfaces[-1].joint
         heights = np.min([surface.lowest(poses, every)[:, 1] for surface in surfaces], axis=0)
-        yield HeightTask(surfaces, np.maximum(heights, lowest), firmness, weights.GIVE * size)
+        yield HeightTask(surfaces, np.maximum(heights, lowest), firmness, weights.huber_delta)
         if len(clip) > 1 and firmness.any():
             moves, held = np.diff(poses.position(joint), axis=0), firmness > firmness.max() / 2
-            yield HoldTask(joint, np.zeros(3), held, moves, firmness.max(), weights.GIVE * size)
+            yield HoldTask(joint, np.zeros(3), held, moves, firmness.max(), weights.huber_delta)
 
     lowest = feet.floor - depth * size
     yield above(soles, lowest)
     for sole, down in zip(soles, (feet.down | (feet.clearance < 0)).T, strict=True):
-        yield from kept([sole], lowest, down * weights.FOOT_CONTACT / size)
-        rotation = np.where(down, weights.PLANTED_ROTATION, weights.FREE_ROTATION)
+        yield from kept([sole], lowest, down * weights.foot)
+        rotation = np.where(down, PLANTED_ROTATION, FREE_ROTATION)
         yield OrientationTask(sole.joint, poses.rotation(sole.joint), rotation)
     if not (contacts and volume):
         return
@@ -125,5 +125,5 @@ def _floor_tasks(feet: FootContacts, body: BodyAnalysis, depth: float) -> Iterat
         others = [each for each in others if each.joint not in (*feet.legs.ankles, *feet.legs.toes)]
     yield above(others, lowest)
     for name, contact in contacts.parts.items():
-        firmness = contact.closeness**3 * weights.PART_CONTACT / size
+        firmness = contact.grip * weights.part
         yield from kept(contacts.surface.sites[name].surfaces, lowest, firmness)

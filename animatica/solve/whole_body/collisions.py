@@ -23,6 +23,7 @@ from .poses import Errors, Poses, turned
 _ALONG_BONE, _ALONG_END = np.linspace(0, 1, 4), np.array([0.45, 0.8])
 _THUMB_SHARE = 0.5  # of the radius of a hand
 _SHORTEST_LEVER = 0.08  # m for a person: a push that passes this near a shoulder cannot swing it
+_CORE_END = 1.7  # times the way to a part's middle: a little short of its far end
 _A_POSE = np.radians(45)
 _LEAST_FACING = 0.05  # a way out that leads away from the wanted side costs 1 / this times as much
 
@@ -172,7 +173,7 @@ class CollisionModel:
         middle = solid.bounds[0]
         if obstacle == "head":
             return poses.point(joint, middle), poses.point(joint, middle)
-        return poses.position(joint), poses.point(joint, 1.7 * middle)
+        return poses.position(joint), poses.point(joint, _CORE_END * middle)
 
 
 def a_pose(person: Humanoid) -> Clip:
@@ -256,10 +257,11 @@ class CollisionTask:
                 yield self._as_one_swing(Errors.joined(parts), poses, limb)
 
     def _as_one_swing(self, errors: Errors, poses: Poses, limb: str) -> Errors:
-        """A limb's errors, each raised to what it gains when the limb swings to mend the worst.
+        """A limb's errors, raised to agree with one swing about its shoulder or hip.
 
-        A step meets its errors exactly. Without this it would bend the wrist inwards, to keep a
-        hand that is nearly out from going farther than it must while the elbow comes out.
+        That is the swing which clears the worst overlap. Each sphere is asked to move at least as
+        far as it moves them. Otherwise the step would bend the wrist inwards, to keep a hand that
+        is nearly out from going any farther while the elbow comes out.
         """
         volume, frames = self.model.volume, errors.frames
         pivots = poses.position(self.model.base_joint(limb))[frames]

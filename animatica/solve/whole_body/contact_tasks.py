@@ -7,7 +7,7 @@ import numpy as np
 
 from ...motion.arrays import Bools, Floats, Y, length
 from ..surfaces import Surface
-from .poses import Errors, Poses, turned, yielding
+from .poses import Errors, Poses, huber_weights, turned
 
 _SLACK_WEIGHT = 0.1  # of an inequality's weight, where it is met with little to spare
 
@@ -56,7 +56,7 @@ class HeightTask:
     surfaces: Sequence[Surface]
     heights: Floats
     weights: Floats
-    give: float = np.inf
+    huber_delta: float = np.inf
 
     @property
     def joints(self) -> list[int]:
@@ -69,7 +69,7 @@ class HeightTask:
         points, joints = points[lowest, np.arange(len(frames))], np.array(self.joints)[lowest]
         rises = self.heights[poses.frames][frames] - points[:, 1]
         yield Errors.of_points(
-            frames, joints, points, Y, rises, yielding(weights, rises, self.give)
+            frames, joints, points, Y, rises, huber_weights(weights, rises, self.huber_delta)
         )
 
 
@@ -86,7 +86,7 @@ class HoldTask:
     held: Bools
     moves: Floats
     weight: float
-    give: float = np.inf
+    huber_delta: float = np.inf
 
     @property
     def joints(self) -> list[int]:
@@ -108,7 +108,7 @@ class HoldTask:
             return
         places = np.add.reduceat(slid[rows], starts) / counts[:, None]
         moves, points = places.repeat(counts, axis=0) - slid[rows], np.vstack([before, after[-1:]])
-        weights = yielding(self.weight, length(moves[:, ::2]), self.give)
+        weights = huber_weights(self.weight, length(moves[:, ::2]), self.huber_delta)
         yield Errors.of_moves(rows, self.joint, points[rows], moves, weights, axes=(0, 2))
 
 

@@ -8,6 +8,8 @@ from ...motion import Clip, quat
 from ...motion.arrays import Floats, across, cross, dot, length, unit
 
 _CLEAR_BEND = 0.6  # the sine of a bend that shows the limb's plane without help from its hinge
+_MOST_CLARITY = 0.995  # the hinge keeps a share, for a limb that is bent exactly sideways
+_SIDEWAYS = 0.25  # the cosine to the hinge under which a bend is neither forwards nor backwards
 _TIGHTEST_BEND = np.radians(155)  # the solver folds a limb no farther, unless it was already
 
 
@@ -16,7 +18,7 @@ class Freedom:
     """A rotation of a joint about one axis, on top of its own. Or a slide of the root along one.
 
     axis       (3,) or (T, 3), in the frame of the joint's parent
-    stiffness  the weight of a change, per radian or metre, against the weights of the tasks
+    stiffness  the weight of a change, per radian or metre, against the tasks'. It is above 0
     ease_time  in seconds. A change spreads over about four times this, before and after its cause
     low, high  the limits of the change: a number, or one for each frame (T,)
     """
@@ -61,10 +63,10 @@ def limb_hinge(
     middle, end = in_limb(limb[1])[0], in_limb(limb[2])[0]
     upper, lower = unit(middle), unit(end - middle)
     normal = cross(upper, lower)
-    # The bend's own axis is squared, so that it keeps its sign as a knee passes through straight.
-    clarity = np.minimum(length(normal) / _CLEAR_BEND, 1.0)[:, None] ** 2
-    bent_axis = unit(normal) * np.tanh(4 * dot(unit(normal), hinge))[:, None]
-    axis = unit(across(clarity * bent_axis + (1.01 - clarity) * hinge, upper))
+    # The bend's own axis takes the hinge's sign, so that it stays as a knee passes straight.
+    clarity = np.minimum(length(normal) / _CLEAR_BEND, _MOST_CLARITY)[:, None] ** 2
+    bent_axis = unit(normal) * np.tanh(dot(unit(normal), hinge) / _SIDEWAYS)[:, None]
+    axis = unit(across(clarity * bent_axis + (1 - clarity) * hinge, upper))
     bend = np.arctan2(dot(normal, axis), dot(upper, lower))
     low, high = -np.maximum(bend, 0.0), np.maximum(_TIGHTEST_BEND - bend, 0.0)
     in_parent = quat.rotate(quat.inv(in_limb(parent)[1]), axis)

@@ -45,11 +45,13 @@ def trunk_freedoms(person: Humanoid) -> list[Freedom]:
     return freedoms + (ball_joint(necks[0], _NECK, _TRUNK_EASE) if necks else [])
 
 
-def leg_freedoms(clip: Clip, legs: Legs, leg: int) -> list[Freedom]:
-    """One leg's hip, knee and ankle. It may be an animal's."""
-    limb = legs.joints[leg].tolist()
-    freedoms = ball_joint(limb[0], _HIP, _LEG_EASE) + ball_joint(limb[2], _ANKLE, _END_EASE)
-    return [*freedoms, limb_hinge(clip, limb, legs.hinges[leg], _KNEE, _LEG_EASE)]
+def leg_freedoms(clip: Clip, legs: Legs) -> list[Freedom]:
+    """Each leg's hip, knee and ankle. They may be an animal's."""
+    freedoms = []
+    for limb, hinge in zip(legs.joints.tolist(), legs.hinges, strict=True):
+        freedoms += ball_joint(limb[0], _HIP, _LEG_EASE) + ball_joint(limb[2], _ANKLE, _END_EASE)
+        freedoms.append(limb_hinge(clip, limb, hinge, _KNEE, _LEG_EASE))
+    return freedoms
 
 
 def toe_freedoms(clip: Clip, person: Humanoid) -> list[Freedom]:
@@ -76,9 +78,12 @@ def arm_freedoms(clip: Clip, person: Humanoid, arm: int) -> list[Freedom]:
 
 def limb_freedoms(clip: Clip, person: Humanoid, legs: Legs, knee: float = 1.0) -> list[Freedom]:
     """All four limbs and the toes, with knees that are `knee` times as stiff as usual."""
-    freedoms, knees = toe_freedoms(clip, person), legs.joints[:, 1].tolist()
+    freedoms, knees = (
+        leg_freedoms(clip, legs) + toe_freedoms(clip, person),
+        legs.joints[:, 1].tolist(),
+    )
     for side in (0, 1):
-        freedoms += leg_freedoms(clip, legs, side) + arm_freedoms(clip, person, side)
+        freedoms += arm_freedoms(clip, person, side)
     # The real skeleton could not play a bend in a virtual joint.
     freedoms = [freedom for freedom in freedoms if freedom.joint not in person.virtual]
     return [replace(f, stiffness=knee * f.stiffness) if f.joint in knees else f for f in freedoms]

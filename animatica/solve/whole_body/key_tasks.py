@@ -35,7 +35,7 @@ class LocalRotationTask:
 
 
 @dataclass(frozen=True, eq=False)
-class UnlockTask:
+class BendStraightLimbTask:
     """A straight knee or elbow bends when its limb's tip is to come nearer than the limb is long.
 
     A slight bend does not shorten a straight limb at all, so a task on its tip alone cannot start

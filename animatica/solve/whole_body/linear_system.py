@@ -16,14 +16,14 @@ class LinearSystem:
 
     signs   (N, C) 1 where a freedom moves an error's joint, -1 its base, 0 neither or both
     twists  (F, 6, C) how a unit of each freedom turns and moves the joints below it
-    room    (2, F, C) the least and the most that each freedom may change
+    bounds  (2, F, C) the least and the most that each freedom may change
     levers  (C,) the length in metres of what each freedom swings, or 0 to leave it undamped
     """
 
     errors: Errors
     signs: Ints
     twists: Floats
-    room: Floats
+    bounds: Floats
     levers: Floats
 
     def normal_equations(self, start: int, stop: int) -> tuple[Floats, Floats]:
@@ -44,11 +44,11 @@ class LinearSystem:
         forces = (values * gradients[..., 3:].swapaxes(1, 2)) @ jacobians
         damping = np.linalg.norm(forces[:count], axis=1) * self.levers
         jacobians[:count] *= gradients[:count] @ twists
-        normals = np.ascontiguousarray(jacobians.swapaxes(1, 2)) @ jacobians
-        pulls = (values @ jacobians)[:, 0]
+        matrices = np.ascontiguousarray(jacobians.swapaxes(1, 2)) @ jacobians
+        gradient = (values @ jacobians)[:, 0]
         # A stiff spring pulls back any freedom that is past its limit.
-        excess = np.clip(0.0, *self.room[:, start:stop])
+        excess = np.clip(0.0, *self.bounds[:, start:stop])
         springs = np.where(excess != 0, _LIMIT_WEIGHT**2, 0.0)
-        normals[:count, range(size), range(size)] += springs + damping
-        pulls[:count] += springs * excess
-        return normals, pulls
+        matrices[:count, range(size), range(size)] += springs + damping
+        gradient[:count] += springs * excess
+        return matrices, gradient

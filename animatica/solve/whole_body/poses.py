@@ -72,12 +72,12 @@ def turned(axes: Floats, vectors: Floats) -> Floats:
     return np.einsum("...ij,...j->...i", axes, vectors)
 
 
-def yielding(weights: Floats | float, distances: Floats, give: float) -> Floats:
-    """Weights (N,) that fall once a goal is missed by more than `give` metres (a Huber loss).
+def huber_weights(weights: Floats | float, distances: Floats, huber_delta: float) -> Floats:
+    """Weights (N,) that fall once a goal is missed by more than `huber_delta` metres.
 
     A goal that is out of reach then pulls no harder, and the body is not contorted for it.
     """
-    return weights / np.sqrt(np.maximum(np.abs(distances) / give, 1.0))
+    return weights / np.sqrt(np.maximum(np.abs(distances) / huber_delta, 1.0))
 
 
 @dataclass(frozen=True, eq=False)

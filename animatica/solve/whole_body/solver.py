@@ -2,7 +2,7 @@
 
 The solver looks for the least correction to a first guess that meets weighted tasks, by damped
 Gauss-Newton steps. The correction is a spline in time, so it is smooth, begins before its cause,
-and leaves the guess's own sharp moves sharp. A finer level can then take up what a coarser one
+and leaves the guess's own sharp moves sharp. A solve on a finer level can then take up what is
 left, as in Lee and Shin's hierarchical motion fitting (1999).
 """
 
@@ -27,7 +27,7 @@ def solve(
     guess: Clip,
     freedoms: Sequence[Freedom],
     tasks: Sequence[Task],
-    levels: Sequence[Level],
+    level: Level,
     progress: Progress | None = None,
 ) -> Clip:
     """The clip nearest to the `guess` that meets the tasks, by changing only these freedoms.
@@ -36,15 +36,14 @@ def solve(
     task needs are unchanged, bit for bit.
     """
     problem = _Problem(guess, freedoms, tasks)
-    for level in levels:
-        layer = Layer(level, freedoms, len(guess), guess.fps, problem.step_scales)
-        settled = np.zeros(len(freedoms), bool)
-        for _ in range(level.iterations):
-            (progress or Progress()).check()
-            tolerance = level.tolerance * (_DAMPED if layer.steps else 1.0)
-            settled = problem.improve(layer, settled) < tolerance
-            if settled.all():
-                break
+    layer = Layer(level, freedoms, len(guess), guess.fps, problem.step_scales)
+    settled = np.zeros(len(freedoms), bool)
+    for _ in range(level.iterations):
+        (progress or Progress()).check()
+        tolerance = level.tolerance * (_DAMPED if layer.steps else 1.0)
+        settled = problem.improve(layer, settled) < tolerance
+        if settled.all():
+            break
     return problem.clip()
 
 
@@ -90,14 +89,14 @@ class _Problem:
         errors = Errors.joined(parts)
         errors = errors[np.argsort(errors.frames, kind="stable")]
         signs = self._moves[errors.joints] - self._moves[errors.bases]
-        room = np.array([self._low[frames], self._high[frames]]) - self._changes[frames]
+        bounds = np.array([self._low[frames], self._high[frames]]) - self._changes[frames]
         # The first errors are large but mostly removable, so they call for no damping.
         levers = self._levers * (layer.steps > 0)
         for columns in self._systems(errors, signs, settled):
             rows = np.flatnonzero(signs[:, columns].any(axis=1))
             twists = self._twists(poses, turns, columns)
             system = LinearSystem(
-                errors[rows], signs[rows][:, columns], twists, room[..., columns], levers[columns]
+                errors[rows], signs[rows][:, columns], twists, bounds[..., columns], levers[columns]
             )
             step = layer.step(system, columns)
             self._changes[:, columns] += step

@@ -75,7 +75,9 @@ def _solve_banded(rows: Floats) -> Floats:
     count, size = len(rows) - 2, rows.shape[1]
     for k in range(count):
         row = rows[k]
-        reduced = np.linalg.solve(row[:, :size], row[:, size:])
+        # Rounding leaves the block slightly unsymmetric, and that would grow from row to row.
+        block = row[:, :size]
+        reduced = np.linalg.solve((block + block.T) / 2, row[:, size:])
         update = row[:, size:-1].T @ reduced
         rows[k + 1, :, : 2 * size] -= update[:size, :-1]
         rows[k + 2, :, :size] -= update[size:, size:-1]

@@ -9,17 +9,17 @@ from dataclasses import dataclass, replace
 
 from ...motion import quat
 from ...motion.arrays import Floats, length, unit
-from .poses import WORLD, Errors, Poses, Task, yielding
+from .poses import WORLD, Errors, Poses, Task, huber_weights
 
 
 @dataclass(frozen=True, eq=False)
 class PositionTask:
-    """A joint is at world `positions` (T, 3). See `yielding` for `give`."""
+    """A joint is at world `positions` (T, 3). See `huber_weights` for `huber_delta`."""
 
     joint: int
     positions: Floats
     weights: Floats
-    give: float = math.inf
+    huber_delta: float = math.inf
 
     @property
     def joints(self) -> list[int]:
@@ -29,7 +29,7 @@ class PositionTask:
         frames, weights = poses.weighted(self.weights)
         points = poses.position(self.joint)[frames]
         moves = self.positions[poses.frames][frames] - points
-        weights = yielding(weights, length(moves), self.give)
+        weights = huber_weights(weights, length(moves), self.huber_delta)
         yield Errors.of_moves(frames, self.joint, points, moves, weights)
 
 
@@ -82,8 +82,8 @@ class DirectionTask:
 
 
 @dataclass(frozen=True, eq=False)
-class SmallErrorsOf:
-    """A task with only its errors up to about `largest`. Where they are larger, it stays as it is.
+class IgnoreLargeErrors:
+    """A task whose errors well above `largest` fade to 0, so that they are not chased.
 
     After a first solve, a large error is a conflict with another task, and is best left alone.
     """
@@ -104,7 +104,7 @@ class SmallErrorsOf:
 class TouchTask:
     """A `point` on a joint is at `other_points` (T, 3) on the `other` joint, each in its own frame.
 
-    It is beside them by world `offsets` (T, 3). See `yielding` for `give`.
+    It is beside them by world `offsets` (T, 3). See `huber_weights` for `huber_delta`.
     The joint moves relative to `base`. If that is the other joint, both go to meet each other.
     """
 
@@ -115,7 +115,7 @@ class TouchTask:
     offsets: Floats
     weights: Floats
     base: int
-    give: float
+    huber_delta: float
 
     @property
     def joints(self) -> list[int]:
@@ -126,5 +126,5 @@ class TouchTask:
         points = poses.point(self.joint, self.point)[frames]
         places = poses.point(self.other, self.other_points[poses.frames])
         moves = (places + self.offsets[poses.frames])[frames] - points
-        weights = yielding(weights, length(moves), self.give)
+        weights = huber_weights(weights, length(moves), self.huber_delta)
         yield Errors.of_moves(frames, self.joint, points, moves, weights, self.base)
