@@ -113,9 +113,10 @@ class BodyFit:
         source_model = CollisionModel(self._source, self.footing.source.clip)
 
         def allowed(pair: Pair) -> Floats:
-            if target.is_fitted:
+            if target.is_fitted and not target.has_build_of(self._source):
                 return model.built_in_depths(pair) + weights.soft_tissue
-            # With no mesh to go by, a limb is only kept from going deeper than the source's does.
+            # With no mesh to go by, or in motion that was made for this very body, a limb is only
+            # kept from going deeper than the source's does.
             in_source = source_model.depths(source_poses, pair) / self._source.size
             return (in_source + _ESTIMATE_ERROR) * target.size
 

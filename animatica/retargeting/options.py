@@ -44,6 +44,8 @@ class FitOptions:
             if not (isinstance(value, Real) and least <= float(value) <= most):
                 label = name.replace("_", " ")
                 raise UsageError(f"{label} must be from {least:g} to {most:g}, not {value!r}")
+        if self.relax_fingers not in (True, False):
+            raise UsageError(f"relax fingers must be True or False, not {self.relax_fingers!r}")
 
     @property
     def changes_pose(self) -> bool:

@@ -20,7 +20,7 @@ from ..errors import AnimaticaError
 from ..formats.source import refuse_missing
 from ..motion import Clip, Skeleton, loops, quat, rigid
 from ..motion.arrays import Y
-from ..notes import warning
+from ..notes import info, warning
 from ..progress import Progress
 from ..words import listed
 from .body_fit import BodyFit
@@ -144,6 +144,9 @@ def _between_humanoids(
     moved = loops.as_cycle(clip, fit)
     if options.collisions:
         moved = moved.noting(*floor_notes(moved, body))
+    if person.skeleton.shape and not target.is_fitted:
+        text = "The target's mesh does not follow most of its bones, so its shape is estimated"
+        moved = moved.noting(info("shape_estimated", text))
     if order:
         moved = with_joint_order(
             moved, person.skeleton, [order.index(j) for j in range(len(order))]

@@ -251,7 +251,7 @@ def test_dense_hair_does_not_crowd_out_a_coarse_body(joined):
     dense = shape_of(armature)
     assert dense.skin["Head"][:, 0].max() == pytest.approx(0.1, abs=0.01)
     for name in ("Hand.L", "Shin.R", "Hips"):
-        assert np.ptp(dense.skin[name], 0) == pytest.approx(np.ptp(coarse.skin[name], 0), abs=5e-3)
+        assert np.ptp(dense.skin[name], 0) == pytest.approx(np.ptp(coarse.skin[name], 0), abs=1e-4)
 
 
 def hang_cube(armature, bone, size, location, through=None):

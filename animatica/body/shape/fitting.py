@@ -12,6 +12,7 @@ from .convex import outermost
 
 _FARTHEST = 1.5  # times the skeleton's longest chain: a vertex farther from its bone is no body
 _FINEST_GRID, _LEAST_COARSENING = 400, 1.1  # cells along a mesh, and their growth in a round
+_MEETING_CORNERS = 3  # so few vertices in a cell may be the ends of different parts, and all stay
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,17 +88,20 @@ def _outline(meshes: list[MeshVertices]) -> dict[int, Floats]:
 
 
 def evenly_spread(points: Floats, most: int) -> Ints:
-    """The indices of at most about so many points (V, 3), one from each cell of a grid.
+    """The indices of about so many points (V, 3), one from each cell of a grid.
 
     Where a mesh is dense most are left out, and where it is coarse none are.
     """
-    kept = np.flatnonzero(np.isfinite(points).all(axis=1))
+    finite = kept = np.flatnonzero(np.isfinite(points).all(axis=1))
     if len(kept) <= most:
         return kept
     points = points - points[kept].min(axis=0)
-    cell = (points[kept].max() + TINY) / _FINEST_GRID
-    while len(kept) > most:
-        cells = (points[kept] / cell).astype(np.int64) @ (_FINEST_GRID + 1) ** np.arange(3)
-        kept = kept[np.unique(cells, return_index=True)[1]]
-        cell *= max(np.sqrt(len(kept) / most), _LEAST_COARSENING)  # a surface has area, not volume
-    return np.sort(kept)
+
+    def cells(indices: Ints, size: float) -> Ints:
+        return (points[indices] / size).astype(np.int64) @ (_FINEST_GRID + 1) ** np.arange(3)
+
+    size = (points[kept].max() + TINY) / _FINEST_GRID
+    while len(kept := kept[np.unique(cells(kept, size), return_index=True)[1]]) > most:
+        size *= max(np.sqrt(len(kept) / most), _LEAST_COARSENING)  # a surface has area, not volume
+    _, cell_of, counts = np.unique(cells(finite, size), return_inverse=True, return_counts=True)
+    return np.union1d(kept, finite[counts[cell_of] <= _MEETING_CORNERS])

@@ -19,6 +19,8 @@ _MIN_POINTS = 4  # a joint with fewer has no volume of its own
 _FARTHEST_FACE_JOINT = 0.3  # m for a person: a joint farther from the head's is hair or a hat's tip
 _PALM_SHARE = 0.75  # of the way to the middle of a hand whose fingers are no joints
 _LONGEST_HAND = 0.7  # of the arm's length: twice a person's
+_FARTHEST_PART = 0.2  # m for a person: a part that is farther from its joint is misplaced
+_SAME_BUILD = 0.05  # the share by which the parts of one character differ between two files
 _HAND_POSES = 6  # that a hand's usual outline is taken from
 
 
@@ -112,6 +114,15 @@ class BodyVolume:
         optional = {*self.trunk[1:-1], *self.legs.toes.tolist()} - set(self.legs.ankles.tolist())
         return {j: part for j, part in parts.items() if j not in optional} | self._fitted
 
+    def has_build_of(self, other: "BodyVolume") -> bool:
+        """Whether both were fitted to the same character's mesh, as far as their sizes show."""
+        if not (self.is_fitted and other.is_fitted and len(self.parts) == len(other.parts)):
+            return False
+        own, others = (
+            sorted(part.surface.reach for part in body.parts.values()) for body in (self, other)
+        )
+        return np.allclose(own, others, rtol=_SAME_BUILD)
+
     def part(self, role: str) -> Part:
         return self.parts[self.person.roles[role]]
 
@@ -173,7 +184,7 @@ class BodyVolume:
         return members
 
     def _fitted_part(self, joint: int, members: list[int]) -> Part | None:
-        """The part that has the points of these joints, or None if they have too few."""
+        """The part that has the points of these joints, or None if they cannot be its."""
         person, skeleton = self.person, self.person.skeleton
         assert skeleton.shape is not None
         skin, attachments = (
@@ -198,6 +209,9 @@ class BodyVolume:
             return Convex.of_points(outermost(np.vstack(points)))
 
         solid = outline(skin, attachments)
+        middle, half_size = solid.bounds
+        if (np.abs(middle) - half_size).max() > _FARTHEST_PART * self.size:
+            return None
         # A helmet or a boot keeps the body off the floor. A cape or a pack on the trunk does not.
         is_rigid = joint == person.roles.get("head") or joint in person.limbs(LEG)[:, 2]
         return Part(joint, solid if is_rigid or not attachments else outline(skin), solid, fingers)

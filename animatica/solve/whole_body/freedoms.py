@@ -32,9 +32,11 @@ class Freedom:
     slides: bool = False
 
 
-def ball_joint(joint: int, stiffness: float, ease_time: float) -> list[Freedom]:
-    """A joint that may turn any way."""
-    return [Freedom(joint, axis, stiffness, ease_time) for axis in np.eye(3)]
+def ball_joint(
+    joint: int, stiffness: float, ease_time: float, most: float = np.inf
+) -> list[Freedom]:
+    """A joint that may turn any way, by at `most` so many radians about each axis."""
+    return [Freedom(joint, axis, stiffness, ease_time, -most, most) for axis in np.eye(3)]
 
 
 def root_shift(horizontal: float, vertical: float, ease_time: float) -> list[Freedom]:

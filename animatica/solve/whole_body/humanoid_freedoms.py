@@ -20,8 +20,9 @@ _PELVIS, _SPINE, _NECK = 0.6, 0.6, 0.4
 _HIP, _KNEE, _ANKLE, _TOES = 0.35, 0.25, 0.08, 0.06
 _COLLAR, _SHOULDER, _ELBOW, _WRIST = 0.7, 0.3, 0.4, 0.2
 _TOES_UP, _TOES_DOWN = np.radians(65), np.radians(15)  # the range of toes, from straight
+_MOST_WRIST = np.radians(40)  # a wrist that gives way by more looks broken
 # Ease times in seconds. Legs must settle within a step. Arms that dodge as quickly would flap.
-_TRUNK_EASE, _LEG_EASE, _ARM_EASE, _END_EASE = 0.15, 0.1, 0.2, 0.06
+_TRUNK_EASE, _LEG_EASE, _ARM_EASE, _WRIST_EASE, _END_EASE = 0.15, 0.1, 0.2, 0.15, 0.06
 
 
 def root_freedoms(size: float) -> list[Freedom]:
@@ -69,7 +70,8 @@ def toe_freedoms(clip: Clip, person: Humanoid) -> list[Freedom]:
 def arm_freedoms(clip: Clip, person: Humanoid, arm: int) -> list[Freedom]:
     """The collar bone, shoulder, elbow and wrist of the left arm (0) or the right (1)."""
     limb = person.limbs(ARM)[arm].tolist()
-    freedoms = ball_joint(limb[0], _SHOULDER, _ARM_EASE) + ball_joint(limb[2], _WRIST, _LEG_EASE)
+    freedoms = ball_joint(limb[0], _SHOULDER, _ARM_EASE)
+    freedoms += ball_joint(limb[2], _WRIST, _WRIST_EASE, _MOST_WRIST)
     freedoms.append(limb_hinge(clip, limb, person.hinges(ARM)[arm], _ELBOW, _ARM_EASE))
     if (collar := person.roles.get(("leftShoulder", "rightShoulder")[arm])) is not None:
         freedoms += ball_joint(collar, _COLLAR, _ARM_EASE)
