@@ -17,6 +17,7 @@ _CREEP = 0.04  # of the body's speed: feet creep this much in good capture
 _MIN_DRIFT_SPEED = 0.02  # m/s beyond that creep
 _MIN_DRIFT_TIME = 1.5  # s with a foot down
 _MIN_STRAIGHTNESS = 0.85  # net distance over path length: a drift goes one way
+_DRIFT_VOTE = 0.4  # of a drift's speed. It is under half, since a foot that rolls hides some slip
 _MIN_SLIDE_SPEED, _MIN_SLIDE_TIME = 0.045, 0.12  # m/s, s: with less, a planted foot only settles
 _SWIVEL_SHIFT = 0.05  # m that a real foot shifts for each radian that it swivels
 _SHUFFLE_RATIO = 4.0  # a foot that lifts a little and comes down again steps this many times as far
@@ -26,16 +27,25 @@ _LOCK_ALL_SHARE = 1 / 3  # of all stances: if this many slide, every stance is l
 
 def drift_velocities(feet: FootContacts) -> Floats:
     """The steady slip (T, 3) of whichever foot bears weight, interpolated across other frames."""
-    # A foot that lies flat shows it best. One that rolls seems to pivot wherever that is slowest.
-    turning = np.where(feet.weight_bearing, feet.turning_speed, np.inf)
-    frames = np.flatnonzero(feet.weight_bearing.any(axis=1))
+    slip, trust = _support_slip(feet)
+    frames = np.flatnonzero(trust)
     if len(frames):
-        flattest = turning[frames].min(axis=1)
-        frames = frames[flattest <= max(np.quantile(flattest, 0.5), STILL_SPEED)]
+        frames = frames[trust[frames] >= min(np.median(trust[frames]), 0.5)]
     if len(frames) < 3:
-        return np.zeros((len(turning), 3))
-    slip = median_filter(feet.slip[frames, turning[frames].argmin(axis=1)], 0.4 * feet.clip.fps)
-    return np.stack([np.interp(np.arange(len(turning)), frames, axis) for axis in slip.T], axis=1)
+        return np.zeros(slip.shape)
+    steady = median_filter(slip[frames], 0.4 * feet.clip.fps)
+    return np.stack([np.interp(np.arange(len(slip)), frames, axis) for axis in steady.T], axis=1)
+
+
+def _support_slip(feet: FootContacts) -> tuple[Floats, Floats]:
+    """The slip (T, 3) of the flattest foot that bears weight, and how far to trust it (T,).
+
+    Trust is 1 for a flat foot and 0 for none. A foot that rolls is in between, since it seems to
+    pivot wherever it is slowest, and so hides part of its slip.
+    """
+    turning = np.where(feet.weight_bearing, feet.turning_speed, np.inf)
+    slip = feet.slip[np.arange(len(turning)), turning.argmin(axis=1)]
+    return slip, 1 / (1 + (turning.min(axis=1) / STILL_SPEED) ** 2)
 
 
 def find_root_drift(feet: FootContacts) -> list[Finding]:
@@ -46,19 +56,44 @@ def find_root_drift(feet: FootContacts) -> list[Finding]:
     excess = length(velocities - creep[:, None] * travel)
     nearby_peak = dilate(excess, _MIN_DRIFT_TIME * fps)
     threshold = np.maximum(_MIN_DRIFT_SPEED + 0.01 * length(travel), 0.3 * nearby_peak)
-    for start, stop in runs(close_gaps(excess > threshold, 0.5 * fps)):
+    is_fast, taken_until = excess > threshold, 0
+    for first, last in runs(close_gaps(is_fast, 0.5 * fps)):
+        if last - first < _MIN_DRIFT_TIME * fps:
+            continue
+        start, stop = _drift_extent(feet, velocities[first:last].mean(axis=0), first, last)
+        start = max(start, taken_until)
+        if feet.weight_bearing[start:stop].any(axis=1).sum() < _MIN_DRIFT_TIME * fps:
+            continue
         drift, down = velocities[start:stop], feet.weight_bearing[start:stop]
         size, mean = float(length(drift.sum(axis=0))) / fps, drift.mean(axis=0)
-        straight = size * fps > _MIN_STRAIGHTNESS * length(drift).sum()
-        lasts = down.any(axis=1).sum() >= _MIN_DRIFT_TIME * fps
+        is_straight = size * fps > _MIN_STRAIGHTNESS * length(drift).sum()
+        is_steady = is_straight and is_fast[start:stop].mean() > 0.5
         # If one foot stays where it is, the other slides, and the root is not to blame.
         all_feet_drift = all(
-            is_down.any() and np.median(slip[is_down]) > 0.3 * mean @ mean
+            np.median(slip[is_down]) > 0.3 * mean @ mean
             for slip, is_down in zip((feet.slip[start:stop] @ mean).T, down.T, strict=True)
+            if is_down.any()
         )
-        if size > VISIBLE_SIZE["root_drift"] and straight and lasts and all_feet_drift:
+        if size > VISIBLE_SIZE["root_drift"] and is_steady and all_feet_drift:
             findings += _drift_findings(feet, start, stop, size)
+            taken_until = stop
     return findings
+
+
+def _drift_extent(feet: FootContacts, velocity: Floats, first: int, last: int) -> tuple[int, int]:
+    """The start and stop of a drift at `velocity` (3,) that was seen from `first` to `last`.
+
+    Each frame votes by whether its slip is nearer to that velocity or to none. The drift is the run
+    with the most votes in sum (the maximum subarray).
+    """
+    fps, (slip, trust) = feet.clip.fps, _support_slip(feet)
+    reach = round(_MIN_DRIFT_TIME * fps)
+    near = slice(max(first - reach, 0), last + reach)
+    shares = np.clip(slip[near] @ velocity / (velocity @ velocity + TINY), 0, 1)
+    totals = np.concatenate([[0.0], np.cumsum((shares - _DRIFT_VOTE) * trust[near])])
+    stop = int((totals - np.minimum.accumulate(totals)).argmax())
+    start = stop - int(totals[: stop + 1][::-1].argmin())
+    return near.start + start, near.start + stop
 
 
 def _drift_findings(feet: FootContacts, start: int, stop: int, size: float) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from ...motion.arrays import Floats, dot, length, unit
-from ...motion.filters import close_gaps, dilate, median_filter, runs
+from ...motion.filters import close_gaps, dilate, gaussian_filter, median_filter, runs
 from ..defects import VISIBLE_SIZE, Finding, merge_findings
 from .channels import Channels
 
@@ -17,6 +17,7 @@ _MEDIAN_RADIUS = 0.2  # s on either side over which noise must last
 _TIMES_USUAL = 3.0  # noise is jitter at this many times the joint's median over the take,
 _ALWAYS_JITTER = np.radians(2.5)  # and at this angle even if the whole take has it
 _MAX_COSINE = -0.25  # the mean between successive accelerations; white noise has -0.6
+_MAX_NEARBY_COSINE = -0.15  # the same over a few frames, where the mean is less certain
 _MASKING_TIME = 0.005  # s: a punching hand hides noise up to the distance that it goes in this time
 _FADE_TIME = 0.1  # s
 
@@ -60,20 +61,26 @@ def _noisy_runs(channels: Channels, lag: int) -> Iterator[tuple[int, slice, floa
     )
     for channel, level, limit in zip(suspects.tolist(), levels.T, limits, strict=True):
         onset = np.maximum(0.7 * limit, 0.3 * dilate(level, 4 * radius))
-        for start, stop in runs(close_gaps(level > onset, 2 * radius)):
+        cosines = _reversal_cosines(channels.values[:, channel], lag)
+        # Quick motion next to the noise is as rough, and must not be taken into its run.
+        pad = round(3 * radius)
+        nearby = gaussian_filter(np.pad(cosines, pad, mode="reflect"), 0.7 * radius)[pad:-pad]
+        is_noisy = (level > onset) & (nearby < _MAX_NEARBY_COSINE)
+        for start, stop in runs(close_gaps(is_noisy, 2 * radius)):
             size = float(np.median(noise[start:stop, channel]))
             lasts = stop - start >= min(2 * radius, len(level))
-            if size > limit and lasts and _reverses(channels.values[start:stop, channel], lag):
+            inside = cosines[start + lag + lag // 2 : max(stop - 2 * lag + lag // 2, 0)]
+            if size > limit and lasts and len(inside) and inside.mean() < _MAX_COSINE:
                 shown, masked = _world_noise(channels, channel, start, stop, lag)
                 if min(size, shown) > limit + masked:
                     yield channel, slice(start, stop), min(size, shown)
 
 
-def _reverses(values: Floats, lag: int) -> bool:
-    """Whether a curve's (T, 4) acceleration tends to reverse every `lag` frames."""
+def _reversal_cosines(values: Floats, lag: int) -> Floats:
+    """The cosines (T,) between a curve's (T, 4) accelerations that are `lag` frames apart."""
     directions = unit(_differences(values, 2, lag))
     cosines = dot(directions[lag:], directions[:-lag])
-    return len(cosines) > 0 and bool(cosines.mean() < _MAX_COSINE)
+    return np.pad(cosines, (lag + lag // 2, 2 * lag - lag // 2), mode="edge")
 
 
 def _world_noise(

@@ -22,6 +22,8 @@ _FIT_WINDOW = 11  # frames
 _MIN_FIT_RATIOS = (3.6, 2.6, 3.2, 5.0, 8.0, 12.0, 16.0)
 _LARGE_POP, _LARGE_POP_FACTOR = 0.06, 0.75  # m: a short spike this large needs less of that ratio
 _CLIP_END_FACTOR = 3.0  # and one at an end of the clip, which has only one side, needs more
+# A jump of the root by this many metres needs less too, as the body's mass keeps its path smooth.
+_CLEAR_ROOT_JUMP, _ROOT_JUMP_FACTOR = 0.04, 0.8
 _MAX_RETURN_TIME = 3.0  # s within which a jump back belongs to the jump away
 _BLEND_TIME = 0.4  # s over which a joint's jump that stays is spread
 
@@ -132,6 +134,7 @@ def _fit(
     total, min_ratio = len(channels.values), _MIN_FIT_RATIOS[duration]
     width = min(_FIT_WINDOW + duration // 2 * 2 if duration else _FIT_WINDOW - 1, total)
     firsts = np.clip(starts - (width - duration) // 2, 0, total - width)
+    is_root = channels.is_position & np.isin(channels.joints, channels.body.root_chain)
     for onset in np.unique(starts - firsts).tolist():
         has_both_sides = 3 <= onset <= width - 3 - duration
         if onset + duration > width or not (has_both_sides or (duration and width - duration >= 7)):
@@ -151,6 +154,9 @@ def _fit(
         end_sizes = np.minimum(sizes[:, 0], sizes[:, -1])
         is_large = (end_sizes > _LARGE_POP) & (duration in (1, 2))
         factors = np.where(is_large, _LARGE_POP_FACTOR, 1.0) if has_both_sides else _CLIP_END_FACTOR
+        if not duration:
+            is_clear = is_root[indices[cases]] & (end_sizes > _CLEAR_ROOT_JUMP)
+            ratios /= np.where(is_clear, _ROOT_JUMP_FACTOR, 1.0)
         is_abrupt = end_sizes > np.maximum(0.2 * sizes.max(axis=1), 0.8 * VISIBLE_SIZE["pop"])
         for n in np.flatnonzero((ratios > min_ratio * factors) & is_abrupt):
             start, channel = int(starts[cases[n]]), int(indices[cases[n]])
