@@ -19,7 +19,8 @@ from ..steps import StepWindow
 _FLOOR_GIVE = 0.01  # m: no foot is pushed farther than this into the floor
 _WOBBLE = 1.1  # radians for each m/s of noise: a flat foot that turns farther does so on purpose
 _LONGEST_SLIDE = 0.35  # m: the leg alone cannot hold a foot that slides farther
-_ANCHOR_DISTANCE = 0.01  # m: a foot is locked where it was before it had slid this far
+_ANCHOR_DISTANCE = 0.001  # m: a foot is locked where it was before it had slid this far
+_ROLLING_SPEED = 0.2  # m/s of the heel about the ball: a little more than a flat foot wobbles
 
 
 def lock_feet(
@@ -81,7 +82,8 @@ def _goals(feet: FootContacts, allowed: Bools, carry: bool, until: int) -> foot_
     if not carry:
         for leg, start, stop in stances(down):
             slid = length(np.cumsum(feet.slip[start:stop, leg], axis=0)) / fps
-            anchors[start:stop, leg] = np.exp(-np.maximum.accumulate(slid) / _ANCHOR_DISTANCE)
+            since_landing = np.maximum.accumulate(slid) - slid[0]
+            anchors[start:stop, leg] = np.exp(-since_landing / _ANCHOR_DISTANCE)
             down[start:stop, leg] = slid[: max(until - start, 1)].max() < _LONGEST_SLIDE
     rotations, flat = _without_wobble(feet, down & (np.arange(len(down)) <= until)[:, None], noise)
     steadied = feet.in_clip(foot_lock.with_foot_rotations(feet.clip, legs, rotations))
@@ -117,6 +119,13 @@ def _lockable(feet: FootContacts, noise: Floats, carry: bool) -> Bools:
             & on_floor
             & (feet.slip_speed < noise + 2 * STILL_SPEED)
         )
+    else:
+        # A foot that rolls onto or off the floor may be in the air already. Holding it there would
+        # leave less of the swing in which to catch up.
+        is_firm = feet.down | (feet.turning_speed < _ROLLING_SPEED)
+        for leg, start, stop in stances(down):
+            if is_firm[start:stop, leg].any():
+                down[start:stop, leg] = close_gaps(is_firm[start:stop, leg], stop - start)
     return down
 
 
