@@ -15,6 +15,8 @@ from .operations import OPERATIONS
 from .steps import Step, StepWindow
 
 _MARGIN, _MIN_MARGIN_FRAMES = 1.0, 12  # s, frames: the context on either side of a step
+# These operations learn from the frames around a step, and gain little from more than this.
+_LEARNING_OPS, _LEARNING_MARGIN = ("interpolate", "smooth"), 2.5  # s
 _LATER_FIX_PENALTY = 1.3  # a later fix changes more, so it must be this many times smoother
 _ROUNDING = 1e-12  # a quaternion that an operation changes by less keeps its exact value
 
@@ -38,10 +40,13 @@ class Attempt:
 
 
 class Draft:
-    """A copy of a clip that is edited in place, so that a step costs no more in a longer take."""
+    """A copy of a clip that is edited in place, so that a step costs no more in a longer take.
 
-    def __init__(self, clip: Clip, body: BodyAnalysis) -> None:
-        self._original, self._body = clip, body
+    A draft that `is_rough` is only searched for more defects, so its steps take the quick way.
+    """
+
+    def __init__(self, clip: Clip, body: BodyAnalysis, is_rough: bool = False) -> None:
+        self._original, self._body, self._is_rough = clip, body, is_rough
         self._rotations, self._roots = clip.rotations.copy(), clip.root_positions.copy()
         self._translations = None if clip.translations is None else clip.translations.copy()
         self._clip: Clip | None = clip
@@ -64,18 +69,24 @@ class Draft:
         """Run a step on a window around its frames. The draft changes only by `keep`."""
         skeleton, fps, (start, end) = self._original.skeleton, self._original.fps, step.frames
         margin = max(round(_MARGIN * fps), _MIN_MARGIN_FRAMES)
-        first = max(start - margin, 0)
-        span = slice(first, end + 1 + margin)
+        learns = step.op in _LEARNING_OPS and not self._is_rough
+        context = max(round(_LEARNING_MARGIN * fps), margin) if learns else margin
+        first = max(start - context, 0)
+        span = slice(first, end + 1 + context)
         translations = None if self._translations is None else self._translations[span]
         before = Clip(skeleton, self._rotations[span], self._roots[span], fps, translations)
         joints = [skeleton.index(name) for name in step.joints]
         options = {k: v - first if k == "until" else v for k, v in step.options.items()}
-        window = StepWindow(before, self._body, joints, start - first, end + 1 - first)
+        window = StepWindow(
+            before, self._body, joints, start - first, end + 1 - first, self._is_rough
+        )
         try:
             changed = OPERATIONS[step.op](window, **options)
         except AnimaticaError as error:
             raise AnimaticaError(f"{step}: {error}") from None
-        return Attempt(step, first, before, _confined(changed, window))
+        judged = slice(max(window.start - margin, 0), window.stop + margin)
+        after = _confined(changed, window)
+        return Attempt(step, first + judged.start, before[judged], after[judged])
 
     def attempts(self, finding: Finding, skip: Container[Step] = ()) -> Iterator[Attempt]:
         """An attempt at each of a finding's fixes but those to `skip`, the most promising first."""

@@ -16,6 +16,7 @@ from .body_analysis import MIN_RATE, BodyAnalysis
 from .defects import VISIBLE_SIZE, Defect, Finding, at_least, defects_warning
 from .detectors.channels import Channels
 from .detectors.dropouts import find_dropouts, find_missing
+from .detectors.flips import find_flips, find_impossible_turns
 from .detectors.floor import find_floating, find_floor_offset, find_penetration
 from .detectors.footskate import find_foot_slides, find_root_drift
 from .detectors.jitter import MIN_JITTER_RATE, find_jitter
@@ -119,7 +120,7 @@ class Inspection:
 
     def search(self, clip: Clip) -> list[Finding]:
         """The findings in a clip that is the take, a window of it, or an edited copy of either."""
-        draft, found = Draft(clip, self.body), []
+        draft, found = Draft(clip, self.body, is_rough=True), []
         for findings in self.run_detectors(draft):
             found += findings
             for finding in findings:
@@ -135,7 +136,8 @@ class Inspection:
         if body.rate_is_too_low:
             return
         channels = Channels.of(draft.clip, body)
-        for find_in_channels in (find_dropouts, find_pops, find_jitter):
+        curve_detectors = find_dropouts, find_flips, find_pops, find_impossible_turns, find_jitter
+        for find_in_channels in curve_detectors:
             if channels.clip is not draft.clip:
                 channels = Channels.of(draft.clip, body)
             yield find_in_channels(channels)

@@ -45,6 +45,7 @@ class StepWindow:
     """An operation's input: a `clip` of T frames, of which the step's are `start` to before `stop`.
 
     The operation returns a clip of the same length. Only those frames of the `joints` are kept.
+    A result that `is_rough` serves only to look for other defects, and trades care for speed.
     """
 
     clip: Clip
@@ -52,6 +53,7 @@ class StepWindow:
     joints: list[int]
     start: int
     stop: int
+    is_rough: bool = False
 
     def weights(self, fade: int) -> Floats:
         """Blend weights (T,) that ease in and out over `fade` frames, except at a take's ends."""

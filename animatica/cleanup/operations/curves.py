@@ -5,87 +5,152 @@ from collections.abc import Callable
 import numpy as np
 
 from ...motion import Clip, quat
-from ...motion.arrays import TINY, Floats, dot, length, smoothstep, unit
-from ...motion.filters import fill_gaps, wiener_filter
+from ...motion.arrays import TINY, Floats, Y, dot, length, unit
+from ...motion.filters import derivative, fill_gaps, wiener_filter
+from ...motion.gaussian_process import MAX_FRAMES, denoise_guided, fill_guided
 from ..steps import StepWindow
+from .offsets import realigned_positions, realigned_rotations
+from .still_feet import given_still_feet
 
-_Edit = Callable[[Floats], Floats]  # from the curves (T, N, D) of N joints to new ones
+# From the curves (T, N, D) of N joints, and those joints, to new curves.
+_Edit = Callable[[Floats, list[int]], Floats]
 
-_MAX_FREE_GAP = 3  # frames: a longer gap's fill is held near the range of the known frames,
-_MAX_OVERSHOOT = 0.1  # and leaves it by at most this share of that range
+_MAX_SHORT_GAP = 3  # frames: the neighbouring frames alone tell what belongs in a gap this short
+_NEIGHBOURS = 5  # frames on either side, at least, from which such a gap is filled
+_MAX_OVERSHOOT = 0.1  # of the known frames' range: the most by which a longer gap's fill leaves it
+_MAX_GUIDED_JOINTS = 8  # to smooth more is slow, and leaves few joints to guide them
+_MAX_BURST_TIME = 4.0  # s: longer noise has more frames than there are good ones around it
 _SAME_DIRECTION = 0.999  # cosine: a bone this near its proper direction is only rescaled
 
 
 def interpolate(window: StepWindow, part: str = "both", space: str = "local") -> Clip:
-    """Replace the step's frames by a curve that continues those before and after."""
-    start, stop = window.start, window.stop
-    margin = min(max(2 * (stop - start), 5), 48)
-    around = np.arange(max(start - margin, 0), min(stop + margin, len(window.clip)))
-    known = (around < start) | (around >= stop)
+    """Replace the step's frames by a curve that continues those before and after.
+
+    In all but the shortest gaps, it also follows the other joints as it does around the gap, and
+    keeps planted feet still.
+    """
+    start, stop, fps = window.start, window.stop, window.clip.fps
+    known = np.ones(len(window.clip), bool)
+    known[start:stop] = False
     if not known.any():
         return window.clip
-    outside = np.r_[:start, stop : len(window.clip)]
 
-    def fill(values: Floats) -> Floats:
-        others = values[outside]
-        values[around] = fill_gaps(values[around], known)
-        if stop - start > _MAX_FREE_GAP:
+    def fill(values: Floats, joints: list[int], is_local_rotation: bool = False) -> Floats:
+        if _MAX_SHORT_GAP < stop - start <= MAX_FRAMES and not window.is_rough:
+            levers = window.body.lever_arms[joints] / window.body.size
+            estimate = fill_guided(values, known, _guides(window, part), fps, levers)
+            values = (
+                given_still_feet(window, joints, estimate) if is_local_rotation else estimate.mean
+            )
+        else:
+            values = _filled_from_neighbours(values, start, stop)
+        if stop - start > _MAX_SHORT_GAP:
+            others = values[known]
             slack = _MAX_OVERSHOOT * np.ptp(others, axis=0) + TINY
             within = np.clip(values[start:stop], others.min(axis=0), others.max(axis=0))
             values[start:stop] = within + slack * np.tanh((values[start:stop] - within) / slack)
         return values
 
-    def fill_rotations(rotations: Floats) -> Floats:
-        rotations[outside] = quat.continuous(rotations[outside])
-        return fill(rotations)
+    def fill_rotations(rotations: Floats, joints: list[int]) -> Floats:
+        rotations[known] = quat.continuous(rotations[known])
+        return fill(rotations, joints, space == "local")
 
     return _edit_curves(window, part, space, fill_rotations, fill)
+
+
+def _filled_from_neighbours(values: Floats, start: int, stop: int) -> Floats:
+    """Curves (T, N, D) with the frames from `start` to before `stop` told from those nearby."""
+    margin = min(max(2 * (stop - start), _NEIGHBOURS), 48)
+    around = np.arange(max(start - margin, 0), min(stop + margin, len(values)))
+    filled = values.copy()
+    filled[around] = fill_gaps(values[around], (around < start) | (around >= stop))
+    return filled
 
 
 def smooth(
     window: StepWindow, part: str = "both", space: str = "local", strength: float = 1, fade: int = 3
 ) -> Clip:
-    """Remove noise with a Wiener filter, which keeps motion that is stronger than the noise."""
+    """Remove noise, and keep motion that is stronger than the noise.
+
+    A burst in a few joints is told from motion by the other joints, by the good frames around it
+    and by planted feet. Any other noise is removed by a Wiener filter.
+    """
     weights, fps = window.weights(fade)[:, None, None], window.clip.fps
-    margin = min(2 * fade, (window.stop - window.start) // 4)
-    noisy = slice(window.start + margin, window.stop - margin)
+    frames = window.stop - window.start
+    margin = min(2 * fade, frames // 4)
+    is_burst = frames < len(window.clip) and frames <= min(_MAX_BURST_TIME * fps, MAX_FRAMES)
 
-    def denoise(values: Floats) -> Floats:
-        return values + (wiener_filter(values, fps, strength, noisy) - values) * weights
+    def denoise(values: Floats, joints: list[int], is_local_rotation: bool = False) -> Floats:
+        if (
+            is_burst
+            and space == "local"
+            and len(joints) <= _MAX_GUIDED_JOINTS
+            and not window.is_rough
+        ):
+            noisy, guides = window.weights(2 * fade) ** 2, _guides(window, part)
+            estimate = denoise_guided(values, noisy, guides, fps, strength)
+            denoised = (
+                given_still_feet(window, joints, estimate) if is_local_rotation else estimate.mean
+            )
+        else:
+            middle = slice(window.start + margin, window.stop - margin)
+            denoised = wiener_filter(values, fps, strength, middle)
+        return values + (denoised - values) * weights
 
-    return _edit_curves(window, part, space, lambda q: denoise(quat.continuous(q)), denoise)
+    def denoise_rotations(rotations: Floats, joints: list[int]) -> Floats:
+        return denoise(quat.continuous(rotations), joints, space == "local")
+
+    return _edit_curves(window, part, space, denoise_rotations, denoise)
 
 
-def realign(window: StepWindow, part: str = "both", space: str = "local") -> Clip:
-    """Offset the step's frames to join those before and after, keeping their own motion."""
-    start, stop = window.start, window.stop
-    cuts = [frame for frame in (start, stop) if 0 < frame < len(window.clip)]
-    if not cuts:
+def _guides(window: StepWindow, part: str) -> Floats:
+    """What the body does apart from the step's joints, as curves (T, G) of comparable sizes.
+
+    They do not depend on where the body is or which way it faces, unless the root is in the step.
+    """
+    clip, body = window.clip, window.body
+    others = _animated(clip.rotations, sorted(set(range(1, len(clip.skeleton))) - {*window.joints}))
+    importance = np.sqrt(body.lever_arms[others, None] / body.size)
+    guides = [(quat.continuous(clip.rotations[:, others]) * importance).reshape(len(clip), -1)]
+    # Height, travel and tilt are scaled to vary about as much as a thigh's quaternion does.
+    path = clip.root_positions / body.size
+    travel = 0.1 * derivative(path, clip.fps)
+    if 0 not in window.joints:
+        to_root = quat.inv(clip.rotations[:, 0])
+        guides += [2 * path[:, 1:2], quat.rotate(to_root, travel), quat.rotate(to_root, Y) / 2]
+    elif part == "rotation":
+        guides += [2 * path[:, 1:2], travel]
+    return np.hstack(guides)
+
+
+def realign(window: StepWindow, part: str = "both", space: str = "local", fade: int = 0) -> Clip:
+    """Offset the step's frames to join those before and after, keeping their own motion.
+
+    The first and last `fade` frames are on their way to the offset, and are interpolated.
+    """
+    total, fade = len(window.clip), min(fade, (window.stop - window.start - 1) // 2)
+    if window.stop - window.start == total:
         return window.clip
-    blend = smoothstep((np.arange(len(window.clip)) - start) / (stop - start))[:, None]
+    start = window.start + fade if window.start else 0
+    stop = window.stop - fade if window.stop < total else total
+    known = np.ones(total, bool)
+    known[window.start : start] = known[stop : window.stop] = False
+    near = slice(max(window.start - _NEIGHBOURS, 0), window.stop + _NEIGHBOURS)
 
-    def offset_positions(positions: Floats) -> Floats:
-        deltas, offsets = np.diff(positions, axis=0), []
-        for cut in cuts:
-            offset = _expected_delta(deltas, cut) - deltas[cut - 1]
-            offsets.append(offset if cut == start else -offset)
-        return positions + offsets[0] + (offsets[-1] - offsets[0]) * blend[..., None]
+    def move(positions: Floats, _joints: list[int]) -> Floats:
+        positions[start:stop] = realigned_positions(positions, start, stop, fade)
+        if fade:
+            positions[near] = fill_gaps(positions[near], known[near])
+        return positions
 
-    def offset_rotations(rotations: Floats) -> Floats:
-        deltas, offsets = quat.to_rotvec(quat.mul(rotations[1:], quat.inv(rotations[:-1]))), []
-        for cut in cuts:
-            expected = quat.mul(quat.from_rotvec(_expected_delta(deltas, cut)), rotations[cut - 1])
-            offset = quat.mul(quat.inv(rotations[cut]), expected)
-            offsets.append(offset if cut == start else quat.inv(offset))
-        return quat.mul(rotations, quat.slerp(offsets[0][None], offsets[-1][None], blend))
+    def rotate(rotations: Floats, _joints: list[int]) -> Floats:
+        rotations[start:stop] = realigned_rotations(rotations, start, stop, fade)
+        if fade:
+            rotations[known] = quat.continuous(rotations[known])
+            rotations[near] = fill_gaps(rotations[near], known[near])
+        return rotations
 
-    return _edit_curves(window, part, space, offset_rotations, offset_positions)
-
-
-def _expected_delta(deltas: Floats, frame: int) -> Floats:
-    """What the change into a frame should be: the mean of the changes just before and after it."""
-    neighbours = [n for n in (frame - 2, frame) if 0 <= n < len(deltas)]
-    return deltas[neighbours].mean(axis=0) if neighbours else np.zeros_like(deltas[0])
+    return _edit_curves(window, part, space, rotate, move)
 
 
 def restore_bones(window: StepWindow) -> Clip:
@@ -113,16 +178,16 @@ def _edit_curves(window: StepWindow, part: str, space: str, rotate: _Edit, move:
     clip, joints = window.clip, sorted(window.joints)
     rotations, offsets = clip.rotations.copy(), clip.local_offsets().copy()
     if part != "position" and space == "world":
-        edited = unit(rotate(clip.world(joints)[1].copy()))
+        edited = unit(rotate(clip.world(joints)[1].copy(), joints))
         for joint, world in zip(joints, edited.swapaxes(0, 1), strict=True):
             parent = quat.IDENTITY
             if joint:
                 parent = clip.replace(rotations=rotations).world(clip.skeleton.parents[joint])[1]
             rotations[:, joint] = quat.mul(quat.inv(parent), world)
     elif part != "position" and (rotating := _animated(rotations, joints)):
-        rotations[:, rotating] = unit(rotate(rotations[:, rotating]))
+        rotations[:, rotating] = unit(rotate(rotations[:, rotating], rotating))
     if part != "rotation" and (moving := _animated(offsets, joints)):
-        offsets[:, moving] = move(offsets[:, moving])
+        offsets[:, moving] = move(offsets[:, moving], moving)
     translations = None if clip.translations is None else offsets
     return clip.replace(
         rotations=rotations, root_positions=offsets[:, 0], translations=translations
