@@ -16,12 +16,14 @@ from ..steps import Step, make_step
 _CREEP = 0.04  # of the body's speed: feet creep this much in good capture
 _MIN_DRIFT_SPEED = 0.02  # m/s beyond that creep
 _MIN_DRIFT_TIME = 1.5  # s with a foot down
-_MIN_STRAIGHTNESS = 0.85  # net distance over path length: a drift goes one way
-_DRIFT_VOTE = 0.4  # of a drift's speed. It is under half, since a foot that rolls hides some slip
+_MIN_STRAIGHTNESS = 0.8  # net distance over path length: a drift goes one way
+_DRIFT_VOTE = 0.45  # of a drift's speed. It is under half, since a foot that rolls hides some slip
 _MIN_SLIDE_SPEED, _MIN_SLIDE_TIME = 0.045, 0.12  # m/s, s: with less, a planted foot only settles
 _SWIVEL_SHIFT = 0.05  # m that a real foot shifts for each radian that it swivels
 _SHUFFLE_RATIO = 4.0  # a foot that lifts a little and comes down again steps this many times as far
 _MAX_INTENDED_SHIFT = 0.04  # m: the most that those two excuse
+_FLAT_SPEED = 0.08  # m/s of the heel about the ball: a slower foot neither swivels nor rolls,
+_MAX_FLAT_SHIFT = 0.035  # and if it goes this many metres meanwhile, nothing excuses it
 _LOCK_ALL_SHARE = 1 / 3  # of all stances: if this many slide, every stance is locked
 
 
@@ -148,6 +150,9 @@ def _slides_in_stance(
         swivel, heights = abs(swivels[start:stop, leg].sum()), feet.clearance[start:stop, leg]
         lift = heights.max() - heights[[0, -1]].max()
         intended = min(_SWIVEL_SHIFT * swivel + _SHUFFLE_RATIO * lift, _MAX_INTENDED_SHIFT)
+        is_flat = feet.turning_speed[start:stop, leg] < _FLAT_SPEED
+        if length(feet.slip[start:stop, leg][is_flat].sum(axis=0)) / fps > _MAX_FLAT_SHIFT:
+            intended = 0.0
         if size > VISIBLE_SIZE["foot_slide"] + intended and stop - start > _MIN_SLIDE_TIME * fps:
             yield start, stop, size
 

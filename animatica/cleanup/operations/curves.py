@@ -34,14 +34,13 @@ def interpolate(window: StepWindow, part: str = "both", space: str = "local") ->
     known[start:stop] = False
     if not known.any():
         return window.clip
+    is_guided = _MAX_SHORT_GAP < stop - start <= MAX_FRAMES and not window.is_rough
 
-    def fill(values: Floats, joints: list[int], is_local_rotation: bool = False) -> Floats:
-        if _MAX_SHORT_GAP < stop - start <= MAX_FRAMES and not window.is_rough:
+    def fill(values: Floats, joints: list[int], moves_feet: bool = False) -> Floats:
+        if is_guided:
             levers = window.body.lever_arms[joints] / window.body.size
             estimate = fill_guided(values, known, _guides(window, part), fps, levers)
-            values = (
-                given_still_feet(window, joints, estimate) if is_local_rotation else estimate.mean
-            )
+            values = given_still_feet(window, joints, estimate) if moves_feet else estimate.mean
         else:
             values = _filled_from_neighbours(values, start, stop)
         if stop - start > _MAX_SHORT_GAP:
@@ -53,7 +52,7 @@ def interpolate(window: StepWindow, part: str = "both", space: str = "local") ->
 
     def fill_rotations(rotations: Floats, joints: list[int]) -> Floats:
         rotations[known] = quat.continuous(rotations[known])
-        return fill(rotations, joints, space == "local")
+        return fill(rotations, joints, moves_feet=space == "local")
 
     return _edit_curves(window, part, space, fill_rotations, fill)
 
@@ -72,33 +71,28 @@ def smooth(
 ) -> Clip:
     """Remove noise, and keep motion that is stronger than the noise.
 
-    A burst in a few joints is told from motion by the other joints, by the good frames around it
-    and by planted feet. Any other noise is removed by a Wiener filter.
+    A burst in a few joints' local curves is told from motion by the other joints, by the good
+    frames around it and by planted feet. Any other noise is removed by a Wiener filter.
     """
     weights, fps = window.weights(fade)[:, None, None], window.clip.fps
     frames = window.stop - window.start
     margin = min(2 * fade, frames // 4)
     is_burst = frames < len(window.clip) and frames <= min(_MAX_BURST_TIME * fps, MAX_FRAMES)
+    is_guided = is_burst and space == "local" and not window.is_rough
 
-    def denoise(values: Floats, joints: list[int], is_local_rotation: bool = False) -> Floats:
-        if (
-            is_burst
-            and space == "local"
-            and len(joints) <= _MAX_GUIDED_JOINTS
-            and not window.is_rough
-        ):
-            noisy, guides = window.weights(2 * fade) ** 2, _guides(window, part)
+    def denoise(values: Floats, joints: list[int], moves_feet: bool = False) -> Floats:
+        if is_guided and len(joints) <= _MAX_GUIDED_JOINTS:
+            # A step reaches beyond its noise at both ends, and those frames are taken to be good.
+            noisy, guides = window.weights(3 * fade) ** 2, _guides(window, part)
             estimate = denoise_guided(values, noisy, guides, fps, strength)
-            denoised = (
-                given_still_feet(window, joints, estimate) if is_local_rotation else estimate.mean
-            )
+            denoised = given_still_feet(window, joints, estimate) if moves_feet else estimate.mean
         else:
             middle = slice(window.start + margin, window.stop - margin)
             denoised = wiener_filter(values, fps, strength, middle)
         return values + (denoised - values) * weights
 
     def denoise_rotations(rotations: Floats, joints: list[int]) -> Floats:
-        return denoise(quat.continuous(rotations), joints, space == "local")
+        return denoise(quat.continuous(rotations), joints, moves_feet=True)
 
     return _edit_curves(window, part, space, denoise_rotations, denoise)
 
