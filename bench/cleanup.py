@@ -18,7 +18,7 @@ from tests.support import flaws, people
 
 from .measure import ms, seconds, table, times
 
-# Thresholds were set by planted defects in the first half and in five clips of neither half.
+# Thresholds were set by planted defects in the first half and in CMU clips of neither half.
 TUNED_ON = (
     "cmu_12_01_walk", "cmu_01_01_jumps", "cmu_jumping_jacks_hipknee",
     "bandai_kick", "mixamo_walk_in_circle", "xia_run_angry",

@@ -72,12 +72,16 @@ def test_a_gap_in_the_whole_body_keeps_a_planted_foot_still(data):
     assert planted_speed(filled, kick, slice(130, 141)) < 0.1
 
 
+def eight_seconds(data, name):
+    clip = read(data / f"bvh/{name}.bvh")
+    frames = round(8 * clip.fps)
+    first = max(len(clip) - frames, 0) // 4
+    return resample(clip[first : first + frames], 30)
+
+
 def test_jitter_is_not_lost_among_the_quick_motion_next_to_it(data):
-    jumps = resample(read(data / "bvh/cmu_01_01_jumps.bvh"), 30)
-    first = max(len(jumps) - 240, 0) // 4
-    jumps = jumps[first : first + 240]
-    (found,) = check(jittering(jumps, jumps.skeleton.index("RightArm"), slice(141, 199), 2))
-    assert (found.kind, found.joints) == ("jitter", ("RightArm",))
+    flaw = Planter(eight_seconds(data, "cmu_01_01_jumps"), [1, 200, 0]).jitter(2)
+    assert flaw.found_in(check(flaw.clip))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -120,12 +124,15 @@ def test_a_drift_does_not_reach_into_frames_with_no_foot_down():
     assert span == pytest.approx((60, 150), abs=3)
 
 
-def test_a_foot_that_slides_while_flat_is_not_excused_by_a_swivel():
-    still = standing(90)
-    rotations, frames = still.rotations.copy(), np.arange(90)
-    slide, swivel = np.interp(frames, [20, 45], [0, 0.07]), np.interp(frames, [45, 52], [0, 0.8])
-    rotations[:, ROLES["leftUpperLeg"]] = quat.about((0, 0, 1), slide)
-    rotations[:, ROLES["leftFoot"]] = quat.mul(
-        quat.about((0, 0, 1), -slide), quat.about((0, 1, 0), swivel)
-    )
-    assert [d.kind for d in check(still.replace(rotations=rotations))] == ["foot_slide"]
+def test_a_foot_that_slides_while_flat_is_not_excused_by_a_swivel(data):
+    walk = clean(eight_seconds(data, "mixamo_walk_in_circle"), lock_feet=True)
+    flaw = Planter(walk, [4, 8, 1]).foot_slide(0.08)
+    assert flaw.found_in(check(flaw.clip))
+
+
+def test_a_small_root_jump_is_found_in_lively_motion(data):
+    jumps = resample(read(data / "bvh/cmu_01_01_jumps.bvh"), 30)[:240]
+    roots = jumps.root_positions.copy()
+    roots[56:, 0] += 0.05
+    found = check(jumps.replace(root_positions=roots))
+    assert [(defect.kind, defect.start) for defect in found] == [("root_jump", 56)]

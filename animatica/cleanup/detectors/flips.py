@@ -22,8 +22,8 @@ _MIN_ANGLE = np.radians(65)  # a right angle, less what the motion under it may 
 _MAX_TURN_TIME = 0.1  # s, or 3 frames: in which a flip turns away, and again in which it turns back
 _MAX_HOLD_TIME = 0.6  # s between the two: a longer flip is left to `pops`
 _MIN_SPEED_STEP = np.radians(13)  # a right angle that is eased over 3 frames starts with 23 degrees
-# How many times the usual change of speed nearby a flip's least must be. Of 250 CMU takes, none has
-# a kick, punch or spin that reaches this.
+# How many times the usual change of speed nearby a flip's least must be. Below this, the quick arms
+# and legs of dancers and fighters begin to pass for flips.
 _MIN_CONTRAST = 2.0
 _MAX_MISMATCH = 0.4  # of the angle: how much of the turn away the turn back may leave
 _IMPOSSIBLE_SPEED = np.radians(120)  # 3,600 degrees a second: about twice a kicking knee's
