@@ -71,6 +71,7 @@ class BodyAnalysis(Actor):
         of_skin = surface.depths(Poses(feet.clip, surface.joints), feet.floor) / self.volume.size
         columns = {joint: column for column, joint in enumerate(joints.tolist())}
         columns |= {int(toes): leg for leg, toes in enumerate(feet.legs.toes)}
+        depths = np.full(depths.shape, -np.inf)
         for joint, depth in zip(surface.joints, of_skin.T, strict=True):
             nearest = next(j for j in self.skeleton.lineage(joint)[::-1] if j in columns)
             depths[:, columns[nearest]] = np.maximum(depths[:, columns[nearest]], depth)

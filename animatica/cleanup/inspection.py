@@ -25,6 +25,8 @@ from .detectors.pops import MIN_POP_FRAMES, find_pops
 from .detectors.poses import find_backward_limbs, find_stretched_bones
 from .draft import Draft
 
+_HARMLESS_KINDS = ("foot_slide", "limb_inside_body")  # they cause no defect of another kind
+
 
 def check(clip: Clip, *, floor: float | None = None) -> list[Defect]:
     """The clip's defects, in the order of their first frames.
@@ -128,10 +130,7 @@ class Inspection:
         for findings in self.run_detectors(draft):
             found += findings
             for finding in findings:
-                if finding.kind not in (
-                    "foot_slide",
-                    "limb_inside_body",
-                ):  # no later detector depends on these
+                if finding.kind not in _HARMLESS_KINDS:
                     draft.keep(next(draft.attempts(finding)))
         return found
 
@@ -150,6 +149,7 @@ class Inspection:
             yield find_in_channels(channels)
         if body.legs is None or len(draft.clip) < 3:
             return
+        yield find_limbs_inside(draft.clip, body)
         if self.feet is None:
             feet = body.feet.in_clip(draft.clip)
             self.feet = replace(feet, floor=estimate_floor(feet, self.floor))
@@ -161,6 +161,5 @@ class Inspection:
         for find_in_feet in foot_detectors:
             feet = feet.in_clip(draft.clip)
             yield find_in_feet(feet)
-        yield find_limbs_inside(draft.clip, body)
         if len(draft.clip) == len(body.take):
             yield find_floor_offset(feet, self.floor)

@@ -13,12 +13,12 @@ from animatica.body.shape.volume import BodyVolume
 from animatica.cleanup import repair
 from animatica.cleanup.figures import figures
 from animatica.motion import quat, space
-from animatica.motion.arrays import X, Z
+from animatica.motion.arrays import X, Y, Z
 from animatica.synthesis import example_walk
 
 from ..support import characters, people, rigs
 from ..support.mannequin import Skin, add_mannequin
-from ..support.poses import about, on_all_fours, posed
+from ..support.poses import about, mirrored, on_all_fours, posed, positions, seated
 
 WALK = example_walk(24, seconds=3)  # it curves to the left
 FOREARMS = [f"{part}.{side}" for part in ("Forearm", "Hand") for side in "LR"]
@@ -283,3 +283,46 @@ def test_a_sword_is_no_part_of_a_rigid_hand():
     assert volume.part("rightHand").solid.reach == pytest.approx(
         volume.part("leftHand").solid.reach
     )
+
+
+def test_a_mesh_that_lies_away_from_its_bones_is_no_shape():
+    armature = stout()
+    for vertex in bpy.data.objects["Body"].data.vertices:
+        vertex.co.y += 0.8
+    moved = animatica.retarget(WALK, TargetRig.of(armature, {}).body)
+    assert "shape_estimated" in {note.code for note in moved.notes}
+
+
+def test_motion_that_was_made_for_a_body_keeps_its_overlaps():
+    body = TargetRig.of(stout(), {}).body
+    own = animatica.retarget(WALK, body, collisions=0)
+    again, cleared = (animatica.retarget(clip, body, posture=0.1) for clip in (own, WALK))
+    assert np.abs(positions(cleared, FOREARMS) - positions(own, FOREARMS)).max() > 0.08
+    assert np.abs(positions(again, FOREARMS) - positions(own, FOREARMS)).max() < 0.02
+
+
+def test_arms_that_are_deep_in_the_trunk_come_out_at_its_sides():
+    armature = stout(1.4)
+    clip = animatica.retarget(WALK, TargetRig.of(armature, {}).body, arm_spacing=-30, collisions=0)
+    assert deepest(*played(armature, clip)) > 0.1
+    assert deepest(*played(armature, repair(clip).clip)) < 0.04
+
+
+@pytest.mark.parametrize("pose", [on_all_fours, seated])
+def test_a_body_that_has_sunk_as_a_whole_is_raised_as_a_whole(pose):
+    clip = animatica.retarget(pose(), TargetRig.of(stout(1.0), {}).body)
+    clip = clip.replace(root_positions=clip.root_positions - 0.15 * Y * (1 + (pose is seated)))
+    moves = repair(clip).clip.positions() - clip.positions()
+    assert moves[..., 1].min() > 0.1
+    assert np.ptp(moves[..., 1]) < 0.02
+
+
+def test_a_repair_of_a_whole_loop_leaves_it_closed():
+    body = TargetRig.of(stout(), {}).body
+    swing = about(X, 25 * np.sin(np.linspace(0, 2 * np.pi, 31)))
+    rotations = (hanging := posed(mirrored(UpperArm=about(Z, -85)), 31)).rotations.copy()
+    arm = hanging.skeleton.index("LeftUpperArm")
+    rotations[:, arm] = quat.mul(swing, rotations[:, arm])
+    done = repair(animatica.retarget(hanging.replace(rotations=rotations), body, collisions=0))
+    assert "separate_limbs" in {step.op for step in done.plan.steps}
+    assert np.abs(np.diff(done.clip.positions()[[0, -1]], axis=0)).max() < 1e-3

@@ -3,17 +3,23 @@
 The solver may change only the joints that the step names. What touches the floor stays on it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import wraps
 
 import numpy as np
 
+from ...body.shape.volume import BodyVolume
 from ...motion import Clip
 from ...motion.arrays import Floats, Y
 from ...motion.blending import blend
 from ...motion.filters import gaussian_filter, median_filter
+from ...motion.loops import as_cycle
+from ...retargeting.options import FitOptions
+from ...retargeting.styling import styled
 from ...solve.body_contacts import BodyContacts
 from ...solve.contacts import FootContacts
-from ...solve.surfaces import Surface, paw_surfaces
+from ...solve.surfaces import BodySurface, Surface, paw_surfaces
 from ...solve.whole_body.collisions import CollisionTask
 from ...solve.whole_body.contact_tasks import FloorTask, HeightTask, HoldTask
 from ...solve.whole_body.freedoms import Freedom
@@ -30,8 +36,25 @@ _LEVEL = Level(0.07, iterations=10, tolerance=0.02, sample_time=1 / 30)
 _ALLOWED_DEPTH = 0.012  # m for a person: good capture dips this far into the floor
 # Proportions only guess where the skin is, so without a mesh it may seem this much deeper.
 _ESTIMATE_ERROR = 0.025
+_SAME_LEVEL = 0.03  # m for a person
+_SPREAD = 30.0  # degrees
 
 
+def _keeping_loops(operation: Callable[..., Clip]) -> Callable[..., Clip]:
+    """The operation, made to treat a loop as a cycle when its step covers all of it."""
+
+    @wraps(operation)
+    def run(window: StepWindow, **options: object) -> Clip:
+        if window.start or window.stop < len(window.clip):
+            return operation(window, **options)
+        return as_cycle(
+            window.clip, lambda c: operation(replace(window, clip=c, stop=len(c)), **options)
+        )
+
+    return run
+
+
+@_keeping_loops
 def ground_body(window: StepWindow, floor: float | None = None, fade: int = 3) -> Clip:
     """Raise or lower the body until it stands on the floor, and keep all of it above that."""
     feet, fps = window.feet(floor), window.clip.fps
@@ -41,18 +64,41 @@ def ground_body(window: StepWindow, floor: float | None = None, fade: int = 3) -
         heights = median_filter(feet.lowest_clearance[supported], 0.1 * fps)
         lift = -gaussian_filter(np.interp(frames, supported, heights), 0.04 * fps)
         lift *= gaussian_filter(feet.standing.any(axis=1).astype(float), 0.1 * fps)
-    standing = window.with_root_moved((lift * feet.legs.size)[:, None] * Y)
-    return _solved(window, feet.in_clip(standing), fade, _ALLOWED_DEPTH, [])
+    lift *= feet.legs.size
+    if volume := window.body.volume:
+        is_off_its_feet = feet.seated | ~feet.standing.any(axis=1)
+        rest = (_depth_as_a_whole(feet, volume) - lift).clip(min=0.0) * is_off_its_feet
+        lift += gaussian_filter(rest, 0.1 * fps)
+    raised = window.with_root_moved(lift[:, None] * Y)
+    return _solved(window, feet.in_clip(raised), fade, _ALLOWED_DEPTH, [])
 
 
+def _depth_as_a_whole(feet: FootContacts, volume: BodyVolume) -> Floats:
+    """How many metres (T,) a body is too low, where it rests on a level under the floor.
+
+    It does if more of its parts are at its lowest level than at the floor's. Otherwise the depth
+    is 0: only a part has sunk, and raising the body would lift the others off the floor.
+    """
+    surface = BodySurface(volume, feet.clip)
+    depths = surface.depths(Poses(feet.clip, surface.joints), feet.floor, _SAME_LEVEL * volume.size)
+    deepest = depths.max(axis=1).clip(min=0.0)
+    at_bottom, at_floor = (
+        (np.abs(depths - level) < _SAME_LEVEL * volume.size).sum(axis=1)
+        for level in (deepest[:, None], 0.0)
+    )
+    return np.where(median_filter(at_bottom - at_floor, 0.3 * feet.clip.fps) > 0, deepest, 0.0)
+
+
+@_keeping_loops
 def lift_limbs(window: StepWindow, floor: float | None = None, fade: int = 3) -> Clip:
     """Bend legs and arms to keep them above the floor."""
     window.chosen_limbs(window.body.limbs[0])
     return _solved(window, window.feet(floor), fade, 0.0, [])
 
 
+@_keeping_loops
 def separate_limbs(window: StepWindow, floor: float | None = None, fade: int = 9) -> Clip:
-    """Swing arms and legs out of the body and of each other, to the side that they are nearer."""
+    """Swing arms and legs out of the body and of each other."""
     model, limbs = window.body.collision_model, window.body.limbs[0]
     chosen = {int(limbs[n, 0]) for n in window.chosen_limbs(limbs)}
     weights = Weights(model.volume.size)
@@ -61,7 +107,9 @@ def separate_limbs(window: StepWindow, floor: float | None = None, fade: int = 9
         for pair in window.body.collision_pairs
         if model.base_joint(pair[0]) in chosen
     }
-    example = model, Poses(window.clip, model.joints)
+    # An arm that is deep in the trunk is nearer to its front or back, but belongs at its side.
+    spread = styled(window.clip, model.volume.person, FitOptions(arm_spacing=_SPREAD))
+    example = model, Poses(spread, model.joints)
     task = CollisionTask(model, example, window.body.allowed_overlap, pairs, weights.margin)
     return _solved(window, window.feet(floor), fade, _ALLOWED_DEPTH, [task])
 

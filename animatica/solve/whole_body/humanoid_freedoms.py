@@ -22,7 +22,7 @@ _COLLAR, _SHOULDER, _ELBOW, _WRIST = 0.7, 0.3, 0.4, 0.2
 _TOES_UP, _TOES_DOWN = np.radians(65), np.radians(15)  # the range of toes, from straight
 _MOST_WRIST = np.radians(40)  # a wrist that gives way by more looks broken
 # Ease times in seconds. Legs must settle within a step. Arms that dodge as quickly would flap.
-_TRUNK_EASE, _LEG_EASE, _ARM_EASE, _WRIST_EASE, _END_EASE = 0.15, 0.1, 0.2, 0.15, 0.06
+_TRUNK_EASE, _LEG_EASE, _ARM_EASE, _WRIST_EASE, _END_EASE = 0.15, 0.1, 0.2, 0.12, 0.06
 
 
 def root_freedoms(size: float) -> list[Freedom]:
