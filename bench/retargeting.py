@@ -15,6 +15,7 @@ from animatica.blender import sample
 from animatica.body.humanoid import Humanoid
 from animatica.body.legs import human_legs
 from animatica.body.standard import matching_joint_order
+from animatica.motion.resample import resample
 from tests.support import people
 from tests.support.robot import Robot
 
@@ -157,13 +158,16 @@ def _speed_rows(data: Path) -> Iterator[tuple[str, ...]]:
         for name in ("mixamo_xbot_3_actions", "kaykit_knight")
     )
     fall = animatica.read(data / "bvh/lafan1_fall_and_get_up.bvh")
+    walk = resample(animatica.read(data / "bvh/mixamo_walk_in_circle.bvh"), 30)
     for frames in (300, 3000):
         armature = without_meshes(mixamo(data, frames))
         cases = {
-            "Mixamo onto X Bot": (sample(armature), x_bot),
-            "Mixamo onto the knight": (sample(armature), knight),
+            "A walk onto X Bot": (walk[:frames], x_bot),
+            "A walk onto the knight": (walk[:frames], knight),
             "Falling and getting up, onto X Bot": (fall[:frames], x_bot),
+            "The Mixamo character's own take, onto X Bot": (sample(armature), x_bot),
         }
+        cases = {label: case for label, case in cases.items() if len(case[0]) == frames}
         works = [partial(animatica.retarget, *case) for case in cases.values()]
         baking, *others = side_by_side([partial(_constrain_and_bake, armature, frames), *works], 3)
         for label, took in zip(cases, others, strict=True):

@@ -44,13 +44,13 @@ class Surface:
         heights = axes[:, 1] @ centres.T - self.solid.radii
         if self.hand:
             fingers = self._fingers[poses.frames][frames]
-            heights = np.hstack([heights, np.einsum("tpi,ti->tp", fingers, axes[:, 1])])
+            heights = np.hstack([heights, (fingers @ axes[:, 1, :, None])[..., 0]])
         least = heights.min(axis=1, keepdims=True)
         shares = np.maximum(least + (_FLAT * self._reach + 1e-9) - heights, 0.0)
         shares /= shares.sum(axis=1, keepdims=True)
         local = shares[:, : len(centres)] @ centres
         if self.hand:
-            local += np.einsum("tp,tpi->ti", shares[:, len(centres) :], fingers)
+            local += (shares[:, None, len(centres) :] @ fingers)[:, 0]
         offsets = turned(axes, local)
         offsets[:, 1] = least[:, 0]
         return poses.position(self.joint)[frames] + offsets

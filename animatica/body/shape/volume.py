@@ -48,7 +48,7 @@ class Part:
             origin, axes = poses[skeleton.parents[joint]]
             poses[joint] = origin, axes = origin + axes @ skeleton.offsets[joint], axes @ matrix
             if joint in self.fingers:
-                points.append(origin[:, None] + self.fingers[joint] @ axes.swapaxes(1, 2))
+                points.append(origin[:, None] + (axes @ self.fingers[joint].T).swapaxes(1, 2))
         return np.concatenate(points, axis=1)
 
     def usual_solid(self, clip: Clip) -> Convex:

@@ -54,19 +54,18 @@ def fit_step(
     count, size = pull.shape
     segments, span = count - 2, len(weights)
     sums = weights.T @ gradients.reshape(segments, span, size)
-    by_frame = np.ascontiguousarray(normals.reshape(segments, span, -1).swapaxes(0, 1))
+    by_segment = normals.reshape(segments, span, size * size)
 
     # A control point's row has its blocks with itself and the next two, then its right-hand side.
-    rows = np.zeros((count + 2, size, 3 * size + 1))
+    blocks, right = np.zeros((3, count + 2, size * size)), np.zeros((count + 2, size))
     for i, j in combinations_with_replacement(range(3), 2):
-        block = np.dot(weights[:, i] * weights[:, j], by_frame.reshape(span, -1))
-        columns = slice((j - i) * size, (j - i + 1) * size)
-        rows[i : i + segments, :, columns] += block.reshape(segments, size, size)
-    diagonal = np.arange(size)
+        products = weights[:, i] * weights[:, j]
+        blocks[j - i, i : i + segments] += np.einsum("f,sfn->sn", products, by_segment)
+    blocks[:, :count, :: size + 1] += bands.swapaxes(0, 1)
     for i in range(3):
-        rows[i : i + segments, :, -1] += sums[:, i]
-        rows[:count, diagonal, diagonal + i * size] += bands[:, i]
-    rows[:count, :, -1] += pull
+        right[i : i + segments] += sums[:, i]
+    right[:count] += pull
+    rows = np.concatenate([*blocks.reshape(3, -1, size, size), right[..., None]], axis=2)
     return _solve_banded(rows)
 
 
@@ -77,7 +76,7 @@ def _solve_banded(rows: Floats) -> Floats:
         row = rows[k]
         # Rounding leaves the block slightly unsymmetric, and that would grow from row to row.
         block = row[:, :size]
-        reduced = np.linalg.solve((block + block.T) / 2, row[:, size:])
+        reduced = np.linalg.inv((block + block.T) / 2) @ row[:, size:]
         update = row[:, size:-1].T @ reduced
         rows[k + 1, :, : 2 * size] -= update[:size, :-1]
         rows[k + 2, :, :size] -= update[size:, size:-1]
