@@ -90,16 +90,21 @@ class ErrorReply:
 
 def encode_notes(takes: list[Clip]) -> list[js.Json]:
     """The takes' notes in the protocol's form, plus our fields and the samples that each is on."""
-    return [
-        note.as_json()
-        | {
-            "severity": "info" if note.level == "info" else "warning",
-            "template": note.template,
-            "figures": {name: x for name, x in note.figures.items() if math.isfinite(x)},
-            "samples": [number for number, take in enumerate(takes) if note in take.notes],
-        }
-        for note in dict.fromkeys(note for take in takes for note in take.notes)
-    ]
+    entries: list[js.Json] = []
+    samples: list[list[int]] = []
+    for number, take in enumerate(takes):
+        for note in dict.fromkeys(take.notes):
+            # Notes with the same text may differ in their figures, so whole entries are compared.
+            entry = note.as_json() | {
+                "severity": "info" if note.level == "info" else "warning",
+                "template": note.template,
+                "figures": {name: x for name, x in note.figures.items() if math.isfinite(x)},
+            }
+            if entry not in entries:
+                entries.append(entry)
+                samples.append([])
+            samples[entries.index(entry)].append(number)
+    return [entry | {"samples": on} for entry, on in zip(entries, samples, strict=True)]
 
 
 def _parse_notes(entries: list[js.Json], sample: int) -> tuple[Note, ...]:

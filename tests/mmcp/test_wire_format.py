@@ -78,3 +78,12 @@ def test_a_note_with_a_faulty_field_keeps_only_its_message_and_code(fault):
 def test_another_servers_note_is_one_line_of_plain_text():
     ((note,),) = received_notes([{"message": f"Two\n lines{FRAMES}", "code": 7}, {"code": "mute"}])
     assert (note, note.code, note.level) == ("Two lines", "other", "warning")
+
+
+def test_notes_that_differ_only_in_their_figures_stay_with_their_own_samples():
+    notes = [info("near", "It is about 1 m away", figures={"distance_m": x}) for x in (1.01, 1.02)]
+    entries = encode_notes([WALK.noting(note) for note in notes])
+    assert [(e["figures"]["distance_m"], e["samples"]) for e in entries] == [
+        (1.01, [0]),
+        (1.02, [1]),
+    ]
