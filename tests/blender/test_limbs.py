@@ -10,7 +10,10 @@ from animatica.bake_options import BakeOptions
 from animatica.blender import bake, sample
 from animatica.blender.baking.baker import bake_and_play
 from animatica.blender.baking.controls.finder import forget_controls
+from animatica.blender.targets import TargetRig
 from animatica.motion import quat
+from animatica.retargeting.options import FitOptions
+from animatica.synthesis import example_walk
 
 from ..support import baked, characters, rigs, slow, viewport
 from ..support.baked import farthest, heads
@@ -114,11 +117,14 @@ def test_a_tweak_is_twisted_where_the_rig_would_flip_its_bone(rig):
 
 
 @pytest.mark.slow
-def test_a_face_and_fingers_that_the_take_does_not_move_get_no_keys(rigify):
+@pytest.mark.parametrize("relaxed", [False, True])
+def test_a_face_gets_no_keys_and_still_fingers_get_them_only_to_be_relaxed(rigify, relaxed):
     rig = rigify("human")
-    keyed = rigs.keyed_bones(bake(baked.fitted_to(rig, seconds=1), rig, start=1))
+    take = TargetRig.of(rig, {}).receive(example_walk(30, 1), FitOptions(relax_fingers=relaxed))
+    keyed = rigs.keyed_bones(bake(take, rig, start=1))
     assert {"head", "hand_fk.L"} <= keyed
-    assert not [name for name in keyed if re.search("jaw|lip|lid|brow|nose|f_index|thumb", name)]
+    assert not [name for name in keyed if re.search("jaw|lip|lid|brow|nose", name)]
+    assert any(re.search("f_index|thumb", name) for name in keyed) == relaxed
 
 
 def is_probed(take, rig):
