@@ -23,7 +23,7 @@ MIN_RATE = 10  # fps: below it a foot lies flat for under three frames, too few 
 _MAX_SAMPLED_POSES = 400  # frames: bounds the cost of statistics on a long take
 _MAX_TREADMILL_TURN = np.radians(15)  # a walk on the spot that turns less has one direction
 _TIP_LENGTH = 0.12  # m for a person: the hand, head or foot beyond a last joint
-_UNKNOWN_GIRTH = 0.025  # m for a person: a body with no mesh may be this much slimmer than we guess
+UNKNOWN_GIRTH = 0.025  # m for a person: a body with no mesh may be this much slimmer than we guess
 _SAME_AXIS = 0.7  # cosine: a measured axis this near the rest pose's takes its sign from that
 _MIN_BEND = 0.3  # sine: a limb that seldom bends this far does not show its axis
 
@@ -94,7 +94,7 @@ class BodyAnalysis(Actor):
     def allowed_overlap(self, pair: Pair) -> Floats:
         """How deep (1, S), in metres, a limb's spheres may be in an obstacle."""
         model = self.collision_model
-        unknown = 0.0 if model.volume.is_fitted else _UNKNOWN_GIRTH * model.volume.size
+        unknown = 0.0 if model.volume.is_fitted else UNKNOWN_GIRTH * model.volume.size
         return model.built_in_depths(pair) + unknown
 
     @cached_property

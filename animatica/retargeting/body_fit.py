@@ -112,8 +112,10 @@ class BodyFit:
         model = CollisionModel(target, guess)
         source_model = CollisionModel(self._source, self.footing.source.clip)
 
+        goes_by_mesh = target.is_fitted and not target.has_build_of(self._source)
+
         def allowed(pair: Pair) -> Floats:
-            if target.is_fitted and not target.has_build_of(self._source):
+            if goes_by_mesh:
                 return model.built_in_depths(pair) + weights.soft_tissue
             # With no mesh to go by, or in motion that was made for this very body, a limb is only
             # kept from going deeper than the source's does.

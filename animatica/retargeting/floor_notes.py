@@ -1,4 +1,4 @@
-"""Notes on what the solver could not do for a retargeted humanoid."""
+"""Warns of a part of a retargeted humanoid that is still under the floor."""
 
 import numpy as np
 

@@ -29,13 +29,11 @@ from ...solve.whole_body.poses import Poses, Task
 from ...solve.whole_body.solver import solve
 from ...solve.whole_body.tasks import OrientationTask
 from ...solve.whole_body.weights import FREE_ROTATION, PLANTED_ROTATION, Weights
-from ..body_analysis import BodyAnalysis
+from ..body_analysis import UNKNOWN_GIRTH, BodyAnalysis
 from ..steps import StepWindow
 
 _LEVEL = Level(0.07, iterations=10, tolerance=0.02, sample_time=1 / 30)
 _ALLOWED_DEPTH = 0.012  # m for a person: good capture dips this far into the floor
-# Proportions only guess where the skin is, so without a mesh it may seem this much deeper.
-_ESTIMATE_ERROR = 0.025
 _SAME_LEVEL = 0.03  # m for a person
 _SPREAD = 30.0  # degrees
 
@@ -67,8 +65,8 @@ def ground_body(window: StepWindow, floor: float | None = None, fade: int = 3) -
     lift *= feet.legs.size
     if volume := window.body.volume:
         is_off_its_feet = feet.seated | ~feet.standing.any(axis=1)
-        rest = (_depth_as_a_whole(feet, volume) - lift).clip(min=0.0) * is_off_its_feet
-        lift += gaussian_filter(rest, 0.1 * fps)
+        shortfall = (_depth_as_a_whole(feet, volume) - lift).clip(min=0.0) * is_off_its_feet
+        lift += gaussian_filter(shortfall, 0.1 * fps)
     raised = window.with_root_moved(lift[:, None] * Y)
     return _solved(window, feet.in_clip(raised), fade, _ALLOWED_DEPTH, [])
 
@@ -169,7 +167,7 @@ def _floor_tasks(feet: FootContacts, body: BodyAnalysis, depth: float) -> Iterat
         return
     others = contacts.surface.all
     if not volume.is_fitted:
-        lowest -= _ESTIMATE_ERROR * size
+        lowest -= UNKNOWN_GIRTH * size
         others = [each for each in others if each.joint not in (*feet.legs.ankles, *feet.legs.toes)]
     yield above(others, lowest)
     for name, contact in contacts.parts.items():
