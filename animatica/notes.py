@@ -110,6 +110,14 @@ def distinct(notes: Iterable[str]) -> tuple[Note, ...]:
     return tuple(note if isinstance(note, Note) else Note(note) for note in dict.fromkeys(notes))
 
 
+def notes_by_take(takes: Mapping[str, Iterable[Note]]) -> tuple[Note, ...]:
+    """The notes of several takes: those that all share once, then the rest under a take's name."""
+    own = {name: distinct(notes) for name, notes in takes.items()}
+    shared = [n for n in next(iter(own.values()), ()) if all(n in each for each in own.values())]
+    rest = (note.about(name) for name, notes in own.items() for note in notes if note not in shared)
+    return (*shared, *rest)
+
+
 def most_serious_first(notes: Iterable[Note]) -> list[Note]:
     """Misses, then warnings, then the rest, each group in its original order."""
     return sorted(notes, key=lambda note: LEVELS.index(note.level))

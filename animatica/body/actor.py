@@ -53,3 +53,14 @@ class Actor:
         """The body's heading (...) in radians about Y, 0 along +Z, for root rotations (..., 4)."""
         upright = quat.inv(self.person.body_t_pose[0]) if self.person else quat.IDENTITY
         return quat.twist(quat.mul(root_rotations, upright), Y)
+
+    def mean_heading(self, clip: Clip, joint: int = 0) -> float:
+        """A joint's mean heading over a clip in radians, -pi to pi, from the `rest_heading`."""
+        upright = quat.inv(self.person.body_t_pose[joint]) if self.person else quat.IDENTITY
+        headings = quat.twist(quat.mul(clip.world([joint])[1][:, 0], upright), Y)
+        return float(np.angle(np.exp(1j * (headings - self.rest_heading)).sum()))
+
+    @property
+    def rest_heading(self) -> float:
+        """The heading in radians that counts as forward: a standing rest pose's, or else +Z."""
+        return (self.person.facing if self.person else None) or 0.0

@@ -42,6 +42,10 @@ def _find_limb_ends(skeleton: Skeleton) -> _LimbEnds | None:
     Unlike humanoid role detection, this accepts quadrupeds and needs no up axis.
     """
     lengths = length(skeleton.offsets)
+    stem = 0  # a root on the floor is as far from the hips as a foot is, but is no limb
+    while len(skeleton.children[stem]) == 1:
+        (stem,) = skeleton.children[stem]
+        lengths[stem] = 0.0
     # paths[j, k]: bone k lies between the root and joint j.
     paths = np.eye(len(skeleton), dtype=bool)
     for joint, parent in enumerate(skeleton.parents[1:], start=1):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,14 @@ class NotASlice(AnimaticaError, TypeError):
     """A clip was indexed by a number, or iterated over."""
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The file that a clip was read from, and the reading options by name."""
+
+    path: Path
+    options: Mapping[str, Any]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Clip:
     """Motion on a skeleton: right-handed, Y up, metres. Immutable; arrays are copied in.
@@ -40,6 +49,7 @@ class Clip:
     missing         for some joints, on which frames (T,) the source had no data. The values there
                     are placeholders, which `clean` replaces
     loop            the last frame repeats the first, and the clip is meant to play round and round
+    origin          where `read` got it from, so that `write` can keep that file's conventions
     """
 
     skeleton: Skeleton
@@ -54,6 +64,7 @@ class Clip:
     notes: tuple[Note, ...] = ()
     missing: Mapping[str, Bools] = field(default_factory=dict)
     loop: bool = False
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         self._check_and_freeze(checked_rotations=None)

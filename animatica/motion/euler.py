@@ -45,7 +45,7 @@ def curves(q: Floats, order: str) -> Floats:
     This is what animation tools call an Euler filter.
     """
     angles = from_quat(quat.continuous(q), order)
-    other = angles * [1, -1, 1] + np.pi  # every rotation has this second set of angles
+    other = _other_set(angles)
 
     def jump(to: Floats) -> Floats:
         return np.abs(wrap_angle(to[1:] - angles[:-1])).sum(axis=-1)
@@ -54,3 +54,28 @@ def curves(q: Floats, order: str) -> Floats:
     switches = np.concatenate([starts_other, jump(other) < jump(angles)])
     use_other = np.logical_xor.accumulate(switches, axis=0)
     return np.unwrap(np.where(use_other[..., None], wrap_angle(other), angles), axis=0)
+
+
+def nearest(q: Floats, order: str, reference: Floats) -> Floats:
+    """Of all the angles (..., 3) that give these rotations, those nearest to `reference` (..., 3).
+
+    An edited curve so stays on its original's branch, whole turns included.
+    """
+    angles = from_quat(q, order)
+    change, other_change = (wrap_angle(each - reference) for each in (angles, _other_set(angles)))
+    use_other = np.abs(other_change).sum(axis=-1) < np.abs(change).sum(axis=-1)
+    return reference + np.where(use_other[..., None], other_change, change)
+
+
+def curves_from(q: Floats, order: str, start: Floats) -> Floats:
+    """`curves` (T, 3) of one joint's rotations (T, 4), on the branch of the angles `start` (3,)."""
+    angles = curves(q, order)
+    first = nearest(q[0], order, start)
+    if np.abs(wrap_angle(angles[0] - first)).max() > 1e-6:
+        angles = _other_set(angles)
+    return angles + (first - angles[0])
+
+
+def _other_set(angles: Floats) -> Floats:
+    """The second set of angles (..., 3) that every rotation has, apart from whole turns."""
+    return angles * [1, -1, 1] + np.pi

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import quat
 from .arrays import GROUND, Floats, Y, dot, length, smoothstep
-from .blending import MAX_BLEND_ACCELERATION, PlacedRange, inertialize, yaw_between
+from .blending import MAX_BLEND_ACCELERATION, PlacedRange, body_size, inertialize, yaw_between
 from .clip import Clip, flags_at
 from .skeleton import SAME_POSITION
 
@@ -16,6 +16,25 @@ _MARGIN = 2.0  # seconds: a change looks no farther along the clip than this
 # The gap between a cycle's last pose and its first, as a multiple of the change in one frame:
 _CLOSED_GAP = 0.2  # below this, the last frame repeats the first
 _OPEN_GAP = 1.6  # below this, the first frame follows the last
+# A loop that was written to a file and read back closes within these, which allow for rounding:
+_SAME_ANGLE = np.radians(0.1)
+_SAME_OFFSET = 1e-3  # body sizes
+
+
+def is_closed(clip: Clip) -> bool:
+    """Whether the last pose repeats the first, wherever on the ground and with whatever heading.
+
+    This recognises a loop that has lost its `loop` flag in a file.
+    """
+    if len(clip) < 3:
+        return False
+    first, last = clip.rotations[[0, -1]]
+    changes = quat.mul(last, quat.inv(first))
+    changes[0] = quat.mul(quat.about(Y, -yaw_between(first[0], last[0])), changes[0])
+    shifts = clip[-1:].local_offsets()[0] - clip[:1].local_offsets()[0]
+    shifts[0] *= Y
+    same_offsets = length(shifts).max() < _SAME_OFFSET * body_size(clip)
+    return bool(same_offsets and quat.angle(changes).max() < _SAME_ANGLE)
 
 
 def period(clip: Clip) -> int | None:

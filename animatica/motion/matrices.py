@@ -22,6 +22,11 @@ def compose(positions: Floats, rotations: Floats, scales: Floats | None = None) 
     return out
 
 
+def decompose(matrices: Floats) -> tuple[Floats, Floats, Floats]:
+    """The positions, rotations and scales that `compose` makes these matrices from."""
+    return matrices[..., :3, 3], orientation(matrices), scales(matrices)
+
+
 def invert(matrices: Floats) -> Floats:
     """The inverses of affine matrices, or their pseudo-inverses if any is scaled to nothing."""
     x, y, z = (matrices[..., :3, column] for column in range(3))

@@ -29,6 +29,18 @@ def resample(clip: Clip, fps: float, frames: int | None = None) -> Clip:
     return at_frames(clip, np.arange(frames) * step, fps)
 
 
+def frames_at_rate(clip: Clip, fps: float) -> int:
+    """The whole number of frames that comes nearest to the clip's duration at another rate."""
+    return round((len(clip) - 1) * fps / clip.fps) + 1
+
+
+def resample_loop(clip: Clip, fps: float) -> Clip:
+    """A loop at another rate, stretched by under half a frame so that it stays closed."""
+    frames = frames_at_rate(clip, checked_rate(fps))
+    check_size(frames, len(clip.skeleton))
+    return at_frames(clip, np.linspace(0, len(clip) - 1, frames), fps)
+
+
 def at_frames(clip: Clip, frames: Floats, fps: float) -> Clip:
     """The clip's poses at fractional `frames`, as a clip that plays them at `fps`."""
     key_times = np.arange(len(clip), dtype=float)

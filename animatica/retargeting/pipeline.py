@@ -19,9 +19,12 @@ from ..body.standard.tables import with_joint_order
 from ..errors import AnimaticaError
 from ..formats.source import refuse_missing
 from ..motion import Clip, Skeleton, loops, quat, rigid
-from ..motion.arrays import Y
+from ..motion.arrays import Y, length
+from ..motion.blending import body_size
 from ..notes import info, warning
 from ..progress import Progress
+from ..solve.footsteps import footsteps
+from ..solve.root_motion import centred, is_straight_cycle, steady_path
 from ..words import listed
 from .body_fit import BodyFit
 from .floor_notes import floor_notes
@@ -34,6 +37,7 @@ from .stiff_limbs import as_source, carried_on_stiff_legs, stiff_limb_notes, wit
 from .styling import resting_fingers, styled, with_relaxed_fingers
 
 _REMEMBERED_TARGETS = 8
+_CENTRED = 0.05  # body sizes from the origin: no more than the sway of a walk
 
 
 def retarget(
@@ -93,7 +97,7 @@ def retarget_with(
         moved = _between_humanoids(clip, source, volume, options, progress)
         if volume.person.virtual:
             moved = on_skeleton(moved, skeleton).noting(*stiff_limb_notes(volume.person, "target"))
-    return _raised(moved, shape_floor(skeleton)).replace(
+    return _raised(_still_centred(moved, clip), shape_floor(skeleton)).replace(
         skeleton=skeleton,
         rotations=quat.continuous(moved.rotations),
         name=clip.name,
@@ -197,6 +201,19 @@ def _with_reliable_twist(clip: Clip, body: Humanoid) -> Clip:
     rotations = clip_from_positions(body, clip.positions(), clip.fps).rotations
     text = "The source's bones are twisted as no person's are, so only its joint positions are used"
     return clip.replace(rotations=rotations).noting(warning("source_twist_ignored", text))
+
+
+def _still_centred(moved: Clip, source: Clip) -> Clip:
+    """The retargeted clip, centred on the origin if the source is a straight cycle that is.
+
+    Bodies have their roots at different places in the pelvis, which would move it off the origin. A
+    closed clip with no steps and no `loop` flag is not moved, so that it stands where the other
+    clips of its set do.
+    """
+    if not is_straight_cycle(source):
+        return moved
+    is_centred = length(steady_path(source)[0]) < _CENTRED * body_size(source)
+    return centred(moved) if is_centred and (source.loop or footsteps(source)) else moved
 
 
 def _raised(clip: Clip, height: float) -> Clip:

@@ -10,6 +10,7 @@ from ..motion.arrays import TINY, Floats, across, cross, dot, length, smoothstep
 
 _CLEAR_BEND = 0.6  # the sine of a bend that shows the limb's plane without help from its hinge
 _TIGHTEST_BEND = -0.95  # the cosine of 162°: IK folds a limb no further, unless it was already
+SOFT_KNEE = np.radians(20)  # a `softness` at which a leg that is locked straight does not pop
 
 
 def two_bone_ik(

@@ -11,7 +11,7 @@ from ..motion.arrays import GROUND, Bools, Floats, Ints
 from ..motion.filters import close_gaps, envelope, gaussian_filter
 from ..motion.resample import spline_at, values_at
 from ..notes import warning
-from ..solve import foot_lock
+from ..solve import foot_lock, ik
 from ..solve.contacts import FootContacts, joint_contacts, split_drifting_stances, stances
 from .terrain import Terrain
 
@@ -21,7 +21,6 @@ _SHORTEST_SWING = 0.17  # s: a foot that is up for less has no time to change it
 _FARTHEST_HOLD = 0.35  # m that a locked foot may lag before it must take an extra step
 _EXTRA_STEP_HEIGHT = 0.06  # m
 _FLOOR_GIVE = 0.015  # m that a swinging foot may dip under the reference's floor
-_SOFT_KNEE = np.radians(20)
 _FIXED_ANCHOR = 1e6  # outweighs every other frame of a stance
 
 
@@ -129,7 +128,12 @@ class FootTrack:
             anchors=anchors,
         )
         clip = foot_lock.lock_feet(
-            clip, legs, goals, stride_offsets=strides, keep_height=keep_height, soft_knee=_SOFT_KNEE
+            clip,
+            legs,
+            goals,
+            stride_offsets=strides,
+            keep_height=keep_height,
+            soft_knee=ik.SOFT_KNEE,
         )
         if len(stances(extra_steps)) > 2:
             text = "The feet shuffle to keep up: give a reference with a whole stride of each leg"

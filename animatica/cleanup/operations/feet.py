@@ -56,7 +56,7 @@ def _locked(
     """The feet's clip with the `chosen` legs locked wherever they are down in `frames` (T,)."""
     clip, legs = feet.clip, feet.legs
     allowed = frames[:, None] & np.isin(np.arange(len(legs)), chosen)
-    goals = _goals(feet, allowed, carry, until)
+    goals = locking_goals(feet, allowed, carry, until)
     locked = foot_lock.lock_feet(clip, legs, goals, move_root=carry)
     if not carry:
         return locked
@@ -73,7 +73,9 @@ def _locked(
     return foot_lock.lock_feet(locked.replace(root_positions=raised), legs, goals, move_root=False)
 
 
-def _goals(feet: FootContacts, allowed: Bools, carry: bool, until: int) -> foot_lock.FootGoals:
+def locking_goals(
+    feet: FootContacts, allowed: Bools, carry: bool, until: int
+) -> foot_lock.FootGoals:
     """Goals that take the slip and the wobble out of feet that are down, where `allowed` (T, L)."""
     legs, fps = feet.legs, feet.clip.fps
     noise = _noise_speeds(feet, 1.5 if carry else 0.3)
