@@ -15,6 +15,7 @@ PARTS = (
     "retargeting",
     "bodies",
     "cleanup",
+    "loops",
     "engine",
     "serving",
     "video",
