@@ -4,7 +4,7 @@ import filecmp
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,10 +14,18 @@ from .files import job_inputs, real_path
 _PROBE_BYTES = 1 << 16  # more than the slack that a full disk leaves in a file's last block
 
 
-def write_bytes(path: Path, data: bytes, update: bool = False) -> None:
-    """Write a file whole or not at all. Only `update` allows a file that the job has read."""
+def write_bytes(
+    path: Path, data: bytes, update: bool = False, side_files: Mapping[str, bytes] | None = None
+) -> None:
+    """Write a file whole or not at all, with any `side_files` beside it, by relative path.
+
+    Only `update` allows a file that the job has read.
+    """
     with replacing(path, update) as scratch:
         scratch.write_bytes(data)
+        for name, content in (side_files or {}).items():
+            (file := side_folder(scratch) / name).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
 
 
 @contextmanager

@@ -11,12 +11,13 @@ from numbers import Real
 from pathlib import Path
 
 from ..body.standard.smplx import HAND_POSES
-from ..errors import AnimaticaError, InvalidMotion
+from ..errors import AnimaticaError, InvalidMotion, UsageError
 from ..files import PathLike
 from ..motion.arrays import checked
 from ..motion.clip import checked_rate
 from ..words import listed
 from . import role_map
+from .engines import ENGINES
 
 UNITS = {  # metres per unit
     "m": 1.0,
@@ -39,6 +40,7 @@ _UNIT_NAMES = {
 }
 QUAT_ORDERS = ("wxyz", "xyzw")
 UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
+_WITH_PRESERVE = ("preserve", "format", "fps", "mirror")
 _MAX_BETAS = 300  # all that SMPL-X has
 
 
@@ -89,6 +91,7 @@ class WriteOptions:
     `duration_frames` is the length of take that a reference asks for.
     For AMASS, `betas` replace the body's shape parameters, and `hand_pose` holds both hands in one
     pose: "flat", "relaxed", or the 90 numbers of `pose_hand`.
+    `preserve` writes in the input's own conventions, so no option that sets one goes with it.
     """
 
     format: str | None = None
@@ -104,9 +107,25 @@ class WriteOptions:
     clamp: bool = False
     betas: Sequence[float] | None = field(default=None, repr=False)
     hand_pose: str | Sequence[float] | None = field(default=None, repr=False)
+    preserve: bool = field(default=False, repr=False)
+    mirror: bool = field(default=False, repr=False)
+    add_root: bool = field(default=False, repr=False)
+    engine: str | None = field(default=None, repr=False)
+
+    @property
+    def wants_root(self) -> bool:
+        """Whether a rig with no root bone is to get one. An engine needs it for root motion."""
+        return self.add_root or self.engine is not None
+
+    @property
+    def own_conventions(self) -> list[str]:
+        """The names of the given options that decide the file's conventions or its size."""
+        return [name for name, value in vars(self).items() if value and name not in _WITH_PRESERVE]
 
     def __post_init__(self) -> None:
         _check_conventions(self)
+        if self.engine not in (None, *ENGINES):
+            raise UsageError(f"the engine is one of {listed(ENGINES)}, not {self.engine!r}")
         if self.betas is not None:
             object.__setattr__(self, "betas", checked_betas(self.betas))
         if self.hand_pose is not None:
@@ -114,6 +133,10 @@ class WriteOptions:
         for name in ("duration_frames", "max_frames", "max_bytes"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, checked_count(getattr(self, name), name))
+        if self.preserve and (others := self.own_conventions):
+            raise UsageError(
+                f"--preserve keeps the input's own conventions, so leave out the option {others[0]}"
+            )
 
 
 def _check_conventions(options: ReadOptions | WriteOptions) -> None:

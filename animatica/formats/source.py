@@ -1,7 +1,7 @@
 """What every reader returns, what every writer returns, and the steps that all readers share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -42,10 +42,14 @@ class Source:
 
 @dataclass(frozen=True)
 class Encoded:
-    """A file's bytes, with the clip's notes and those on what the format could not hold."""
+    """A file's bytes, with the clip's notes and those on what the format could not hold.
+
+    `side_files` are the buffers and textures that it needs beside it, by relative path.
+    """
 
     data: bytes
     notes: tuple[Note, ...]
+    side_files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 def single_action_source(

@@ -1,7 +1,8 @@
 """Every format that is read or written, and which one a file is."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ..body.standard import G1, SOMA30, SOMA77, matching_joint_order
@@ -9,14 +10,19 @@ from ..errors import AnimaticaError, UsageError
 from ..files import read_bytes
 from ..motion import Clip, Skeleton
 from ..words import listed
-from . import g1_csv, reference
-from .archives import amass, gvhmr, kimodo
-from .archives.npz import NpzArchive
+from . import g1_csv, g1_csv_rewriter, reference
+from .archives import amass, gvhmr, kimodo, kinds
+from .archives import rewriter as npz_rewriter
 from .bvh import reader as bvh_reader
+from .bvh import rewriter as bvh_rewriter
 from .bvh import writer as bvh_writer
+from .engines import ENGINE_FORMATS
+from .fbx import rewriter as fbx_rewriter
 from .gltf import reader as gltf_reader
+from .gltf import rewriter as gltf_rewriter
 from .gltf import writer as gltf_writer
 from .options import ReadOptions, WriteOptions
+from .preserving.edits import TakeEdit
 from .source import Encoded, Source, override_units_and_up, single_action_source
 
 
@@ -31,6 +37,8 @@ class Format:
     encode      makes a file's bytes. A reference has none: it is fitted to limits as it is written
     options     the fields of `WriteOptions` that it takes and most formats do not
     skeletons   the only ones that it holds, if not any: first one with fingers, then one without
+    rewrite     makes the bytes of a copy of a file, read with these options, with some takes
+                replaced. Its notes are only its own
     """
 
     name: str
@@ -40,11 +48,28 @@ class Format:
     encode: Callable[[Clip, WriteOptions], Encoded] | None = None
     options: tuple[str, ...] = ()
     skeletons: tuple[Skeleton, ...] = ()
+    rewrite: Callable[[Path, ReadOptions, Sequence[TakeEdit]], Encoded] | None = None
 
     @property
     def needs_blender(self) -> bool:
         """Whether this format is read and written only through Blender."""
         return self.read is None
+
+    @property
+    def is_gltf(self) -> bool:
+        return self.name in ("gltf", "glb")
+
+    @property
+    def holds_meshes(self) -> bool:
+        return self.is_gltf or self.needs_blender
+
+    @property
+    def holds_many_takes(self) -> bool:
+        return self.is_gltf or self.name in ("fbx", "blend")
+
+    def is_like(self, other: "Format") -> bool:
+        """Whether both are one kind of file: they share their extension, or both are glTF."""
+        return self.extensions == other.extensions or (self.is_gltf and other.is_gltf)
 
     def holds(self, skeleton: Skeleton) -> bool:
         """Whether the format can store motion on this skeleton without retargeting."""
@@ -58,27 +83,19 @@ def _read_reference(path: Path, options: ReadOptions) -> Source:
     return single_action_source(clip.named(path.stem), options)
 
 
-def _read_npz(path: Path, options: ReadOptions) -> Source:
-    """Open an .npz as Kimodo, GVHMR or AMASS, whichever its keys show it to be."""
-    archive = NpzArchive(read_bytes(path))
-    if archive.first_key(*kimodo.ROTATION_KEYS):
-        return replace(kimodo.read(archive, path.stem, options), format="kimodo")
-    if gvhmr.POSE_KEY in archive.keys:
-        return replace(gvhmr.read(archive, path.stem, options), format="gvhmr")
-    if archive.first_key(*amass.POSE_KEYS):
-        return amass.read(archive, path.stem, options)
-    kind = "a body shape but no motion" if "betas" in archive.keys else "no motion of a known kind"
-    raise AnimaticaError(f"it holds {kind}: its keys are {listed(archive.keys, 8) or 'none'}")
-
-
 def _read_torch(path: Path, options: ReadOptions) -> Source:
     """Open a .pt file, which must be a result of GVHMR."""
     return gvhmr.read(gvhmr.TorchArchive(read_bytes(path)), path.stem, options)
 
 
-def _gltf_encoder(binary: bool) -> Callable[[Clip, WriteOptions], Encoded]:
-    """The `encode` function of GLB, or of glTF as JSON."""
-    return lambda clip, _: Encoded(gltf_writer.encode([clip], binary), clip.notes)
+def _gltf_format(name: str, label: str, extensions: tuple[str, ...], binary: bool) -> Format:
+    """The entry of GLB, or of glTF as JSON."""
+
+    def encode(clip: Clip, options: WriteOptions) -> Encoded:
+        return Encoded(gltf_writer.encode([clip], binary), clip.notes)
+
+    rewrite = partial(gltf_rewriter.rewrite, binary=binary)
+    return Format(name, label, extensions, gltf_reader.read, encode, rewrite=rewrite)
 
 
 _MMCP_OPTIONS = ("duration_frames", "max_bytes")
@@ -88,7 +105,15 @@ FORMATS = {
     entry.name: entry
     for entry in (
         Format("reference", "MMCP Reference", (".json",), _read_reference, options=_MMCP_OPTIONS),
-        Format("bvh", "BVH", (".bvh",), bvh_reader.read, bvh_writer.encode, ("units",)),
+        Format(
+            "bvh",
+            "BVH",
+            (".bvh",),
+            bvh_reader.read,
+            bvh_writer.encode,
+            ("units",),
+            rewrite=bvh_rewriter.rewrite,
+        ),
         Format(
             "soma-bvh",
             "SOMA BVH",
@@ -97,17 +122,40 @@ FORMATS = {
             bvh_writer.encode_soma,
             ("units", "standard_tpose"),
             (SOMA77, SOMA30),
+            bvh_rewriter.rewrite,
         ),
-        Format("gltf", "glTF", (".gltf",), gltf_reader.read, _gltf_encoder(binary=False)),
+        _gltf_format("gltf", "glTF", (".gltf",), binary=False),
+        _gltf_format("glb", "GLB", (".glb", ".vrm", ".vrma"), binary=True),
         Format(
-            "glb", "GLB", (".glb", ".vrm", ".vrma"), gltf_reader.read, _gltf_encoder(binary=True)
+            "amass",
+            "AMASS",
+            (".npz",),
+            kinds.read,
+            amass.encode,
+            _AMASS_OPTIONS,
+            amass.SKELETONS,
+            npz_rewriter.rewrite,
         ),
         Format(
-            "amass", "AMASS", (".npz",), _read_npz, amass.encode, _AMASS_OPTIONS, amass.SKELETONS
+            "kimodo",
+            "Kimodo",
+            (".npz",),
+            kinds.read,
+            kimodo.encode,
+            skeletons=kimodo.SKELETONS,
+            rewrite=npz_rewriter.rewrite,
         ),
-        Format("kimodo", "Kimodo", (".npz",), _read_npz, kimodo.encode, (), kimodo.SKELETONS),
-        Format("g1-csv", "MuJoCo G1", (".csv",), g1_csv.read, g1_csv.encode, _G1_OPTIONS, (G1, G1)),
-        Format("fbx", "FBX", (".fbx",)),
+        Format(
+            "g1-csv",
+            "MuJoCo G1",
+            (".csv",),
+            g1_csv.read,
+            g1_csv.encode,
+            _G1_OPTIONS,
+            (G1, G1),
+            g1_csv_rewriter.rewrite,
+        ),
+        Format("fbx", "FBX", (".fbx",), rewrite=fbx_rewriter.rewrite),
         Format("usd", "USD", (".usd", ".usdc", ".usda", ".usdz")),
         Format("blend", "Blender", (".blend",)),
     )
@@ -122,6 +170,8 @@ def format_of(path: Path) -> Format:
     for entry in (*FORMATS.values(), _GVHMR):
         if path.suffix.lower() in entry.extensions:
             return entry
+    if path.is_dir():
+        raise AnimaticaError(f"{path}: this is a folder; give one file")
     if path.suffix.lower() in (".mp4", ".mov", ".webm", ".mkv", ".avi"):
         raise AnimaticaError(f"{path}: a video is no motion file; `animatica capture` makes one")
     known = " ".join(dict.fromkeys(entry.extensions[0] for entry in FORMATS.values()))
@@ -139,8 +189,12 @@ def output_format(path: Path, options: WriteOptions) -> Format:
     """The format to write: `options.format`, else the extension's. Options must suit it."""
     entry = format_of(path) if options.format is None else named_format(options.format)
     suffix = path.suffix.lower()
-    if suffix in (".vrm", ".vrma", ".pt"):
+    if suffix == ".pt" or (suffix in (".vrm", ".vrma") and not options.preserve):
         raise UsageError(f"{path}: {suffix[1:].upper()} is read but not written; write .glb")
+    if options.engine and entry.name not in ENGINE_FORMATS:
+        raise UsageError(f"--engine is for FBX and glTF, not {entry.label}")
+    if options.add_root and (entry.skeletons or entry.name == "reference"):
+        raise UsageError(f"{entry.label} has no place for a root bone; write BVH, glTF or FBX")
     if suffix not in entry.extensions and (suffix in EXTENSIONS or entry.needs_blender):
         raise UsageError(
             f"{path}: the format {entry.name!r} needs the extension {entry.extensions[0]}"

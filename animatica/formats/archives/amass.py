@@ -19,11 +19,12 @@ from ...limits import check_size
 from ...motion import Clip, quat, space
 from ...motion.arrays import Floats, Y
 from ...motion.skeleton import SmplShape
-from ...notes import OPTIONS, Note, info, warning
+from ...notes import OPTIONS, info, warning
 from ...solve.contacts import detect_contacts
 from ..options import UP_AXES, ReadOptions, WriteOptions
 from ..source import Encoded, Source, numbered_actions_source, units_and_up
 from .npz import NpzArchive, encode_npz
+from .smpl_layout import read_poses, read_trans
 
 POSE_KEYS = ("poses", "pose_body", "body_pose")
 SKELETONS = (SMPLX52, SMPLX22)
@@ -39,8 +40,7 @@ _NOTED_FLOOR_OFFSET = 0.03  # metres: the least that `check` would report as a g
 def read(archive: NpzArchive, name: str, options: ReadOptions) -> Source:
     """Open an archive of SMPL parameters. If it has several samples, each is an action."""
     fps, notes = archive.frame_rate(options.source_fps)
-    trans = _read_trans(archive)
-    poses = _read_poses(archive, None if trans is None else trans.shape[:-1], notes)
+    trans, poses = read_trans(archive), read_poses(archive, notes)
     if trans is None:
         text = "The file has no 'trans', so the body stays on the spot"
         notes.append(warning("no_root_motion", text))
@@ -62,13 +62,13 @@ def read(archive: NpzArchive, name: str, options: ReadOptions) -> Source:
         up_notes.append(info("units_or_up_inferred", text, options=["up"]))
 
     def read_sample(sample: int) -> Clip:
-        clip = space.turned(clip_in_file_axes(sample), _from_file_axes(up)).noting(*notes)
+        clip = space.turned(clip_in_file_axes(sample), from_file_axes(up)).noting(*notes)
         return _with_file_shape(clip, archive, sample, len(rotations)).noting(*up_notes)
 
     return numbered_actions_source(read_sample, len(rotations), name, options, up)
 
 
-def _from_file_axes(up: str) -> Floats:
+def from_file_axes(up: str) -> Floats:
     """The rotation (4,) from a file's axes to ours. In a Z-up file a body faces +Y, our +Z."""
     heading = np.pi if up == "z" else 0.0
     return quat.mul(quat.about(Y, heading), space.upright_rotation(up))
@@ -76,67 +76,13 @@ def _from_file_axes(up: str) -> Floats:
 
 def _up_vector(up: str) -> Floats:
     """The unit vector (3,) of an axis such as "-z"."""
-    return quat.rotate(quat.inv(_from_file_axes(up)), Y).round() + 0.0
+    return quat.rotate(quat.inv(from_file_axes(up)), Y).round() + 0.0
 
 
 def _stated_up(archive: NpzArchive) -> str | None:
     """The up axis that a file written by us states. None for other files."""
     stated = archive.numbers(_UP_KEY) if _UP_KEY in archive.keys else ()
     return next((up for up in UP_AXES if np.array_equal(_up_vector(up), stated)), None)
-
-
-def _read_trans(archive: NpzArchive) -> Floats | None:
-    """The root's translations (..., T, 3) in the file's axes and unit, if it has them."""
-    if (key := archive.first_key("trans", "transl")) is None:
-        return None
-    trans = archive.numbers(key)
-    if trans.ndim not in (2, 3) or trans.shape[-1] != 3 or not trans.size:
-        raise AnimaticaError(f"{key!r} must be frames x 3, not {trans.shape}")
-    return trans
-
-
-def _read_poses(archive: NpzArchive, leading: tuple[int, ...] | None, notes: list[Note]) -> Floats:
-    """Rotation vectors (..., T, 66), or (..., T, 156) where the hands are posed.
-
-    `leading` is the shape (..., T), if it is known. A note is added if rotations are dropped.
-    """
-
-    def read_rows(*keys: str, widths: tuple[int, ...]) -> Floats | None:
-        """The array (..., T, width) under the first of these keys that the archive has."""
-        nonlocal leading
-        if (key := archive.first_key(*keys)) is None:
-            return None
-        values = archive.numbers(key)
-        leading = leading or values.shape[:1]
-        width = int(np.prod(values.shape[len(leading) :]))
-        has_frames = bool(leading) and 0 not in leading
-        if not has_frames or values.shape[: len(leading)] != leading or width not in widths:
-            sizes = " or ".join(map(str, widths))
-            raise AnimaticaError(
-                f"{key!r} has shape {values.shape}, not {' x '.join(map(str, leading))} x {sizes}"
-            )
-        return values.reshape(*leading, width)
-
-    if (poses := read_rows("poses", widths=(66, 72, 156, 165))) is not None:
-        body, extra = poses[..., :_BODY_WIDTH], poses[..., _BODY_WIDTH:]
-        hands = extra[..., -_HANDS_WIDTH:] if extra.shape[-1] >= _HANDS_WIDTH else None
-        dropped = [extra[..., : extra.shape[-1] % _HANDS_WIDTH]]
-    else:
-        limbs = read_rows("pose_body", "body_pose", widths=(63, 69))
-        root = read_rows("root_orient", "global_orient", widths=(3,))
-        if root is None or limbs is None:
-            raise AnimaticaError("it has 'pose_body' but no 'root_orient'")
-        body = np.concatenate([root, limbs[..., :63]], axis=-1)
-        hands = read_rows("pose_hand", widths=(_HANDS_WIDTH,))
-        left, right = (read_rows(f"{side}_hand_pose", widths=(45,)) for side in ("left", "right"))
-        if hands is None and left is not None and right is not None:
-            hands = np.concatenate([left, right], axis=-1)
-        face = read_rows("pose_jaw", "jaw_pose", widths=(3,)), read_rows("pose_eye", widths=(6,))
-        dropped = [limbs[..., 63:], *(part for part in face if part is not None)]
-    if any(part.any() for part in dropped):
-        text = "Jaw, eye and SMPL palm rotations are left out: the skeleton has no such joints"
-        notes.append(warning("face_and_palms_dropped", text))
-    return body if hands is None or not hands.any() else np.concatenate([body, hands], axis=-1)
 
 
 def _with_file_shape(clip: Clip, archive: NpzArchive, sample: int, sample_count: int) -> Clip:
@@ -198,7 +144,7 @@ def encode(clip: Clip, options: WriteOptions) -> Encoded:
         text = "The motion is not fitted to the given betas: a body with other legs floats or sinks"
         clip = clip.noting(warning("betas_not_fitted", text))
     up = options.up or "z"
-    in_file_axes = space.turned(clip, quat.inv(_from_file_axes(up)))
+    in_file_axes = space.turned(clip, quat.inv(from_file_axes(up)))
     rotation_vectors = quat.to_rotvec(in_file_axes.rotations).reshape(len(clip), -1)
     poses = np.zeros((len(clip), 165))
     poses[:, :_BODY_WIDTH] = rotation_vectors[:, :_BODY_WIDTH]

@@ -19,7 +19,7 @@ ROTATION_KEYS = ("local_rot_mats", "global_rot_mats")
 SKELETONS = (SOMA77, SOMA30, G1, SMPLX22, SMPLX52)
 _SKELETON_BY_SIZE = {len(skeleton): skeleton for skeleton in (SMPLX22, SOMA30, G1, SOMA77)}
 _SOMA_FEET = ("LeftFoot", "LeftToeBase", "RightFoot", "RightToeBase")
-_FEET_BY_SIZE = {
+FEET_BY_SIZE = {
     22: ("left_ankle", "left_foot", "right_ankle", "right_foot"),
     30: _SOMA_FEET,
     34: ("left_ankle_roll_skel", "left_toe_base", "right_ankle_roll_skel", "right_toe_base"),
@@ -69,13 +69,18 @@ def read(archive: NpzArchive, name: str, options: ReadOptions) -> Source:
         if positions is not None:  # they overrule our skeleton: the body may have another shape
             clip = rigid.from_world(skeleton, positions[sample], clip.world()[1], fps)
         if contacts is not None:
-            right = contacts.shape[-1] // 2  # the first column of the right foot
-            planted = contacts[sample][:, [0, 1, right, right + 1]].T > 0.5
-            feet = _FEET_BY_SIZE[len(skeleton)]
+            planted = contacts[sample][:, contact_columns(contacts.shape[-1])].T > 0.5
+            feet = FEET_BY_SIZE[len(skeleton)]
             clip = clip.replace(contacts=dict(zip(feet, planted, strict=True)))
         return override_units_and_up(clip, options).noting(*notes)
 
     return numbered_actions_source(read_sample, len(matrices), name, options)
+
+
+def contact_columns(width: int) -> list[int]:
+    """The columns of the ankles and toes in 'foot_contacts'. One of 6 also has the toes' ends."""
+    right = width // 2  # the first column of the right foot
+    return [0, 1, right, right + 1]
 
 
 def _local_rotations(matrices: Floats, key: str, skeleton: Skeleton) -> Floats:
@@ -107,15 +112,15 @@ def encode(clip: Clip, options: WriteOptions) -> Encoded:
         "global_rot_mats": quat.to_matrix(world_rotations).astype(np.float32),
         "root_positions": clip.root_positions.astype(np.float32),
         "posed_joints": positions.astype(np.float32),
-        "foot_contacts": _foot_contacts(clip, positions),
+        "foot_contacts": foot_contacts(clip, positions),
         "fps": clip.fps,
     }
     return Encoded(encode_npz(arrays), clip.notes)
 
 
-def _foot_contacts(clip: Clip, positions: Floats) -> Bools:
+def foot_contacts(clip: Clip, positions: Floats) -> Bools:
     """Ankle and toe contacts (T, 4): the clip's own, else by Kimodo's rule from world positions."""
-    names = _FEET_BY_SIZE[len(clip.skeleton)]
+    names = FEET_BY_SIZE[len(clip.skeleton)]
     if set(names) <= set(clip.contacts):
         return np.column_stack([clip.contacts[name] for name in names])
     feet = positions[:, [clip.skeleton.index(name) for name in names]]

@@ -6,7 +6,9 @@ import tokenize
 import warnings
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -23,13 +25,14 @@ _DAMAGE_ERRORS = (
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError,
     SyntaxError, TypeError, ValueError, OverflowError,
 )  # fmt: skip
-_RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "fps", "frame_rate", "framerate")
+RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "fps", "frame_rate", "framerate")
 
 
 class NpzArchive:
     """An opened .npz. Arrays are read only when asked for, so pickled ones do no harm."""
 
     def __init__(self, data: bytes) -> None:
+        self.data = data
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         except _DAMAGE_ERRORS:
@@ -46,12 +49,12 @@ class NpzArchive:
 
     def text(self, key: str) -> str:
         """The first string in an array of text."""
-        value = next(self._read_array(key, "SU", "text").flat, "")
+        value = next(self.array(key, "SU", "text").flat, "")
         return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
     def numbers(self, key: str) -> Floats:
         """An array of numbers as floats. NaN and huge values are refused."""
-        values = self._read_array(key, "fiub", "numbers").astype(float)
+        values = self.array(key).astype(float)
         is_usable = np.abs(values) < MAX_MAGNITUDE
         if not is_usable.all():
             where = np.argwhere(np.atleast_1d(~is_usable))[0].tolist()
@@ -60,7 +63,7 @@ class NpzArchive:
 
     def frame_rate(self, given: float | None) -> tuple[float, list[Note]]:
         """The frame rate and notes on it: the `given` one, else the file's, else 30 with a note."""
-        key = self.first_key(*_RATE_KEYS)
+        key = self.first_key(*RATE_KEYS)
         if given is not None or key is None:
             return rate_or_assumed(given)
         values = self.numbers(key)
@@ -71,31 +74,76 @@ class NpzArchive:
             fps = float(f"{fps:.7g}")
         return fps, []
 
-    def _read_array(self, key: str, dtype_kinds: str, wanted: str) -> np.ndarray:
-        """An array whose dtype is of one of these kinds, which `wanted` names in an error."""
+    def shape(self, key: str) -> tuple[int, ...]:
+        """An array's shape, even a pickled one's. It is () for an entry that is no array."""
+        if not self._entries[key].filename.endswith(".npy"):
+            return ()
+        with self._open(key) as stream:
+            return _read_header(stream)[0]
+
+    def array(self, key: str, dtype_kinds: str = "fiub", wanted: str = "numbers") -> np.ndarray:
+        """An array as stored. Its dtype must be of one of these kinds, which `wanted` names."""
+        with self._open(key) as stream:
+            shape, is_fortran, dtype = _read_header(stream)
+            if dtype.kind not in dtype_kinds or dtype.hasobject:
+                pickled = "pickled objects, which are never loaded"
+                found = pickled if dtype.hasobject else f"no {wanted}"
+                raise AnimaticaError(f"{key!r} holds {found}; save it as a plain array")
+            self._spend(key, math.prod(shape) * max(dtype.itemsize, 4), min(shape, default=0) < 0)
+            flat = np.frombuffer(stream.read(math.prod(shape) * dtype.itemsize + 1), dtype)
+            return flat.reshape(shape, order="F" if is_fortran else "C")
+
+    def with_arrays(self, arrays: Mapping[str, np.ndarray | None]) -> bytes:
+        """The archive's bytes with these arrays replaced, or left out where they are None.
+
+        The other entries are copied without being parsed. All keep their order and compression.
+        """
+        if not arrays:
+            return self.data
+        self._bytes_left, buffer = MAX_FILE_BYTES, io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as copy:
+            for key, entry in self._entries.items():
+                if key not in arrays:
+                    self._spend(key, entry.file_size)
+                    with self._open(key) as stream:
+                        content = stream.read(entry.file_size)
+                elif (array := arrays[key]) is not None:
+                    np.save(saved := io.BytesIO(), array, allow_pickle=False)
+                    content = saved.getvalue()
+                else:
+                    continue
+                info = zipfile.ZipInfo(entry.filename, entry.date_time)
+                copy.writestr(info, content, entry.compress_type)
+        return buffer.getvalue()
+
+    def _spend(self, key: str, size: int, is_invalid: bool = False) -> None:
+        """Count bytes that are about to be unpacked, and refuse them if they are too many."""
+        self._bytes_left -= size
+        if self._bytes_left < 0 or is_invalid:
+            raise AnimaticaError(
+                f"{key!r} unpacks to over the limit of {size_text(MAX_FILE_BYTES)}"
+            )
+
+    @contextmanager
+    def _open(self, key: str) -> Iterator[IO[bytes]]:
+        """An entry's stream. Any sign of damage within the block becomes an error of ours."""
         entry = self._entries[key]
         try:
             if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise ValueError
-            with self._zip.open(entry) as stream, warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # it warns of files from Python 2
-                if npy.read_magic(stream) == (1, 0):
-                    shape, is_fortran, dtype = npy.read_array_header_1_0(stream)
-                else:
-                    shape, is_fortran, dtype = npy.read_array_header_2_0(stream)
-                if dtype.kind not in dtype_kinds:
-                    pickled = "pickled objects, which are never loaded"
-                    found = pickled if dtype.hasobject else f"no {wanted}"
-                    raise AnimaticaError(f"{key!r} holds {found}; save it as a plain array")
-                self._bytes_left -= math.prod(shape) * max(dtype.itemsize, 4)
-                if self._bytes_left < 0 or min(shape, default=0) < 0:
-                    raise AnimaticaError(
-                        f"{key!r} unpacks to over the limit of {size_text(MAX_FILE_BYTES)}"
-                    )
-                flat = np.frombuffer(stream.read(math.prod(shape) * dtype.itemsize + 1), dtype)
-                return flat.reshape(shape, order="F" if is_fortran else "C")
+            with self._zip.open(entry) as stream:
+                yield stream
         except _DAMAGE_ERRORS:
             raise AnimaticaError(f"{key!r} is damaged or cut short") from None
+
+
+def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """An array's shape, whether it is in Fortran's order, and its dtype."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it warns of files from Python 2
+        if npy.read_magic(stream) == (1, 0):
+            return npy.read_array_header_1_0(stream)
+        return npy.read_array_header_2_0(stream)
 
 
 def encode_npz(arrays: Mapping[str, object]) -> bytes:

@@ -52,6 +52,16 @@ class Joint:
     offset: list[float] | None = None
     channels: dict[str, int] = field(default_factory=dict)  # such as "XROTATION", to its column
 
+    @property
+    def rotation_axes(self) -> str:
+        """The axes of its rotation channels in their order, such as "ZXY". It may lack some."""
+        return "".join(name[0] for name in self.channels if name.endswith("ROTATION"))
+
+    @property
+    def euler_order(self) -> str:
+        """`rotation_axes`, followed by any axis that it has no channel for."""
+        return self.rotation_axes + "".join(a for a in "XYZ" if a not in self.rotation_axes)
+
 
 @dataclass(frozen=True)
 class BvhFile:
@@ -68,8 +78,7 @@ def parse(data: bytes) -> BvhFile:
     text = plain_text(data)
     if not re.search("HIERARCHY|ROOT", text[:4096], _FLAGS):
         raise AnimaticaError("not a BVH file: it has no HIERARCHY")
-    in_capitals = max(text.find("MOTION", 0, 1 << 20), 0)
-    motion = _MOTION.search(text, in_capitals) or _MOTION.search(text)
+    motion = _find_motion(text)
     header = text[: motion.start() if motion else _MAX_HEADER]
     is_legacy = not header.isascii() and not is_unicode(data)
     joints = _HierarchyParser(_MISREAD_INDENT.sub("", header) if is_legacy else header).parse()
@@ -101,6 +110,21 @@ def parse(data: bytes) -> BvhFile:
         figures = {"stated_frames": stated_frames, "found_frames": len(values)}
         notes.append(warning("frame_count_mismatch", message, figures=figures))
     return BvhFile(joints, values, _parse_rate(timing["step"], line), notes)
+
+
+def _find_motion(text: str) -> re.Match[str] | None:
+    """The keyword MOTION. It is looked for in capitals first, which is quicker."""
+    in_capitals = max(text.find("MOTION", 0, 1 << 20), 0)
+    return _MOTION.search(text, in_capitals) or _MOTION.search(text)
+
+
+def find_timing(text: str) -> re.Match[str]:
+    """The lines Frames and Frame Time of a file that parses, with groups "frames" and "step"."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
+    motion = _find_motion(text)
+    timing = motion and _TIMING.match(text, motion.end())
+    assert timing
+    return timing
 
 
 def _parse_rate(frame_time: str, line: int) -> float | None:

@@ -23,10 +23,13 @@ _READABLE_STORAGE = (*meshopt.EXTENSIONS, "KHR_mesh_quantization")  # by extensi
 
 
 class Document:
-    """A parsed glTF. Outside buffers are read from `folder` only, and not at all without one."""
+    """A parsed glTF. Outside buffers are read from `folder` only, and not at all without one.
+
+    `binary_chunk` is a GLB's own buffer, and None for a file of JSON alone.
+    """
 
     def __init__(self, data: bytes, folder: Path | None = None) -> None:
-        text, self._binary = _split_glb(data) if data.startswith(MAGIC) else (data, None)
+        text, self.binary_chunk = _split_glb(data) if data.startswith(MAGIC) else (data, None)
         self.json = js.as_object(js.parse(text), "the glTF")
         self._folder = folder
         self._lists: dict[str, list[js.Json]] = {}
@@ -158,7 +161,7 @@ class Document:
 
     def _has_data(self, index: int) -> bool:
         """Whether a buffer has a URI, or is the first and so the GLB's binary chunk."""
-        in_chunk = index == 0 and self._binary is not None
+        in_chunk = index == 0 and self.binary_chunk is not None
         return in_chunk or self.all("buffers")[index].get("uri") is not None
 
     def _buffer(self, index: int) -> bytes:
@@ -169,12 +172,12 @@ class Document:
             if not self._has_data(index):
                 raise AnimaticaError(f"{where} has no data")
             if (uri := buffer.get("uri")) is None:
-                self._buffers[index] = self._binary or b""
+                self._buffers[index] = self.binary_chunk or b""
             else:
-                self._buffers[index] = self._read_uri(js.as_text(uri, f"{where}.uri"))
+                self._buffers[index] = self.read_uri(js.as_text(uri, f"{where}.uri"))
         return self._buffers[index]
 
-    def _read_uri(self, uri: str) -> bytes:
+    def read_uri(self, uri: str) -> bytes:
         """The bytes of a base64 data URI, or of a file in the glTF's own folder."""
         if not uri.startswith("data:"):
             return read_bytes(local_file(uri, self._folder))
@@ -184,9 +187,10 @@ class Document:
             raise AnimaticaError("a buffer's base64 data is damaged") from None
 
 
-def data_uri(data: bytes | memoryview) -> str:
+def data_uri(data: bytes | memoryview, media_type: str | None = None) -> str:
     """A URI that holds these bytes in base64."""
-    return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
+    media_type = media_type or "application/octet-stream"
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
 
 
 def local_file(uri: str, folder: Path | None) -> Path:

@@ -1,20 +1,20 @@
 """Clips as glTF: a node for each joint, a skin that makes them an armature, an animation each."""
 
-import struct
 from collections.abc import Sequence
 
 import numpy as np
 
 from ...motion import Clip, matrices, quat
-from ...motion.arrays import Floats
+from ...solve.footsteps import Footstep, footsteps
 from .. import json_fields as js
-from .document import BINARY_CHUNK, FLOAT, JSON_CHUNK, MAGIC, WIDTHS, data_uri
+from .buffers import BufferBuilder, pack_glb
+from .document import data_uri
 
 
 def encode(clips: Sequence[Clip], binary: bool, extensions: js.Json | None = None) -> bytes:
     """One file for clips that share a skeleton: GLB, or JSON with its data inline."""
     skeleton = clips[0].skeleton
-    buffer = _BufferBuilder()
+    buffer = BufferBuilder()
     nodes: list[js.Json] = []
     for joint, name in enumerate(skeleton.names):
         nodes.append({"name": name, "translation": skeleton.offsets[joint].tolist()})
@@ -40,54 +40,19 @@ def encode(clips: Sequence[Clip], binary: bool, extensions: js.Json | None = Non
     }
     if extensions:
         document |= {"extensions": extensions, "extensionsUsed": list(extensions)}
-    if not binary:
-        return _with_inline_buffer(document, bytes(buffer.data))
-    text = js.compact(document)
-    text += b" " * (-len(text) % 4)
-    head = struct.pack("<4I", 2, 28 + len(text) + len(buffer.data), len(text), JSON_CHUNK)
-    return MAGIC + head + text + struct.pack("<II", len(buffer.data), BINARY_CHUNK) + buffer.data
-
-
-def glb_to_gltf(binary: bytes) -> bytes:
-    """A well-formed GLB as JSON with its data inline."""
-    end = 20 + struct.unpack_from("<I", binary, 12)[0]
-    document = js.as_object(js.parse(binary[20:end]), "the file")
-    return _with_inline_buffer(document, binary[end + 8 :])
-
-
-def _with_inline_buffer(document: js.Json, data: bytes) -> bytes:
-    """The glTF as JSON, with `data` as the base64 URI of its one buffer."""
-    buffer = document["buffers"][0]
-    buffer["uri"] = data_uri(data[: buffer["byteLength"]])
+    if binary:
+        return pack_glb(document, bytes(buffer.data))
+    document["buffers"][0]["uri"] = data_uri(bytes(buffer.data))
     return js.compact(document)
 
 
-class _BufferBuilder:
-    """A glTF's binary data, with a view and an accessor for each array that is added."""
-
-    def __init__(self) -> None:
-        self.data = bytearray()
-        self.views: list[js.Json] = []
-        self.accessors: list[js.Json] = []
-
-    def add(self, values: Floats) -> int:
-        """Store rows (N, width) and return their accessor's index."""
-        stored = values.astype("<f4")
-        self.views.append({"buffer": 0, "byteOffset": len(self.data), "byteLength": stored.nbytes})
-        self.data += stored.tobytes()
-        accessor = {
-            "bufferView": len(self.views) - 1,
-            "componentType": FLOAT,
-            "count": len(stored),
-            "type": next(kind for kind, width in WIDTHS.items() if width == stored.shape[1]),
-        }
-        if stored.shape[1] == 1:  # key times must state their range
-            accessor |= {"min": [float(stored.min())], "max": [float(stored.max())]}
-        self.accessors.append(accessor)
-        return len(self.accessors) - 1
+def take_extras(steps: Sequence[Footstep], fps: float, start: float = 0.0) -> js.Json:
+    """The `extras` of an animation that starts at `start` seconds: its rate and its footsteps."""
+    times = [{"time": round(start + step.frame / fps, 6), "foot": step.foot} for step in steps]
+    return {"fps": fps, "footsteps": times}
 
 
-def _animation(clip: Clip, buffer: _BufferBuilder) -> js.Json:
+def _animation(clip: Clip, buffer: BufferBuilder) -> js.Json:
     """A clip as a glTF animation with a key on every frame. The keys are added to `buffer`."""
     rotations = quat.continuous(clip.rotations)
     tracks = [(0, "translation", clip.root_positions)]
@@ -101,7 +66,7 @@ def _animation(clip: Clip, buffer: _BufferBuilder) -> js.Json:
     times = buffer.add(np.arange(len(clip))[:, None] / clip.fps)
     return {
         "name": clip.name or "Take",
-        "extras": {"fps": clip.fps},
+        "extras": take_extras(footsteps(clip), clip.fps),
         "samplers": [{"input": times, "output": buffer.add(values)} for _, _, values in tracks],
         "channels": [
             {"sampler": sampler, "target": {"node": joint, "path": path}}

@@ -1,0 +1,1 @@
+"""Binary FBX, edited in place without Blender. Reading it as a clip is left to Blender."""
