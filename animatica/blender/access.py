@@ -34,6 +34,13 @@ def may_go_online() -> bool:
     return bpy.app.online_access
 
 
+def runs_scripts() -> bool:
+    """Whether the user lets the open file run its Python drivers."""
+    preferences = bpy.context.preferences
+    allowed = preferences and preferences.filepaths.use_scripts_auto_execute
+    return bool(allowed and not bpy.app.autoexec_fail)
+
+
 def open_file() -> Path | None:
     """The path of the open .blend, or None if it has never been saved."""
     return Path(bpy.data.filepath) if bpy.data.filepath else None
@@ -52,6 +59,11 @@ def current_scene() -> Scene:
 def view_layer() -> bpy.types.ViewLayer:
     """The current scene's active view layer."""
     return cast(bpy.types.ViewLayer, bpy.context.view_layer)
+
+
+def scene_armatures() -> list[Object]:
+    """The current scene's armature objects."""
+    return [each for each in current_scene().objects if each.pose]
 
 
 def armature_data(armature: Object) -> Armature:

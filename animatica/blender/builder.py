@@ -21,7 +21,7 @@ from .scene.channels import bone_name_in
 from .scene.playback import Playback, unanimated_values
 from .scene.zero_scale import zero_scales
 
-_MAX_NAME_BYTES = 63  # Blender's limit for a bone's name
+MAX_NAME_BYTES = 63  # Blender's limit for the name of a bone, an action or a strip
 
 # The example's body parts in metres: half their width and depth, and their ends along the bone.
 _EXAMPLE_PARTS = {
@@ -60,7 +60,7 @@ def add_armature(skeleton: Skeleton, name: str) -> tuple[Object, Skeleton]:
     bpy.ops.object.mode_set(mode="EDIT")
     bones: list[EditBone] = []
     for joint, parent in enumerate(skeleton.parents):
-        short_name = skeleton.names[joint].encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+        short_name = skeleton.names[joint].encode()[:MAX_NAME_BYTES].decode(errors="ignore")
         bone = data.edit_bones.new(short_name)
         bone.head, bone.tail = heads[joint], tails[joint]
         bone.parent = bones[parent] if parent >= 0 else None

@@ -78,6 +78,13 @@ def curves(action: Any, slot: Slot) -> Sequence[FCurve]:
     return ()
 
 
+def all_curves(action: Any) -> list[FCurve]:
+    """The F-curves of all an action's slots, also those for shape keys and materials."""
+    return [
+        curve for slot in (action.slots if HAS_SLOTS else [None]) for curve in curves(action, slot)
+    ]
+
+
 def keep_one_slot(action: Any, slot: str, owner: Object) -> Slot:
     """Remove all but the named slot, or else make one for `owner`. Returns it, ready for curves."""
     if not HAS_SLOTS:
@@ -129,7 +136,7 @@ def drop_stale_copy(scene: Any, name: str) -> None:
 
 def usd_rate(path: Path) -> float | None:
     """A USD file's frames per second, which the importer leaves out. None without `pxr`."""
-    if not _has_pxr():
+    if not has_pxr():
         return None
     from pxr import Usd
 
@@ -138,7 +145,7 @@ def usd_rate(path: Path) -> float | None:
 
 def usd_dependencies(path: Path) -> list[Path]:
     """The layers and textures that a USD file refers to, however indirectly. Needs `pxr`."""
-    if not _has_pxr():
+    if not has_pxr():
         return []
     from pxr import UsdUtils
 
@@ -146,7 +153,14 @@ def usd_dependencies(path: Path) -> list[Path]:
     return [Path(name) for name in (*(layer.realPath for layer in layers), *assets) if name]
 
 
-def _has_pxr() -> bool:
+def usdz_writer(path: Path) -> Any:
+    """A context manager that writes a new .usdz package. Blender 5's USD has moved it to `Sdf`."""
+    from pxr import Sdf, Usd
+
+    return (Sdf if hasattr(Sdf, "ZipFileWriter") else Usd).ZipFileWriter.CreateNew(str(path))
+
+
+def has_pxr() -> bool:
     """Whether USD's own Python modules can be imported. The 4.2 wheel hides them."""
     if hasattr(bpy.utils, "expose_bundled_modules"):
         bpy.utils.expose_bundled_modules()

@@ -41,6 +41,14 @@ def rest_skeleton(armature: Object, with_shape: bool = False) -> Skeleton:
     return read_outline(armature, rig).put_on(skeleton, placement[:3, :3])
 
 
+def top_bone(armature: Object) -> str:
+    """The name of the topmost bone above the hips, such as a root bone. "" if there is none."""
+    rig = ArmatureRig.of(armature)
+    hips = rig.index.get(rest_skeleton(armature).names[0])
+    above = [] if hips is None else rig.lineage([hips])[:-1]
+    return rig.names[above[0]] if above else ""
+
+
 def rest_bones(armature: Object, rig: ArmatureRig, placement: Floats) -> Bones:
     """All the rig's bones at rest under a placement. An object that is the pelvis comes last."""
     return placed_bones(rig, placement, armature.name, partial(bones_moving_a_mesh, armature, rig))

@@ -12,7 +12,7 @@ from ..body.bones import MIN_SKIN_WEIGHT
 from ..motion import matrices
 from ..motion.arrays import Bools, Floats, Ints, length
 from ..notes import Note, warning
-from .access import current_scene, mesh_data, read_array, view_layer, world_matrix
+from .access import armature_data, current_scene, mesh_data, read_array, view_layer, world_matrix
 from .rig import ArmatureRig
 
 _MAX_CHECKED_VERTICES = 1000  # of each mesh: Python reads their weights one at a time
@@ -50,14 +50,19 @@ def _armature_modifiers(mesh: Object, armature: Object) -> list[ArmatureModifier
     return [m for m in mesh.modifiers if isinstance(m, ArmatureModifier) and m.object == armature]
 
 
-def duplicate_character(armature: Object) -> Object:
-    """Copy an armature with its meshes, and return the copy. Constraints and drivers follow it."""
+def make_character_local(armature: Object) -> None:
+    """Go to Object Mode, and make a scratch scene's linked character editable."""
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    if armature.override_library:  # the copies of overridden meshes would follow the original
+    if armature.override_library or armature_data(armature).library:
         bpy.ops.object.make_local(type="ALL")
         for each in (armature, *character_meshes(armature)):
             each.make_local(clear_liboverride=True)
+
+
+def duplicate_character(armature: Object) -> Object:
+    """Copy an armature with its meshes, and return the copy. Constraints and drivers follow it."""
+    make_character_local(armature)  # or the copies of its meshes would follow the original
     armature.hide_viewport = armature.hide_select = False
     armature.hide_set(False)
     originals, objects = {armature, *character_meshes(armature)}, view_layer().objects

@@ -9,7 +9,7 @@ from bpy.types import Action, Object
 from ...bake_options import BakeOptions
 from ...errors import AnimaticaError
 from ...motion import Clip
-from ...motion.resample import at_frames, resample, same_rate
+from ...motion.resample import frames_at_rate, resample, resample_loop, same_rate
 from ...notes import Note, info, warning
 from ...progress import Progress, Steps
 from ...solve.root_motion import in_place
@@ -22,6 +22,7 @@ from ..scene.slicing import SlicedRig
 from ..scene.state import SavedPlayback, showing_pose
 from . import layer_merging
 from .keys import cyclic
+from .keys.markers import mark_footsteps
 from .stages import BakeStages
 
 NOTES_PROPERTY = "animatica_notes"  # on a take's action: text with one note a line
@@ -74,7 +75,8 @@ def bake(
     """Key a clip onto an armature's controls as a new action, and play it. The old one stays.
 
     start         the scene frame that the clip starts on; by default the present action's first
-    travel        what carries the root motion: "hips", "root", "object", or "in_place" for none
+    travel        what carries the root motion: "hips", "root", "object", "in_place" for none, or
+                  "auto" for whichever carries it now
     tolerance     fit sparse Bézier keys that move no joint by more than this many metres;
                   by default every frame is keyed
     limbs         the controls that play a control rig's limbs: "fk", "ik", "ik-legs" or "ik-arms"
@@ -142,7 +144,8 @@ def bake_take(
         _require_bones(clip, rig, armature.name)
         first = round(timeline.default_range(armature)[0]) if start is None else start
         base = base or Playback.of(armature)
-        take = _at_scene_rate(clip, timeline.scene_rate(timeline.scene_of(armature)))
+        scene = timeline.scene_of(armature)
+        take = _at_scene_rate(clip, timeline.scene_rate(scene))
         take = cyclic.checked_loop(take)
         if options.travel == "in_place":
             take = in_place(take)
@@ -152,6 +155,7 @@ def bake_take(
             cleanup.callback(playback.delete_action, base.action)
         on_top = _with_action_on_top(sliced.armature(), base, take.loop)
         frames = first + np.arange(len(take), dtype=float)
+        action_frames = frames * timeline.time_scale(scene)
         full_size = full_size or take.translations is None
         stages = BakeStages(sliced, rig, take, frames, on_top, full_size=full_size)
         yield
@@ -159,6 +163,8 @@ def bake_take(
         played = yield from stages.write(keys, name or clip.name or "Take")
         with playback.deleted_on_failure(played.action):
             left_behind = yield from stages.confirm(played, accuracy)
+            yield
+            mark_footsteps(played.action, take, action_frames)
     baked = BakedTake(played, take, first)
     baked.action[NOTES_PROPERTY] = ""  # those of the action that it was copied from
     return baked.noting(*notes, *accuracy.notes, *left_behind)
@@ -179,20 +185,13 @@ def reduce_take(sliced: SlicedRig, dense: BakedTake, tolerance: float) -> Steps[
     return replace(dense, playback=played).noting(note)
 
 
-def baked_length(clip: Clip, rate: float) -> int:
-    """How many frames the clip covers once it is baked in a scene of `rate` frames per second."""
-    return round((len(clip) - 1) * rate / clip.fps) + 1
-
-
 def _at_scene_rate(clip: Clip, rate: float) -> Clip:
     """The clip at the scene's rate. A loop is stretched to whole frames, so it stays closed."""
     if same_rate(clip.fps, rate):
         return resample(clip, rate)
-    frames = baked_length(clip, rate)
-    if clip.loop:
-        take = at_frames(clip, np.linspace(0, len(clip) - 1, frames), rate)
-    else:
-        take = resample(clip, rate, frames)
+    take = (
+        resample_loop(clip, rate) if clip.loop else resample(clip, rate, frames_at_rate(clip, rate))
+    )
     text = f"Resampled from {clip.fps:g} to {rate:g} fps"
     return take.noting(info("resampled", text, figures={"from_fps": clip.fps, "to_fps": rate}))
 

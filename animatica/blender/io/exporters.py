@@ -1,59 +1,80 @@
 """The open scene as a file, through Blender's exporters. They write to a scratch path only."""
 
 import errno
-import hashlib
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import bpy
-import numpy as np
-from bpy.types import Image, Object
+from bpy.types import Action, Object
 
 from ...errors import AnimaticaError
-from ...formats.gltf.writer import glb_to_gltf
-from ...notes import Note, info, warning
+from ...formats import json_fields as js
+from ...formats.engines import GameEngine
+from ...formats.gltf.copies import DocumentCopy
+from ...formats.gltf.document import Document
+from ...formats.gltf.writer import take_extras
+from ...notes import Note, warning
 from ...outputs import check_room, side_folder
-from ...words import count, listed
-from ..access import armature_data, current_scene, pose_bones
-from ..scene.channels import bone_name_in
-from ..scene.playback import active_curves
+from ...words import listed
+from ..access import active_action, armature_data, current_scene, pose_bones, scene_armatures
+from ..baking.keys.keyframes import is_still
+from ..baking.keys.markers import marked_footsteps
+from ..builder import MAX_NAME_BYTES
+from ..scene.channels import bone_name_in, bone_path
+from ..scene.playback import active_curves, curves_for
+from ..scene.timeline import scene_rate
 from ..scene.zero_scale import replace_zero_scales
+from . import take_tracks, textures
 from .importers import check_support
+from .usd_export import export_usd
+
+Takes = Mapping[str, Action | None]  # by their names in the file
 
 
-def save_scene(path: Path, kind: str, armature: Object, name: str = "") -> list[Note]:
-    """Save the open scene as a .blend, or its frames as another format. Returns the notes.
+def save_scene(
+    path: Path,
+    kind: str,
+    armature: Object,
+    takes: Takes | None = None,
+    engine: GameEngine | None = None,
+    are_own_takes: bool = True,
+) -> list[Note]:
+    """Save the open scene as a .blend, or export it. Returns the notes.
 
-    `path` is a scratch path from `outputs.replacing`, and `name` names the motion in the file.
+    `path` is a scratch path from `outputs.replacing`. A lone take is whatever the scene plays over
+    its frame range. Several are actions of the armature, each over its own range. If they
+    `are_own_takes`, and not another rig's, the animation of shape keys and props goes with them.
     """
+    takes = takes or {current_scene().name: active_action(armature)}
     check_support(kind)
-    name, notes = name or current_scene().name, []
-    # Leave out hidden things, such as bone shapes, unless the rig is one of them.
-    visible_only = armature.visible_get()
+    notes = []
     if kind != "blend":
-        for rig in _armatures():
+        missing = [image for image in textures.material_images() if not textures.has_pixels(image)]
+        notes += textures.left_out_notes(missing, "their files are missing")
+        for rig in scene_armatures():
             replace_zero_scales(rig)
+        if len(takes) > 1:
+            take_tracks.put_on_tracks(
+                armature, {name: each for name, each in takes.items() if each}
+            )
     try:
         if kind == "blend":
             bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)
         elif kind == "fbx":
-            _export_fbx(path, name, visible_only)
+            notes += _export_fbx(path, armature, takes, engine)
         elif kind in ("gltf", "glb"):
-            _export_gltf(path, kind, name, visible_only)
+            _export_gltf(path, kind, armature, takes, are_own_takes)
         else:
-            notes = _export_usd(path)
+            notes += export_usd(path)
         check_room(path)
     except OSError as error:
         raise AnimaticaError(f"cannot write the output: {error.strerror}") from error
     except RuntimeError as error:
         raise AnimaticaError(f"cannot write the output: {_failure_cause(error, kind)}") from error
     return notes
-
-
-def _armatures() -> list[Object]:
-    return [each for each in current_scene().objects if each.pose]
 
 
 def _failure_cause(error: RuntimeError, kind: str) -> str:
@@ -66,18 +87,42 @@ def _failure_cause(error: RuntimeError, kind: str) -> str:
     return cause
 
 
-def _export_fbx(path: Path, name: str, visible_only: bool) -> None:
-    """Export the scene's frames as an FBX with one take, called `name`."""
+def _export_fbx(
+    path: Path, armature: Object, takes: Takes, engine: GameEngine | None
+) -> list[Note]:
+    """Export an FBX with its textures inside it. Returns notes on what it cannot hold."""
+    name, first = next(iter(takes.items()))
+    if len(takes) > 1 and first:
+        take_tracks.play_a_copy(armature, first)  # to key the rest pose in
     _go_to_rest_pose()
-    current_scene().name = name  # FBX names the motion after the scene
-    bpy.ops.export_scene.fbx(
-        filepath=str(path),
-        use_visible=visible_only,
-        add_leaf_bones=False,
-        bake_anim_simplify_factor=0.0,
-        bake_anim_use_all_actions=False,
-        bake_anim_use_nla_strips=False,
-    )
+    current_scene().name = name  # FBX names a lone take after the scene
+    conventions: dict[str, Any] = {}
+    if engine:  # the file states the scene's unit, so that no node is scaled
+        conventions["apply_scale_options"] = "FBX_SCALE_ALL"
+    if engine and engine.fbx_up == "z":
+        conventions |= {"axis_up": "Z", "axis_forward": "Y"}
+    fbx = side_folder(path) / "textures.fbx"  # the textures' paths in it are named after the file
+    fbx.parent.mkdir()
+    with textures.textures_as_files():
+        bpy.ops.export_scene.fbx(
+            filepath=str(fbx),
+            use_visible=armature.visible_get(),  # which leaves out bone shapes and the like
+            add_leaf_bones=False,
+            bake_anim_simplify_factor=0.0,
+            bake_anim_use_all_actions=False,
+            bake_anim_use_nla_strips=len(takes) > 1,
+            path_mode="COPY",
+            embed_textures=True,
+            **conventions,
+        )
+        images = list(filter(textures.has_pixels, textures.material_images()))
+    written = fbx.replace(path).read_bytes()
+    lost = [image for image in images if os.fsencode(Path(image.filepath).name) not in written]
+    notes = textures.left_out_notes(lost, "FBX holds only those wired straight into the shader")
+    if cut := [name for name in takes if len(name.encode()) > MAX_NAME_BYTES]:
+        text = f"Blender cuts names to {MAX_NAME_BYTES} bytes, which shortens {listed(cut)}"
+        notes.append(warning("takes_renamed", text))
+    return notes
 
 
 def _go_to_rest_pose() -> None:
@@ -87,7 +132,7 @@ def _go_to_rest_pose() -> None:
     """
     scene = current_scene()
     frame = scene.frame_start - 2
-    for armature in _armatures():
+    for armature in scene_armatures():
         for curve in active_curves(armature):
             bone = pose_bones(armature).get(bone_name_in(curve.data_path))
             channel = bone and bone.bl_rna.properties.get(curve.data_path.rpartition(".")[2])
@@ -96,100 +141,78 @@ def _go_to_rest_pose() -> None:
     scene.frame_set(frame)
 
 
-def _export_gltf(path: Path, kind: str, name: str, visible_only: bool) -> None:
-    """Export one self-contained glTF or GLB, with what the scene plays as its one animation."""
+def _export_gltf(
+    path: Path, kind: str, armature: Object, takes: Takes, are_own_takes: bool
+) -> None:
+    """Export one self-contained glTF or GLB, with an animation for each take."""
     binary = side_folder(path) / "scene.glb"
     binary.parent.mkdir()
+    has_controls = any(
+        o.pose and any(b.constraints for b in o.pose.bones) for o in bpy.data.objects
+    )
+    if has_controls:
+        _keep_moving_roots(armature, takes)
     bpy.ops.export_scene.gltf(
         filepath=str(binary),
         export_format="GLB",
-        use_visible=visible_only,
-        export_animation_mode="ACTIVE_ACTIONS",
-        export_nla_strips_merged_animation_name=name,
+        use_visible=armature.visible_get(),  # which leaves out bone shapes and the like
+        export_animation_mode="ACTIONS" if len(takes) > 1 else "ACTIVE_ACTIONS",
+        export_nla_strips_merged_animation_name=next(iter(takes)),
         export_anim_single_armature=False,  # Blender 4.2 would merge every other action in
-        export_frame_range=True,
+        export_frame_range=len(takes) == 1,
         export_anim_slide_to_zero=True,
         export_optimize_animation_size=False,
-        export_def_bones=any(
-            o.pose and any(b.constraints for b in o.pose.bones) for o in bpy.data.objects
-        ),
+        export_def_bones=has_controls,
     )
-    if kind == "gltf":
-        path.write_bytes(glb_to_gltf(binary.read_bytes()))
-        binary.unlink()
-    else:
-        binary.replace(path)
+    document = Document(binary.read_bytes())
+    binary.unlink()
+    _label_animations(document, takes, keeps_others=are_own_takes)
+    copy = DocumentCopy(document, binary.parent)
+    path.write_bytes((copy.as_json() if kind == "gltf" else copy.as_glb()).data)
 
 
-def _export_usd(path: Path) -> list[Note]:
-    """Export a USD by way of the side folder, where Blender puts the textures. Returns notes."""
-    notes = _rename_bones_for_usd()
-    folder = side_folder(path)
-    folder.mkdir()
-    stage = folder / f"scene{path.suffix}"
-    with TemporaryDirectory() as copies:
-        for image in list(bpy.data.images):
-            _name_by_content(image.make_local(), Path(copies))
-        bpy.ops.wm.usd_export(
-            filepath=str(stage), export_animation=True, export_armatures=True, allow_unicode=True
-        )
-    stage.replace(path)
-    beside = sorted(f.relative_to(folder).as_posix() for f in folder.rglob("*") if f.is_file())
-    if beside:
-        text = f"It needs {count(len(beside), 'file')} written beside it: {listed(beside)}"
-        notes.append(info("side_files", text, figures={"files": len(beside)}))
-    return notes
+def _keep_moving_roots(armature: Object, takes: Takes) -> None:
+    """Count a control rig's root bone among its deform bones, if any take moves that bone."""
+    curves = (
+        curve for action in takes.values() if action for curve in curves_for(armature, action)
+    )
+    moving = {curve.data_path for curve in curves if not is_still(curve)}
+    for bone in armature_data(armature).bones:
+        is_root = bone.parent is None and any(each.use_deform for each in bone.children_recursive)
+        if is_root and bone_path(bone.name, "location") in moving:
+            bone.use_deform = True
 
 
-def _rename_bones_for_usd() -> list[Note]:
-    """Give each bone a USD identifier of its own, and return a note of those that changed.
+def _label_animations(document: Document, takes: Takes, keeps_others: bool) -> None:
+    """Put the takes' animations first, with their names, rate and footsteps.
 
-    Blender would give "Arm.L" and "Arm_L" the same one, and the skeleton could not be read back.
+    Of several takes, each also gets the channels of any other animation of its name, such as its
+    shape keys'. The rest follow. All that is left out unless the file `keeps_others`.
     """
-    renamed = []
-    for armature in set(map(armature_data, _armatures())):
-        taken = set()
-        # Names that are valid already come first, and so stay as they are.
-        for bone in sorted(armature.bones, key=lambda bone: not bone.name.isidentifier()):
-            name = _usd_identifier(bone.name)
-            while name in taken:
-                name += "_"
-            taken.add(name)
-            if name != bone.name:
-                renamed.append((bone.name, name))
-            if name != _usd_identifier(bone.name):
-                bone.name = name
-    if not renamed:
-        return []
-    changes = listed(f"{old} > {new}" for old, new in renamed)
-    text = f"USD allows only letters, digits and _ in names, so these changed: {changes}"
-    return [warning("usd_names_changed", text, joints=[old for old, _ in renamed])]
+    animations, scene = document.all("animations"), current_scene()
+    others: dict[str, js.Json] = {}
+    if len(takes) > 1:
+        others = {animation["name"]: animation for animation in animations}
+        animations = [_pop_animation(others, name, action) for name, action in takes.items()]
+    for animation, (name, action) in zip(animations, takes.items(), strict=False):
+        frames = scene.frame_start, scene.frame_end
+        if action and len(takes) > 1:
+            frames = round(action.frame_range[0]), round(action.frame_range[1])
+        steps = marked_footsteps(action, *frames) if action else []
+        animation |= {"name": name, "extras": take_extras(steps, scene_rate(scene))}
+        if keeps_others and (namesake := others.pop(name, None)):
+            first = len(animation["samplers"])
+            animation["samplers"] += namesake["samplers"]
+            animation["channels"] += [
+                channel | {"sampler": first + channel["sampler"]}
+                for channel in namesake["channels"]
+            ]
+    if animations:
+        document.json["animations"] = animations + (list(others.values()) if keeps_others else [])
 
 
-def _usd_identifier(name: str) -> str:
-    """The name as Blender's USD exporter writes it, with "_" for each invalid character."""
-    valid = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in name)
-    return valid if valid.isidentifier() else f"_{valid}"
-
-
-def _name_by_content(image: Image, folder: Path) -> None:
-    """Point an image at a copy in `folder` that has a hash of its bytes in its name.
-
-    The exporter keeps that name, so the texture is never mistaken for another file.
-    """
-    if image.source not in ("FILE", "TILED") or not np.any(np.array(image.size)):  # loads it
-        return
-    if not image.packed_files:
-        image.pack()
-    tiles = {
-        str(each.tile_number): each.packed_file.data
-        for each in image.packed_files
-        if each.packed_file
-    }
-    name = Path(bpy.path.basename(image.filepath) or bpy.path.clean_name(image.name))
-    digest = hashlib.sha256(b"".join(tiles.values())).hexdigest()[:8]
-    copy = str(folder / f"{digest}-{name.stem}{name.suffix or '.' + image.file_format.lower()}")
-    for tile, data in tiles.items():
-        Path(copy.replace("<UDIM>", tile)).write_bytes(data)
-    image.unpack(method="REMOVE")
-    image.filepath = copy
+def _pop_animation(by_name: dict[str, js.Json], take: str, action: Action | None) -> js.Json:
+    """Remove and return a take's animation, which is named after the take's action."""
+    if action is None or action.name not in by_name:
+        raise AnimaticaError(f"Blender's glTF exporter left out the take {take!r}")
+    return by_name.pop(action.name)

@@ -13,12 +13,12 @@ from bpy.types import Action, Object
 from ...errors import AnimaticaError
 from ...files import record_inputs
 from ...formats.rates import COMMON_RATES
-from ...motion import Clip
+from ...motion import Clip, Skeleton
 from ...notes import Note, warning
 from ...words import listed
 from .. import access, compat
 from ..access import current_scene
-from ..builder import add_clip
+from ..builder import add_armature
 from ..scene import playback, timeline
 from ..scene.channels import bone_name_in
 from ..scene.fcurves import densest_key_frames, key_points
@@ -42,7 +42,7 @@ def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
         if kind == "fbx":
             result = _import_fbx(path)
         elif kind == "usd":
-            result = bpy.ops.wm.usd_import(filepath=str(path), import_materials=False)
+            result = bpy.ops.wm.usd_import(filepath=str(path))
         else:
             result = bpy.ops.import_scene.gltf(filepath=str(path), import_pack_images=False)
     except RuntimeError as error:
@@ -61,20 +61,20 @@ def open_scene(path: Path, kind: str, trust_scripts: bool) -> None:
             current_scene()[RATE_UNKNOWN_PROPERTY] = True
 
 
-def new_scene(clip: Clip) -> list[Note]:
-    """Replace the open scene with just this clip, at its own rate, from frame 1. Returns notes."""
+def new_scene(clip: Clip) -> tuple[Object, Skeleton, list[Note]]:
+    """Replace the open scene with one at the clip's rate that has only an armature for it.
+
+    Returns the armature, the skeleton with its joints named as the bones are, and notes.
+    """
     _open_empty_scene()
     scene = current_scene()
     scene.name = clip.name or scene.name
     timeline.set_rate(scene, clip.fps)
-    armature = add_clip(clip, "Armature", start=1)
-    action, bones = access.active_action(armature), access.armature_data(armature).bones
-    assert action
-    timeline.set_range_to_action(scene, action)
-    if not (shortened := [name for name in clip.skeleton.names if name not in bones]):
-        return []
+    armature, skeleton = add_armature(clip.skeleton, "Armature")
+    if not (shortened := [name for name in clip.skeleton.names if name not in skeleton.names]):
+        return armature, skeleton, []
     text = f"Shortened names that are too long for Blender: {listed(shortened)}"
-    return [warning("names_shortened", text, joints=shortened)]
+    return armature, skeleton, [warning("names_shortened", text, joints=shortened)]
 
 
 def check_support(kind: str) -> None:

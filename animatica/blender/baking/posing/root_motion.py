@@ -4,9 +4,9 @@ import numpy as np
 
 from ....errors import AnimaticaError
 from ....motion import Clip, matrices, quat
-from ....motion.arrays import GROUND, Floats, Y, length
+from ....motion.arrays import Floats, length
 from ....progress import Steps
-from ....solve import root_motion
+from ....solve import root_bone
 from ...rest_pose import rest_alignment
 from ...rig import ArmatureRig
 from ...scene import channels
@@ -15,10 +15,9 @@ from ...scene.slicing import SlicedRig
 from ..keys.channel_keys import ChannelKeys
 from ..scratch import ScratchAction
 from .poses import Basis
-from .rig_motion import read_motion
+from .rig_motion import RigMotion, read_motion
 
 _STILL = 1e-6  # a matrix entry or channel that varies by less does not move
-_UNDER_THE_BODY = 0.25  # of the root joint's reach: how near a root counts as under the body
 _AT_THE_ORIGIN = 0.01  # metres: a top bone this near the object's origin is a root bone
 
 
@@ -33,12 +32,27 @@ class RootMotionWriter:
         armature = sliced.armature()
         self._name, self._rotation_mode = armature.name, armature.rotation_mode
 
+    def present_carrier(self, motion: RigMotion, roots: list[int]) -> tuple[str, list[int]]:
+        """The travel of the rig's present `motion`, and the `roots` from the moving one on."""
+        if self._has_object_keys() and root_bone.travels(motion.placements[:, :3, 3]):
+            return "object", roots
+        for number, bone in enumerate(roots):
+            axes = (motion.placements[0] @ self._rig.rest[bone])[:3, :3]
+            if root_bone.travels(motion.bases[bone].location @ axes.T):
+                return "root", roots[number:]
+        return "hips", roots
+
+    def _object_paths(self) -> tuple[str, str]:
+        return "location", channels.rotation_channel(self._rotation_mode)
+
+    def _has_object_keys(self) -> bool:
+        return not animated_paths(self._sliced.armature()).isdisjoint(self._object_paths())
+
     def hold_object(self, placements: Floats) -> Steps[None]:
         """If its own keys move the object, as `placements` (T, 4, 4) show, hold its first pose."""
-        paths = ("location", channels.rotation_channel(self._rotation_mode))
-        if _varies(placements) and animated_paths(self._sliced.armature()) & set(paths):
+        if _varies(placements) and self._has_object_keys():
             first = yield from self._scratch.evaluated(self._frames[0])
-            values = {path: tuple(getattr(first, path)) for path in paths}
+            values = {path: tuple(getattr(first, path)) for path in self._object_paths()}
             for path, value in values.items():
                 self._scratch.play(ChannelKeys(path, np.tile(value, (len(self._frames), 1))))
 
@@ -69,7 +83,7 @@ class RootMotionWriter:
             )
         elif travel == "object":
             held = yield from self._read_placements()
-            yield from self._key_object(held, _root_trajectory(take, held[0]))
+            yield from self._key_object(held, root_bone.root_trajectory(take, held[0]))
         elif travel == "root":
             yield from self._key_root_bone(roots)
 
@@ -98,11 +112,11 @@ class RootMotionWriter:
                 return  # the take's own root is the root bone
             raise AnimaticaError(
                 f"{self._name!r} has no root bone above {rig.names[top]!r}; "
-                "put the travel on the hips or the object"
+                "put the travel on the hips or the object, or give --add-root"
             )
         bone, parent = roots[0], rig.parents[roots[0]]
         _, poses = yield from self._scratch.read(self._frames[: None if parent >= 0 else 1])
-        trajectory = _root_trajectory(self._take, placements[0] @ poses[0, bone])
+        trajectory = root_bone.root_trajectory(self._take, placements[0] @ poses[0, bone])
         parent_pose = poses[:, parent] if parent >= 0 else None
         pose = matrices.invert(placements) @ trajectory
         basis = rig.to_basis(self._sliced.armature(), bone, pose, parent_pose)
@@ -122,15 +136,3 @@ class RootMotionWriter:
 def _varies(values: Floats) -> bool:
     """Whether any of the values (T, ...) changes over the frames."""
     return bool(np.ptp(values, axis=0).max() > _STILL)
-
-
-def _root_trajectory(take: Clip, start: Floats) -> Floats:
-    """Matrices (T, 4, 4) for a root at `start` (4, 4) that follows the take's path and heading."""
-    path = root_motion.ground_path(take)
-    under_body = start.copy()
-    under_body[:3, 3] -= start[:3, 3] * GROUND
-    offset = (start[:3, 3] - path[0]) * GROUND
-    # A root that starts under the body stays exactly as near it; one far away joins it at once.
-    if length(offset) < _UNDER_THE_BODY * (take.skeleton.reach[0] or 1.0):
-        under_body[:3, 3] += offset
-    return matrices.compose(path, quat.about(Y, root_motion.heading_change(take))) @ under_body

@@ -88,13 +88,16 @@ class BakeSolver:
         bones = [*controls.by_bone, *controls.roots]
         motion = yield from read_motion(self._sliced, self._rig, scratch, bones, controls.direct)
         start = motion.placements[0]
-        if controls.only_joints:
+        if controls.only_joints or self._options.keeps_root_keys:
             return start, motion
         writer = RootMotionWriter(self._sliced, self._rig, self._take, scratch)
+        travel, roots = self._options.travel, controls.roots
+        if travel == "auto":
+            travel, roots = writer.present_carrier(motion, roots)
         yield from writer.hold_object(motion.placements)
         for bone in controls.roots:
             writer.hold_bone(bone, motion.bases[bone])
-        yield from writer.key_travel(self._options.travel, controls.roots)
+        yield from writer.key_travel(travel, roots)
         if scratch.keys:
             motion = yield from read_motion(
                 self._sliced, self._rig, scratch, bones, controls.direct
@@ -215,7 +218,7 @@ class BakeSolver:
 
     def _read_rest_pose(self) -> Steps[BonePoses]:
         """The poses with the controls at rest. One frame serves, unless other bones move."""
-        others_move = self._options.travel == "root" or self._controls.only_joints
+        others_move = self._options.travel in ("root", "auto") or self._controls.only_joints
         count = len(self._take) if others_move else 1
         _, poses = yield from self._scratch.read(self._scratch.frames[:count])
         return EvaluatedPoses(
