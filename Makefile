@@ -52,7 +52,7 @@ $(VENV)/.ready: pyproject.toml requirements/common.txt requirements/bpy-$(BPY).t
 		|| { echo "bpy $(BPY) needs Python $(PYTHON_VERSION); install it first" >&2; exit 1; }; \
 		"$$python" -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet --no-compile -r requirements/bpy-$(BPY).txt -e .
-	-npm install --silent --no-save --prefix $(VENV) gltf-validator@2.0.0-dev.3.10
+	-npm install --silent --no-save --prefix $(VENV) gltf-validator@2.0.0-dev.3.10 three@0.188.0
 	touch $@
 
 $(VENV)/.tools: $(VENV)/.ready requirements/tools.txt

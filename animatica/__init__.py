@@ -21,6 +21,8 @@ __all__ = [
     "clean",
     "generate",
     "generate_batch",
+    "loop",
+    "mirror",
     "preview",
     "read",
     "read_shot",
@@ -28,6 +30,7 @@ __all__ = [
     "retarget",
     "unregister",
     "write",
+    "write_takes",
 ]
 
 # These names are imported at their first use, so that `animatica --version` and worker processes
@@ -42,24 +45,29 @@ _MODULE_OF = {
     "clean": "cleanup",
     "generate": "tasks.generating",
     "generate_batch": "tasks.generating",
+    "loop": "looping",
+    "mirror": "retargeting.mirroring",
     "preview": "review",
     "read": "tasks.reader",
     "read_shot": "tasks.shot_files",
     "retarget": "retargeting",
-    "write": "tasks.writer",
+    "write": "tasks.delivery.from_python",
+    "write_takes": "tasks.delivery.from_python",
 }
 
 if TYPE_CHECKING:
     from .cleanup import Defect, check, clean
+    from .looping import loop
     from .motion import Clip, Skeleton
     from .retargeting import retarget
+    from .retargeting.mirroring import mirror
     from .review import preview
     from .shots.shot import Shot
+    from .tasks.delivery.from_python import write, write_takes
     from .tasks.generating import generate, generate_batch
     from .tasks.reader import read
     from .tasks.shot_files import read_shot
     from .tasks.verbs.capture import capture
-    from .tasks.writer import write
 else:
 
     def __getattr__(name: str) -> object:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import AnimaticaError
+from ..formats.engines import ENGINES
 from ..formats.options import (
     QUAT_ORDERS,
     ReadOptions,
@@ -46,6 +47,10 @@ _READING = {
 _WRITING = {
     "format": Option("default: by the extension", choices=FORMATS),
     "fps": Option("resample to this rate", parse_fps, "FPS"),
+    "preserve": Option("write in the input's own conventions, with all else that it holds"),
+    "mirror": Option("swap left and right"),
+    "add_root": Option("add a root bone if the rig has none, and put the travel on it"),
+    "engine": Option("FBX, glTF: the axes, scale and root that it expects", choices=ENGINES),
     "units": Option("BVH; default: cm", metres_per_unit, "UNITS", flag="--out-units"),
     "up": Option("AMASS; default: z", up_axis, "AXIS", flag="--out-up"),
     "betas": Option(

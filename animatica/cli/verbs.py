@@ -4,40 +4,35 @@ import os
 import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from .. import __version__
-from ..body.humanoid.roles import ARM, LEG, MAIN_ROLES, SIDES, TRUNK
-from ..cleanup import Defect, Plan
-from ..cleanup.defects import centimetres
-from ..cleanup.figures import table
 from ..errors import UsageError
 from ..formats.options import units_name
 from ..notes import info
 from ..tasks.batch import Result
 from ..tasks.options import parse_html_path
 from ..tasks.verbs.capture import CaptureOptions, capture_file, fetch_pose_model
-from ..tasks.verbs.check import CheckOptions, check_file, check_headline
-from ..tasks.verbs.clean import CleanOptions, clean_file, describe_step
+from ..tasks.verbs.check import CheckOptions, check_file
+from ..tasks.verbs.clean import CleanOptions, clean_file
 from ..tasks.verbs.export import ExportOptions, export_files, is_single_output
 from ..tasks.verbs.info import InfoOptions, describe_file
+from ..tasks.verbs.loop import LoopOptions, loop_file
 from ..tasks.verbs.preview import PreviewOptions, preview_files
-from ..tasks.verbs.retarget import RetargetOptions, retarget_file
+from ..tasks.verbs.retarget import RetargetOptions, retarget_files
 from ..tasks.verbs.send import SendOptions, send_file
 from ..tasks.verbs.serve import ServeOptions, serve_engine
-from ..video.comparison import Departure
-from ..words import count, several
+from ..words import count
+from . import printing
 from .arguments import add_options, argument_type, options_from
 from .console import DEFECTS_FOUND, FAILED, Console
 
 _EXPORT_ONLY = ("duration_frames", "max_frames", "max_bytes")  # of the fields of `WriteOptions`
 # The flags whose values may start with a minus.
 _SIGNED_FLAGS = ("--up", "--out-up", "--frames", "--arm-spacing", "--stance-width", "--posture")
-_MAX_WINDOWS_SHOWN = 12
-_LABEL_WIDTH = 11  # characters, of the first column of `info`
 
 
 class _Parser(ArgumentParser):
@@ -72,9 +67,14 @@ def parse_command_line(words: Sequence[str]) -> Namespace:
     add_options(verb, SendOptions, without=_EXPORT_ONLY)
 
     verb = add_verb("retarget", _retarget)
+    _add_input(verb, "a file, or files and folders for one set of takes", many=True)
+    _add_output(verb, "OUT")
+    add_options(verb, RetargetOptions, required=["to"], without=[*_EXPORT_ONLY, "preserve"])
+
+    verb = add_verb("loop", _loop)
     _add_input(verb)
     _add_output(verb, "OUT")
-    add_options(verb, RetargetOptions, required=["to"], without=_EXPORT_ONLY)
+    add_options(verb, LoopOptions, without=_EXPORT_ONLY)
 
     verb = add_verb("check", _check)
     _add_input(verb)
@@ -95,7 +95,7 @@ def parse_command_line(words: Sequence[str]) -> Namespace:
         "input", nargs="?", type=Path, metavar="VIDEO", help="a video, or a result of GVHMR"
     )
     _add_output(verb, "OUT", required=False)
-    add_options(verb, CaptureOptions, without=_EXPORT_ONLY)
+    add_options(verb, CaptureOptions, without=[*_EXPORT_ONLY, "preserve"])
     verb.add_argument(
         "--fetch-model", action="store_true", help="get the pose model with npm, and keep it"
     )
@@ -171,15 +171,25 @@ def _send(given: Namespace, console: Console) -> int:
     """Send a reference, a shot file or a prompt, and write the take that comes back."""
     options = options_from(given, SendOptions)
     result = send_file(given.input, given.output, options, console.progress)
-    console.result(result, [*_wrote(options.report), *_wrote_takes(result)])
+    console.result(result, [*printing.wrote(options.report), *printing.wrote_takes(result)])
     return 0
 
 
 def _retarget(given: Namespace, console: Console) -> int:
     """Put motion on another rig."""
     options = options_from(given, RetargetOptions)
-    result = retarget_file(given.input, given.output, options, console.progress)
-    console.result(result, _wrote_takes(result))
+    result = retarget_files(given.inputs, given.output, options, console.progress)
+    console.result(result, printing.wrote_takes(result))
+    return 0
+
+
+def _loop(given: Namespace, console: Console) -> int:
+    """Make the best single cycle of a take into a loop, centred and facing forward."""
+    options = options_from(given, LoopOptions)
+    result = loop_file(given.input, given.output, options, console.progress)
+    console.result(
+        result, [*printing.wrote_takes(result), f"Ground speed: {result['speed']:.3f} m/s"]
+    )
     return 0
 
 
@@ -187,10 +197,9 @@ def _check(given: Namespace, console: Console) -> int:
     """Find a take's defects. Exits with 3 if there are any."""
     options = options_from(given, CheckOptions)
     result = check_file(given.input, options, console.progress)
-    defects = result["defects"]
-    headline = check_headline(len(defects), result["frames"])
-    console.result(result, [*_defect_table(defects), headline, *_wrote(options.report)])
-    return DEFECTS_FOUND if defects else 0
+    lines = printing.lines_by_action(result, console, printing.check_lines)
+    console.result(result, [*lines, *printing.wrote(options.report)])
+    return DEFECTS_FOUND if any(each["defects"] for each in result.get("results", [result])) else 0
 
 
 def _clean(given: Namespace, console: Console) -> int:
@@ -199,17 +208,9 @@ def _clean(given: Namespace, console: Console) -> int:
     replays = options.plan and options.plan.exists()
     result = clean_file(given.input, given.output, options, console.progress)
     lines = [f"Replayed {options.plan}"] if replays else []
-    for number, step in enumerate(Plan.of(result["steps"]).steps, start=1):
-        lines.append(f"{number:>3}. {describe_step(step)}")
-    if not result["steps"]:
-        lines.append("Nothing was changed")
-    lines += [f"  Withdrew {step}" for step in Plan.of(result["withdrawn"]).steps]
-    rows = [["", "before", "after"], *table([result["before"], result["after"]])]
-    lines += ["", *_align_columns(rows, flush_right=[1, 2]), ""]
-    if result["defects"]:
-        lines += ["Left:", *_defect_table(result["defects"]), ""]
-    lines += _wrote(None if replays else options.plan, options.script, options.report)
-    console.result(result, [*lines, *_wrote_takes(result)])
+    lines += printing.lines_by_action(result, console, printing.repair_lines)
+    lines += printing.wrote(None if replays else options.plan, options.script, options.report)
+    console.result(result, [*lines, *printing.wrote_takes(result)])
     return 0
 
 
@@ -217,7 +218,7 @@ def _preview(given: Namespace, console: Console) -> int:
     """Write a page on which to watch and compare takes in a browser."""
     options = options_from(given, PreviewOptions)
     result = preview_files(given.inputs, given.output, options, console.progress)
-    console.result(result, _wrote(given.output))
+    console.result(result, printing.wrote(given.output))
     return 0
 
 
@@ -235,9 +236,11 @@ def _capture(given: Namespace, console: Console) -> int:
     options = options_from(given, CaptureOptions)
     replays = options.spec and options.spec.exists()
     result = capture_file(given.input, given.output, options, console.progress)
-    lines = _comparison_lines(result) if "pixels" in result else []
-    lines += [f"Replayed {options.spec}"] if replays else _wrote(options.spec)
-    console.result(result, [*lines, *_wrote(options.compare), *_wrote_takes(result)])
+    lines = printing.comparison_lines(result) if "pixels" in result else []
+    lines += [f"Replayed {options.spec}"] if replays else printing.wrote(options.spec)
+    console.result(
+        result, [*lines, *printing.wrote(options.compare), *printing.wrote_takes(result)]
+    )
     return 0
 
 
@@ -254,8 +257,8 @@ def _info(given: Namespace, console: Console) -> int:
         "armatures": ", ".join(facts["armatures"]),
         "action": facts["action"] if facts["actions"] else "",
         "actions": ", ".join(facts["actions"]) if len(facts["actions"]) > 1 else "",
-    } | _humanoid_rows(facts)
-    lines = [f"{name:<{_LABEL_WIDTH}}{text}" for name, text in rows.items() if text]
+    } | printing.humanoid_rows(facts)
+    lines = [f"{name:<{printing.LABEL_WIDTH}}{text}" for name, text in rows.items() if text]
     console.result(facts, lines)
     return 0
 
@@ -270,73 +273,3 @@ def _serve(given: Namespace, console: Console) -> int:
     with suppress(KeyboardInterrupt):
         serve_engine(options_from(given, ServeOptions), announce)
     return 0
-
-
-def _wrote_takes(result: Result) -> list[str]:
-    """A line for each of a result's outputs, with the length and rate of its motion."""
-    motion = f"{result['frames']} frames at {result['fps']:g} fps"
-    return [f"Wrote {path}: {motion}" for path in result["outputs"]]
-
-
-def _wrote(*paths: Path | None) -> list[str]:
-    """A line "Wrote <path>" for each path that is not None."""
-    return [f"Wrote {path}" for path in paths if path]
-
-
-def _align_columns(rows: Sequence[Sequence[str]], flush_right: Container[int]) -> list[str]:
-    """A table's rows as lines of text. The columns with these indices are flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(index: int, cell: str) -> str:
-        return cell.rjust(widths[index]) if index in flush_right else cell.ljust(widths[index])
-
-    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
-
-
-def _defect_table(defects: Sequence[dict[str, Any]]) -> list[str]:
-    """A heading and a line for each of a result's defects, or no lines if it has none."""
-    if not defects:
-        return []
-    rows = [
-        [d.frames, d.kind, centimetres(d.size), d.severity, f"{several(d.joints)}: {d.detail}"]
-        for d in (Defect(**fields) for fields in defects)
-    ]
-    return _align_columns([["frames", "kind", "size", "severity", "joints"], *rows], [2])
-
-
-def _comparison_lines(result: Result) -> list[str]:
-    """What `capture` prints about how its result differs from the video."""
-    pixels, windows = result["pixels"], [Departure(**fields) for fields in result["windows"]]
-    lines = [f"The {name} person is on average {px:.0f} px off" for name, px in pixels.items()]
-    if result["pair"]:
-        lines.append(
-            "both: usually {separation:.2f} m apart, at least {least_separation:.2f} m; "
-            "the least reach to the other's torso is {least_reach:.2f} m".format(**result["pair"])
-        )
-    if windows:
-        lines.append("Departs from the video:")
-        lines += [f"  {window}" for window in windows[:_MAX_WINDOWS_SHOWN]]
-    if len(windows) > _MAX_WINDOWS_SHOWN:
-        lines.append(f"  and {len(windows) - _MAX_WINDOWS_SHOWN} more, which --json lists")
-    return lines
-
-
-def _humanoid_rows(facts: Result) -> dict[str, str]:
-    """What `info` prints about the rest pose, the floor and each role's joint, by label."""
-    if not (roles := facts["humanoid"]):
-        return {"humanoid": f"no: {facts['not_humanoid']}"}
-    width = max(len(name) for role, name in roles.items() if role in MAIN_ROLES)
-    joints = {role: roles[role] for role in TRUNK if role in roles}
-    for part in ("Shoulder", *ARM, *LEG, "Toes"):
-        left, right = (roles.get(side + part, "-") for side in SIDES)
-        if left != right:
-            joints[part[0].lower() + part[1:]] = f"{left:<{width}}  {right}"
-    if fingers := roles.keys() - MAIN_ROLES:
-        joints["fingers"] = f"{len(fingers)} joints"
-    lines = [f"{part:<{_LABEL_WIDTH}}{names}" for part, names in joints.items()]
-    facing = facts["facing"]
-    return {
-        "rest pose": "no upright human pose" if facing is None else f"faces {facing:g}° from +Z",
-        "floor": f"at {facts['floor']:g} m",
-        "humanoid": f"\n{'':{_LABEL_WIDTH}}".join(lines),
-    }

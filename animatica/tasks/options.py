@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from ..bake_options import LIMBS, MAX_TOLERANCE, TRAVEL, BakeOptions
 from ..body.standard import STANDARD_SKELETONS
 from ..errors import UsageError
-from ..formats.options import checked_count
+from ..formats.options import ReadOptions, checked_count
 from ..motion.clip import checked_rate
 from ..retargeting.options import RANGES, FitOptions
 
@@ -89,12 +89,20 @@ def parse_html_path(text: str) -> Path:
 
 FLOOR = Option("the floor's height; default: 0, or that of the rest pose", parse_height, "METRES")
 REPORT = Option("also write a review page, as .html", parse_html_path, "PAGE")
+ALL_ACTIONS = Option("take every action of the input, not just one")
 TRUST_SCRIPTS = Option("let a .blend run its Python drivers and scripts")
 POSE_MODEL = Option(
     "the pose model's npm archive; default: ANIMATICA_POSE_MODEL, else the one fetched",
     Path,
     "PATH",
 )
+
+
+def check_all_actions(all_actions: bool, reading: ReadOptions) -> None:
+    """Refuse options that choose within one action, if every action is asked for."""
+    if all_actions and (reading.action or reading.frames):
+        flag = "--action" if reading.action else "--frames"
+        raise UsageError(f"give either {flag} or --all-actions")
 
 
 @dataclass(frozen=True)
@@ -121,8 +129,9 @@ class TargetOptions:
     ).field()
     rest_fingers: bool = Option("do not curl the fingers that the source lacks").field(False)
     travel: str = Option(
-        "what carries the body over the ground (default: %(default)s)", choices=TRAVEL
-    ).field("hips")
+        "what carries the body over the ground; default: auto, which is what does in the input",
+        choices=TRAVEL,
+    ).field("auto")
     tolerance: float | None = Option(
         "fit sparse keys that move no joint farther than this, such as 0.005",
         parse_tolerance,

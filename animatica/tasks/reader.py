@@ -26,6 +26,7 @@ from ..formats.options import ReadOptions
 from ..formats.source import Source, with_roles
 from ..formats.table import format_of
 from ..motion import Clip, Skeleton
+from ..motion.clip import Origin
 from ..outputs import refuse_overwrite
 from ..progress import Progress
 from ..words import valid_text
@@ -48,8 +49,10 @@ def read(path: PathLike, **options: Any) -> Clip:
     `roles`. With `allow_missing`, a BVH with NaN is read for `clean` to fill. A file that needs
     Blender is opened in another process, so an open scene is untouched.
     """
+    reading = ReadOptions(**options)
     with Worker() as worker:
-        return read_file(Path(path), ReadOptions(**options), worker, Progress())
+        clip = read_file(Path(path), reading, worker, Progress())
+    return clip.replace(origin=Origin(Path(path).absolute(), vars(reading)))
 
 
 @contextmanager
@@ -79,7 +82,7 @@ def input_label(path: Path | None) -> str:
 
 
 def is_gltf(path: Path) -> bool:
-    return format_of(path).name in ("gltf", "glb")
+    return format_of(path).is_gltf
 
 
 def read_file(path: Path | None, options: ReadOptions, worker: Worker, progress: Progress) -> Clip:
@@ -160,8 +163,7 @@ def read_clip(path: Path | None, options: ReadOptions, progress: Progress) -> Cl
 
 def read_every_action(path: Path | None, options: ReadOptions, progress: Progress) -> list[Clip]:
     """A clip for each action of a file, or its one motion if it has no actions."""
-    source = open_source(path, options, progress)
-    return [source.clip(action) for action in source.actions] or [source.clip(None)]
+    return read_takes(path, options, every=True, as_played=False, progress=progress)[0]
 
 
 def read_body(path: Path | None, options: ReadOptions, progress: Progress) -> Clip | Skeleton:
@@ -173,6 +175,22 @@ def read_body(path: Path | None, options: ReadOptions, progress: Progress) -> Cl
     return with_roles(body, options)
 
 
-def sample_scene(path: Path | None, options: ReadOptions, progress: Progress) -> Clip:
-    """The chosen action as Blender plays it, even in a format that we have a reader for."""
-    return with_roles(open_scene(path, options, progress).clip(options.action), options)
+def read_takes(
+    path: Path | None, options: ReadOptions, every: bool, as_played: bool, progress: Progress
+) -> tuple[list[Clip], list[str]]:
+    """The chosen action of a file or `every` one, and the names of all the actions that it has.
+
+    `as_played` has Blender sample them, even in a format that we have a reader for.
+    """
+    if as_played:
+        scene = open_scene(path, options, progress)
+        source = Source(lambda name: with_roles(scene.clip(name), options), list(scene.actions))
+    else:
+        source = open_source(path, options, progress)
+    if not (every and source.actions):
+        return [source.clip(options.action)], list(source.actions)
+    clips = []
+    for action in source.actions:
+        with prefix_errors(f"action {action!r}"):
+            clips.append(source.clip(action))
+    return clips, list(source.actions)

@@ -2,48 +2,37 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ..bake_options import BakeOptions
 from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.roles import MAIN_ROLES
 from ..errors import AnimaticaError
-from ..files import PathLike, prefix_errors
+from ..files import prefix_errors
 from ..formats import reference
+from ..formats.engines import ENGINES
+from ..formats.gltf import writer as gltf_writer
 from ..formats.options import ReadOptions, WriteOptions
 from ..formats.source import Encoded, refuse_missing
 from ..formats.table import Format, output_format
 from ..motion import Clip
 from ..motion.loops import period
-from ..motion.resample import resample
-from ..notes import Note, distinct, info, warning
+from ..motion.resample import resample, resample_loop, same_rate
+from ..notes import Note, distinct, info, notes_by_take, warning
 from ..outputs import replacing, write_bytes
 from ..progress import Progress
 from ..retargeting import retarget
+from ..retargeting.mirroring import mirror
 from ..shots.fitting import fit_reference, thin_frames
+from ..solve.root_motion import with_root_joint
 from .environment import require_blender
 from .worker import Worker
 
 _MIN_MOTION = 1e-3  # of a quaternion, about 0.1°: exporters may leave out a smaller movement
 _LOOP_TOLERANCE = 0.1  # frames that resampling may cut from a loop's end before it counts as open
-
-
-def write(clip: Clip | Sequence[Clip], path: PathLike, **options: Any) -> list[Note]:
-    """Write a clip, whole or not at all, or several as numbered files. Returns the notes.
-
-    The options are the command's writing flags: `format` (by default that of the extension), `fps`,
-    `duration_frames`, `max_frames`, `max_bytes`, `units`, `up`, `standard_tpose`, `quat_order`,
-    `rest_zero`, `clamp`, `betas`, `hand_pose`. The notes are the clip's own, and what the format
-    could not hold.
-    """
-    clips = [clip] if isinstance(clip, Clip) else list(clip)
-    writing, notes = WriteOptions(**options), []
-    with Worker() as worker:
-        for each, output in zip(clips, numbered_paths(Path(path), len(clips)), strict=True):
-            notes += write_clip(each, output, writing, Progress(), worker)
-    return list(distinct(notes))
 
 
 def numbered_paths(path: Path, count: int) -> list[Path]:
@@ -57,36 +46,74 @@ def write_clip(
     clip: Clip, path: Path, options: WriteOptions, progress: Progress, worker: Worker
 ) -> list[Note]:
     """Write one clip with no mesh, resampled and retargeted as needed. Returns the notes."""
+    return write_clips([clip], path, options, progress, worker)
+
+
+def write_clips(
+    clips: Sequence[Clip],
+    path: Path,
+    options: WriteOptions,
+    progress: Progress,
+    worker: Worker,
+    root_travels: bool = True,
+) -> list[Note]:
+    """Write clips of one skeleton as the takes of one file, with no mesh. Returns the notes.
+
+    The format must hold that many takes. A root bone that is added stays still unless it
+    `root_travels`.
+    """
     file_format = output_format(path, options)
     with prefix_errors(path):
-        refuse_missing(clip)
-        if options.fps is not None:
-            clip = resample_for_output(clip, options.fps)
-        if not file_format.holds(clip.skeleton):
-            clip = _retarget_for_format(clip, file_format)
+        clips = [_prepared(clip, file_format, options) for clip in clips]
+        notes = (
+            ENGINES[options.engine].notes(file_format.name, len(clips)) if options.engine else []
+        )
         if file_format.needs_blender:
             require_blender(f"writing {file_format.name} files")
-            clip = thin_frames(clip, options.max_frames)
-            with replacing_scene(path, file_format, clip, worker, progress) as scratch:
-                notes = worker.run(
-                    _save_armature, progress, clip=clip, path=scratch, format_name=file_format.name
+            with replacing_scene(path, file_format, clips[-1], worker, progress) as scratch:
+                named = replace(options, format=file_format.name)
+                notes += worker.run(
+                    _save_armature,
+                    progress,
+                    clips=clips,
+                    path=scratch,
+                    options=named,
+                    root_travels=root_travels,
                 )
-            return list(distinct([*clip.notes, *notes]))
-        if file_format.encode:
-            encoded = file_format.encode(thin_frames(clip, options.max_frames), options)
+            return list(distinct([*notes_by_take({c.name: c.notes for c in clips}), *notes]))
+        if options.wants_root:
+            clips = [with_root_joint(clip, travels=root_travels) for clip in clips]
+        if len(clips) > 1:
+            data = gltf_writer.encode(clips, binary=file_format.name == "glb")
+            encoded = Encoded(data, notes_by_take({clip.name: clip.notes for clip in clips}))
+        elif file_format.encode:
+            encoded = file_format.encode(clips[0], options)
         else:
-            encoded = _encode_reference(clip, options)
+            encoded = _encode_reference(clips[0], options)
         write_bytes(path, encoded.data)
-        return list(distinct(encoded.notes))
+        return list(distinct([*encoded.notes, *notes]))
+
+
+def _prepared(clip: Clip, file_format: Format, options: WriteOptions) -> Clip:
+    """The clip mirrored, resampled and thinned as asked, on a skeleton that the format holds."""
+    refuse_missing(clip)
+    if options.mirror:
+        clip = mirror(clip)
+    if options.fps is not None:
+        clip = resample_for_output(clip, options.fps)
+    if not file_format.holds(clip.skeleton):
+        clip = _retarget_for_format(clip, file_format)
+    is_fitted_later = file_format.name == "reference"
+    return clip if is_fitted_later else thin_frames(clip, options.max_frames)
 
 
 @contextmanager
 def replacing_scene(
-    path: Path, file_format: Format, clip: Clip, worker: Worker, progress: Progress
+    path: Path, file_format: Format, clip: Clip | None, worker: Worker, progress: Progress
 ) -> Iterator[Path]:
     """Yield a scratch path for Blender to export `clip` to, which becomes `path` if it is sound.
 
-    It must open again, with bones in it, and with an action unless the clip is a still pose.
+    It must open again, with bones in it, and with an action if there is a clip that moves.
     """
     with replacing(path) as scratch:
         yield scratch
@@ -97,12 +124,14 @@ def replacing_scene(
                 has_action = worker.run(
                     _reopens_with_action, progress, path=scratch, format_name=file_format.name
                 )
-            if not has_action and np.ptp(clip.rotations, axis=0).max() > _MIN_MOTION:
+            if not has_action and clip and np.ptp(clip.rotations, axis=0).max() > _MIN_MOTION:
                 raise AnimaticaError("it has no motion")
 
 
 def resample_for_output(clip: Clip, fps: float) -> Clip:
-    """The clip at another frame rate, with a warning if it looped and no longer does."""
+    """The clip at another frame rate. A `loop` stays closed, and any other cycle gets a warning."""
+    if clip.loop and not same_rate(clip.fps, fps):
+        return resample_loop(clip, fps)
     resampled = resample(clip, fps)
     seconds_cut = (len(clip) - 1) / clip.fps - (len(resampled) - 1) / fps
     if seconds_cut > _LOOP_TOLERANCE / fps and period(clip) == len(clip) - 1:
@@ -139,13 +168,20 @@ def _encode_reference(clip: Clip, options: WriteOptions) -> Encoded:
     return Encoded(fitted.body, fitted.clip.notes)
 
 
-def _save_armature(clip: Clip, path: Path, format_name: str, progress: Progress) -> list[Note]:
-    """In a worker: save a new scene in which a bare armature plays the clip. Returns the notes."""
+def _save_armature(
+    clips: list[Clip], path: Path, options: WriteOptions, root_travels: bool, progress: Progress
+) -> list[Note]:
+    """In a worker: save a new scene with the clips on a bare armature. Returns the notes."""
     from ..blender.io import importers
-    from ..blender.io.exporters import save_scene
+    from ..blender.io.scene_source import SceneSource
+    from ..blender.io.scene_takes import SceneTakes
 
-    notes = importers.new_scene(clip)
-    return [*notes, *save_scene(path, format_name, importers.choose_armature(None))]
+    _, skeleton, notes = importers.new_scene(clips[0])
+    baking = BakeOptions("root" if options.wants_root and root_travels else "hips")
+    takes = SceneTakes(SceneSource(ReadOptions(), "new", progress, {}), baking, options)
+    for clip in clips:
+        takes.add(clip.replace(skeleton=skeleton, resting=frozenset(), notes=()))
+    return [*notes, *takes.save(path)]
 
 
 def _reopens_with_action(path: Path, format_name: str, progress: Progress) -> bool:

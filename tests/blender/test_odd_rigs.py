@@ -17,7 +17,7 @@ from animatica.body.humanoid import Humanoid
 from animatica.formats.options import ReadOptions, WriteOptions
 from animatica.motion import space
 from animatica.synthesis import example_walk
-from animatica.tasks.delivery import Delivery, RigSource
+from animatica.tasks.delivery import Delivery, RigSource, Take
 from animatica.tasks.reader import read_clip
 from animatica.tasks.worker import Worker
 
@@ -259,7 +259,7 @@ def test_two_people_on_bare_armatures_stay_in_place(tmp_path):
         delivery = Delivery(
             path, WriteOptions(), RigSource("soma30", ReadOptions()), baking=BakeOptions("in_place")
         )
-        delivery.deliver(pair, worker, Progress(), as_pair=True)
+        delivery.deliver(list(map(Take, pair)), worker, Progress(), "pair")
     bpy.ops.wm.open_mainfile(filepath=str(path))
     hips = np.array(
         [viewport.bone_matrices(rig, (1, 45, 90))[:, 0, :3, 3] for rig in bpy.data.objects]

@@ -62,6 +62,7 @@ def with_header_and_other_order(rows):
 
 SAVED_FORMS = {
     "header": lambda rows: csv_text([HEADER, *rows]),
+    "header with spaces": lambda rows: csv_text([[f"value of {x}" for x in HEADER], *rows]),
     "comment header": lambda rows: "# " + csv_text([HEADER, *rows]),
     "title": lambda rows: "Take 3\n\n" + csv_text([HEADER, *rows]),
     "other column order": lambda rows: csv_text(with_header_and_other_order(rows)),

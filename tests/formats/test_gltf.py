@@ -1,8 +1,5 @@
 import base64
 import json
-import shutil
-import sys
-from pathlib import Path
 
 import bpy
 import numpy as np
@@ -19,7 +16,7 @@ from animatica.tasks.reader import read_every_action
 
 from ..support import rigs, slow, viewport
 from ..support.clips import max_joint_distance, random_clip
-from ..support.processes import run
+from ..support.gltf_consumers import validator_issues
 
 WALK = example_walk(24, 2)
 
@@ -230,19 +227,10 @@ def test_blender_imports_ours_as_an_armature_from_time_0(tmp_path, name):
     viewport.assert_exact(armature, loop, start=0)
 
 
-VALIDATE = """
-const data = new Uint8Array(require("fs").readFileSync(process.argv[1]));
-require("gltf-validator").validateBytes(data)
-  .then(report => console.log(JSON.stringify(report.issues)));
-"""
-
-
 @pytest.mark.extras
 @pytest.mark.parametrize(("name", "seed"), [("a.glb", 0), ("a.gltf", 1), ("b.glb", 2)])
 def test_the_khronos_validator_accepts_ours(tmp_path, name, seed):
-    if not shutil.which("node") or not Path(sys.prefix, "node_modules/gltf-validator").exists():
-        pytest.skip("needs Node.js and npm when `make` sets up")
     clip = random_clip(seed, joints=[1, 9, 30][seed])
     write(clip.replace(translations=clip.local_offsets() * 1.1), tmp_path / name)
-    issues = json.loads(run("node", "-e", VALIDATE, tmp_path / name, cwd=sys.prefix).stdout)
+    issues = validator_issues(tmp_path / name)
     assert (issues["numErrors"], issues["numWarnings"]) == (0, 0), issues

@@ -12,7 +12,7 @@ from animatica import AnimaticaError, Progress, read, write
 from animatica.formats.gltf.document import Document
 from animatica.formats.options import ReadOptions
 from animatica.synthesis import example_walk
-from animatica.tasks.reader import run_on_file, sample_scene
+from animatica.tasks.reader import read_takes, run_on_file
 from animatica.tasks.worker import Worker
 
 from ..support.clips import max_joint_distance
@@ -90,10 +90,10 @@ def test_a_compressed_take_is_the_same_take(plain, read_gltf, name, version):
 def test_blender_opens_a_compressed_character(plain, tmp_path):
     (tmp_path / "a.gltf").write_text(json.dumps(compressed(plain, EXT)))
     with Worker() as worker:
-        job = tmp_path / "a.gltf", sample_scene, worker, Progress()
-        assert (
-            max_joint_distance(WALK, run_on_file(*job, as_scene=True, options=ReadOptions())) < 1e-4
-        )
+        job = tmp_path / "a.gltf", read_takes, worker, Progress()
+        options = {"options": ReadOptions(), "every": False, "as_played": True}
+        (clip,), _ = run_on_file(*job, as_scene=True, **options)
+    assert max_joint_distance(WALK, clip) < 1e-4
 
 
 def test_the_quaternion_filter_is_decoded():

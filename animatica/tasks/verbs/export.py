@@ -12,6 +12,7 @@ from ...failures import attempt
 from ...files import PathLike, job_inputs, prefix_errors, real_path, record_inputs
 from ...formats.options import ReadOptions, WriteOptions
 from ...formats.table import EXTENSIONS, named_format, output_format
+from ...motion import Clip
 from ...progress import Progress
 from ..batch import (
     BatchOptions,
@@ -23,7 +24,9 @@ from ..batch import (
     summary,
     with_status,
 )
-from ..options import Option
+from ..delivery import Delivery, RigSource
+from ..delivery.preserving import preserve_hint
+from ..options import Option, TargetOptions
 from ..output_folder import Ledger, UniqueNames, safe_name
 from ..reader import OPEN_SCENE, file_task, open_source, read_file, run_on_file
 from ..worker import Worker
@@ -60,11 +63,7 @@ def export_files(
     with file_task(inputs or [None]) as worker:
         if is_single_output(inputs, output, options):
             source = inputs[0] if inputs else None
-            output_format(path, options.writing)  # refuses a wrong format before the reading
-            clip = read_file(source, options.reading, worker, progress)
-            notes = write_clip(clip, path, options.writing, progress, worker)
-            result = {"action": clip.name, "output": str(path), "notes": notes}
-            results = [with_status(source, result)]
+            results = [with_status(source, _export_file(source, path, options, worker, progress))]
         elif inputs:
             return summary(_export_batch(inputs, path, options, progress, announce))
         else:
@@ -74,13 +73,52 @@ def export_files(
     return summary(results)
 
 
+def _export_file(
+    source: Path | None, output: Path, options: ExportOptions, worker: Worker, progress: Progress
+) -> Result:
+    """Write a file's action to one output, or its actions if that `_keeps_the_rig`."""
+    if _keeps_the_rig(output, options.writing):
+        rig = RigSource(source, options.reading)
+        delivery = Delivery.of(rig, output, options.writing, TargetOptions())
+        takes = delivery.read(worker, progress, options.all_actions)
+        notes = delivery.deliver(takes, worker, progress, "set")["notes"]
+        return {"action": takes[0].clip.name, "output": str(output), "notes": list(notes)}
+    output_format(output, options.writing)  # refuses a wrong format before the reading
+    clip = read_file(source, options.reading, worker, progress)
+    return _write_action(clip, source, output, options.writing, worker, progress)
+
+
+def _keeps_the_rig(output: Path, writing: WriteOptions) -> bool:
+    """Whether an output holds the input's own rig, with its meshes and any number of takes."""
+    if writing.preserve:
+        return True
+    return writing.wants_root and output_format(output, writing).holds_many_takes
+
+
+def _write_action(
+    clip: Clip,
+    source: Path | None,
+    output: Path,
+    writing: WriteOptions,
+    worker: Worker,
+    progress: Progress,
+) -> Result:
+    notes = write_clip(clip, output, writing, progress, worker)
+    notes += preserve_hint(RigSource(source), output_format(output, writing), writing)
+    return {"action": clip.name, "output": str(output), "notes": notes}
+
+
 def is_single_output(inputs: Sequence[Path], output: PathLike, options: ExportOptions) -> bool:
     """Whether `output` names one file, and not a folder. Raises if one file cannot be enough."""
     path = Path(output)
     if path.is_dir() or str(output).endswith(("/", os.sep)) or not path.suffix:
         return False
-    many = options.all_actions or len(inputs) > 1 or any(source.is_dir() for source in inputs)
-    if many and path.suffix.lower() in EXTENSIONS:
+    is_motion_file = path.suffix.lower() in EXTENSIONS
+    one_file_each = options.all_actions and not (
+        is_motion_file and _keeps_the_rig(path, options.writing)
+    )
+    many = one_file_each or len(inputs) > 1 or any(source.is_dir() for source in inputs)
+    if many and is_motion_file:
         raise UsageError(f"{path} is one file, and this writes many; give a folder, and --format")
     return not many
 
@@ -101,9 +139,15 @@ def export_actions(
     A bad action costs only itself. No output may replace one of the `protected` files.
     """
     record_inputs(protected)
-    label = str(path or OPEN_SCENE)
-    # Reading must show that the worker is alive, but the fraction counts whole actions.
+    # The work must show that the worker is alive, but the fraction counts whole actions.
     heartbeat = Progress(lambda *_: progress.report(progress.fraction, progress.label))
+    whole = output_path(base, None, options.writing.format)
+    if options.writing.preserve and not options.writing.format:
+        whole = base.with_name(base.name + (path.suffix if path else ".blend"))
+    if _keeps_the_rig(whole, options.writing):
+        with Worker() as worker:
+            return [_export_file(path, whole, options, worker, heartbeat)]
+    label = str(path or OPEN_SCENE)
     with prefix_errors(label):
         source = open_source(path, options.reading, heartbeat)
     one_file_each = options.all_actions and bool(source.actions)
@@ -115,8 +159,7 @@ def export_actions(
         output = output_path(base, name, options.writing.format)
         with prefix_errors(f"{label}: action {action!r}" if one_file_each else label):
             clip = source.clip(action)
-        notes = write_clip(clip, output, options.writing, progress, worker)
-        return {"action": clip.name, "output": str(output), "notes": notes}
+        return _write_action(clip, path, output, options.writing, worker, progress)
 
     with Worker() as worker:
         for index, action in enumerate(actions):
@@ -149,6 +192,8 @@ def _export_batch(
     settings: list[object] = [options.reading, writing, options.all_actions]
     if writing.format == "amass":  # so the files of release 1.0, with their wrong betas, are redone
         settings += [writing.betas, writing.hand_pose]
+    if any(added := [writing.preserve, writing.mirror, writing.add_root, writing.engine]):
+        settings += added  # only if given, so that the records of release 1.0 still match
     ledger = Ledger(folder / LEDGER_NAME, settings)
     sources = find_motion_files(inputs, ignored={folder.resolve(), *ledger.outputs()})
 
@@ -169,6 +214,9 @@ def _inputs_at_risk(
     progress: Progress,
 ) -> list[Path]:
     """The batch's inputs, and the files that those link, which lie where an output may go."""
+    if options.writing.preserve:  # an output may then have any extension
+        folders = {real_path(base.parent) for base in bases}
+        return [source for source in sources if real_path(source).parent in folders]
     format_name = options.writing.format
     action_pattern = output_path(Path(), "*", format_name).as_posix()
     candidates = (

@@ -13,7 +13,7 @@ from ...motion import Clip
 from ...progress import Progress
 from ...review.page import MAX_CLIPS, PageClip, write_page
 from ...shots.shot import Shot, ShotSpec
-from ..delivery import Delivery, RigSource
+from ..delivery import Delivery, RigSource, Take
 from ..environment import in_blender
 from ..generating import GenerateOptions, connect, request_takes
 from ..options import REPORT, Option, TargetOptions, parse_count
@@ -48,12 +48,20 @@ def send_file(
     engine = connect(options.server, options.timeout)
     prompt_only = options.prompt and path is None and (options.target.to or not in_blender())
     with file_task([] if prompt_only else [path], [output, options.report]) as worker:
+        reference = None
         if prompt_only:
             shot, delivery = _shot_from_prompt(output, options, worker, progress)
+        elif path and is_shot(path):
+            shot, delivery = _shot_from_file(path, output, options, worker, progress)
         else:
-            shot, delivery = _shot_from_input(path, output, options, worker, progress)
+            source = RigSource(path, options.reading)
+            delivery = Delivery.of(source, output, options.writing, options.target)
+            (reference,) = delivery.read(worker, progress)
+            clip = reference.clip.noting(*reference_warnings(reference.clip))
+            shot = Shot().reference(clip, options.duration, options.prompt)
         generated = request_takes(engine, [shot], options, progress)
-        delivered = delivery.deliver(generated.takes, worker, progress)
+        takes = [reference.replaced_by(c) if reference else Take(c) for c in generated.takes]
+        delivered = delivery.deliver(takes, worker, progress)
         if options.report:
             _write_report(shot, generated.takes, options.report, input_label(path))
     return delivered | {"model": generated.model.id, "request_bytes": generated.request_bytes}
@@ -71,16 +79,14 @@ def _shot_from_prompt(
     return shot.text(options.prompt, options.duration or _PROMPT_FRAMES).start((0, 0, 0)), delivery
 
 
-def _shot_from_input(
-    path: Path | None, output: Path, options: SendOptions, worker: Worker, progress: Progress
+def _shot_from_file(
+    path: Path, output: Path, options: SendOptions, worker: Worker, progress: Progress
 ) -> tuple[Shot, Delivery]:
-    """The shot in a shot file, else one with the input as its reference; and where its takes go."""
+    """The shot in a shot file, and where its takes go."""
     reading = options.reading
     delivery = Delivery.of(RigSource(path, reading), output, options.writing, options.target)
-    if path is None or not is_shot(path):
-        clip = delivery.read(worker, progress)
-        clip = clip.noting(*reference_warnings(clip))
-        return Shot().reference(clip, options.duration, options.prompt), delivery
+    if options.writing.preserve:
+        raise UsageError("--preserve is for a motion file, and this is a shot file")
     if options.duration or options.prompt or replace(reading, trust_scripts=False) != ReadOptions():
         raise UsageError("a shot file has its own durations, prompts and reading options")
     file = ShotFile.load(path, reading.trust_scripts)

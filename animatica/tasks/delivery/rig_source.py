@@ -1,0 +1,69 @@
+"""`RigSource`: the file, standard skeleton or open scene that a rig comes from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from ...body.standard import STANDARD_SKELETONS
+from ...errors import AnimaticaError
+from ...files import prefix_errors
+from ...formats.gltf.reader import open_document
+from ...formats.options import ReadOptions
+from ...formats.table import EXTENSIONS, FORMATS, Format, format_of
+from ...motion import Clip, Skeleton
+from ...progress import Progress
+from ...words import listed
+from ..reader import is_gltf, read_body, run_on_file
+from ..worker import Worker
+
+
+@dataclass(frozen=True)
+class RigSource:
+    """Where a rig comes from: a file, a standard skeleton's name, or None for the open scene."""
+
+    source: Path | str | None
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    @classmethod
+    def named(cls, given: str, options: ReadOptions) -> "RigSource":
+        """From what a user typed: a standard skeleton's name in any case, or a file's."""
+        if given.lower() in STANDARD_SKELETONS:
+            return cls(given.lower(), options)
+        if Path(given).suffix.lower() not in EXTENSIONS and not Path(given).exists():
+            raise AnimaticaError(f"{given}: no such file, and none of {listed(STANDARD_SKELETONS)}")
+        return cls(Path(given), options)
+
+    @cached_property
+    def is_character(self) -> bool:
+        """Whether Blender opens it as a scene with an armature. A glTF needs a skin for that."""
+        if not isinstance(self.source, Path):
+            return self.source is None
+        if is_gltf(self.source):
+            return self.source.suffix.lower() != ".vrma" and _gltf_has(self.source, "skins")
+        return format_of(self.source).holds_meshes
+
+    @property
+    def has_meshes(self) -> bool:
+        """Whether it may have meshes, which a bare skeleton leaves out."""
+        if isinstance(self.source, Path) and is_gltf(self.source):
+            return _gltf_has(self.source, "meshes")
+        return self.is_character
+
+    @property
+    def format(self) -> Format | None:
+        """Its file's format, which for the open scene is .blend. None for a standard skeleton."""
+        if isinstance(self.source, str):
+            return None
+        return format_of(self.source) if self.source else FORMATS["blend"]
+
+    def body(self, worker: Worker, progress: Progress) -> Clip | Skeleton:
+        """Read the rig as a target for retargeting."""
+        if isinstance(self.source, str):
+            return STANDARD_SKELETONS[self.source].with_roles(self.options.role_map)
+        return run_on_file(self.source, read_body, worker, progress, options=self.options)
+
+
+def _gltf_has(path: Path, section: str) -> bool:
+    """Whether a glTF file has any entry in a top-level list, such as "skins"."""
+    with prefix_errors(path):
+        return bool(open_document(path).all(section))
