@@ -8,6 +8,7 @@ from ..cli import main
 from . import jobs, preferences, settings
 from .check import panel as check_panel
 from .files import export, importing
+from .loop import panel as loop_panel
 from .reference import decisions, editing, send
 from .reference import panel as reference_panel
 from .retarget import fit, roles
@@ -31,6 +32,7 @@ _MODULES = (
     shot_panel,
     editing,
     check_panel,
+    loop_panel,
     retarget_panel,
     fit,
     roles,

@@ -99,6 +99,7 @@ def _travel_property() -> Any:
             ("root", "Root Bone", "The root bone moves and turns under the body, as games want it"),
             ("object", "Object", "The armature object moves and turns under the body"),
             ("in_place", "In Place", "Nothing travels: the motion plays on the spot"),
+            ("auto", "As It Is", "Whichever of the hips, root bone and object carries it now"),
         ),
     )
 
@@ -351,6 +352,9 @@ class ANIMATICA_REF_Settings(PropertyGroup):
         unit="TIME_ABSOLUTE",
     )
     travel: str = _travel_property()
+    mirror_loop: bool = props.BoolProperty(
+        name="Mirror Loop", description="Swap left and right in the loop that is made"
+    )
     use_tolerance: bool = props.BoolProperty(
         name="Sparse Keys", description="Fit few, smooth keys, in place of one on every frame"
     )

@@ -3,15 +3,16 @@
 import sys
 
 import bpy
+import numpy as np
 import pytest
 
 from animatica import read, write
-from animatica.blender import sample
+from animatica.blender import bake, sample
 from animatica.body.standard import SMPLX22
 from animatica.synthesis import example_walk
 from animatica.ui import jobs
 
-from ..support import rigs, viewport
+from ..support import baked, characters, rigs, viewport
 from ..support.clips import max_joint_distance, random_clip, random_motion_on
 
 ops = bpy.ops.animatica_ref
@@ -76,3 +77,56 @@ def test_what_does_not_fit_changes_nothing(addon, scene, tmp_path):
     with pytest.raises(RuntimeError, match="holds only humanoids"):
         ops.export_motion(filepath=str(tmp_path / "a.csv"))
     assert viewport.state(rig) == before
+
+
+def rooted_character():
+    """A skinned rig whose root bone carries "walk", with a second action, beside a stray cube."""
+    rows = characters.reparented(characters.bone_rows(), {"Hips": "root"})
+    rig = characters.character([("root", None, (0, 0, 0), (0, 0.3, 0)), *rows])
+    rigs.animate(rig, names=["Arm.L"]).animation_data.action.name = "wave"
+    bake(baked.fitted_to(rig), rig, start=1, travel="root", name="walk")
+    rigs.add_object("Stray", bpy.data.meshes.new("Stray"))
+    bpy.context.view_layer.objects.active = rig
+    return rig
+
+
+@pytest.mark.parametrize("name", ["a.fbx", "a.glb", "a.blend"])
+def test_preserve_exports_the_rigs_own_bones_and_rest_pose(addon, tmp_path, name):
+    rig = rooted_character()
+    rest = {bone.name: np.array(bone.matrix_local) for bone in rig.data.bones}
+    clip, before = sample(rig, root="root"), viewport.state(rig)
+    ops.export_motion(filepath=str(tmp_path / name), preserve=True)
+    assert viewport.state(rig) == before
+    assert max_joint_distance(clip, read(tmp_path / name, root="root")) < 1e-4
+    back = rigs.open_file(tmp_path / name)
+    assert {"Body", "Stray"} & set(bpy.context.scene.objects.keys()) == {"Body"}
+    assert set(back.data.bones.keys()) == set(rest)
+    for bone in back.data.bones:
+        assert np.allclose(back.matrix_world @ bone.matrix_local, rest[bone.name], atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{"preserve": True}, {"engine": "godot"}])
+def test_all_actions_become_the_takes_of_one_file(addon, tmp_path, options):
+    rig = rooted_character()
+    clips = {name: sample(rig, action=name, root="Hips") for name in ("walk", "wave")}
+    ops.export_motion(filepath=str(tmp_path / "set.glb"), all_actions=True, **options)
+    assert [path.name for path in tmp_path.iterdir()] == ["set.glb"]
+    assert "takes_left_out" not in [note.code for note in jobs.last_report.notes]
+    for name, clip in clips.items():
+        assert max_joint_distance(clip, read(tmp_path / "set.glb", action=name, root="Hips")) < 1e-4
+
+
+def test_preserve_keeps_the_root_bone_in_a_bvh(addon, tmp_path):
+    clip = sample(rooted_character(), root="root")
+    ops.export_motion(filepath=str(tmp_path / "a.bvh"), preserve=True)
+    assert max_joint_distance(clip, read(tmp_path / "a.bvh", root="root")) < 1e-4
+
+
+def test_an_imported_file_goes_back_in_its_own_conventions(addon, tmp_path):
+    write(
+        example_walk(60, seconds=2)[:61], source := tmp_path / "in.bvh", units="in", add_root=True
+    )
+    ops.import_motion(filepath=str(source))
+    ops.export_motion(filepath=str(output := tmp_path / "out.bvh"), preserve=True)
+    assert output.read_text().split("\n")[:-62] == source.read_text().split("\n")[:-62]
+    assert max_joint_distance(read(source)[::2], read(output)[::2]) < 1e-4

@@ -267,6 +267,18 @@ def retargeting(run):
 
 
 @case
+def looping(run):
+    run.start()
+    return run.new_motion() if run.bakes(ops.make_loop) else []
+
+
+@case
+def mirroring(run):
+    run.start()
+    return run.new_motion() if run.bakes(ops.mirror) else []
+
+
+@case
 def importing(run):
     write(example_walk(30, 0.5), run.folder / "walk.bvh")
     run.start()
@@ -388,7 +400,8 @@ def _random_job_operator(run):
         ops.keep_as_layer()
         return ops.lock_feet
     starters = (ops.send_reference, ops.next_take, ops.splice_take, ops.retarget, ops.repair)
-    return run.rng.choice([each for each in (*starters, ops.reduce_keys) if each.poll()])
+    starters += (ops.reduce_keys, ops.make_loop, ops.mirror)
+    return run.rng.choice([each for each in starters if each.poll()])
 
 
 def _cancel_at_each_point(run, operator, points):

@@ -119,8 +119,9 @@ def _repair(all_defects: bool, progress: Progress) -> Steps[Report]:
             "No repair helped" if done.before else "There is nothing to repair", take.notes
         )
 
-    name, baking = repaired_name(clip), chosen_options("hips" if travel == "in_place" else travel)
-    baking = replace(baking, exact_tweaks=True)  # what is not repaired must stay as it is
+    # What is not repaired must stay as it is, the root motion too unless Travel asks to move it.
+    baking = chosen_options(travel if travel in ("root", "object") else "auto")
+    name, baking = repaired_name(clip), replace(baking, exact_tweaks=True, is_repair=True)
     base = takes.base_of_new_take(bpy.context, motion.armature(), motion.action(), is_repair=True)
     with pending_takes(progress) as pending:
         baked = yield from pending.bake(motion, take, first_frame, baking, base, name)

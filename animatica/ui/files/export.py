@@ -1,92 +1,30 @@
 """Export Reference, and File > Export."""
 
 import os
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import bpy
 from bpy.types import Context, Event, Menu
 
-from ...blender.scene.playback import actions_for
-from ...errors import AnimaticaError
-from ...failures import Failures
-from ...files import recording_inputs, size_text
+from ...blender.access import active_action
+from ...formats.engines import ENGINE_FORMATS, ENGINES
 from ...formats.options import WriteOptions
 from ...formats.table import EXTENSIONS, FORMATS, format_of
-from ...motion import Clip
-from ...notes import Note
-from ...progress import Progress, Steps
-from ...tasks.environment import open_scene_files
-from ...tasks.output_folder import UniqueNames
-from ...tasks.verbs.export import output_path
-from ...tasks.worker import Worker
-from ...tasks.writer import write_clip
-from ...words import count
 from .. import drawing, jobs
-from ..jobs import Report
-from ..lookup import required_armature, settings_of, waiting_take
-from ..rig_handle import RigHandle
+from ..lookup import source_armature
 from ..typed_bpy import Status, menu_layout, props, window_manager
 from ..wording import ORDER_ITEMS, UNIT_ITEMS, UP_ITEMS
+from .export_jobs import export_motion, export_reference
+from .origins import origin_like
 
-
-def _export(
-    path: Path, all_actions: bool, options: WriteOptions | None, progress: Progress
-) -> Steps[Report]:
-    """The job that writes what the rig plays, or with no `options` the reference to be sent."""
-    context = bpy.context
-    if options:
-        rig = RigHandle.whole(context, required_armature(context))
-        waiting = waiting_take(context, rig.armature())
-        if waiting and not all_actions:
-            rig = replace(rig, to_repair=not waiting.is_repair)
-    else:
-        length = settings_of(context).length if settings_of(context).use_length else None
-        rig = RigHandle.chosen(context)
-        options = WriteOptions("reference", duration_frames=length)
-    if all_actions:
-        return (yield from _export_all(rig, path.parent, options, progress))
-    clip, _ = yield from rig.sample(progress)
-    notes = yield from _write(rig, clip, path, options, progress)
-    return Report(f"Wrote {path.name}, {size_text(path.stat().st_size)}", notes)
-
-
-def _export_all(
-    rig: RigHandle, folder: Path, options: WriteOptions, progress: Progress
-) -> Steps[Report]:
-    """Write each of the armature's actions into the folder. A bad one costs only itself."""
-    actions = {action.session_uid: action.name for action in actions_for(rig.armature())}
-    if not actions:
-        raise AnimaticaError(f"armature {rig.armature().name!r} has no actions")
-    names, failures, notes = UniqueNames(), Failures(), []
-    for index, (session_uid, name) in enumerate(actions.items()):
-        progress.report(index / len(actions), f"Exporting {name}")
-        yield
-        with failures.caught(f"{name} failed"):
-            action = replace(rig, action_id=session_uid, frames=None)
-            clip, _ = yield from action.sample(Progress())
-            path = output_path(folder, names.claim(name), options.format)
-            found = yield from _write(rig, clip, path, options, progress)
-            notes += [note.about(name) for note in found]
-    headline = f"Wrote {count(len(actions) - len(failures), 'file')} to {folder.name}"
-    if failures:
-        headline += f", {len(failures)} failed"
-    return Report.of_batch(headline, failures, notes)
-
-
-def _write(
-    rig: RigHandle, clip: Clip, path: Path, options: WriteOptions, progress: Progress
-) -> Steps[list[Note]]:
-    """Write the clip on a thread, never over a file of the open scene, and return the notes."""
-    linked = open_scene_files()
-    with Worker() as worker:
-
-        def write() -> list[Note]:
-            with recording_inputs(linked):
-                return write_clip(clip, path, options, progress, worker)
-
-        return (yield from jobs.in_thread(write, still_wanted=rig.armature))
+_ENGINE_ITEMS = [
+    ("none", "None", "Keep the rig's own axes and scale"),
+    *(
+        (name, e.label, f"The axes, scale and root that {e.label} expects")
+        for name, e in ENGINES.items()
+    ),
+]
 
 
 class ANIMATICA_REF_OT_export_reference(jobs.IdleOperator):
@@ -115,7 +53,7 @@ class ANIMATICA_REF_OT_export_reference(jobs.IdleOperator):
         if path.is_dir() or self.filepath.endswith(("/", "\\")):
             path /= "reference.json"
         path = Path(bpy.path.ensure_ext(str(path), ".json"))
-        return jobs.run(self, partial(_export, path, self.all_actions, None))
+        return jobs.run(self, partial(export_reference, path, self.all_actions))
 
 
 class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
@@ -136,7 +74,17 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
         default="bvh",
     )
     all_actions: bool = props.BoolProperty(
-        name="All Actions", description="Save every action of the rig in this folder"
+        name="All Actions",
+        description="Save every action of the rig: as the takes of one FBX, glTF or .blend with "
+        "Preserve or an engine, and else as files in this folder",
+    )
+    preserve: bool = props.BoolProperty(
+        name="Preserve",
+        description="Keep the rig's own bones, rest pose and meshes, or the conventions of the "
+        "file that the action was imported from",
+    )
+    engine: str = props.EnumProperty(
+        name="Engine", description="The game engine that the file is for", items=_ENGINE_ITEMS
     )
     units: str = props.EnumProperty(
         name="Units", description="The file's unit of length", items=UNIT_ITEMS, default="cm"
@@ -158,19 +106,39 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
 
     def invoke(self, context: Context, event: Event) -> Status:
         self.format = self.format  # marks it as set, so that no typed extension overrules it
+        if not self.properties.is_property_set("preserve"):  # scripts keep the released default
+            self.preserve = True
         self.filepath = self.filepath or "motion"
         self.check(context)
         window_manager().fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def _format_options(self) -> list[str]:
+    def _has_engine(self) -> bool:
+        return self.format in ENGINE_FORMATS and self.engine != "none"
+
+    def _preserves(self, context: Context) -> bool:
+        """Whether Preserve is on and decides the file's conventions, so that no option does."""
+        if not self.preserve or self._has_engine():
+            return False
+        armature, file_format = source_armature(context), FORMATS[self.format]
+        action = active_action(armature) if armature else None
+        return file_format.holds_meshes or bool(origin_like(action, file_format))
+
+    def _format_options(self, context: Context) -> list[str]:
         """The names of this operator's properties that apply to the chosen format."""
         properties = self.properties.bl_rna.properties
-        return [name for name in FORMATS[self.format].options if name in properties]
+        options = () if self._preserves(context) else FORMATS[self.format].options
+        return [name for name in options if name in properties]
 
     def draw(self, context: Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in ("format", *self._format_options(), "all_actions"):
+        self.layout.prop(self, "format")
+        if self.format in ENGINE_FORMATS:
+            self.layout.prop(self, "engine")
+        row = self.layout.row()
+        row.enabled = not self._has_engine()
+        row.prop(self, "preserve")
+        for name in (*self._format_options(context), "all_actions"):
             self.layout.prop(self, name)
 
     def check(self, context: Context) -> bool:
@@ -189,11 +157,14 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
         if not os.path.basename(self.filepath) or Path(bpy.path.abspath(self.filepath)).is_dir():
             self.filepath = os.path.join(self.filepath, "motion")
         self.check(context)
-        chosen = {name: getattr(self, name) for name in self._format_options()}
+        chosen = {name: getattr(self, name) for name in self._format_options(context)}
+        if self._has_engine():
+            chosen["engine"] = self.engine
         path, options = Path(bpy.path.abspath(self.filepath)), WriteOptions(self.format, **chosen)
-        return jobs.run(self, partial(_export, path, self.all_actions, options))
+        preserve = self.preserve and not self._has_engine()
+        return jobs.run(self, partial(export_motion, path, self.all_actions, options, preserve))
 
 
 def menu_entry(menu: Menu, context: Context) -> None:
     """Draw our line of File > Export."""
-    drawing.button(menu_layout(menu), "export_motion", text="Motion (.bvh, .glb, .npz, .csv)")
+    drawing.button(menu_layout(menu), "export_motion", text="Motion (.bvh, .glb, .fbx, .npz, .csv)")

@@ -15,6 +15,7 @@ from ...failures import Failures
 from ...formats.options import ReadOptions
 from ...formats.table import EXTENSIONS
 from ...motion import Clip, Skeleton
+from ...motion.clip import Origin
 from ...progress import Progress, Steps
 from ...retargeting.options import FitOptions
 from ...tasks.reader import read_every_action, run_on_file
@@ -51,7 +52,9 @@ def _read_file(path: Path, options: ReadOptions, worker: Worker, progress: Progr
         clips = run_on_file(path, read_every_action, worker, progress, options=options)
     except AnimaticaError as error:
         raise type(error)(str(error).replace(str(path), path.name, 1)) from error
-    return clips if len(clips) > 1 else [clips[0].named(path.stem)]
+    if len(clips) == 1:
+        return [clips[0].named(path.stem).replace(origin=Origin(path, vars(options)))]
+    return [c.replace(origin=Origin(path, vars(options) | {"action": c.name})) for c in clips]
 
 
 def _import(

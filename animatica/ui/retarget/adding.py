@@ -20,6 +20,7 @@ from ...retargeting.options import FitOptions
 from ...words import count
 from .. import jobs
 from ..baking import pending_takes
+from ..files.origins import remember_origin
 from ..jobs import Report
 from ..rig_handle import RigHandle
 
@@ -55,6 +56,7 @@ def add_actions(
                     baked = yield from pending.bake(
                         rig, playable, start, options, blank, name, full_size=False
                     )
+                    remember_origin(baked.action, playable)
                     added.append((rig, baked))
                     notes += [n.about(clip.name) if len(clips) > 1 else n for n in baked.notes]
             last_takes = {rig.armature(): baked for rig, baked in added}
@@ -118,5 +120,6 @@ def _retarget_each(
     for index, clip in enumerate(clips):
         progress.report(index / len(clips), f"Retargeting {clip.name}")
         with failures.caught(clip.name):
-            retargeted.append(target.receive(clip, fitting, progress))
+            # On another rig, the motion no longer fits the file that it came from.
+            retargeted.append(target.receive(clip, fitting, progress).replace(origin=None))
     return retargeted
