@@ -18,7 +18,7 @@ from ..progress import Progress
 from ..solve.floor import expected_floor
 from ..solve.footsteps import stepping_contacts
 from ..solve.root_motion import centred, only_looks_forward
-from . import feet, placing
+from . import foot_planting, placing
 from .closing import closed_cycle
 from .footing import Footing
 from .search import SHORTEST_CYCLE, SLOWEST_WALK, Stretch, best_stretch
@@ -83,9 +83,9 @@ def loop(clip: Clip, fps: float | None = None, *, progress: Progress | None = No
         rise, floor = max(rise, float(np.ptp(footing.ground))), footing.floor
         if rise > _UNEVEN_GROUND * actor.size:  # the level that was found is just one of several
             floor = expected_floor(actor.legs, floor, None)
-        cycle = feet.on_the_floor(cycle, actor.legs, footing.down[nearest], floor)
+        cycle = foot_planting.on_the_floor(cycle, actor.legs, footing.down[nearest], floor)
     if actor.legs:
-        cycle = feet.without_sliding(cycle, actor.legs)
+        cycle = foot_planting.without_sliding(cycle, actor.legs)
     cycle = centred(placing.starting_on_the_left_foot(cycle, actor))
     used = stretch.frames.start - margin, min(stretch.frames.stop - margin, len(clip))
     return cycle.noting(_found(cycle, used), *_warnings(stretch.is_whole, gap, rise, actor.size))

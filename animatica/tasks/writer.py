@@ -65,14 +65,11 @@ def write_clips(
     file_format = output_format(path, options)
     with prefix_errors(path):
         clips = [_prepared(clip, file_format, options) for clip in clips]
-        notes = (
-            ENGINES[options.engine].notes(file_format.name, len(clips)) if options.engine else []
-        )
         if file_format.needs_blender:
             require_blender(f"writing {file_format.name} files")
             with replacing_scene(path, file_format, clips[-1], worker, progress) as scratch:
                 named = replace(options, format=file_format.name)
-                notes += worker.run(
+                notes = worker.run(
                     _save_armature,
                     progress,
                     clips=clips,
@@ -91,7 +88,9 @@ def write_clips(
         else:
             encoded = _encode_reference(clips[0], options)
         write_bytes(path, encoded.data)
-        return list(distinct([*encoded.notes, *notes]))
+        engine = ENGINES.get(options.engine or "")
+        engine_notes = engine.notes(file_format.name, len(clips)) if engine else []
+        return list(distinct([*encoded.notes, *engine_notes]))
 
 
 def _prepared(clip: Clip, file_format: Format, options: WriteOptions) -> Clip:

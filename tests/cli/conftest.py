@@ -1,3 +1,4 @@
+import json
 import math
 import shutil
 from dataclasses import dataclass
@@ -36,5 +37,11 @@ def command(capsys, tmp_path, monkeypatch, walk_file):
         capsys.readouterr()
         return Done(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
-    run.folder = tmp_path
+    def result(*arguments):
+        """The JSON of a command that must succeed."""
+        done = run(*arguments, "--json")
+        assert done.code == 0, done.err
+        return json.loads(done.out)
+
+    run.folder, run.result = tmp_path, result
     return run

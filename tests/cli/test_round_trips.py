@@ -1,6 +1,5 @@
 """What a character's file keeps on its way through a verb, with `--preserve` and without."""
 
-import json
 import shutil
 import zipfile
 from pathlib import Path
@@ -20,9 +19,7 @@ from ..support.gltf_consumers import split
 
 def run(command, *words):
     """Run a verb that must succeed. Returns its JSON, with its notes by code as "codes"."""
-    done = command(*words, "--json")
-    assert done.code == 0, done.err
-    result = json.loads(done.out)
+    result = command.result(*words)
     (details,) = [
         each["note_details"] for each in result.get("results", []) if "input" in each
     ] or [result["note_details"]]
@@ -40,8 +37,7 @@ def travel_of(path, bone):
 @pytest.fixture
 def hero(command, scene):
     """hero.blend: a textured character with "wave" in its NLA, playing "walk" from frame 100."""
-    rows = characters.reparented(characters.bone_rows(), {"Hips": "root"})
-    rig = characters.character([("root", None, (0, 0, 0), (0, 0.3, 0)), *rows])
+    rig = characters.character(characters.rooted_rows())
     characters.paint(bpy.data.objects["Body"], command.folder / "skin.png", (1, 0, 0))
     rigs.animate(rig, names=["Arm.L"]).animation_data.action.name = "wave"
     rigs.push_down(rig)
@@ -60,6 +56,14 @@ def test_root_motion_and_textures_survive_without_a_flag(command, hero, output):
         Path("skin.png").unlink()
         rigs.open_file(command.folder / output)
     assert [image.size[:] for image in bpy.data.images if image.source == "FILE"] == [(4, 4)]
+
+
+def test_root_motion_and_textures_survive_in_a_usdz_without_a_flag(command, hero):
+    before = travel_of(hero, "root")
+    assert "'wave'" in run(command, "clean", hero, "-o", "out.usdz")["codes"]["takes_left_out"]
+    assert travel_of("out.usdz", "root") == pytest.approx(before, abs=1e-3)
+    archive = zipfile.ZipFile("out.usdz")
+    assert Path("skin.png").read_bytes() in map(archive.read, archive.namelist())
 
 
 def test_a_new_take_keeps_the_travel_on_the_root_unless_told_otherwise(command, hero):
@@ -130,10 +134,8 @@ def test_without_the_flag_a_note_points_to_it(command):
 
 
 def test_a_batch_keeps_each_files_format_and_is_redone_for_the_flag(command):
-    for name in ("in/a.bvh", "in/b.glb"):
-        write(example_walk(seconds=1), name, units="mm") if "bvh" in name else write(
-            example_walk(), name
-        )
+    write(example_walk(seconds=1), "in/a.bvh", units="mm")
+    write(example_walk(), "in/b.glb")
     assert command("export", "in", "-o", "out").code == 0
     assert command("export", "in", "-o", "out", "--preserve").out == "Wrote 2 files to out\n"
     assert Path("out/a.bvh").read_bytes() == Path("in/a.bvh").read_bytes()

@@ -33,20 +33,14 @@ def hero(command, scene):
     write(example_walk(60, seconds=2), "clips/long.json")
 
 
-def succeed(command, *words):
-    done = command(*words, "--json")
-    assert done.code == 0, done.err
-    return json.loads(done.out)
-
-
 @pytest.mark.parametrize("output", ["set.glb", "set.fbx", "set.blend"])
 def test_each_file_becomes_a_take_of_its_name(command, hero, output):
     flags = ["--to", "hero.blend", "--add-root"]
-    result = succeed(command, "retarget", "clips", "walk.json", "-o", output, *flags)
+    result = command.result("retarget", "clips", "walk.json", "-o", output, *flags)
     assert [take["name"] for take in result["takes"]] == ["long", "short", "walk"]
-    actions = succeed(command, "info", output)["actions"]
+    actions = command.result("info", output)["actions"]
     assert sorted(name.rpartition("|")[2] for name in actions) == ["long", "short", "walk"]
-    succeed(command, "retarget", "clips/short.bvh", "-o", "one.glb", *flags)
+    command.result("retarget", "clips/short.bvh", "-o", "one.glb", *flags)
     take = read(
         output, action=next(name for name in actions if name.endswith("short")), root="root"
     )
@@ -60,7 +54,7 @@ def test_actions_keep_their_names_and_repeats_are_numbered(command, hero):
     walk = example_walk(seconds=1)
     animatica.write_takes([walk.named("a"), walk[:9].named("short")], "two.glb")
     words = ["retarget", "two.glb", "clips/short.bvh", "--to", "soma30", "--all-actions", "-o"]
-    result = succeed(command, *words, "set.glb")
+    result = command.result(*words, "set.glb")
     assert [each["name"] for each in split("set.glb")[0]["animations"]] == [
         "a",
         "short",
@@ -77,7 +71,7 @@ def test_actions_keep_their_names_and_repeats_are_numbered(command, hero):
 
 def test_a_bare_skeleton_gets_a_root_too(command):
     for output in ("a.bvh", "a.glb", "a.fbx"):
-        succeed(command, "export", "walk.json", "-o", output, "--add-root")
+        command.result("export", "walk.json", "-o", output, "--add-root")
         clip = read(output, root="root")
         assert np.ptp(clip.root_positions[:, 2]) > 1
         assert np.abs(clip.root_positions[:, 1]).max() < 1e-5
@@ -91,7 +85,7 @@ def test_a_bare_skeleton_gets_a_root_too(command):
 
 def test_footsteps_are_markers_in_blender_and_extras_in_gltf(command, hero):
     for output in ("a.blend", "a.glb"):
-        succeed(command, "retarget", "walk.json", "--to", "hero.blend", "-o", output)
+        command.result("retarget", "walk.json", "--to", "hero.blend", "-o", output)
     rig = rigs.open_file(command.folder / "a.blend")
     markers = [(each.name, each.frame) for each in rig.animation_data.action.pose_markers]
     assert len(markers) >= 3
@@ -123,12 +117,12 @@ def fbx_facts(path):
 
 
 @pytest.mark.parametrize(
-    ("engine", "up_axis", "centimetres"), [("unreal", 2, 1), ("unity", 1, 100)]
+    ("engine", "up_axis", "centimetres"), [("unreal", 2, 1), ("unity", 1, 100), ("godot", 1, 100)]
 )
 def test_an_fbx_for_an_engine_has_no_scaled_or_turned_root(
     command, hero, engine, up_axis, centimetres
 ):
-    succeed(command, "retarget", "clips", "--to", "hero.blend", "-o", "a.fbx", "--engine", engine)
+    command.result("retarget", "clips", "--to", "hero.blend", "-o", "a.fbx", "--engine", engine)
     settings, models = fbx_facts("a.fbx")
     assert settings["UpAxis"] == [up_axis]
     assert settings["UnitScaleFactor"] == pytest.approx([centimetres])
@@ -137,8 +131,8 @@ def test_an_fbx_for_an_engine_has_no_scaled_or_turned_root(
         assert models[name].get("Lcl Scaling", [1] * 3) == pytest.approx([1] * 3, abs=1e-5)
         assert models[name].get("Lcl Rotation", [0] * 3) == pytest.approx([0] * 3, abs=1e-3)
     assert models["Hips"]["Lcl Translation"][up_axis] == pytest.approx(96 / centimetres, rel=1e-4)
-    succeed(
-        command, "retarget", "clips/long.json", "--to", "hero.blend", "-o", "plain.fbx", "--fps", 60
+    command.result(
+        "retarget", "clips/long.json", "--to", "hero.blend", "-o", "plain.fbx", "--fps", 60
     )
     rigs.open_file(command.folder / "plain.fbx")
     plain = characters.skin_points([2, 50])
@@ -148,16 +142,16 @@ def test_an_fbx_for_an_engine_has_no_scaled_or_turned_root(
 
 
 def test_a_blend_keeps_the_speed_of_the_characters_own_take(command, hero):
-    succeed(command, "retarget", "walk.json", "--to", "hero.blend", "-o", "walker.fbx")
-    succeed(command, "retarget", "clips", "--to", "walker.fbx", "-o", "set.blend", "--fps", 60)
+    command.result("retarget", "walk.json", "--to", "hero.blend", "-o", "walker.fbx")
+    command.result("retarget", "clips", "--to", "walker.fbx", "-o", "set.blend", "--fps", 60)
     old, new = read("walker.fbx"), read("set.blend", action="Rig|walk")
     assert new.fps == 60
     assert max_joint_distance(old, new[::2]) < 1e-4
 
 
 def test_export_for_an_engine_writes_the_character_and_a_bad_take_is_named(command, hero):
-    succeed(command, "retarget", "clips", "--to", "hero.blend", "-o", "set.blend")
-    succeed(command, "export", "set.blend", "--all-actions", "--engine", "godot", "-o", "a.glb")
+    command.result("retarget", "clips", "--to", "hero.blend", "-o", "set.blend")
+    command.result("export", "set.blend", "--all-actions", "--engine", "godot", "-o", "a.glb")
     document, _ = split("a.glb")
     assert (len(document["meshes"]), len(document["animations"])) == (1, 2)
     write(random_clip(1), "clips/odd.json")
@@ -168,9 +162,7 @@ def test_a_control_rig_for_an_engine_is_plain_bones_under_a_root(command, rigify
     rig = rigify("basic_human")
     rig.location, rig.rotation_euler.z = (3, 1, 0), 1.0
     rigs.save(command.folder / "rig.blend")
-    succeed(
-        command, "retarget", "walk.json", "--to", "rig.blend", "-o", "a.glb", "--engine", "godot"
-    )
+    command.result("retarget", "walk.json", "--to", "rig.blend", "-o", "a.glb", "--engine", "godot")
     nodes = split("a.glb")[0]["nodes"]
     assert {node["name"] for node in nodes if not node["name"].startswith("DEF-")} == {
         "Armature",
@@ -179,24 +171,22 @@ def test_a_control_rig_for_an_engine_is_plain_bones_under_a_root(command, rigify
     travel = np.diff(read("a.glb", root="root").root_positions[[0, -1]], axis=0)[0]
     forward = np.diff(read("walk.json").root_positions[[0, -1]], axis=0)[0]
     assert np.allclose(unit(travel), unit(forward), atol=0.03)
-    succeed(
-        command, "retarget", "walk.json", "--to", "rig.blend", "-o", "b.glb", "--travel", "root"
-    )
+    command.result("retarget", "walk.json", "--to", "rig.blend", "-o", "b.glb", "--travel", "root")
     assert np.ptp(read("b.glb", root="root").root_positions, axis=0).max() > 1
 
 
 def test_loop_writes_a_closed_cycle_and_reports_its_speed(command, hero):
     write(example_walk(seconds=5), "capture.bvh")
     words = ["loop", "capture.bvh", "--to", "hero.blend", "--fps", 24, "-o"]
-    speed = succeed(command, *words, "a.glb", "--add-root")["speed"]
+    speed = command.result(*words, "a.glb", "--add-root")["speed"]
     root = read("a.glb", root="root").root_positions
     assert np.allclose(np.diff(root, axis=0), [0, 0, speed / 24], atol=1e-5)
     assert f"Ground speed: {speed:.3f} m/s" in command(*words, "b.glb", "--travel", "in_place").out
     positions = read("b.glb").positions()
     assert np.abs(positions[-1] - positions[0]).max() < 1e-4
-    (again,) = succeed(command, "retarget", "b.glb", "--to", "hero.blend", "-o", "d.glb")["takes"]
+    (again,) = command.result("retarget", "b.glb", "--to", "hero.blend", "-o", "d.glb")["takes"]
     assert again["speed"] == pytest.approx(speed, rel=0.03)
-    succeed(command, *words, "c.glb", "--mirror")
+    command.result(*words, "c.glb", "--mirror")
     for name in ("a.glb", "c.glb"):
         first = split(name)[0]["animations"][0]["extras"]["footsteps"][0]
         assert first == {"foot": "left", "time": pytest.approx(0, abs=0.1)}
@@ -212,9 +202,7 @@ def test_twenty_takes_on_mixamo_are_valid_and_travel_rightly_in_three_js(command
         "100style_skeleton_locomotion",
     ]
     for name in cycles:
-        succeed(
-            command, "loop", data / f"bvh/{name}.bvh", "-o", f"set/{name}_loop.glb", "--fps", 30
-        )
+        command.result("loop", data / f"bvh/{name}.bvh", "-o", f"set/{name}_loop.glb", "--fps", 30)
     others = [*sorted(data.glob("kimodo/soma30_*.npz")), *sorted(data.glob("kimodo/g1_*.npz"))]
     others += [
         data / f"bvh/{n}.bvh"
@@ -228,8 +216,8 @@ def test_twenty_takes_on_mixamo_are_valid_and_travel_rightly_in_three_js(command
         )
     ]
     mixamo = data / "characters/mixamo_skinned.fbx"
-    result = succeed(
-        command, "retarget", "set", *others, "--to", mixamo, "--engine", "godot", "-o", "set.glb"
+    result = command.result(
+        "retarget", "set", *others, "--to", mixamo, "--engine", "godot", "-o", "set.glb"
     )
     issues = gltf_consumers.validator_issues("set.glb")
     assert issues["numErrors"] == 0, issues

@@ -15,16 +15,11 @@ from ..support import baked, characters, rigs
 from ..support.clips import max_joint_distance
 from ..support.gltf_consumers import split, validator_issues
 
-ROWS = [
-    ("root", None, (0, 0, 0), (0, 0.3, 0)),
-    *characters.reparented(characters.bone_rows(), {"Hips": "root"}),
-]
-
 
 @pytest.fixture
 def hero(scene, tmp_path):
     """A textured .gltf with its buffer and image beside: "walk", with root motion, and "wave"."""
-    rig = characters.character(ROWS)
+    rig = characters.character(characters.rooted_rows())
     characters.paint(bpy.data.objects["Body"], tmp_path / "skin tone.png", (1, 0, 0))
     bake(baked.fitted_to(rig), rig, start=1, travel="root", name="walk")
     rigs.push_down(rig)

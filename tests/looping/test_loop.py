@@ -7,7 +7,7 @@ from animatica import Clip, Skeleton, check, read, retarget, write
 from animatica.body.actor import Actor
 from animatica.errors import AnimaticaError
 from animatica.looping import ground_speed, loop
-from animatica.looping.feet import without_sliding
+from animatica.looping.foot_planting import without_sliding
 from animatica.motion import loops, quat, space
 from animatica.motion.arrays import X, Y, Z, length
 from animatica.solve.root_motion import in_place

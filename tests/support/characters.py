@@ -36,6 +36,11 @@ def reparented(rows, parents):
     return [(name, parents.get(name, parent), *ends) for name, parent, *ends in rows]
 
 
+def rooted_rows():
+    """The body's rows, under a bone called "root" on the floor."""
+    return [("root", None, (0, 0, 0), (0, 0.3, 0)), *reparented(bone_rows(), {"Hips": "root"})]
+
+
 def add_boxes(armature, rows):
     """A mesh with a box along each row's bone, in a vertex group of its name."""
     corners, faces = [], []

@@ -81,8 +81,7 @@ def test_what_does_not_fit_changes_nothing(addon, scene, tmp_path):
 
 def rooted_character():
     """A skinned rig whose root bone carries "walk", with a second action, beside a stray cube."""
-    rows = characters.reparented(characters.bone_rows(), {"Hips": "root"})
-    rig = characters.character([("root", None, (0, 0, 0), (0, 0.3, 0)), *rows])
+    rig = characters.character(characters.rooted_rows())
     rigs.animate(rig, names=["Arm.L"]).animation_data.action.name = "wave"
     bake(baked.fitted_to(rig), rig, start=1, travel="root", name="walk")
     rigs.add_object("Stray", bpy.data.meshes.new("Stray"))

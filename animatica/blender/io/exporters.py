@@ -13,8 +13,8 @@ from bpy.types import Action, Object
 from ...errors import AnimaticaError
 from ...formats import json_fields as js
 from ...formats.engines import GameEngine
-from ...formats.gltf.copies import DocumentCopy
 from ...formats.gltf.document import Document
+from ...formats.gltf.document_copy import DocumentCopy
 from ...formats.gltf.writer import take_extras
 from ...notes import Note, warning
 from ...outputs import check_room, side_folder
@@ -166,7 +166,7 @@ def _export_gltf(
     )
     document = Document(binary.read_bytes())
     binary.unlink()
-    _label_animations(document, takes, keeps_others=are_own_takes)
+    _label_animations(document, takes, are_own_takes)
     copy = DocumentCopy(document, binary.parent)
     path.write_bytes((copy.as_json() if kind == "gltf" else copy.as_glb()).data)
 
@@ -183,11 +183,11 @@ def _keep_moving_roots(armature: Object, takes: Takes) -> None:
             bone.use_deform = True
 
 
-def _label_animations(document: Document, takes: Takes, keeps_others: bool) -> None:
+def _label_animations(document: Document, takes: Takes, are_own_takes: bool) -> None:
     """Put the takes' animations first, with their names, rate and footsteps.
 
     Of several takes, each also gets the channels of any other animation of its name, such as its
-    shape keys'. The rest follow. All that is left out unless the file `keeps_others`.
+    shape keys'. The rest follow. All that is left out unless they `are_own_takes`.
     """
     animations, scene = document.all("animations"), current_scene()
     others: dict[str, js.Json] = {}
@@ -200,7 +200,7 @@ def _label_animations(document: Document, takes: Takes, keeps_others: bool) -> N
             frames = round(action.frame_range[0]), round(action.frame_range[1])
         steps = marked_footsteps(action, *frames) if action else []
         animation |= {"name": name, "extras": take_extras(steps, scene_rate(scene))}
-        if keeps_others and (namesake := others.pop(name, None)):
+        if are_own_takes and (namesake := others.pop(name, None)):
             first = len(animation["samplers"])
             animation["samplers"] += namesake["samplers"]
             animation["channels"] += [
@@ -208,7 +208,7 @@ def _label_animations(document: Document, takes: Takes, keeps_others: bool) -> N
                 for channel in namesake["channels"]
             ]
     if animations:
-        document.json["animations"] = animations + (list(others.values()) if keeps_others else [])
+        document.json["animations"] = animations + (list(others.values()) if are_own_takes else [])
 
 
 def _pop_animation(by_name: dict[str, js.Json], take: str, action: Action | None) -> js.Json:

@@ -14,7 +14,7 @@ from ...words import listed
 from ..options import ReadOptions
 from ..preserving.edits import TakeEdit
 from ..preserving.losses import rate_not_stored_note
-from ..preserving.whole_clip import WholeClipEdit, changes_nothing, edit_whole_clip, with_all_joints
+from ..preserving.whole_clip import WholeClipEdit, edit_whole_clip, with_all_joints
 from ..source import Encoded, Source, unknown_action
 from . import kimodo, kinds, smpl_layout
 from .edited_arrays import KIMODO_KEYS, amass_arrays, kimodo_arrays
@@ -122,7 +122,7 @@ def _change_other_arrays(
                 changes[key] = None
         if key in changes and changes[key] is None:
             dropped.append(key)
-        elif is_motion and not all(map(changes_nothing, edits)):
+        elif is_motion and not all(edit.changes_nothing for edit in edits):
             stale.append(key)
     notes = []
     if dropped:

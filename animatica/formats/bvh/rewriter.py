@@ -14,8 +14,8 @@ from ...motion.arrays import Bools, Floats, Ints
 from ...notes import info
 from ..options import ReadOptions
 from ..preserving.edits import TakeEdit
-from ..preserving.losses import held_node_notes
-from ..preserving.node_motion import NodeEdit, NodeMotion, apply_edit, file_to_clip, loss_notes
+from ..preserving.losses import held_node_notes, missing_channel_notes
+from ..preserving.node_motion import NodeEdit, NodeMotion, apply_edit, file_to_clip
 from ..source import Encoded
 from .channels import FileMotion, file_motion
 from .parser import Joint, find_timing, parse
@@ -33,15 +33,8 @@ def rewrite(path: Path, options: ReadOptions, edits: Sequence[TakeEdit]) -> Enco
     upright = upright_motion(stored.clip, options)
     first = upright.inserted_frames + int(options.frames[0] if options.frames else 0)
     clip = stored.clip[first : first + len(edit.original)]
-    nodes = NodeMotion(
-        parents=clip.skeleton.parents,
-        bones=frozenset(range(len(clip.skeleton))),
-        joints={name: clip.skeleton.index(name) for name in edit.original.skeleton.names},
-        to_clip=file_to_clip(upright.units, upright.up),
-        translations=clip.local_offsets(),
-        rotations=clip.rotations,
-        scales=np.ones((len(clip), len(clip.skeleton), 3)),
-    )
+    to_clip = file_to_clip(upright.units, upright.up)
+    nodes = NodeMotion.of_clip(clip, edit.original.skeleton.names, to_clip)
     posed, rows = apply_edit(nodes, edit), first + edit.nearest_frames
     values, written = _channel_values(stored, rows, posed, edit)
 
@@ -57,7 +50,7 @@ def rewrite(path: Path, options: ReadOptions, edits: Sequence[TakeEdit]) -> Enco
         values,
         None if edit.keeps_rate and not options.source_fps else edit.edited.fps,
     )
-    notes = loss_notes(posed.motion, written, "The file has no channels for some of the motion")
+    notes = missing_channel_notes(posed.motion, written)
     held = held_node_notes(nodes, posed.motion, edit, clip.skeleton.names)
     if upright.inserted_frames and not edit.keeps_frames:
         held.append(info("calibration_frame_kept", "Frame 0 is still the input's calibration pose"))
@@ -74,7 +67,7 @@ def _channel_values(
     values, wanted = stored.values[rows], posed.motion
     offsets = stored.clip.local_offsets()[rows]
     rotations = wanted.rotations.copy()
-    between_rows = edit.source_frames != edit.nearest_frames
+    between_rows = edit.is_between_frames
     for index, joint in enumerate(stored.joints):
         moved = posed.moved[:, index] | between_rows
         for axis, name in enumerate("XYZ"):
@@ -86,7 +79,8 @@ def _channel_values(
         if (turned := posed.turned[:, index] | between_rows).any():
             columns = [joint.channels[f"{axis}ROTATION"] for axis in joint.rotation_axes]
             angles = _angles(joint, rotations[:, index], values[:, columns], edit.is_new_take)
-            values[np.ix_(turned, columns)] = np.degrees(angles[turned, : len(columns)])
+            cells = np.ix_(turned, np.array(columns, dtype=int))
+            values[cells] = np.degrees(angles[turned, : len(columns)])
             rotations[:, index] = euler.to_quat(angles, joint.euler_order)
     return values, replace(wanted, translations=offsets, rotations=rotations)
 

@@ -14,7 +14,6 @@ from ..options import ReadOptions
 from ..preserving.edits import TakeEdit
 from ..preserving.losses import held_node_notes
 from ..preserving.node_motion import apply_edit
-from ..preserving.whole_clip import changes_nothing
 from ..source import Encoded
 from .document import Document
 from .keying import Timing, key_models, key_other_channels
@@ -28,7 +27,7 @@ def rewrite(path: Path, options: ReadOptions, edits: Sequence[TakeEdit]) -> Enco
     """The file with these takes replaced. Their originals are as Blender read them."""
     document = Document(read_bytes(path))
     textures, notes = linked_textures(document, path.parent)
-    edits = [edit for edit in edits if options.frames or not changes_nothing(edit)]
+    edits = [edit for edit in edits if options.frames or not edit.changes_nothing]
     if not edits:
         return Encoded(document.tree.data, tuple(notes), textures)
     rates = [document.fps if edit.keeps_rate else edit.edited.fps for edit in edits]

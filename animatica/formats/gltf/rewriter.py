@@ -19,7 +19,7 @@ from ..preserving.losses import held_node_notes
 from ..preserving.node_motion import NodeMotion, apply_edit, file_to_clip
 from ..source import Encoded, units_and_up
 from .channels import Channels, node_targets, read_channels, without_zero_scales
-from .copies import DocumentCopy
+from .document_copy import DocumentCopy
 from .nodes import TRS_DEFAULTS, NodeTree
 from .reader import GltfRig, open_document
 from .writer import take_extras

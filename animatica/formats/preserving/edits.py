@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion import Clip
-from ...motion.arrays import Floats, Ints
+from ...motion.arrays import Bools, Floats, Ints
 from ...motion.resample import same_rate
 
 
@@ -50,3 +50,19 @@ class TakeEdit:
     def nearest_frames(self) -> Ints:
         """`source_frames` (T,), rounded to whole frames."""
         return np.rint(self.source_frames).astype(int)
+
+    @property
+    def is_between_frames(self) -> Bools:
+        """Whether each edited frame (T,) falls between two of the original's."""
+        return self.source_frames != self.nearest_frames
+
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether the edited clip is the original, number for number, on the same root."""
+        old, new = self.original, self.edited
+        return (
+            self.keeps_frames
+            and self.travel is None
+            and np.array_equal(old.rotations, new.rotations)
+            and np.array_equal(old.local_offsets(), new.local_offsets())
+        )

@@ -13,6 +13,7 @@ from .node_motion import NodeMotion
 
 # Motion below these, in metres and degrees, cannot be seen and is mostly an exporter's rounding.
 NOTED_DISTANCE, NOTED_DEGREES = 1e-4, 0.1
+_NOTED_LOSS = 5e-4  # metres, as for bones that stretch
 
 
 def held_node_notes(
@@ -44,6 +45,23 @@ def _extents(nodes: NodeMotion) -> tuple[Floats, Floats]:
     distances = length(nodes.translations - nodes.translations[0]).max(axis=0) * metres
     angles = quat.angle(quat.mul(nodes.rotations, quat.inv(nodes.rotations[0]))).max(axis=0)
     return distances, np.degrees(angles)
+
+
+def missing_channel_notes(wanted: NodeMotion, written: NodeMotion) -> list[Note]:
+    """A warning if the motion that a file's channels can hold puts a joint elsewhere."""
+    wanted_world, written_world = wanted.world_matrices(), written.world_matrices()
+    errors = {
+        name: float(length((wanted_world[node] - written_world[node])[:, :3, 3]).max())
+        for name, node in wanted.joints.items()
+    }
+    worst = max(errors, key=errors.__getitem__)
+    if (error := errors[worst]) < _NOTED_LOSS:
+        return []
+    text = (
+        "The file has no channels for some of the motion, "
+        f"so {worst!r} is off by up to {error * 1000:.1f} mm"
+    )
+    return [warning("channels_missing", text, joints=[worst], figures={"distance_m": error})]
 
 
 def uncopied_file_notes(names: Sequence[str]) -> list[Note]:

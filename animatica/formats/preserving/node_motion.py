@@ -5,27 +5,24 @@ units and rest orientations than its file. All that is undone at once by working
 each node keeps the transform that it had relative to its joint in the original clip.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...body.bones import parents_first
 from ...errors import AnimaticaError
 from ...motion import Clip, matrices, quat, space
 from ...motion.arrays import Bools, Floats, length
 from ...motion.resample import rotations_at, values_at
-from ...notes import Note, warning
 from ...solve import root_bone
 from .edits import TakeEdit
 
 _ROUNDING = 1e-9  # metres: a smaller change is the rounding of the arithmetic here
-_SCALE_NOISE = (
-    1e-5  # radians: exporters leave scales such as 1.000001, which shear a node this much
-)
+_SCALE_NOISE = 1e-5  # radians: an exporter's scale of 1.000001 shears a node up to this much
 # Metres. A clip's bones are fixed if the file's slide less than this, so their joints do not quite
 # coincide, and a rotation about the one would seem to slide the other.
 _FIXED_BONE = 1e-4
-_NOTED_LOSS = 5e-4  # metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +46,20 @@ class NodeMotion:
     rotations: Floats
     scales: Floats
 
+    @classmethod
+    def of_clip(cls, clip: Clip, joints: Iterable[str], to_clip: Floats) -> "NodeMotion":
+        """For a file whose nodes are the joints of `clip`, of which these `joints` were read."""
+        skeleton, offsets = clip.skeleton, clip.local_offsets()
+        return cls(
+            parents=skeleton.parents,
+            bones=frozenset(range(len(skeleton))),
+            joints={name: skeleton.index(name) for name in joints},
+            to_clip=to_clip,
+            translations=offsets,
+            rotations=clip.rotations,
+            scales=np.ones_like(offsets),
+        )
+
     def at(self, frames: Floats) -> "NodeMotion":
         """The motion at these fractional frames."""
         keys = np.arange(len(self.rotations), dtype=float)
@@ -71,13 +82,6 @@ class NodeMotion:
             above = world[parent] if parent >= 0 else self.to_clip
             world.append(above @ self.local_matrices(node))
         return world
-
-    def ancestors(self, node: int) -> list[int]:
-        """The nodes above this one, topmost first."""
-        found = []
-        while (node := self.parents[node]) >= 0:
-            found.append(node)
-        return found[::-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,22 +135,6 @@ def apply_edit(nodes: NodeMotion, edit: TakeEdit) -> NodeEdit:
     return NodeEdit(replace(base, translations=translations, rotations=rotations), moved, turned)
 
 
-def loss_notes(wanted: NodeMotion, written: NodeMotion, cause: str) -> tuple[Note, ...]:
-    """A warning that starts with `cause`, if the `written` motion puts a joint elsewhere."""
-    wanted_world, written_world = wanted.world_matrices(), written.world_matrices()
-    errors = {
-        name: float(length((wanted_world[node] - written_world[node])[:, :3, 3]).max())
-        for name, node in wanted.joints.items()
-    }
-    worst = max(errors, key=errors.__getitem__)
-    if errors[worst] < _NOTED_LOSS:
-        return ()
-    text = f"{cause}, so {worst!r} is off by up to {errors[worst] * 1000:.1f} mm"
-    return (
-        warning("channels_missing", text, joints=[worst], figures={"distance_m": errors[worst]}),
-    )
-
-
 def _joint_matrices(clip: Clip) -> Floats:
     """The world matrices (T, J, 4, 4) of a clip's joints."""
     return matrices.compose(*clip.world())
@@ -163,7 +151,7 @@ def _root_motion_targets(
         return {}
     names = edit.original.skeleton.names
     top = nodes.joints.get(names[0])
-    above = [] if top is None else nodes.ancestors(top)
+    above = [] if top is None else parents_first([top], nodes.parents.__getitem__)[:-1]
     above = [node for node in above if node not in nodes.joints.values()]
     carrier = _carrier(nodes, above, old_world, edit.travel)
     targets, frames = {}, len(edit.edited)

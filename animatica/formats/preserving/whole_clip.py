@@ -51,10 +51,8 @@ def with_all_joints(options: ReadOptions) -> ReadOptions:
 
 def edit_whole_clip(whole: Clip, edit: TakeEdit, options: ReadOptions) -> WholeClipEdit:
     """Apply an edit to the same take as it is read `with_all_joints`."""
-    skeleton, offsets = whole.skeleton, whole.local_offsets()
-    joints = {name: skeleton.index(name) for name in edit.original.skeleton.names}
-    bones, scales = frozenset(range(len(skeleton))), np.ones_like(offsets)
-    nodes = NodeMotion(skeleton.parents, bones, joints, np.eye(4), offsets, whole.rotations, scales)
+    skeleton = whole.skeleton
+    nodes = NodeMotion.of_clip(whole, edit.original.skeleton.names, np.eye(4))
     posed = apply_edit(nodes, edit)
     slides = whole.translations is not None or posed.moved[:, 1:].any()
     clip = Clip(
@@ -66,18 +64,7 @@ def edit_whole_clip(whole: Clip, edit: TakeEdit, options: ReadOptions) -> WholeC
         contacts=edit.edited.contacts,
     )
     first = int(options.frames[0]) if options.frames else 0
-    is_between = (edit.source_frames != edit.nearest_frames)[:, None]
+    is_between = edit.is_between_frames[:, None]
     notes = held_node_notes(nodes, posed.motion, edit, skeleton.names)
     moved, turned = posed.moved | is_between, posed.turned | is_between
     return WholeClipEdit(edit, clip, first, moved, turned, notes)
-
-
-def changes_nothing(edit: TakeEdit) -> bool:
-    """Whether the edited clip is the original, number for number, with its root motion in place."""
-    old, new = edit.original, edit.edited
-    return (
-        edit.keeps_frames
-        and edit.travel is None
-        and np.array_equal(old.rotations, new.rotations)
-        and np.array_equal(old.local_offsets(), new.local_offsets())
-    )

@@ -31,7 +31,7 @@ from .scene_jobs import SceneToSave, TakeSummary, Written
 from .take import Take, naming_errors
 
 # What several takes are to each other: versions of one, a character's set, or two people at once.
-Layout = Literal["samples", "set", "pair"]
+Grouping = Literal["samples", "set", "pair"]
 
 
 @dataclass(frozen=True)
@@ -126,20 +126,24 @@ class Delivery:
             )
 
     def deliver(
-        self, takes: Sequence[Take], worker: Worker, progress: Progress, layout: Layout = "samples"
+        self,
+        takes: Sequence[Take],
+        worker: Worker,
+        progress: Progress,
+        grouping: Grouping = "samples",
     ) -> dict[str, Any]:
         """Write the takes. Returns the "outputs", the "takes" in them, and the "notes".
 
         A set shares one file. Samples go to numbered files, or all into a character's .blend, and a
         pair shares a scene if the output can hold one. "frames" and "fps" are the last take's.
         """
-        is_pair = layout == "pair"
+        is_pair = grouping == "pair"
         if is_pair and self.writing.engine:
             raise UsageError("--engine writes one character; capture each person with --person")
         share_a_scene = is_pair and self.format.holds_meshes and has_blender()
         as_actions = self.character and self.format.name == "blend" and not self.writing.preserve
-        takes = self._prepared(takes, is_set=layout == "set")
-        in_one_file = layout == "set" or share_a_scene or as_actions
+        takes = self._prepared(takes, is_set=grouping == "set")
+        in_one_file = grouping == "set" or share_a_scene or as_actions
         groups = [takes] if in_one_file else [[take] for take in takes]
         paths = numbered_paths(self.output, len(groups))
         for path in paths:
@@ -244,6 +248,7 @@ class Delivery:
             baking = replace(baking, exact_tweaks=True)
         writing = replace(self.writing, format=self.format.name)
         playing = takes[0 if as_pair else -1].clip
+        takes = [replace(take, original=None) for take in takes]  # the worker has it in its scene
         with replacing_scene(path, self.format, playing, worker, progress) as scratch:
             saving = SceneToSave(takes, scratch, writing, baking, self.fitting if self.to else None)
             if not rig:

@@ -21,7 +21,7 @@ from ...video.performance import MAIN, PEOPLE, Performance
 from ...video.spec import CaptureSpec, fingerprint, landmarks_file
 from ...video.tracking import model_files
 from ...words import listed
-from ..delivery import Delivery, Layout, RigSource, Take
+from ..delivery import Delivery, Grouping, RigSource, Take
 from ..environment import require_extra
 from ..generating import require_online_access
 from ..options import POSE_MODEL, TRUST_SCRIPTS, Option, TargetOptions, parse_fps, parse_seconds
@@ -114,8 +114,8 @@ def capture_file(
             delivery.to.body(worker, progress)
         people = _capture_people(path, options, progress)
         clips = [_with_person_in_notes(person) for person in people]
-        layout: Layout = "pair" if len(clips) > 1 else "samples"
-        delivered = delivery.deliver(list(map(Take, clips)), worker, progress, layout)
+        grouping: Grouping = "pair" if len(clips) > 1 else "samples"
+        delivered = delivery.deliver(list(map(Take, clips)), worker, progress, grouping)
         if options.compare:
             from ...video.side_by_side import write_side_by_side
 

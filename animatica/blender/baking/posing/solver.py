@@ -59,6 +59,7 @@ class BakeSolver:
     ) -> None:
         self._sliced, self._rig, self._controls, self._scratch = sliced, rig, controls, scratch
         self._take, self._joint_of, self._options = take, joint_of, options
+        self._root_may_move = True  # until `_key_root_motion` has held it still
 
     def solve(self) -> Steps[tuple[list[ChannelKeys], Accuracy]]:
         """The keys, and how near they bring the joints to the take. Fails if that is too far."""
@@ -94,6 +95,7 @@ class BakeSolver:
         travel, roots = self._options.travel, controls.roots
         if travel == "auto":
             travel, roots = writer.present_carrier(motion, roots)
+        self._root_may_move = travel == "root"
         yield from writer.hold_object(motion.placements)
         for bone in controls.roots:
             writer.hold_bone(bone, motion.bases[bone])
@@ -218,8 +220,7 @@ class BakeSolver:
 
     def _read_rest_pose(self) -> Steps[BonePoses]:
         """The poses with the controls at rest. One frame serves, unless other bones move."""
-        others_move = self._options.travel in ("root", "auto") or self._controls.only_joints
-        count = len(self._take) if others_move else 1
+        count = len(self._take) if self._root_may_move else 1
         _, poses = yield from self._scratch.read(self._scratch.frames[:count])
         return EvaluatedPoses(
             self._rig, np.broadcast_to(poses, (len(self._take), *poses.shape[1:]))
