@@ -82,6 +82,11 @@ def pose_model():
     return _from_environment("ANIMATICA_POSE_MODEL", "the pose model's archive")
 
 
+@pytest.fixture(scope="session")
+def text_model():
+    return _from_environment("ANIMATICA_TEXT_MODEL", "the folder of the text model's two files")
+
+
 _IDLE_WORKERS = {}  # each ends when this process does, because its standard input closes
 
 
