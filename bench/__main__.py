@@ -17,6 +17,7 @@ PARTS = (
     "cleanup",
     "loops",
     "engine",
+    "library",
     "serving",
     "video",
 )
