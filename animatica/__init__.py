@@ -13,6 +13,7 @@ __all__ = [
     "Cancelled",
     "Clip",
     "Defect",
+    "Library",
     "Progress",
     "Shot",
     "Skeleton",
@@ -38,6 +39,7 @@ __all__ = [
 _MODULE_OF = {
     "Clip": "motion",
     "Defect": "cleanup",
+    "Library": "tasks.library.interface",
     "Shot": "shots.shot",
     "Skeleton": "motion",
     "capture": "tasks.verbs.capture",
@@ -65,6 +67,7 @@ if TYPE_CHECKING:
     from .shots.shot import Shot
     from .tasks.delivery.from_python import write, write_takes
     from .tasks.generating import generate, generate_batch
+    from .tasks.library.interface import Library
     from .tasks.reader import read
     from .tasks.shot_files import read_shot
     from .tasks.verbs.capture import capture

@@ -3,7 +3,9 @@
 import gc
 import os
 import re
+import shutil
 import sys
+import tarfile
 from pathlib import Path
 
 import bpy
@@ -13,7 +15,7 @@ from hypothesis import settings
 import animatica
 from animatica.tasks.worker import Worker
 
-from .support import processes
+from .support import libraries, processes
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -94,6 +96,36 @@ _IDLE_WORKERS = {}  # each ends when this process does, because its standard inp
 def shared_worker(monkeypatch):
     """Runs worker jobs in processes that other tests have left running, to save start-ups."""
     monkeypatch.setattr(Worker, "shared_processes", _IDLE_WORKERS)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_library(tmp_path_factory):
+    """Keeps the developer's own library out of every test, and out of the processes they start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANIMATICA_LIBRARY", str(tmp_path_factory.mktemp("no-library") / "library"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def starter_files(data, tmp_path_factory):
+    """A folder that is laid out as the starter set's host is."""
+    folder = tmp_path_factory.mktemp("starter")
+    with tarfile.open(data / "library" / "starter.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_library_folder(starter_files, tmp_path_factory):
+    return libraries.build_small(starter_files, tmp_path_factory.mktemp("small") / "library")
+
+
+@pytest.fixture
+def small_library(small_library_folder, tmp_path, monkeypatch):
+    """The default library, as a copy of `libraries.SMALL` that the test may change."""
+    folder = shutil.copytree(small_library_folder, tmp_path / "library")
+    monkeypatch.setenv("ANIMATICA_LIBRARY", str(folder))
+    return animatica.Library()
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import animatica
 from .support.processes import ROOT
 
 LAYERS = [
-    "motion", "body", "solve", "formats", "retargeting", "cleanup", "looping", "synthesis",
-    "video", "review", "shots", "mmcp", "blender", "tasks", "cli", "ui",
+    "motion", "body", "solve", "formats", "retargeting", "cleanup", "looping", "library",
+    "synthesis", "video", "review", "shots", "mmcp", "blender", "tasks", "cli", "ui",
 ]  # fmt: skip
 PACKAGE = ROOT / "animatica"
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))

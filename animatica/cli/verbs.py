@@ -29,6 +29,7 @@ from ..words import count
 from . import printing
 from .arguments import add_options, argument_type, options_from
 from .console import DEFECTS_FOUND, FAILED, Console
+from .library import add_library_verbs
 
 _EXPORT_ONLY = ("duration_frames", "max_frames", "max_bytes")  # of the fields of `WriteOptions`
 # The flags whose values may start with a minus.
@@ -106,7 +107,11 @@ def parse_command_line(words: Sequence[str]) -> Namespace:
 
     add_options(add_verb("serve", _serve), ServeOptions)
 
-    for verb in commands.choices.values():
+    verbs = list(commands.choices.values())
+    about = "Index your clips, and find them by words or by example."
+    verbs += add_library_verbs(commands.add_parser("library", help=about, description=about))
+
+    for verb in verbs:
         verb.add_argument("--json", action="store_true", help="print one JSON document on stdout")
     return parser.parse_args(_join_signed_values(words))
 

@@ -92,7 +92,9 @@ def adapt(shot: ShotSpec, model: Model, seed: int, loop: bool, progress: Progres
             origin = find_origin(sent.constraints, start, shot.actor, shot.fps)
             sent = shot_from_world(sent, origin)
         start = None
-    floor = 0.0 if in_world else shot.floor or _reference_floor(shot)
+    # A model that works in the world finds the floor under the references. Text has none.
+    finds_floor = in_world and (shot.references or not shot.has_text)
+    floor = 0.0 if finds_floor else shot.floor or _reference_floor(shot)
     sent = _lowered(sent, floor)
     # The SDK compares names only, but other parents or bone lengths give wrong motion.
     if "retargeting" not in model.features and not shot.skeleton.matches(model.canonical_skeleton):

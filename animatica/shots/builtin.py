@@ -11,6 +11,8 @@ from ..body.standard.figure import FIGURE
 from ..failures import try_each
 from ..formats import json_fields as js
 from ..formats import reference
+from ..library.catalog import GET_STARTER
+from ..library.store import Store
 from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import GROUND, length
 from ..notes import info
@@ -26,6 +28,7 @@ from .constraints import CONSTRAINT_KINDS, encode_constraints, parse_constraints
 from .engine import Outcome, Request
 from .fitting import Fitted, encode_reference, fit_references
 from .shot import ShotSpec
+from .text_segments import with_text_performed
 
 MODEL_ID = "animatica-recombine"
 VARIATION_OPTION = ModelOption(
@@ -50,7 +53,9 @@ BUILT_IN_MODEL = Model(
         works_in_world=True,
         resamples=True,
         reports_misses=True,
+        prompts_references=False,
         video_alternative="`animatica serve` with the pose model",
+        text_alternative=f"{GET_STARTER} to give it a library",
     ),
     recommended_seconds=3600.0,
     segment_seconds=math.inf,
@@ -65,11 +70,18 @@ _MAX_LEAN = 0.15  # how far the hips can move
 _MAX_REACH = 1.0  # how far from the hips a hand or a foot can get
 
 
+def built_in_model() -> Model:
+    """`BUILT_IN_MODEL`, which also takes text once the library has clips."""
+    if not Store().has_clips():
+        return BUILT_IN_MODEL
+    return replace(BUILT_IN_MODEL, features=BUILT_IN_MODEL.features | {"text"})
+
+
 class BuiltInEngine:
-    """Recombines a shot's references in this process."""
+    """Recombines a shot's references, and performs its text from the library, in this process."""
 
     def models(self, progress: Progress) -> list[Model]:
-        return [BUILT_IN_MODEL]
+        return [built_in_model()]
 
     def prepare(self, request: Request) -> Request:
         """The request reduced and rounded as it would be for a server. Its `size` is an estimate.
@@ -91,6 +103,8 @@ class BuiltInEngine:
         shot, fitted = fit_references(shot, model, used_bytes, encode)
         offsets = np.array([joint["rest_translation"] for joint in joints])
         skeleton = Skeleton(shot.skeleton.names, shot.skeleton.parents, offsets)
+        if shot.has_text:  # the library's motion is retargeted, which the user's roles decide
+            skeleton = skeleton.with_roles(shot.skeleton.roles)
         segments = list(shot.segments)
         for number, fit in fitted.items():
             segments[number] = replace(segments[number], reference=_rounded(fit, skeleton))
@@ -121,7 +135,7 @@ def _synthesize_takes(request: Request, progress: Progress) -> list[Clip]:
     """One take for each sample of the request, with the notes of its references."""
     shot, options = request.shot, request.options
     clips = [segment.reference for segment in shot.segments]
-    if not any(clips):
+    if not any(clips) and not shot.has_text:
         clips[0] = _default_reference(shot.skeleton, shot.constraints)
     parts = []
     for number, (segment, clip) in enumerate(zip(shot.segments, clips, strict=True)):
@@ -133,7 +147,20 @@ def _synthesize_takes(request: Request, progress: Progress) -> list[Clip]:
     settings = SynthesisOptions(
         shot.fps, shot.constraints, variation, options.loop, options.transition_frames
     )
-    notes = [note for clip in clips if clip for note in clip.notes]
+    if not shot.has_text:
+        return _with_reference_notes(parts, settings, progress)
+    takes = []
+    for sample in range(options.samples):  # each has its own choice of clips
+        seeded = [replace(part, seeds=[part.seeds[sample]]) for part in parts]
+        performed = with_text_performed(shot, seeded, variation, options.loop, progress)
+        takes += _with_reference_notes(performed, settings, progress)
+    return takes
+
+
+def _with_reference_notes(
+    parts: Sequence[SynthesisSegment], settings: SynthesisOptions, progress: Progress
+) -> list[Clip]:
+    notes = [note for part in parts if part.reference for note in part.reference.notes]
     return [take.noting(*notes) for take in synthesize(parts, settings, progress)]
 
 

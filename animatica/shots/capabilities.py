@@ -83,7 +83,9 @@ class Traits:
     follows_seed: bool = True
     labels_contacts: bool = True  # puts its foot contacts under the right joints' names
     takes_any_constraint: bool = True  # else only those that `kimodo.restrict_constraints` keeps
+    prompts_references: bool = True  # if it reads text, a reference's prompt guides it too
     video_alternative: str = "another model"  # what to suggest if it is given a video
+    text_alternative: str = "another model"  # and if it is given text that it cannot read
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,11 @@ class Model:
     def takes_reference_poses(self) -> bool:
         """Whether a reference can be given to it as key poses and a path."""
         return "pose_keyframe" in self.features and bool({"text", "unconditioned"} & self.features)
+
+    @property
+    def reads_reference_prompts(self) -> bool:
+        """Whether it has a use for a prompt that says what a reference shows."""
+        return "text" in self.features and self.traits.prompts_references
 
     def lacks(self, feature: str, name: str = "") -> str:
         """A sentence on why it cannot be asked for a feature, or "". `name` replaces its id."""

@@ -140,8 +140,9 @@ def _check_features(shot: ShotSpec, model: Model, options: TakeOptions) -> None:
     """Refuse a shot that needs a feature which the model lacks."""
     for feature in _needed_features(shot, options):
         if reason := model.lacks(feature):
-            is_video = feature == "video_reference"
-            other = model.traits.video_alternative if is_video else "another model"
+            traits = model.traits
+            others = {"video_reference": traits.video_alternative, "text": traits.text_alternative}
+            other = others.get(feature, "another model")
             raise AnimaticaError(f"{reason}; leave that out, or use {other}")
 
 

@@ -28,8 +28,11 @@ _PATH_INTERVAL = 0.2  # seconds
 
 def references_to_poses(shot: ShotSpec, model: Model, seed: int, progress: Progress) -> ShotSpec:
     """The shot with key poses and a path in place of each reference that the model cannot take."""
-    if any(s.reference and s.prompt for s in shot.segments) and "text" not in model.features:
-        text = f"The prompt is not used: {model.lacks('text')}"
+    if any(s.reference and s.prompt for s in shot.segments) and not model.reads_reference_prompts:
+        reason = (
+            model.lacks("text") or f"{model.id!r} takes either a reference or text for a segment"
+        )
+        text = f"The prompt is not used: {reason}"
         shot = shot.noting(warning("prompt_unused", text))
     replaced = [segment for segment in shot.segments if _needs_poses(segment, model)]
     if not replaced:
@@ -69,7 +72,7 @@ def _needs_poses(segment: Segment, model: Model) -> bool:
     """Whether a segment's reference must go as key poses. No request has it beside a prompt."""
     if not segment.reference or not model.takes_reference_poses:
         return False
-    sends_prompt = bool(segment.prompt) and "text" in model.features
+    sends_prompt = bool(segment.prompt) and model.reads_reference_prompts
     return sends_prompt or "motion_reference" not in model.features
 
 

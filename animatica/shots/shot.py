@@ -296,6 +296,10 @@ class ShotSpec:
     def references(self) -> list[Clip]:
         return [segment.reference for segment in self.segments if segment.reference]
 
+    @property
+    def has_text(self) -> bool:
+        return any(segment.kind == "text" for segment in self.segments)
+
     def map_references(self, change: Callable[[Clip], Clip]) -> ShotSpec:
         """The shot with `change` applied to each segment's reference clip."""
         changed = (replace(s, reference=s.reference and change(s.reference)) for s in self.segments)

@@ -39,7 +39,8 @@ def synthesize(
     check_size(sum(each.frames for each in segments), len(actor.skeleton))
     resting = frozenset.intersection(*(clip.resting for clip in references))
     notes = []
-    if any(len(clip) < _SHORT_REFERENCE * clip.fps for clip in references):
+    recombined = [each.reference for each in segments if each.reference and not each.plays_whole]
+    if any(len(clip) < _SHORT_REFERENCE * clip.fps for clip in recombined):
         text = "The reference is under half a second long, so the take can only repeat it"
         notes.append(warning("short_reference", text))
     if not options.variation and len(segments[0].seeds) > 1:
@@ -86,17 +87,23 @@ def _play_segments(
     """Each reference's graph played for its segment, from its seed, and all blended into one."""
     lengths, blends = _lengths_and_blends(segments, options.transition)
     all_goals = _path_goals(graphs, lengths, trajectory, options)
-    parts = []
-    for graph, frames, goals, seed in zip(graphs, lengths, all_goals, seeds, strict=True):
+    parts, sources = [], [each for each in segments if each.reference is not None]
+    for source, graph, frames, goals, seed in zip(
+        sources, graphs, lengths, all_goals, seeds, strict=True
+    ):
         if goals.next_graph:
             frames += 1  # the frame that the next part's first replaces
-        parts.append(play_graph(graph, frames, goals, options, seed, progress))
+        if source.plays_whole:
+            feet = graph.feet[:frames] if graph.feet else None
+            parts.append(RawTake(graph.clip[:frames], feet, 1 if goals.constrained else frames))
+        else:
+            parts.append(play_graph(graph, frames, goals, options, seed, progress))
     if len(parts) == 1:
         return parts[0]
     played = list(zip(parts, lengths, strict=True))
     clip = splice([(part.clip, 0, frames) for part, frames in played], min_blends=blends)
-    feet = [part.feet[:frames] for part, frames in played if part.feet]
-    return RawTake(clip, FootTrack.joined(feet) if feet else None)
+    tracks = [part.feet[:frames] for part, frames in played if part.feet]
+    return RawTake(clip, FootTrack.joined(tracks) if tracks else None)
 
 
 def _lengths_and_blends(

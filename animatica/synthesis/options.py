@@ -14,11 +14,13 @@ class SynthesisSegment:
     """So many frames of motion like a reference's, with a seed for each take.
 
     A segment with no reference is a bridge: its neighbours play on into it and blend across it.
+    One that `plays_whole` is not cut up: its reference is the motion itself, at the take's rate.
     """
 
     reference: Clip | None
     frames: int
     seeds: Sequence[int]
+    plays_whole: bool = False
 
 
 @dataclass(frozen=True)

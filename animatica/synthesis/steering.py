@@ -93,8 +93,14 @@ def steer(
 def straighten(clip: Clip) -> Clip:
     """The clip turned a little on every frame, so that it ends facing the way that it began."""
     yaws = np.linspace(0, yaw_between(clip.rotations[-1, 0], clip.rotations[0, 0]), len(clip))
+    return warp_root_motion(clip, yaws, np.ones(len(clip)))
+
+
+def warp_root_motion(clip: Clip, yaws: Floats, strides: Floats) -> Clip:
+    """The clip turned by `yaws` (T,), with each frame's travel multiplied by its `strides` (T,)."""
     path = ground_path(clip, SWAY_TIME)
-    return _move_onto(clip, path, _turned_path(path, yaws), yaws)
+    gains = np.diff(path, axis=0, prepend=path[:1]) * (strides[:, None] - 1)
+    return _move_onto(clip, path, _turned_path(path + np.cumsum(gains, axis=0), yaws), yaws)
 
 
 def _move_onto(clip: Clip, old_path: Floats, path: Floats, yaws: Floats) -> Clip:

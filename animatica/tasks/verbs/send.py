@@ -16,12 +16,13 @@ from ...shots.shot import Shot, ShotSpec
 from ..delivery import Delivery, RigSource, Take
 from ..environment import in_blender
 from ..generating import GenerateOptions, connect, request_takes
+from ..library.interface import Library
 from ..options import REPORT, Option, TargetOptions, parse_count
 from ..reader import file_task, input_label
 from ..shot_files import ShotFile, is_shot
 from ..worker import Worker
 
-_PROMPT_FRAMES = 150  # the default length of a take that has only a prompt
+_PROMPT_FRAMES = 150  # the default length of a take that a server makes from only a prompt
 _PROMPT_SKELETON = "soma30"  # and its default skeleton
 
 
@@ -29,7 +30,9 @@ _PROMPT_SKELETON = "soma30"  # and its default skeleton
 class SendOptions(GenerateOptions):
     prompt: str = Option("what INPUT shows; with no INPUT, what to make", str, "TEXT").field("")
     duration: int | None = Option(
-        "at the input's rate; default: the input's length", parse_count, "FRAMES"
+        "at the input's rate; default: the input's length, or what a prompt needs",
+        parse_count,
+        "FRAMES",
     ).field()
     report: Path | None = REPORT.field()
     target: TargetOptions = field(default_factory=TargetOptions)
@@ -76,7 +79,10 @@ def _shot_from_prompt(
     delivery = Delivery.of(source, output, options.writing, target)
     assert delivery.to
     shot = Shot(delivery.to.body(worker, progress))
-    return shot.text(options.prompt, options.duration or _PROMPT_FRAMES).start((0, 0, 0)), delivery
+    frames = options.duration
+    if not frames and options.server is None:
+        frames = Library().frames_for(options.prompt, shot.fps)
+    return shot.text(options.prompt, frames or _PROMPT_FRAMES).start((0, 0, 0)), delivery
 
 
 def _shot_from_file(

@@ -1,0 +1,1 @@
+"""The motion library: an index of clips, searched by words or by example."""

@@ -1,0 +1,54 @@
+"""Pose features: each frame as a few joints' positions and velocities, relative to the heading.
+
+They are those of motion matching (Clavet 2016), without the future trajectory. Joins, loops and
+search by example all compare frames by them.
+"""
+
+import numpy as np
+
+from ...body.standard import SOMA30
+from ...motion import Clip, quat
+from ...motion.arrays import GROUND, Floats, Y, dot
+from ...motion.filters import derivative
+
+_PAIRED = ("ForeArm", "Hand", "Shin", "Foot", "ToeBase")
+FEATURE_JOINTS = (
+    "Hips",
+    "Chest",
+    "Head",
+    *(side + part for side in ("Left", "Right") for part in _PAIRED),
+)
+HANDS, ANKLES = [4, 9], [6, 11]  # the left and the right one, in `FEATURE_JOINTS`
+_OTHER_SIDE = [0, 1, 2, *range(8, 13), *range(3, 8)]
+_LOOK_AHEAD = 0.15  # seconds: a difference in velocity counts as the distance it makes in this time
+# Arms blend from one pose to another unnoticed, but feet that differ must slide or step.
+_JOIN_WEIGHTS = np.array([3.0, 1.0, 1.0, *(0.4, 0.4, 1.0, 1.5, 1.0) * 2])
+
+
+def pose_features(clip: Clip) -> Floats:
+    """The features (T, K, 2, 3) of a clip on SOMA-30, for the K `FEATURE_JOINTS`.
+
+    For each joint: its position in metres from the ground under the hips, and its velocity over
+    the ground in m/s. Both are turned so that the hips face +Z.
+    """
+    positions = clip.positions([SOMA30.index(name) for name in FEATURE_JOINTS])
+    offsets = positions - (clip.root_positions * GROUND)[:, None]
+    points = np.stack([offsets, derivative(positions, clip.fps)], axis=2)
+    facing_forward = quat.about(Y, -quat.twist(clip.rotations[:, 0], Y))
+    return quat.rotate(facing_forward[:, None, None], points).astype(np.float32)
+
+
+def mirrored_features(features: Floats) -> Floats:
+    """The features (T, K, 2, 3) of the same motion, left for right."""
+    return features[:, _OTHER_SIDE] * np.array([-1, 1, 1], np.float32)
+
+
+def join_vectors(features: Floats) -> Floats:
+    """Features (T, K, 2, 3) as vectors (T, 6 K), whose distance is the gap at a cut in metres."""
+    weights = np.sqrt(_JOIN_WEIGHTS / _JOIN_WEIGHTS.sum())[:, None] * [1.0, _LOOK_AHEAD]
+    return (features * weights[..., None].astype(np.float32)).reshape(len(features), -1)
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    """The squared distance (A, B) between each of the vectors (A, F) and each of (B, F)."""
+    return np.maximum(dot(a, a)[:, None] + dot(b, b) - 2 * a @ b.T, 0)

@@ -1,0 +1,151 @@
+"""Measures of a clip on each frame: its speed, heading, posture and gait.
+
+All motion is on SOMA-30 with the floor at 0, so the thresholds are plain metres. That body's hips
+are 1.0 m high when it stands.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...body.standard import SOMA30
+from ...motion import Clip, quat
+from ...motion.arrays import GROUND, Bools, Floats, Y, length, unit
+from ...motion.filters import derivative, gaussian_filter, gaussian_filter_fitted_ends
+from .. import states
+from ..states import State
+from .features import ANKLES, HANDS, pose_features
+from .preparation import FPS
+
+_SWAY_FRAMES = 0.25 * FPS  # anything quicker is the swing of a step, and not travel or turning
+_LURCH_FRAMES = 0.8 * FPS  # likewise for a crawl, which is slower
+_TRAVEL_SPEED = 0.35  # m/s: an upright body that is slower only shifts its weight
+_LOW_TRAVEL_SPEED = 0.15  # m/s, likewise for a crawl
+_RUN_SPEED = 2.1  # m/s at which people break into a run
+_RUN_FLIGHT = 0.12  # the share of a slower run, such as a backward one, that is in the air
+_AIRBORNE = 0.035  # m by which the lowest foot joint is higher than when it stands
+_ONE_SIDED = 1.25  # times as fast as the other side
+_FOOT_HEIGHTS = {"Foot": 0.075, "ToeBase": 0.025}  # m, of a foot that stands
+
+
+class Measures:
+    """A clip in the library's form, and what is measured on its T frames."""
+
+    def __init__(self, clip: Clip) -> None:
+        self.clip, self.frames = clip, len(clip)
+        self._positions = clip.positions()
+        self.features = pose_features(clip)
+
+    def joint(self, name: str) -> Floats:
+        """A joint's world position (T, 3)."""
+        return self._positions[:, SOMA30.index(name)]
+
+    def pair(self, part: str) -> Floats:
+        """The world positions (T, 2, 3) of a left and a right joint, such as "Hand"."""
+        return np.stack([self.joint(side + part) for side in ("Left", "Right")], axis=1)
+
+    @cached_property
+    def velocities(self) -> Floats:
+        """The body's velocity (T, 3) over the ground in m/s, without its sway."""
+        path = self.clip.root_positions * GROUND
+        upright, low = (gaussian_filter(path, sigma) for sigma in (_SWAY_FRAMES, _LURCH_FRAMES))
+        return self._by_height(derivative(upright, FPS), derivative(low, FPS))
+
+    @cached_property
+    def speeds(self) -> Floats:
+        return length(self.velocities)
+
+    @cached_property
+    def headings(self) -> Floats:
+        """Where the body faces (T,), in unwrapped radians to its left of +Z, without its sway."""
+        yaws = np.unwrap(quat.twist(self.clip.rotations[:, 0], Y))
+        upright = gaussian_filter_fitted_ends(yaws, 1.2 * _SWAY_FRAMES)
+        return self._by_height(upright, gaussian_filter_fitted_ends(yaws, _LURCH_FRAMES))
+
+    @cached_property
+    def climbs(self) -> Floats:
+        """How fast the hips rise (T,), in m/s, without the bounce of each step."""
+        heights = self.clip.root_positions[:, 1]
+        upright, low = (gaussian_filter(heights, sigma) for sigma in (_SWAY_FRAMES, _LURCH_FRAMES))
+        return self._by_height(derivative(upright, FPS), derivative(low, FPS))
+
+    def busier_side(self, start: int, stop: int) -> str:
+        """The side whose hand and foot clearly move more on these frames, or "" for neither."""
+        velocities = self.features[start:stop, :, 1]
+        speeds = length(velocities - velocities[:, :1]).max(axis=0)
+        left, right = speeds[HANDS] + speeds[ANKLES]
+        if max(left, right) < _ONE_SIDED * min(left, right) + _TRAVEL_SPEED:
+            return ""
+        return states.LEFT if left > right else states.RIGHT
+
+    def _by_height(self, upright: Floats, low: Floats) -> Floats:
+        """A measure (T, ...) that is `low` while the head is near the floor, and else `upright`."""
+        is_low = gaussian_filter((self.joint("Head")[:, 1] < 0.75).astype(float), _SWAY_FRAMES)
+        return upright + ((low - upright).T * is_low).T
+
+    @cached_property
+    def uprightness(self) -> Floats:
+        """The cosine (T,) of the trunk's tilt: 1 when upright, 0 when level, -1 upside down."""
+        return unit(self.joint("Neck1") - self.joint("Hips"))[:, 1]
+
+    @cached_property
+    def foot_heights(self) -> Floats:
+        """How far each foot (T, 2) is above where it would stand on the floor."""
+        return np.minimum(*(self.pair(part)[..., 1] - h for part, h in _FOOT_HEIGHTS.items()))
+
+    @cached_property
+    def airborne(self) -> Bools:
+        """Whether both feet (T,) are off the floor."""
+        return self.foot_heights.min(axis=1) > _AIRBORNE
+
+    @cached_property
+    def activity(self) -> Floats:
+        """The mean speed (T,) in m/s of the head and limbs relative to the hips."""
+        velocities = self.features[:, :, 1]
+        return gaussian_filter(length(velocities[:, 2:] - velocities[:, :1]).mean(axis=1), 2.0)
+
+    @cached_property
+    def postures(self) -> list[str]:
+        """Each frame's posture, as one of `states.POSTURES`."""
+        hips, chest, head = self.joint("Hips"), self.joint("Chest"), self.joint("Head")[:, 1]
+        feet, knees = self.pair("Foot"), self.pair("Shin")[..., 1]
+        over_feet = hips[:, 1] - np.maximum(self.foot_heights.min(axis=1), 0)
+        feet_ahead = self.features[:, ANKLES, 0, 2]
+        thighs_level = (hips[:, 1, None] - knees).max(axis=1) < 0.36
+        beside_feet = length((feet.mean(axis=1) - (hips + chest) / 2) * GROUND) > 0.18
+        hands_down = self.pair("Hand")[..., 1].min(axis=1) < 0.2
+        rules = {
+            states.LIE: (hips[:, 1] < 0.3) & (head < 0.55),
+            states.ALL_FOURS: hands_down & (self.uprightness < 0.5) & (hips[:, 1] < 0.66),
+            states.KNEEL: (knees.min(axis=1) < 0.16) & (hips[:, 1] > 0.25),
+            states.SIT: (hips[:, 1] < 0.3)
+            | (thighs_level & beside_feet & (feet_ahead.min(axis=1) > 0.08) & (over_feet < 0.85)),
+            states.CROUCH: over_feet < 0.72,
+        }
+        return np.select(list(rules.values()), list(rules), states.STAND).tolist()
+
+    def direction(self, start: int, stop: int) -> str:
+        """The way that the body mostly goes on these frames, relative to where it faces."""
+        left, _, ahead = self._own_velocity(start, stop)
+        if abs(left) > abs(ahead):
+            return states.LEFT if left > 0 else states.RIGHT
+        return states.FORWARD if ahead > 0 else states.BACKWARD
+
+    def _own_velocity(self, start: int, stop: int) -> Floats:
+        """The mean velocity (3,) on these frames, turned so that the body faces +Z."""
+        facing_forward = quat.about(Y, -self.headings[start:stop])
+        return quat.rotate(facing_forward, self.velocities[start:stop]).mean(axis=0)
+
+    def state(self, start: int, stop: int) -> State:
+        """The state that the body is mostly in on these frames."""
+        postures = self.postures[start:stop]
+        posture = max(states.POSTURES, key=postures.count)
+        speed, is_upright = length(self._own_velocity(start, stop)), posture == states.STAND
+        if speed < (_TRAVEL_SPEED if is_upright else _LOW_TRAVEL_SPEED) or posture == states.SIT:
+            return State(posture)
+        direction = self.direction(start, stop)
+        if not is_upright:
+            is_on_feet = posture in (states.CROUCH, states.KNEEL)
+            return State(states.CROUCH_WALK if is_on_feet else states.CRAWL, direction)
+        bounds = speed > _RUN_SPEED / 2 and self.airborne[start:stop].mean() > _RUN_FLIGHT
+        return State(states.RUN if speed > _RUN_SPEED or bounds else states.WALK, direction)

@@ -1,0 +1,71 @@
+"""Brings any humanoid's clip into the library's one form: clean, on SOMA-30, at 30 fps."""
+
+from dataclasses import dataclass
+from functools import cache
+from math import ceil
+
+import numpy as np
+
+from ...body.actor import Actor
+from ...body.humanoid import NotHumanoid
+from ...body.humanoid.virtual_joints import completed
+from ...body.legs import Legs
+from ...body.standard import SOMA30
+from ...cleanup import clean
+from ...errors import AnimaticaError
+from ...motion import Clip, loops
+from ...motion.resample import resample, resample_loop
+from ...progress import Progress
+from ...retargeting import retarget
+from ...solve.contacts import detect_contacts
+
+FPS = 30.0
+_MIN_FRAMES = 4  # at `FPS`: anything shorter is a pose
+_CYCLE_FRAMES = 90  # a shorter cycle is repeated, so that it can be measured and cut like a capture
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A clip in the library's form. A cycle has its `period` in frames, and may be repeated."""
+
+    clip: Clip
+    period: int | None
+
+
+@cache
+def library_actor() -> Actor:
+    """The body that all indexed motion is on."""
+    return Actor.of(Clip.at_rest(SOMA30))
+
+
+def library_legs() -> Legs:
+    legs = library_actor().legs
+    assert legs
+    return legs
+
+
+def prepare(clip: Clip, progress: Progress, repair: bool = True) -> Prepared:
+    """The clip repaired and retargeted. A walk on the spot is given the travel that its feet show.
+
+    Raises for a body that is no humanoid, and for a single pose.
+    """
+    try:
+        completed(clip)
+    except NotHumanoid as reason:
+        raise AnimaticaError(f"the library holds only humanoids: {reason}") from None
+    if (len(clip) - 1) / clip.fps * FPS < _MIN_FRAMES - 1:
+        raise AnimaticaError("it is a pose, and the library holds only motion")
+    if period := loops.period(clip):
+        clip = resample_loop(loops.repeated(clip, period, 0, period + 1), FPS)
+    else:
+        clip = resample(clip, FPS)
+    if repair or clip.missing:
+        clip = clean(clip, progress=progress)
+    clip = retarget(clip, SOMA30, relax_fingers=False, progress=progress)
+    if period:
+        period = len(clip) - 1
+        rounds = ceil(_CYCLE_FRAMES / period) + 1 if period < _CYCLE_FRAMES else 1
+        clip = loops.repeated(clip, period, 0, rounds * period + 1, accumulate=True)
+    treadmill = detect_contacts(clip, library_legs()).treadmill
+    travel = np.arange(len(clip))[:, None] * treadmill / FPS
+    return Prepared(Clip(SOMA30, clip.rotations, clip.root_positions - travel, FPS), period)

@@ -1,0 +1,1 @@
+"""Finding clips: by words, by example, and tags for the clips that have no label."""

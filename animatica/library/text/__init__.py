@@ -1,0 +1,1 @@
+"""Reading sentences: by rule, by their words, and with a sentence embedding model."""

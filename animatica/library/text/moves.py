@@ -1,0 +1,104 @@
+"""The moves that are recognised by rule, because they can be measured in the motion."""
+
+from dataclasses import dataclass
+
+from .. import states
+from ..states import State
+from .words import stem
+
+
+@dataclass(frozen=True)
+class Move:
+    """What a verb asks for: a kind of span, and the state that the body is to be in or get into.
+
+    word   that a clip's label must have, for a move that the motion alone does not identify
+    pace   its usual speed as a multiple of the gait's, or None for any
+    angle  of a turn, in degrees
+    rises  whether it comes up from a low posture, and not to a halt from a gait
+    """
+
+    kind: str
+    state: State | None = None
+    word: str = ""
+    pace: float | None = None
+    angle: float | None = None
+    rises: bool = False
+
+    @property
+    def name(self) -> str:
+        """The same for all the ways of saying it. Order is compared by this."""
+        return self.state.name if self.state else self.word or self.kind
+
+
+ANY_ACTION = Move(states.ACTION)
+STAND = Move(states.STEADY, states.STANDING)
+STOP = Move(states.CHANGE, states.STANDING)
+STAND_UP = Move(states.CHANGE, states.STANDING, rises=True)
+WALK, RUN = (Move(states.STEADY, State(gait, states.FORWARD)) for gait in (states.WALK, states.RUN))
+TURN, STEP = Move(states.TURN), Move(states.STEP)
+
+_PHRASES = {
+    STAND: "stand, stand still, stand idle, idle, wait, pause, rest, stay, stay still, hold still",
+    STOP: "stop, halt, standstill, to rest, freeze, to a stand, stop walking, stop running",
+    STAND_UP: "stand up, stand back up, get up, get back up, rise, rise up, arise, straighten up, "
+    "to his feet, to her feet, to their feet, to your feet, on his feet, on her feet",
+    Move(states.CHANGE, State(states.SIT)): "sit, sit down, sit back down, take a seat",
+    Move(states.CHANGE, State(states.LIE)): "lie, lie down, lie back down, lie flat",
+    Move(states.CHANGE, State(states.KNEEL)): "kneel, kneel down",
+    Move(states.CHANGE, State(states.CROUCH)): "crouch, crouch down, squat, squat down, duck down",
+    WALK: "walk, stride, amble, wander, go forward, move forward, step forward, steps",
+    Move(states.STEADY, WALK.state, pace=0.8): "stroll, saunter",
+    Move(states.STEADY, State(states.WALK, states.BACKWARD)): "back up, back away, retreat, "
+    "step back, steps back, move backward, go backward, step backward",
+    RUN: "run",
+    Move(states.STEADY, RUN.state, pace=0.85): "jog",
+    Move(states.STEADY, RUN.state, pace=1.5): "sprint, dash",
+    Move(states.ACTION, word="sneak"): "sneak, creep, prowl, sneakily move forward, sneakily walk",
+    Move(states.STEADY, State(states.CROUCH_WALK, states.FORWARD)): "crouch walk, walk crouched, "
+    "crouch forward, walk in a crouch",
+    Move(states.STEADY, State(states.CRAWL, states.FORWARD)): "crawl",
+    TURN: "turn, pivot, make a turn",
+    Move(states.TURN, angle=40): "veer, bear left, bear right, curve",
+    Move(states.TURN, angle=180): "turn around, turn round, turn back, turn about, about face, "
+    "u turn, turn back around, spin around, turn all the way around",
+    STEP: "sidestep, side step, strafe, step aside, step sideways, walk sideways, move sideways, "
+    "step left, step right, step to the left, step to the right, step to the side, shuffle, "
+    "step to his left, step to his right, step to her left, step to her right",
+    Move(states.JUMP, word="jump"): "jump, jump up, jump up and down",
+    Move(states.JUMP, word="leap"): "leap",
+    Move(states.JUMP, word="hop"): "hop",
+    Move(states.KICK, word="kick"): "kick, throw a kick",
+    Move(states.PUNCH, word="punch"): "punch, throw a punch, throw punches",
+    Move(states.PUNCH, word="jab"): "jab, throw a jab",
+    Move(states.WAVE, word="wave"): "wave, wave hello, wave goodbye",
+    Move(states.BEND, word="pick"): "pick, pick up, pickup",
+    Move(states.BEND, word="put"): "put down, set down",
+    Move(states.BEND, word="bow"): "bow, bow down",
+    Move(states.BEND, word="bend"): "bend over, bend down, stoop",
+    Move(states.TUMBLE, word="roll"): "roll, somersault",
+    Move(states.TUMBLE, word="cartwheel"): "cartwheel, turn a cartwheel",
+    Move(states.TUMBLE, word="backflip"): "backflip, back flip, flip",
+    Move(states.ACTION, word="jack"): "jumping jack, star jump",
+    Move(states.ACTION, word="pushup"): "pushup, push up, press up",
+}
+_MOVES = {
+    tuple(map(stem, phrase.split())): move
+    for move, phrases in _PHRASES.items()
+    for phrase in phrases.split(", ")
+}
+_LONGEST = max(map(len, _MOVES))
+_FIRST_WORDS = {phrase[0] for phrase in _MOVES}
+
+
+def find_moves(stems: list[str]) -> list[tuple[int, int, Move]]:
+    """Each move in a row of stems, with the (start, stop) of the longest phrase that names it."""
+    found, start = [], 0
+    while start < len(stems):
+        stop = start + 1
+        if stems[start] in _FIRST_WORDS:
+            for end in range(min(start + _LONGEST, len(stems)), start, -1):
+                if move := _MOVES.get(tuple(stems[start:end])):
+                    found.append((start, stop := end, move))
+                    break
+        start = stop
+    return found

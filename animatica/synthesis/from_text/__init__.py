@@ -1,0 +1,10 @@
+"""Takes from sentences: recorded spans are found in the library, and joined. Nothing is invented.
+
+The method follows Arikan, Forsyth and O'Brien (2003), with spans in place of single frames:
+
+1. `candidates`  Each clause retrieves the spans that show it.
+2. `stages`      The clauses become stages: what must be played, in order, and for how long.
+3. `route`       A Viterbi search picks one span for each stage, and recorded transitions between.
+4. `timing`      Gaits and postures are looped to the lengths and distances that are asked for.
+5. `assembly`    The pieces are spliced, and the feet are locked.
+"""

@@ -1,0 +1,122 @@
+"""From text segments to one clip on the library's body, with its notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from ...errors import AnimaticaError
+from ...library.analysis.preparation import FPS
+from ...library.catalog import Catalog, Entry
+from ...library.search.by_text import search_text
+from ...library.text.clauses import Clause, read_clauses
+from ...limits import check_size
+from ...motion import Clip
+from ...motion.resample import resample
+from ...notes import miss
+from ...progress import Progress
+from .assembly import assemble
+from .candidates import find_candidates, wanted_speed
+from .report import lacking_text, take_notes
+from .route import Piece, find_route
+from .stages import Script, TextSegment
+from .timing import TimedPiece, hurried, needed_seconds, time_route
+
+_NOISE = 2.0  # the most that is added to a span's cost at a variation of 1
+_GRACE = 0.15  # seconds of an action's end that may be cut off unnoticed
+_MAX_ALTERNATIVES = 8
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Text as motion on the library's body. If it `is_steady`, it is one gait, posture or activity."""
+
+    clip: Clip
+    is_steady: bool
+
+
+@dataclass(frozen=True)
+class ClauseMatches:
+    """A clause with the clips that could play it, the likeliest first.
+
+    If the library `lacks` it, they are only the nearest.
+    """
+
+    clause: Clause
+    clips: list[Entry]
+    lacks: bool
+
+
+def perform(
+    catalog: Catalog,
+    segments: Sequence[TextSegment],
+    fps: float,
+    seed: int,
+    variation: float,
+    progress: Progress,
+) -> Performance:
+    """The motion of text segments that follow one another, with one frame more than they last."""
+    script, budgets = _script(catalog, segments), [segment.seconds for segment in segments]
+    seconds, rng = sum(budgets), np.random.default_rng(seed % 2**64)
+    frames = round(seconds * fps)
+    check_size(seconds * FPS, 30)
+    route = find_route(catalog, script.stages, _NOISE * variation, rng, False, progress)
+    timed = time_route(catalog, route, budgets)
+    if needed_seconds(timed) > seconds + _GRACE:
+        route = find_route(catalog, script.stages, 0.0, rng, True, progress)
+        timed = time_route(catalog, route, budgets)
+    if (needed := needed_seconds(timed)) > seconds + _GRACE:
+        timed = hurried(timed, needed / seconds)
+    notes = take_notes(catalog, timed, script.lacking, frames, fps)
+    if needed_seconds(timed) > seconds + _GRACE:
+        enough = ceil(needed * fps)
+        text = f"The take ends before its sentence does; give it {enough} frames, not {frames}"
+        notes.append(miss("take_too_short", text, figures={"frames_needed": enough}))
+    progress.check()
+    clip = assemble(catalog, _up_to(timed, seconds + 1), max(ceil(seconds * FPS) + 2, 4))
+    is_steady = len(route) == 1 and script.stages[0].is_elastic
+    return Performance(resample(clip, fps, frames + 1).noting(*notes), is_steady)
+
+
+def natural_seconds(catalog: Catalog, prompt: str) -> float:
+    """How long a prompt takes when each of its actions plays at its own pace."""
+    route = _likeliest_route(catalog, _script(catalog, [TextSegment(prompt, 0.0)]))
+    return sum(each.seconds for each in time_route(catalog, route, None))
+
+
+def clause_matches(catalog: Catalog, prompt: str) -> list[ClauseMatches]:
+    """What each clause of a prompt matches, so that a user can see that and pick another clip."""
+    script = Script(catalog, [TextSegment(prompt, 0.0)])
+    route = _likeliest_route(catalog, script) if script.stages else []
+    found = []
+    for clause in read_clauses(prompt):
+        played = [
+            each.candidate.entry for each in route if each.stage and each.stage.clause == clause
+        ]
+        others = [each.entry for each in find_candidates(catalog, clause, wanted_speed(clause))]
+        if len({*others}) < _MAX_ALTERNATIVES and clause.text:
+            others += [hit.entry for hit in search_text(catalog, clause.text, _MAX_ALTERNATIVES)]
+        entries = list(dict.fromkeys([*played, *others]))[:_MAX_ALTERNATIVES]
+        found.append(ClauseMatches(clause, entries, lacks=not played))
+    return found
+
+
+def _script(catalog: Catalog, segments: Sequence[TextSegment]) -> Script:
+    """The segments' script. Raises if the library has nothing for any of their clauses."""
+    script = Script(catalog, segments)
+    if not any(stage.clause for stage in script.stages):
+        if not script.lacking:
+            raise AnimaticaError("a prompt is some text, such as 'a person sits down'")
+        raise AnimaticaError(lacking_text(catalog, script.lacking[0]))
+    return script
+
+
+def _likeliest_route(catalog: Catalog, script: Script) -> list[Piece]:
+    return find_route(catalog, script.stages, 0.0, np.random.default_rng(0), False, Progress())
+
+
+def _up_to(timed: Sequence[TimedPiece], seconds: float) -> Sequence[TimedPiece]:
+    """The pieces that begin within so many seconds."""
+    ends = np.cumsum([each.seconds for each in timed])
+    return timed[: int(np.searchsorted(ends, seconds)) + 1]

@@ -1,0 +1,1 @@
+"""The motion library's tasks: indexing files, and `Library`, which Python and the panel use."""
