@@ -21,10 +21,10 @@ _JUMP_FLIGHT = 0.3  # seconds in the air: more than a running step has
 _JUMP_RISE = 0.12  # m that the hips rise in a briefer jump, over their height at take-off
 _FALLING = -5.0  # m/s² of the hips at the top of a jump: on a ladder or a step they do not fall
 _KICK_HEIGHT, _KICK_REACH = 0.4, 0.5  # m of the foot from the floor, and from under the hips
-_PUNCH_REACH = 0.42  # m from the shoulder to the wrist over the ground, of an arm of 0.56 m
+_PUNCH_REACH = 0.46  # m from the shoulder to the wrist over the ground, of an arm of 0.56 m
 _PUNCH_SPEED = 1.0  # m/s at which the wrist leaves the shoulder
 _PUNCH_TRAVEL = 1.8  # m/s of the body: a runner's arms swing as fast and as far
-_WAVE_SWING = 0.25  # m/s, on average, of a raised hand from side to side
+_WAVE_SWING = 0.1  # m/s, on average, of a raised hand from side to side
 _BENT = 0.72  # `Measures.uprightness` at a tilt of 44°
 
 
@@ -41,7 +41,9 @@ class Event:
 def find_events(measures: Measures) -> list[Event]:
     """All the moves in a clip, each with its wind-up and its recovery."""
     upside_down = close_gaps(measures.uprightness < -0.45, 0.2 * FPS)
-    found = [_event(measures, states.TUMBLE, run, 0.8, 0.8) for run in runs(upside_down)]
+    off_its_feet = runs(close_gaps(measures.uprightness < _BENT, 0.2 * FPS))
+    tumbles = [run for run in off_its_feet if upside_down[slice(*run)].any()]
+    found = [_event(measures, states.TUMBLE, run, 0.4, 0.4) for run in tumbles]
     for detector in (_jumps, _kicks, _punches, _waves, _bends):
         found += [e for e in detector(measures) if not upside_down[e.start : e.stop].any()]
     return found
@@ -85,8 +87,8 @@ def _kicks(measures: Measures) -> Iterator[Event]:
 def _punches(measures: Measures) -> Iterator[Event]:
     arms = measures.pair("Hand") - measures.pair("Arm")
     reaches = length(arms * GROUND)
-    is_out = (reaches > _PUNCH_REACH) & (np.abs(arms[..., 1]) < 0.3)
-    is_out &= (measures.speeds < _PUNCH_TRAVEL)[:, None]
+    is_out = (reaches > _PUNCH_REACH) & (np.abs(arms[..., 1]) < 0.2)
+    is_out &= ((measures.speeds < _PUNCH_TRAVEL) & (measures.uprightness > _BENT))[:, None]
     speeds = derivative(reaches, FPS)
     for number, side in enumerate(_SIDES):
         for start, stop in _whole_runs(is_out[:, number]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...body.standard import SOMA30
 from ...motion import Clip, quat
-from ...motion.arrays import GROUND, Floats, Y, dot
+from ...motion.arrays import GROUND, Floats, Y, dot, length
 from ...motion.filters import derivative
 
 _PAIRED = ("ForeArm", "Hand", "Shin", "Foot", "ToeBase")
@@ -21,6 +21,7 @@ FEATURE_JOINTS = (
 HANDS, ANKLES = [4, 9], [6, 11]  # the left and the right one, in `FEATURE_JOINTS`
 _OTHER_SIDE = [0, 1, 2, *range(8, 13), *range(3, 8)]
 _LOOK_AHEAD = 0.15  # seconds: a difference in velocity counts as the distance it makes in this time
+_FAST = 1.5  # m/s: in a joint that is faster, a difference in velocity is less easily seen
 # Arms blend from one pose to another unnoticed, but feet that differ must slide or step.
 _JOIN_WEIGHTS = np.array([3.0, 1.0, 1.0, *(0.4, 0.4, 1.0, 1.5, 1.0) * 2])
 
@@ -45,8 +46,11 @@ def mirrored_features(features: Floats) -> Floats:
 
 def join_vectors(features: Floats) -> Floats:
     """Features (T, K, 2, 3) as vectors (T, 6 K), whose distance is the gap at a cut in metres."""
-    weights = np.sqrt(_JOIN_WEIGHTS / _JOIN_WEIGHTS.sum())[:, None] * [1.0, _LOOK_AHEAD]
-    return (features * weights[..., None].astype(np.float32)).reshape(len(features), -1)
+    positions, velocities = features[:, :, 0], features[:, :, 1]
+    ahead = _LOOK_AHEAD / np.sqrt(1 + length(velocities) / _FAST)
+    points = np.concatenate([positions, velocities * ahead[..., None]], axis=2)
+    weights = np.sqrt(_JOIN_WEIGHTS / _JOIN_WEIGHTS.sum())[:, None]
+    return (points * weights).reshape(len(features), -1).astype(np.float32)
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

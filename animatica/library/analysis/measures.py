@@ -105,6 +105,12 @@ class Measures:
         return gaussian_filter(length(velocities[:, 2:] - velocities[:, :1]).mean(axis=1), 2.0)
 
     @cached_property
+    def spreads(self) -> Floats:
+        """How far (T,), in metres, the hands are from the hips and the feet from each other."""
+        hands = length(self.pair("Hand") - self.joint("Hips")[:, None]).sum(axis=1)
+        return hands + length(self.joint("LeftFoot") - self.joint("RightFoot"))
+
+    @cached_property
     def postures(self) -> list[str]:
         """Each frame's posture, as one of `states.POSTURES`."""
         hips, chest, head = self.joint("Hips"), self.joint("Chest"), self.joint("Head")[:, 1]

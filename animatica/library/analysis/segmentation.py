@@ -7,6 +7,7 @@ spans of their own, and so are the clip's actions: its motion from one calm mome
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -33,7 +34,9 @@ _CALM = 0.22  # m/s of `Measures.activity`
 
 # Lengths in frames:
 _MIN_STEADY = round(0.3 * FPS)
+_MIN_CRAWL = round(2.5 * FPS)
 _LEAD = round(1.0 * FPS)  # of a lead-in or a lead-out: about a stride, so it has every phase of one
+_LOOSE_LEAD = round(0.3 * FPS)  # of an event that has no steady run beside it
 _BLUR = round(0.2 * FPS)  # by which smoothing makes a change seem longer at each end
 _MAX_CHANGE = round(5 * FPS)
 _MAX_ACTION = round(7 * FPS)  # a longer one is split
@@ -50,9 +53,9 @@ def find_spans(measures: Measures, period: int | None) -> list[Span]:
     splitter = _Splitter(measures, period, [] if period else events)
     if period:  # a cycle is one move already, so the events only say what kind it is
         side = measures.busier_side(0, period)
-        events = [Event(kind, 0, period, side) for kind in sorted({e.kind for e in events})]
+        events = [Event(kind, *splitter.round, side) for kind in sorted({e.kind for e in events})]
     spans = [*splitter.steady_spans(), *splitter.changes_and_turns(), *splitter.actions()]
-    spans += [splitter.span(each.kind, each.start, each.stop, each.side) for each in events]
+    spans += map(splitter.event_span, events)
     if period:  # the other rounds repeat the first
         spans = [span for span in spans if span.start < period]
     return sorted(spans, key=lambda span: span.start)
@@ -69,19 +72,33 @@ class _Splitter:
         self.steady_runs = [
             (start, min(stop, self.end))
             for start, stop in runs(self.steady)
-            if stop - start >= _MIN_STEADY
+            if stop - start >= _shortest_steady(measures.state(start, stop))
         ]
+
+    @cached_property
+    def round(self) -> tuple[int, int]:
+        """A cycle's frames for one round, or else the whole clip's.
+
+        A jumping jack that was saved from the top of the jump is taken from where it stands.
+        """
+        if not self.period or self.end < 2 * self.period:
+            return 0, self.period or self.end
+        spreads = self.measures.spreads[: self.period]
+        start = int(spreads.argmin()) if spreads.min() < spreads[0] / 2 else 0
+        return start, start + self.period
 
     def span(self, kind: str, start: int, stop: int, side: str = "") -> Span:
         """The span of these frames with its measures."""
         measures, frames = self.measures, slice(start, stop + 1)
-        first, last = self._lead_in(start), self._lead_out(stop)
         if kind == states.STEADY:
-            before = after = measures.state(start, stop + 1)
             first, last = start, stop
+            before = after = measures.state(start, stop + 1)
         else:
-            before = measures.state(first, start + 1)
-            after = measures.state(stop, last + 1)
+            loose = _LOOSE_LEAD if kind in states.EVENTS and not self.period else 0
+            (first, before), (last, after) = (
+                self._lead_in(start, loose),
+                self._lead_out(stop, loose),
+            )
         turn = float(np.degrees(measures.headings[stop] - measures.headings[start]))
         if before.travels and before.direction == after.direction:
             # The path shows a turn better than the hips do, which lead into it.
@@ -92,6 +109,16 @@ class _Splitter:
             start, stop = start + blur, stop - blur
         speed, activity = (float(v[frames].mean()) for v in (measures.speeds, measures.activity))
         return Span(kind, start, stop, before, after, first, last, speed, turn, side, activity)
+
+    def event_span(self, event: Event) -> Span:
+        """An event's span. It reaches to a steady run that is near, which gives it a lead."""
+        ends, starts = ([run[n] for run in self.steady_runs] for n in (1, 0))
+        start, stop = event.start, event.stop
+        if not self.steady[start]:
+            start = max((end for end in ends if 0 <= start - end <= _LEAD), default=start)
+        if not self.steady[stop]:
+            stop = min((first for first in starts if 0 <= first - stop <= _LEAD), default=stop)
+        return self.span(event.kind, start, stop, event.side)
 
     def steady_spans(self) -> Iterator[Span]:
         """Each steady run. If it has a good loop, its speed and activity are those of that loop."""
@@ -122,7 +149,7 @@ class _Splitter:
     def actions(self) -> Iterator[Span]:
         """The clip without its calm ends, in parts if it is long. A cycle is one round."""
         is_active = self.measures.activity > _CALM
-        cuts, active = [0, self.period or self.end], np.flatnonzero(is_active)
+        cuts, active = list(self.round), np.flatnonzero(is_active)
         if not self.period and len(active) > _MIN_STEADY:
             start, stop = max(int(active[0]) - _BLUR, 0), min(int(active[-1]) + _BLUR, self.end)
             cuts = self._calmest_cuts(start, stop)
@@ -141,15 +168,19 @@ class _Splitter:
             cuts.append(earliest + int(busy[earliest:latest].argmin()))
         return [*cuts, stop]
 
-    def _lead_in(self, start: int) -> int:
-        """The earliest frame, within `_LEAD`, from which the body is steady up to `start`."""
-        run = next((run for run in self.steady_runs if run[0] < start <= run[1]), (start, start))
-        return max(run[0], start - _LEAD)
+    def _lead_in(self, start: int, loose: int) -> tuple[int, State]:
+        """The first frame of the lead-in to a span, and the state that the body is in there."""
+        for run in self.steady_runs:
+            if run[0] < start <= run[1]:
+                return max(run[0], start - _LEAD), self.measures.state(*run)
+        return max(start - loose, 0), self.measures.state(start, start + 1)
 
-    def _lead_out(self, stop: int) -> int:
-        """The latest frame, within `_LEAD`, up to which the body is steady from `stop` on."""
-        run = next((run for run in self.steady_runs if run[0] <= stop < run[1]), (stop, stop))
-        return min(run[1], stop + _LEAD)
+    def _lead_out(self, stop: int, loose: int) -> tuple[int, State]:
+        """The last frame of the lead-out from a span, and the state that the body is in there."""
+        for run in self.steady_runs:
+            if run[0] <= stop < run[1]:
+                return min(run[1], stop + _LEAD), self.measures.state(*run)
+        return min(stop + loose, self.end), self.measures.state(stop, stop + 1)
 
     def _best_loop(
         self, span: Span, shortest: int, longest: int
@@ -188,6 +219,11 @@ def _steady_frames(measures: Measures) -> Bools:
         & (np.abs(measures.climbs) < _MAX_CLIMB * (1 + measures.speeds / 2))
     )
     return close_gaps(is_steady, 3)
+
+
+def _shortest_steady(state: State) -> int:
+    """The frames for which a state must last. Getting down to the floor is briefly like a crawl."""
+    return _MIN_CRAWL if state.name == states.CRAWL else _MIN_STEADY
 
 
 def _same_gait_or_posture(a: State, b: State) -> bool:

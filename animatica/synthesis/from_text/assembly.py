@@ -1,18 +1,22 @@
 """Splices a timed route into one clip on the library's body, and locks its feet."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from ...library.analysis.preparation import FPS, library_actor, library_legs
 from ...library.catalog import Catalog
-from ...motion import Clip
+from ...motion import Clip, quat
 from ...motion.acceleration_limit import joint_accelerations, limit_acceleration
-from ...motion.arrays import Floats
+from ...motion.arrays import GROUND, Floats, Y, dot, length
 from ...motion.blending import MAX_BLEND_ACCELERATION, splice
-from ...motion.filters import gaussian_filter
+from ...motion.filters import derivative, dilate, gaussian_filter
+from ...solve import foot_lock
 from ...solve.contacts import detect_contacts
+from ...solve.root_motion import ground_path
 from ..foot_track import FootTrack
 from ..graph.motion_graph import sample_spline
 from ..steering import warp_root_motion
@@ -21,6 +25,9 @@ from .timing import TimedPiece
 
 _MAX_ACCELERATION_RATIO = 1.1  # of a take's peak to that of the frames which it plays
 _BLEND_SHARE = 0.3  # of that peak, which a cut's blend may add
+# A foot that is this low and this slow, this near to a stance, is landing or lifting off.
+_SKIM_HEIGHT, _SKIM_SPEED, _SKIM_FRAMES = 0.03, 1.0, 2  # m, m/s, frames
+_STEERED_SPEED = 0.7  # m/s
 _EASING = 0.2 * FPS  # frames over which the tempo, the stride and the turning change
 
 
@@ -46,6 +53,7 @@ def assemble(catalog: Catalog, timed: Sequence[TimedPiece], frames: int) -> Clip
         return gaussian_filter(np.repeat(np.array(values, float), counts), _EASING)
 
     yaws = np.cumsum(per_frame([np.radians(each.turn) / each.source_frames for each in timed]))
+    yaws += gaussian_filter(np.cumsum(_swerves(ranges)), _EASING)
     clip = warp_root_motion(clip, yaws, per_frame([each.stride for each in timed]))
     durations = per_frame([1 / each.tempo for each in timed])
     times = np.interp(np.arange(frames), np.cumsum(durations) - durations, np.arange(len(clip)))
@@ -71,10 +79,44 @@ def _joined(ranges: list[tuple[Clip, int, int]]) -> list[tuple[Clip, int, int]]:
     return joined
 
 
+def _swerves(ranges: list[tuple[Clip, int, int]]) -> Floats:
+    """The yaw (T,) to add on each frame, so that a travelling body keeps its direction at a cut.
+
+    A cut lines up the hips, and runners hold theirs at different angles to the way they go.
+    """
+    yaws, frame = np.zeros(sum(stop - start for _, start, stop in ranges)), 0
+    for (old, start, stop), (new, entry, _) in pairwise(ranges):
+        frame += stop - start
+        leaving, entering = _own_velocities(old)[stop], _own_velocities(new)[entry]
+        if min(length(leaving), length(entering)) > _STEERED_SPEED and dot(leaving, entering) > 0:
+            yaws[frame] = quat.twist(quat.between(entering, leaving), Y)
+    return yaws
+
+
+@lru_cache(maxsize=128)
+def _own_velocities(clip: Clip) -> Floats:
+    """The body's velocity (T, 3) over the ground, relative to where its hips face."""
+    velocities = derivative(ground_path(clip, _EASING / FPS), FPS)
+    return quat.rotate(quat.about(Y, -quat.twist(clip.rotations[:, 0], Y)), velocities)
+
+
 @lru_cache(maxsize=128)
 def _foot_track(clip: Clip) -> FootTrack:
+    """What a clip's feet are to do in a take: stand quite still, from landing to lift-off.
+
+    A blend adds to whatever a foot slides in the recording, so here none of that is kept.
+    """
     legs = library_legs()
-    return FootTrack.of(clip.positions(legs.ankles), detect_contacts(clip, legs, 0.0), np.zeros(3))
+    contacts = detect_contacts(clip, legs, 0.0)
+    is_skimming = (contacts.clearance < _SKIM_HEIGHT) & (contacts.slip_speed < _SKIM_SPEED)
+    is_near_stance = dilate(contacts.down, _SKIM_FRAMES) | ~contacts.down.any(axis=1)[:, None]
+    supports = is_skimming & is_near_stance & contacts.upright & ~contacts.down
+    planted = contacts.planted | (contacts.pivots & supports[..., None])
+    ankles = clip.positions(legs.ankles)
+    moves, stays = np.diff(ankles, axis=0), (planted[:-1].any(axis=2) & planted[1:].any(axis=2))
+    still = foot_lock.planted_ankle_moves(legs, contacts.rotations, planted) * GROUND + moves * Y
+    path = np.cumsum(np.concatenate([ankles[:1], np.where(stays[..., None], still, moves)]), axis=0)
+    return replace(FootTrack.of(path, contacts, np.zeros(3)), planted=planted)
 
 
 @lru_cache(maxsize=128)

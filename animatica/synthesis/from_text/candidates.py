@@ -32,10 +32,10 @@ _EXTRA_WORD = 1.5  # for a word of the label that the clause lacks: "walk" is no
 _MAX_EXTRA_WORDS = 3
 _UNLABELLED = 2.0  # for a label that does not confirm what was measured
 _RELEVANCE = 8.0  # for each unit by which a label is less relevant than the best
-_UNMEASURED = 2.5  # for a span in which the move that its label names was not seen
+_UNMEASURED = 4.0  # for a span in which the move that its label names was not seen
 _MIRRORED = 0.2
 _DEGREE = 1 / 15  # of a turn that is too wide or too narrow
-_DRIFT_DEGREE = 1 / 30  # of turning in a span that should not turn
+_DRIFT_DEGREE = 1 / 20  # of turning in a span that should not turn
 _SPEED = 8.0  # for a gait whose speed is off by a factor of e from one that is asked for
 
 
@@ -126,7 +126,7 @@ def _by_measures(catalog: Catalog, clause: Clause, speed: float | None) -> Itera
             cost = style_cost(entry, asked) + _span_cost(span, clause, speed)
             cost += _MISSING_WORD * sum(not has_word(entry, term) for term in asked)
             if all(each.move.name != clause.move.name for each in entry.clauses):
-                cost += _UNLABELLED
+                cost = 2 * cost + _UNLABELLED  # it only happens to look so, as a fall to lying down
             yield Candidate(entry, span, False, cost)
 
 
@@ -144,7 +144,7 @@ def _by_label(catalog: Catalog, clause: Clause) -> Iterator[Candidate]:
         if entry.terms.isdisjoint(clause.verbs):
             cost += _EXTRA_WORD  # it has only a synonym
         spans = [span for span in entry.record.spans if fits(span, clause)]
-        if not spans and clause.move.kind != states.JUMP:  # no jump goes unseen
+        if not spans and clause.move.kind not in (states.JUMP, states.TUMBLE):  # never unseen
             spans, cost = (
                 [s for s in entry.record.spans if s.kind == states.ACTION],
                 cost + _UNMEASURED,

@@ -2,7 +2,7 @@
 
 The transitions are the library's own changes of state: starts, stops, sitting down, getting up.
 Between two stages the search may chain several, so a run gets to a chair through a stop. A cut
-costs the square of its gap, which is why a recorded transition beats a blend wherever one exists.
+from one state into another costs so much that a recorded transition wins wherever there is one.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,16 +16,21 @@ from ...library import states
 from ...library.analysis.features import join_vectors, squared_distances
 from ...library.analysis.preparation import FPS
 from ...library.catalog import Catalog
+from ...library.text import moves
+from ...library.text.clauses import clause_for
 from ...motion.arrays import Floats, Ints
 from ...motion.viterbi import viterbi
 from ...progress import Progress
-from .candidates import Candidate, spans_of_kind, style_cost
+from .candidates import Candidate, find_candidates, spans_of_kind, style_cost
 from .stages import Stage
 
-UNIT_GAP = 0.05  # m: a cut with this gap costs 1
-_OTHER_STATE = 5.0  # for a cut from one state into another
+_UNIT_GAP = 0.05  # m: a cut with this gap costs about 1
+_LEVELLING = 10.0  # the cost at which that of a cut levels off
+_LINEAR_COST = 0.6  # for each unit of gap, which goes on beyond that
+_OTHER_STATE = 6.0  # for a cut from one state into another
+_OTHER_POSTURE = 6.0  # and more, if their postures differ too
 _OTHER_PERFORMER = 0.3
-_TRANSITION = 0.5  # for playing one at all
+_TRANSITION = 1.0  # for playing one at all
 _SECOND = 0.6  # of anything that no clause asked for
 _HURRY = 6.0  # times as much, when a take is too short for its sentence
 _TRANSITIONS_PER_KIND = 3  # that are kept between any two states
@@ -60,9 +65,9 @@ class _Cuts:
         pairs = list(zip(candidates, ranges, strict=True))
         self.vectors = np.concatenate([cut_vectors(catalog, *pair) for pair in pairs])
         self.seconds = np.concatenate([_lead_seconds(*pair, entering) for pair in pairs])
-        self.states = np.array(
-            [str(c.span.before if entering else c.span.after) for c in candidates]
-        )
+        at_cuts = [each.span.before if entering else each.span.after for each in candidates]
+        self.states = np.array([str(state) for state in at_cuts])
+        self.postures = np.array([state.posture for state in at_cuts])
         self.performers = np.array([each.entry.record.performer for each in candidates])
 
     def rows(self, candidate: int) -> slice:
@@ -92,6 +97,16 @@ def cut_frames(candidate: Candidate, entering: bool) -> Ints:
 def cut_vectors(catalog: Catalog, candidate: Candidate, frames: Ints) -> Floats:
     """The `join_vectors` (N, F) of some of a candidate's frames."""
     return join_vectors(catalog.features(candidate.entry, candidate.mirrored, frames))
+
+
+def cut_costs(leaving: Floats, entering: Floats) -> Floats:
+    """The cost (A, B) of a cut from each of the `join_vectors` (A, F) to each of (B, F).
+
+    It grows with the square of a small gap. For a large one it levels off, so that the search does
+    not wander through unrelated motion to shorten a blend that it cannot avoid.
+    """
+    squares = squared_distances(leaving, entering) / _UNIT_GAP**2
+    return squares / (1 + squares / _LEVELLING) + _LINEAR_COST * np.sqrt(squares)
 
 
 def find_route(
@@ -196,7 +211,7 @@ class _TransitionGraph:
 
 @lru_cache(maxsize=2)
 def _transitions(catalog: Catalog) -> _Layer | None:
-    """The plainest few straight changes between each two states, and their mirror images."""
+    """The plainest few straight changes between each two states, their mirror images, and gaits."""
     by_kind: dict[tuple[object, object], list[Candidate]] = {}
     for entry, span in spans_of_kind(catalog, states.CHANGE):
         sideways = {span.before.direction, span.after.direction} & {states.LEFT, states.RIGHT}
@@ -209,6 +224,8 @@ def _transitions(catalog: Catalog) -> _Layer | None:
             )
     best = (sorted(each, key=lambda c: c.cost)[:_TRANSITIONS_PER_KIND] for each in by_kind.values())
     kept = [each for same in best for c in same for each in (c, c.mirror_image())]
+    for gait in (moves.WALK, moves.RUN):  # part of a stride brings two changes into step
+        kept += find_candidates(catalog, clause_for(gait))[:_TRANSITIONS_PER_KIND]
     return _Layer(catalog, kept) if kept else None
 
 
@@ -225,6 +242,7 @@ def _join_costs(exits: _Cuts, entries: _Cuts, per_second: float) -> Floats:
     costs = np.minimum.reduceat(costs, entries.starts[:-1], axis=1)
     costs = np.minimum.reduceat(costs, exits.starts[:-1], axis=0)
     costs = costs + _OTHER_STATE * (exits.states[:, None] != entries.states)
+    costs += _OTHER_POSTURE * (exits.postures[:, None] != entries.postures)
     return costs + _OTHER_PERFORMER * (exits.performers[:, None] != entries.performers)
 
 
@@ -232,7 +250,7 @@ def _frame_costs(
     exits: _Cuts, entries: _Cuts, per_second: float, rows: slice, columns: slice
 ) -> Floats:
     """The cost of a cut from each of some exit frames to each of some entry frames."""
-    gaps = squared_distances(exits.vectors[rows], entries.vectors[columns]) / UNIT_GAP**2
+    gaps = cut_costs(exits.vectors[rows], entries.vectors[columns])
     return gaps + per_second * (exits.seconds[rows, None] + entries.seconds[columns])
 
 
@@ -243,4 +261,5 @@ def _lead_seconds(candidate: Candidate, frames: Ints, entering: bool) -> Floats:
 
 
 def _own_seconds(candidate: Candidate) -> float:
-    return 0.0 if candidate.is_steady else (candidate.span.stop - candidate.span.start) / FPS
+    """How long a span plays at the least. For a steady one, that is about half a stride."""
+    return 0.5 if candidate.is_steady else (candidate.span.stop - candidate.span.start) / FPS

@@ -16,6 +16,7 @@ from .candidates import Candidate, find_candidates, picked_candidates, wanted_sp
 MAX_STAGES = 400  # far more than a sentence needs
 _MAX_CANDIDATES = 12  # of a stage
 _COST_RANGE = 6.0  # a candidate that costs this much more than the best is not what was asked for
+_OTHER_GAIT = 4.0
 # What goes on for as long as there is time, unlike a gesture, which is made once.
 _ONGOING = stems(
     "idle dance swim talk listen boxing skip sneak jack pushup drive push wash mop dribble shiver "
@@ -107,6 +108,8 @@ class Script:
         elif kind == states.STEADY or _goes_on(clause, candidates[0]):
             self._add_lasting(clause, candidates, speed)
         else:
+            if kind == states.TURN and self._state:
+                candidates = _preferring(candidates, self._state)
             for _ in range(_repeats(clause, candidates[0])):
                 self._add(clause, candidates)
 
@@ -140,6 +143,8 @@ class Script:
             is_lying = not _LYING_PLACES.isdisjoint(map(stem, clause.words))
             low = State(states.LIE if is_lying else states.SIT)
             self._hold(None, low if clause.move == moves.STAND_UP else states.STANDING, _BEAT)
+        if clause.move == moves.STAND_UP:
+            candidates = [c for c in candidates if c.span.before == self._state] or candidates
         times = 1 if goal == states.STANDING else _count(clause.quantities.count or 1)
         changes = bool(candidates) and (bool(clause.pick) or self._needs_change(clause))
         for _ in range(times - 1 if changes else 0):  # as in "squat three times"
@@ -154,8 +159,9 @@ class Script:
         """Whether the body is not yet in the state that a change leads to."""
         if self._state is None:
             return True
-        if clause.move == moves.STOP:
-            return self._state.name in (states.WALK, states.RUN)
+        if clause.move == moves.STOP:  # after an action, the route has a stop if it needs one
+            is_action = self.stages[-1].candidates[0].span.kind == states.ACTION
+            return self._state.name in (states.WALK, states.RUN) and not is_action
         if clause.move == moves.STAND_UP:
             return self._state.posture != states.STAND
         return self._state != clause.state
@@ -215,6 +221,15 @@ def _varied(candidates: list[Candidate]) -> list[Candidate]:
         by_state.setdefault(candidate.span.before, []).append(candidate)
     kept = {*candidates[:_MAX_CANDIDATES]}.union(*(same[:4] for same in by_state.values()))
     return [candidate for candidate in candidates if candidate in kept]
+
+
+def _preferring(candidates: list[Candidate], state: State) -> list[Candidate]:
+    """The candidates, with a cost for each that is in another state: a runner turns at a run."""
+    costed = (
+        each if each.span.before == state else replace(each, cost=each.cost + _OTHER_GAIT)
+        for each in candidates
+    )
+    return sorted(costed, key=lambda each: each.cost)
 
 
 def _goes_on(clause: Clause, best: Candidate) -> bool:

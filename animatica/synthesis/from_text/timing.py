@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...library import states
-from ...library.analysis.features import squared_distances
 from ...library.analysis.preparation import FPS
 from ...library.catalog import Catalog
 from ...library.search.fit import wanted_angle
 from ...motion.arrays import GROUND, length
 from ...motion.blending import yaw_between
 from .candidates import RIGHT_ANGLE
-from .route import UNIT_GAP, Piece, cut_frames, cut_vectors
+from .route import Piece, cut_costs, cut_frames, cut_vectors
 
 # Accelerations grow with the square of the tempo, so it may rise less than it may fall.
 SLOWEST, FASTEST = 0.8, 1.12
@@ -117,6 +116,8 @@ class _Timer:
         """A piece at the length that its stage asks for. A free one may be given `spare` seconds."""
         piece = self._route[number]
         stage, span = piece.stage, piece.candidate.span
+        if stage is None and piece.candidate.is_steady:
+            return self.looped(number, 0.0)
         if not (stage and stage.is_elastic and span.loop):
             return self._played_once(piece)
         if stage.metres or stage.steps:
@@ -154,9 +155,9 @@ class _Timer:
             )
             lengths = lengths + period * rounds.astype(int)
             entry = cut_vectors(self._catalog, following.candidate, np.array([following.enter]))
-            gaps = squared_distances(cut_vectors(self._catalog, candidate, leaves), entry)[:, 0]
+            costs = cut_costs(cut_vectors(self._catalog, candidate, leaves), entry)[:, 0]
             errors = np.abs(lengths - wanted) / FPS * _LENGTH_COSTS[span.before.travels]
-            best = int((gaps / UNIT_GAP**2 + errors).argmin())
+            best = int((costs + errors).argmin())
             frames, piece = int(lengths[best]), replace(piece, leave=int(leaves[best]))
         ranges, start = [], piece.enter
         last = loop_stop if candidate.is_steady else max(piece.leave, loop_stop)
