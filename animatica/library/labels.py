@@ -15,9 +15,45 @@ from ..formats.text import plain_text
 _NAME_PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*|\d+")
 # What tools and people call a take when they have not named it.
 _UNNAMING = frozenset(
-    "take anim animation action armature clip motion mocap capture untitled unknown default new "
-    "mixamo com layer base baselayer scene stack animstack bvh fbx final copy export male female "
-    "subject actor trial shot session rec recording cmu unreal".split()
+    [
+        "take",
+        "anim",
+        "animation",
+        "action",
+        "armature",
+        "clip",
+        "motion",
+        "mocap",
+        "capture",
+        "untitled",
+        "unknown",
+        "default",
+        "new",
+        "mixamo",
+        "com",
+        "layer",
+        "base",
+        "baselayer",
+        "scene",
+        "stack",
+        "animstack",
+        "bvh",
+        "fbx",
+        "final",
+        "copy",
+        "export",
+        "male",
+        "female",
+        "subject",
+        "actor",
+        "trial",
+        "shot",
+        "session",
+        "rec",
+        "recording",
+        "cmu",
+        "unreal",
+    ]
 )
 _DELIMITERS = "\t;,"
 

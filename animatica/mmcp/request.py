@@ -14,7 +14,7 @@ from ..limits import check_size
 from ..motion import Clip, Skeleton
 from ..motion.clip import checked_rate
 from ..motion.resample import same_rate
-from ..retargeting import retarget
+from ..retargeting.pipeline import retarget_resting_fingers
 from ..shots.capabilities import Model
 from ..shots.constraints import encode_constraints, parse_constraints
 from ..shots.engine import Request, TakeOptions
@@ -142,5 +142,5 @@ def _parse_segment(entry: js.Json, skeleton: Skeleton, capture: CaptureVideo | N
     else:
         clip = reference.parse_segment(entry, skeleton)
     if clip.skeleton is not skeleton:
-        clip = retarget(clip, skeleton, relax_fingers=False)
+        clip = retarget_resting_fingers(clip, skeleton)
     return Segment("motion_reference", frames, clip, seed=seed)

@@ -69,6 +69,17 @@ def retarget(
     return retarget_with(clip, skeleton, options, progress)
 
 
+def retarget_resting_fingers(
+    clip: Clip, target: Skeleton | Clip | str, progress: Progress | None = None
+) -> Clip:
+    """`retarget`, with the fingers that the source lacks left at rest, so that a rig keeps its own.
+
+    No user chose that, so there is no note if the target has no such fingers.
+    """
+    moved = retarget_with(clip, target, FitOptions(relax_fingers=False), progress)
+    return moved.replace(notes=[note for note in moved.notes if note.options != ("relax_fingers",)])
+
+
 def retarget_with(
     clip: Clip, target: Skeleton | Clip | str, options: FitOptions, progress: Progress | None = None
 ) -> Clip:

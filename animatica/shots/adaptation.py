@@ -14,7 +14,7 @@ from ..motion.arrays import Y, length
 from ..motion.resample import resample, same_rate
 from ..notes import info
 from ..progress import Progress
-from ..retargeting import retarget
+from ..retargeting.pipeline import retarget_resting_fingers
 from ..solve.contacts import detect_contacts
 from ..synthesis.constraints import Constraints
 from ..synthesis.misses import missed_constraints
@@ -49,7 +49,7 @@ class Adaptation:
         asked, traits = self.asked, self.model.traits
         lowered = _lowered(asked, self.floor)
         if is_retargeted := not take.skeleton.matches(asked.skeleton):
-            take = retarget(take, lowered.rig, relax_fingers=False)
+            take = retarget_resting_fingers(take, lowered.rig)
         else:
             take = take.replace(skeleton=lowered.skeleton)
         take = resample(take, asked.fps, asked.frames)

@@ -17,7 +17,7 @@ from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import GROUND, length
 from ..notes import info
 from ..progress import Progress
-from ..retargeting import retarget
+from ..retargeting.pipeline import retarget_resting_fingers
 from ..synthesis import example_walk
 from ..synthesis.constraints import Constraints
 from ..synthesis.engine import synthesize
@@ -171,7 +171,7 @@ def _default_reference(skeleton: Skeleton, constraints: Constraints) -> Clip:
     if actor.person and (not constraints or _needs_steps(constraints, trajectory, actor)):
         walk = example_walk()[::-1] if _walks_backwards(trajectory) else example_walk()
         note = info("default_walk", "With no reference, the body strolls")
-        return retarget(walk, skeleton, relax_fingers=False).noting(note)
+        return retarget_resting_fingers(walk, skeleton).noting(note)
     rotations, root = quat.identity(2, len(skeleton)), skeleton.offsets[0]
     if constraints.poses:
         first = min(constraints.poses, key=lambda pose: pose.frame)

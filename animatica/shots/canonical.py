@@ -11,6 +11,7 @@ from ..motion import Clip, quat
 from ..motion.arrays import Ints
 from ..notes import info
 from ..retargeting import retarget
+from ..retargeting.pipeline import retarget_resting_fingers
 from ..synthesis.constraints import KeyPose
 from .capabilities import Model
 from .shot import ShotSpec
@@ -21,7 +22,7 @@ def to_canonical_skeleton(shot: ShotSpec, model: Model) -> ShotSpec:
     skeleton, source = model.canonical_skeleton, shot.actor
     with prefix_errors(f"{model.id!r} only animates its own skeleton, which does not fit this rig"):
         retarget(Clip.at_rest(skeleton), shot.rig)  # fail now, not once the take has been paid for
-        shot = shot.map_references(lambda clip: retarget(clip, skeleton, relax_fingers=False))
+        shot = shot.map_references(lambda clip: retarget_resting_fingers(clip, skeleton))
     target = Actor.of(Clip.at_rest(skeleton))
     scaled = shot.constraints.placed(lambda positions: positions * (target.size / source.size))
     poses = [_retarget_pose(pose, source, target) for pose in shot.constraints.poses]
@@ -43,7 +44,7 @@ def _retarget_pose(pose: KeyPose, source: Actor, target: Actor) -> KeyPose:
     rotations[:, pose.joints] = pose.rotations
     root = source.skeleton.offsets[0] if pose.root is None else pose.root
     posed = Clip(source.skeleton, rotations, root[None], 30.0)
-    moved = retarget(posed, target.skeleton, relax_fingers=False)
+    moved = retarget_resting_fingers(posed, target.skeleton)
     joints: Ints = np.arange(0 if pose.joints[0] == 0 else 1, len(target.skeleton))
     if not pose.poses_all_limbs(source):
         given = {_matching_joint(joint, source, target) for joint in pose.joints.tolist()}

@@ -26,8 +26,7 @@ from ..motion import Clip, Skeleton, quat, rigid, space
 from ..motion.arrays import GROUND, Ints, Y, checked
 from ..motion.clip import checked_rate
 from ..notes import Note
-from ..retargeting import retarget
-from ..retargeting.pipeline import resolve_target
+from ..retargeting.pipeline import resolve_target, retarget_resting_fingers
 from ..synthesis.constraints import Constraints, KeyPose, Pin, RootPath
 from ..synthesis.trajectory import StartPlacement
 from ..words import several
@@ -242,7 +241,7 @@ class Shot:
         """The clip on the shot's rig and floor, unless it is on that rig already."""
         if clip.skeleton.is_at(self.skeleton):
             return clip
-        moved = retarget(clip, self._rig, relax_fingers=False)
+        moved = retarget_resting_fingers(clip, self._rig)
         return moved.replace(root_positions=moved.root_positions + self._floor * Y)
 
     def _in_world(self, clip: Clip) -> Clip:

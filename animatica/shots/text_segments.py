@@ -1,25 +1,33 @@
 """Text segments in the built-in engine: the library performs them, as references for synthesis."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
 from ..errors import AnimaticaError
+from ..failures import attempt
+from ..library.analysis.measures import Measures
+from ..library.analysis.preparation import prepare
 from ..library.catalog import open_catalog
+from ..library.states import State
 from ..library.store import Store
 from ..motion import Clip
-from ..motion.arrays import Y, length
+from ..motion.arrays import Y
+from ..motion.filters import runs
 from ..progress import Progress
 from ..retargeting import retarget
+from ..retargeting.pipeline import retarget_resting_fingers
 from ..synthesis.from_text.planner import perform
-from ..synthesis.from_text.stages import TextSegment
+from ..synthesis.from_text.stages import Context, TextSegment
 from ..synthesis.options import SynthesisSegment
-from ..synthesis.trajectory import Trajectory
+from ..synthesis.trajectory import Trajectory, arc_lengths
 from .shape import standing_height
 from .shot import ShotSpec
 
-_MIN_PATH_SPEED = 0.2  # m/s for a person: a slower stretch of a path is a stop
+_MIN_PATH_SPEED = 0.2  # m/s for a person: a slower path is no travel
+_SAMPLE_SECONDS = 4.0  # of a reference, by which its gait or posture is judged
 
 
 def with_text_performed(
@@ -36,48 +44,57 @@ def with_text_performed(
     """
     if shot.actor.person is None:
         raise AnimaticaError("the library's motion is for humanoids, and this rig is none")
-    catalog, performed, first = open_catalog(Store()), [], 0
-    pairs = zip(shot.segments, parts, strict=True)
-    for _, group in groupby(pairs, key=lambda pair: pair[1].reference is None):
-        segments, own_parts = zip(*group, strict=True)
-        start, texts = first, []
-        for segment in segments:
-            speed = _path_speed(shot, first, first + segment.frames)
-            texts.append(
-                TextSegment(
-                    segment.prompt if segment.kind == "text" else "",
-                    segment.frames / shot.fps,
-                    speed,
-                    shot.actor.size,
-                )
-            )
-            first += segment.frames
-        if all(segment.kind != "text" for segment in segments):
-            performed += own_parts
+    catalog, performed = open_catalog(Store()), list(parts)
+    firsts = list(accumulate((part.frames for part in parts), initial=0))
+    for start, stop in reversed(runs(np.array([part.reference is None for part in parts]))):
+        if all(segment.kind != "text" for segment in shot.segments[start:stop]):
             continue
-        seed = sum(part.seeds[0] for part in own_parts)
-        performance = perform(catalog, texts, shot.fps, seed, variation, progress)
-        notes = [note.shifted(start) for note in performance.clip.notes]
+        texts = [_text_segment(shot, number, firsts[number]) for number in range(start, stop)]
+        before = parts[start - 1].reference if start else None
+        after = parts[stop].reference if stop < len(parts) else None
+        context = Context(_usual_state(before), _usual_state(after), shot.actor.size)
+        seed = sum(part.seeds[0] for part in parts[start:stop])
+        performance = perform(catalog, texts, context, shot.fps, seed, variation, progress)
+        notes = [note.shifted(firsts[start]) for note in performance.clip.notes]
         clip = _on_the_rig(performance.clip.replace(notes=notes), shot, progress)
         # One steady gait can be cut up like any reference, which meets a loop or a path best.
         is_recombined = performance.is_steady and (loop or shot.constraints.last_frame > 0)
-        performed.append(SynthesisSegment(clip, first - start, [seed], not is_recombined))
+        frames = firsts[stop] - firsts[start]
+        performed[start:stop] = [SynthesisSegment(clip, frames, [seed], not is_recombined)]
     return performed
+
+
+def _text_segment(shot: ShotSpec, number: int, first: int) -> TextSegment:
+    """A segment that begins on frame `first`, with the length of any path that it has."""
+    segment = shot.segments[number]
+    constraints = shot.constraints.within(first, first + segment.frames)
+    trajectory = Trajectory.of(constraints, shot.actor, shot.fps)
+    prompt, seconds = segment.prompt if segment.kind == "text" else "", segment.frames / shot.fps
+    if not trajectory.leads:
+        return TextSegment(prompt, seconds)
+    curve = trajectory.curve()
+    speed = float(arc_lengths(curve)[-1]) * shot.fps / (len(curve) - 1)
+    return TextSegment(
+        prompt, seconds, speed if speed > _MIN_PATH_SPEED * shot.actor.size else None
+    )
+
+
+def _usual_state(reference: Clip | None) -> State | None:
+    """The gait or posture that a reference is mostly in, for text beside it to lead from or to."""
+    if reference is None:
+        return None
+    sample = reference[: max(round(_SAMPLE_SECONDS * reference.fps), 2)]
+    clip = attempt(partial(prepare, sample, Progress(), repair=False))
+    return (
+        None if isinstance(clip, AnimaticaError) else Measures(clip.clip).state(0, len(clip.clip))
+    )
 
 
 def _on_the_rig(clip: Clip, shot: ShotSpec, progress: Progress) -> Clip:
     """A performance on the shot's rig, and on the floor that its references stand on."""
     references, legs = shot.references, shot.actor.legs
-    moved = retarget(clip, shot.rig, relax_fingers=not references, progress=progress)
-    floor = standing_height(references[0], legs) if references and legs else 0.0
+    if not (references and legs):
+        return retarget(clip, shot.rig, progress=progress)
+    moved = retarget_resting_fingers(clip, shot.rig, progress)
+    floor = standing_height(references[0], legs)
     return moved.replace(root_positions=moved.root_positions + floor * Y)
-
-
-def _path_speed(shot: ShotSpec, start: int, stop: int) -> float | None:
-    """The usual speed in m/s at which the shot's constraints move the body on these frames."""
-    trajectory = Trajectory.of(shot.constraints.within(start, stop), shot.actor, shot.fps)
-    if not trajectory.leads:
-        return None
-    speeds = length(np.diff(trajectory.curve(), axis=0)) * shot.fps
-    moving = speeds[speeds > _MIN_PATH_SPEED * shot.actor.size]
-    return float(np.median(moving)) if len(moving) else None

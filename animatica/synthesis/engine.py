@@ -13,6 +13,7 @@ from ..motion import Clip
 from ..motion.blending import splice
 from ..notes import info, warning
 from ..progress import Progress
+from ..solve.root_motion import ground_path
 from .constrained_frames import feet_pinned_to_ground
 from .foot_track import FootTrack
 from .graph.motion_graph import MotionGraph
@@ -23,7 +24,7 @@ from .options import SynthesisOptions, SynthesisSegment
 from .postprocess import postprocess
 from .standing import standing_positions
 from .steering import SteeredTake, steer, straighten
-from .trajectory import Trajectory
+from .trajectory import SWAY_TIME, Trajectory, arc_lengths
 
 _SHORT_REFERENCE = 0.4  # seconds: a shorter one can only be repeated
 
@@ -58,6 +59,9 @@ def synthesize(
             graphs(trajectory.leads), segments, trajectory, options, seeds, progress
         )
         raw = replace(raw, clip=raw.clip.replace(resting=resting))
+        if any(each.plays_whole for each in segments):
+            progress_made = arc_lengths(ground_path(raw.clip, SWAY_TIME))
+            trajectory = replace(trajectory, progress=progress_made)
         return raw, _steer_take(raw, graphs(trajectory.leads), trajectory, options.loop)
 
     takes, asked = [], Trajectory.of(options.constraints, actor, options.fps)

@@ -33,12 +33,15 @@ class Trajectory:
     positions      ground positions (3,), from paths, key poses and pins of the root
     headings       those of paths
     pose_headings  those of key poses. A body that is following a path turns to them only briefly
+    progress       (T,) the metres that the take's own steps have covered by each frame, if it
+                   cannot be cut to suit the path. Between keys, the curve then keeps that rhythm
     """
 
     positions: dict[int, Floats]
     headings: dict[int, float]
     pose_headings: dict[int, float]
     fps: float
+    progress: Floats | None = None
 
     @classmethod
     def of(cls, constraints: Constraints, actor: Actor, fps: float) -> "Trajectory":
@@ -96,7 +99,15 @@ class Trajectory:
                 ahead = quat.rotate(quat.about(Y, self.headings[frames[key]]), travel_direction)
                 if dot(ahead, tangents[key]) > -0.1:  # unless it faces back along the path
                     tangents[key] = ahead
-        return _hermite(frames, positions, tangents * speeds[:, None])
+        curve = _hermite(frames, positions, tangents * speeds[:, None])
+        if self.progress is None:
+            return curve
+        # A trace of even pace carries the curve across a gap in which the take stands still.
+        covered = self.progress[frames[0] : frames[-1] + 1] + 1e-4 * np.arange(len(curve))
+        keys = frames - frames[0]
+        return values_at(
+            np.arange(len(curve), dtype=float), curve, np.interp(covered, covered[keys], keys)
+        )
 
     def root_motion(self, total: int, travel_direction: Floats) -> tuple[Floats, Floats]:
         """The velocity (total, 3) in m/s relative to the heading, and the yaw rate (total,).

@@ -24,8 +24,8 @@ from ..motion.resample import resample, resample_loop, same_rate
 from ..notes import Note, distinct, info, notes_by_take, warning
 from ..outputs import replacing, write_bytes
 from ..progress import Progress
-from ..retargeting import retarget
 from ..retargeting.mirroring import mirror
+from ..retargeting.pipeline import retarget_resting_fingers
 from ..shots.fitting import fit_reference, thin_frames
 from ..solve.root_motion import with_root_joint
 from .environment import require_blender
@@ -151,7 +151,7 @@ def _retarget_for_format(clip: Clip, file_format: Format) -> Clip:
     fingers = {name for role, name in humanoid.role_names.items() if role not in MAIN_ROLES}
     skeleton = file_format.skeletons[0 if fingers - clip.resting else 1]
     message = f"Retargeted onto the skeleton that {file_format.label} holds"
-    moved = retarget(clip, skeleton, relax_fingers=False)  # the format has relaxed hands of its own
+    moved = retarget_resting_fingers(clip, skeleton)  # the format has relaxed hands of its own
     return moved.noting(info("retargeted_for_format", message))
 
 

@@ -18,7 +18,7 @@ from ...motion.arrays import GROUND, length
 from ...motion.blending import body_size
 from ...motion.resample import resample, resample_loop
 from ...progress import Progress
-from ...retargeting import retarget
+from ...retargeting.pipeline import retarget_resting_fingers
 from ...solve.contacts import detect_contacts
 
 FPS = 30.0
@@ -68,7 +68,7 @@ def prepare(clip: Clip, progress: Progress, repair: bool = True) -> Prepared:
         clip = resample(clip, FPS)
     if repair or clip.missing:
         clip = clean(clip, progress=progress)
-    clip = retarget(clip, SOMA30, relax_fingers=False, progress=progress)
+    clip = retarget_resting_fingers(clip, SOMA30, progress)
     if period:
         period = len(clip) - 1
         rounds = ceil(_CYCLE_FRAMES / period) + 1 if period < _CYCLE_FRAMES else 1

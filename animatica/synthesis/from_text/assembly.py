@@ -7,11 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from ...body.standard import SOMA30
 from ...library.analysis.preparation import FPS, library_actor, library_legs
 from ...library.catalog import Catalog
 from ...motion import Clip, quat
 from ...motion.acceleration_limit import joint_accelerations, limit_acceleration
-from ...motion.arrays import GROUND, Floats, Y, dot, length
+from ...motion.arrays import GROUND, Floats, Y, length, wrap_angle
 from ...motion.blending import MAX_BLEND_ACCELERATION, splice
 from ...motion.filters import derivative, dilate, gaussian_filter
 from ...solve import foot_lock
@@ -27,7 +28,10 @@ _MAX_ACCELERATION_RATIO = 1.1  # of a take's peak to that of the frames which it
 _BLEND_SHARE = 0.3  # of that peak, which a cut's blend may add
 # A foot that is this low and this slow, this near to a stance, is landing or lifting off.
 _SKIM_HEIGHT, _SKIM_SPEED, _SKIM_FRAMES = 0.03, 1.0, 2  # m, m/s, frames
-_STEERED_SPEED = 0.7  # m/s
+_STEERED_SPEED = 0.7  # m/s: any slower, and the body's travel does not show its aim
+_GLANCE, _MAX_AIM = np.radians(10), np.radians(45)  # a head that turns less only looks about
+_STANDING_HEIGHT = 0.7  # m of the hips
+_HEAD = SOMA30.index("Head")
 _EASING = 0.2 * FPS  # frames over which the tempo, the stride and the turning change
 
 
@@ -53,7 +57,7 @@ def assemble(catalog: Catalog, timed: Sequence[TimedPiece], frames: int) -> Clip
         return gaussian_filter(np.repeat(np.array(values, float), counts), _EASING)
 
     yaws = np.cumsum(per_frame([np.radians(each.turn) / each.source_frames for each in timed]))
-    yaws += gaussian_filter(np.cumsum(_swerves(ranges)), _EASING)
+    yaws += gaussian_filter(np.cumsum(_cut_yaws(ranges)), _EASING)
     clip = warp_root_motion(clip, yaws, per_frame([each.stride for each in timed]))
     durations = per_frame([1 / each.tempo for each in timed])
     times = np.interp(np.arange(frames), np.cumsum(durations) - durations, np.arange(len(clip)))
@@ -79,25 +83,32 @@ def _joined(ranges: list[tuple[Clip, int, int]]) -> list[tuple[Clip, int, int]]:
     return joined
 
 
-def _swerves(ranges: list[tuple[Clip, int, int]]) -> Floats:
-    """The yaw (T,) to add on each frame, so that a travelling body keeps its direction at a cut.
+def _cut_yaws(ranges: list[tuple[Clip, int, int]]) -> Floats:
+    """The yaw (T,) to add on each frame, so that the body keeps its aim across each cut.
 
-    A cut lines up the hips, and runners hold theirs at different angles to the way they go.
+    A cut lines up the hips. But runners hold theirs at different angles to the way that they go,
+    and a boxer's are half turned from where he looks.
     """
     yaws, frame = np.zeros(sum(stop - start for _, start, stop in ranges)), 0
     for (old, start, stop), (new, entry, _) in pairwise(ranges):
         frame += stop - start
-        leaving, entering = _own_velocities(old)[stop], _own_velocities(new)[entry]
-        if min(length(leaving), length(entering)) > _STEERED_SPEED and dot(leaving, entering) > 0:
-            yaws[frame] = quat.twist(quat.between(entering, leaving), Y)
+        if old is not new:
+            yaws[frame] = _aims(old)[stop] - _aims(new)[entry]
     return yaws
 
 
 @lru_cache(maxsize=128)
-def _own_velocities(clip: Clip) -> Floats:
-    """The body's velocity (T, 3) over the ground, relative to where its hips face."""
+def _aims(clip: Clip) -> Floats:
+    """The angle (T,) from the hips to the line of travel, or at rest to where the head faces."""
+    hips, head = np.unwrap(quat.twist(clip.world([0, _HEAD])[1], Y), axis=0).T
     velocities = derivative(ground_path(clip, _EASING / FPS), FPS)
-    return quat.rotate(quat.about(Y, -quat.twist(clip.rotations[:, 0], Y)), velocities)
+    x, _, z = quat.rotate(quat.about(Y, -hips), velocities).T
+    is_travelling = (length(velocities) > _STEERED_SPEED) & (np.abs(z) > np.abs(x))
+    travel = np.arctan2(x * np.sign(z), np.abs(z))
+    gaze = wrap_angle(gaussian_filter(head - hips, 2 * _EASING))
+    gaze = np.sign(gaze) * np.clip(np.abs(gaze) - _GLANCE, 0.0, _MAX_AIM)
+    is_standing = clip.root_positions[:, 1] > _STANDING_HEIGHT
+    return np.where(is_travelling, travel, np.where(is_standing, gaze, 0.0))
 
 
 @lru_cache(maxsize=128)

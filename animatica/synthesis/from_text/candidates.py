@@ -33,6 +33,7 @@ _MAX_EXTRA_WORDS = 3
 _UNLABELLED = 2.0  # for a label that does not confirm what was measured
 _RELEVANCE = 8.0  # for each unit by which a label is less relevant than the best
 _UNMEASURED = 4.0  # for a span in which the move that its label names was not seen
+_OTHER_CLAUSE = 0.7  # for a gait or posture out of a clip that is about more
 _MIRRORED = 0.2
 _DEGREE = 1 / 15  # of a turn that is too wide or too narrow
 _DRIFT_DEGREE = 1 / 20  # of turning in a span that should not turn
@@ -125,6 +126,7 @@ def _by_measures(catalog: Catalog, clause: Clause, speed: float | None) -> Itera
         if fits(span, clause):
             cost = style_cost(entry, asked) + _span_cost(span, clause, speed)
             cost += _MISSING_WORD * sum(not has_word(entry, term) for term in asked)
+            cost += _OTHER_CLAUSE * (len(entry.clauses) > 1 and span.kind == states.STEADY)
             if all(each.move.name != clause.move.name for each in entry.clauses):
                 cost = 2 * cost + _UNLABELLED  # it only happens to look so, as a fall to lying down
             yield Candidate(entry, span, False, cost)
@@ -184,6 +186,8 @@ def _span_cost(span: Span, clause: Clause, speed: float | None) -> float:
     if span.kind == states.TURN:
         return _DEGREE * abs(abs(span.turn) - (wanted_angle(clause) or RIGHT_ANGLE))
     cost = _DRIFT_DEGREE * min(abs(span.turn), RIGHT_ANGLE)
+    if span.kind == states.CHANGE:  # nobody expects a stop or a sit to face another way
+        cost *= 2
     if span.kind == states.CHANGE and clause.move == moves.STAND_UP and span.after.travels:
         cost += 1.0
     if span.kind != states.STEADY or not span.loop:

@@ -1,13 +1,15 @@
 """From text segments to one clip on the library's body, with its notes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 
 import numpy as np
 
+from ...body.standard import SOMA30
 from ...errors import AnimaticaError
-from ...library.analysis.preparation import FPS
+from ...library.analysis.preparation import FPS, library_actor
 from ...library.catalog import Catalog, Entry
 from ...library.search.by_text import search_text
 from ...library.text.clauses import Clause, read_clauses
@@ -19,12 +21,13 @@ from ...progress import Progress
 from .assembly import assemble
 from .candidates import find_candidates, wanted_speed
 from .report import lacking_text, take_notes
-from .route import Piece, find_route
-from .stages import Script, TextSegment
-from .timing import TimedPiece, hurried, needed_seconds, time_route
+from .route import find_route
+from .stages import Context, Script, TextSegment
+from .timing import TimedPiece, hurried, needed_seconds, overshoots, time_route, travel
 
 _NOISE = 2.0  # the most that is added to a span's cost at a variation of 1
 _GRACE = 0.15  # seconds of an action's end that may be cut off unnoticed
+_MAX_CATCHING_UP = 2.0  # times a path's mean speed
 _MAX_ALTERNATIVES = 8
 
 
@@ -51,21 +54,26 @@ class ClauseMatches:
 def perform(
     catalog: Catalog,
     segments: Sequence[TextSegment],
+    context: Context,
     fps: float,
     seed: int,
     variation: float,
     progress: Progress,
 ) -> Performance:
     """The motion of text segments that follow one another, with one frame more than they last."""
-    script, budgets = _script(catalog, segments), [segment.seconds for segment in segments]
-    seconds, rng = sum(budgets), np.random.default_rng(seed % 2**64)
+    seconds = sum(segment.seconds for segment in segments)
     frames = round(seconds * fps)
-    check_size(seconds * FPS, 30)
-    route = find_route(catalog, script.stages, _NOISE * variation, rng, False, progress)
-    timed = time_route(catalog, route, budgets)
-    if needed_seconds(timed) > seconds + _GRACE:
-        route = find_route(catalog, script.stages, 0.0, rng, True, progress)
-        timed = time_route(catalog, route, budgets)
+    check_size(seconds * FPS, len(SOMA30))
+    plan = partial(
+        _plan, catalog, context=context, seed=seed, variation=variation, progress=progress
+    )
+    script, timed = plan(segments)
+    if all(segment.speed for segment in segments):
+        # Whatever else the clauses do takes time, so the gaits must be faster than their path is.
+        asked = sum((segment.speed or 0) * segment.seconds for segment in segments)
+        covered = travel(catalog, _up_to(timed, seconds)) * context.size / library_actor().size
+        factor = float(np.clip(asked / max(covered, 0.1), 1.0, _MAX_CATCHING_UP))
+        script, timed = plan([replace(s, speed=factor * (s.speed or 0)) for s in segments])
     if (needed := needed_seconds(timed)) > seconds + _GRACE:
         timed = hurried(timed, needed / seconds)
     notes = take_notes(catalog, timed, script.lacking, frames, fps)
@@ -75,20 +83,21 @@ def perform(
         notes.append(miss("take_too_short", text, figures={"frames_needed": enough}))
     progress.check()
     clip = assemble(catalog, _up_to(timed, seconds + 1), max(ceil(seconds * FPS) + 2, 4))
-    is_steady = len(route) == 1 and script.stages[0].is_elastic
+    is_steady = len(timed) == 1 and script.stages[0].is_elastic
     return Performance(resample(clip, fps, frames + 1).noting(*notes), is_steady)
 
 
 def natural_seconds(catalog: Catalog, prompt: str) -> float:
     """How long a prompt takes when each of its actions plays at its own pace."""
-    route = _likeliest_route(catalog, _script(catalog, [TextSegment(prompt, 0.0)]))
-    return sum(each.seconds for each in time_route(catalog, route, None))
+    _, timed = _plan(catalog, [TextSegment(prompt, 0.0)], Context(), 0, 0.0, Progress())
+    return sum(each.seconds for each in timed)
 
 
 def clause_matches(catalog: Catalog, prompt: str) -> list[ClauseMatches]:
     """What each clause of a prompt matches, so that a user can see that and pick another clip."""
-    script = Script(catalog, [TextSegment(prompt, 0.0)])
-    route = _likeliest_route(catalog, script) if script.stages else []
+    script = Script(catalog, [TextSegment(prompt, 0.0)], Context())
+    rng = np.random.default_rng(0)
+    route = find_route(catalog, script.stages, 0.0, rng, False, Progress()) if script.stages else []
     found = []
     for clause in read_clauses(prompt):
         played = [
@@ -102,18 +111,32 @@ def clause_matches(catalog: Catalog, prompt: str) -> list[ClauseMatches]:
     return found
 
 
-def _script(catalog: Catalog, segments: Sequence[TextSegment]) -> Script:
-    """The segments' script. Raises if the library has nothing for any of their clauses."""
-    script = Script(catalog, segments)
+def _plan(
+    catalog: Catalog,
+    segments: Sequence[TextSegment],
+    context: Context,
+    seed: int,
+    variation: float,
+    progress: Progress,
+) -> tuple[Script, list[TimedPiece]]:
+    """The segments' script and its timed route. Segments of 0 seconds have their natural length.
+
+    Raises if the library has nothing for any of their clauses.
+    """
+    script, rng = Script(catalog, segments, context), np.random.default_rng(seed % 2**64)
     if not any(stage.clause for stage in script.stages):
         if not script.lacking:
             raise AnimaticaError("a prompt is some text, such as 'a person sits down'")
         raise AnimaticaError(lacking_text(catalog, script.lacking[0]))
-    return script
-
-
-def _likeliest_route(catalog: Catalog, script: Script) -> list[Piece]:
-    return find_route(catalog, script.stages, 0.0, np.random.default_rng(0), False, Progress())
+    seconds = sum(segment.seconds for segment in segments)
+    budgets = [segment.seconds for segment in segments] if seconds else None
+    route = find_route(catalog, script.stages, _NOISE * variation, rng, False, progress)
+    timed = time_route(catalog, route, budgets)
+    if overshoots(timed) or (budgets and needed_seconds(timed) > seconds + _GRACE):
+        timed = time_route(
+            catalog, find_route(catalog, script.stages, 0.0, rng, True, progress), budgets
+        )
+    return script, timed
 
 
 def _up_to(timed: Sequence[TimedPiece], seconds: float) -> Sequence[TimedPiece]:

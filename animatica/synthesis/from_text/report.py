@@ -15,10 +15,9 @@ from ...notes import FRAMES, Note, info, miss, warning
 from ...words import listed
 from .candidates import MEASURED_KINDS, nearest
 from .route import cut_vectors
-from .timing import TimedPiece
+from .timing import DISTANCE_TOLERANCE, TimedPiece
 
 _ROUGH_CUT = 0.25  # m of gap: the blend over a larger one is plain to see
-_DISTANCE_TOLERANCE = 0.15  # of a distance that was asked for
 _ANGLE_TOLERANCE = 20.0  # degrees
 
 Placed = tuple[TimedPiece, tuple[int, int]]  # a piece, and its frames (start, stop) in the take
@@ -86,11 +85,17 @@ def _clause_notes(clause: Clause, pieces: Sequence[Placed]) -> Iterator[Note]:
     if given.metres and timed.metres is None and span.kind != states.STEP:
         text = f"{clause.text!r} keeps the distance that it has in {entry.name!r}"
         yield warning("distance_unused", text, frames=runs)
-    elif given.metres and timed.metres and (stage := timed.piece.stage) and stage.metres:
-        if abs(timed.metres / stage.metres - 1) > _DISTANCE_TOLERANCE:
-            metres = given.metres * timed.metres / stage.metres
-            text = f"{clause.text!r} covers {metres:.1f} m, as it is made of whole recorded steps"
-            yield miss("distance_missed", text, frames=runs, figures={"distance_m": metres})
+    elif timed.metres:
+        ratio = timed.metres[0] / timed.metres[1]
+        amount, unit = (given.metres, "m") if given.metres else (given.steps or 0, "steps")
+        # A count of steps cannot be met more nearly than by one.
+        is_near = unit == "steps" and abs(ratio - 1) * amount < 1
+        if max(ratio, 1 / ratio) > DISTANCE_TOLERANCE and not is_near:
+            text = (
+                f"{clause.text!r} comes to {ratio * amount:.1f} {unit}, "
+                "since it is made of whole recorded steps"
+            )
+            yield miss("distance_missed", text, frames=runs, figures={"ratio": ratio})
     if span.kind == states.TURN and (angle := wanted_angle(clause)):
         turn = abs(span.turn + timed.turn)
         if abs(turn - angle) > _ANGLE_TOLERANCE:

@@ -14,6 +14,7 @@ from ...library.text.words import stem, stems
 from .candidates import Candidate, find_candidates, picked_candidates, wanted_speed
 
 MAX_STAGES = 400  # far more than a sentence needs
+_MAX_QUANTITY = 3600
 _MAX_CANDIDATES = 12  # of a stage
 _COST_RANGE = 6.0  # a candidate that costs this much more than the best is not what was asked for
 _OTHER_GAIT = 4.0
@@ -60,26 +61,41 @@ class Stage:
 class TextSegment:
     """A prompt and its length in seconds. With no prompt, the motion before it goes on.
 
-    speed  of a path that it is to follow, in m/s
-    size   of the character relative to a person, since a child needs more steps for a distance
+    `speed` is the mean of a path that it is to follow, in m/s.
     """
 
     prompt: str
     seconds: float
     speed: float | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """What text segments must suit.
+
+    before, after  the states of the references on either side of them, if there are any
+    size           of the character relative to a person: a child needs more steps for a distance
+    """
+
+    before: State | None = None
+    after: State | None = None
     size: float = 1.0
 
 
 class Script:
     """The `stages` of some text segments, and the clauses that the library is `lacking`."""
 
-    def __init__(self, catalog: Catalog, segments: Sequence[TextSegment]) -> None:
+    def __init__(self, catalog: Catalog, segments: Sequence[TextSegment], context: Context) -> None:
         catalog.require_clips()
         self.stages: list[Stage] = []
         self.lacking: list[Clause] = []
         self._catalog = catalog
         self._state: State | None = None  # that the body is expected to be in by now
-        for self._number, segment in enumerate(segments):
+        self._number, self._size = 0, context.size / library_actor().size
+        if context.before:
+            self._hold(None, context.before, _BEAT)
+        for number, segment in enumerate(segments):
+            self._number = number
             clauses = read_clauses(segment.prompt)
             if segment.prompt and not clauses:
                 raise AnimaticaError(
@@ -87,11 +103,22 @@ class Script:
                 )
             for clause in clauses:
                 self._add_clause(clause, segment)
-            if self.stages:
-                self._add_ending(is_last=self._number == len(segments) - 1)
+            is_last = number == len(segments) - 1
+            if is_last and context.after and context.after != self._state:
+                has_free_stage = any(
+                    each.is_free and each.segment == number for each in self.stages
+                )
+                self._hold(None, context.after, _PAUSE, is_free=not has_free_stage)
+            elif self.stages:
+                self._add_ending(stops=is_last and not context.after, is_last=is_last)
 
     def _add_clause(self, clause: Clause, segment: TextSegment) -> None:
-        self._size, kind = segment.size / library_actor().size, clause.move.kind
+        given = clause.quantities
+        if max(given.seconds or 0, given.metres or 0, given.steps or 0) > _MAX_QUANTITY:
+            raise AnimaticaError(
+                f"{clause.text!r} is over the limit of {_MAX_QUANTITY:,} seconds, metres or steps"
+            )
+        kind = clause.move.kind
         speed = segment.speed / self._size if segment.speed else wanted_speed(clause)
         if clause.pick:
             if (entry := self._catalog.named(clause.pick)) is None:
@@ -143,8 +170,9 @@ class Script:
             is_lying = not _LYING_PLACES.isdisjoint(map(stem, clause.words))
             low = State(states.LIE if is_lying else states.SIT)
             self._hold(None, low if clause.move == moves.STAND_UP else states.STANDING, _BEAT)
-        if clause.move == moves.STAND_UP:
-            candidates = [c for c in candidates if c.span.before == self._state] or candidates
+        if goal == states.STANDING:  # a stop or a rise is from the state that the body is in
+            origin = self._state or moves.WALK.state
+            candidates = [c for c in candidates if c.span.before == origin] or candidates
         times = 1 if goal == states.STANDING else _count(clause.quantities.count or 1)
         changes = bool(candidates) and (bool(clause.pick) or self._needs_change(clause))
         for _ in range(times - 1 if changes else 0):  # as in "squat three times"
@@ -171,16 +199,17 @@ class Script:
         self.lacking.append(clause)
         self._hold(None, self._at_rest(), clause.quantities.seconds or _HOLD_TIME)
 
-    def _add_ending(self, is_last: bool) -> None:
-        """End a segment with a stage that can fill whatever time is left."""
+    def _add_ending(self, stops: bool, is_last: bool) -> None:
+        """End a segment with a stage that can fill whatever time is left.
+
+        If it `stops`, a gait that has run its course comes to rest. Otherwise that goes on.
+        """
         own = [stage for stage in self.stages if stage.segment == self._number]
         has_free_stage = any(stage.is_free for stage in own)
-        if own and own[-1].is_free or (has_free_stage and not is_last):
+        if (own and own[-1].is_free) or (has_free_stage and not is_last):
             return
         last_clause = self.stages[-1].clause
-        keeps_going = (
-            not is_last or not own or (last_clause and last_clause.move.kind == states.TURN)
-        )
+        keeps_going = not stops or not own or (last_clause and last_clause.move.kind == states.TURN)
         state = self._state if keeps_going and self._state else self._at_rest()
         if not self.stages[-1].candidates[0].is_steady or state != self._state or not own:
             self._hold(

@@ -16,6 +16,7 @@ from .route import Piece, cut_costs, cut_frames, cut_vectors
 
 # Accelerations grow with the square of the tempo, so it may rise less than it may fall.
 SLOWEST, FASTEST = 0.8, 1.12
+DISTANCE_TOLERANCE = 1.15  # times a distance that is asked for
 _STRIDES = (0.85, 1.15)  # how far a gait's steps may be shortened or lengthened
 _MAX_TURN_WARP = 40.0  # degrees that may be added to a turn, or taken from it
 _MIN_FREE_TIME = 1.0  # seconds of a clause that is given only what time is left
@@ -32,7 +33,7 @@ class TimedPiece:
     tempo   the source's frames that are played for each frame of the take
     stride  multiplies its travel
     turn    degrees that are added to its own turning
-    metres  that its clause covers in all, if that asks for a distance
+    metres  that its clause covers in all, and that it asks for, if it gives a distance or steps
     """
 
     piece: Piece
@@ -40,7 +41,7 @@ class TimedPiece:
     tempo: float = 1.0
     stride: float = 1.0
     turn: float = 0.0
-    metres: float | None = None
+    metres: tuple[float, float] | None = None
 
     @property
     def source_frames(self) -> int:
@@ -93,6 +94,20 @@ def needed_seconds(timed: Sequence[TimedPiece]) -> float:
     elif stage and stage.seconds:
         seconds = min(seconds, stage.seconds)
     return sum(each.seconds for each in timed[:last]) + seconds
+
+
+def overshoots(timed: Sequence[TimedPiece]) -> bool:
+    """Whether a gait goes farther than it was asked to, since its start and stop are too long."""
+    return any(
+        each.metres and each.metres[0] > DISTANCE_TOLERANCE * each.metres[1] for each in timed
+    )
+
+
+def travel(catalog: Catalog, timed: Sequence[TimedPiece]) -> float:
+    """The metres that a route covers."""
+    return sum(
+        t.stride * _distance(catalog, t.piece, *frames) for t in timed for frames in t.ranges
+    )
 
 
 def hurried(timed: Sequence[TimedPiece], factor: float) -> list[TimedPiece]:
@@ -159,13 +174,13 @@ class _Timer:
             errors = np.abs(lengths - wanted) / FPS * _LENGTH_COSTS[span.before.travels]
             best = int((costs + errors).argmin())
             frames, piece = int(lengths[best]), replace(piece, leave=int(leaves[best]))
-        ranges, start = [], piece.enter
+        ranges, start, played = [], piece.enter, frames
         last = loop_stop if candidate.is_steady else max(piece.leave, loop_stop)
         while frames > last - start:
             ranges.append((start, loop_stop))
             frames, start = frames - (loop_stop - start), loop_start
         ranges.append((start, start + frames))
-        turn = -self._loop_drift(piece) * (len(ranges) - 1) if candidate.is_steady else 0.0
+        turn = -self._loop_drift(piece) * played / period if candidate.is_steady else 0.0
         return TimedPiece(piece, ranges, tempo, stride, turn)
 
     def _played_once(self, piece: Piece) -> TimedPiece:
@@ -185,15 +200,15 @@ class _Timer:
         piece = self._route[number]
         stage, loop = piece.stage, piece.candidate.span.loop
         assert stage and loop
-        stride_metres = max(self._distance(piece, *loop), 0.1)
+        stride_metres = max(_distance(self._catalog, piece, *loop), 0.1)
         metres = stage.metres or (stage.steps or 0) * stride_metres / 2
         others = sum(distance for _, distance in self._from_neighbours(number))
         tempo, stride = self._pace(piece)
         speed = stride_metres * stride * tempo * FPS / (loop[1] - loop[0])
         timed = self.looped(number, (metres - others) / speed)
-        own = max(sum(self._distance(piece, *frames) for frames in timed.ranges), 0.01)
+        own = max(sum(_distance(self._catalog, piece, *frames) for frames in timed.ranges), 0.01)
         stride = float(np.clip((metres - others) / own, *_STRIDES))
-        return replace(timed, stride=stride, metres=others + own * stride)
+        return replace(timed, stride=stride, metres=(others + own * stride, metres))
 
     def _from_neighbours(self, number: int) -> list[tuple[float, float]]:
         """The seconds and metres of the pieces on either side that count as this one's.
@@ -207,12 +222,15 @@ class _Timer:
             piece = self._route[other]
             span = piece.candidate.span
             lead = (span.stop, piece.leave) if other < number else (piece.enter, span.start)
-            counted.append(((lead[1] - lead[0]) / FPS, self._distance(piece, *lead)))
+            counted.append(((lead[1] - lead[0]) / FPS, _distance(self._catalog, piece, *lead)))
             if travels and span.kind == states.CHANGE:
                 share = 0.5 if span.before.travels and span.after.travels else 1.0
                 seconds = _GAIT_SHARE * (span.stop - span.start) / FPS
                 counted.append(
-                    (share * seconds, share * self._distance(piece, span.start, span.stop))
+                    (
+                        share * seconds,
+                        share * _distance(self._catalog, piece, span.start, span.stop),
+                    )
                 )
         return counted
 
@@ -224,13 +242,15 @@ class _Timer:
         half = np.sqrt(stage.speed / max(span.speed, 0.1))
         return float(np.clip(half, SLOWEST, FASTEST)), float(np.clip(half, *_STRIDES))
 
-    def _distance(self, piece: Piece, start: int, stop: int) -> float:
-        root = self._catalog.motion(piece.candidate.entry).root_positions
-        return float(length((root[stop] - root[start]) * GROUND))
-
     def _loop_drift(self, piece: Piece) -> float:
         """The degrees by which each round of a piece's loop turns the body."""
         candidate = piece.candidate
         assert candidate.span.loop
         start, stop = self._catalog.motion(candidate.entry).rotations[list(candidate.span.loop), 0]
         return float(np.degrees(yaw_between(start, stop))) * (-1 if candidate.mirrored else 1)
+
+
+def _distance(catalog: Catalog, piece: Piece, start: int, stop: int) -> float:
+    """The metres between where a piece's clip is on two of its frames."""
+    root = catalog.motion(piece.candidate.entry).root_positions
+    return float(length((root[stop] - root[start]) * GROUND))

@@ -71,7 +71,12 @@ def add_files(
 
 
 def install_pack(
-    store: Store, name: str, source: PathLike | None, batch: BatchOptions, progress: Progress
+    store: Store,
+    name: str,
+    source: PathLike | None,
+    batch: BatchOptions,
+    progress: Progress,
+    may_go_online: bool = False,  # Blender's main thread has checked that already
 ) -> Result:
     """Download "starter" or "text-model" into the library, and put it to use.
 
@@ -82,7 +87,7 @@ def install_pack(
         raise UsageError(f"the downloads are {listed(PACKS)}, not {name!r}")
     pack, is_url = PACKS[name], isinstance(source, str) and "://" in source
     origin = str(source) if is_url else Path(source) if source else None
-    if not isinstance(origin, Path):
+    if not (isinstance(origin, Path) or may_go_online):
         require_online_access(origin or pack.host)
     folder = store.starter_folder if pack is STARTER else store.model_folder
     result: Result = {"downloaded": fetch(pack, folder, origin, progress)}
