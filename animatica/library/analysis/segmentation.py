@@ -150,11 +150,12 @@ class _Splitter:
         """The clip without its calm ends, in parts if it is long. A cycle is one round."""
         is_active = self.measures.activity > _CALM
         cuts, active = list(self.round), np.flatnonzero(is_active)
-        if not self.period and len(active) > _MIN_STEADY:
-            start, stop = max(int(active[0]) - _BLUR, 0), min(int(active[-1]) + _BLUR, self.end)
-            cuts = self._calmest_cuts(start, stop)
+        is_calm = len(active) <= _MIN_STEADY  # such as a look around, which is all action
+        if not self.period:
+            first, last = (0, self.end) if is_calm else active[[0, -1]].tolist()
+            cuts = self._calmest_cuts(max(first - _BLUR, 0), min(last + _BLUR, self.end))
         for start, stop in pairwise(cuts):
-            if is_active[start:stop].any() or len(cuts) == 2:
+            if is_calm or is_active[start:stop].any():
                 span = self.span(states.ACTION, start, stop, self.measures.busier_side(start, stop))
                 loop, gap = self._best_loop(span, min((stop - start) // 2, _MIN_ACTION), _MAX_LOOP)
                 yield replace(span, loop=loop, loop_gap=gap)

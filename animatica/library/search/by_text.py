@@ -17,7 +17,7 @@ from ..analysis.preparation import FPS
 from ..catalog import GET_MODEL, Catalog, Entry
 from ..spans import Span
 from ..text import moves
-from ..text.clauses import Clause, read_clauses
+from ..text.clauses import Clause, read_clauses, without_negations
 from ..text.words import stem, terms, tokens
 from .fit import fits, labelled_side, wanted_angle
 from .hits import Hit
@@ -27,7 +27,7 @@ _WORD_WEIGHT_ALONE = 0.06  # with no model, which brings a good match to about a
 _CHECKED = 48  # the best labels, which the rules are applied to
 _LONG_CLIP = 7 * FPS  # frames: of a longer clip, a hit is only the span that fits
 # What a clip loses, on the scale of a cosine, if it contradicts the query or does not confirm it.
-_CONTRADICTED, _UNCONFIRMED, _MEASURED = 0.6, 0.3, 0.1
+_CONTRADICTED, _UNCONFIRMED, _MEASURED = 0.6, 0.35, 0.2
 _ANGLE_COST = 0.15 / 45  # for each degree
 _PACE_COST = 0.15  # for a speed that is off by a factor of e
 USUAL_SPEEDS = {
@@ -40,7 +40,11 @@ USUAL_SPEEDS = {
 
 def relevance(catalog: Catalog, text: str) -> Floats:
     """How well each clip's label (N,) matches a text. With no model, 0 if they share no word."""
-    word_scores = catalog.words.scores(terms(text))
+    text = without_negations(text)
+    move_words = " ".join(
+        clause.move.name for clause in read_clauses(text) if clause.move != moves.ANY_ACTION
+    )
+    word_scores = catalog.words.scores(terms(f"{text} {move_words}"))  # "veer" is also "turn"
     if catalog.model is None:
         return _WORD_WEIGHT_ALONE * word_scores
     return catalog.label_vectors @ catalog.model.encode([text])[0] + _WORD_WEIGHT * word_scores
@@ -62,7 +66,7 @@ def search_text(catalog: Catalog, text: str, limit: int) -> list[Hit]:
 
 def search_notes(catalog: Catalog, text: str) -> list[Note]:
     """A note of the words of a text that no rule reads and no label has, not even as a synonym."""
-    words = (w for each in read_clauses(text) for w in (each.move.word, *each.words, *each.places))
+    words = (w for each in read_clauses(text) for w in (each.move.word, *each.words, *each.ignored))
     unknown = [
         word for word in dict.fromkeys(words) if word and not catalog.words.knows(stem(word))
     ]
@@ -83,7 +87,11 @@ def _checked(entry: Entry, score: float, clauses: Sequence[Clause]) -> Hit:
             spans.sort(key=lambda span: span.side != clause.side)
         if clause.direction == states.BACKWARD or (clause.direction and clause.state):
             score -= _direction_cost(entry, clause.direction)
-        if spans and clause.move != moves.ANY_ACTION:
+        if clause.move == moves.ANY_ACTION:
+            continue
+        if not spans and all(each.move.name != clause.move.name for each in entry.clauses):
+            score -= _MEASURED
+        if spans:
             costs = [_figure_cost(span, clause) for span in spans]
             score, best_span = score - min(costs), spans[int(np.argmin(costs))]
     score -= _order_cost(entry, _sequence(clauses))
@@ -108,7 +116,7 @@ def _direction_cost(entry: Entry, direction: str) -> float:
     measured = {state.direction for s in entry.record.spans for state in (s.before, s.after)} - {""}
     if direction in (labelled or measured):
         return 0.0
-    return _UNCONFIRMED if labelled or measured or direction == states.BACKWARD else _MEASURED
+    return _UNCONFIRMED if labelled or measured or direction == states.BACKWARD else _MEASURED / 2
 
 
 def _figure_cost(span: Span, clause: Clause) -> float:

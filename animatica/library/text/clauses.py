@@ -22,6 +22,7 @@ _SEPARATOR = re.compile(
     re.IGNORECASE,
 )
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
+_NEGATION = re.compile(r"\b(?:without|not|never|no|(?:do|does)n.?t)\b.*", re.IGNORECASE)
 _STARTS = stems("start begin")
 _SIDES = {"left": states.LEFT, "leftward": states.LEFT, "right": states.RIGHT}
 _SIDES |= {"rightward": states.RIGHT, "clockwis": states.RIGHT, "anticlockwis": states.LEFT}
@@ -30,7 +31,7 @@ _FORWARD = stems("forward ahead straight onward")
 # Words that add nothing to a move that was recognised, or that only say what it moves.
 _FILLERS = _STARTS | stems(
     "up down around round over across front still away along way side air degree break "
-    "full complete steady normal normally straight"
+    "speed ease drop lower accelerate full complete steady normal normally straight"
 )
 _TOWARDS = stems("to toward")
 _BODY_PARTS = stems("hand arm leg foot head fist body knee hip")
@@ -43,7 +44,7 @@ class Clause:
     text       as it was written, without its pick
     end        where that text ends in the sentence, which is where a pick goes
     words      the other words that describe it, as written, such as "chair"
-    places     words for where to go, which no clip can answer, such as "door" of "walk to the door"
+    ignored    what no clip can answer: where to go, as in "to the door", and what not to do
     verbs      the stems that may name the action itself. A clip's label must have one of them
     direction  of travel, if one was given
     pick       the name of a clip, from "[name]", that the user wants for it
@@ -54,7 +55,7 @@ class Clause:
     end: int
     move: Move
     words: tuple[str, ...]
-    places: tuple[str, ...]
+    ignored: tuple[str, ...]
     verbs: frozenset[str]
     side: str
     direction: str
@@ -81,13 +82,26 @@ class Clause:
 def read_clauses(sentence: str) -> list[Clause]:
     """A sentence's clauses in the order in which they happen. Empty if it says nothing."""
     clauses: list[Clause] = []
+    opening = Quantities()  # as in "for three seconds, run"
     for start, stop in _in_order_of_events(sentence):
         for clause in _split_at_moves(sentence, start, stop):
-            if clause.move != moves.ANY_ACTION or clause.words or clause.pick:
-                clauses += _with_implied_turn(clause)
-            elif clauses:
-                clauses[-1:] = _continued(clauses[-1], clause)
+            if clauses:
+                clauses[-1:] = _following(clauses[-1], clause)
+            elif not _is_fragment(clause):
+                clauses = _with_implied_turn(
+                    replace(clause, quantities=opening.updated(clause.quantities))
+                )
+            elif clause.direction or clause.side:  # "forward, then left"
+                clauses = _with_implied_turn(replace(clause, move=moves.WALK))
+            else:
+                opening = opening.updated(clause.quantities)
     return clauses
+
+
+def without_negations(sentence: str) -> str:
+    """The sentence without what it says not to do. An embedding would take that for a wish."""
+    parts = _SEPARATOR.split(sentence)
+    return "".join(_NEGATION.sub("", part) for part in parts if part)
 
 
 def clause_for(move: Move) -> Clause:
@@ -133,15 +147,16 @@ def _in_order_of_events(sentence: str) -> list[tuple[int, int]]:
 def _split_at_moves(sentence: str, start: int, stop: int) -> list[Clause]:
     """The clauses of one part of a sentence: one for each move, as in "walk to stand"."""
     unpicked = _PICK.sub(lambda match: " " * len(match[0]), sentence[start:stop])
-    places = list(_WORD.finditer(unpicked))
-    words = ["".join(tokens(place[0])) for place in places]
+    negated = _NEGATION.search(unpicked)
+    spots = list(_WORD.finditer(unpicked, 0, negated.start() if negated else len(unpicked)))
+    words = ["".join(tokens(spot[0])) for spot in spots]
     found = _acting_moves(list(map(stem, words)))
     cuts = [0, *(_clause_start(words, a[1], b[0]) for a, b in pairwise(found)), len(words)]
-    offsets = [0, *(places[cut].start() for cut in cuts[1:-1]), len(unpicked)]
+    offsets = [0, *(spots[cut].start() for cut in cuts[1:-1]), len(unpicked)]
     clauses: list[Clause] = []
     for number, (first, last) in enumerate(pairwise(cuts)):
         pick = _PICK.search(sentence, start + offsets[number], start + offsets[number + 1])
-        begin, end = (places[first].start(), places[last - 1].end()) if words else (0, 0)
+        begin, end = (spots[first].start(), spots[last - 1].end()) if words else (0, 0)
         text = " ".join(unpicked[begin:end].split())
         move = (
             (found[number][0] - first, found[number][1] - first, found[number][2])
@@ -150,8 +165,13 @@ def _split_at_moves(sentence: str, start: int, stop: int) -> list[Clause]:
         )
         clause = _clause(text, start + end, words[first:last], move)
         clause = replace(clause, pick=pick[1].strip() if pick else "")
-        comes_first = number and words[first] in ("from", "while")  # "stand up from a crouch"
+        # "Stand up from a crouch" and "stop running" name second what happens first.
+        is_stopped = clauses and clauses[-1].move == moves.STOP and words[first].endswith("ing")
+        comes_first = clauses and (is_stopped or words[first] in ("from", "while"))
         clauses.insert(len(clauses) - bool(comes_first), clause)
+    if negated:
+        ignored = (*clauses[-1].ignored, " ".join(negated[0].split()))
+        clauses[-1] = replace(clauses[-1], ignored=ignored)
     return clauses
 
 
@@ -165,9 +185,11 @@ def _acting_moves(row: list[str]) -> list[tuple[int, int, Move]]:
     if not found:
         return []
     leading = _descriptive(row[: found[0][0]], read_quantities(row, range(*found[0][:2]))[1])
-    verbs = [word for word in leading if not word.endswith("ly")]
+    verbs = [word for word in leading if not word.endswith("ly") and word not in _BODY_PARTS]
     is_adjective = len(verbs) == 1 and row[found[0][0] - 1] == verbs[0] and not steps
-    if verbs and not is_adjective and verbs != ["throw"]:
+    before = row[max(found[0][0] - 2, 0) : found[0][0]]
+    is_outcome = "into" in before or before == ["to", "a"]  # "skid to a stop"
+    if verbs and verbs != ["throw"] and not (is_adjective or is_outcome or len(found) > 1):
         return []
     merged = found[:1]
     for start, stop, move in found[1:]:
@@ -205,7 +227,8 @@ def _clause(text: str, end: int, words: list[str], found: tuple[int, int, Move] 
         described -= _BODY_PARTS  # "with the left hand" says only which side
     others = {*row[:start], *row[stop:]}
     direction = states.FORWARD if _FORWARD & others else ""
-    if _BACKWARD & others or (move.state and move.state.direction == states.BACKWARD):
+    is_return = move == moves.WALK and "back" in row
+    if is_return or _BACKWARD & others or (move.state and move.state.direction == states.BACKWARD):
         direction = states.BACKWARD
     if move.state and move.state.travels and stem("sideways") in row:
         move, described = moves.STEP, described - {stem("sideways")}
@@ -218,7 +241,7 @@ def _clause(text: str, end: int, words: list[str], found: tuple[int, int, Move] 
         end,
         move,
         words=tuple(word for word in dict.fromkeys(words) if stem(word) in described - places),
-        places=tuple(word for word in dict.fromkeys(words) if stem(word) in places),
+        ignored=tuple(word for word in dict.fromkeys(words) if stem(word) in places),
         verbs=stems(move.word) if found else _verbs(row, described),
         side=side,
         direction=direction,
@@ -246,15 +269,47 @@ def _with_implied_turn(clause: Clause) -> list[Clause]:
     return [turn, replace(clause, side="")]
 
 
+def _is_fragment(clause: Clause) -> bool:
+    """Whether a clause has no verb, as the second in "run, fast" or "turn left, then right"."""
+    return clause.move == moves.ANY_ACTION and not (clause.words or clause.pick)
+
+
+def _following(previous: Clause, clause: Clause) -> list[Clause]:
+    """What two clauses in a row come to. The second is often understood from the first."""
+    if _is_fragment(clause):
+        return _continued(previous, clause)
+    if _only_repeats(previous, clause):
+        return [previous]
+    if (previous.move.word, clause.move.word) == ("bend", "pick"):
+        return [clause]
+    if previous.move.kind == states.TURN and tokens(clause.text)[1:2] == ["back"]:
+        clause = replace(clause, direction="")  # "turn around and walk back"
+    return [previous, *_with_implied_turn(clause)]
+
+
+def _only_repeats(previous: Clause, clause: Clause) -> bool:
+    """Whether a clause adds nothing to the one before: "run, stop running", "jump and land"."""
+    if previous.move.kind == states.JUMP and clause.verbs == {"land"}:
+        return True
+    says_more = clause.words or clause.ignored or clause.side or clause.pick
+    is_plain = not says_more and clause.quantities == Quantities() and clause.move == previous.move
+    return is_plain and clause.state is not None and clause.state == previous.state
+
+
 def _continued(previous: Clause, fragment: Clause) -> list[Clause]:
-    """A clause and the verbless fragment after it, as in "turn left, then right" or "run, fast"."""
-    has_other_way = (fragment.side and previous.side) or (fragment.direction and previous.direction)
-    if has_other_way:
-        return [previous, replace(fragment, move=previous.move, words=previous.words)]
+    """A clause and the fragment after it, which repeats it another way or says more about it."""
+    if previous.state and previous.state.travels:
+        is_another = fragment.side or fragment.direction not in ("", previous.state.direction)
+    else:
+        is_another = previous.side and fragment.side
+    if is_another:
+        again = replace(fragment, move=previous.move, words=previous.words, verbs=previous.verbs)
+        return [previous, *_with_implied_turn(again)]
     merged = replace(
         previous,
         side=previous.side or fragment.side,
         direction=previous.direction or fragment.direction,
+        ignored=previous.ignored + fragment.ignored,
         quantities=previous.quantities.updated(fragment.quantities),
     )
-    return _with_implied_turn(merged)
+    return [merged]

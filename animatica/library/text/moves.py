@@ -15,6 +15,7 @@ class Move:
     pace   its usual speed as a multiple of the gait's, or None for any
     angle  of a turn, in degrees
     rises  whether it comes up from a low posture, and not to a halt from a gait
+    stays  whether it keeps whatever posture the body has, and its `state` only if there is none
     """
 
     kind: str
@@ -23,6 +24,7 @@ class Move:
     pace: float | None = None
     angle: float | None = None
     rises: bool = False
+    stays: bool = False
 
     @property
     def name(self) -> str:
@@ -34,19 +36,23 @@ ANY_ACTION = Move(states.ACTION)
 STAND = Move(states.STEADY, states.STANDING)
 STOP = Move(states.CHANGE, states.STANDING)
 STAND_UP = Move(states.CHANGE, states.STANDING, rises=True)
+STAY = Move(states.STEADY, states.STANDING, stays=True)
 WALK, RUN = (Move(states.STEADY, State(gait, states.FORWARD)) for gait in (states.WALK, states.RUN))
 TURN, STEP = Move(states.TURN), Move(states.STEP)
 
+_POSSESSIVES = ("his", "her", "their", "your", "my")
 _PHRASES = {
-    STAND: "stand, stand still, stand idle, idle, wait, pause, rest, stay, stay still, hold still",
-    STOP: "stop, halt, standstill, to rest, freeze, to a stand, stop walking, stop running",
+    STAND: "stand, stand still, stand idle, stand there, idle",
+    STAY: "wait, pause, rest, stay, remain, stay still, hold still, hold it",
+    STOP: "stop, halt, standstill, to rest, freeze, to a stand",
     STAND_UP: "stand up, stand back up, get up, get back up, rise, rise up, arise, straighten up, "
-    "to his feet, to her feet, to their feet, to your feet, on his feet, on her feet",
+    + ", ".join(f"{on} {whose} feet" for on in ("to", "on", "onto") for whose in _POSSESSIVES),
     Move(states.CHANGE, State(states.SIT)): "sit, sit down, sit back down, take a seat",
     Move(states.CHANGE, State(states.LIE)): "lie, lie down, lie back down, lie flat",
     Move(states.CHANGE, State(states.KNEEL)): "kneel, kneel down",
     Move(states.CHANGE, State(states.CROUCH)): "crouch, crouch down, squat, squat down, duck down",
-    WALK: "walk, stride, amble, wander, go forward, move forward, step forward, steps",
+    WALK: "walk, stride, amble, wander, go forward, move forward, step forward, steps, "
+    "come back, go back, head back",
     Move(states.STEADY, WALK.state, pace=0.8): "stroll, saunter",
     Move(states.STEADY, State(states.WALK, states.BACKWARD)): "back up, back away, retreat, "
     "step back, steps back, move backward, go backward, step backward",
@@ -60,7 +66,7 @@ _PHRASES = {
     TURN: "turn, pivot, make a turn",
     Move(states.TURN, angle=40): "veer, bear left, bear right, curve",
     Move(states.TURN, angle=180): "turn around, turn round, turn back, turn about, about face, "
-    "u turn, turn back around, spin around, turn all the way around",
+    "u turn, turn back around, spin around, spin round, turn all the way around, a 180",
     STEP: "sidestep, side step, strafe, step aside, step sideways, walk sideways, move sideways, "
     "step left, step right, step to the left, step to the right, step to the side, shuffle, "
     "step to his left, step to his right, step to her left, step to her right",

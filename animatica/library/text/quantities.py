@@ -35,7 +35,7 @@ _PACES = {
     )
     for word in words.split()
 }
-_SLIGHT_TURN = 40.0  # degrees
+_ANGLES = {"slight": 40.0, "slightly": 40.0, "sharp": 110.0, "sharply": 110.0}  # degrees
 _SKIPPED = ("a", "of", "and")  # as in "half a metre" and "a couple of steps"
 
 
@@ -71,8 +71,8 @@ def read_quantities(row: list[str], counted: Container[int] = ()) -> tuple[Quant
             found = {"count": float(_COUNTS[word])}
         elif word in _PACES:
             found = {"pace": _PACES[word]}
-        elif word in ("slight", "slightly"):
-            found = {"angle": _SLIGHT_TURN}
+        elif word in _ANGLES:
+            found = {"angle": _ANGLES[word]}
         elif word == "a" or word in _NUMBERS or word[:1].isdecimal():
             found, stop = _measurement(row, index, counted)
         if found:

@@ -56,7 +56,7 @@ STOP_WORDS = (
         "and or then while is are was be been has have it him them himself herself itself who s m "
         "do perform make take give play get go come keep continue try again first next finally "
         "now just very bit little few several about something thing moment briefly loop rm also "
-        "there here once lastly few couple more"
+        "there here once lastly gradually few couple more"
     )
 )
 
@@ -75,7 +75,7 @@ pick lift grab scoop pickup
 fall collapse die death dead faint
 roll somersault tumble
 flip backflip somersault
-dance ballet boogie pirouette
+dance ballet ballerina dancer boogie pirouette
 talk speak chat converse conversation
 drink sip consume
 eat consume
@@ -87,10 +87,18 @@ spell magic cast
 cheer celebrate victory
 sleep nap
 laugh giggle chuckle
-wash wipe clean scrub
+wash wipe clean scrub shower
 mop sweep
 climb clamber scale
-stair step
+stair step upstairs staircase
+look glance gaze
+confused puzzled
+exercise workout
+balance equilibrium
+carry hold
+push shove
+hit flinch
+reject refuse
 chair stool seat stepstool bench
 floor ground
 soccer football

@@ -24,6 +24,7 @@ RIGHT_ANGLE = 90.0  # degrees: a turn of which no more is said
 MEASURED_KINDS = (states.STEADY, states.CHANGE, states.TURN, states.STEP)  # these need no label
 # Paraphrases score above this, and actions that a library lacks score below it, most of the time.
 _MIN_RELEVANCE = 0.56
+IN_PLACE = stems("place spot")
 _SETTINGS = stems("floor ground chair stool stepstool seat bench sudden quick")  # they are no style
 
 # Costs:
@@ -143,6 +144,8 @@ def _by_label(catalog: Catalog, clause: Clause) -> Iterator[Candidate]:
         entry = catalog.entries[row]
         cost = _RELEVANCE * float(best - scores[row]) + _direction_cost(entry, clause)
         cost += style_cost(entry, asked, clause.move.word) / 3  # the relevance has most of that
+        if (IN_PLACE & entry.terms) and IN_PLACE.isdisjoint(asked):
+            cost += _MISSING_WORD  # it would roll or lunge without getting anywhere
         if entry.terms.isdisjoint(clause.verbs):
             cost += _EXTRA_WORD  # it has only a synonym
         spans = [span for span in entry.record.spans if fits(span, clause)]
@@ -186,6 +189,8 @@ def _span_cost(span: Span, clause: Clause, speed: float | None) -> float:
     if span.kind == states.TURN:
         return _DEGREE * abs(abs(span.turn) - (wanted_angle(clause) or RIGHT_ANGLE))
     cost = _DRIFT_DEGREE * min(abs(span.turn), RIGHT_ANGLE)
+    if not IN_PLACE.isdisjoint(map(stem, clause.words)):
+        cost += _SPEED * span.speed
     if span.kind == states.CHANGE:  # nobody expects a stop or a sit to face another way
         cost *= 2
     if span.kind == states.CHANGE and clause.move == moves.STAND_UP and span.after.travels:

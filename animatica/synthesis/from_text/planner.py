@@ -101,7 +101,9 @@ def clause_matches(catalog: Catalog, prompt: str) -> list[ClauseMatches]:
     found = []
     for clause in read_clauses(prompt):
         played = [
-            each.candidate.entry for each in route if each.stage and each.stage.clause == clause
+            each.candidate.entry
+            for each in route
+            if each.stage and each.stage.clause and each.stage.clause.end == clause.end
         ]
         others = [each.entry for each in find_candidates(catalog, clause, wanted_speed(clause))]
         if len({*others}) < _MAX_ALTERNATIVES and clause.text:

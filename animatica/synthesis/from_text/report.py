@@ -8,16 +8,17 @@ import numpy as np
 from ...library import states
 from ...library.analysis.features import squared_distances
 from ...library.catalog import Catalog, Entry
-from ...library.search.fit import has_any_word, has_word, wanted_angle
+from ...library.search.fit import has_word, wanted_angle
 from ...library.text.clauses import Clause
 from ...library.text.words import stem
 from ...notes import FRAMES, Note, info, miss, warning
 from ...words import listed
-from .candidates import MEASURED_KINDS, nearest
+from .candidates import IN_PLACE, MEASURED_KINDS, Candidate, nearest
 from .route import cut_vectors
 from .timing import DISTANCE_TOLERANCE, TimedPiece
 
 _ROUGH_CUT = 0.25  # m of gap: the blend over a larger one is plain to see
+_IN_PLACE_SPEED = 0.4  # m/s
 _ANGLE_TOLERANCE = 20.0  # degrees
 
 Placed = tuple[TimedPiece, tuple[int, int]]  # a piece, and its frames (start, stop) in the take
@@ -66,18 +67,7 @@ def _clause_notes(clause: Clause, pieces: Sequence[Placed]) -> Iterator[Note]:
     text = f"{clause.text!r} is {_described(entry)}{mirrored}, on {FRAMES}"
     yield info("clause_matched", text, frames=runs)
 
-    unmatched = [*clause.places]
-    if not clause.pick:
-        unmatched += [word for word in clause.words if not has_word(entry, stem(word))]
-        is_labelled_action = clause.move.kind not in MEASURED_KINDS
-        labelled = {each.direction for each in entry.clauses}
-        if is_labelled_action and clause.direction == states.BACKWARD not in labelled:
-            unmatched.append(clause.direction)
-        if is_labelled_action and clause.move.word and not has_any_word(entry, clause.verbs):
-            unmatched.append(clause.move.word)
-    if clause.side and span.side != clause.side:
-        unmatched.append(clause.side)
-    if unmatched:
+    if unmatched := _unmatched_words(clause, candidate):
         text = f"Of {clause.text!r}, nothing matched {listed(unmatched)}; it plays {entry.label!r}"
         yield warning("words_unmatched", text, frames=runs)
 
@@ -101,6 +91,27 @@ def _clause_notes(clause: Clause, pieces: Sequence[Placed]) -> Iterator[Note]:
         if abs(turn - angle) > _ANGLE_TOLERANCE:
             text = f"{clause.text!r} turns by {turn:.0f}°, the nearest that the library has"
             yield miss("angle_missed", text, frames=runs, figures={"angle_deg": turn})
+
+
+def _unmatched_words(clause: Clause, candidate: Candidate) -> list[str]:
+    """The words of a clause that neither the label nor the measures of its span bear out."""
+    entry, span, unmatched = candidate.entry, candidate.span, list(clause.ignored)
+    if clause.side and span.side != clause.side:
+        unmatched.append(clause.side)
+    if clause.pick:
+        return unmatched
+    measured = IN_PLACE if span.speed < _IN_PLACE_SPEED else frozenset()
+    unmatched += [
+        w for w in clause.words if not has_word(entry, stem(w)) and stem(w) not in measured
+    ]
+    is_backward = any(each.direction == states.BACKWARD for each in entry.clauses)
+    if (
+        clause.direction == states.BACKWARD
+        and clause.move.kind not in MEASURED_KINDS
+        and not is_backward
+    ):
+        unmatched.append(clause.direction)
+    return unmatched
 
 
 def _cut_notes(catalog: Catalog, placed: Sequence[Placed]) -> Iterator[Note]:

@@ -118,6 +118,8 @@ class Script:
             raise AnimaticaError(
                 f"{clause.text!r} is over the limit of {_MAX_QUANTITY:,} seconds, metres or steps"
             )
+        if clause.move.stays:
+            clause = replace(clause, move=replace(clause.move, state=self._at_rest()))
         kind = clause.move.kind
         speed = segment.speed / self._size if segment.speed else wanted_speed(clause)
         if clause.pick:
@@ -135,8 +137,9 @@ class Script:
         elif kind == states.STEADY or _goes_on(clause, candidates[0]):
             self._add_lasting(clause, candidates, speed)
         else:
-            if kind == states.TURN and self._state:
-                candidates = _preferring(candidates, self._state)
+            if (kind == states.TURN) == (self._state is not None):
+                # A turn keeps the gait that the body has, and a take opens from standing.
+                candidates = _preferring(candidates, self._state or states.STANDING)
             for _ in range(_repeats(clause, candidates[0])):
                 self._add(clause, candidates)
 
