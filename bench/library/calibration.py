@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 import animatica
 from animatica.motion.resample import resample
 
@@ -12,6 +14,8 @@ from .detectors import DETECTORS, detect
 from .scores import Score, share
 from .tables import is_among, recorded
 
+# Loops that are also judged when played three times over, unedited, as "<name> x3".
+_REPEATED = "Jumping Jacks"
 # Checks, and the clips that must pass them.
 _SHOWN = {
     "stand, walk": "*_B1_*",
@@ -49,7 +53,7 @@ _SHOWN = {
     "bow count=1": "Bow",
     "cartwheel": "49_0[678]",
     "roll": "Roll|Roll_RM|127_2[34]",
-    "jumping_jack count=3": "14_06|14_14|14_20",
+    "jumping_jack count=3": "14_06|14_14|14_20|Jumping Jacks x3",
     "jumping_jack": "Jumping Jacks",
 }
 # Checks that these clips must fail: the wrong order, side, amount or action.
@@ -68,7 +72,9 @@ _NOT_SHOWN = {
     "walk speed=slow": "16_2[12]",
     "run speed=fast": "16_3[56]",
     "jump count=2": "16_0[1-4]",
-    "jump": "Jumping Jacks|14_06",
+    "jump": "Jumping Jacks|Jumping Jacks x3|14_06",
+    "jumping_jack count=4": "Jumping Jacks x3",
+    "jumping_jack": "05_06|14_0[78]|14_17|14_26",
     "walk": "16_09|Walk_Loop",
     "sit": "*_A7_*|*_B24_*|Crouch_Idle_Loop",
     "crouch": "Sitting_*|16_0[1-7]",
@@ -97,6 +103,9 @@ def scores(data: Path, unpacked: Path) -> Iterator[Score]:
             source = animatica.read(unpacked / clip.file, action=clip.action or None)
             take = resample(animatica.retarget(source, "soma30"), 30)
             bodies[name] = Body(take.positions(), take.skeleton.names, take.fps)
+            if is_among(name, _REPEATED):
+                positions = np.concatenate([take.positions()] * 3)
+                bodies[f"{name} x3"] = Body(positions, take.skeleton.names, take.fps)
 
     for title, expected, should_pass in (("pass", _SHOWN, True), ("fail", _NOT_SHOWN, False)):
         verdicts = [

@@ -167,7 +167,7 @@ def _flights(body: Body) -> Events:
 
 def jump(body: Body) -> Events:
     """A flight that is no part of a jumping jack."""
-    is_jack = _near(body, jumping_jack(body), 0.4)
+    is_jack = _near(body, _jack_tops(body), 0.4)
     return (event for event in _flights(body) if not is_jack[event.span].any())
 
 
@@ -259,14 +259,26 @@ def cartwheel(body: Body) -> Events:
     return (event for event in _upside_down(body) if is_over[event.span].any())
 
 
-def jumping_jack(body: Body) -> Events:
-    """Both hands go over the head, and the feet open or close sideways at the same time."""
+def _jack_tops(body: Body) -> Events:
+    """Both hands go over the head, and the feet open or close sideways at the same time.
+
+    The hands stay up only briefly, or for up to a second if they go up and come down in flight.
+    """
+    is_flying = _near(body, _flights(body), 0.1)
     are_up = body.both("Hand")[..., 1].min(axis=0) > body["Head"][:, 1]
     width = dot(body["LeftFoot"] - body["RightFoot"], body.left)
     for span in body.spans(are_up & body.is_upright & (body.speed < 0.6), 0.06, gap=0.1):
         is_brief = span.stop - span.start < 0.6 * body.fps
-        if is_brief and np.ptp(width[body.around(span, 0.4)]) > 0.3:
+        is_hopped = span.stop - span.start < body.fps and is_flying[span][[0, -1]].all()
+        if (is_brief or is_hopped) and np.ptp(width[body.around(span, 0.4)]) > 0.3:
             yield Event(span)
+
+
+def jumping_jack(body: Body) -> Events:
+    """The top of each jack. If a take starts and ends at a top, those are two halves of one."""
+    tops = list(_jack_tops(body))
+    is_split = len(tops) > 1 and tops[0].span.start == 0 and tops[-1].span.stop == len(body.hips)
+    return iter(tops[1:] if is_split else tops)
 
 
 # Actions that go on for as long as one likes, and actions that happen once and can be counted.
