@@ -39,7 +39,9 @@ def files(tmp_path_factory, data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.stem)
-def test_what_a_page_shows_works(page, files, scene, pose_model, tmp_path, monkeypatch):
+def test_what_a_page_shows_works(
+    page, files, scene, pose_model, small_library, tmp_path, monkeypatch
+):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
     monkeypatch.setattr("animatica.cli.verbs.fetch_pose_model", lambda: pose_model)
     add_example()
@@ -51,7 +53,8 @@ def test_what_a_page_shows_works(page, files, scene, pose_model, tmp_path, monke
             use_as_a_file(text, tmp_path / "files/shown.json")
         for line in text.splitlines() if language == "sh" else ():
             program, *words = shlex.split(line, comments=True)
-            if program == "animatica" and words != ["serve"]:
+            # The downloads have tests of their own, and the library has clips already.
+            if program == "animatica" and words != ["serve"] and words[:2] != ["library", "get"]:
                 assert main(words) == 0, line
 
 
@@ -86,8 +89,12 @@ def test_every_verb_and_flag_is_in_the_docs(capsys):
     main(["--help"])
     verbs = re.findall(r"^    (\w+)", capsys.readouterr().out, re.M)
     assert "capture" in verbs
+    main(["library", "--help"])
+    verbs += [
+        f"library {verb}" for verb in re.findall(r"^    (\w+)", capsys.readouterr().out, re.M)
+    ]
     for verb in verbs:
-        main([verb, "--help"])
+        main([*verb.split(), "--help"])
         flags = set(re.findall(r"--[a-z-]+[a-z]", capsys.readouterr().out.partition("\n\n")[0]))
         assert not [word for word in (f"animatica {verb}", *flags) if word not in manual]
 

@@ -1,11 +1,12 @@
-"""Files as release 1.0 saved them. They stay as they are, and every later release opens them."""
+"""Files as releases saved them. They stay as they are, and every later release opens them."""
 
+import shutil
 from pathlib import Path
 
 import bpy
 import numpy as np
 
-from animatica import Progress, check, clean, generate, read, read_shot
+from animatica import Library, Progress, Shot, check, clean, generate, read, read_shot
 from animatica.body.humanoid import Humanoid
 from animatica.video.lifting.pipeline import lift
 from animatica.video.spec import CaptureSpec
@@ -43,3 +44,13 @@ def test_a_blend_keeps_its_shot_and_its_waiting_take(addon):
     bpy.ops.animatica_ref.next_take()
     assert bpy.data.actions.keys() == ["Shot take 8", "Walk"]
     assert tuple(rig.animation_data.action.frame_range) == (1, 70)
+
+
+def test_a_library_is_searched_and_played_wherever_it_is_moved(tmp_path, monkeypatch):
+    monkeypatch.setenv(
+        "ANIMATICA_LIBRARY", str(shutil.copytree(STORED / "library", tmp_path / "l"))
+    )
+    (match,) = Library().search("calm")
+    assert (match.name, match.origin, match.frames) == ("stroll", "edited", (0, 89))
+    (take,) = generate(Shot().text("walk", 150), seed=1)
+    assert take.root_positions[-1, 2] > 4

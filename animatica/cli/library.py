@@ -118,4 +118,5 @@ def _table(results: list[Result], scores: bool) -> Iterator[str]:
             continue
         yield f"{each['score']:5.2f}  {line}"
         action = f", action {each['action']!r}" if each["action"] else ""
-        yield f"       {valid_text(each['file'])}{action}, frames {each['frames'][0]}:{each['frames'][1]}"
+        first, last = each["frames"]
+        yield f"       {valid_text(each['file'])}{action}, frames {first}:{last}"

@@ -107,7 +107,7 @@ def parse_command_line(words: Sequence[str]) -> Namespace:
 
     add_options(add_verb("serve", _serve), ServeOptions)
 
-    verbs = list(commands.choices.values())
+    verbs: list[ArgumentParser] = list(commands.choices.values())
     about = "Index your clips, and find them by words or by example."
     verbs += add_library_verbs(commands.add_parser("library", help=about, description=about))
 

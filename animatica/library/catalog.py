@@ -76,6 +76,12 @@ class Catalog:
         """The clip of this name, in any letter case."""
         return self._by_name.get(name.casefold())
 
+    def required(self, name: str) -> Entry:
+        """`named`, but raises if there is none."""
+        if (entry := self.named(name)) is None:
+            raise AnimaticaError(f"the library has no clip {name!r}; a search shows the names")
+        return entry
+
     def motion(self, entry: Entry, mirrored: bool = False) -> Clip:
         """A clip's motion as it was indexed: clean, on SOMA-30, at 30 fps."""
         return _motion(self._arrays(entry), mirrored)

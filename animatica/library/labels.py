@@ -14,46 +14,10 @@ from ..formats.text import plain_text
 # Capitalised words, words in capitals, and numbers: "RunTurnLeft90", "PickUp_RM".
 _NAME_PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*|\d+")
 # What tools and people call a take when they have not named it.
-_UNNAMING = frozenset(
-    [
-        "take",
-        "anim",
-        "animation",
-        "action",
-        "armature",
-        "clip",
-        "motion",
-        "mocap",
-        "capture",
-        "untitled",
-        "unknown",
-        "default",
-        "new",
-        "mixamo",
-        "com",
-        "layer",
-        "base",
-        "baselayer",
-        "scene",
-        "stack",
-        "animstack",
-        "bvh",
-        "fbx",
-        "final",
-        "copy",
-        "export",
-        "male",
-        "female",
-        "subject",
-        "actor",
-        "trial",
-        "shot",
-        "session",
-        "rec",
-        "recording",
-        "cmu",
-        "unreal",
-    ]
+_UNNAMING = re.compile(
+    "take|anim|animation|action|armature|clip|motion|mocap|capture|untitled|unknown|default|new|"
+    "mixamo|com|layer|base|baselayer|scene|stack|animstack|bvh|fbx|final|copy|export|male|female|"
+    "subject|actor|trial|session|rec|recording|cmu|unreal"
 )
 _DELIMITERS = "\t;,"
 
@@ -78,7 +42,7 @@ def label_from_name(name: str) -> str:
         if part.isdecimal():
             if words[-1:] in (["left"], ["right"], ["turn"]) and 10 <= float(part) <= 360:
                 words.append(part)
-        elif part not in _UNNAMING and (len(part) > 1 or not part.isascii()):
+        elif not _UNNAMING.fullmatch(part) and (len(part) > 1 or not part.isascii()):
             words.append(part)
         elif part in ("l", "r") and words:
             words.append("left" if part == "l" else "right")

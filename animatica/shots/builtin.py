@@ -55,7 +55,7 @@ BUILT_IN_MODEL = Model(
         reports_misses=True,
         prompts_references=False,
         video_alternative="`animatica serve` with the pose model",
-        text_alternative=f"{GET_STARTER} to give it a library",
+        text_alternative=f"a library, which {GET_STARTER} gives it",
     ),
     recommended_seconds=3600.0,
     segment_seconds=math.inf,

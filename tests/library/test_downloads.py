@@ -3,7 +3,6 @@
 import hashlib
 import random
 import shutil
-import tarfile
 import threading
 import time
 from collections import Counter
@@ -55,13 +54,6 @@ def write_files(folder, content):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
     return folder
-
-
-@pytest.fixture(scope="module")
-def starter(data, tmp_path_factory):
-    with tarfile.open(data / "library/starter.tar.xz") as archive:
-        content = {m.name: archive.extractfile(m).read() for m in archive if m.isfile()}
-    return write_files(tmp_path_factory.mktemp("starter"), content)
 
 
 def test_files_come_from_the_packs_host_with_progress(tmp_path):
@@ -192,8 +184,8 @@ def test_the_real_text_model_matches_its_pins(text_model, tmp_path):
     assert sum(sizes.values()) == TEXT_MODEL.size
 
 
-def test_the_real_starter_set_matches_its_pins(starter, tmp_path):
-    content = files_in(starter)
+def test_the_real_starter_set_matches_its_pins(starter_files, tmp_path):
+    content = files_in(starter_files)
     with host(content=content) as server:
         assert fetch(PACKS["starter"], tmp_path, server.url, Progress()) == 72
     assert files_in(tmp_path) == content
@@ -216,6 +208,6 @@ def test_every_starter_clip_is_pinned_labelled_and_credited():
 
 
 @pytest.mark.slow
-def test_every_starter_clip_can_be_read(starter):
+def test_every_starter_clip_can_be_read(starter_files):
     for clip in starter_clips():
-        assert len(animatica.read(starter / clip.path, action=clip.action or None)) > 1
+        assert len(animatica.read(starter_files / clip.path, action=clip.action or None)) > 1

@@ -30,7 +30,7 @@ _BENT = 0.72  # `Measures.uprightness` at a tilt of 44°
 
 @dataclass(frozen=True)
 class Event:
-    """A move of one of the kinds `states.EVENTS`, from frame `start` up to `stop`, with its side."""
+    """A move of one of `states.EVENTS`, from frame `start` up to `stop`, with its side."""
 
     kind: str
     start: int
@@ -103,7 +103,12 @@ def _waves(measures: Measures) -> Iterator[Event]:
     swings = length(derivative((hands - elbows) * GROUND, FPS))
     for number, side in enumerate(_SIDES):
         for start, stop in runs(close_gaps(is_raised[:, number], 0.15 * FPS)):
-            if stop - start > 0.8 * FPS and swings[start:stop, number].mean() > _WAVE_SWING:
+            is_alone = is_raised[start:stop, 1 - number].mean() < 0.5
+            if (
+                is_alone
+                and stop - start > 0.8 * FPS
+                and swings[start:stop, number].mean() > _WAVE_SWING
+            ):
                 run = start, min(stop, start + round(4 * FPS))
                 yield _event(measures, states.WAVE, run, 0.5, 0.5, side)
 

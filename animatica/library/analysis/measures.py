@@ -146,7 +146,10 @@ class Measures:
         """The state that the body is mostly in on these frames."""
         postures = self.postures[start:stop]
         posture = max(states.POSTURES, key=postures.count)
-        speed, is_upright = length(self._own_velocity(start, stop)), posture == states.STAND
+        speed = length(self._own_velocity(start, stop))
+        if speed > _RUN_SPEED:  # a runner who ducks or lands is briefly as low as one who sits
+            posture = states.STAND
+        is_upright = posture == states.STAND
         if speed < (_TRAVEL_SPEED if is_upright else _LOW_TRAVEL_SPEED) or posture == states.SIT:
             return State(posture)
         direction = self.direction(start, stop)

@@ -52,8 +52,8 @@ def find_spans(measures: Measures, period: int | None) -> list[Span]:
     events = find_events(measures)
     splitter = _Splitter(measures, period, [] if period else events)
     if period:  # a cycle is one move already, so the events only say what kind it is
-        side = measures.busier_side(0, period)
-        events = [Event(kind, *splitter.round, side) for kind in sorted({e.kind for e in events})]
+        kinds = sorted({event.kind for event in events})
+        events = [Event(k, *splitter.round, _side_of(k, events, measures)) for k in kinds]
     spans = [*splitter.steady_spans(), *splitter.changes_and_turns(), *splitter.actions()]
     spans += map(splitter.event_span, events)
     if period:  # the other rounds repeat the first
@@ -102,7 +102,8 @@ class _Splitter:
         turn = float(np.degrees(measures.headings[stop] - measures.headings[start]))
         if before.travels and before.direction == after.direction:
             # The path shows a turn better than the hips do, which lead into it.
-            x, _, z = measures.velocities[[start, stop]].T
+            leads = measures.velocities[first : start + 1], measures.velocities[stop : last + 1]
+            x, _, z = np.transpose([lead.mean(axis=0) for lead in leads])
             turn += float(np.degrees(wrap_angle(np.diff(np.arctan2(x, z))[0] - np.radians(turn))))
         if kind == states.CHANGE:
             blur = min(_BLUR, (stop - start) // 4)
@@ -208,6 +209,12 @@ class _Splitter:
         costs = np.where(is_allowed, (gaps + 0.005) / np.sqrt(np.maximum(lengths, 1)), np.inf)
         a, b = divmod(int(costs.argmin()), len(vectors))
         return (start + a, start + b), float(gaps[a, b])
+
+
+def _side_of(kind: str, events: list[Event], measures: Measures) -> str:
+    """The side of all the events of a kind, or if they differ, the clip's busier side."""
+    sides = {event.side for event in events if event.kind == kind}
+    return sides.pop() if len(sides) == 1 else measures.busier_side(0, measures.frames)
 
 
 def _steady_frames(measures: Measures) -> Bools:

@@ -1,8 +1,11 @@
 """Search by example: the clips that move most like a given one, and where in them.
 
-No label is read. `similarity` says how motions are compared.
+No label is read. `similarity` says how motions are compared. A clip also loses a little for having
+other events than the example, such as jumps or kicks, which are too brief for that to weigh well.
 """
 
+from collections.abc import Sequence
+from functools import lru_cache
 from math import ceil
 
 import numpy as np
@@ -11,9 +14,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...motion import Clip
 from ...motion.arrays import Floats
 from ...progress import Progress
-from ..analysis.features import pose_features
+from .. import states
+from ..analysis.measures import Measures
 from ..analysis.preparation import FPS, prepare
+from ..analysis.segmentation import find_spans
 from ..catalog import Catalog
+from ..spans import Span
 from .descriptors import WINDOW, Windows
 from .hits import Hit
 from .similarity import MAX_DISTANCE, MotionIndex, Query, motion_index, window_distances
@@ -21,6 +27,9 @@ from .similarity import MAX_DISTANCE, MotionIndex, Query, motion_index, window_d
 _EXCERPTS, _EXCERPT_SECONDS = 6, 10.0  # that stand for an example of more than a minute
 _BATCH = 64  # clips that are compared at once, which bounds the memory
 _MIRROR_COST = 1.05  # times the distance: a walk matches either way, and then is left as it is
+_EVENT_COST = (
+    0.12  # of the distance, for a clip that is all kicks or jumps when the example has none
+)
 _MIN_HIT = round(1.5 * FPS)  # frames: less is too brief to judge in a preview
 _MIN_TRIM = round(3 * FPS)  # frames: a clip that is not this much longer than its match stays whole
 
@@ -28,12 +37,15 @@ _MIN_TRIM = round(3 * FPS)  # frames: a clip that is not this much longer than i
 def search_like(catalog: Catalog, example: Clip, limit: int, progress: Progress) -> list[Hit]:
     """The clips that move most like a humanoid's clip, best first, with scores from 0 to 1."""
     catalog.require_clips()
-    features = np.concatenate([_features(part, progress) for part in _excerpts(example)])
+    parts = [_analysed(part, progress) for part in _excerpts(example)]
+    features = np.concatenate([features for features, _ in parts])
+    profile = _event_profile([span for _, spans in parts for span in spans], len(features))
     index = motion_index(catalog, progress)
     queries = index.queries(features)
     plain, mirrored = (_all_distances(index, query, progress) for query in queries)
     mirrored *= _MIRROR_COST
-    distances = np.minimum(plain, mirrored)
+    other_events = np.linalg.norm(_event_profiles(catalog) - profile, axis=1)
+    distances = np.minimum(plain, mirrored) * (1 + _EVENT_COST * other_events)
 
     hits, frames = [], max(len(features), _MIN_HIT)
     for row in np.argsort(distances, kind="stable")[:limit]:
@@ -57,11 +69,23 @@ def _excerpts(example: Clip) -> list[Clip]:
     return [example[start : start + frames] for start in starts]
 
 
-def _features(clip: Clip, progress: Progress) -> Floats:
-    """The `pose_features` of any humanoid's clip. Of a cycle, those of one round."""
+def _analysed(clip: Clip, progress: Progress) -> tuple[Floats, list[Span]]:
+    """The `pose_features` and the spans of any humanoid's clip. Of a cycle, those of one round."""
     prepared = prepare(clip, progress, repair=False)
-    features = pose_features(prepared.clip)
-    return features[: prepared.period + 1] if prepared.period else features
+    measures, period = Measures(prepared.clip), prepared.period
+    return measures.features[: period + 1 if period else None], find_spans(measures, period)
+
+
+def _event_profile(spans: Sequence[Span], frames: int) -> Floats:
+    """How much of a motion is each of `states.EVENTS`. By its square root, a brief one counts."""
+    totals = [sum(s.stop - s.start for s in spans if s.kind == kind) for kind in states.EVENTS]
+    return np.sqrt(np.minimum(np.array(totals) / frames, 1.0))
+
+
+@lru_cache(maxsize=1)
+def _event_profiles(catalog: Catalog) -> Floats:
+    records = (entry.record for entry in catalog.entries)
+    return np.array([_event_profile(record.spans, record.own_frames) for record in records])
 
 
 def _all_distances(index: MotionIndex, query: Query, progress: Progress) -> Floats:

@@ -59,8 +59,9 @@ def search_text(catalog: Catalog, text: str, limit: int) -> list[Hit]:
     rows = np.argsort(-scores, kind="stable")[: max(limit, _CHECKED)]
     hits = [_checked(catalog.entries[r], float(scores[r]), clauses) for r in rows if scores[r] > 0]
     hits.sort(key=lambda hit: -hit.score)
-    if (named := catalog.named(text.strip())) and named.terms.isdisjoint(terms(text)):
-        hits = [Hit.whole(named, 1.0), *(hit for hit in hits if hit.entry is not named)]
+    if named := catalog.named(text.strip()):
+        best = max(hits[0].score if hits else 0.0, 1.0)
+        hits = [Hit.whole(named, best), *(hit for hit in hits if hit.entry is not named)]
     return hits[:limit]
 
 
@@ -89,8 +90,8 @@ def _checked(entry: Entry, score: float, clauses: Sequence[Clause]) -> Hit:
             score -= _direction_cost(entry, clause.direction)
         if clause.move == moves.ANY_ACTION:
             continue
-        if not spans and all(each.move.name != clause.move.name for each in entry.clauses):
-            score -= _MEASURED
+        if all(each.move.name != clause.move.name for each in entry.clauses):
+            score -= _MEASURED / 2 if spans else _MEASURED
         if spans:
             costs = [_figure_cost(span, clause) for span in spans]
             score, best_span = score - min(costs), spans[int(np.argmin(costs))]
@@ -131,7 +132,7 @@ def _figure_cost(span: Span, clause: Clause) -> float:
 
 def _sequence(clauses: Sequence[Clause]) -> list[str]:
     """The names of what a sentence's clauses do, in order. Turns are left out, as they overlap."""
-    names = []
+    names: list[str] = []
     for clause in clauses:
         if clause.from_rest and not names:
             names.append(states.STAND)

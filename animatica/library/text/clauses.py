@@ -265,7 +265,8 @@ def _with_implied_turn(clause: Clause) -> list[Clause]:
     """The clause, and for "walk to the left", which is a turn and then a walk, that turn first."""
     if not (clause.side and clause.state and clause.state.travels):
         return [clause]
-    turn = replace(clause, move=moves.TURN, words=(), quantities=Quantities(), pick="")
+    angle = Quantities(angle=clause.quantities.angle)
+    turn = replace(clause, move=moves.TURN, words=(), ignored=(), quantities=angle, pick="")
     return [turn, replace(clause, side="")]
 
 

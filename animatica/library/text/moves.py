@@ -29,6 +29,8 @@ class Move:
     @property
     def name(self) -> str:
         """The same for all the ways of saying it. Order is compared by this."""
+        if self.kind == states.STEP:
+            return "side step"
         return self.state.name if self.state else self.word or self.kind
 
 
@@ -62,16 +64,16 @@ _PHRASES = {
     Move(states.ACTION, word="sneak"): "sneak, creep, prowl, sneakily move forward, sneakily walk",
     Move(states.STEADY, State(states.CROUCH_WALK, states.FORWARD)): "crouch walk, walk crouched, "
     "crouch forward, walk in a crouch",
-    Move(states.STEADY, State(states.CRAWL, states.FORWARD)): "crawl",
+    Move(states.STEADY, State(states.CRAWL, states.FORWARD)): "crawl, on hands and knees",
     TURN: "turn, pivot, make a turn",
-    Move(states.TURN, angle=40): "veer, bear left, bear right, curve",
+    Move(states.TURN, angle=40): "veer, bear left, bear right, bear slightly, bear to, curve",
     Move(states.TURN, angle=180): "turn around, turn round, turn back, turn about, about face, "
     "u turn, turn back around, spin around, spin round, turn all the way around, a 180",
     STEP: "sidestep, side step, strafe, step aside, step sideways, walk sideways, move sideways, "
     "step left, step right, step to the left, step to the right, step to the side, shuffle, "
     "step to his left, step to his right, step to her left, step to her right",
     Move(states.JUMP, word="jump"): "jump, jump up, jump up and down",
-    Move(states.JUMP, word="leap"): "leap",
+    Move(states.JUMP, word="leap"): "leap, hurdle, vault",
     Move(states.JUMP, word="hop"): "hop",
     Move(states.KICK, word="kick"): "kick, throw a kick",
     Move(states.PUNCH, word="punch"): "punch, throw a punch, throw punches",

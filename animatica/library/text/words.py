@@ -95,10 +95,13 @@ look glance gaze
 confused puzzled
 exercise workout
 balance equilibrium
-carry hold
 push shove
 hit flinch
 reject refuse
+nod agree yes
+carry haul lug
+box crate parcel
+kick karate
 chair stool seat stepstool bench
 floor ground
 soccer football

@@ -21,13 +21,13 @@ from ...solve.root_motion import ground_path
 from ..foot_track import FootTrack
 from ..graph.motion_graph import sample_spline
 from ..steering import warp_root_motion
-from ..trajectory import StartPlacement
-from .timing import TimedPiece
+from ..trajectory import SWAY_TIME, StartPlacement
+from .pieces import TimedPiece
 
 _MAX_ACCELERATION_RATIO = 1.1  # of a take's peak to that of the frames which it plays
 _BLEND_SHARE = 0.3  # of that peak, which a cut's blend may add
 # A foot that is this low and this slow, this near to a stance, is landing or lifting off.
-_SKIM_HEIGHT, _SKIM_SPEED, _SKIM_FRAMES = 0.03, 1.0, 2  # m, m/s, frames
+_SKIM_HEIGHT, _SKIM_SPEED, _SKIM_FRAMES = 0.04, 1.5, 2  # m, m/s, frames
 _STEERED_SPEED = 0.7  # m/s: any slower, and the body's travel does not show its aim
 _GLANCE, _MAX_AIM = np.radians(10), np.radians(45)  # a head that turns less only looks about
 _STANDING_HEIGHT = 0.7  # m of the hips
@@ -101,7 +101,7 @@ def _cut_yaws(ranges: list[tuple[Clip, int, int]]) -> Floats:
 def _aims(clip: Clip) -> Floats:
     """The angle (T,) from the hips to the line of travel, or at rest to where the head faces."""
     hips, head = np.unwrap(quat.twist(clip.world([0, _HEAD])[1], Y), axis=0).T
-    velocities = derivative(ground_path(clip, _EASING / FPS), FPS)
+    velocities = derivative(ground_path(clip, SWAY_TIME), FPS)
     x, _, z = quat.rotate(quat.about(Y, -hips), velocities).T
     is_travelling = (length(velocities) > _STEERED_SPEED) & (np.abs(z) > np.abs(x))
     travel = np.arctan2(x * np.sign(z), np.abs(z))
@@ -121,7 +121,7 @@ def _foot_track(clip: Clip) -> FootTrack:
     contacts = detect_contacts(clip, legs, 0.0)
     is_skimming = (contacts.clearance < _SKIM_HEIGHT) & (contacts.slip_speed < _SKIM_SPEED)
     is_near_stance = dilate(contacts.down, _SKIM_FRAMES) | ~contacts.down.any(axis=1)[:, None]
-    supports = is_skimming & is_near_stance & contacts.upright & ~contacts.down
+    supports = is_skimming & is_near_stance & ~contacts.down
     planted = contacts.planted | (contacts.pivots & supports[..., None])
     ankles = clip.positions(legs.ankles)
     moves, stays = np.diff(ankles, axis=0), (planted[:-1].any(axis=2) & planted[1:].any(axis=2))

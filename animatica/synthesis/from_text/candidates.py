@@ -73,8 +73,9 @@ def find_candidates(
     return sorted(sided, key=lambda candidate: candidate.cost)
 
 
-def picked_candidates(entry: Entry, clause: Clause) -> list[Candidate]:
-    """The spans of a clip that the user has picked for a clause: those that fit, or its actions."""
+def picked_candidates(catalog: Catalog, clause: Clause) -> list[Candidate]:
+    """The spans of the clip that is picked for a clause: those that fit, or else its actions."""
+    entry = catalog.required(clause.pick)
     spans = [span for span in entry.record.spans if _is_playable(span) and fits(span, clause)]
     spans = spans or [span for span in entry.record.spans if span.kind == states.ACTION]
     found = (Candidate(entry, span, False, _span_cost(span, clause, None)) for span in spans)
@@ -120,17 +121,29 @@ def _is_playable(span: Span) -> bool:
     return span.kind != states.STEADY or span.loop is not None
 
 
+def _holds_an_event(entry: Entry, span: Span) -> bool:
+    """Whether a posture's loop has a move in it. One can bow or wave while standing steadily."""
+    if span.kind != states.STEADY or span.before.travels or not span.loop:
+        return False
+    events = (each for each in entry.record.spans if each.kind in states.EVENTS)
+    return any(each.start < sum(span.loop) / 2 < each.stop for each in events)
+
+
 def _by_measures(catalog: Catalog, clause: Clause, speed: float | None) -> Iterator[Candidate]:
     """The spans that were measured to be a clause's move. Their labels only decide the style."""
     asked = [term for term in map(stem, clause.words) if catalog.words.knows(term)]
     for entry, span in spans_of_kind(catalog, clause.move.kind):
-        if fits(span, clause):
-            cost = style_cost(entry, asked) + _span_cost(span, clause, speed)
-            cost += _MISSING_WORD * sum(not has_word(entry, term) for term in asked)
-            cost += _OTHER_CLAUSE * (len(entry.clauses) > 1 and span.kind == states.STEADY)
-            if all(each.move.name != clause.move.name for each in entry.clauses):
-                cost = 2 * cost + _UNLABELLED  # it only happens to look so, as a fall to lying down
+        if not fits(span, clause):
+            continue
+        cost = style_cost(entry, asked) + _span_cost(span, clause, speed)
+        cost += _MISSING_WORD * sum(not has_word(entry, term) for term in asked)
+        if span.kind == states.STEADY and len(entry.clauses) > 1:
+            cost += _OTHER_CLAUSE
+        if any(each.move.name == clause.move.name for each in entry.clauses):
             yield Candidate(entry, span, False, cost)
+        elif asked or not _holds_an_event(entry, span):
+            # It may only happen to look so, as a fall looks like lying down.
+            yield Candidate(entry, span, False, 2 * cost + _UNLABELLED)
 
 
 def _by_label(catalog: Catalog, clause: Clause) -> Iterator[Candidate]:

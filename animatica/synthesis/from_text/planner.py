@@ -16,24 +16,26 @@ from ...library.text.clauses import Clause, read_clauses
 from ...limits import check_size
 from ...motion import Clip
 from ...motion.resample import resample
-from ...notes import miss
+from ...notes import Note, miss
 from ...progress import Progress
 from .assembly import assemble
 from .candidates import find_candidates, wanted_speed
-from .report import lacking_text, take_notes
+from .pieces import TimedPiece
+from .report import DISTANCE_TOLERANCE, lacking_text, take_notes
 from .route import find_route
 from .stages import Context, Script, TextSegment
-from .timing import TimedPiece, hurried, needed_seconds, overshoots, time_route, travel
+from .timing import hurried, needed_seconds, segment_numbers, time_route, travel
 
 _NOISE = 2.0  # the most that is added to a span's cost at a variation of 1
 _GRACE = 0.15  # seconds of an action's end that may be cut off unnoticed
+_LATE = 0.7  # seconds, about a step, by which a segment may run over without a note
 _MAX_CATCHING_UP = 2.0  # times a path's mean speed
 _MAX_ALTERNATIVES = 8
 
 
 @dataclass(frozen=True)
 class Performance:
-    """Text as motion on the library's body. If it `is_steady`, it is one gait, posture or activity."""
+    """Text as motion on the library's body. It `is_steady` if it is one gait, pose or activity."""
 
     clip: Clip
     is_steady: bool
@@ -81,9 +83,10 @@ def perform(
         enough = ceil(needed * fps)
         text = f"The take ends before its sentence does; give it {enough} frames, not {frames}"
         notes.append(miss("take_too_short", text, figures={"frames_needed": enough}))
+    notes += _late_segments(segments, timed, fps)
     progress.check()
     clip = assemble(catalog, _up_to(timed, seconds + 1), max(ceil(seconds * FPS) + 2, 4))
-    is_steady = len(timed) == 1 and script.stages[0].is_elastic
+    is_steady = len(timed) == 1 and script.stages[0].length is not None
     return Performance(resample(clip, fps, frames + 1).noting(*notes), is_steady)
 
 
@@ -100,11 +103,8 @@ def clause_matches(catalog: Catalog, prompt: str) -> list[ClauseMatches]:
     route = find_route(catalog, script.stages, 0.0, rng, False, Progress()) if script.stages else []
     found = []
     for clause in read_clauses(prompt):
-        played = [
-            each.candidate.entry
-            for each in route
-            if each.stage and each.stage.clause and each.stage.clause.end == clause.end
-        ]
+        own = (each for each in route if each.clause and each.clause.end == clause.end)
+        played = [each.candidate.entry for each in own]
         others = [each.entry for each in find_candidates(catalog, clause, wanted_speed(clause))]
         if len({*others}) < _MAX_ALTERNATIVES and clause.text:
             others += [hit.entry for hit in search_text(catalog, clause.text, _MAX_ALTERNATIVES)]
@@ -134,11 +134,30 @@ def _plan(
     budgets = [segment.seconds for segment in segments] if seconds else None
     route = find_route(catalog, script.stages, _NOISE * variation, rng, False, progress)
     timed = time_route(catalog, route, budgets)
-    if overshoots(timed) or (budgets and needed_seconds(timed) > seconds + _GRACE):
+    # A gait goes too far if its start and its stop have long leads.
+    overshoots = any((each.reach or 0) > DISTANCE_TOLERANCE for each in timed)
+    if overshoots or (budgets and needed_seconds(timed) > seconds + _GRACE):
         timed = time_route(
             catalog, find_route(catalog, script.stages, 0.0, rng, True, progress), budgets
         )
     return script, timed
+
+
+def _late_segments(
+    segments: Sequence[TextSegment], timed: Sequence[TimedPiece], fps: float
+) -> list[Note]:
+    """A miss for each segment whose actions run on well into the next one's time."""
+    numbers, notes = segment_numbers([each.piece for each in timed]), []
+    ends = np.cumsum([segment.seconds for segment in segments])
+    for number, segment in enumerate(segments[:-1]):
+        played = sum(
+            each.seconds for each, own in zip(timed, numbers, strict=True) if own <= number
+        )
+        if segment.prompt and played > ends[number] + _LATE:
+            late = ceil((played - ends[number]) * fps)
+            text = f"{segment.prompt!r} ends {late} frames after its segment does; lengthen that"
+            notes.append(miss("segment_overruns", text, figures={"frames": late}))
+    return notes
 
 
 def _up_to(timed: Sequence[TimedPiece], seconds: float) -> Sequence[TimedPiece]:

@@ -14,9 +14,10 @@ from ...library.text.words import stem
 from ...notes import FRAMES, Note, info, miss, warning
 from ...words import listed
 from .candidates import IN_PLACE, MEASURED_KINDS, Candidate, nearest
+from .pieces import TimedPiece
 from .route import cut_vectors
-from .timing import DISTANCE_TOLERANCE, TimedPiece
 
+DISTANCE_TOLERANCE = 1.15  # times a distance that is asked for
 _ROUGH_CUT = 0.25  # m of gap: the blend over a larger one is plain to see
 _IN_PLACE_SPEED = 0.4  # m/s
 _ANGLE_TOLERANCE = 20.0  # degrees
@@ -50,18 +51,22 @@ def take_notes(
         miss("clause_lacking", f"The body waits, since {lacking_text(catalog, clause)}")
         for clause in lacking
     ]
-    asked = ((each.piece.stage.clause, (each, run)) for each, run in placed if each.piece.stage)
-    for _, group in groupby((pair for pair in asked if pair[0]), key=lambda pair: id(pair[0])):
-        clauses, pieces = zip(*group, strict=True)
-        notes += _clause_notes(clauses[0], pieces)
+    asked = [(each, run) for each, run in placed if each.piece.clause]
+    for _, repeats in groupby(asked, key=lambda pair: id(pair[0].piece.clause)):
+        notes += _clause_notes(list(repeats))
+    if ends[-1] < frames - 1:
+        text = f"The library has no idle to end in, so the last pose is held on {FRAMES}"
+        notes.append(warning("pose_held", text, frames=[(ends[-1], frames)]))
     notes += [*_cut_notes(catalog, placed), *map(_source_note, placed)]
     credits = (each.piece.candidate.entry.credit for each, _ in placed)
     return [*notes, *(info("credit", credit) for credit in dict.fromkeys(credits) if credit)]
 
 
-def _clause_notes(clause: Clause, pieces: Sequence[Placed]) -> Iterator[Note]:
+def _clause_notes(pieces: Sequence[Placed]) -> Iterator[Note]:
     """What a clause matched, and each thing that it asked for and did not get."""
-    timed, candidate = pieces[0][0], pieces[0][0].piece.candidate
+    timed = pieces[0][0]
+    candidate, clause = timed.piece.candidate, timed.piece.clause
+    assert clause
     entry, span, runs = candidate.entry, candidate.span, [(pieces[0][1][0], pieces[-1][1][1])]
     mirrored = ", mirrored" if candidate.mirrored else ""
     text = f"{clause.text!r} is {_described(entry)}{mirrored}, on {FRAMES}"
@@ -72,11 +77,10 @@ def _clause_notes(clause: Clause, pieces: Sequence[Placed]) -> Iterator[Note]:
         yield warning("words_unmatched", text, frames=runs)
 
     given = clause.quantities
-    if given.metres and timed.metres is None and span.kind != states.STEP:
+    if given.metres and timed.reach is None and span.kind != states.STEP:
         text = f"{clause.text!r} keeps the distance that it has in {entry.name!r}"
         yield warning("distance_unused", text, frames=runs)
-    elif timed.metres:
-        ratio = timed.metres[0] / timed.metres[1]
+    elif ratio := timed.reach:
         amount, unit = (given.metres, "m") if given.metres else (given.steps or 0, "steps")
         # A count of steps cannot be met more nearly than by one.
         is_near = unit == "steps" and abs(ratio - 1) * amount < 1

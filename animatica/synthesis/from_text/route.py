@@ -6,7 +6,7 @@ from one state into another costs so much that a recorded transition wins wherev
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
@@ -17,7 +17,7 @@ from ...library.analysis.features import join_vectors, squared_distances
 from ...library.analysis.preparation import FPS
 from ...library.catalog import Catalog
 from ...library.text import moves
-from ...library.text.clauses import clause_for
+from ...library.text.clauses import Clause, clause_for
 from ...motion.arrays import Floats, Ints
 from ...motion.viterbi import viterbi
 from ...progress import Progress
@@ -35,17 +35,26 @@ _SECOND = 0.6  # of anything that no clause asked for
 _HURRY = 6.0  # times as much, when a take is too short for its sentence
 _TRANSITIONS_PER_KIND = 3  # that are kept between any two states
 _MAX_TRANSITION_TURN = 30.0  # degrees
+_TEMPO_DRIFT = 0.03
 _MAX_CUTS = 40  # frames that are tried at each end of a span
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """A span on a route, from frame `enter` up to `leave`. A transition has no `stage`."""
+    """A span on a route, from frame `enter` up to `leave`. A transition has no `stage`.
+
+    `tempo` is a little off 1 at random, so that takes of the same spans still differ.
+    """
 
     candidate: Candidate
     stage: Stage | None
     enter: int
     leave: int
+    tempo: float = 1.0
+
+    @property
+    def clause(self) -> Clause | None:
+        return self.stage.clause if self.stage else None
 
 
 class _Cuts:
@@ -142,7 +151,12 @@ def find_route(
         chain = chains(chosen[number - 1], chosen[number])
         stops += [(transitions.layer, each, None) for each in chain if transitions.layer]
         stops.append((layers[number], chosen[number], stages[number]))
-    return _with_cuts(stops, per_second, rng)
+    pieces = _with_cuts(stops, per_second, rng)
+    drifts = rng.uniform(-_TEMPO_DRIFT, _TEMPO_DRIFT, len(pieces)) * min(noise, 1.0)
+    return [
+        replace(piece, tempo=1 + drift)
+        for piece, drift in zip(pieces, drifts.tolist(), strict=True)
+    ]
 
 
 def _with_cuts(

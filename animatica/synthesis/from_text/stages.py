@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from ...errors import AnimaticaError
 from ...library import states
@@ -13,11 +14,11 @@ from ...library.text.clauses import Clause, clause_for, read_clauses
 from ...library.text.words import stem, stems
 from .candidates import Candidate, find_candidates, picked_candidates, wanted_speed
 
-MAX_STAGES = 400  # far more than a sentence needs
-_MAX_QUANTITY = 3600
-_MAX_CANDIDATES = 12  # of a stage
+_MAX_STAGES = 400  # far more than a sentence needs
+_MAX_QUANTITY = 3600  # seconds, metres or steps in one clause
+_MAX_CANDIDATES, _PER_STATE = 12, 4  # of a stage: in all, and for each state that they start from
 _COST_RANGE = 6.0  # a candidate that costs this much more than the best is not what was asked for
-_OTHER_GAIT = 4.0
+_OTHER_STATE = 4.0  # the cost of a span that starts from another state than is preferred
 # What goes on for as long as there is time, unlike a gesture, which is made once.
 _ONGOING = stems(
     "idle dance swim talk listen boxing skip sneak jack pushup drive push wash mop dribble shiver "
@@ -31,30 +32,38 @@ _PAUSE = 0.8  # in a posture, before the next clause
 _BEAT = 0.4  # in the posture that a take starts or ends in
 
 
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """One thing to play, as any one of its `candidates`.
+@dataclass(frozen=True)
+class Length:
+    """How long a stage that can be looped lasts: for `seconds`, or as far as `metres` or `steps`.
 
-    segment   the number of the text segment that it belongs to
-    clause    that it plays, or None if it only leads into one, or out of it
-    seconds   that it lasts. None: its span is played once, or as far as `metres` or `steps`
-    is_free   whether it takes up spare time. `seconds` is then its length if there is no limit
-    speed     that a gait should have, in m/s
+    is_free  whether it takes up spare time. `seconds` is then its length if there is no limit
+    speed    that a gait should have, in m/s
     """
 
-    segment: int
-    clause: Clause | None
-    candidates: Sequence[Candidate]
-    seconds: float | None = None
+    seconds: float = 0.0
     is_free: bool = False
     metres: float | None = None
     steps: float | None = None
     speed: float | None = None
 
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One thing to play, as any one of its `candidates`.
+
+    segment  the number of the text segment that it belongs to
+    clause   that it plays, or None if it only leads into one, or out of it
+    length   None if its span is played once
+    """
+
+    segment: int
+    clause: Clause | None
+    candidates: Sequence[Candidate]
+    length: Length | None
+
     @property
-    def is_elastic(self) -> bool:
-        """Whether its length is chosen, by looping."""
-        return any(value is not None for value in (self.seconds, self.metres, self.steps))
+    def is_free(self) -> bool:
+        return bool(self.length and self.length.is_free)
 
 
 @dataclass(frozen=True)
@@ -89,59 +98,47 @@ class Script:
         catalog.require_clips()
         self.stages: list[Stage] = []
         self.lacking: list[Clause] = []
-        self._catalog = catalog
+        self._catalog, self._size = catalog, context.size / library_actor().size
+        self._segment = 0  # the number of the one that stages are added to
         self._state: State | None = None  # that the body is expected to be in by now
-        self._number, self._size = 0, context.size / library_actor().size
         if context.before:
-            self._hold(None, context.before, _BEAT)
+            self._hold(context.before, _BEAT)
         for number, segment in enumerate(segments):
-            self._number = number
-            clauses = read_clauses(segment.prompt)
-            if segment.prompt and not clauses:
-                raise AnimaticaError(
-                    f"{segment.prompt!r} names no action; try 'walk, then sit down'"
-                )
-            for clause in clauses:
-                self._add_clause(clause, segment)
-            is_last = number == len(segments) - 1
-            if is_last and context.after and context.after != self._state:
-                has_free_stage = any(
-                    each.is_free and each.segment == number for each in self.stages
-                )
-                self._hold(None, context.after, _PAUSE, is_free=not has_free_stage)
+            self._segment = number
+            for clause in _checked_clauses(segment.prompt):
+                self._add_clause(clause, segment.speed)
+            if number < len(segments) - 1:
+                self._end_segment()
             elif self.stages:
-                self._add_ending(stops=is_last and not context.after, is_last=is_last)
+                self._end_take(context.after)
 
-    def _add_clause(self, clause: Clause, segment: TextSegment) -> None:
-        given = clause.quantities
-        if max(given.seconds or 0, given.metres or 0, given.steps or 0) > _MAX_QUANTITY:
-            raise AnimaticaError(
-                f"{clause.text!r} is over the limit of {_MAX_QUANTITY:,} seconds, metres or steps"
-            )
+    def _add_clause(self, clause: Clause, path_speed: float | None) -> None:
         if clause.move.stays:
             clause = replace(clause, move=replace(clause.move, state=self._at_rest()))
         kind = clause.move.kind
-        speed = segment.speed / self._size if segment.speed else wanted_speed(clause)
+        speed = path_speed / self._size if path_speed else wanted_speed(clause)
         if clause.pick:
-            if (entry := self._catalog.named(clause.pick)) is None:
-                raise AnimaticaError(
-                    f"the library has no clip {clause.pick!r}; `library search` gives the names"
-                )
-            candidates = picked_candidates(entry, clause)
+            candidates = picked_candidates(self._catalog, clause)
         else:
             candidates = find_candidates(self._catalog, clause, speed)
-        if kind == states.CHANGE and not (candidates and candidates[0].span.kind != kind):
+        if kind == states.CHANGE and all(each.span.kind == kind for each in candidates):
             self._add_change(clause, candidates)
         elif not candidates:
             self._add_lacking(clause)
         elif kind == states.STEADY or _goes_on(clause, candidates[0]):
             self._add_lasting(clause, candidates, speed)
         else:
-            if (kind == states.TURN) == (self._state is not None):
-                # A turn keeps the gait that the body has, and a take opens from standing.
-                candidates = _preferring(candidates, self._state or states.STANDING)
-            for _ in range(_repeats(clause, candidates[0])):
-                self._add(clause, candidates)
+            self._add_gesture(clause, candidates)
+
+    def _add_gesture(self, clause: Clause, candidates: list[Candidate]) -> None:
+        """Add what is played whole, such as a turn or a jump, as often as is asked."""
+        is_turn = clause.move.kind == states.TURN
+        if is_turn and self._state:  # a runner turns at a run
+            candidates = _preferring(candidates, self._state)
+        elif not is_turn and not self._state:  # a take that opens with a jump does so from standing
+            candidates = _preferring(candidates, states.STANDING)
+        for _ in range(_repeats(clause, candidates[0], self._size)):
+            self._add(clause, candidates)
 
     def _add_lasting(
         self, clause: Clause, candidates: list[Candidate], speed: float | None
@@ -150,41 +147,40 @@ class Script:
         given, best = clause.quantities, candidates[0].span
         travels = best.before.travels
         if travels and clause.from_rest and not self.stages:
-            self._hold(None, State(best.before.posture), _BEAT)
-        candidates = [each for each in candidates if each.span.loop] or candidates
+            self._hold(State(best.before.posture), _BEAT)
         if travels and (given.metres or given.steps):
-            metres = given.metres and given.metres / self._size
-            self._add(clause, candidates, metres=metres, steps=given.steps, speed=speed)
-            return
-        usual = (
-            _ACTIVITY_TIME if best.kind == states.ACTION else _GAIT_TIME if travels else _HOLD_TIME
-        )
-        seconds = given.seconds or usual
-        self._add(clause, candidates, seconds=seconds, is_free=not given.seconds, speed=speed)
+            metres = given.metres / self._size if given.metres else None
+            length = Length(metres=metres, steps=given.steps, speed=speed)
+        elif given.seconds:
+            length = Length(given.seconds, speed=speed)
+        else:
+            usual = _GAIT_TIME if travels else _HOLD_TIME
+            length = Length(
+                _ACTIVITY_TIME if best.kind == states.ACTION else usual, True, speed=speed
+            )
+        self._add(clause, [each for each in candidates if each.span.loop] or candidates, length)
 
     def _add_change(self, clause: Clause, candidates: list[Candidate]) -> None:
         """Add a stop or a change of posture, and a pause in the state that it leads to."""
-        goal = clause.state
-        assert goal
-        if not _holds(self._catalog, goal) and not candidates:
-            self._add_lacking(clause)
-            return
+        goal, seconds = clause.state or states.STANDING, clause.quantities.seconds
         if self._state is None and clause.move != moves.STOP:
-            is_lying = not _LYING_PLACES.isdisjoint(map(stem, clause.words))
-            low = State(states.LIE if is_lying else states.SIT)
-            self._hold(None, low if clause.move == moves.STAND_UP else states.STANDING, _BEAT)
+            self._hold(_opening_posture(clause), _BEAT)
+        if not (candidates and (clause.pick or self._needs_change(clause))):
+            if holds := _holds(self._catalog, goal):
+                self._add(clause, holds, Length(seconds or _PAUSE))
+            else:
+                self._add_lacking(clause)
+            return
         if goal == states.STANDING:  # a stop or a rise is from the state that the body is in
             origin = self._state or moves.WALK.state
-            candidates = [c for c in candidates if c.span.before == origin] or candidates
-        times = 1 if goal == states.STANDING else _count(clause.quantities.count or 1)
-        changes = bool(candidates) and (bool(clause.pick) or self._needs_change(clause))
-        for _ in range(times - 1 if changes else 0):  # as in "squat three times"
-            self._add(clause, candidates)
-            self._hold(None, states.STANDING, _BEAT)
-        if changes:
-            self._add(clause, candidates)
-        if clause.quantities.seconds or not (changes and clause.move == moves.STAND_UP):
-            self._hold(None if changes else clause, goal, clause.quantities.seconds or _PAUSE)
+            candidates = [each for each in candidates if each.span.before == origin] or candidates
+        else:
+            for _ in range(_count(clause.quantities.count or 1) - 1):  # "squat three times"
+                self._add(clause, candidates)
+                self._hold(states.STANDING, _BEAT)
+        self._add(clause, candidates)
+        if seconds or clause.move != moves.STAND_UP:
+            self._hold(goal, seconds or _PAUSE)
 
     def _needs_change(self, clause: Clause) -> bool:
         """Whether the body is not yet in the state that a change leads to."""
@@ -200,47 +196,82 @@ class Script:
     def _add_lacking(self, clause: Clause) -> None:
         """Note a clause that the library has nothing for. The body waits in its place."""
         self.lacking.append(clause)
-        self._hold(None, self._at_rest(), clause.quantities.seconds or _HOLD_TIME)
+        self._hold(self._at_rest(), clause.quantities.seconds or _HOLD_TIME)
 
-    def _add_ending(self, stops: bool, is_last: bool) -> None:
-        """End a segment with a stage that can fill whatever time is left.
+    def _end_segment(self) -> None:
+        """Give a segment that has nothing to fill its time with more of the state it ends in."""
+        if self._state and not self._has_free_stage():
+            self._fill_with(self._state)
 
-        If it `stops`, a gait that has run its course comes to rest. Otherwise that goes on.
+    def _end_take(self, following: State | None) -> None:
+        """End in the state of the reference that follows, or else in one that can be kept up.
+
+        A gait that has run its course comes to rest. After a turn, or into a gap, it goes on.
         """
-        own = [stage for stage in self.stages if stage.segment == self._number]
-        has_free_stage = any(stage.is_free for stage in own)
-        if (own and own[-1].is_free) or (has_free_stage and not is_last):
+        last = self.stages[-1]
+        is_own = last.segment == self._segment
+        if is_own and last.is_free and following in (None, self._state):
             return
-        last_clause = self.stages[-1].clause
-        keeps_going = not stops or not own or (last_clause and last_clause.move.kind == states.TURN)
-        state = self._state if keeps_going and self._state else self._at_rest()
-        if not self.stages[-1].candidates[0].is_steady or state != self._state or not own:
-            self._hold(
-                None, state, _HOLD_TIME if state.travels else _BEAT, is_free=not has_free_stage
-            )
-        elif not has_free_stage:
-            self.stages[-1] = replace(self.stages[-1], is_free=True)
+        has_turned = last.clause and last.clause.move.kind == states.TURN
+        goes_on = self._state if has_turned or not is_own else None
+        self._fill_with(following or goes_on or self._at_rest())
+
+    def _fill_with(self, state: State) -> None:
+        """End the segment in a state. That takes the spare time, unless another stage does."""
+        last, is_free = self.stages[-1], not self._has_free_stage()
+        is_in_it = last.segment == self._segment and last.candidates[0].is_steady
+        if not (is_in_it and state == self._state and last.length):
+            self._hold(state, _HOLD_TIME if state.travels else _BEAT, is_free)
+        elif is_free and not state.travels:
+            self.stages[-1] = replace(last, length=replace(last.length, is_free=True))
+        elif is_free:
+            self._hold(state, _BEAT, is_free)
+
+    def _has_free_stage(self) -> bool:
+        return any(stage.is_free for stage in self.stages if stage.segment == self._segment)
 
     def _at_rest(self) -> State:
         """The posture that the body would be in if it stopped now."""
         state = State(self._state.posture) if self._state else states.STANDING
         return state if _holds(self._catalog, state) else states.STANDING
 
-    def _hold(
-        self, clause: Clause | None, state: State, seconds: float, is_free: bool = False
-    ) -> None:
-        """Add a stay in a state, if the library has one."""
+    def _hold(self, state: State, seconds: float, is_free: bool = False) -> None:
+        """Add a stay in a state that no clause asks for, if the library has one."""
         if candidates := _holds(self._catalog, state):
-            self._add(clause, candidates, seconds=seconds, is_free=is_free)
+            self._add(None, candidates, Length(seconds, is_free))
 
-    def _add(self, clause: Clause | None, candidates: list[Candidate], **length: object) -> None:
-        if len(self.stages) == MAX_STAGES:
-            raise AnimaticaError(f"a take has at most {MAX_STAGES} actions; ask for fewer")
+    def _add(
+        self, clause: Clause | None, candidates: list[Candidate], length: Length | None = None
+    ) -> None:
+        if len(self.stages) == _MAX_STAGES:
+            raise AnimaticaError(f"a take has at most {_MAX_STAGES} actions; ask for fewer")
         good = [each for each in candidates if each.cost < candidates[0].cost + _COST_RANGE]
-        self.stages.append(Stage(self._number, clause, _varied(good), **length))  # type: ignore[arg-type]
+        self.stages.append(Stage(self._segment, clause, _varied(good), length))
         self._state = candidates[0].span.after
 
 
+def _checked_clauses(prompt: str) -> list[Clause]:
+    """A prompt's clauses. Raises if it has words but no action, or a number beyond the limit."""
+    clauses = read_clauses(prompt)
+    if prompt and not clauses:
+        raise AnimaticaError(f"{prompt!r} names no action; try 'walk, then sit down'")
+    for clause in clauses:
+        given = clause.quantities
+        if max(given.seconds or 0, given.metres or 0, given.steps or 0) > _MAX_QUANTITY:
+            raise AnimaticaError(
+                f"{clause.text!r} is over the limit of {_MAX_QUANTITY:,} seconds, metres or steps"
+            )
+    return clauses
+
+
+def _opening_posture(clause: Clause) -> State:
+    """What the body is in before a change of posture that opens a take."""
+    if clause.move != moves.STAND_UP:
+        return states.STANDING
+    return State(states.SIT if _LYING_PLACES.isdisjoint(map(stem, clause.words)) else states.LIE)
+
+
+@lru_cache(maxsize=32)
 def _holds(catalog: Catalog, state: State) -> list[Candidate]:
     """The spans in which the body plainly stays in a state."""
     return find_candidates(catalog, clause_for(moves.Move(states.STEADY, state)))
@@ -251,14 +282,14 @@ def _varied(candidates: list[Candidate]) -> list[Candidate]:
     by_state: dict[State, list[Candidate]] = {}
     for candidate in candidates:
         by_state.setdefault(candidate.span.before, []).append(candidate)
-    kept = {*candidates[:_MAX_CANDIDATES]}.union(*(same[:4] for same in by_state.values()))
+    kept = {*candidates[:_MAX_CANDIDATES]}.union(*(same[:_PER_STATE] for same in by_state.values()))
     return [candidate for candidate in candidates if candidate in kept]
 
 
 def _preferring(candidates: list[Candidate], state: State) -> list[Candidate]:
-    """The candidates, with a cost for each that is in another state: a runner turns at a run."""
+    """The candidates, with a cost for each that starts from another state."""
     costed = (
-        each if each.span.before == state else replace(each, cost=each.cost + _OTHER_GAIT)
+        each if each.span.before == state else replace(each, cost=each.cost + _OTHER_STATE)
         for each in candidates
     )
     return sorted(costed, key=lambda each: each.cost)
@@ -273,13 +304,13 @@ def _goes_on(clause: Clause, best: Candidate) -> bool:
     return bool(given.seconds or goes_far or _ONGOING & (clause.verbs | best.entry.terms))
 
 
-def _repeats(clause: Clause, best: Candidate) -> int:
+def _repeats(clause: Clause, best: Candidate, size: float) -> int:
     """How many times a gesture is made: as often as is asked, or as fills a time or a distance."""
     given, seconds = clause.quantities, (best.span.stop - best.span.start) / FPS
     if best.span.kind == states.STEP and (given.steps or given.metres):
-        return _count(given.steps or (given.metres or 0) / (best.span.speed * seconds))
+        return _count(given.steps or (given.metres or 0) / (best.span.speed * seconds * size))
     return _count(given.count or (given.seconds or 0) / seconds)
 
 
 def _count(times: float) -> int:
-    return max(round(min(times, MAX_STAGES + 1)), 1)
+    return max(round(min(times, _MAX_STAGES + 1)), 1)

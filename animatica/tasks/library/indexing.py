@@ -133,12 +133,8 @@ def _index(
 ) -> Result:
     """Index each file's listed actions, or all for None, unless the library has it as it is."""
     known, reading = store.files(), replace(options.reading, allow_missing=True)
-    if not options.batch.force:
-        changed = [
-            p for p in files if p not in known or known[p].stamp != _stamp(known[p].linked, reading)
-        ]
-    else:
-        changed = list(files)
+    current = {} if options.batch.force else known
+    changed = [path for path in files if not _is_current(current.get(path), reading)]
 
     def arguments(paths: list[Path]) -> list[dict[str, object]]:
         shared = {"reading": reading, "folder": store.arrays_folder}
@@ -169,11 +165,23 @@ def _failed(results: Sequence[Result]) -> set[Path]:
     return {Path(result["input"]) for result in results if result["input"] not in succeeded}
 
 
+def _is_current(record: FileRecord | None, reading: ReadOptions) -> bool:
+    """Whether a file is indexed as it is now. With no reading options, those it had still hold."""
+    if record is None:
+        return False
+    compared = 1 if reading == ReadOptions(allow_missing=True) else 2
+    return record.stamp.split()[:compared] == _stamp(record.linked, reading).split()[:compared]
+
+
 def _stamp(files: Sequence[Path], reading: ReadOptions) -> str:
-    """A hash that changes when a file's size or date does, or how it is read and measured."""
-    stats = [file.stat() for file in files if file.exists()]
-    facts = sorted((stat.st_size, stat.st_mtime_ns) for stat in stats), reading, _ANALYSIS_VERSION
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+    """Two hashes: of the files' sizes and dates and of how we measure, and of how they are read."""
+    stats = (file.stat() for file in files if file.exists())
+    state = sorted((stat.st_size, stat.st_mtime_ns) for stat in stats), _ANALYSIS_VERSION
+    return f"{_hash(state)} {_hash(reading)}"
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
 
 
 def index_file(
@@ -192,7 +200,7 @@ def index_file(
 
     def index_action(number: int, action: str) -> object:
         progress.report(number / len(names), action)
-        arrays = hashlib.sha256(ascii((path, action, stamp)).encode()).hexdigest()[:24] + ".npz"
+        arrays = _hash((str(path), action, stamp)) + ".npz"
         with prefix_errors(path), prefix_errors(f"action {action!r}" if action else path):
             clip = source.clip(action or None)
             return index_clip(clip, valid_text(action), folder / arrays, progress)

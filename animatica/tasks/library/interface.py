@@ -110,8 +110,7 @@ class Library:
 
     def label(self, name: str, text: str) -> Match:
         """Give the clip of this name a label of your own. An empty one takes yours away again."""
-        if (entry := self._catalog.named(name)) is None:
-            raise AnimaticaError(f"the library has no clip {name!r}; `library list` has the names")
+        entry = self._catalog.required(name)
         label = " ".join(valid_text(text).split())
         self._store.put_labels([StoredLabel(entry.file, entry.record.action, EDITED, label)])
         return next(match for match in self.clips() if match.name == entry.name)
@@ -137,7 +136,7 @@ class Library:
         raise UsageError("search by either some text or a Clip")
 
     def motion(self, match: Match) -> Clip:
-        """A match's motion as it is indexed: cleaned, on "soma30", at 30 fps, and with its credit."""
+        """A match's motion as it is indexed: cleaned, on "soma30", at 30 fps, with its credit."""
         hit = match._hit
         clip = self._catalog.motion(hit.entry, hit.mirrored)[hit.start : hit.stop]
         credits = [info("credit", match.credit)] if match.credit else []
