@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -22,6 +23,7 @@ from ..motion.arrays import Floats
 _Block = TypeVar("_Block", bound=ID)
 
 
+@cache
 def executable() -> str | None:
     """The path of the running Blender program, or None when `bpy` is a Python module."""
     if getattr(bpy.app, "module", False):

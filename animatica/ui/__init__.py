@@ -5,9 +5,12 @@ from typing import Any
 import bpy
 
 from ..cli import main
-from . import jobs, preferences, settings
+from . import jobs, preferences, previews, settings
 from .check import panel as check_panel
 from .files import export, importing
+from .library import background, clips, indexing, queries, sentences
+from .library import panel as library_panel
+from .library import settings as library_settings
 from .loop import panel as loop_panel
 from .reference import decisions, editing, send
 from .reference import panel as reference_panel
@@ -28,6 +31,11 @@ _MODULES = (
     decisions,
     export,
     importing,
+    library_settings,
+    indexing,
+    clips,
+    sentences,
+    library_panel,
     reference_panel,
     shot_panel,
     editing,
@@ -57,19 +65,27 @@ def register() -> None:
     _types.WindowManager.animatica_ref_all_notes = props.BoolProperty(
         name="All Notes", description="Show or hide the last job's other notes"
     )
+    _types.WindowManager.animatica_ref_library = props.PointerProperty(
+        type=library_settings.ANIMATICA_REF_Browser, options={"SKIP_SAVE"}
+    )
     jobs.register()
+    previews.register()
     _types.TOPBAR_MT_file_import.append(importing.menu_entry)
     _types.TOPBAR_MT_file_export.append(export.menu_entry)
     _commands.append(bpy.utils.register_cli_command("animatica", main))
 
 
 def unregister() -> None:
-    """Remove everything that `register` added, and cancel the running job."""
+    """Remove everything that `register` added, and end all running work."""
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
     _types.TOPBAR_MT_file_export.remove(export.menu_entry)
     _types.TOPBAR_MT_file_import.remove(importing.menu_entry)
     jobs.unregister()
+    previews.unregister()
+    background.cancel_all()
+    queries.forget_all()
+    del _types.WindowManager.animatica_ref_library
     del _types.WindowManager.animatica_ref_all_notes
     del _types.Scene.animatica_ref
     for cls in reversed(_CLASSES):

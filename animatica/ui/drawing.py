@@ -7,13 +7,15 @@ from typing import Any
 import blf
 from bpy.types import Context, Panel, UILayout, UIList
 
+from ..errors import AnimaticaError
 from ..notes import Note
-from ..words import count
+from ..progress import Progress
+from ..words import count, sentence
 from . import jobs
 from .lookup import chosen_armature
 from .settings import ANIMATICA_REF_Take
 from .typed_bpy import Icon, user_preferences, window_manager
-from .wording import note_text
+from .wording import error_text, note_text
 
 # Both in pixels, at a resolution scale of 1.
 _SIDEBAR_WIDTH = 280  # assumed where there is no region to measure
@@ -105,7 +107,7 @@ def main_button(layout: UILayout, panel: str, operator: str, icon: Icon) -> UILa
     While that panel's job runs, add its progress bar and Cancel instead, and return None.
     """
     if jobs.current and jobs.panel == panel:
-        _progress_bar(layout, jobs.current)
+        progress_bar(layout, jobs.current.progress, jobs.current.started)
         return None
     buttons = layout.column(align=True)
     row = buttons.row()
@@ -114,15 +116,17 @@ def main_button(layout: UILayout, panel: str, operator: str, icon: Icon) -> UILa
     return buttons
 
 
-def _progress_bar(layout: UILayout, job: jobs.RunningJob) -> None:
-    """Add a job's progress bar, and the Cancel button."""
-    text, seconds = job.progress.label, time.monotonic() - job.started
+def progress_bar(
+    layout: UILayout, progress: Progress, started: float, cancel: str = "cancel"
+) -> None:
+    """Add the bar of work that `started` at that `time.monotonic`, and its operator to `cancel`."""
+    text, seconds = progress.label, time.monotonic() - started
     if seconds > _TIMER_DELAY:
         text = f"{text or 'Starting'} ({seconds:.0f} s)"
     column = layout.column(align=True)
     column.scale_y = 1.25
-    column.progress(factor=job.progress.fraction, text=text, translate=False)
-    button(column, "cancel", icon="X")
+    column.progress(factor=progress.fraction, text=text, translate=False)
+    button(column, cancel, icon="X")
 
 
 def waiting_take_box(layout: UILayout, context: Context, waiting: ANIMATICA_REF_Take) -> UILayout:
@@ -145,27 +149,42 @@ def waiting_take_box(layout: UILayout, context: Context, waiting: ANIMATICA_REF_
     return column
 
 
-def last_report(layout: UILayout, context: Context, panel: str) -> None:
-    """Add the last job's report, if it belongs in that panel.
+def take_buttons(layout: UILayout, context: Context, waiting: ANIMATICA_REF_Take) -> None:
+    """Add the box of a waiting take that an engine made, with Try Another and Keep As."""
+    row = waiting_take_box(layout, context, waiting).row(align=True)
+    button(row, "next_take", icon="FILE_REFRESH")
+    row.menu("ANIMATICA_REF_MT_keep_as")
 
-    Misses and warnings come first. The other notes are folded under a row that opens them.
-    """
-    if (report := jobs.last_report) is None or jobs.panel != panel:
-        return
+
+def last_report(layout: UILayout, context: Context, panel: str) -> None:
+    """Add the last job's report, if it belongs in that panel."""
+    if (report := jobs.last_report) and jobs.panel == panel and not report.is_quiet:
+        report_box(layout, context, report)
+
+
+def report_box(layout: UILayout, context: Context, report: jobs.Report) -> None:
+    """Add a report. Misses and warnings come first, and the other notes are folded under a row."""
     box = layout.box()
     headline = box.column()
     headline.alert = report.failed or report.warns
     wrapped_label(headline, context, report.headline, "ERROR" if headline.alert else "INFO")
     unfolded, folded = report.split_notes()
-    _note_labels(box, context, unfolded)
+    note_labels(box, context, unfolded)
     if folded and _disclosure_row(box, count(len(folded), "more note" if unfolded else "note")):
-        _note_labels(box, context, folded)
+        note_labels(box, context, folded)
 
 
-def _note_labels(layout: UILayout, context: Context, notes: list[Note]) -> None:
+def note_labels(layout: UILayout, context: Context, notes: list[Note]) -> None:
     """Add each note as a wrapped label, with its level's icon."""
     for note in notes:
         wrapped_label(layout, context, note_text(note), jobs.NOTE_ICONS[note.level])
+
+
+def error_label(layout: UILayout, context: Context, error: AnimaticaError) -> None:
+    """Add an error's message as a wrapped label, in red."""
+    column = layout.column()
+    column.alert = True
+    wrapped_label(column, context, sentence(error_text(error)), "ERROR")
 
 
 def _disclosure_row(layout: UILayout, text: str) -> bool:

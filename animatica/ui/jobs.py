@@ -22,6 +22,7 @@ from ..failures import Failures
 from ..notes import Level, Note, distinct, miss, most_serious_first
 from ..progress import Progress, Steps
 from ..words import count, sentence
+from . import previews
 from .lookup import chosen_armature
 from .typed_bpy import Icon, Status, window_manager
 from .wording import error_text, note_text
@@ -37,12 +38,16 @@ _REDRAW_INTERVAL = 0.1  # seconds between two redraws of its progress bar
 
 @dataclass(frozen=True)
 class Report:
-    """How a job ended. If it `failed`, the headline is its error; if it `warns`, a part failed."""
+    """How a job ended. If it `failed`, the headline is its error; if it `warns`, a part failed.
+
+    One that `is_quiet` gets no box in the panel, which shows the result itself.
+    """
 
     headline: str
     notes: Sequence[Note] = ()
     failed: bool = False
     warns: bool = False
+    is_quiet: bool = False
 
     @classmethod
     def of_errors(cls, errors: Sequence[AnimaticaError]) -> "Report":
@@ -77,6 +82,7 @@ class RunningJob:
 
 current: RunningJob | None = None
 last_report: Report | None = None
+last_started = 0.0  # when the last job began, by `time.monotonic`
 panel = "send"  # the panel that shows the current job's progress, and the last report
 
 
@@ -103,6 +109,7 @@ class EditOperator(IdleOperator):
     """An operator that makes one quick, undoable `edit`. By default it needs an armature."""
 
     bl_options = {"UNDO"}
+    ends_preview = True  # first, so that it works on the rig's own motion
 
     @classmethod
     def why_unavailable(cls, context: Context) -> str:
@@ -113,6 +120,8 @@ class EditOperator(IdleOperator):
         raise NotImplementedError
 
     def execute(self, context: Context) -> Status:
+        if self.ends_preview:
+            previews.end()
         try:
             self.edit(context)
         except AnimaticaError as error:
@@ -122,15 +131,21 @@ class EditOperator(IdleOperator):
 
 
 def run(
-    operator: Operator, make_steps: Callable[[Progress], Steps[Report]], shown_in: str = "send"
+    operator: Operator,
+    make_steps: Callable[[Progress], Steps[Report]],
+    shown_in: str = "send",
+    ends_preview: bool = True,
 ) -> Status:
     """Start a job for an operator, with its progress and report in the panel `shown_in`.
 
-    With no window there are no timers, so the job runs to its end.
+    A job that reads or changes a rig `ends_preview` first. With no window there are no timers, so
+    the job runs to its end.
     """
-    global current, last_report, panel
-    progress, panel = Progress(), shown_in
-    job = current = RunningJob(make_steps(progress), progress, time.monotonic())
+    global current, last_report, last_started, panel
+    if ends_preview:
+        previews.end()
+    progress, panel, last_started = Progress(), shown_in, time.monotonic()
+    job = current = RunningJob(make_steps(progress), progress, last_started)
     last_report = None
     _step(job)
     while bpy.app.background and current is job:
@@ -197,7 +212,7 @@ def finish(report: Report | None) -> None:
     current, last_report = None, report
     if bpy.app.timers.is_registered(_on_timer):
         bpy.app.timers.unregister(_on_timer)
-    _redraw_sidebars()
+    redraw_sidebars()
 
 
 def _step(job: RunningJob) -> None:
@@ -221,7 +236,7 @@ def _on_timer() -> float | None:
         _step(current)
     if current and time.monotonic() - current.redrawn > _REDRAW_INTERVAL:
         current.redrawn = time.monotonic()
-        _redraw_sidebars()
+        redraw_sidebars()
     return _STEP_INTERVAL if current else None
 
 
@@ -259,7 +274,8 @@ def _sidebar_is_open() -> bool:
     return any(bar.width > 1 and bar.active_panel_category == SIDEBAR_TAB for bar in _sidebars())
 
 
-def _redraw_sidebars() -> None:
+def redraw_sidebars() -> None:
+    """Have every 3D viewport's sidebar drawn again."""
     for region in _sidebars():
         region.tag_redraw()
 

@@ -9,7 +9,7 @@ from bpy.types import Context, Object
 
 from ..blender.access import current_scene, view_layer
 from ..blender.scene import timeline
-from ..blender.scene.playback import assigned_action
+from ..blender.scene.preview import is_previewing, own_action
 from ..errors import AnimaticaError
 
 if TYPE_CHECKING:  # the settings' callbacks import this module
@@ -101,7 +101,7 @@ def is_waiting(record: ANIMATICA_REF_Take) -> bool:
     if not (record.armature and record.take):
         return False
     shown = record.previous if record.set_aside else record.take
-    return assigned_action(record.armature) == shown
+    return own_action(record.armature) == shown
 
 
 def waiting_records(context: Context, armature: Object | None) -> list[ANIMATICA_REF_Take]:
@@ -139,4 +139,5 @@ def automatic_range(context: Context, armature: Object) -> tuple[float, float]:
     if waiting and not settings.action:
         first, last = waiting.reference_range
         return first, last
-    return timeline.default_range(armature, settings.action)
+    under_preview = own_action(armature) if is_previewing(armature) else None
+    return timeline.default_range(armature, settings.action or under_preview)

@@ -9,8 +9,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ..errors import AnimaticaError
+from ..library.store import Store
 from ..mmcp.capabilities import PROTOCOL_VERSION, encode_model, parse_models
-from ..shots.builtin import BUILT_IN_MODEL, VARIATION_OPTION
+from ..shots.builtin import BUILT_IN_MODEL, VARIATION_OPTION, built_in_model
 from ..shots.capabilities import Model, ModelOption, choose_model
 from ..words import sentence
 from .shot.settings import FEATURES
@@ -49,7 +50,32 @@ def known_models(settings: Settings) -> list[Model]:
     """The chosen engine's models. A server has none until it has been asked."""
     if settings.server == "URL":
         return _saved_models(settings.offered, settings.url)
-    return [BUILT_IN_MODEL]
+    return [_built_in_model()]
+
+
+def _built_in_model() -> Model:
+    """The built-in engine's model. The library is asked again only after it has changed."""
+    store = Store()
+    return _built_in_model_at(store.folder, store.revision())
+
+
+@lru_cache(maxsize=1)
+def _built_in_model_at(_folder: object, _revision: object) -> Model:
+    with suppress(AnimaticaError):  # the Library panel says what is wrong
+        return built_in_model()
+    return BUILT_IN_MODEL
+
+
+def why_no_library() -> str:
+    """A sentence on how to get the built-in engine to take text, or "" if it does."""
+    has_clips = "text" in _built_in_model().features
+    return "" if has_clips else "Text needs clips: get the starter set in the Library panel"
+
+
+def reads_reference_prompts(settings: Settings) -> bool:
+    """Whether the chosen model has a use for a prompt that says what a reference shows."""
+    model = chosen_model(settings)
+    return model is not None and model.reads_reference_prompts
 
 
 def wanted_model(settings: Settings) -> str:
@@ -70,6 +96,8 @@ def why_unavailable(settings: Settings, feature: str) -> str:
     if (model := chosen_model(settings)) is None:
         known = known_models(settings)
         return "The server has no such model" if known else "Connect to see what the server offers"
+    if feature == "text" and settings.server != "URL":
+        return why_no_library()
     return sentence(model.lacks(feature, "" if settings.server == "URL" else "The built-in engine"))
 
 
@@ -119,11 +147,15 @@ def keep_in_range(entry: Any, _context: object) -> None:
                 setattr(entry, FIELDS[option.kind], type(value)(clamped))
 
 
+def variation_value(settings: Settings) -> dict[str, object]:
+    """The option that the Variation slider stands for, if the user has set it."""
+    is_set = settings.is_property_set("variation")
+    return {"variation": round(settings.variation, 6)} if is_set else {}
+
+
 def option_values(settings: Settings) -> dict[str, object]:
     """The options that the user has set, by name. For the rest, the model has its defaults."""
-    values: dict[str, object] = {}
-    if has_variation(settings) and settings.is_property_set("variation"):
-        values["variation"] = round(settings.variation, 6)
+    values = variation_value(settings) if has_variation(settings) else {}
     for option in generic_options(settings):
         if (entry := settings.options.get(option.name)) and entry.changed:
             value = getattr(entry, FIELDS[option.kind])

@@ -18,6 +18,7 @@ from ..blender.mesh_outline import OutlineReader
 from ..blender.rest_pose import origin_when_sampled
 from ..blender.rig import ArmatureRig
 from ..blender.sampling.sampler import SampledMotion, Sampler
+from ..blender.scene.credits import credit_notes
 from ..blender.scene.slicing import SlicedRig
 from ..blender.scene.state import playing_alone, showing_pose, temporary_playback
 from ..blender.scene.zero_scale import at_full_size
@@ -122,9 +123,10 @@ class RigHandle:
                     sampler = Sampler(armature, self.frames, action, None, self.root, self.bones)
                 if sampler.advance(armature, deadline - time.perf_counter(), progress):
                     motion = sampler.motion(armature, self.may_be_still)
+                    credits = credit_notes(armature)
                     break
             yield
-        clip = (yield from self._clip_of(motion)).noting(*notes)
+        clip = (yield from self._clip_of(motion)).noting(*notes, *credits)
         clip = motion.with_shape(clip, (yield from self._outline()))
         clip = clip.replace(skeleton=clip.skeleton.with_roles(self.roles))
         return clip, (sampler.frames[0], sampler.frames[-1])

@@ -250,6 +250,8 @@ class ANIMATICA_REF_Take(PropertyGroup):
     playback: str = props.StringProperty()  # how `previous` was played, as JSON
     set_aside: str = props.StringProperty()  # how `take` was played, while `previous` is shown
     is_repair: bool = props.BoolProperty()
+    from_sentence: bool = props.BoolProperty()  # the Library panel's
+    scene_ends: tuple[int, int] = props.IntVectorProperty(size=2)  # before and after it moved that
     previous_was_protected: bool = props.BoolProperty()  # it keeps its fake user after Discard
     reference_range: tuple[float, float] = props.FloatVectorProperty(size=2)  # of `previous`
 
@@ -321,6 +323,11 @@ class ANIMATICA_REF_Settings(PropertyGroup):
     options: Items[ANIMATICA_REF_Option] = props.CollectionProperty(type=ANIMATICA_REF_Option)
     prompt: str = props.StringProperty(
         name="Prompt", description="What the reference shows, for a model that reads text"
+    )
+    sentence: str = props.StringProperty(
+        name="Sentence",
+        description="What the character does, in order. The library's clips perform it",
+        default="run forward, then stop and sit down",
     )
     samples: int = props.IntProperty(
         name="Samples",

@@ -5,12 +5,13 @@ The scene's settings hold a record of it, with all that Discard needs to put the
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import bpy
-from bpy.types import Action, Context, Object
+from bpy.types import Action, Context, Object, Scene
 
 from ..blender import compat
-from ..blender.access import view_layer
+from ..blender.access import current_scene, view_layer
 from ..blender.baking.baker import BakedTake
 from ..blender.scene.channels import Values
 from ..blender.scene.layers import add_additive_layer
@@ -103,6 +104,8 @@ def add_waiting_take(
 
     if keeps_old:
         _mark_kept(context, old_records)
+    if delete_waiting and not keeps_old:
+        _restore_scene_ends(old_records)
     unwanted = old.take if old and delete_waiting and not keeps_old else None
     _remove_records(context, armature, delete=unwanted)
     protect_action(previous.playback.action)
@@ -234,9 +237,24 @@ def discard(context: Context, armature: Object) -> None:
         else:
             defects.clear()
     previous.restore(armature)
+    _restore_scene_ends(records)
     _remove_records(context, armature, delete=take)
     if previous.action and not previous.action.library and not was_protected:
         _unprotect(context, previous.action)
+
+
+def extend_scene(record: ANIMATICA_REF_Take, last_frame: int) -> None:
+    """Move the scene's end to a waiting take's last frame, until that take is discarded."""
+    record.scene_ends = current_scene().frame_end, last_frame
+    current_scene().frame_end = last_frame
+
+
+def _restore_scene_ends(records: list[ANIMATICA_REF_Take]) -> None:
+    """Undo `extend_scene`, unless the user has set another end since."""
+    for record in records:
+        scene, (before, after) = cast(Scene, record.id_data), record.scene_ends
+        if scene.frame_end == after:
+            scene.frame_end = before
 
 
 def _unprotect(context: Context, action: Action) -> None:

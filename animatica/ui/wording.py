@@ -4,6 +4,7 @@ import re
 
 from ..errors import AnimaticaError
 from ..formats.options import QUAT_ORDERS, UNITS
+from ..library.catalog import GET_MODEL, GET_STARTER
 from ..notes import Note
 
 _UNIT_LABELS = ("Metres", "Decimetres", "Centimetres", "Millimetres", "Inches", "Feet", "CMU")
@@ -35,12 +36,18 @@ _CONTROLS = {
     "frames": None,
     "person": None,
 }
+# The button for each of the library's commands that a note or an error may name.
+_BUTTONS = {
+    GET_STARTER: "Library > Get Starter Set",
+    GET_MODEL: "Library > Sources > Get Text Model",
+    "`animatica library add FOLDER`": "Library > Add Folder",
+}
 _FLAG = re.compile(r"(?<=[ (])--([a-z-]+)")  # a whole word: "walk--up.bvh" has no flag
 
 
 def note_text(note: Note) -> str:
     """A note's sentence, with Blender's controls named in place of the command's flags."""
-    return note.with_option_labels(_option_label)
+    return _with_buttons(note.with_option_labels(_option_label))
 
 
 def error_text(error: AnimaticaError) -> str:
@@ -50,7 +57,14 @@ def error_text(error: AnimaticaError) -> str:
         option = flag[1].replace("-", "_")
         return _option_label(option) if option in _CONTROLS else flag[0]
 
-    return _FLAG.sub(label, str(error))
+    return _with_buttons(_FLAG.sub(label, str(error)))
+
+
+def _with_buttons(text: str) -> str:
+    """The text with the library's buttons named in place of its commands."""
+    for command, label in _BUTTONS.items():
+        text = text.replace(command, label)
+    return text
 
 
 def _option_label(option: str) -> str:

@@ -40,6 +40,7 @@ class Run:
     settings: bpy.types.PropertyGroup
     folder: Path
     monkeypatch: pytest.MonkeyPatch
+    request: pytest.FixtureRequest
     before: dict | None = None
 
     def start(self):
@@ -330,6 +331,59 @@ def editing_the_shot_and_the_roles(run):
 
 
 @case
+def previewing_clips(run):
+    run.request.getfixturevalue("small_library")
+    _maybe_send(run)
+    run.start()
+    if run.bakes(ops.preview_clip, clip="Punch_Jab"):
+        run.rng.choice([ops.end_preview, ops.search_by_example])()
+
+
+@case
+def using_a_clip(run):
+    run.request.getfixturevalue("small_library")
+    run.start()
+    run.bakes(run.rng.choice([ops.use_as_reference, ops.add_as_segment]), clip="Punch_Jab")
+    return [SETTINGS, "actions[Punch_Jab]", ".timeline_markers", f"[{run.rig.name_full}].users"]
+
+
+@case
+def a_sentence_is_discarded(run):
+    run.request.getfixturevalue("small_library")
+    run.settings.sentence, bpy.context.scene.frame_end = "punch", 10
+    run.start()
+    ops.pick_clip(clip="Punch_Jab")
+    if run.bakes(ops.make_take):
+        ops.copy_credit()
+        ops.discard_take()
+    return [f"{SETTINGS}sentence"]
+
+
+@case
+def keeping_the_library(run):
+    run.request.getfixturevalue("small_library")
+    write(example_walk(30, 1), run.folder / "clips" / "walk.bvh")
+    ops.add_segment(kind="TEXT")
+    run.settings.shot.segments[0].prompt = "bow"
+    run.start()
+    ops.add_library_folder(directory=str(run.folder / "clips"))
+    ops.label_clip(clip="walk", label="a stroll")
+    ops.remove_library_folder(directory=str(run.folder / "clips"))
+    ops.show_page(page=2)
+    ops.clear_example()
+    ops.fit_segment()
+    for attempt in (
+        lambda: ops.get_starter_set(source=str(run.folder)),
+        lambda: ops.get_text_model(source=str(run.folder)),
+        lambda: ops.get_from_folder(directory=str(run.folder)),
+    ):
+        with pytest.raises(RuntimeError, match="is missing"):
+            attempt()
+    assert not ops.cancel_indexing.poll()
+    return [f"{SETTINGS}shot", ".timeline_markers"]
+
+
+@case
 def editing_tokens(run):
     installed = bpy.context.preferences.addons.new()
     installed.module = preferences.ADDON
@@ -452,11 +506,11 @@ def cancelled_within_a_step(run):
 @pytest.mark.parametrize(
     "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))]
 )
-def test_the_scene_is_left_as_found(addon, tmp_path, monkeypatch, name, seed):
+def test_the_scene_is_left_as_found(addon, tmp_path, monkeypatch, request, name, seed):
     rng = random.Random(f"{name} {seed}")
     rig, source = scenes.random_scene(rng, tmp_path)
     addon.armature, addon.travel = rig, rng.choice(["hips", "root", "object"])
-    run = Run(rng, rig, source, addon, tmp_path, monkeypatch)
+    run = Run(rng, rig, source, addon, tmp_path, monkeypatch, request)
     intended = CASES[name](run) or ()
     assert_unchanged(run.before, apart_from=intended)
 

@@ -17,6 +17,7 @@ from ...words import listed
 from ..access import view_layer
 from ..rig import ArmatureRig
 from ..scene import playback, timeline
+from ..scene.credits import store_sources
 from ..scene.playback import Playback
 from ..scene.slicing import SlicedRig
 from ..scene.state import SavedPlayback, showing_pose
@@ -167,6 +168,7 @@ def bake_take(
             mark_footsteps(played.action, take, action_frames)
     baked = BakedTake(played, take, first)
     baked.action[NOTES_PROPERTY] = ""  # those of the action that it was copied from
+    store_sources(baked.action, take.notes)
     return baked.noting(*notes, *accuracy.notes, *left_behind)
 
 

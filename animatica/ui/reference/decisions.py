@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Event, Object
 
+from ...blender.scene.credits import source_notes
 from ...blender.scene.timeline import default_range
 from ...errors import AnimaticaError
 from ...motion import Clip, space
@@ -57,7 +58,9 @@ def _splice(start: int | None, end: int | None, blend: int, progress: Progress) 
             raise AnimaticaError("the rig has changed since the take was made; send it again")
         notes += _gap_warnings(old, new, first)
         fade = min(blend, len(new) // 2)
-        parts.append((cross_fade(old, new, fade, fade).replace(notes=()), first))
+        sources = source_notes(required_take(bpy.context, rig.armature()).take)
+        sources += [note for note in take.notes if note.code == "credit"]
+        parts.append((cross_fade(old, new, fade, fade).replace(notes=sources), first))
     baked, options = [], chosen_options()
     with pending_takes(progress) as pending:
         for rig, (part, first) in zip(rigs, parts, strict=True):

@@ -8,6 +8,7 @@ from ...blender.scene import timeline
 from ...blender.scene.channels import write_values
 from ...blender.scene.layers import has_additive_layer
 from ...blender.scene.playback import live_strips
+from ...blender.scene.preview import is_previewing, own_action
 from ...files import size_text
 from ...formats.reference import estimated_size
 from ...shots.capabilities import DEFAULT_REQUEST_BYTES, ModelOption
@@ -72,7 +73,7 @@ def _draw_settings(layout: UILayout, context: Context, armature: Object) -> None
     row = layout.row(heading="Set Length", align=True)
     _draw_override(row, settings, "use_length", ("length",), f"{frames} frames")
     _draw_server(layout, settings)
-    if settings.prompt or not models.why_unavailable(settings, "text"):
+    if settings.prompt or models.reads_reference_prompts(settings):
         layout.prop(settings, "prompt", placeholder="Optional")
     _draw_request_size(layout, settings, armature, frames)
 
@@ -84,7 +85,7 @@ def _default_reference_name(context: Context, armature: Object) -> str:
     if waiting := waiting_take(context, armature):
         action = waiting.take if waiting.is_repair else waiting.previous
     else:
-        action = active_action(armature)
+        action = own_action(armature) if is_previewing(armature) else active_action(armature)
     return action.name if action else "None"
 
 
@@ -158,9 +159,8 @@ def _draw_buttons(layout: UILayout, context: Context, armature: Object) -> None:
     if buttons := drawing.main_button(layout, "send", "animatica_ref.send_reference", "PLAY"):
         button(buttons, "export_reference", "Export Reference…", "EXPORT")
     if (waiting := waiting_take(context, armature)) and not waiting.is_repair:
-        row = drawing.waiting_take_box(layout, context, waiting).row(align=True)
-        button(row, "next_take", icon="FILE_REFRESH")
-        row.menu("ANIMATICA_REF_MT_keep_as")
+        if not waiting.from_sentence or models.why_no_library():  # else the Library panel has it
+            drawing.take_buttons(layout, context, waiting)
     elif has_additive_layer(armature):
         box = layout.box()
         wrapped_label(box, context, "Your keys add to the take below", "NLA")
@@ -183,7 +183,7 @@ class ANIMATICA_REF_MT_keep_as(Menu):
 
 
 class ANIMATICA_REF_OT_add_example(jobs.IdleOperator):
-    """Add a walking figure to try Send Reference on"""
+    """Add a walking figure to try a sentence or Send Reference on"""
 
     bl_idname = "animatica_ref.add_example"
     bl_label = "Add Example"

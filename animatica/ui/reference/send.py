@@ -11,6 +11,9 @@ from bpy.types import Context, Operator
 from ...bake_options import BakeOptions
 from ...blender.access import current_scene
 from ...blender.baking.baker import BakedTake
+from ...blender.builder import blank_playback
+from ...blender.scene.playback import Playback
+from ...blender.scene.timeline import scene_rate
 from ...errors import AnimaticaError
 from ...failures import Failures
 from ...files import size_text
@@ -19,6 +22,7 @@ from ...notes import FRAMES, distinct, warning
 from ...progress import Progress, Steps
 from ...shots.engine import Engine, GenerationResult, list_models
 from ...tasks.generating import GenerateOptions, connect, request_takes
+from ...tasks.library.interface import Library
 from ...words import count, several
 from .. import jobs, models, takes
 from ..baking import PendingTakes, chosen_options, pending_takes
@@ -38,6 +42,8 @@ from ..shot.builder import SceneShot
 from ..typed_bpy import Status
 from .decisions import TakeOperator, armatures_with_takes
 
+SENTENCE_PANEL = "library"  # where a take from the sentence shows its progress and its report
+
 
 def _chosen_engine() -> Engine:
     """The built-in engine, or the server at the panel's URL with its stored token."""
@@ -48,20 +54,24 @@ def _chosen_engine() -> Engine:
 
 
 def _prepare_request(
-    progress: Progress, **overrides: Any
+    progress: Progress, built_in: bool = False, **overrides: Any
 ) -> Callable[[list[SceneShot]], Steps[GenerationResult]]:
     """A function that asks for takes of shots, with the panel's settings as they are now.
 
     The user may change them while the shots are sampled. `overrides` replace some options.
+    With `built_in`, it asks the built-in engine even if the panel names a server.
     """
-    settings, engine = settings_of(bpy.context), _chosen_engine()
-    url = settings.url if settings.server == "URL" else ""
+    settings = settings_of(bpy.context)
+    engine = connect(None, settings.timeout) if built_in else _chosen_engine()
+    url = settings.url if settings.server == "URL" and not built_in else ""
     options = GenerateOptions(
         model=models.wanted_model(settings),
         samples=settings.samples,
         loop=settings.loop,
         model_options=models.option_values(settings),
     )
+    if built_in:
+        options = replace(options, model="", model_options=models.variation_value(settings))
 
     def request(scene_shots: list[SceneShot]) -> Steps[GenerationResult]:
         shots = [each.shot for each in scene_shots]
@@ -87,6 +97,23 @@ def _send(progress: Progress, again: bool = False) -> Steps[Report]:
     )
 
 
+def take_from_sentence(progress: Progress, again: bool = False) -> Steps[Report]:
+    """The job of Make Take: the library performs the sentence, at its natural length."""
+    rigs = [RigHandle.whole(bpy.context, armature) for armature in target_armatures(bpy.context)]
+    text, fps = settings_of(bpy.context).sentence, scene_rate(current_scene())
+    seed, scene_shots = _seed(again), []
+    request = _prepare_request(progress, built_in=True, seed=seed)
+    frames = yield from jobs.in_thread(partial(Library().frames_for, text, fps), rigs[0].armature)
+    for rig in rigs:
+        built = shot_builder.build_sentence_shot(rig, rig is rigs[0], text, frames, progress)
+        scene_shots.append((yield from built))
+    generated = yield from request(scene_shots)
+    baking = _bake_results(
+        scene_shots, generated, seed, "Make Take", progress, again, from_sentence=True
+    )
+    return (yield from baking)
+
+
 def _seed(again: bool) -> int:
     """The panel's seed, or with `again` the first that the waiting takes have not used."""
     seed: int = settings_of(bpy.context).seed
@@ -100,8 +127,12 @@ def _bake_results(
     undo_name: str,
     progress: Progress,
     again: bool,
+    from_sentence: bool = False,
 ) -> Steps[Report]:
-    """Bake each shot's takes onto its armature, in one undo step. A failure costs one armature."""
+    """Bake each shot's takes onto its armature, in one undo step. A failure costs one armature.
+
+    A take `from_sentence` has none of the rig's old keys, and extends a scene that is too short.
+    """
     failures, notes, finished = Failures(), [], []
     options = chosen_options()
     with pending_takes(progress) as pending:
@@ -110,39 +141,55 @@ def _bake_results(
             with failures.caught(subject):
                 if isinstance(result, AnimaticaError):
                     raise result
-                samples = yield from _bake_samples(each, result, seed + index, options, pending)
+                base = _base_of(each.rig, from_sentence)
+                baking = _bake_samples(each, result, seed + index, base, options, pending)
+                samples = yield from baking
                 finished.append((each.rig, samples))
                 found = distinct([*each.warnings, *samples[0].notes])
                 notes += [note.about(subject) if subject else note for note in found]
         armatures = [rig.armature() for rig, _ in finished]
     for armature, (_, samples) in zip(armatures, finished, strict=True):
         takes.add_waiting_take(bpy.context, armature, samples, delete_waiting=again)
+        required_take(bpy.context, armature).from_sentence = from_sentence
     if len(failures) == len(scene_shots):
         return Report.of_errors(failures)
     if again:
         settings_of(bpy.context).seed = seed
-    jobs.push_undo(undo_name)
     last_frame = max(each.first + each.shot.frames - 1 for each in scene_shots)
-    if last_frame > (scene_end := current_scene().frame_end):
+    if last_frame > (scene_end := current_scene().frame_end) and from_sentence:
+        takes.extend_scene(required_take(bpy.context, armatures[0]), last_frame)
+        message = f"The scene's end was {scene_end} and is now {FRAMES}, to show the whole take"
+        notes.append(warning("scene_extended", message, frames=[last_frame]))
+    elif last_frame > scene_end:
         message = f"The take runs to {FRAMES}, past the scene's end at {scene_end}"
         notes.append(warning("past_scene_end", message, frames=[last_frame]))
+    jobs.push_undo(undo_name)
     baked = count(scene_shots[0].shot.frames, "frame")
     if len(scene_shots) > 1:
         baked = f"{len(scene_shots) - len(failures)} of {len(scene_shots)} characters"
     headline = f"Sent {size_text(generated.request_bytes)}, baked {baked}"
+    if from_sentence:
+        headline = f"Baked {baked}. Press Space to play"
     return Report.of_batch(headline, failures, notes)
+
+
+def _base_of(rig: RigHandle, is_blank: bool) -> Playback:
+    """What a rig's take is baked over: its reference or what it played, unless `is_blank`."""
+    if is_blank:
+        return blank_playback(rig.armature())
+    return takes.base_of_new_take(bpy.context, rig.armature(), rig.action())
 
 
 def _bake_samples(
     scene_shot: SceneShot,
     samples: list[Clip],
     seed: int,
+    base: Playback,
     options: BakeOptions,
     pending: PendingTakes,
 ) -> Steps[list[BakedTake]]:
     """Bake all of one shot's samples, each named with its seed, or on failure none."""
     rig, first, baked = scene_shot.rig, scene_shot.first, []
-    base = takes.base_of_new_take(bpy.context, rig.armature(), rig.action())
     try:
         for number, take in enumerate(samples, start=1):
             suffix = f"{seed}-{number}" if len(samples) > 1 else str(seed)
@@ -252,7 +299,10 @@ class ANIMATICA_REF_OT_next_take(TakeOperator):
         return "" if waiting and not waiting.is_repair else "No take is waiting"
 
     def execute(self, context: Context) -> Status:
-        first, last = required_take(context, required_armature(context)).take.frame_range[:]
+        waiting = required_take(context, required_armature(context))
+        if waiting.from_sentence:
+            return jobs.run(self, partial(take_from_sentence, again=True), SENTENCE_PANEL)
+        first, last = waiting.take.frame_range[:]
         was_a_pose = last - first < 0.5 and settings_of(context).shot.pose_prompt
         return jobs.run(self, partial(_pose_from_text if was_a_pose else _send, again=True))
 
@@ -270,6 +320,8 @@ class ANIMATICA_REF_OT_redo_segment(TakeOperator):
             return "This needs root motion; set Travel to something other than In Place"
         if not settings.shot.active < len(settings.shot.segments):
             return "Select a segment"
+        if (waiting := waiting_take(context, chosen_armature(context))) and waiting.from_sentence:
+            return "The waiting take is the sentence's, and not the shot's"
         why_no_take = ANIMATICA_REF_OT_next_take.why_unavailable(context)
         return why_no_take or models.why_unavailable(settings, "pose_keyframe")
 

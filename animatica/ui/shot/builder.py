@@ -56,6 +56,20 @@ def build_shot(rig: RigHandle, is_chosen: bool, progress: Progress) -> Steps[Sce
         built = yield from _shot_from_segments(rig, progress)
     else:
         built = yield from _shot_from_reference(rig, is_chosen, progress)
+    return (yield from _directed(built, is_chosen, progress))
+
+
+def build_sentence_shot(
+    rig: RigHandle, is_chosen: bool, sentence: str, frames: int, progress: Progress
+) -> Steps[SceneShot]:
+    """A shot of one sentence from the scene's first frame, with constraints as in `build_shot`."""
+    empty = yield from empty_shot(rig, current_scene().frame_start, progress)
+    built = replace(empty, shot=empty.shot.text(sentence, frames))
+    return (yield from _directed(built, is_chosen, progress))
+
+
+def _directed(built: SceneShot, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
+    """The shot with Match Ends if that is on, and for the chosen armature with the constraints."""
     if settings_of(bpy.context).shot.match_ends:
         last = built.first + built.shot.frames - 1
         old = yield from current_motion(built.rig, built.first, last, progress)

@@ -14,6 +14,7 @@ from ...formats import reference
 from ...motion.resample import resample
 from .. import drawing, jobs, models
 from ..drawing import button, feature_column, form, wrapped_label
+from ..library.sentences import draw_clauses
 from ..lookup import reference_range, required_armature, settings_of, source_armature, waiting_take
 from ..settings import ANIMATICA_REF_Settings
 from ..typed_bpy import props
@@ -73,6 +74,9 @@ def _draw_segments(layout: UILayout, context: Context, settings: ANIMATICA_REF_S
         segment = shot.segments[shot.active]
         reason = _why_unsupported(settings, FEATURES[segment.kind])
         _draw_segment(form(feature_column(layout, context, reason, in_use=True)), settings, segment)
+        if segment.kind == "TEXT" and settings.server != "URL" and not reason:
+            draw_clauses(layout, context, segment.prompt, in_segment=True)
+            button(layout, "fit_segment", icon="ARROW_LEFTRIGHT")
         button(layout, "redo_segment", icon="FILE_REFRESH")
 
 
@@ -88,7 +92,7 @@ def _draw_segment(
         else:
             layout.prop(segment, "armature", placeholder="The same", icon="ARMATURE_DATA")
             layout.prop(segment, "action", placeholder="What it plays")
-        if segment.prompt or not models.why_unavailable(settings, "text"):
+        if segment.prompt or models.reads_reference_prompts(settings):
             layout.prop(segment, "prompt", placeholder="Optional")
     elif segment.kind == "TEXT":
         layout.prop(segment, "prompt", text="", placeholder="A person sits down")
@@ -270,6 +274,7 @@ class ANIMATICA_REF_OT_add_key_pose(jobs.EditOperator):
 
     bl_idname = "animatica_ref.add_key_pose"
     bl_label = "Add Key Pose"
+    ends_preview = False  # the pose that is shown is the one that is meant
 
     def edit(self, context: Context) -> None:
         pose, frame = current_pose(required_armature(context)), current_scene().frame_current
@@ -285,6 +290,7 @@ class ANIMATICA_REF_OT_add_pin(jobs.EditOperator):
 
     bl_idname = "animatica_ref.add_pin"
     bl_label = "Add Pin"
+    ends_preview = False  # which would change the frame
 
     def edit(self, context: Context) -> None:
         pin, armature = settings_of(context).shot.pins.add(), required_armature(context)
