@@ -1,8 +1,9 @@
 """Retakes the pictures in docs/ in a real Blender window: `python scripts/take_pictures.py`.
 
 It needs `xvfb-run`, Pillow, the `bpy` wheel to build the zip, and Blender in BLENDER or on the
-PATH. The script starts that Blender on itself, with the zip installed in a new profile. Blender's
-own screenshots are black under Xvfb, so the pictures are copies of Xvfb's framebuffer.
+PATH. Your library, or that in ANIMATICA_LIBRARY, should hold the starter set and nothing else.
+The script starts that Blender on itself, with the zip installed in a new profile. Blender's own
+screenshots are black under Xvfb, so the pictures are copies of Xvfb's framebuffer.
 """
 
 import os
@@ -21,11 +22,12 @@ ROOT = Path(__file__).resolve().parents[1]
 WIDTH, HEIGHT = 1000, 800  # pixels, of the virtual screen
 TOP = 55  # pixels of Blender's headers, which are cut off
 PICTURE_HEIGHTS = {
-    "panel": 550,
-    "tutorial-empty": 230,
-    "tutorial-reference": 440,
-    "tutorial-take": 520,
-    "tutorial-notes": 690,
+    "panel": 580,
+    "tutorial-empty": 360,
+    "tutorial-sentence": 520,
+    "tutorial-reference": 470,
+    "tutorial-take": 550,
+    "tutorial-notes": 720,
 }
 TIMEOUT = 300  # seconds for each run of Blender
 
@@ -44,7 +46,7 @@ def take_pictures() -> None:
         archive = next(folder.glob("*.zip"))
         run(blender, "-c", "extension", "install-file", "-r", "user_default", "-e", archive)
         screen = ("xvfb-run", "-a", "-s", f"-screen 0 {WIDTH}x{HEIGHT}x24 -fbdir {folder}")
-        window = ("--window-geometry", 0, 0, WIDTH, HEIGHT)
+        window = ("--window-geometry", 0, 0, WIDTH, HEIGHT, "--enable-event-simulate")
         run(*screen, blender, *window, "--python", __file__, "--", folder)
         for name, height in PICTURE_HEIGHTS.items():
             save_png(folder / f"{name}.xwd", ROOT / "docs" / f"{name}.png", height)
@@ -93,6 +95,8 @@ def tutorial(bpy: Any, folder: Path) -> Iterator[None]:
         yield from pause(4)
         shutil.copy(folder / "Xvfb_screen0", folder / f"{name}.xwd")
 
+    library = os.environ.get("ANIMATICA_LIBRARY", "")
+    os.environ["ANIMATICA_LIBRARY"] = str(folder / "empty-library")
     bpy.data.batch_remove(list(bpy.data.objects))
     yield from click(bpy.ops.screen.screen_full_area)
     frame_the_figure(viewport().spaces.active)
@@ -100,7 +104,18 @@ def tutorial(bpy: Any, folder: Path) -> Iterator[None]:
     sidebar = next(region for region in viewport().regions if region.type == "UI")
     sidebar.active_panel_category = "Animatica"
     yield from picture("tutorial-empty", 1)
+    os.environ["ANIMATICA_LIBRARY"] = library
     yield from click(operators.add_example)
+    yield from click(operators.make_take)
+    last_frame = round(settings.takes[0].take.frame_range[1])
+    scene.frame_set(last_frame)
+    hips = bpy.data.objects["Example"].pose.bones["Hips"].head
+    frame_the_figure(viewport().spaces.active, (hips.x, hips.y + 1, -0.4), 1.2)
+    yield from picture("tutorial-sentence", last_frame)
+    yield from click(operators.discard_take)
+    frame_the_figure(viewport().spaces.active)
+    yield from fold_first_panel(window, sidebar)
+
     settings.use_length, settings.length = True, 300  # past the scene's end, which gives a note
     yield from picture("tutorial-reference", 14)
     yield from click(operators.send_reference)
@@ -117,15 +132,17 @@ def tutorial(bpy: Any, folder: Path) -> Iterator[None]:
     yield from picture("tutorial-notes", 45)
 
 
-def frame_the_figure(space: Any) -> None:
-    """Open a 3D viewport's sidebar, hide its tools, and aim it at where the figure walks."""
+def frame_the_figure(
+    space: Any, target: tuple[float, float, float] = (1.5, -2.1, 0.1), azimuth: float = 0.45
+) -> None:
+    """Open a 3D viewport's sidebar, hide its tools, and aim it, by default at the walk."""
     from mathutils import Euler
 
     space.show_region_ui = True
     space.show_region_toolbar = space.show_region_tool_header = space.overlay.show_cursor = False
     view = space.region_3d
-    view.view_location, view.view_distance = (1.5, -2.1, 0.1), 6.5
-    view.view_rotation = Euler((1.2, 0, 0.45)).to_quaternion()
+    view.view_location, view.view_distance = target, 6.5
+    view.view_rotation = Euler((1.2, 0, azimuth)).to_quaternion()
 
 
 def add_path(bpy: Any) -> Any:
@@ -140,6 +157,19 @@ def add_path(bpy: Any) -> Any:
     path = bpy.data.objects.new("Path", curve)
     bpy.context.scene.collection.objects.link(path)
     return path
+
+
+def fold_first_panel(window: Any, sidebar: Any) -> Iterator[None]:
+    """Click the title of the sidebar's first panel, and move the pointer away again."""
+    title = {"x": sidebar.x + 100, "y": sidebar.y + sidebar.height - 18}
+    for event, value, place in (
+        ("MOUSEMOVE", "NOTHING", title),
+        ("LEFTMOUSE", "PRESS", title),
+        ("LEFTMOUSE", "RELEASE", title),
+        ("MOUSEMOVE", "NOTHING", {"x": 10, "y": 100}),
+    ):
+        window.event_simulate(event, value, **place)
+        yield from pause(0.5)
 
 
 def open_panel(bpy: Any, panel: Any) -> None:

@@ -192,6 +192,9 @@ def test_a_take_from_a_clip_as_reference_has_its_credit(rig, addon):
     ops.send_reference()
     assert "ACCAD" in rig.animation_data.action["animatica_credit"]
     assert ops.copy_credit() == {"FINISHED"}
+    ops.discard_take()
+    ops.make_loop()
+    assert "ACCAD" in rig.animation_data.action["animatica_credit"]
     with pytest.raises(RuntimeError, match="has no clip 'Nothing'"):
         ops.use_as_reference(clip="Nothing")
 
