@@ -1,7 +1,7 @@
 """Builds a verb's flags from its task's options, and those options from the parsed flags."""
 
 import argparse
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ from ..formats.options import (
 )
 from ..formats.table import FORMATS
 from ..tasks.options import TRUST_SCRIPTS, Option, parse_count, parse_fps
+from .console import Console
 
 T = TypeVar("T")
 
@@ -75,6 +76,27 @@ _WRITING = {
 }
 _FORMAT_OPTIONS: dict[type, dict[str, Option]] = {ReadOptions: _READING, WriteOptions: _WRITING}
 _GROUP_TITLES = {"target": "the rig that gets the motion", "batch": "batches"}
+
+
+class Verbs:
+    """The verbs of a command, or of a group such as `library`. `parsers` has each one's parser."""
+
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self._commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        self.parsers: list[argparse.ArgumentParser] = []
+
+    def add(
+        self, name: str, run: Callable[[argparse.Namespace, Console], int]
+    ) -> argparse.ArgumentParser:
+        """Add a verb with no flags yet. Its help is the docstring of `run`."""
+        verb = self.add_group(name, run.__doc__ or "")
+        verb.set_defaults(run=run)
+        self.parsers.append(verb)
+        return verb
+
+    def add_group(self, name: str, about: str) -> argparse.ArgumentParser:
+        """Add a word that has verbs of its own."""
+        return self._commands.add_parser(name, help=about, description=about)
 
 
 def add_options(

@@ -1,7 +1,7 @@
 """`animatica library` and its own verbs."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..library.downloads import PACKS
@@ -11,7 +11,7 @@ from ..tasks.library.indexing import AddOptions
 from ..tasks.verbs import library
 from ..tasks.verbs.library import GetOptions, SearchOptions
 from ..words import count, valid_text
-from .arguments import add_options, options_from
+from .arguments import Verbs, add_options, options_from
 from .console import FAILED, Console
 
 _NOT_FOR_WHOLE_FILES = ("action", "frames")  # of the reading flags
@@ -19,12 +19,8 @@ _NOT_FOR_WHOLE_FILES = ("action", "frames")  # of the reading flags
 
 def add_library_verbs(parser: ArgumentParser) -> list[ArgumentParser]:
     """Give the parser of `animatica library` its verbs, and return their parsers."""
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
-    def add_verb(name: str, run: Callable[[Namespace, Console], int]) -> ArgumentParser:
-        verb = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
-        verb.set_defaults(run=run)
-        return verb
+    verbs = Verbs(parser)
+    add_verb = verbs.add
 
     verb = add_verb("get", _get)
     verb.add_argument("name", choices=PACKS, help="the free clips, or the model for better search")
@@ -46,7 +42,7 @@ def add_library_verbs(parser: ArgumentParser) -> list[ArgumentParser]:
 
     verb = add_verb("remove", _remove)
     verb.add_argument("paths", nargs="+", metavar="DIR", help="folders, files, or starter")
-    return list(commands.choices.values())
+    return verbs.parsers
 
 
 def _get(given: Namespace, console: Console) -> int:

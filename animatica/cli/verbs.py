@@ -27,7 +27,7 @@ from ..tasks.verbs.send import SendOptions, send_file
 from ..tasks.verbs.serve import ServeOptions, serve_engine
 from ..words import count
 from . import printing
-from .arguments import add_options, argument_type, options_from
+from .arguments import Verbs, add_options, argument_type, options_from
 from .console import DEFECTS_FOUND, FAILED, Console
 from .library import add_library_verbs
 
@@ -49,13 +49,8 @@ def parse_command_line(words: Sequence[str]) -> Namespace:
         prog="animatica", description="Motion out of any rig, and new takes made from it."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
-    def add_verb(name: str, run: Callable[[Namespace, Console], int]) -> ArgumentParser:
-        """Add a verb with no flags yet. Its help is the docstring of `run`."""
-        verb = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
-        verb.set_defaults(run=run)
-        return verb
+    verbs = Verbs(parser)
+    add_verb = verbs.add
 
     verb = add_verb("export", _export)
     _add_input(verb, "files and folders", many=True)
@@ -107,11 +102,9 @@ def parse_command_line(words: Sequence[str]) -> Namespace:
 
     add_options(add_verb("serve", _serve), ServeOptions)
 
-    verbs: list[ArgumentParser] = list(commands.choices.values())
-    about = "Index your clips, and find them by words or by example."
-    verbs += add_library_verbs(commands.add_parser("library", help=about, description=about))
+    library = verbs.add_group("library", "Index your clips, and find them by words or by example.")
 
-    for verb in verbs:
+    for verb in (*verbs.parsers, *add_library_verbs(library)):
         verb.add_argument("--json", action="store_true", help="print one JSON document on stdout")
     return parser.parse_args(_join_signed_values(words))
 

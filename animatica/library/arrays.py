@@ -11,7 +11,7 @@ from ..errors import AnimaticaError
 from ..motion import Clip
 from ..motion.arrays import Floats
 from ..outputs import write_bytes
-from .analysis.preparation import FPS
+from .body import FPS
 
 _QUATERNION_SCALE = 32767  # as 16-bit integers, rotations are within 0.004°
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..errors import AnimaticaError
 from ..motion import Clip
-from ..motion.arrays import Floats, Ints
+from ..motion.arrays import GROUND, Floats, Ints, length
 from ..retargeting.mirroring import mirror
-from ..words import valid_text
+from ..words import listed, valid_text
 from . import arrays
 from .analysis.features import mirrored_features
 from .downloads import TEXT_MODEL
@@ -79,17 +79,24 @@ class Catalog:
     def required(self, name: str) -> Entry:
         """`named`, but raises if there is none."""
         if (entry := self.named(name)) is None:
-            raise AnimaticaError(f"the library has no clip {name!r}; a search shows the names")
+            alike = [each.name for each in self.entries if name.casefold() in each.name.casefold()]
+            cure = f"it has {listed(alike)}" if alike else "a search shows the names"
+            raise AnimaticaError(f"the library has no clip {name!r}; {cure}")
         return entry
 
     def motion(self, entry: Entry, mirrored: bool = False) -> Clip:
         """A clip's motion as it was indexed: clean, on SOMA-30, at 30 fps."""
         return _motion(self._arrays(entry), mirrored)
 
+    def distance(self, entry: Entry, start: int, stop: int) -> float:
+        """The metres between where a clip's body is on two of its frames."""
+        root = self.motion(entry).root_positions
+        return float(length((root[stop] - root[start]) * GROUND))
+
     def features(
         self, entry: Entry, mirrored: bool = False, frames: Ints | slice = slice(None)
     ) -> Floats:
-        """A clip's `pose_features`, on all or some of its frames."""
+        """A clip's `matching_features`, on all or some of its frames."""
         features = _features(self._arrays(entry))[frames]
         return mirrored_features(features) if mirrored else features
 
@@ -146,33 +153,28 @@ def _labelled(
     file: Path, record: ClipRecord, stored: dict[tuple[Path, str, str], StoredLabel]
 ) -> Entry:
     """A clip with the best label that it has: the user's, a table's, its name's, or ours."""
-    own, whole_file = (
-        {
-            o: stored[file, action, o]
-            for o in (EDITED, FROM_TABLE, SUGGESTED)
-            if (file, action, o) in stored
-        }
-        for action in (record.action, "")
-    )
-    in_table = own.get(FROM_TABLE) or whole_file.get(FROM_TABLE)
-    file_words, action_words = (
-        label_from_name(valid_text(file.stem)),
-        label_from_name(record.action),
-    )
-    described = in_table.label if in_table and says_something(in_table.label) else ""
-    if described and action_words and FROM_TABLE not in own:
-        described = f"{action_words}, {described}"  # what is said of a file holds for all its takes
+
+    def own(origin: str) -> str:
+        label = stored.get((file, record.action, origin))
+        return label.label if label else ""
+
+    # A table may name a file's only take, and what it says of a file holds for all its takes.
+    rows = (stored.get((file, action, FROM_TABLE)) for action in (record.take_name, ""))
+    row = next(filter(None, rows), None)
+    action_words = label_from_name(record.action)
+    described = row.label if row and says_something(row.label) else ""
+    if row and not row.action and described and action_words:
+        described = f"{action_words}, {described}"
+    name_words = action_words or label_from_name(valid_text(file.stem))
     labels = {
-        EDITED: own[EDITED].label if EDITED in own else "",
+        EDITED: own(EDITED),
         FROM_TABLE: described,
-        FROM_NAME: action_words or file_words or label_from_name(record.own_name),
-        SUGGESTED: own[SUGGESTED].label if SUGGESTED in own else "",
+        FROM_NAME: name_words or label_from_name(record.own_name),
+        SUGGESTED: own(SUGGESTED),
     }
     origin = next((origin for origin, label in labels.items() if label), "")
-    name = record.action or valid_text(file.stem)
-    return Entry(
-        file, record, name, labels.get(origin, ""), origin, in_table.credit if in_table else ""
-    )
+    name, credit = record.action or valid_text(file.stem), row.credit if row else ""
+    return Entry(file, record, name, labels.get(origin, ""), origin, credit)
 
 
 def _with_distinct_names(entries: list[Entry]) -> list[Entry]:

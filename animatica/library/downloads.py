@@ -1,12 +1,10 @@
 """The library's two downloads, the starter set and the text model: pinned, and checked by hash."""
 
 import hashlib
-import socket
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ..errors import AnimaticaError
@@ -14,9 +12,6 @@ from ..files import size_text
 from ..outputs import replacing
 from ..progress import Progress
 from .starter import starter_files
-
-if TYPE_CHECKING:
-    import requests
 
 _CHUNK_BYTES = 1 << 16  # small enough that progress moves on a slow line
 _CONNECT_SECONDS = 10.0
@@ -95,30 +90,29 @@ def fetch(pack: Pack, destination: Path, source: str | Path | None, progress: Pr
     verb = "Copying" if isinstance(source, Path) else "Downloading"
     label = f"{verb} {pack.name} ({size_text(pack.size)})"
     done = fetched = 0
-    with _new_session() as session:
-        for file in pack.files:
-            progress.report(done / pack.size, label)
-            target = pack.local_path(file, destination)
-            if _is_intact(target, file):
-                done += file.size
-                continue
-            if isinstance(source, Path):
-                origin = str(_find(pack, file, source))
-                chunks = _read(Path(origin))
-            else:
-                origin = f"{(source or pack.host).rstrip('/')}/{quote(file.path)}"
-                chunks = _download(session, origin, progress)
-            # `update`: the job may have read the damaged file that this one replaces.
-            with (
-                closing(chunks),
-                replacing(target, update=True) as scratch,
-                scratch.open("wb") as output,
-            ):
-                for chunk in _verified(chunks, file, origin):
-                    output.write(chunk)
-                    done += len(chunk)
-                    progress.report(done / pack.size, label)
-            fetched += 1
+    for file in pack.files:
+        progress.report(done / pack.size, label)
+        target = pack.local_path(file, destination)
+        if _is_intact(target, file):
+            done += file.size
+            continue
+        if isinstance(source, Path):
+            origin = str(_find(pack, file, source))
+            chunks = _read(Path(origin))
+        else:
+            origin = f"{(source or pack.host).rstrip('/')}/{quote(file.path)}"
+            chunks = _download(origin, progress)
+        # `update`: the job may have read the damaged file that this one replaces.
+        with (
+            closing(chunks),
+            replacing(target, update=True) as scratch,
+            scratch.open("wb") as output,
+        ):
+            for chunk in _verified(chunks, file, origin):
+                output.write(chunk)
+                done += len(chunk)
+                progress.report(done / pack.size, label)
+        fetched += 1
     progress.report(1.0, label)
     return fetched
 
@@ -173,44 +167,25 @@ def _read(path: Path) -> _Chunks:
         raise AnimaticaError(f"{path}: cannot read it: {error.strerror}") from error
 
 
-def _new_session() -> "requests.Session":
-    """A session that keeps its connection from file to file, and sends no credentials."""
-    import requests  # slow to import, and most uses of the library download nothing
-
-    session = requests.Session()
-    session.auth = lambda request: request  # with no auth of its own, it would take ~/.netrc's
-    return session
-
-
-def _download(session: "requests.Session", url: str, progress: Progress) -> _Chunks:
+def _download(url: str, progress: Progress) -> _Chunks:
     """A URL's bytes, a chunk at a time. Follows redirects: large files are on another host."""
+    from ..connections import cancellable_session  # it imports requests, which is slow
+
     try:
-        with session.get(url, stream=True, timeout=(_CONNECT_SECONDS, _SILENCE_SECONDS)) as reply:
-            if reply.status_code != 200:
-                is_passing = reply.status_code == 429 or reply.status_code >= 500
-                cure = "try again later" if is_passing else "check the address"
-                raise AnimaticaError(
-                    f"{url}: the server answered HTTP {reply.status_code}; {cure}, {_OR_LOCAL}"
-                )
-            with _shut_on_cancel(reply, progress):
+        with cancellable_session(url, progress) as (session, _):
+            reply = session.get(url, stream=True, timeout=(_CONNECT_SECONDS, _SILENCE_SECONDS))
+            with reply:
+                if reply.status_code != 200:
+                    is_passing = reply.status_code == 429 or reply.status_code >= 500
+                    cure = "try again later" if is_passing else "check the address"
+                    raise AnimaticaError(
+                        f"{url}: the server answered HTTP {reply.status_code}; {cure}, {_OR_LOCAL}"
+                    )
                 yield from reply.iter_content(_CHUNK_BYTES)
     except (OSError, ValueError) as error:  # every error of requests is one of the two
         progress.check()
         raise AnimaticaError(f"{url}: {_failure_message(error)}, {_OR_LOCAL}") from error
     progress.check()  # a connection that was shut can look like the end of the file
-
-
-@contextmanager
-def _shut_on_cancel(reply: "requests.Response", progress: Progress) -> Iterator[None]:
-    """Have a cancel shut the reply's socket: nothing else wakes a thread that is blocked on it."""
-    with socket.socket(fileno=socket.dup(reply.raw.fileno())) as connection:
-
-        def shut() -> None:
-            with suppress(OSError):  # the server has closed it already
-                connection.shutdown(socket.SHUT_RDWR)
-
-        with progress.interruptible(shut):
-            yield
 
 
 def _failure_message(error: Exception) -> str:

@@ -14,7 +14,7 @@ from ..formats.text import plain_text
 # Capitalised words, words in capitals, and numbers: "RunTurnLeft90", "PickUp_RM".
 _NAME_PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*|\d+")
 # What tools and people call a take when they have not named it.
-_UNNAMING = re.compile(
+_PLACEHOLDER_WORDS = re.compile(
     "take|anim|animation|action|armature|clip|motion|mocap|capture|untitled|unknown|default|new|"
     "mixamo|com|layer|base|baselayer|scene|stack|animstack|bvh|fbx|final|copy|export|male|female|"
     "subject|actor|trial|session|rec|recording|cmu|unreal"
@@ -42,9 +42,9 @@ def label_from_name(name: str) -> str:
         if part.isdecimal():
             if words[-1:] in (["left"], ["right"], ["turn"]) and 10 <= float(part) <= 360:
                 words.append(part)
-        elif not _UNNAMING.fullmatch(part) and (len(part) > 1 or not part.isascii()):
+        elif not _PLACEHOLDER_WORDS.fullmatch(part) and (len(part) > 1 or not part.isascii()):
             words.append(part)
-        elif part in ("l", "r") and words:
+        elif part in ("l", "r") and sum(len(other) > 2 and other.isalpha() for other in parts):
             words.append("left" if part == "l" else "right")
     return " ".join(words)
 
@@ -63,10 +63,13 @@ def read_table(path: Path) -> list[TableRow]:
         text = plain_text(read_bytes(path))
         for delimiter in _DELIMITERS:
             try:
-                if (rows := _rows_under_header(text, delimiter)) is not None:
-                    return rows
+                rows = _rows_under_header(text, delimiter)
             except csv.Error as error:
                 raise AnimaticaError(str(error)) from None
+            if rows:
+                return rows
+            if rows is not None:
+                raise AnimaticaError("no row of it has both a file and a description")
         raise AnimaticaError("a table of labels needs the columns 'file' and 'description'")
 
 

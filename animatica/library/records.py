@@ -12,9 +12,10 @@ from ..motion import Clip
 from ..motion.arrays import length
 from ..progress import Progress
 from .analysis.measures import Measures
-from .analysis.preparation import FPS, prepare
+from .analysis.preparation import prepare
 from .analysis.segmentation import find_spans
 from .arrays import write_arrays
+from .body import FPS
 from .spans import Span
 from .states import State
 
@@ -46,6 +47,11 @@ class ClipRecord:
         return [_parse_span(fields) for fields in json.loads(self.spans_json)]
 
     @property
+    def take_name(self) -> str:
+        """The name by which a table of labels can give it as an `action`."""
+        return self.action or self.own_name
+
+    @property
     def own_frames(self) -> int:
         """Its frames in the library, without a cycle's repeats."""
         return self.period + 1 if self.period else self.frames
@@ -55,7 +61,7 @@ class ClipRecord:
         last = self.source_frames - 1
         if self.period:
             start, stop = start % self.period, start % self.period + stop - start
-            if stop > self.period:
+            if stop > self.period + 1:
                 return 0, last
         step = self.source_fps / FPS
         return min(round(start * step), last), min(round((stop - 1) * step), last)
@@ -69,9 +75,17 @@ def index_clip(clip: Clip, action: str, arrays: Path, progress: Progress) -> Cli
     write_arrays(arrays, prepared.clip, measures.features)
     millimetres = np.rint(length(clip.skeleton.offsets[1:]) * 1000).astype(int)
     performer = hashlib.sha256(str(millimetres.tolist()).encode()).hexdigest()[:8]
-    source = len(clip), clip.fps
-    frames = len(prepared.clip), prepared.period
-    return ClipRecord(action, clip.name, performer, *source, *frames, arrays.name, spans)
+    return ClipRecord(
+        action=action,
+        own_name=clip.name,
+        performer=performer,
+        source_frames=len(clip),
+        source_fps=clip.fps,
+        frames=len(prepared.clip),
+        period=prepared.period,
+        arrays=arrays.name,
+        spans_json=spans,
+    )
 
 
 def _parse_span(fields: dict) -> Span:

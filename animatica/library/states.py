@@ -12,6 +12,7 @@ POSTURES = (STAND, CROUCH, KNEEL, SIT, ALL_FOURS, LIE)
 GAITS = {WALK: STAND, RUN: STAND, CROUCH_WALK: CROUCH, CRAWL: ALL_FOURS}
 
 FORWARD, BACKWARD, LEFT, RIGHT = "forward", "backward", "left", "right"
+SIDES = (LEFT, RIGHT)
 _OTHER_SIDE = {LEFT: RIGHT, RIGHT: LEFT}
 
 # The kinds of span. In a steady one, the body stays in one state.

@@ -176,7 +176,7 @@ class Store:
         """The index, created if need be. What the block writes is one transaction."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self._index, _BUSY_TIMEOUT)) as index:
+            with closing(sqlite3.connect(self._index, timeout=_BUSY_TIMEOUT)) as index:
                 (version,) = index.execute("PRAGMA user_version").fetchone()
                 if version > FORMAT_VERSION:
                     raise AnimaticaError(

@@ -1,9 +1,9 @@
 """Server addresses as people type them."""
 
-import ipaddress
 from urllib.parse import urlsplit
 
 from ..errors import AnimaticaError
+from ..hosts import is_loopback
 
 
 def base_url(typed: str) -> str:
@@ -28,12 +28,3 @@ def url_origin(url: str) -> str:
     """The URL's scheme, host and port."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}"
-
-
-def is_loopback(url: str) -> bool:
-    """Whether the URL names this machine. No name is looked up to decide."""
-    try:
-        host = urlsplit(url).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -78,3 +78,8 @@ def checked(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floa
         raise InvalidMotion(f"{name}{where} is {array[~is_usable][0]:g}, which is no usable number")
     array.flags.writeable = False
     return array
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    """The squared distance (A, B) between each of the vectors (A, F) and each of (B, F)."""
+    return np.maximum(dot(a, a)[:, None] + dot(b, b) - 2 * a @ b.T, 0)

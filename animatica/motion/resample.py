@@ -106,3 +106,9 @@ def spline_at(values: Floats, frames: Floats) -> Floats:
     points = padded.reshape(len(padded), -1)[segments[:, None] + np.arange(4)]
     curve = np.stack(weights, axis=1)[:, None] / 2 @ points
     return curve.reshape(len(frames), *values.shape[1:])
+
+
+def sample_spline(clip: Clip, frames: Floats, fps: float) -> Clip:
+    """The clip's poses at fractional `frames`, on a Catmull-Rom spline, as a clip at `fps`."""
+    rotations = spline_at(quat.continuous(clip.rotations), frames)
+    return Clip(clip.skeleton, rotations, spline_at(clip.root_positions, frames), fps)

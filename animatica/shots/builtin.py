@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from ..body.actor import Actor
 from ..body.standard.figure import FIGURE
+from ..errors import AnimaticaError
 from ..failures import try_each
 from ..formats import json_fields as js
 from ..formats import reference
@@ -72,8 +74,9 @@ _MAX_REACH = 1.0  # how far from the hips a hand or a foot can get
 
 def built_in_model() -> Model:
     """`BUILT_IN_MODEL`, which also takes text once the library has clips."""
-    if not Store().has_clips():
-        return BUILT_IN_MODEL
+    with suppress(AnimaticaError):  # a damaged library must fail only the takes that use it
+        if not Store().has_clips():
+            return BUILT_IN_MODEL
     return replace(BUILT_IN_MODEL, features=BUILT_IN_MODEL.features | {"text"})
 
 

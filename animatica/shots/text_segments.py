@@ -10,6 +10,7 @@ from ..errors import AnimaticaError
 from ..failures import attempt
 from ..library.analysis.measures import Measures
 from ..library.analysis.preparation import prepare
+from ..library.body import library_actor
 from ..library.catalog import open_catalog
 from ..library.states import State
 from ..library.store import Store
@@ -52,7 +53,9 @@ def with_text_performed(
         texts = [_text_segment(shot, number, firsts[number]) for number in range(start, stop)]
         before = parts[start - 1].reference if start else None
         after = parts[stop].reference if stop < len(parts) else None
-        context = Context(_usual_state(before), _usual_state(after), shot.actor.size)
+        has_path = any(text.speed for text in texts)
+        scale = shot.actor.size / library_actor().size
+        context = Context(_usual_state(before), _usual_state(after), scale, loop, has_path)
         seed = sum(part.seeds[0] for part in parts[start:stop])
         performance = perform(catalog, texts, context, shot.fps, seed, variation, progress)
         notes = [note.shifted(firsts[start]) for note in performance.clip.notes]

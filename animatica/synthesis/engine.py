@@ -10,10 +10,9 @@ from ..body.actor import Actor
 from ..errors import InvalidMotion
 from ..limits import check_size
 from ..motion import Clip
-from ..motion.blending import splice
+from ..motion.blending import splice, yaw_between
 from ..notes import info, warning
 from ..progress import Progress
-from ..solve.root_motion import ground_path
 from .constrained_frames import feet_pinned_to_ground
 from .foot_track import FootTrack
 from .graph.motion_graph import MotionGraph
@@ -24,8 +23,9 @@ from .options import SynthesisOptions, SynthesisSegment
 from .postprocess import postprocess
 from .standing import standing_positions
 from .steering import SteeredTake, steer, straighten
-from .trajectory import SWAY_TIME, Trajectory, arc_lengths
+from .trajectory import Trajectory, distance_walked
 
+_DELIBERATE_TURN = np.radians(30)  # from start to end of what plays whole: any less is drift
 _SHORT_REFERENCE = 0.4  # seconds: a shorter one can only be repeated
 
 
@@ -60,8 +60,9 @@ def synthesize(
         )
         raw = replace(raw, clip=raw.clip.replace(resting=resting))
         if any(each.plays_whole for each in segments):
-            progress_made = arc_lengths(ground_path(raw.clip, SWAY_TIME))
-            trajectory = replace(trajectory, progress=progress_made)
+            turn = abs(yaw_between(*raw.clip.rotations[[0, -1], 0]))
+            raw = replace(raw, keeps_turn=bool(turn > _DELIBERATE_TURN))
+            trajectory = replace(trajectory, progress=distance_walked(raw.clip, actor))
         return raw, _steer_take(raw, graphs(trajectory.leads), trajectory, options.loop)
 
     takes, asked = [], Trajectory.of(options.constraints, actor, options.fps)
@@ -158,7 +159,7 @@ def _steer_take(
 ) -> SteeredTake:
     """The take steered along the trajectory. A loop that has no path is first straightened."""
     clip = raw.clip
-    if loop and not trajectory.leads and graphs[0].freedom.turns:
+    if loop and not trajectory.leads and graphs[0].freedom.turns and not raw.keeps_turn:
         clip = straighten(clip)
     planted = raw.feet.planted.any(axis=2) if raw.feet else None
     directions = (graph.travel_direction for graph in graphs)

@@ -54,7 +54,7 @@ def postprocess(
     if graph.freedom.travels or trajectory.leads:
         travel_axes += GROUND
     is_steered = bool(trajectory.leads or trajectory.headings or trajectory.pose_headings)
-    turns = is_steered and not trajectory.returns_to_start(len(clip))
+    turns = (is_steered and not trajectory.returns_to_start(len(clip))) or raw.keeps_turn
 
     reachable = _reachable(constraints, clip, actor)
     clip = apply_pose_constraints(clip, reachable, actor, move_body=True, loop=options.loop)

@@ -14,6 +14,7 @@ from ..motion import Clip, quat, space
 from ..motion.arrays import GROUND, TINY, Bools, Floats, Ints, Y, Z, dot, length, unit, wrap_angle
 from ..motion.filters import derivative, fade_offset, gaussian_filter
 from ..motion.resample import values_at
+from ..solve.root_motion import ground_path
 from .constraints import Constraints, RootPath
 
 # From points (N, 3), a start (3,) and a take's length, to frames and the positions on them.
@@ -22,6 +23,7 @@ PathTiming = Callable[[Floats, Floats, int], tuple[Ints, Floats]]
 SWAY_TIME = 0.35  # seconds: anything quicker is the body's own movement, not its trajectory
 _SPARSE_GAP = 0.5  # seconds: between keys that are farther apart, the curve is ours to choose
 _HIP_SWING = np.radians(25)  # hips that turn by more within a stride are turning the body
+_WALKING_SPEED = 0.35  # m/s for a person
 _SAME_POSITION = 0.05  # metres
 _CLOSED_GAP = 0.02  # metres between the ends of a trajectory that returns to its start
 
@@ -182,6 +184,12 @@ class StartPlacement:
 def smooth_headings(clip: Clip, actor: Actor) -> Floats:
     """The body's unwrapped heading (T,), without the swing of its hips."""
     return gaussian_filter(np.unwrap(actor.headings(clip.rotations[:, 0])), SWAY_TIME * clip.fps)
+
+
+def distance_walked(clip: Clip, actor: Actor) -> Floats:
+    """The metres (T,) that a body has walked by each frame. Sitting back or swaying adds none."""
+    speeds = length(derivative(ground_path(clip, SWAY_TIME), clip.fps))
+    return np.cumsum(np.where(speeds > _WALKING_SPEED * actor.size, speeds, 0.0)) / clip.fps
 
 
 def bearings(velocities: Floats, min_speed: float) -> Floats:

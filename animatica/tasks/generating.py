@@ -9,7 +9,8 @@ from numbers import Integral
 from ..errors import AnimaticaError, UsageError
 from ..failures import try_each
 from ..formats.options import checked_count
-from ..mmcp.urls import base_url, is_loopback
+from ..hosts import is_loopback
+from ..mmcp.urls import base_url
 from ..motion import Clip
 from ..notes import info, warning
 from ..progress import Progress

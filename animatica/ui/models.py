@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import AnimaticaError
 from ..library.store import Store
 from ..mmcp.capabilities import PROTOCOL_VERSION, encode_model, parse_models
-from ..shots.builtin import BUILT_IN_MODEL, VARIATION_OPTION, built_in_model
+from ..shots.builtin import VARIATION_OPTION, built_in_model
 from ..shots.capabilities import Model, ModelOption, choose_model
 from ..words import sentence
 from .shot.settings import FEATURES
@@ -61,9 +61,7 @@ def _built_in_model() -> Model:
 
 @lru_cache(maxsize=1)
 def _built_in_model_at(_folder: object, _revision: object) -> Model:
-    with suppress(AnimaticaError):  # the Library panel says what is wrong
-        return built_in_model()
-    return BUILT_IN_MODEL
+    return built_in_model()
 
 
 def why_no_library() -> str:

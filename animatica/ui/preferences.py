@@ -6,7 +6,8 @@ from typing import cast
 from bpy.types import AddonPreferences, Context, Operator, PropertyGroup
 
 from ..errors import AnimaticaError
-from ..mmcp.urls import base_url, is_loopback
+from ..hosts import is_loopback
+from ..mmcp.urls import base_url
 from . import drawing
 from .lookup import settings_of
 from .typed_bpy import Items, Status, props, user_preferences

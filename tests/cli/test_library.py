@@ -68,6 +68,8 @@ def test_the_starter_set_from_a_server_to_a_take_on_a_character(
 
     best = command.result("library", "search", "freezing cold")["results"][0]
     assert (best["action"], "CC0" in best["credit"]) == ("Shivering", True)
+    jump = command.result("send", "--prompt", "jump", "--to", "soma30", "-o", "jump.json")
+    assert not any("Jumping Jacks" in note for note in jump["notes"])
     character = data / "characters/cesium_man.glb"
     prompt = "do two jumping jacks, then run"
     command.result("send", "--prompt", prompt, "--to", character, "-o", "take.glb", "--seed=1")

@@ -54,6 +54,7 @@ def snapshot(folder):
         ("Armature|mixamo.com|Layer0", ""),
         ("take_017", ""),
         ("strafe_L_01", "strafe left"),
+        ("L_Punch", "left punch"),
         ("PickUp_RM", "pick up rm"),
         ("Übung gehen", "übung gehen"),
     ],
@@ -129,9 +130,33 @@ def test_an_edit_beats_a_table_which_beats_a_name(library, clips, tmp_path):
     assert library.label("SlowWalk_02", "").origin == "table"
 
 
+def test_rows_that_miss_or_match_too_much_have_a_note(library, clips):
+    shutil.copy(clips / "SlowWalk_02.bvh", clips / "more")
+    table = clips / "labels.csv"
+    table.write_text("file,action,description\nSlowWalk_02,,amble\nWalk Backwards,Nope,retreat\n")
+    result = library.add(clips, labels=table)
+    assert [note.code for note in result["notes"]] == ["labels_unmatched", "labels_shared"]
+    assert library.add(clips)["errors"] == []  # the table is not taken for a robot's motion
+    with pytest.raises(AnimaticaError, match="it has 'clips/SlowWalk_02', 'more/SlowWalk_02'"):
+        library.label("SlowWalk_02", "which one?")
+
+
+def test_a_link_keeps_its_name_and_an_emptied_folder_is_dropped(library, clips, tmp_path):
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/happy_walk.bvh").symlink_to(clips / "SlowWalk_02.bvh")
+    library.add(tmp_path / "links")
+    assert labels(library) == {"happy_walk": ("happy walk", "name")}
+    (tmp_path / "links/happy_walk.bvh").unlink()
+    assert [note.code for note in library.add(clips)["notes"]] == ["files_missing"]
+    assert counts(library.add(tmp_path / "links")) == [0, 0, 1, 0, 2]
+
+
 def test_a_table_without_its_columns_is_refused(library, clips, tmp_path):
     (tmp_path / "labels.csv").write_text("name,text\nwalk,a walk\n")
     with pytest.raises(AnimaticaError, match="needs the columns 'file' and 'description'"):
+        library.add(clips, labels=tmp_path / "labels.csv")
+    (tmp_path / "labels.csv").write_text("file,description\nwalk,\n")
+    with pytest.raises(AnimaticaError, match="no row of it has both"):
         library.add(clips, labels=tmp_path / "labels.csv")
 
 

@@ -13,7 +13,8 @@ import pytest
 from animatica import AnimaticaError, Cancelled, Progress, generate
 from animatica.formats import reference
 from animatica.formats.gltf import writer
-from animatica.mmcp.urls import base_url, is_loopback
+from animatica.hosts import is_loopback
+from animatica.mmcp.urls import base_url
 from animatica.motion import space
 from animatica.synthesis import example_walk
 

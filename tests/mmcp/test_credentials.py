@@ -30,7 +30,7 @@ def netrc(tmp_path, monkeypatch):
 @pytest.fixture
 def remote(monkeypatch):
     """Make the client treat loopback as it would another host."""
-    monkeypatch.setattr("animatica.mmcp.client.transport.is_loopback", lambda _: False)
+    monkeypatch.setattr("animatica.connections.is_loopback", lambda _: False)
 
 
 def authorizations(server):

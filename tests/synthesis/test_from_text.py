@@ -132,6 +132,36 @@ def test_distances_durations_and_speeds():
     assert slow < 0.85 * usual < usual < 0.85 * fast
 
 
+def test_side_steps_cover_their_distance_and_a_stop_keeps_a_seat():
+    assert take("side step right 3 metres").root_positions[-1, 0] == pytest.approx(-3, abs=0.45)
+    assert take("sit down, stop").root_positions[-1, 1] < 0.7
+
+
+def test_a_turn_from_standing_ends_standing():
+    clip = take("turn right", 300)
+    assert heading(clip, -1) - heading(clip, 0) == pytest.approx(-90, abs=15)
+    assert speeds(clip).max() < 1.5
+    assert speeds(clip)[-30:].max() < 0.1
+
+
+def test_a_loop_keeps_its_turn_and_gets_back_to_its_start(small_library):
+    turning = take("walk, turn left", 240, loop=True)
+    assert heading(turning, -1) - heading(turning, 0) == pytest.approx(90, abs=15)
+    prompt = "walk, sit down"
+    cycle = take(prompt, small_library.frames_for(prompt, loop=True), loop=True)
+    assert problems(cycle) == []
+    assert cycle.root_positions[:, 1].min() < 0.7
+    assert "Sitting_Exit" in sources(cycle)
+
+
+def test_a_styled_gait_of_the_users_own_is_used(small_library, data, tmp_path):
+    (tmp_path / "zombie_walk.npz").write_bytes((data / "kimodo/soma30_zombie.npz").read_bytes())
+    small_library.add(tmp_path / "zombie_walk.npz")
+    clip = take("walk like a zombie", 150)
+    assert (sources(clip), problems(clip)) == (["zombie_walk"], [])
+    assert "zombie_walk" not in sources(take("walk", 150))
+
+
 def test_a_long_walk_keeps_its_direction():
     clip = take("walk", 1200)
     assert abs(heading(clip, -1) - heading(clip, 0)) < 20
@@ -147,6 +177,8 @@ def test_what_is_lacking_is_said_and_nothing_else_is_played_for_it(small_library
     clip = take("walk, then open a door")
     assert problems(clip) == ["clause_lacking"]
     assert all(name.startswith("Male1_") for name in sources(clip))
+    with pytest.raises(AnimaticaError, match="the nearest is 'Dance_Loop'"):
+        take("dnace", 60)
     (small_library.folder / "text-model").symlink_to(text_model, target_is_directory=True)
     with pytest.raises(AnimaticaError, match=r"nothing for 'open a door'; the nearest is '\w+'"):
         take("open a door", 60)
@@ -160,6 +192,11 @@ def test_what_is_lacking_is_said_and_nothing_else_is_played_for_it(small_library
         (SENTENCE, 60, "take_too_short"),
         ("run half a metre, then stop", 200, "distance_missed"),
         ("walk, turn left 20 degrees", 200, "angle_missed"),
+        ("sit down for 5 seconds", 90, "take_too_short"),
+        ("wave for 1 second", 200, "duration_missed"),
+        ("walk at 3 m/s", 60, "speed_missed"),
+        ("walk twice", 60, "words_unmatched"),
+        ("lie on your back", 300, "words_unmatched"),
     ],
 )
 def test_what_is_not_met_has_a_note(prompt, frames, code):
@@ -192,10 +229,12 @@ def test_a_pick_overrules_the_match():
 
 
 def test_a_seed_repeats_and_samples_differ():
-    shot = Shot("soma30").text("walk, then wave", 260)
-    first, second = animatica.generate(shot, seed=5, samples=2)
+    shot = Shot("soma30").text("walk, then wave", 400)
+    first, *others = animatica.generate(shot, seed=5, samples=3)
     assert max_joint_distance(first, animatica.generate(shot, seed=5)[0]) == 0
-    assert max_joint_distance(first, second) > 0.05
+    differences = [max_joint_distance(first, other) for other in others]
+    assert min(differences) > 0.01
+    assert max(differences) > 0.2
 
 
 def test_a_path_a_pin_a_key_pose_and_a_loop():
@@ -235,13 +274,21 @@ def test_segments_keep_their_times_and_lead_into_references():
 
 def test_any_rig_rate_and_floor(data):
     knight = animatica.read(data / "characters/kaykit_knight.glb")
-    shot = Shot(knight, fps=24, floor=2).text("walk 2 metres", 200).start((1, 0, 1), np.pi / 2)
+    frames = animatica.Library().frames_for("walk 2 metres", 24, rig=knight)
+    shot = Shot(knight, fps=24, floor=2).text("walk 2 metres", frames).start((1, 0, 1), np.pi / 2)
     (clip,) = animatica.generate(shot, seed=1)
-    assert (clip.skeleton.names, clip.fps, len(clip)) == (knight.skeleton.names, 24, 200)
+    assert (clip.skeleton.names, clip.fps, len(clip)) == (knight.skeleton.names, 24, frames)
     assert clip.root_positions[-1, ::2] == pytest.approx((3, 1), abs=0.4)
     assert clip.positions()[:, 1:, 1].min() == pytest.approx(2, abs=0.1)
     with pytest.raises(AnimaticaError, match="for humanoids"):
         animatica.generate(Shot(animatica.read(data / "characters/fox.glb")).text("walk", 30))
+
+
+def test_a_damaged_library_fails_only_text(small_library):
+    (small_library.folder / "index.sqlite").write_text("no database, but long enough for a header")
+    assert len(animatica.generate(example_walk(), duration_frames=30, seed=1)[0]) == 30
+    with pytest.raises(AnimaticaError, match="cannot use the library"):
+        take("walk", 30)
 
 
 def test_a_prompt_beside_a_reference_still_leaves_the_reference_alone():

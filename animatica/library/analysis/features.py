@@ -8,25 +8,23 @@ import numpy as np
 
 from ...body.standard import SOMA30
 from ...motion import Clip, quat
-from ...motion.arrays import GROUND, Floats, Y, dot, length
+from ...motion.arrays import GROUND, Floats, Y, length
 from ...motion.filters import derivative
 
-_PAIRED = ("ForeArm", "Hand", "Shin", "Foot", "ToeBase")
-FEATURE_JOINTS = (
-    "Hips",
-    "Chest",
-    "Head",
-    *(side + part for side in ("Left", "Right") for part in _PAIRED),
-)
-HANDS, ANKLES = [4, 9], [6, 11]  # the left and the right one, in `FEATURE_JOINTS`
-_OTHER_SIDE = [0, 1, 2, *range(8, 13), *range(3, 8)]
+_CENTRE = ("Hips", "Chest", "Head")
+_LEFT = ("LeftForeArm", "LeftHand", "LeftShin", "LeftFoot", "LeftToeBase")
+_RIGHT = tuple(name.replace("Left", "Right") for name in _LEFT)
+FEATURE_JOINTS = (*_CENTRE, *_LEFT, *_RIGHT)
+HANDS = [FEATURE_JOINTS.index("LeftHand"), FEATURE_JOINTS.index("RightHand")]
+ANKLES = [FEATURE_JOINTS.index("LeftFoot"), FEATURE_JOINTS.index("RightFoot")]
+_OTHER_SIDE = [FEATURE_JOINTS.index(name) for name in (*_CENTRE, *_RIGHT, *_LEFT)]
 _LOOK_AHEAD = 0.15  # seconds: a difference in velocity counts as the distance it makes in this time
 _FAST = 1.5  # m/s: in a joint that is faster, a difference in velocity is less easily seen
 # Arms blend from one pose to another unnoticed, but feet that differ must slide or step.
 _JOIN_WEIGHTS = np.array([3.0, 1.0, 1.0, *(0.4, 0.4, 1.0, 1.5, 1.0) * 2])
 
 
-def pose_features(clip: Clip) -> Floats:
+def matching_features(clip: Clip) -> Floats:
     """The features (T, K, 2, 3) of a clip on SOMA-30, for the K `FEATURE_JOINTS`.
 
     For each joint: its position in metres from the ground under the hips, and its velocity over
@@ -51,8 +49,3 @@ def join_vectors(features: Floats) -> Floats:
     points = np.concatenate([positions, velocities * ahead[..., None]], axis=2)
     weights = np.sqrt(_JOIN_WEIGHTS / _JOIN_WEIGHTS.sum())[:, None]
     return (points * weights).reshape(len(features), -1).astype(np.float32)
-
-
-def squared_distances(a: Floats, b: Floats) -> Floats:
-    """The squared distance (A, B) between each of the vectors (A, F) and each of (B, F)."""
-    return np.maximum(dot(a, a)[:, None] + dot(b, b) - 2 * a @ b.T, 0)

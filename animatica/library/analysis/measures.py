@@ -13,9 +13,9 @@ from ...motion import Clip, quat
 from ...motion.arrays import GROUND, Bools, Floats, Y, length, unit
 from ...motion.filters import derivative, gaussian_filter, gaussian_filter_fitted_ends
 from .. import states
+from ..body import FPS
 from ..states import State
-from .features import ANKLES, HANDS, pose_features
-from .preparation import FPS
+from .features import ANKLES, HANDS, matching_features
 
 _SWAY_FRAMES = 0.25 * FPS  # anything quicker is the swing of a step, and not travel or turning
 _LURCH_FRAMES = 0.8 * FPS  # likewise for a crawl, which is slower
@@ -27,6 +27,16 @@ _AIRBORNE = 0.035  # m by which the lowest foot joint is higher than when it sta
 _ONE_SIDED = 1.25  # times as fast as the other side
 _FOOT_HEIGHTS = {"Foot": 0.075, "ToeBase": 0.025}  # m, of a foot that stands
 
+# The greatest heights in metres of a joint in each posture:
+_FLOOR_HIPS, _FLOOR_KNEE, _FLOOR_WRIST = 0.3, 0.16, 0.2  # that rests on the floor
+_LYING_HEAD, _CRAWLING_HEAD = 0.55, 0.75  # it may be propped up on the elbows
+_ALL_FOURS_HIPS, _CROUCHING_HIPS, _SEATED_HIPS = 0.66, 0.72, 0.85  # a stool can be high
+_KNEELING_HIPS = 0.25  # the least: lower hips sit on the floor
+_PRONE = 0.5  # `uprightness` at a tilt of 60°
+# A seat is what holds up a body whose thighs are level and whose weight is not over its feet.
+_LEVEL_THIGH = 0.36  # m of the hips above the knees
+_OFF_BALANCE, _FEET_AHEAD = 0.18, 0.08  # m of the feet from under the trunk, and before the hips
+
 
 class Measures:
     """A clip in the library's form, and what is measured on its T frames."""
@@ -34,7 +44,7 @@ class Measures:
     def __init__(self, clip: Clip) -> None:
         self.clip, self.frames = clip, len(clip)
         self._positions = clip.positions()
-        self.features = pose_features(clip)
+        self.features = matching_features(clip)
 
     def joint(self, name: str) -> Floats:
         """A joint's world position (T, 3)."""
@@ -80,7 +90,9 @@ class Measures:
 
     def _by_height(self, upright: Floats, low: Floats) -> Floats:
         """A measure (T, ...) that is `low` while the head is near the floor, and else `upright`."""
-        is_low = gaussian_filter((self.joint("Head")[:, 1] < 0.75).astype(float), _SWAY_FRAMES)
+        is_low = gaussian_filter(
+            (self.joint("Head")[:, 1] < _CRAWLING_HEAD).astype(float), _SWAY_FRAMES
+        )
         return upright + ((low - upright).T * is_low).T
 
     @cached_property
@@ -117,16 +129,18 @@ class Measures:
         feet, knees = self.pair("Foot"), self.pair("Shin")[..., 1]
         over_feet = hips[:, 1] - np.maximum(self.foot_heights.min(axis=1), 0)
         feet_ahead = self.features[:, ANKLES, 0, 2]
-        thighs_level = (hips[:, 1, None] - knees).max(axis=1) < 0.36
-        beside_feet = length((feet.mean(axis=1) - (hips + chest) / 2) * GROUND) > 0.18
-        hands_down = self.pair("Hand")[..., 1].min(axis=1) < 0.2
-        rules = {
-            states.LIE: (hips[:, 1] < 0.3) & (head < 0.55),
-            states.ALL_FOURS: hands_down & (self.uprightness < 0.5) & (hips[:, 1] < 0.66),
-            states.KNEEL: (knees.min(axis=1) < 0.16) & (hips[:, 1] > 0.25),
-            states.SIT: (hips[:, 1] < 0.3)
-            | (thighs_level & beside_feet & (feet_ahead.min(axis=1) > 0.08) & (over_feet < 0.85)),
-            states.CROUCH: over_feet < 0.72,
+        thighs_level = (hips[:, 1, None] - knees).max(axis=1) < _LEVEL_THIGH
+        beside_feet = length((feet.mean(axis=1) - (hips + chest) / 2) * GROUND) > _OFF_BALANCE
+        on_a_seat = thighs_level & beside_feet & (feet_ahead.min(axis=1) > _FEET_AHEAD)
+        on_the_floor = hips[:, 1] < _FLOOR_HIPS
+        hands_down = self.pair("Hand")[..., 1].min(axis=1) < _FLOOR_WRIST
+        is_prone = (self.uprightness < _PRONE) & (hips[:, 1] < _ALL_FOURS_HIPS)
+        rules = {  # the first that holds counts
+            states.LIE: on_the_floor & (head < _LYING_HEAD),
+            states.ALL_FOURS: hands_down & is_prone,
+            states.KNEEL: (knees.min(axis=1) < _FLOOR_KNEE) & (hips[:, 1] > _KNEELING_HIPS),
+            states.SIT: on_the_floor | (on_a_seat & (over_feet < _SEATED_HIPS)),
+            states.CROUCH: over_feet < _CROUCHING_HIPS,
         }
         return np.select(list(rules.values()), list(rules), states.STAND).tolist()
 

@@ -1,15 +1,12 @@
 """Brings any humanoid's clip into the library's one form: clean, on SOMA-30, at 30 fps."""
 
 from dataclasses import dataclass
-from functools import cache
 from math import ceil
 
 import numpy as np
 
-from ...body.actor import Actor
 from ...body.humanoid import NotHumanoid
 from ...body.humanoid.virtual_joints import completed
-from ...body.legs import Legs
 from ...body.standard import SOMA30
 from ...cleanup import clean
 from ...errors import AnimaticaError
@@ -20,8 +17,8 @@ from ...motion.resample import resample, resample_loop
 from ...progress import Progress
 from ...retargeting.pipeline import retarget_resting_fingers
 from ...solve.contacts import detect_contacts
+from ..body import FPS, library_legs
 
-FPS = 30.0
 _MIN_FRAMES = 4  # at `FPS`: anything shorter is a pose
 # A keyed cycle may be saved a few frames short. It is this brief, and its ends are this alike:
 _NEAR_CYCLE_SECONDS = 2.0
@@ -35,18 +32,6 @@ class Prepared:
 
     clip: Clip
     period: int | None
-
-
-@cache
-def library_actor() -> Actor:
-    """The body that all indexed motion is on."""
-    return Actor.of(Clip.at_rest(SOMA30))
-
-
-def library_legs() -> Legs:
-    legs = library_actor().legs
-    assert legs
-    return legs
 
 
 def prepare(clip: Clip, progress: Progress, repair: bool = True) -> Prepared:

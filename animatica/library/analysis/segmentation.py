@@ -12,15 +12,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...motion.arrays import Bools, wrap_angle
+from ...motion.arrays import Bools, squared_distances, wrap_angle
 from ...motion.filters import close_gaps, derivative, gaussian_filter, runs
 from .. import states
+from ..body import FPS
 from ..spans import Span
 from ..states import State
 from .events import Event, find_events
-from .features import join_vectors, squared_distances
+from .features import join_vectors
 from .measures import Measures
-from .preparation import FPS
 
 # A body is steady while all three are below these.
 _MAX_ACCELERATION = 0.3  # m/s², and as much again for each m/s of speed
@@ -53,7 +53,7 @@ def find_spans(measures: Measures, period: int | None) -> list[Span]:
     splitter = _Splitter(measures, period, [] if period else events)
     if period:  # a cycle is one move already, so the events only say what kind it is
         kinds = sorted({event.kind for event in events})
-        events = [Event(k, *splitter.round, _side_of(k, events, measures)) for k in kinds]
+        events = [Event(k, *splitter.cycle_range, _side_of(k, events, measures)) for k in kinds]
     spans = [*splitter.steady_spans(), *splitter.changes_and_turns(), *splitter.actions()]
     spans += map(splitter.event_span, events)
     if period:  # the other rounds repeat the first
@@ -76,7 +76,7 @@ class _Splitter:
         ]
 
     @cached_property
-    def round(self) -> tuple[int, int]:
+    def cycle_range(self) -> tuple[int, int]:
         """A cycle's frames for one round, or else the whole clip's.
 
         A jumping jack that was saved from the top of the jump is taken from where it stands.
@@ -150,7 +150,7 @@ class _Splitter:
     def actions(self) -> Iterator[Span]:
         """The clip without its calm ends, in parts if it is long. A cycle is one round."""
         is_active = self.measures.activity > _CALM
-        cuts, active = list(self.round), np.flatnonzero(is_active)
+        cuts, active = list(self.cycle_range), np.flatnonzero(is_active)
         is_calm = len(active) <= _MIN_STEADY  # such as a look around, which is all action
         if not self.period:
             first, last = (0, self.end) if is_calm else active[[0, -1]].tolist()

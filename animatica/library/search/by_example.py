@@ -16,13 +16,14 @@ from ...motion.arrays import Floats
 from ...progress import Progress
 from .. import states
 from ..analysis.measures import Measures
-from ..analysis.preparation import FPS, prepare
+from ..analysis.preparation import prepare
 from ..analysis.segmentation import find_spans
+from ..body import FPS
 from ..catalog import Catalog
 from ..spans import Span
 from .descriptors import WINDOW, Windows
 from .hits import Hit
-from .similarity import MAX_DISTANCE, MotionIndex, Query, motion_index, window_distances
+from .similarity import MAX_DISTANCE, MotionIndex, MotionQuery, motion_index, window_distances
 
 _EXCERPTS, _EXCERPT_SECONDS = 6, 10.0  # that stand for an example of more than a minute
 _BATCH = 64  # clips that are compared at once, which bounds the memory
@@ -70,7 +71,7 @@ def _excerpts(example: Clip) -> list[Clip]:
 
 
 def _analysed(clip: Clip, progress: Progress) -> tuple[Floats, list[Span]]:
-    """The `pose_features` and the spans of any humanoid's clip. Of a cycle, those of one round."""
+    """The `matching_features` and spans of any humanoid's clip, or of a cycle's one round."""
     prepared = prepare(clip, progress, repair=False)
     measures, period = Measures(prepared.clip), prepared.period
     return measures.features[: period + 1 if period else None], find_spans(measures, period)
@@ -88,7 +89,7 @@ def _event_profiles(catalog: Catalog) -> Floats:
     return np.array([_event_profile(record.spans, record.own_frames) for record in records])
 
 
-def _all_distances(index: MotionIndex, query: Query, progress: Progress) -> Floats:
+def _all_distances(index: MotionIndex, query: MotionQuery, progress: Progress) -> Floats:
     """The distance (N,) from a query to every clip."""
     rows, batches = range(len(index.clips)), []
     for first in rows[::_BATCH]:
@@ -97,7 +98,7 @@ def _all_distances(index: MotionIndex, query: Query, progress: Progress) -> Floa
     return np.concatenate(batches)
 
 
-def _best_start(query: Query, clip: Windows, frames: int) -> int:
+def _best_start(query: MotionQuery, clip: Windows, frames: int) -> int:
     """Where in a clip the stretch of so many frames starts that is most like the query."""
     gaps = window_distances(query, clip.vectors)
     count = max(int(np.searchsorted(clip.starts, frames - WINDOW, side="right")), 1)

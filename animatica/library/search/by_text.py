@@ -13,29 +13,26 @@ from ...motion.arrays import Floats
 from ...notes import Note, warning
 from ...words import listed
 from .. import states
-from ..analysis.preparation import FPS
+from ..body import FPS
 from ..catalog import GET_MODEL, Catalog, Entry
 from ..spans import Span
 from ..text import moves
-from ..text.clauses import Clause, read_clauses, without_negations
+from ..text.clauses import Clause, read_clauses
+from ..text.parts import without_negations
 from ..text.words import stem, terms, tokens
-from .fit import fits, labelled_side, wanted_angle
+from .fit import fits, labelled_side, names_move, wanted_angle, wanted_speed
 from .hits import Hit
 
 _WORD_WEIGHT = 0.02  # of a BM25 score, against the embeddings' cosine
 _WORD_WEIGHT_ALONE = 0.06  # with no model, which brings a good match to about a good cosine
 _CHECKED = 48  # the best labels, which the rules are applied to
 _LONG_CLIP = 7 * FPS  # frames: of a longer clip, a hit is only the span that fits
-# What a clip loses, on the scale of a cosine, if it contradicts the query or does not confirm it.
-_CONTRADICTED, _UNCONFIRMED, _MEASURED = 0.6, 0.35, 0.2
+# What a clip loses, on the scale of a cosine, for each thing in the query that...
+_CONTRADICTED_COST = 0.6  # its label or its motion contradicts
+_UNCONFIRMED_COST = 0.35  # neither shows
+_UNLABELLED_COST = 0.2  # only its motion shows
 _ANGLE_COST = 0.15 / 45  # for each degree
 _PACE_COST = 0.15  # for a speed that is off by a factor of e
-USUAL_SPEEDS = {
-    states.WALK: 1.2,
-    states.RUN: 3.2,
-    states.CROUCH_WALK: 0.7,
-    states.CRAWL: 0.5,
-}  # m/s
 
 
 def relevance(catalog: Catalog, text: str) -> Floats:
@@ -90,10 +87,10 @@ def _checked(entry: Entry, score: float, clauses: Sequence[Clause]) -> Hit:
             score -= _direction_cost(entry, clause.direction)
         if clause.move == moves.ANY_ACTION:
             continue
-        if all(each.move.name != clause.move.name for each in entry.clauses):
-            score -= _MEASURED / 2 if spans else _MEASURED
+        if not names_move(entry, clause):
+            score -= _UNLABELLED_COST / 2 if spans else _UNLABELLED_COST
         if spans:
-            costs = [_figure_cost(span, clause) for span in spans]
+            costs = [_angle_or_speed_cost(span, clause) for span in spans]
             score, best_span = score - min(costs), spans[int(np.argmin(costs))]
     score -= _order_cost(entry, _sequence(clauses))
     if best_span and len(clauses) == 1 and entry.record.own_frames > _LONG_CLIP:
@@ -104,11 +101,11 @@ def _checked(entry: Entry, score: float, clauses: Sequence[Clause]) -> Hit:
 def _side_cost(entry: Entry, spans: Sequence[Span], side: str) -> tuple[float, bool]:
     """What a clip loses for its side, and whether it would match if it were mirrored."""
     if labelled := labelled_side(entry):
-        return (0.0, False) if labelled == side else (_CONTRADICTED, True)
+        return (0.0, False) if labelled == side else (_CONTRADICTED_COST, True)
     measured = {span.side for span in spans} - {""}
     if not measured:
-        return _UNCONFIRMED, False
-    return (_MEASURED, False) if side in measured else (_CONTRADICTED, True)
+        return _UNCONFIRMED_COST, False
+    return (_UNLABELLED_COST, False) if side in measured else (_CONTRADICTED_COST, True)
 
 
 def _direction_cost(entry: Entry, direction: str) -> float:
@@ -117,15 +114,18 @@ def _direction_cost(entry: Entry, direction: str) -> float:
     measured = {state.direction for s in entry.record.spans for state in (s.before, s.after)} - {""}
     if direction in (labelled or measured):
         return 0.0
-    return _UNCONFIRMED if labelled or measured or direction == states.BACKWARD else _MEASURED / 2
+    return (
+        _UNCONFIRMED_COST
+        if labelled or measured or direction == states.BACKWARD
+        else _UNLABELLED_COST / 2
+    )
 
 
-def _figure_cost(span: Span, clause: Clause) -> float:
+def _angle_or_speed_cost(span: Span, clause: Clause) -> float:
     """What a fitting span loses for another angle or speed than the clause gives."""
     if span.kind == states.TURN and (angle := wanted_angle(clause)):
-        return min(_ANGLE_COST * abs(abs(span.turn) - angle), _UNCONFIRMED)
-    if span.kind == states.STEADY and span.before.travels and clause.pace:
-        wanted = USUAL_SPEEDS[span.before.name] * clause.pace
+        return min(_ANGLE_COST * abs(abs(span.turn) - angle), _UNCONFIRMED_COST)
+    if span.kind == states.STEADY and (wanted := wanted_speed(clause)):
         return _PACE_COST * abs(float(np.log(max(span.speed, 0.1) / wanted)))
     return 0.0
 
@@ -141,8 +141,7 @@ def _sequence(clauses: Sequence[Clause]) -> list[str]:
         elif clause.move.kind == states.JUMP:
             names.append(states.JUMP)
         elif clause.move.kind != states.TURN:
-            backward = clause.state and clause.state.direction == states.BACKWARD
-            names.append(clause.move.name + " backward" * bool(backward))
+            names.append(str(clause.state) if clause.state else clause.move.name)
     return [name for name, _ in groupby(names)]
 
 
@@ -163,10 +162,14 @@ def _order_cost(entry: Entry, wanted: list[str]) -> float:
         return 0.0
     labelled = _sequence(entry.clauses)
     if _is_subsequence(wanted, labelled):
-        return 0.0 if wanted == labelled else _MEASURED / 2
+        return 0.0 if wanted == labelled else _UNLABELLED_COST / 2
     if {*wanted} <= {*labelled}:
-        return _CONTRADICTED
-    return _MEASURED if _is_subsequence(wanted, _measured_sequence(entry)) else _UNCONFIRMED
+        return _CONTRADICTED_COST
+    return (
+        _UNLABELLED_COST
+        if _is_subsequence(wanted, _measured_sequence(entry))
+        else _UNCONFIRMED_COST
+    )
 
 
 def _is_subsequence(wanted: Sequence[str], names: Sequence[str]) -> bool:

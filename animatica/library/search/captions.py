@@ -12,7 +12,7 @@ import numpy as np
 from ...motion.arrays import Floats
 from .. import states
 from ..analysis.features import ANKLES, FEATURE_JOINTS, HANDS
-from ..analysis.preparation import FPS
+from ..body import FPS
 from ..records import ClipRecord
 from ..spans import Span
 from ..states import STANDING, State
@@ -30,7 +30,6 @@ _HEAD = FEATURE_JOINTS.index("Head")
 
 _NAMED_KINDS = (states.STEADY, states.CHANGE, states.TURN, states.STEP, states.JUMP)
 _RUNNING = State(states.RUN, states.FORWARD)
-_SIDES = (states.LEFT, states.RIGHT)
 _ARRIVALS = {states.STAND: "stop", states.SIT: "sit down", states.LIE: "lie down"}
 
 
@@ -92,7 +91,7 @@ def _is_believable(moves: Sequence[State | str], spans: Sequence[Span], features
         return False
     jumps = [span for span in spans if span.kind == states.JUMP]
     is_skipping = len(jumps) > 1 and any(jump.speed > _SKIP_SPEED for jump in jumps)
-    is_shuffling = len(moves) > 1 and any(state.direction in _SIDES for state in visited)
+    is_shuffling = len(moves) > 1 and any(state.direction in states.SIDES for state in visited)
     if is_skipping or is_shuffling:
         return False
     if len(moves) == 1 and names <= {*states.POSTURES}:
@@ -107,7 +106,7 @@ def _is_believable(moves: Sequence[State | str], spans: Sequence[Span], features
 def _is_doubtful(span: Span) -> bool:
     """Whether a span is a lunge, or goes from a run to a seat, which is only a leaning stride."""
     if span.kind == states.STEP:
-        return span.side not in _SIDES
+        return span.side not in states.SIDES
     return span.before.name == states.RUN and span.after.name == states.SIT
 
 
@@ -148,6 +147,6 @@ def _phrases(moves: Sequence[State | str]) -> list[str]:
 
 def _state_words(state: State) -> str:
     """A state's name. "Walk left" would be read as a turn, so that is "walk sideways left"."""
-    if state.direction in _SIDES:
+    if state.direction in states.SIDES:
         return f"{state.name} sideways {state.direction}"
     return str(state)

@@ -47,7 +47,7 @@ class Windows:
 
 
 def describe(features: Floats, most: int) -> Windows:
-    """At `most` so many windows, spread evenly over a motion's `pose_features`."""
+    """At `most` so many windows, spread evenly over a motion's `matching_features`."""
     size = min(WINDOW, len(features))
     last = len(features) - size
     starts = np.rint(np.linspace(0, last, min(ceil(last / _STRIDE) + 1, most))).astype(int)

@@ -1,18 +1,37 @@
 """Whether a span, by what was measured of it, is what a clause asks for."""
 
-from collections.abc import Iterable
-
 from .. import states
 from ..catalog import Entry
 from ..spans import Span
+from ..states import State
 from ..text import moves
 from ..text.clauses import Clause
 from ..text.words import synonyms
+
+_USUAL_SPEEDS = {states.WALK: 1.2, states.RUN: 3.2, states.CROUCH_WALK: 0.7, states.CRAWL: 0.5}
+_BACKWARD_PACE = 0.7
 
 
 def wanted_angle(clause: Clause) -> float | None:
     """The degrees that a clause asks a turn to have, if it says."""
     return clause.quantities.angle or clause.move.angle
+
+
+def wanted_speed(clause: Clause) -> float | None:
+    """The speed in m/s that a clause asks of its gait, if it does."""
+    given, state = clause.quantities, clause.state
+    if not (state and state.travels):
+        return None
+    if given.speed or (given.metres and given.seconds):
+        return given.speed or (given.metres or 0) / (given.seconds or 1)
+    if not (given.pace or clause.move.pace):
+        return None
+    return usual_speed(state) * (given.pace or 1) * (clause.move.pace or 1)
+
+
+def usual_speed(gait: State) -> float:
+    """The speed in m/s of a gait of which no more is said."""
+    return _USUAL_SPEEDS[gait.name] * (_BACKWARD_PACE if gait.direction == states.BACKWARD else 1)
 
 
 def fits(span: Span, clause: Clause) -> bool:
@@ -23,7 +42,7 @@ def fits(span: Span, clause: Clause) -> bool:
     if move.kind == states.STEADY:
         return span.before == state
     if move.kind == states.STEP:
-        return span.side in (states.LEFT, states.RIGHT)
+        return span.side in states.SIDES
     if move.kind != states.CHANGE:
         return True
     if move == moves.STAND_UP:
@@ -38,8 +57,9 @@ def has_word(entry: Entry, term: str) -> bool:
     return term in entry.terms or not entry.terms.isdisjoint(synonyms(term))
 
 
-def has_any_word(entry: Entry, terms: Iterable[str]) -> bool:
-    return any(has_word(entry, term) for term in terms)
+def names_move(entry: Entry, clause: Clause) -> bool:
+    """Whether a clip's label has the same recognised move as a clause."""
+    return any(each.move.name == clause.move.name for each in entry.clauses)
 
 
 def labelled_side(entry: Entry) -> str:

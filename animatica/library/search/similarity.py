@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...motion.arrays import Floats, unit
+from ...motion.arrays import Floats, squared_distances, unit
 from ...progress import Progress
-from ..analysis.features import mirrored_features, squared_distances
+from ..analysis.features import mirrored_features
 from ..catalog import Catalog
 from .descriptors import Windows, describe
 
@@ -23,7 +23,7 @@ _DIMENSIONS = 64  # that are kept of a descriptor's 120. The others hold little 
 _NOISE_VARIANCE = 0.005  # m²: whitening does not magnify differences below about 7 cm
 # A constant coordinate, added before scaling to unit length. Without it, a motion at the library's
 # mean would have a random direction, and so would every clip in a library of one kind of motion.
-_LIFT = 0.3
+_BIAS_COORDINATE = 0.3
 _EQUAL = 1e-3  # a distance that is only rounding
 
 
@@ -45,12 +45,12 @@ class _Whitening:
 
     def __call__(self, descriptors: Floats) -> Floats:
         whitened = (descriptors - self._mean) @ self._matrix
-        lift = np.full((*whitened.shape[:-1], 1), _LIFT)
+        lift = np.full((*whitened.shape[:-1], 1), _BIAS_COORDINATE)
         return unit(np.concatenate([whitened, lift], axis=-1)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class Query:
+class MotionQuery:
     """A motion's windows and its summary (D,), as the unit vectors that an index compares."""
 
     windows: Windows
@@ -65,20 +65,20 @@ class MotionIndex:
         self._summaries = self._whiten(np.array([clip.summary for clip in clips]))
         self.clips = [replace(clip, vectors=self._whiten(clip.vectors)) for clip in clips]
 
-    def queries(self, features: Floats) -> tuple[Query, Query]:
-        """The queries for a motion's `pose_features`, and for their mirror image."""
+    def queries(self, features: Floats) -> tuple[MotionQuery, MotionQuery]:
+        """The queries for a motion's `matching_features`, and for their mirror image."""
         return self._query(features), self._query(mirrored_features(features))
 
-    def _query(self, features: Floats) -> Query:
+    def _query(self, features: Floats) -> MotionQuery:
         windows = describe(features, _MAX_QUERY_WINDOWS)
         whitened = replace(windows, vectors=self._whiten(windows.vectors))
-        return Query(whitened, self._whiten(windows.summary))
+        return MotionQuery(whitened, self._whiten(windows.summary))
 
-    def rough_distances(self, query: Query) -> Floats:
+    def rough_distances(self, query: MotionQuery) -> Floats:
         """The distance (N,) from a query's summary to each clip's. This is quick."""
         return np.sqrt(np.maximum(2 - 2 * self._summaries @ query.summary, _EQUAL**2))
 
-    def distances(self, query: Query, rows: Sequence[int]) -> Floats:
+    def distances(self, query: MotionQuery, rows: Sequence[int]) -> Floats:
         """The distance from a query to each clip in `rows`, from about 0 up to `MAX_DISTANCE`.
 
         Half of it is between the summaries. A quarter is for what the clip lacks of the query, and
@@ -94,7 +94,7 @@ class MotionIndex:
         return np.sqrt(self.rough_distances(query)[rows] * np.sqrt(lacking * surplus))
 
 
-def window_distances(query: Query, vectors: Floats) -> Floats:
+def window_distances(query: MotionQuery, vectors: Floats) -> Floats:
     """The distance (Q, N) from each window of a query to each of an index's `vectors` (N, D)."""
     return np.sqrt(squared_distances(query.windows.vectors, vectors) + _EQUAL**2)
 

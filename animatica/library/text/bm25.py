@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -35,6 +36,10 @@ class Bm25:
     def knows(self, term: str) -> bool:
         """Whether any label has the term or a synonym of it."""
         return any(word in self._postings for word in (term, *synonyms(term)))
+
+    def respelled(self, query: Iterable[str]) -> list[str]:
+        """For each of a query's terms, the labels' term that is nearest in spelling."""
+        return [near for term in query for near in get_close_matches(term, self._postings, 1, 0)]
 
     def _term_scores(self, term: str) -> Floats:
         """The scores (N,) for one term. A synonym never counts as rarer than the term itself."""

@@ -1,6 +1,7 @@
 """The moves that are recognised by rule, because they can be measured in the motion."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import states
 from ..states import State
@@ -14,7 +15,7 @@ class Move:
     word   that a clip's label must have, for a move that the motion alone does not identify
     pace   its usual speed as a multiple of the gait's, or None for any
     angle  of a turn, in degrees
-    rises  whether it comes up from a low posture, and not to a halt from a gait
+    rises  tells standing up from stopping, which are otherwise alike
     stays  whether it keeps whatever posture the body has, and its `state` only if there is none
     """
 
@@ -32,6 +33,17 @@ class Move:
         if self.kind == states.STEP:
             return "side step"
         return self.state.name if self.state else self.word or self.kind
+
+
+class FoundMove(NamedTuple):
+    """A move, with the indices of the words that name it, from `start` up to `stop`."""
+
+    start: int
+    stop: int
+    move: Move
+
+    def shifted(self, words: int) -> "FoundMove":
+        return FoundMove(self.start + words, self.stop + words, self.move)
 
 
 ANY_ACTION = Move(states.ACTION)
@@ -100,15 +112,15 @@ _LONGEST = max(map(len, _MOVES))
 _FIRST_WORDS = {phrase[0] for phrase in _MOVES}
 
 
-def find_moves(stems: list[str]) -> list[tuple[int, int, Move]]:
-    """Each move in a row of stems, with the (start, stop) of the longest phrase that names it."""
+def find_moves(stems: list[str]) -> list[FoundMove]:
+    """Each move in a row of stems, by the longest phrase that names it."""
     found, start = [], 0
     while start < len(stems):
         stop = start + 1
         if stems[start] in _FIRST_WORDS:
             for end in range(min(start + _LONGEST, len(stems)), start, -1):
                 if move := _MOVES.get(tuple(stems[start:end])):
-                    found.append((start, stop := end, move))
+                    found.append(FoundMove(start, stop := end, move))
                     break
         start = stop
     return found

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from functools import lru_cache
 
-_TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
+# A word, or a number such as 2.5, .5, 2,5 or 1/2. "Counter-clockwise" is one word.
+TOKEN = re.compile(
+    r"(?:counter|anti)[- ]clockwise|\d+(?:[.,/]\d+)?|(?<![\w.])\.\d+|[^\W\d_]+", re.IGNORECASE
+)
 _IRREGULAR = {
     "ran": "run", "sat": "sit", "seated": "sit", "stood": "stand", "lying": "lie", "lies": "lie",
     "lay": "lie", "lays": "lie", "laying": "lie", "knelt": "kneel", "fell": "fall", "got": "get",
@@ -40,11 +43,13 @@ def stems(words: str) -> frozenset[str]:
 def tokens(text: str) -> list[str]:
     """A text's words and numbers in lower case, without accents or punctuation."""
     letters = unicodedata.normalize("NFKD", text.casefold())
-    return _TOKEN.findall("".join(c for c in letters if not unicodedata.combining(c)))
+    found = TOKEN.findall("".join(c for c in letters if not unicodedata.combining(c)))
+    return [token.replace("-", "").replace(" ", "") for token in found]
 
 
 SUBJECTS = stems(
-    "person man woman character someone somebody figure human guy girl boy actor he she they i we"
+    "person man woman character someone somebody figure human guy girl boy child kid lady actor "
+    "he she they i we you"
 )
 DETERMINERS = stems("a an the his her their its my your some another this that")
 PREPOSITIONS = stems("to of on onto in into at with by for from as like towards toward off")
@@ -56,7 +61,7 @@ STOP_WORDS = (
         "and or then while is are was be been has have it him them himself herself itself who s m "
         "do perform make take give play get go come keep continue try again first next finally "
         "now just very bit little few several about something thing moment briefly loop rm also "
-        "there here once lastly gradually few couple more"
+        "there here once lastly gradually couple more"
     )
 )
 

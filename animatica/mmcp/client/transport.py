@@ -1,20 +1,17 @@
 """One HTTP exchange that can be cancelled, and that ends on time however slowly the peer talks."""
 
-import socket
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import requests
-from requests.adapters import HTTPAdapter
 
+from ...connections import cancellable_session
 from ...errors import AnimaticaError
 from ...files import size_text
 from ...limits import MAX_REPLY_BYTES
 from ...progress import Progress
-from ..urls import is_loopback, url_origin
+from ..urls import url_origin
 
 _CONNECT_SECONDS = 5.0
 
@@ -30,35 +27,6 @@ class HttpResponse:
     body: bytes
 
 
-class _AbortableAdapter(HTTPAdapter):
-    """Keeps hold of its sockets: shutting one is the only way to wake a thread blocked on it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.is_aborted = False
-        self._sockets: list[socket.socket] = []
-
-    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        # The one hook that is handed the connection pool in every version of requests.
-        super().cert_verify(conn, url, verify, cert)
-        adapter, base = self, conn.ConnectionCls
-
-        def connect(connection: Any) -> None:
-            base.connect(connection)
-            adapter._sockets.append(connection.sock)
-            if adapter.is_aborted:
-                adapter.abort()
-
-        conn.ConnectionCls = type(base.__name__, (base,), {"connect": connect})
-
-    def abort(self) -> None:
-        """Shut every connection, now and as soon as it is made. Any thread may call it."""
-        self.is_aborted = True
-        for open_socket in self._sockets:
-            with suppress(OSError, AttributeError):
-                open_socket.shutdown(socket.SHUT_RDWR)
-
-
 def exchange(
     method: str,
     url: str,
@@ -68,16 +36,10 @@ def exchange(
     progress: Progress,
 ) -> HttpResponse:
     """Send once and read the whole reply within `timeout` seconds. Follows no redirect."""
-    adapter = _AbortableAdapter()
-    deadline = threading.Timer(timeout, adapter.abort)
-    deadline.daemon = True
     failure: Exception | None = None
-    with requests.Session() as session, progress.interruptible(adapter.abort):
-        session.trust_env = not is_loopback(url)  # a proxy cannot reach this machine's own ports
-        # With no auth of its own, a session takes ~/.netrc's and overwrites our Authorization.
-        session.auth = lambda request: request
-        session.mount("http://", adapter)
-        session.mount("https://", adapter)
+    with cancellable_session(url, progress) as (session, adapter):
+        deadline = threading.Timer(timeout, adapter.abort)
+        deadline.daemon = True
         deadline.start()
         try:
             reply = session.request(

@@ -24,6 +24,7 @@ from ...errors import AnimaticaError, Cancelled, UsageError
 from ...failures import try_each
 from ...files import prefix_errors
 from ...formats import json_fields as js
+from ...hosts import is_loopback
 from ...motion import Clip
 from ...notes import info
 from ...progress import Progress
@@ -32,7 +33,6 @@ from ...shots.engine import Engine
 from ..capabilities import encode_model
 from ..reply import encode_notes
 from ..request import parse_request
-from ..urls import is_loopback
 from .middleware import PROGRESS, QueueMiddleware
 
 MAX_SECONDS = 180.0  # of a take

@@ -8,18 +8,18 @@ from itertools import pairwise
 import numpy as np
 
 from ...body.standard import SOMA30
-from ...library.analysis.preparation import FPS, library_actor, library_legs
+from ...library.body import FPS, library_actor, library_legs
 from ...library.catalog import Catalog
 from ...motion import Clip, quat
 from ...motion.acceleration_limit import joint_accelerations, limit_acceleration
 from ...motion.arrays import GROUND, Floats, Y, length, wrap_angle
 from ...motion.blending import MAX_BLEND_ACCELERATION, splice
 from ...motion.filters import derivative, dilate, gaussian_filter
+from ...motion.resample import sample_spline
 from ...solve import foot_lock
 from ...solve.contacts import detect_contacts
 from ...solve.root_motion import ground_path
 from ..foot_track import FootTrack
-from ..graph.motion_graph import sample_spline
 from ..steering import warp_root_motion
 from ..trajectory import SWAY_TIME, StartPlacement
 from .pieces import TimedPiece
@@ -58,15 +58,21 @@ def assemble(catalog: Catalog, timed: Sequence[TimedPiece], frames: int) -> Clip
 
     yaws = np.cumsum(per_frame([np.radians(each.turn) / each.source_frames for each in timed]))
     yaws += gaussian_filter(np.cumsum(_cut_yaws(ranges)), _EASING)
-    clip = warp_root_motion(clip, yaws, per_frame([each.stride for each in timed]))
+    clip = warp_root_motion(clip, yaws, per_frame([each.stride_scale for each in timed]))
     durations = per_frame([1 / each.tempo for each in timed])
     times = np.interp(np.arange(frames), np.cumsum(durations) - durations, np.arange(len(clip)))
     clip, feet, legs = sample_spline(clip, times, FPS), feet.at(times), library_legs()
 
     shape = (frames, len(legs))
-    no_keys, in_place = np.zeros(shape, bool), np.zeros((*shape, 3))
     clip = feet.lock(
-        clip, legs, np.ones(shape), no_keys, in_place, None, 0.0, keep_first_pose=False
+        clip,
+        legs,
+        anchors=np.ones(shape),
+        fixed=np.zeros(shape, bool),
+        strides=np.zeros((*shape, 3)),  # so that the root keeps its path
+        terrain=None,
+        keep_height=0.0,
+        keep_first_pose=False,
     )
     clip = limit_acceleration(clip, _MAX_ACCELERATION_RATIO * peak)
     return StartPlacement(np.zeros(3), 0.0).put(clip, library_actor()).replace(notes=())

@@ -1,29 +1,30 @@
 """Turns clauses into stages: the things that a take must play, in order, and for how long."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ...errors import AnimaticaError
 from ...library import states
-from ...library.analysis.preparation import FPS, library_actor
 from ...library.catalog import Catalog
+from ...library.search.fit import wanted_speed
 from ...library.states import State
 from ...library.text import moves
-from ...library.text.clauses import Clause, clause_for, read_clauses
+from ...library.text.clauses import Clause, read_clauses
 from ...library.text.words import stem, stems
-from .candidates import Candidate, find_candidates, picked_candidates, wanted_speed
+from .candidates import Candidate, find_candidates, picked_candidates
 
 _MAX_STAGES = 400  # far more than a sentence needs
 _MAX_QUANTITY = 3600  # seconds, metres or steps in one clause
 _MAX_CANDIDATES, _PER_STATE = 12, 4  # of a stage: in all, and for each state that they start from
 _COST_RANGE = 6.0  # a candidate that costs this much more than the best is not what was asked for
-_OTHER_STATE = 4.0  # the cost of a span that starts from another state than is preferred
+_PREFERENCE_COST = 4.0  # the cost of a span that starts from another state than is preferred
 # What goes on for as long as there is time, unlike a gesture, which is made once.
 _ONGOING = stems(
     "idle dance swim talk listen boxing skip sneak jack pushup drive push wash mop dribble shiver "
     "sleep meditate laugh dizzy tired stance swordplay"
 )
+_MIN_TRAVEL = 0.1  # m/s: a slower span never covers a distance
 _LYING_PLACES = stems("floor ground bed")
 
 # In seconds:
@@ -83,12 +84,16 @@ class Context:
     """What text segments must suit.
 
     before, after  the states of the references on either side of them, if there are any
-    size           of the character relative to a person: a child needs more steps for a distance
+    scale          of the character to the library's body: a child needs more steps for a distance
+    loops          whether the take is to end as it starts
+    has_path       whether a path steers it
     """
 
     before: State | None = None
     after: State | None = None
-    size: float = 1.0
+    scale: float = 1.0
+    loops: bool = False
+    has_path: bool = False
 
 
 class Script:
@@ -98,7 +103,7 @@ class Script:
         catalog.require_clips()
         self.stages: list[Stage] = []
         self.lacking: list[Clause] = []
-        self._catalog, self._size = catalog, context.size / library_actor().size
+        self._catalog, self._scale = catalog, context.scale
         self._segment = 0  # the number of the one that stages are added to
         self._state: State | None = None  # that the body is expected to be in by now
         if context.before:
@@ -110,13 +115,17 @@ class Script:
             if number < len(segments) - 1:
                 self._end_segment()
             elif self.stages:
-                self._end_take(context.after)
+                opening = self.stages[0].candidates[0].span.before
+                self._end_take(opening if context.loops else context.after)
 
     def _add_clause(self, clause: Clause, path_speed: float | None) -> None:
+        is_at_rest = self._state and not self._state.travels and self._state != states.STANDING
+        if clause.move == moves.STOP and is_at_rest:  # "sit down, stop"
+            clause = replace(clause, move=moves.STAY)
         if clause.move.stays:
             clause = replace(clause, move=replace(clause.move, state=self._at_rest()))
         kind = clause.move.kind
-        speed = path_speed / self._size if path_speed else wanted_speed(clause)
+        speed = path_speed / self._scale if path_speed else wanted_speed(clause)
         if clause.pick:
             candidates = picked_candidates(self._catalog, clause)
         else:
@@ -132,12 +141,26 @@ class Script:
 
     def _add_gesture(self, clause: Clause, candidates: list[Candidate]) -> None:
         """Add what is played whole, such as a turn or a jump, as often as is asked."""
-        is_turn = clause.move.kind == states.TURN
-        if is_turn and self._state:  # a runner turns at a run
-            candidates = _preferring(candidates, self._state)
-        elif not is_turn and not self._state:  # a take that opens with a jump does so from standing
-            candidates = _preferring(candidates, states.STANDING)
-        for _ in range(_repeats(clause, candidates[0], self._size)):
+        given = clause.quantities
+        if clause.move.kind == states.TURN:
+            if self._state is None:
+                self._hold(states.STANDING, _BEAT)
+            is_travelling = self._state and self._state.travels
+            # A runner turns at a run, and one who stands does so on the spot or at a walk.
+            gaits = {self._state} if is_travelling else {self._state, moves.WALK.state}
+            candidates = _preferring(candidates, gaits)
+        elif self._state is None:  # a take that opens with a jump does so standing, or else walking
+            candidates = _preferring(candidates, {states.STANDING})
+            candidates = _preferring(candidates, {states.STANDING, moves.WALK.state})
+        best, times = candidates[0], given.count or 1.0
+        if best.span.kind == states.STEP and given.metres:
+            metres = self._catalog.distance(best.entry, best.span.first, best.span.last)
+            candidates, times = [best], given.metres / self._scale / metres
+        elif best.span.kind == states.STEP and given.steps:
+            times = given.steps
+        elif given.seconds and not given.count and best.span.kind != states.TURN:
+            times = given.seconds / best.seconds
+        for _ in range(_count(times)):
             self._add(clause, candidates)
 
     def _add_lasting(
@@ -145,11 +168,11 @@ class Script:
     ) -> None:
         """Add a gait, a posture or an activity, which lasts as long or goes as far as is asked."""
         given, best = clause.quantities, candidates[0].span
-        travels = best.before.travels
+        travels = best.before.travels or clause.is_gait
         if travels and clause.from_rest and not self.stages:
             self._hold(State(best.before.posture), _BEAT)
-        if travels and (given.metres or given.steps):
-            metres = given.metres / self._size if given.metres else None
+        if travels and best.speed > _MIN_TRAVEL and (given.metres or given.steps):
+            metres = given.metres / self._scale if given.metres else None
             length = Length(metres=metres, steps=given.steps, speed=speed)
         elif given.seconds:
             length = Length(given.seconds, speed=speed)
@@ -179,8 +202,10 @@ class Script:
                 self._add(clause, candidates)
                 self._hold(states.STANDING, _BEAT)
         self._add(clause, candidates)
-        if seconds or clause.move != moves.STAND_UP:
-            self._hold(goal, seconds or _PAUSE)
+        if seconds and (holds := _holds(self._catalog, goal)):
+            self._add(clause, holds, Length(seconds))
+        elif clause.move != moves.STAND_UP:
+            self._hold(goal, _PAUSE)
 
     def _needs_change(self, clause: Clause) -> bool:
         """Whether the body is not yet in the state that a change leads to."""
@@ -206,14 +231,15 @@ class Script:
     def _end_take(self, following: State | None) -> None:
         """End in the state of the reference that follows, or else in one that can be kept up.
 
-        A gait that has run its course comes to rest. After a turn, or into a gap, it goes on.
+        A gait that has run its course comes to rest. Through a turn, or into a gap, it goes on.
         """
         last = self.stages[-1]
         is_own = last.segment == self._segment
         if is_own and last.is_free and following in (None, self._state):
             return
         has_turned = last.clause and last.clause.move.kind == states.TURN
-        goes_on = self._state if has_turned or not is_own else None
+        was_travelling = any(stage.clause and stage.clause.is_gait for stage in self.stages[-2:])
+        goes_on = self._state if (has_turned and was_travelling) or not is_own else None
         self._fill_with(following or goes_on or self._at_rest())
 
     def _fill_with(self, state: State) -> None:
@@ -274,7 +300,7 @@ def _opening_posture(clause: Clause) -> State:
 @lru_cache(maxsize=32)
 def _holds(catalog: Catalog, state: State) -> list[Candidate]:
     """The spans in which the body plainly stays in a state."""
-    return find_candidates(catalog, clause_for(moves.Move(states.STEADY, state)))
+    return find_candidates(catalog, Clause(moves.Move(states.STEADY, state)))
 
 
 def _varied(candidates: list[Candidate]) -> list[Candidate]:
@@ -286,10 +312,10 @@ def _varied(candidates: list[Candidate]) -> list[Candidate]:
     return [candidate for candidate in candidates if candidate in kept]
 
 
-def _preferring(candidates: list[Candidate], state: State) -> list[Candidate]:
-    """The candidates, with a cost for each that starts from another state."""
+def _preferring(candidates: list[Candidate], preferred: Container[object]) -> list[Candidate]:
+    """The candidates, with a cost for each that starts from no preferred state."""
     costed = (
-        each if each.span.before == state else replace(each, cost=each.cost + _OTHER_STATE)
+        each if each.span.before in preferred else replace(each, cost=each.cost + _PREFERENCE_COST)
         for each in candidates
     )
     return sorted(costed, key=lambda each: each.cost)
@@ -302,14 +328,6 @@ def _goes_on(clause: Clause, best: Candidate) -> bool:
     given = clause.quantities
     goes_far = best.span.before.travels and (given.metres or given.steps)
     return bool(given.seconds or goes_far or _ONGOING & (clause.verbs | best.entry.terms))
-
-
-def _repeats(clause: Clause, best: Candidate, size: float) -> int:
-    """How many times a gesture is made: as often as is asked, or as fills a time or a distance."""
-    given, seconds = clause.quantities, (best.span.stop - best.span.start) / FPS
-    if best.span.kind == states.STEP and (given.steps or given.metres):
-        return _count(given.steps or (given.metres or 0) / (best.span.speed * seconds * size))
-    return _count(given.count or (given.seconds or 0) / seconds)
 
 
 def _count(times: float) -> int:

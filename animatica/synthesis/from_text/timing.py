@@ -5,21 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...library.analysis.preparation import FPS
+from ...library.body import FPS
 from ...library.catalog import Catalog
 from .pieces import FASTEST, MIN_FREE_TIME, PieceTimer, TimedPiece
 from .route import Piece
 
 
 def time_route(
-    catalog: Catalog, route: Sequence[Piece], budgets: Sequence[float] | None
+    catalog: Catalog, route: Sequence[Piece], budgets: Sequence[float] | None, loops: bool
 ) -> list[TimedPiece]:
     """The route with lengths that fill each segment's seconds in `budgets`, as far as they can.
 
     With no budgets, every stage has its natural length. A segment that runs over takes its time
-    from the next, and the last piece is as long as is needed to reach the end.
+    from the next, and the last piece is as long as is needed to reach the end. A route that
+    `loops` ends where it joins its own start, and its tempo makes that the end of the take.
     """
-    timer = PieceTimer(catalog, route)
+    timer = PieceTimer(catalog, route, loops)
     timed = [timer.timed(number) for number in range(len(route))]
     if budgets is None:
         return timed
@@ -32,30 +33,37 @@ def time_route(
             share = timed[free[0]].seconds / sum(timed[n].seconds for n in free)
             timed[free[0]] = timer.timed(free[0], spare * share)
             free = free[1:]
-    left = sum(budgets) - sum(each.seconds for each in timed[:-1]) + 1 / FPS
-    last = route[-1]
-    if last.stage and last.stage.length and last.candidate.span.loop and left > timed[-1].seconds:
-        timed[-1] = timer.looped(len(route) - 1, left)
+    seconds, last = sum(budgets), route[-1]
+    left = seconds - sum(each.seconds for each in timed[:-1]) + 1 / FPS
+    if last.length and last.candidate.span.loop and left > timed[-1].seconds:
+        longer = timer.looped(len(route) - 1, left)
+        counted = timed[-1].counted_seconds + longer.seconds - timed[-1].seconds
+        timed[-1] = replace(longer, counted_seconds=counted)
+    if loops:
+        return hurried(timed, sum(each.seconds for each in timed) / max(seconds - 1 / FPS, 1 / FPS))
     return timed
 
 
-def needed_seconds(timed: Sequence[TimedPiece]) -> float:
-    """The time by which all that the clauses ask for has been played."""
-    last = max(n for n, each in enumerate(timed) if each.piece.clause)
-    piece, seconds = timed[last].piece, timed[last].seconds
-    wanted = piece.stage.length if piece.stage else None
-    if wanted is None:
-        seconds -= (piece.leave - piece.candidate.span.stop) / FPS  # its lead-out can go
-    elif wanted.seconds:
-        seconds = min(seconds, wanted.seconds, MIN_FREE_TIME if wanted.is_free else np.inf)
-    return sum(each.seconds for each in timed[:last]) + seconds
+def needed_seconds(timed: Sequence[TimedPiece], loops: bool) -> float:
+    """The time by which all that the clauses ask for has been played, and a loop has come round."""
+    ends = np.cumsum([0.0, *(each.seconds for each in timed)])
+    last = max(number for number, each in enumerate(timed) if each.piece.clause)
+    piece, wanted = timed[last].piece, timed[last].piece.length
+    if loops and last < len(timed) - 1:
+        return float(ends[-2])
+    if wanted is None:  # its lead-out can go
+        return float(ends[last + 1] - (piece.leave - piece.candidate.span.stop) / FPS)
+    if not wanted.seconds:  # a distance includes the stop after it
+        stops = last + 1 < len(timed) and timed[last + 1].piece.stage is None
+        return float(ends[last + 2 if stops else last + 1])
+    if piece.clause and piece.clause.quantities.seconds:
+        return float(ends[last + 1] + wanted.seconds - timed[last].counted_seconds)
+    return float(ends[last] + min(timed[last].seconds, wanted.seconds, MIN_FREE_TIME))
 
 
 def travel(catalog: Catalog, timed: Sequence[TimedPiece]) -> float:
     """The metres that a route covers."""
-    timer = PieceTimer(catalog, [each.piece for each in timed])
-    played = ((each, frames) for each in timed for frames in each.ranges)
-    return sum(each.stride * timer.distance(each.piece, *frames) for each, frames in played)
+    return sum(map(PieceTimer(catalog, [each.piece for each in timed]).travel, timed))
 
 
 def hurried(timed: Sequence[TimedPiece], factor: float) -> list[TimedPiece]:

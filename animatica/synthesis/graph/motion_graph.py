@@ -12,7 +12,7 @@ from ...motion.acceleration_limit import joint_accelerations
 from ...motion.arrays import Floats, Ints, Y, dot, length, unit
 from ...motion.blending import MAX_BLEND_ACCELERATION, body_size
 from ...motion.filters import derivative
-from ...motion.resample import spline_at
+from ...motion.resample import sample_spline
 from ...progress import Progress
 from ...solve.contacts import detect_contacts
 from ...solve.floor import rough_treadmill_velocity
@@ -192,12 +192,6 @@ class MotionGraph:
             return np.maximum(squares, 0.0)
         later = np.minimum(np.arange(len(self)) + self.tenth_second, len(self) - 1)
         return np.maximum(squares + self.pose_distances(joints, later_pose)[later], 0.0) / 2
-
-
-def sample_spline(clip: Clip, frames: Floats, fps: float) -> Clip:
-    """The clip's poses at fractional `frames`, on a Catmull-Rom spline, as a clip at `fps`."""
-    rotations = spline_at(quat.continuous(clip.rotations), frames)
-    return Clip(clip.skeleton, rotations, spline_at(clip.root_positions, frames), fps)
 
 
 def _with_next_frame(clip: Clip) -> Clip:

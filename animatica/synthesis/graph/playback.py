@@ -10,10 +10,11 @@ from ...motion import Clip
 from ...motion.arrays import Floats, length
 from ...motion.blending import splice
 from ...motion.filters import gaussian_filter
+from ...motion.resample import sample_spline
 from ...progress import Progress
 from ..foot_track import FootTrack
 from ..options import SynthesisOptions
-from .motion_graph import GraphPath, MotionGraph, sample_spline
+from .motion_graph import GraphPath, MotionGraph
 from .random_walk import random_path
 from .search import PathGoals, constrained_path, upper_body_path
 
@@ -27,12 +28,14 @@ _LAYERING = 0.5  # above this variation, the upper body takes a path of its own
 class RawTake:
     """A take before steering and foot locking, and what its feet did in the reference.
 
-    The first `original_frames` are the reference's own, and should stay as they are.
+    The first `original_frames` are the reference's own, and should stay as they are. If it
+    `keeps_turn`, a loop of it faces another way in each round, and is not straightened.
     """
 
     clip: Clip
     feet: FootTrack | None
     original_frames: int = 1
+    keeps_turn: bool = False
 
 
 def play_graph(

@@ -7,20 +7,17 @@ from pathlib import Path
 
 from ...errors import AnimaticaError, UsageError
 from ...failures import attempt
-from ...files import PathLike, job_inputs, prefix_errors, real_path, recording_inputs
+from ...files import job_inputs, prefix_errors, real_path, recording_inputs
 from ...formats.options import ReadOptions
 from ...library.catalog import open_catalog
-from ...library.downloads import PACKS, STARTER, fetch
-from ...library.labels import read_table, rows_by_file
+from ...library.labels import TableRow, read_table, rows_by_file
 from ...library.records import index_clip
 from ...library.search.tags import suggest_tags
-from ...library.starter import starter_clips
 from ...library.store import FROM_TABLE, SUGGESTED, FileRecord, Store, StoredLabel
-from ...notes import Note, warning
+from ...notes import Note, info, warning
 from ...progress import Progress
-from ...words import count, listed, valid_text
+from ...words import listed, valid_text
 from ..batch import BatchOptions, BatchTask, Result, find_motion_files, run_batch
-from ..generating import require_online_access
 from ..options import Option
 from ..reader import open_source
 
@@ -44,72 +41,63 @@ def add_files(
     Returns the numbers of files "indexed", "unchanged", "failed" and "removed", the library's
     "clips", the "errors" and the "notes".
     """
+    if options.reading.action or options.reading.frames:
+        raise UsageError("the library indexes whole files, so it takes no action and no frames")
     rows = read_table(options.labels) if options.labels else []
     folders = [real_path(path) for path in given if path.is_dir()]
-    known = [path for path in store.files() if any(map(path.is_relative_to, folders))]
-    if gone := [path for path in known if not path.exists()]:
-        store.remove_files(gone)
-    ignored = {store.folder, *([real_path(options.labels)] if options.labels else [])}
-    files = [real_path(path) for path in find_motion_files(given, ignored)]
+    missing = [path for path in store.files() if not path.exists()]
+    gone = [path for path in missing if any(map(path.is_relative_to, folders))]
+    found = attempt(find_motion_files, given, {store.folder})
+    if isinstance(found, AnimaticaError) and not gone:
+        raise found
+    # A link keeps its own name. A table of labels is a CSV, as a robot's motion is.
+    paths = [] if isinstance(found, AnimaticaError) else found
+    files = [indexed_path(path) for path in paths if not _is_table(path)]
 
-    labels, unmatched = [], []
-    for row, named in rows_by_file(rows, files):
-        labels += [
-            StoredLabel(p, row.action, FROM_TABLE, row.description, row.credit) for p in named
-        ]
-        unmatched += [] if named else [row.file]
-    notes: list[Note] = []
-    if unmatched:
-        text = (
-            f"No file here matches {count(len(unmatched), 'row')} of the table: {listed(unmatched)}"
+    if gone:
+        store.remove_files(gone)
+    matched = list(rows_by_file(rows, files))
+    if matched:
+        store.put_labels(
+            StoredLabel(path, row.action, FROM_TABLE, row.description, row.credit)
+            for row, named in matched
+            for path in named
         )
-        notes.append(warning("labels_unmatched", text))
-    if labels:
-        store.put_labels(labels)
-    totals = _index(store, dict.fromkeys(files), options, progress)
+    totals = index_files(store, dict.fromkeys(files), options, progress)
+    notes = _table_notes(store, matched)
+    if elsewhere := [str(path) for path in missing if path not in gone]:
+        text = f"The library still has {listed(elsewhere, 1)}, which cannot be found"
+        notes.append(info("files_missing", f"{text}; `animatica library remove` drops a folder"))
     return totals | {"removed": len(gone), "notes": notes}
 
 
-def install_pack(
-    store: Store,
-    name: str,
-    source: PathLike | None,
-    batch: BatchOptions,
-    progress: Progress,
-    may_go_online: bool = False,  # Blender's main thread has checked that already
-) -> Result:
-    """Download "starter" or "text-model" into the library, and put it to use.
-
-    `source` is a folder or a URL to take it from. Returns the number of files "downloaded", and for
-    the starter set also what `add_files` does.
-    """
-    if name not in PACKS:
-        raise UsageError(f"the downloads are {listed(PACKS)}, not {name!r}")
-    pack, is_url = PACKS[name], isinstance(source, str) and "://" in source
-    origin = str(source) if is_url else Path(source) if source else None
-    if not (isinstance(origin, Path) or may_go_online):
-        require_online_access(origin or pack.host)
-    folder = store.starter_folder if pack is STARTER else store.model_folder
-    result: Result = {"downloaded": fetch(pack, folder, origin, progress)}
-    if pack is STARTER:
-        return result | _add_starter(store, batch, progress)
-    refresh(store, progress)
-    return result | {"library": str(store.folder)}
+def indexed_path(path: Path) -> Path:
+    """The path that the library knows a file by: absolute, with its own name if it is a link."""
+    return real_path(path) if path.is_dir() else real_path(path.parent) / path.name
 
 
-def _add_starter(store: Store, batch: BatchOptions, progress: Progress) -> Result:
-    """Index the starter set, which has been downloaded, with its labels. Returns as `add_files`."""
-    actions: dict[Path, list[str]] = {}
-    labels = []
-    for clip in starter_clips():
-        path = store.starter_folder / clip.path
-        actions.setdefault(path, []).append(clip.action)
-        labels.append(StoredLabel(path, clip.action, FROM_TABLE, clip.label, clip.credit))
-    store.put_labels(labels)
-    # The files with most takes go first, so that no worker is left alone with one at the end.
-    files = dict(sorted(actions.items(), key=lambda item: -len(item[1])))
-    totals = _index(store, files, AddOptions(batch=batch), progress)
-    return totals | {"removed": 0, "notes": []}
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() == ".csv" and isinstance(attempt(read_table, path), list)
+
+
+def _table_notes(store: Store, matched: Sequence[tuple[TableRow, list[Path]]]) -> list[Note]:
+    """Notes on the rows of a table that labelled nothing, or more than one file."""
+    takes = {(file, record.take_name) for file, record in store.clips()}
+    unmatched = [
+        f"{row.file} {row.action}".strip()
+        for row, named in matched
+        if not any(not row.action or (file, row.action) in takes for file in named)
+    ]
+    notes = []
+    if unmatched:
+        text = f"No file or action here matches the table's {listed(unmatched)}"
+        notes.append(warning("labels_unmatched", text))
+    if shared := [row.file for row, named in matched if len(named) > 1]:
+        text = (
+            f"The table's {listed(shared)} labelled several files; add folders to tell them apart"
+        )
+        notes.append(warning("labels_shared", text))
+    return notes
 
 
 def refresh(store: Store, progress: Progress) -> None:
@@ -125,7 +113,7 @@ def refresh(store: Store, progress: Progress) -> None:
         _ = catalog.label_vectors
 
 
-def _index(
+def index_files(
     store: Store,
     files: Mapping[Path, list[str] | None],
     options: AddOptions,
@@ -169,15 +157,15 @@ def _is_current(record: FileRecord | None, reading: ReadOptions) -> bool:
     """Whether a file is indexed as it is now. With no reading options, those it had still hold."""
     if record is None:
         return False
-    compared = 1 if reading == ReadOptions(allow_missing=True) else 2
-    return record.stamp.split()[:compared] == _stamp(record.linked, reading).split()[:compared]
+    files_hash, _, reading_hash = record.stamp.partition(" ")
+    is_read_alike = reading == ReadOptions(allow_missing=True) or reading_hash == _hash(reading)
+    return is_read_alike and files_hash == _files_hash(record.linked)
 
 
-def _stamp(files: Sequence[Path], reading: ReadOptions) -> str:
-    """Two hashes: of the files' sizes and dates and of how we measure, and of how they are read."""
+def _files_hash(files: Sequence[Path]) -> str:
+    """A hash that changes when a file's size or date does, or the way that we measure clips."""
     stats = (file.stat() for file in files if file.exists())
-    state = sorted((stat.st_size, stat.st_mtime_ns) for stat in stats), _ANALYSIS_VERSION
-    return f"{_hash(state)} {_hash(reading)}"
+    return _hash((sorted((stat.st_size, stat.st_mtime_ns) for stat in stats), _ANALYSIS_VERSION))
 
 
 def _hash(value: object) -> str:
@@ -195,7 +183,7 @@ def index_file(
     with recording_inputs([path]):
         source = open_source(path, reading, progress)
         linked = job_inputs()
-    stamp, is_single = _stamp(linked, reading), len(source.actions) < 2
+    stamp, is_single = f"{_files_hash(linked)} {_hash(reading)}", len(source.actions) < 2
     names = [""] if is_single else actions or list(source.actions)
 
     def index_action(number: int, action: str) -> object:

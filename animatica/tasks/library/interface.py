@@ -6,23 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import AnimaticaError, UsageError
-from ...files import PathLike, real_path
+from ...files import PathLike
 from ...formats.options import ReadOptions, checked_count
-from ...library.analysis.preparation import FPS
+from ...library.body import FPS, library_actor
 from ...library.catalog import Catalog, open_catalog
 from ...library.downloads import STARTER
 from ...library.search.by_example import search_like
 from ...library.search.by_text import search_text
 from ...library.search.hits import Hit
 from ...library.store import EDITED, Store, StoredLabel
-from ...motion import Clip
+from ...motion import Clip, Skeleton
 from ...motion.clip import checked_rate
 from ...notes import info
 from ...progress import Progress
+from ...retargeting.pipeline import resolve_target
+from ...shots.shot import ShotSpec
 from ...synthesis.from_text.planner import natural_seconds
+from ...synthesis.from_text.stages import Context
 from ...words import valid_text
 from ..batch import BatchOptions
-from .indexing import AddOptions, add_files, install_pack, refresh
+from .indexing import AddOptions, add_files, indexed_path, refresh
+from .packs import install_pack
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,11 @@ class Library:
         """Take folders, files or "starter" out of the library. Returns the number of clips."""
         indexed, files = self._store.files(), set()
         for path in paths:
-            top = self._store.starter_folder if str(path) == STARTER.name else real_path(Path(path))
+            top = (
+                self._store.starter_folder
+                if str(path) == STARTER.name
+                else indexed_path(Path(path))
+            )
             if not (found := [file for file in indexed if file.is_relative_to(top)]):
                 raise AnimaticaError(f"{path}: the library has nothing from there")
             files.update(found)
@@ -142,9 +150,21 @@ class Library:
         credits = [info("credit", match.credit)] if match.credit else []
         return clip.named(match.name).noting(*credits)
 
-    def frames_for(self, prompt: str, fps: float = FPS) -> int:
-        """The length of take in which a prompt's actions all play at their own pace."""
-        return max(round(natural_seconds(self._catalog, prompt) * checked_rate(fps)), 2)
+    def frames_for(
+        self,
+        prompt: str,
+        fps: float = FPS,
+        *,
+        rig: Clip | Skeleton | str = "soma30",
+        loop: bool = False,
+    ) -> int:
+        """The length of take in which a prompt's actions all play at their own pace.
+
+        A small `rig` needs longer for a distance, and a `loop` needs time to get back to its start.
+        """
+        scale = ShotSpec(resolve_target(rig), fps, ()).actor.size / library_actor().size
+        seconds = natural_seconds(self._catalog, prompt, Context(scale=scale, loops=loop))
+        return max(round(seconds * checked_rate(fps)), 2)
 
     @property
     def _catalog(self) -> Catalog:

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import AnimaticaError, UsageError
 from ...files import PathLike, check_readable, prefix_errors
 from ...formats.options import ReadOptions, WriteOptions, frame_range
-from ...mmcp.urls import is_loopback
+from ...hosts import is_loopback
 from ...motion import Clip
 from ...outputs import refuse_overwrite
 from ...progress import Progress

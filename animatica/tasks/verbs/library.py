@@ -12,8 +12,9 @@ from ...library.search.by_text import search_notes
 from ...library.store import Store
 from ...progress import Progress
 from ..batch import BatchOptions, Result
-from ..library.indexing import AddOptions, add_files, install_pack
+from ..library.indexing import AddOptions, add_files
 from ..library.interface import Library, Match
+from ..library.packs import install_pack
 from ..options import Option, parse_count
 from ..reader import file_task, read_file
 

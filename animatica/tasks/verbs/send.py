@@ -78,10 +78,10 @@ def _shot_from_prompt(
     target = replace(options.target, to=options.target.to or _PROMPT_SKELETON)
     delivery = Delivery.of(source, output, options.writing, target)
     assert delivery.to
-    shot = Shot(delivery.to.body(worker, progress))
+    shot = Shot(body := delivery.to.body(worker, progress))
     frames = options.duration
     if not frames and options.server is None:
-        frames = Library().frames_for(options.prompt, shot.fps)
+        frames = Library().frames_for(options.prompt, shot.fps, rig=body, loop=options.loop)
     return shot.text(options.prompt, frames or _PROMPT_FRAMES).start((0, 0, 0)), delivery
 
 

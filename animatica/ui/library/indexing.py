@@ -16,8 +16,8 @@ from ...library.store import Store
 from ...progress import Progress
 from ...tasks.batch import BatchOptions, Result
 from ...tasks.generating import require_online_access
-from ...tasks.library.indexing import install_pack
 from ...tasks.library.interface import Library
+from ...tasks.library.packs import install_pack
 from ...words import count
 from .. import jobs
 from ..jobs import Report

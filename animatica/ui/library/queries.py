@@ -17,7 +17,7 @@ from ...library.search.by_text import search_notes
 from ...library.store import Store
 from ...notes import Note
 from ...progress import Progress
-from ...synthesis.from_text.planner import ClauseMatches, clause_matches
+from ...synthesis.from_text.alternatives import ClauseMatches, clause_matches
 from ...tasks.library.interface import Library, Match
 from . import indexing, settings
 from .background import BackgroundCall

@@ -1,25 +1,23 @@
 """Text in the built-in engine: Make Take, what each clause matches, picks, and Fit Length."""
 
-from functools import partial
 from typing import Any
 
 import bpy
 from bpy.types import Context, Event, UILayout
 
-from ...blender.access import current_scene
-from ...blender.scene.timeline import scene_rate
 from ...errors import AnimaticaError
 from ...library.catalog import Entry
 from ...library.text.clauses import read_clauses, with_pick
 from ...progress import Progress, Steps
-from ...synthesis.from_text.planner import ClauseMatches
-from ...tasks.library.interface import Library
+from ...synthesis.from_text.alternatives import ClauseMatches
 from ...words import count
 from .. import jobs, models
 from ..drawing import button, error_label, wrapped_label
 from ..jobs import Report
-from ..lookup import settings_of
+from ..lookup import required_armature, settings_of
 from ..reference.send import SENTENCE_PANEL, take_from_sentence
+from ..rig_handle import RigHandle
+from ..shot.builder import empty_shot, natural_length
 from ..shot.settings import ANIMATICA_REF_Segment
 from ..typed_bpy import Status, props, window_manager
 from . import queries
@@ -78,10 +76,11 @@ def _described(entry: Entry) -> str:
     return f"{entry.name} ({entry.label})" if entry.label else entry.name
 
 
-def _fit_length(_progress: Progress) -> Steps[Report]:
+def _fit_length(progress: Progress) -> Steps[Report]:
     """The job of Fit Length."""
-    prompt, fps = _text_segment(bpy.context).prompt, scene_rate(current_scene())
-    frames = yield from jobs.in_thread(partial(Library().frames_for, prompt, fps), lambda: None)
+    prompt, first = _text_segment(bpy.context).prompt, settings_of(bpy.context).shot.frame_start
+    rig = RigHandle.whole(bpy.context, required_armature(bpy.context))
+    frames = yield from natural_length((yield from empty_shot(rig, first, progress)), prompt)
     _text_segment(bpy.context).length = frames
     jobs.push_undo("Fit Length")
     return Report(f"The segment now has {count(frames, 'frame')}")

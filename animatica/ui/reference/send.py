@@ -13,7 +13,6 @@ from ...blender.access import current_scene
 from ...blender.baking.baker import BakedTake
 from ...blender.builder import blank_playback
 from ...blender.scene.playback import Playback
-from ...blender.scene.timeline import scene_rate
 from ...errors import AnimaticaError
 from ...failures import Failures
 from ...files import size_text
@@ -22,7 +21,6 @@ from ...notes import FRAMES, distinct, warning
 from ...progress import Progress, Steps
 from ...shots.engine import Engine, GenerationResult, list_models
 from ...tasks.generating import GenerateOptions, connect, request_takes
-from ...tasks.library.interface import Library
 from ...words import count, several
 from .. import jobs, models, takes
 from ..baking import PendingTakes, chosen_options, pending_takes
@@ -100,12 +98,11 @@ def _send(progress: Progress, again: bool = False) -> Steps[Report]:
 def take_from_sentence(progress: Progress, again: bool = False) -> Steps[Report]:
     """The job of Make Take: the library performs the sentence, at its natural length."""
     rigs = [RigHandle.whole(bpy.context, armature) for armature in target_armatures(bpy.context)]
-    text, fps = settings_of(bpy.context).sentence, scene_rate(current_scene())
+    text = settings_of(bpy.context).sentence
     seed, scene_shots = _seed(again), []
     request = _prepare_request(progress, built_in=True, seed=seed)
-    frames = yield from jobs.in_thread(partial(Library().frames_for, text, fps), rigs[0].armature)
     for rig in rigs:
-        built = shot_builder.build_sentence_shot(rig, rig is rigs[0], text, frames, progress)
+        built = shot_builder.build_sentence_shot(rig, rig is rigs[0], text, progress)
         scene_shots.append((yield from built))
     generated = yield from request(scene_shots)
     baking = _bake_results(

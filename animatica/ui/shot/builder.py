@@ -25,6 +25,7 @@ from ...progress import Progress, Steps
 from ...retargeting import retarget
 from ...shots.shot import Shot
 from ...synthesis.trajectory import PathTiming, time_polyline, time_waypoints
+from ...tasks.library.interface import Library
 from ...words import natural_sort_key
 from .. import jobs
 from ..lookup import scene_armatures, settings_of, waiting_take
@@ -60,12 +61,20 @@ def build_shot(rig: RigHandle, is_chosen: bool, progress: Progress) -> Steps[Sce
 
 
 def build_sentence_shot(
-    rig: RigHandle, is_chosen: bool, sentence: str, frames: int, progress: Progress
+    rig: RigHandle, is_chosen: bool, sentence: str, progress: Progress
 ) -> Steps[SceneShot]:
     """A shot of one sentence from the scene's first frame, with constraints as in `build_shot`."""
     empty = yield from empty_shot(rig, current_scene().frame_start, progress)
+    frames = yield from natural_length(empty, sentence)
     built = replace(empty, shot=empty.shot.text(sentence, frames))
     return (yield from _directed(built, is_chosen, progress))
+
+
+def natural_length(empty: SceneShot, sentence: str) -> Steps[int]:
+    """The frames that the library needs for a sentence on a shot's rig, as a loop if that is on."""
+    shot, loop = empty.shot, settings_of(bpy.context).loop
+    work = partial(Library().frames_for, sentence, shot.fps, rig=shot.skeleton, loop=loop)
+    return (yield from jobs.in_thread(work, empty.rig.armature))
 
 
 def _directed(built: SceneShot, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
