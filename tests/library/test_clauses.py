@@ -51,6 +51,7 @@ def summary(sentence):
         ("walk instead of running", "walk"),
         ("wave, then do it again", "wave | wave"),
         ("walk 3 metres, then 2 metres", "walk | walk"),
+        ("take a left, and last of all carry on jogging", "turn left | run"),
         ("", ""),
     ],
 )

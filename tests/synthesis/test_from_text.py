@@ -132,6 +132,10 @@ def test_distances_durations_and_speeds():
     assert slow < 0.85 * usual < usual < 0.85 * fast
 
 
+def test_a_walk_becomes_a_run_without_a_halt():
+    assert all(speeds(take("walk, then run", seed=seed)).min() > 0.7 for seed in range(3))
+
+
 def test_side_steps_cover_their_distance_and_a_stop_keeps_a_seat():
     assert take("side step right 3 metres").root_positions[-1, 0] == pytest.approx(-3, abs=0.45)
     assert take("sit down, stop").root_positions[-1, 1] < 0.7

@@ -15,6 +15,8 @@ from .parts import NEGATION, PICK, parts_in_order
 from .quantities import Quantities, read_quantities
 from .words import DETERMINERS, PREPOSITIONS, STOP_WORDS, SUBJECTS, TOKEN, stem, stems, tokens
 
+# What is blanked before a part is read: a pick, and idioms whose words would name an action.
+_UNREAD = re.compile(rf"{PICK.pattern}|\b(?:carry|carries) on\b|\b(?:first|last) of all\b", re.I)
 _STARTS = stems("start begin")
 _AGAIN = stems("again repeat")
 _SIDES = dict.fromkeys(stems("left leftward anticlockwise counterclockwise"), states.LEFT)
@@ -96,7 +98,7 @@ def with_pick(sentence: str, clause: Clause, name: str) -> str:
 
 def _split_at_moves(sentence: str, start: int, stop: int) -> list[Clause]:
     """The clauses of one part of a sentence: one for each move, as in "walk to stand"."""
-    part = PICK.sub(lambda match: " " * len(match[0]), sentence[start:stop])
+    part = _UNREAD.sub(lambda match: " " * len(match[0]), sentence[start:stop])
     negated = NEGATION.search(part)
     matches = list(TOKEN.finditer(part, 0, negated.start() if negated else len(part)))
     words = ["".join(tokens(match[0])) for match in matches]

@@ -22,6 +22,7 @@ from .cuts import Layer, join_costs
 _PER_KIND = 3  # transitions that are kept between any two states
 _MAX_TURN = 30.0  # degrees: one that turns more would send the body off its way. That costs 1
 _USE_COST = 1.0  # for playing one at all
+_HALT_COST = 6.0  # for stopping only to set off the same way, as between a walk and a run
 _CUT_OFF_COST = 0.2  # for one at its clip's edge, which may lack its beginning or its end
 
 
@@ -104,4 +105,11 @@ def _transitions(catalog: Catalog) -> Layer | None:
 
 @lru_cache(maxsize=4)
 def _joins_within(layer: Layer, second_cost: float) -> Floats:
-    return join_costs(layer, layer, second_cost)
+    """The cost (N, N) of a cut from each transition to each."""
+    spans = [candidate.span for candidate in layer.candidates]
+    stopped_from = np.array(
+        [s.before.direction if s.after == states.STANDING else "" for s in spans]
+    )
+    started_to = np.array([s.after.direction if s.before == states.STANDING else "" for s in spans])
+    halts = (stopped_from[:, None] == started_to) & (started_to != "")
+    return join_costs(layer, layer, second_cost) + _HALT_COST * halts
