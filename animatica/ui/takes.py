@@ -104,7 +104,7 @@ def add_waiting_take(
 
     if keeps_old:
         _mark_kept(context, old_records)
-    if delete_waiting and not keeps_old:
+    else:
         _restore_scene_ends(old_records)
     unwanted = old.take if old and delete_waiting and not keeps_old else None
     _remove_records(context, armature, delete=unwanted)

@@ -53,6 +53,11 @@ def action_names():
     return sorted(bpy.data.actions.keys())
 
 
+def save_and_open(folder):
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "scene.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "scene.blend"))
+
+
 def test_a_folder_is_added_with_its_labels_indexed_again_and_removed(
     empty_library, addon, tmp_path
 ):
@@ -172,10 +177,110 @@ def test_no_undo_or_redo_lands_in_a_preview(rig):
     bpy.ops.ed.undo_push(message="Before")
     ops.preview_clip("EXEC_DEFAULT", True, clip="Bow")
     bpy.ops.object.empty_add("EXEC_DEFAULT", True)
+    bpy.ops.object.empty_add("EXEC_DEFAULT", True)
     for step in (bpy.ops.ed.undo, bpy.ops.ed.undo, bpy.ops.ed.redo, bpy.ops.ed.redo):
         step()
         assert action_names() == ["Walk"]
         assert bpy.data.objects["Example"].animation_data.action.name == "Walk"
+
+
+def test_a_preview_and_its_end_are_no_undo_steps(rig):
+    bpy.ops.ed.undo_push(message="Before")
+    bpy.ops.object.empty_add("EXEC_DEFAULT", True)
+    bpy.context.view_layer.objects.active = rig
+    ops.preview_clip("EXEC_DEFAULT", True, clip="Bow")
+    ops.end_preview("EXEC_DEFAULT", True)
+    bpy.ops.ed.undo()
+    assert "Empty" not in bpy.data.objects
+    assert action_names() == ["Walk"]
+
+
+@pytest.mark.parametrize("chosen", [None, "Other"])
+def test_changing_the_action_during_a_preview_loses_nothing(rig, tmp_path, chosen):
+    animation = rig.animation_data
+    animation.action_blend_type, animation.action_influence = "COMBINE", 0.5
+    animation.action.copy().name = "Other"
+    ops.preview_clip(clip="Bow")
+    animation.action = chosen and bpy.data.actions[chosen]
+    save_and_open(tmp_path)
+    animation = bpy.data.objects["Example"].animation_data
+    assert animation.action.name == (chosen or "Walk")
+    assert bpy.data.actions["Walk"].use_fake_user == bool(chosen)
+    assert animation.use_nla
+    assert (animation.action_blend_type, animation.action_influence) == ("COMBINE", 0.5)
+
+
+@pytest.mark.parametrize("change", ["copy", "rename", "key"])
+def test_a_preview_that_the_user_has_worked_on_is_kept(rig, tmp_path, change):
+    ops.preview_clip(clip="Bow")
+    if change == "copy":
+        rig.animation_data.action = rig.animation_data.action.copy()
+    if change == "key":
+        rig.pose.bones["Hips"].location.x += 1
+        rig.pose.bones["Hips"].keyframe_insert("location", frame=3)
+    else:
+        rig.animation_data.action.name = "Mine"
+    kept = rig.animation_data.action.name
+    save_and_open(tmp_path)
+    assert action_names() == [kept, "Walk"]
+    assert "animatica_preview" not in bpy.data.actions[kept]
+    played = bpy.data.objects["Example"].animation_data.action
+    assert played.name == ("Walk" if change == "key" else "Mine")
+
+
+def test_a_preview_gives_other_objects_their_unkeyed_changes_back(rig, scene):
+    prop = bpy.data.objects.new("Prop", None)
+    scene.collection.objects.link(prop)
+    prop.keyframe_insert("location", frame=1)
+    prop.keyframe_insert("scale", frame=1)
+    scene.frame_set(7)
+    prop.location.x = 5
+    ops.preview_clip(clip="Bow")
+    scene.frame_set(20)
+    prop.scale.x = 2
+    prop.keyframe_insert("scale", frame=1)
+    ops.end_preview()
+    assert (prop.location.x, prop.scale.x) == (5, 2)
+
+
+@pytest.mark.parametrize("has_range", [False, True])
+def test_a_preview_plays_all_of_a_clip_that_is_longer_than_the_scene(rig, scene, has_range):
+    scene.frame_end = 10
+    if has_range:
+        scene.use_preview_range = True
+        scene.frame_preview_start, scene.frame_preview_end = 500, 600
+    before = snapshot()
+    ops.preview_clip(clip="Bow")
+    assert scene.use_preview_range
+    played = scene.frame_preview_start, scene.frame_preview_end
+    assert played == rig.animation_data.action.frame_range[:]
+    ops.end_preview()
+    assert_unchanged(before)
+
+
+@pytest.mark.parametrize("take_waits", [False, True])
+def test_a_search_by_example_during_a_preview_uses_the_previewed_motion(rig, take_waits):
+    if take_waits:
+        ops.send_reference()
+    ops.preview_clip(clip="Bow")
+    ops.search_by_example()
+    assert found()[0] == "Bow"
+
+
+def test_discard_after_two_takes_gives_the_scene_its_first_end(rig, addon, scene):
+    scene.frame_end = 10
+    for sentence in ("walk 1 metre", "walk 2 metres"):
+        addon.sentence = sentence
+        ops.make_take()
+    ops.discard_take()
+    assert scene.frame_end == 10
+
+
+def test_make_take_warns_of_a_preview_range_that_hides_part_of_it(rig, addon, scene):
+    scene.frame_end, scene.use_preview_range, addon.sentence = 10, True, "bow"
+    ops.make_take()
+    assert any("preview range" in note for note in jobs.last_report.notes)
+    assert not any("whole take" in note for note in jobs.last_report.notes)
 
 
 def test_a_job_ends_a_preview_and_works_on_the_rigs_own_motion(rig):

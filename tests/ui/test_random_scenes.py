@@ -336,7 +336,9 @@ def previewing_clips(run):
     _maybe_send(run)
     run.start()
     if run.bakes(ops.preview_clip, clip="Punch_Jab"):
-        run.rng.choice([ops.end_preview, ops.search_by_example])()
+        if run.rng.choice([False, True]):
+            ops.search_by_example()
+        ops.end_preview()
 
 
 @case

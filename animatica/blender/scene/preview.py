@@ -1,32 +1,54 @@
 """Previews: an action that a rig plays for now, and that leaves nothing behind when it ends.
 
-All that is needed to put the rig back is stored on that action. So a preview that an undo or an
-automatic save brings back can be ended like any other.
+All that is needed to put the rig and the scene back is a record on that action. So a preview that
+an undo or an automatic save brings back can be ended like any other. A copy of the action has the
+record too, but is the user's: only the action with the recorded name is temporary.
 """
 
+import json
+import zlib
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import bpy
 from bpy.types import Action, Object
 
 from ...errors import AnimaticaError
 from ..access import current_scene
-from .playback import assigned_action, object_curves
-from .state import SavedPlayback
-from .timeline import current_frame
+from .fcurves import key_points
+from .playback import Playback, active_curves, assigned_action, object_curves, protect_action
+from .state import SavedPlayback, restore_unkeyed_changes, unkeyed_changes
+from .timeline import PreviewRange, default_range
 
-_PLAYBACK = "animatica_preview"  # how the rig played before, as JSON
-_PREVIOUS = "animatica_preview_over"  # the action that it played, which this pointer keeps in use
+_RECORD = "animatica_preview"
 
 
-def make_preview(action: Action, before: SavedPlayback) -> None:
-    """Make a new action that a rig has begun to play a preview, which repeats on every frame."""
-    action[_PLAYBACK] = before.to_json()
+def make_preview(owner: Object, action: Action, before: SavedPlayback) -> None:
+    """Make a new action that a rig has begun to play a preview, which repeats over its frames."""
+    scene, (first, last) = current_scene(), default_range(owner, action)
+    clip_range = PreviewRange(True, round(first), round(last))
+    record: dict[str, Any] = {
+        "name": action.name,
+        "checksum": _checksum(action),
+        "owner": owner,
+        "scene": scene,
+        "playback": before.to_json(),
+        "unkeyed": json.dumps(unkeyed_changes()),
+        "ranges": json.dumps([PreviewRange.of(scene), clip_range]),
+    }
     if before.action:
-        action[_PREVIOUS] = before.action
+        record["previous"] = before.action  # this pointer keeps it in use
+    action[_RECORD] = record
+    clip_range.apply(scene)
     for curve in object_curves(action):
         if not curve.modifiers:
             curve.modifiers.new("CYCLES")
+
+
+def has_preview() -> bool:
+    """Whether a preview is yet to be ended, even if its rig has been given another action."""
+    return bool(_recorded_actions())
 
 
 def is_previewing(armature: Object) -> bool:
@@ -37,33 +59,72 @@ def is_previewing(armature: Object) -> bool:
 def own_action(armature: Object) -> Action | None:
     """The rig's active action, or during a preview the one that it will go back to."""
     action = assigned_action(armature)
-    return action.get(_PREVIOUS) if action and _is_preview(action) else action
+    return action[_RECORD].get("previous") if action and _is_preview(action) else action
 
 
 def end_previews() -> None:
     """Put each previewing rig back, on the frame where its preview began, and delete the previews.
 
-    One that the user has put to use, such as in an NLA strip, stays as an ordinary action.
+    One that the user has copied, renamed, keyed or put to use stays as an ordinary action.
     """
-    previews = [each for each in bpy.data.actions if _is_preview(each) and not each.library]
-    for preview in previews:
-        for owner in [each for each in bpy.data.objects if assigned_action(each) == preview]:
-            with suppress(AnimaticaError, TypeError, ValueError):  # the user may edit the text
-                _restore(owner, SavedPlayback.from_json(own_action(owner), preview[_PLAYBACK]))
-        for name in {_PLAYBACK, _PREVIOUS}.intersection(preview.keys()):
-            del preview[name]
-        if not preview.users:
-            bpy.data.actions.remove(preview)
+    actions = _recorded_actions()
+    for action in actions:
+        with suppress(AnimaticaError, KeyError, TypeError, ValueError):  # a record can be edited
+            _restore(action)
+    for action in actions:
+        is_untouched = _is_preview(action) and action[_RECORD].get("checksum") == _checksum(action)
+        del action[_RECORD]
+        if not is_untouched:
+            protect_action(action)
+        elif not action.users:
+            bpy.data.actions.remove(action)
+
+
+def _has_record(action: Action) -> bool:
+    return hasattr(action.get(_RECORD), "keys")
+
+
+def _recorded_actions() -> list[Action]:
+    """This file's previews, and the user's copies of them."""
+    return [each for each in bpy.data.actions if _has_record(each) and not each.library]
 
 
 def _is_preview(action: Action | None) -> bool:
-    return bool(action and action.get(_PLAYBACK))
+    return bool(action and _has_record(action) and action[_RECORD].get("name") == action.name)
 
 
-def _restore(owner: Object, before: SavedPlayback) -> None:
-    """Play what was saved, on its frame: only there do the unkeyed changes return."""
-    is_shown = current_scene() in owner.users_scene
-    if is_shown and before.frame is not None and before.frame != current_frame():
-        frame, subframe = divmod(before.frame, 1)
-        current_scene().frame_set(int(frame), subframe=subframe)
-    before.restore(owner)
+def _checksum(action: Action) -> str:
+    """Text that changes when a key is added, moved or deleted."""
+    keys = b"".join(key_points(curve).tobytes() for curve in object_curves(action))
+    return str(zlib.crc32(keys))
+
+
+def _restore(action: Action) -> None:
+    """Put back what an action's record holds, on its frame, where unkeyed changes belong."""
+    record = action[_RECORD]
+    before = SavedPlayback.from_json(record.get("previous"), record["playback"])
+    if scene := record.get("scene"):
+        users_range, clip_range = (PreviewRange(*each) for each in json.loads(record["ranges"]))
+        if PreviewRange.of(scene) == clip_range:  # else the user has set another since
+            users_range.apply(scene)
+        if before.frame is not None and before.frame != scene.frame_current + scene.frame_subframe:
+            frame, subframe = divmod(before.frame, 1)
+            scene.frame_set(int(frame), subframe=subframe)
+    for each in bpy.data.objects:
+        if each == record.get("owner") or assigned_action(each) == action:
+            _restore_rig(each, before)
+    if scene == current_scene():
+        restore_unkeyed_changes(json.loads(record["unkeyed"]))
+
+
+def _restore_rig(rig: Object, before: SavedPlayback) -> None:
+    """Play what was saved. An action that the user has chosen since takes the old one's place."""
+    now = Playback.of(rig)
+    if now.action not in (None, before.action) and not is_previewing(rig):
+        protect_action(before.action)
+        keyed = {curve.data_path for curve in active_curves(rig)}
+        values = {path: value for path, value in before.values.items() if path not in keyed}
+        before = replace(
+            before, action=now.action, slot=now.slot, tweaking=now.tweaking, values=values
+        )
+    before.restore(rig)

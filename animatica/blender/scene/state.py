@@ -114,6 +114,26 @@ def restoring_frame(scene: Scene) -> Iterator[None]:
             _select_only(layer, selected)
 
 
+def unkeyed_changes() -> dict[str, Values]:
+    """The values that a change of frame would overwrite, by the `repr` of their data-block.
+
+    Unlike a pointer, that can be stored, even for the node tree of a material.
+    """
+    scene, shown = current_scene(), _animated_values()
+    with restoring_frame(scene):
+        scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+        keyed = _animated_values()
+    return {
+        repr(block): {path: now for path, now in values.items() if now != keyed[block].get(path)}
+        for block, values in shown.items()
+    }
+
+
+def restore_unkeyed_changes(changes: dict[str, Values]) -> None:
+    """Write the values that `unkeyed_changes` gave. The scene must be on the same frame again."""
+    _restore_values({block: changes.get(repr(block), {}) for block in _animated_blocks()})
+
+
 @contextmanager
 def restoring_selection() -> Iterator[None]:
     """Restore the selection, the active object, each object's mode, and unkeyed changes."""

@@ -4,6 +4,7 @@ Keys lie on action frames. Those are the same as scene frames unless Time Stretc
 """
 
 import math
+from typing import NamedTuple
 
 from bpy.types import Action, Object, Scene
 
@@ -12,6 +13,25 @@ from .playback import active_curves
 
 LAST_FRAME = 1_048_574  # Blender's own limit
 _FLOAT32_SLACK = 5e-3  # of a step: rounding must not cost a range its last sample
+
+
+class PreviewRange(NamedTuple):
+    """A scene's preview range. While it is on, Blender plays these frames and no others."""
+
+    is_on: bool
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, scene: Scene) -> "PreviewRange":
+        return cls(scene.use_preview_range, scene.frame_preview_start, scene.frame_preview_end)
+
+    def apply(self, scene: Scene) -> None:
+        """Make this the scene's preview range."""
+        scene.use_preview_range = True  # while it is off, setting one end resets the other
+        scene.frame_preview_start = self.start
+        scene.frame_preview_end = self.end
+        scene.use_preview_range = self.is_on
 
 
 def scene_of(armature: Object) -> Scene:

@@ -100,8 +100,7 @@ def _preview(wanted: Match | str, progress: Progress) -> Steps[Report]:
     """The job of Preview."""
     global previewed
     rig, previewed, baked = yield from _bake(wanted, BakeOptions(), " preview", progress)
-    make_preview(baked.action, baked.play(rig.armature()))
-    jobs.push_undo("Preview Clip")
+    make_preview(rig.armature(), baked.action, baked.play(rig.armature()))
     previews.start_playback()
     serious = [note for note in baked.notes if note.level != "info"]
     return Report(f"Previewing {previewed.name!r}", serious, is_quiet=not serious)
@@ -139,6 +138,8 @@ def _search_by_example(progress: Progress) -> Steps[Report]:
     armature = required_armature(bpy.context)
     rig, name = RigHandle.whole(bpy.context, armature), (assigned_action(armature) or armature).name
     if waiting := waiting_take(bpy.context, armature):
+        # Sample what is on show. A handle passes over a waiting take of its own kind, repair or
+        # not, so it needs the other kind while the take shows, and the same while that is hidden.
         shows_take = not waiting.set_aside
         rig = replace(rig, to_repair=waiting.is_repair != shows_take)
     del armature, waiting  # nothing of Blender's may be held across a yield
@@ -185,6 +186,7 @@ class ANIMATICA_REF_OT_preview_clip(_ClipOperator):
 
     bl_idname = "animatica_ref.preview_clip"
     bl_label = "Preview"
+    bl_options = set()  # no undo step: an undo ends a preview, so the step would restore nothing
 
     clip: str = _clip_property()
 
@@ -205,7 +207,6 @@ class ANIMATICA_REF_OT_end_preview(jobs.IdleOperator):
 
     bl_idname = "animatica_ref.end_preview"
     bl_label = "End Preview"
-    bl_options = {"UNDO"}
 
     def execute(self, context: Context) -> Status:
         previews.end()
@@ -244,7 +245,7 @@ class ANIMATICA_REF_OT_search_by_example(_RigOperator):
     bl_label = "Search by Example"
 
     def execute(self, context: Context) -> Status:
-        return jobs.run(self, _search_by_example, PANEL)
+        return jobs.run(self, _search_by_example, PANEL, ends_preview=False)
 
 
 class ANIMATICA_REF_OT_clear_example(Operator):

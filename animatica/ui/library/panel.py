@@ -6,7 +6,7 @@ from bpy.types import Context, Operator, UILayout
 
 from ...blender.access import may_go_online
 from ...blender.scene.credits import credit_notes
-from ...blender.scene.preview import is_previewing
+from ...blender.scene.preview import has_preview
 from ...files import size_text
 from ...library.downloads import STARTER, TEXT_MODEL, Pack
 from ...library.store import Store
@@ -146,7 +146,7 @@ class ANIMATICA_REF_PT_library_search(_LibrarySubPanel):
 
 def _previewed(context: Context) -> Match | None:
     """The match that a rig is previewing now."""
-    return clips.previewed if any(map(is_previewing, scene_armatures())) else None
+    return clips.previewed if has_preview() else None
 
 
 def _draw_preview(layout: UILayout, context: Context) -> None:

@@ -6,18 +6,19 @@ from functools import partial
 from typing import Any
 
 import bpy
-from bpy.types import Context, Operator
+from bpy.types import Context, Object, Operator
 
 from ...bake_options import BakeOptions
 from ...blender.access import current_scene
 from ...blender.baking.baker import BakedTake
 from ...blender.builder import blank_playback
 from ...blender.scene.playback import Playback
+from ...blender.scene.timeline import PreviewRange
 from ...errors import AnimaticaError
 from ...failures import Failures
 from ...files import size_text
 from ...motion import Clip
-from ...notes import FRAMES, distinct, warning
+from ...notes import FRAMES, Note, distinct, warning
 from ...progress import Progress, Steps
 from ...shots.engine import Engine, GenerationResult, list_models
 from ...tasks.generating import GenerateOptions, connect, request_takes
@@ -153,11 +154,9 @@ def _bake_results(
     if again:
         settings_of(bpy.context).seed = seed
     last_frame = max(each.first + each.shot.frames - 1 for each in scene_shots)
-    if last_frame > (scene_end := current_scene().frame_end) and from_sentence:
-        takes.extend_scene(required_take(bpy.context, armatures[0]), last_frame)
-        message = f"The scene's end was {scene_end} and is now {FRAMES}, to show the whole take"
-        notes.append(warning("scene_extended", message, frames=[last_frame]))
-    elif last_frame > scene_end:
+    if from_sentence:
+        notes += _show_take(armatures[0], min(each.first for each in scene_shots), last_frame)
+    elif last_frame > (scene_end := current_scene().frame_end):
         message = f"The take runs to {FRAMES}, past the scene's end at {scene_end}"
         notes.append(warning("past_scene_end", message, frames=[last_frame]))
     jobs.push_undo(undo_name)
@@ -168,6 +167,19 @@ def _bake_results(
     if from_sentence:
         headline = f"Baked {baked}. Press Space to play"
     return Report.of_batch(headline, failures, notes)
+
+
+def _show_take(armature: Object, first: int, last: int) -> list[Note]:
+    """Extend a scene that ends before a take. Warns of that, and of a preview range in the way."""
+    notes, scene_end, shown = [], current_scene().frame_end, PreviewRange.of(current_scene())
+    if last > scene_end:
+        takes.extend_scene(required_take(bpy.context, armature), last)
+        message = f"The scene's end was {scene_end} and is now {FRAMES}, where the take ends"
+        notes.append(warning("scene_extended", message, frames=[last]))
+    if shown.is_on and (shown.start > first or shown.end < last):
+        message = f"The take runs to {FRAMES}, but the preview range hides part of it; turn it off"
+        notes.append(warning("outside_preview_range", message, frames=[last]))
+    return notes
 
 
 def _base_of(rig: RigHandle, is_blank: bool) -> Playback:
