@@ -70,6 +70,7 @@ def register() -> None:
     )
     jobs.register()
     previews.register()
+    clips.register()
     _types.TOPBAR_MT_file_import.append(importing.menu_entry)
     _types.TOPBAR_MT_file_export.append(export.menu_entry)
     _commands.append(bpy.utils.register_cli_command("animatica", main))
@@ -83,6 +84,7 @@ def unregister() -> None:
     _types.TOPBAR_MT_file_import.remove(importing.menu_entry)
     jobs.unregister()
     previews.unregister()
+    clips.unregister()
     background.cancel_all()
     queries.forget_all()
     del _types.WindowManager.animatica_ref_library

@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from pathlib import Path
 from urllib.parse import unquote
 
 import bpy
@@ -12,8 +13,8 @@ import animatica
 from animatica.library.downloads import STARTER
 from animatica.synthesis import example_walk
 from animatica.ui import jobs, models
-from animatica.ui.library import indexing, queries
-from animatica.ui.library.clips import label_text
+from animatica.ui.library import clips, indexing, queries
+from animatica.ui.library.clips import clip_arguments, label_text
 from animatica.ui.library.settings import browser
 
 from ..support import viewport
@@ -81,6 +82,20 @@ def test_a_folder_is_added_with_its_labels_indexed_again_and_removed(
     ops.remove_library_folder(directory=str(folder))
     assert (empty_library.clips(), len(list(folder.iterdir()))) == ([], 2)
     assert models.why_unavailable(addon, "text")
+
+
+def test_folders_of_one_name_are_told_apart(empty_library, tmp_path):
+    names = [Path("day1/bvh"), Path("day2/bvh"), Path("other")]
+    for name in names:
+        animatica.write(example_walk(30, 1), tmp_path / "clips" / name / "take.bvh")
+    ops.add_library_folder(directory=str(tmp_path / "clips"))
+    contents = queries.contents.ask(None).result
+    assert [Path(contents.short_name(folder)) for folder in contents.folders] == names
+    for name in ("add_library_folder", "remove_library_folder"):
+        properties = bpy.context.window_manager.operator_properties_last(f"animatica_ref.{name}")
+        properties.directory = str(tmp_path)
+        operator = getattr(indexing, f"ANIMATICA_REF_OT_{name}")
+        assert str(tmp_path) in operator.description(bpy.context, properties)
 
 
 def test_a_download_needs_online_access(empty_library):
@@ -291,7 +306,9 @@ def test_a_job_ends_a_preview_and_works_on_the_rigs_own_motion(rig):
 
 
 def test_a_take_from_a_clip_as_reference_has_its_credit(rig, addon):
+    addon.source, addon.use_range = rig, True
     ops.use_as_reference(clip="Male1_C03_Run")
+    assert (addon.source, addon.use_range) == (None, False)
     assert rig.animation_data.action.name == "Walk"
     assert "Male1_C03_Run" in addon.action["animatica_sources"]
     ops.send_reference()
@@ -304,10 +321,39 @@ def test_a_take_from_a_clip_as_reference_has_its_credit(rig, addon):
         ops.use_as_reference(clip="Nothing")
 
 
+def test_a_call_names_its_frames_and_side_whatever_is_searched_for(rig, addon, small_library):
+    found("side step right")
+    match = queries.search.result.matches[0]
+    ops.use_as_reference(clip=match.name)
+    assert addon.action.name == match.name
+    assert "mirrored" not in addon.action["animatica_sources"]
+    found("bow")
+    ops.use_as_reference(**clip_arguments(match))
+    assert addon.action.name == f"{match.name} mirrored"
+    assert "from {} to {}, mirrored".format(*match.frames) in addon.action["animatica_sources"]
+    with pytest.raises(RuntimeError, match="has no frames 5 up to 9000"):
+        ops.use_as_reference(clip="Bow", frames=(5, 9000))
+
+
+def test_loading_a_file_forgets_the_previewed_clip_and_the_example(rig, tmp_path):
+    ops.preview_clip(clip="Bow")
+    ops.search_by_example()
+    save_and_open(tmp_path)
+    assert clips.previewed is None
+    assert queries.search_results() is None
+
+
+def test_an_unchanged_label_does_not_become_the_users_own(addon, small_library):
+    before = small_library.clips()
+    match = next(each for each in before if each.label)
+    ops.label_clip(clip=match.name, label=match.label)
+    assert small_library.clips() == before
+
+
 def test_a_segment_has_the_frames_that_were_found_and_passes_its_credit_on(rig, addon):
     found("turn left")
     match = queries.search.result.matches[0]
-    ops.add_as_segment(clip=match.name)
+    ops.add_as_segment(**clip_arguments(match))
     (segment,) = addon.shot.segments
     assert segment.length == pytest.approx(match.seconds * 30 + 1)
     ops.send_reference()
@@ -367,6 +413,8 @@ def test_a_lacking_clause_is_shown_and_a_pick_mends_it(rig, addon):
     picked = queries.sentence_clauses.ask(addon.sentence).result[1]
     assert (picked.lacks, picked.clips[0].name) == (False, "Greeting")
     ops.pick_clip(clause=1, clip="")
+    with pytest.raises(RuntimeError, match="has no clip 'nope'"):
+        ops.pick_clip(clause=1, clip="nope")
     assert addon.sentence == "bow, then open a door"
 
 

@@ -34,7 +34,7 @@ def source_notes(action: Action) -> list[Note]:
 
 
 def credit_notes(armature: Object) -> list[Note]:
-    """The credit lines of the action and the NLA strips that a rig plays, apart from a preview."""
+    """A note for each credit of the action and NLA strips that a rig plays, preview aside."""
     actions = [own_action(armature), *(strip.action for strip in live_strips(armature))]
     lines = (line for action in filter(None, actions) for line in _lines(action, CREDIT_PROPERTY))
     return [info("credit", line) for line in dict.fromkeys(lines)]

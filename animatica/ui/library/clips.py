@@ -1,12 +1,13 @@
 """The operators on clips: search by example, preview, use in a take, label and credit."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import bpy
+from bpy.app.handlers import persistent
 from bpy.types import Context, Event, Operator
 
 from ...bake_options import BakeOptions
@@ -18,12 +19,14 @@ from ...blender.scene.playback import assigned_action, protect_action
 from ...blender.scene.preview import make_preview
 from ...blender.targets import TargetRig
 from ...errors import AnimaticaError
+from ...library.catalog import open_catalog
+from ...library.search.hits import Hit
 from ...library.starter import starter_clips
 from ...library.store import SUGGESTED, Store
 from ...motion import Clip
 from ...notes import info, warning
 from ...progress import Progress, Steps
-from ...tasks.library.interface import Library, Match
+from ...tasks.library.interface import Library, Match, matches
 from ...words import count, valid_text
 from .. import jobs, previews
 from ..baking import chosen_options, pending_takes
@@ -57,46 +60,69 @@ def label_text(match: Match) -> str:
     return f"{label} ({', '.join(marks)})" if marks else label
 
 
+def clip_arguments(match: Match) -> dict[str, Any]:
+    """The properties with which a clip operator uses this match, whatever is searched for then."""
+    hit = match._hit  # `match.frames` are the file's, rounded, so they cannot give these back
+    return {"clip": match.name, "frames": (hit.start, hit.stop), "mirrored": match.mirrored}
+
+
+@dataclass(frozen=True)
+class _ClipPart:
+    """Frames `start` up to `stop` of a clip as it is indexed. A `stop` of 0 is the clip's end."""
+
+    name: str
+    start: int
+    stop: int
+    mirrored: bool
+
+    def match(self) -> Match:
+        """Look it up. Raises if the library has no such clip, or the clip no such frames."""
+        catalog = open_catalog(Store())
+        entry = catalog.required(self.name)
+        stop = self.stop or entry.record.own_frames
+        length = len(catalog.motion(entry))
+        if not self.start < stop <= length:
+            raise AnimaticaError(
+                f"{entry.name!r} has no frames {self.start} up to {stop}; it has {length}"
+            )
+        return matches([Hit(entry, self.start, stop, 0.0, self.mirrored)])[0]
+
+
 def _shown_match(name: str) -> Match | None:
-    """The search result of this name, which has the frames and the side that were found."""
+    """The search result of this name that the panel shows, for a tooltip or a dialog."""
     results = queries.search.result
     return next((each for each in results.matches if each.name == name), None) if results else None
 
 
-def _on_the_rig(wanted: Match | str, target: TargetRig, progress: Progress) -> tuple[Match, Clip]:
-    """A match, or the whole clip of a name, and its motion retargeted, noting its source."""
-    library = Library()
-    if isinstance(wanted, str):
-        named = [each for each in library.clips() if each.name.casefold() == wanted.casefold()]
-        if not named:
-            raise AnimaticaError(f"the library has no clip {wanted!r}; search for its name")
-        wanted = named[0]
-    (first, last), mirrored = wanted.frames, ", mirrored" if wanted.mirrored else ""
-    text = f"{wanted.name!r}, from {first} to {last}{mirrored}"
+def _on_the_rig(wanted: _ClipPart, target: TargetRig, progress: Progress) -> tuple[Match, Clip]:
+    """The match for a part of a clip, and its motion retargeted, noting its source."""
+    match = wanted.match()
+    first, last = match.frames
+    text = f"{match.name!r}, from {first} to {last}"
+    if match.mirrored:
+        text += ", mirrored"
     source = info("source_clip", text, figures={"first": first, "last": last})
-    return wanted, target.receive(library.motion(wanted).noting(source), progress=progress)
+    return match, target.receive(Library().motion(match).noting(source), progress=progress)
 
 
 def _bake(
-    wanted: Match | str, options: BakeOptions, suffix: str, progress: Progress
+    wanted: _ClipPart, options: BakeOptions, suffix: str, progress: Progress
 ) -> Steps[tuple[RigHandle, Match, BakedTake]]:
     """Bake a clip for the chosen rig, from the scene's start, as an action that nothing plays."""
     rig = RigHandle.of(bpy.context, required_armature(bpy.context))
     target = yield from rig.target()
     work = partial(_on_the_rig, wanted, target, progress)
     match, clip = yield from jobs.in_thread(work, rig.armature)
-    blank, first = (
-        replace(blank_playback(rig.armature()), use_nla=False),
-        current_scene().frame_start,
-    )
+    blank = replace(blank_playback(rig.armature()), use_nla=False)
+    first = current_scene().frame_start
+    name = f"{match.name} mirrored{suffix}" if match.mirrored else match.name + suffix
     with pending_takes(progress) as pending:
-        name = match.name + suffix
         baked = yield from pending.bake(rig, clip, first, options, blank, name, full_size=False)
         rig.armature()  # cancels if it is gone
     return rig, match, baked
 
 
-def _preview(wanted: Match | str, progress: Progress) -> Steps[Report]:
+def _preview(wanted: _ClipPart, progress: Progress) -> Steps[Report]:
     """The job of Preview."""
     global previewed
     rig, previewed, baked = yield from _bake(wanted, BakeOptions(), " preview", progress)
@@ -106,7 +132,7 @@ def _preview(wanted: Match | str, progress: Progress) -> Steps[Report]:
     return Report(f"Previewing {previewed.name!r}", serious, is_quiet=not serious)
 
 
-def _use_as_reference(wanted: Match | str, progress: Progress) -> Steps[Report]:
+def _use_as_reference(wanted: _ClipPart, progress: Progress) -> Steps[Report]:
     """The job of Use as Reference: a new action, which becomes the Reference panel's."""
     _, _, baked = yield from _bake(wanted, chosen_options("hips"), "", progress)
     protect_action(baked.action)
@@ -119,7 +145,7 @@ def _use_as_reference(wanted: Match | str, progress: Progress) -> Steps[Report]:
     return Report(f"The reference is now {baked.action.name!r}", notes)
 
 
-def _add_as_segment(wanted: Match | str, progress: Progress) -> Steps[Report]:
+def _add_as_segment(wanted: _ClipPart, progress: Progress) -> Steps[Report]:
     """The job of Add as Segment: a new action, and a reference segment of it at the shot's end."""
     rig, _, baked = yield from _bake(wanted, chosen_options("hips"), "", progress)
     protect_action(baked.action)
@@ -150,15 +176,32 @@ def _search_by_example(progress: Progress) -> Steps[Report]:
 
 def _label(name: str, text: str, _progress: Progress) -> Steps[Report]:
     """The job of Edit Label."""
+    entry = yield from jobs.in_thread(lambda: open_catalog(Store()).required(name), lambda: None)
+    if text.split() == entry.label.split():  # a plain OK must not make a suggestion the user's own
+        return Report(f"The label of {entry.name!r} is unchanged", is_quiet=True)
     match = yield from jobs.in_thread(partial(Library().label, name, text), lambda: None)
     return Report(f"{match.name!r} is now labelled {match.label!r}", is_quiet=True)
 
 
 def _clip_property() -> Any:
     return props.StringProperty(
-        name="Clip",
-        description="A clip's name. If it is among the results, the frames that were found",
+        name="Clip", description="A clip's name", options={"HIDDEN", "SKIP_SAVE"}
+    )
+
+
+def _frames_property() -> Any:
+    return props.IntVectorProperty(
+        name="Frames",
+        description="The first frame and the one after the last, from 0, at 30 fps. Zeros: all",
+        size=2,
+        min=0,
         options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+
+def _mirrored_property() -> Any:
+    return props.BoolProperty(
+        name="Mirrored", description="Swap left and right", options={"HIDDEN", "SKIP_SAVE"}
     )
 
 
@@ -171,14 +214,17 @@ class _RigOperator(jobs.IdleOperator):
 
 
 class _ClipOperator(_RigOperator):
-    """An operator that puts a clip on the chosen rig."""
+    """An operator that bakes a clip for the chosen rig. It has `clip`, `frames` and `mirrored`."""
 
     bl_options = {"UNDO"}
 
-    def run(self, job: Callable[[Match | str, Progress], Steps[Report]], name: str) -> Status:
-        """Start the job on the clip of this name, or with none on that which was last previewed."""
-        wanted = (_shown_match(name) or name) if name or not previewed else previewed
-        return jobs.run(self, partial(job, wanted), PANEL)
+    def run(self, job: Callable[[_ClipPart, Progress], Steps[Report]]) -> Status:
+        """Start the job on the part of a clip that the operator's properties name."""
+        given: Any = self.properties
+        start, stop = given.frames
+        return jobs.run(
+            self, partial(job, _ClipPart(given.clip, start, stop, given.mirrored)), PANEL
+        )
 
 
 class ANIMATICA_REF_OT_preview_clip(_ClipOperator):
@@ -189,6 +235,8 @@ class ANIMATICA_REF_OT_preview_clip(_ClipOperator):
     bl_options = set()  # no undo step: an undo ends a preview, so the step would restore nothing
 
     clip: str = _clip_property()
+    frames: tuple[int, int] = _frames_property()
+    mirrored: bool = _mirrored_property()
 
     @classmethod
     def description(cls, context: Context, properties: Any) -> str:
@@ -199,7 +247,7 @@ class ANIMATICA_REF_OT_preview_clip(_ClipOperator):
         return "\n".join(lines).strip()
 
     def execute(self, context: Context) -> Status:
-        return self.run(_preview, self.clip)
+        return self.run(_preview)
 
 
 class ANIMATICA_REF_OT_end_preview(jobs.IdleOperator):
@@ -215,27 +263,31 @@ class ANIMATICA_REF_OT_end_preview(jobs.IdleOperator):
 
 
 class ANIMATICA_REF_OT_use_as_reference(_ClipOperator):
-    """Put this clip on the rig as a new action, and choose that in the Reference panel"""
+    """Make this clip the Reference panel's Action, unplayed, and clear Source and Set Frames"""
 
     bl_idname = "animatica_ref.use_as_reference"
     bl_label = "Use as Reference"
 
     clip: str = _clip_property()
+    frames: tuple[int, int] = _frames_property()
+    mirrored: bool = _mirrored_property()
 
     def execute(self, context: Context) -> Status:
-        return self.run(_use_as_reference, self.clip)
+        return self.run(_use_as_reference)
 
 
 class ANIMATICA_REF_OT_add_as_segment(_ClipOperator):
-    """Put this clip on the rig as a new action, and add that to the end of the shot"""
+    """Make an action of this clip for the rig, and add that to the end of the shot"""
 
     bl_idname = "animatica_ref.add_as_segment"
     bl_label = "Add as Segment"
 
     clip: str = _clip_property()
+    frames: tuple[int, int] = _frames_property()
+    mirrored: bool = _mirrored_property()
 
     def execute(self, context: Context) -> Status:
-        return self.run(_add_as_segment, self.clip)
+        return self.run(_add_as_segment)
 
 
 class ANIMATICA_REF_OT_search_by_example(_RigOperator):
@@ -297,7 +349,26 @@ class ANIMATICA_REF_OT_copy_credit(Operator):
         return True
 
     def execute(self, context: Context) -> Status:
-        lines = credit_notes(required_armature(context))
-        window_manager().clipboard = "\n".join(lines)
-        self.report({"INFO"}, f"Copied {count(len(lines), 'credit line')}")
+        notes = credit_notes(required_armature(context))
+        window_manager().clipboard = "\n".join(notes)
+        self.report({"INFO"}, f"Copied {count(len(notes), 'credit line')}")
         return {"FINISHED"}
+
+
+@persistent
+def _on_load(*_: object) -> None:
+    """Forget the previewed clip and the example, which belong to the file that is closed."""
+    global previewed
+    previewed = None
+    search_by(None)
+
+
+def register() -> None:
+    """Have the loading of a file clear the previewed clip and the example."""
+    bpy.app.handlers.load_pre.append(_on_load)
+
+
+def unregister() -> None:
+    """Clear them now, and remove the handler that `register` added."""
+    _on_load()
+    bpy.app.handlers.load_pre.remove(_on_load)

@@ -178,6 +178,10 @@ class ANIMATICA_REF_OT_add_library_folder(_IndexingOperator):
     directory: str = _directory_property("The folder to index")
     labels: str = props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
 
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return f"{cls.__doc__}\n{properties.directory}".strip()
+
     def invoke(self, context: Context, event: Event) -> Status:
         if self.directory:
             return self.execute(context)
@@ -200,6 +204,10 @@ class ANIMATICA_REF_OT_remove_library_folder(_IndexingOperator):
     bl_label = "Remove from Library"
 
     directory: str = _directory_property("The folder whose clips are removed")
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return f"{cls.__doc__}\n{properties.directory}".strip()
 
     def invoke(self, context: Context, event: Event) -> Status:
         return window_manager().invoke_confirm(self, event)

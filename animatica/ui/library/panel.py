@@ -153,9 +153,9 @@ def _draw_preview(layout: UILayout, context: Context) -> None:
     """Add the name and the credit of the clip that is previewed, and what can be done with it."""
     assert clips.previewed
     wrapped_label(layout, context, f"Previewing {clips.previewed.name}", "HIDE_OFF")
-    column = layout.column(align=True)
-    button(column, "use_as_reference", icon="ACTION")
-    button(column, "add_as_segment", icon="SEQUENCE")
+    column, arguments = layout.column(align=True), clips.clip_arguments(clips.previewed)
+    button(column, "use_as_reference", icon="ACTION", **arguments)
+    button(column, "add_as_segment", icon="SEQUENCE", **arguments)
     button(column, "end_preview", icon="X")
     if clips.previewed.credit:
         _draw_remark(layout, context, clips.previewed.credit)
@@ -187,18 +187,19 @@ def _draw_results(layout: UILayout, context: Context) -> None:
 
 def _draw_match(layout: UILayout, context: Context, match: Match, previewed: Match | None) -> None:
     """Add a result's name, which previews it, its label, its length and source, and its buttons."""
-    if previewed and previewed.name == match.name:
+    arguments = clips.clip_arguments(match)
+    if previewed and clips.clip_arguments(previewed) == arguments:
         button(layout, "end_preview", match.name, "PAUSE", depress=True)
     else:
-        button(layout, "preview_clip", match.name, "PLAY", clip=match.name)
+        button(layout, "preview_clip", match.name, "PLAY", **arguments)
     layout.separator(factor=0.5)
     wrapped_label(layout, context, clips.label_text(match))
     row = layout.row(align=True)
     facts = row.row()
     facts.active = False
     facts.label(text=f"{match.seconds:.1f} s, {clips.source_name(match)}", translate=False)
-    button(row, "use_as_reference", "", "ACTION", clip=match.name)
-    button(row, "add_as_segment", "", "SEQUENCE", clip=match.name)
+    button(row, "use_as_reference", "", "ACTION", **arguments)
+    button(row, "add_as_segment", "", "SEQUENCE", **arguments)
     button(row, "label_clip", "", "GREASEPENCIL", clip=match.name)
 
 
@@ -230,7 +231,8 @@ class ANIMATICA_REF_PT_library_sources(_LibrarySubPanel):
             button(row, "get_starter_set", "", "FILE_REFRESH")
             button(row, "remove_library_folder", "", "X", directory=str(Store().starter_folder))
         for folder, number in contents.folders.items():
-            row, directory = _source_row(column, folder.name, number), valid_text(str(folder))
+            row = _source_row(column, contents.short_name(folder), number)
+            directory = valid_text(str(folder))
             button(row, "add_library_folder", "", "FILE_REFRESH", directory=directory)
             button(row, "remove_library_folder", "", "X", directory=directory)
         _draw_add_folder(layout)

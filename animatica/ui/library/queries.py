@@ -34,9 +34,10 @@ _one_at_a_time = threading.Lock()  # so that the catalog and the text model are 
 class Query(Generic[Q, T]):
     """A slow function of the library and of one question, whose last answer is remembered."""
 
-    def __init__(self, answer: Callable[[Q, Progress], T]) -> None:
-        self._answer = answer
-        self._asked: tuple[Q, object] | None = None  # the question, and the library's state then
+    def __init__(self, function: Callable[[Q, Progress], T]) -> None:
+        self._function = function
+        self._question: Q | None = None  # of the latest call
+        self._library_state: object = None  # when that began
         self._call: BackgroundCall[T] | None = None
         self._finished: BackgroundCall[T] | None = None
 
@@ -47,12 +48,14 @@ class Query(Generic[Q, T]):
         """
         if self._call and self._call.is_done:
             self._finished = self._call
-        asked = question, _library_state()
-        is_new_question = self._asked is None or self._asked[0] != question
-        if is_new_question or (asked != self._asked and not self.is_busy):
+        state = _library_state()
+        is_new_question = self._call is None or question != self._question
+        is_stale = state != self._library_state and not self.is_busy
+        if is_new_question or is_stale:
             if self._call:
                 self._call.progress.cancel()
-            self._asked, self._call = asked, BackgroundCall(partial(self._work, question))
+            self._question, self._library_state = question, state
+            self._call = BackgroundCall(partial(self._work, question))
         if bpy.app.background and self._call:
             self._call.wait()
             self._finished = self._call
@@ -68,12 +71,12 @@ class Query(Generic[Q, T]):
         return self._finished.result if self._finished else None
 
     def forget(self) -> None:
-        self._asked = self._call = self._finished = None
+        self._question = self._call = self._finished = None
 
     def _work(self, question: Q, progress: Progress) -> T:
         with _one_at_a_time:
             progress.check()  # the user may have typed on
-            return self._answer(question, progress)
+            return self._function(question, progress)
 
 
 def _library_state() -> object:
@@ -93,6 +96,14 @@ class Contents:
     folders: dict[Path, int]
     has_model: bool
 
+    def short_name(self, folder: Path) -> str:
+        """A folder's name, after as many of its parents' as tell it from the other folders."""
+        others = [each.parts for each in self.folders if each != folder]
+        length = 1
+        while any(parts[-length:] == folder.parts[-length:] for parts in others):
+            length += 1
+        return str(Path(*folder.parts[-length:]))
+
 
 @dataclass(frozen=True)
 class Results:
@@ -102,18 +113,20 @@ class Results:
 
 def _contents(_question: None, _progress: Progress) -> Contents:
     store = Store()
-    parents = Counter(entry.file.parent for entry in open_catalog(store).entries)
-    tops: Counter[Path] = Counter()
-    for folder, clips in parents.items():
-        above = [each for each in (folder, *folder.parents) if each in parents]
-        is_starter = folder.is_relative_to(store.starter_folder)
-        tops[store.starter_folder if is_starter else above[-1]] += clips
+    clips_in = Counter(entry.file.parent for entry in open_catalog(store).entries)
+    starter_clips = 0
+    clips_under: Counter[Path] = Counter()
+    for folder, clips in clips_in.items():
+        if folder.is_relative_to(store.starter_folder):
+            starter_clips += clips
+        else:
+            outermost = next(
+                each for each in (*reversed(folder.parents), folder) if each in clips_in
+            )
+            clips_under[outermost] += clips
     model_files = (TEXT_MODEL.local_path(file, store.model_folder) for file in TEXT_MODEL.files)
-    starter_clips, has_model = (
-        tops.pop(store.starter_folder, 0),
-        all(map(Path.is_file, model_files)),
-    )
-    return Contents(parents.total(), starter_clips, dict(sorted(tops.items())), has_model)
+    has_model = all(map(Path.is_file, model_files))
+    return Contents(clips_in.total(), starter_clips, dict(sorted(clips_under.items())), has_model)
 
 
 def _search(wanted: str | Example, progress: Progress) -> Results:

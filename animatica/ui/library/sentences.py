@@ -6,7 +6,8 @@ import bpy
 from bpy.types import Context, Event, UILayout
 
 from ...errors import AnimaticaError
-from ...library.catalog import Entry
+from ...library.catalog import Entry, open_catalog
+from ...library.store import Store
 from ...library.text.clauses import read_clauses, with_pick
 from ...progress import Progress, Steps
 from ...synthesis.from_text.alternatives import ClauseMatches
@@ -167,4 +168,6 @@ class ANIMATICA_REF_OT_pick_clip(jobs.EditOperator):
         text = getattr(owner, field)
         if self.clause >= len(clauses := read_clauses(text)):
             raise AnimaticaError(f"the text has only {count(len(clauses), 'clause')}")
+        if self.clip:
+            open_catalog(Store()).required(self.clip)
         setattr(owner, field, with_pick(text, clauses[self.clause], self.clip))
