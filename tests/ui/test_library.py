@@ -259,16 +259,15 @@ def test_a_preview_gives_other_objects_their_unkeyed_changes_back(rig, scene):
 
 
 @pytest.mark.parametrize("has_range", [False, True])
-def test_a_preview_plays_all_of_a_clip_that_is_longer_than_the_scene(rig, scene, has_range):
+def test_a_preview_extends_a_short_scene_and_warns_of_a_preview_range(rig, scene, has_range):
     scene.frame_end = 10
     if has_range:
         scene.use_preview_range = True
         scene.frame_preview_start, scene.frame_preview_end = 500, 600
     before = snapshot()
     ops.preview_clip(clip="Bow")
-    assert scene.use_preview_range
-    played = scene.frame_preview_start, scene.frame_preview_end
-    assert played == rig.animation_data.action.frame_range[:]
+    assert scene.frame_end == rig.animation_data.action.frame_range[1]
+    assert any("preview range" in note for note in jobs.last_report.notes) == has_range
     ops.end_preview()
     assert_unchanged(before)
 

@@ -19,15 +19,19 @@ from ..access import current_scene
 from .fcurves import key_points
 from .playback import Playback, active_curves, assigned_action, object_curves, protect_action
 from .state import SavedPlayback, restore_unkeyed_changes, unkeyed_changes
-from .timeline import PreviewRange, default_range
+from .timeline import default_range
 
 _RECORD = "animatica_preview"
 
 
 def make_preview(owner: Object, action: Action, before: SavedPlayback) -> None:
-    """Make a new action that a rig has begun to play a preview, which repeats over its frames."""
-    scene, (first, last) = current_scene(), default_range(owner, action)
-    clip_range = PreviewRange(True, round(first), round(last))
+    """Make a new action that a rig has begun to play a preview, which repeats on every frame.
+
+    A scene that is too short for it is extended meanwhile. A preview range would not do: after any
+    change to that, Blender's window evaluates the frame again, which wipes unkeyed changes.
+    """
+    scene = current_scene()
+    end = max(scene.frame_end, round(default_range(owner, action)[1]))
     record: dict[str, Any] = {
         "name": action.name,
         "checksum": _checksum(action),
@@ -35,12 +39,12 @@ def make_preview(owner: Object, action: Action, before: SavedPlayback) -> None:
         "scene": scene,
         "playback": before.to_json(),
         "unkeyed": json.dumps(unkeyed_changes()),
-        "ranges": json.dumps([PreviewRange.of(scene), clip_range]),
+        "scene_ends": [scene.frame_end, end],
     }
     if before.action:
         record["previous"] = before.action  # this pointer keeps it in use
     action[_RECORD] = record
-    clip_range.apply(scene)
+    scene.frame_end = end
     for curve in object_curves(action):
         if not curve.modifiers:
             curve.modifiers.new("CYCLES")
@@ -104,9 +108,9 @@ def _restore(action: Action) -> None:
     record = action[_RECORD]
     before = SavedPlayback.from_json(record.get("previous"), record["playback"])
     if scene := record.get("scene"):
-        users_range, clip_range = (PreviewRange(*each) for each in json.loads(record["ranges"]))
-        if PreviewRange.of(scene) == clip_range:  # else the user has set another since
-            users_range.apply(scene)
+        users_end, previews_end = record["scene_ends"]
+        if scene.frame_end == previews_end:  # else the user has set another since
+            scene.frame_end = users_end
         if before.frame is not None and before.frame != scene.frame_current + scene.frame_subframe:
             frame, subframe = divmod(before.frame, 1)
             scene.frame_set(int(frame), subframe=subframe)

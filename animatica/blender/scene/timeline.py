@@ -4,7 +4,6 @@ Keys lie on action frames. Those are the same as scene frames unless Time Stretc
 """
 
 import math
-from typing import NamedTuple
 
 from bpy.types import Action, Object, Scene
 
@@ -13,25 +12,6 @@ from .playback import active_curves
 
 LAST_FRAME = 1_048_574  # Blender's own limit
 _FLOAT32_SLACK = 5e-3  # of a step: rounding must not cost a range its last sample
-
-
-class PreviewRange(NamedTuple):
-    """A scene's preview range. While it is on, Blender plays these frames and no others."""
-
-    is_on: bool
-    start: int
-    end: int
-
-    @classmethod
-    def of(cls, scene: Scene) -> "PreviewRange":
-        return cls(scene.use_preview_range, scene.frame_preview_start, scene.frame_preview_end)
-
-    def apply(self, scene: Scene) -> None:
-        """Make this the scene's preview range."""
-        scene.use_preview_range = True  # while it is off, setting one end resets the other
-        scene.frame_preview_start = self.start
-        scene.frame_preview_end = self.end
-        scene.use_preview_range = self.is_on
 
 
 def scene_of(armature: Object) -> Scene:
@@ -84,6 +64,13 @@ def set_range_to_action(scene: Scene, action: Action) -> None:
     """Make the scene's frame range the action's."""
     scale = time_scale(scene)
     scene.frame_start, scene.frame_end = (round(frame / scale) for frame in action.frame_range[:])
+
+
+def preview_range_hides(first: float, last: float) -> bool:
+    """Whether the current scene's preview range keeps any of these frames from being played."""
+    scene = current_scene()
+    is_inside = scene.frame_preview_start <= first and last <= scene.frame_preview_end
+    return scene.use_preview_range and not is_inside
 
 
 def frame_count(start: float, end: float, step: float = 1.0) -> int:

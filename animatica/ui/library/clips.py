@@ -17,6 +17,7 @@ from ...blender.builder import blank_playback
 from ...blender.scene.credits import credit_notes
 from ...blender.scene.playback import assigned_action, protect_action
 from ...blender.scene.preview import make_preview
+from ...blender.scene.timeline import default_range, preview_range_hides
 from ...blender.targets import TargetRig
 from ...errors import AnimaticaError
 from ...library.catalog import open_catalog
@@ -129,6 +130,9 @@ def _preview(wanted: _ClipPart, progress: Progress) -> Steps[Report]:
     make_preview(rig.armature(), baked.action, baked.play(rig.armature()))
     previews.start_playback()
     serious = [note for note in baked.notes if note.level != "info"]
+    if preview_range_hides(*default_range(rig.armature(), baked.action)):
+        text = "The scene's preview range hides part of the clip; turn it off"
+        serious.append(warning("outside_preview_range", text))
     return Report(f"Previewing {previewed.name!r}", serious, is_quiet=not serious)
 
 

@@ -13,7 +13,7 @@ from ...blender.access import current_scene
 from ...blender.baking.baker import BakedTake
 from ...blender.builder import blank_playback
 from ...blender.scene.playback import Playback
-from ...blender.scene.timeline import PreviewRange
+from ...blender.scene.timeline import preview_range_hides
 from ...errors import AnimaticaError
 from ...failures import Failures
 from ...files import size_text
@@ -171,12 +171,12 @@ def _bake_results(
 
 def _show_take(armature: Object, first: int, last: int) -> list[Note]:
     """Extend a scene that ends before a take. Warns of that, and of a preview range in the way."""
-    notes, scene_end, shown = [], current_scene().frame_end, PreviewRange.of(current_scene())
+    notes, scene_end = [], current_scene().frame_end
     if last > scene_end:
         takes.extend_scene(required_take(bpy.context, armature), last)
         message = f"The scene's end was {scene_end} and is now {FRAMES}, where the take ends"
         notes.append(warning("scene_extended", message, frames=[last]))
-    if shown.is_on and (shown.start > first or shown.end < last):
+    if preview_range_hides(first, last):
         message = f"The take runs to {FRAMES}, but the preview range hides part of it; turn it off"
         notes.append(warning("outside_preview_range", message, frames=[last]))
     return notes
