@@ -77,7 +77,8 @@ _PHRASES = {
     Move(states.STEADY, State(states.CROUCH_WALK, states.FORWARD)): "crouch walk, walk crouched, "
     "crouch forward, walk in a crouch",
     Move(states.STEADY, State(states.CRAWL, states.FORWARD)): "crawl, on hands and knees",
-    TURN: "turn, pivot, make a turn, take a left, take a right, take a left turn, take a right turn",
+    TURN: "turn, pivot, make a turn, take a left, take a right, "
+    "take a left turn, take a right turn",
     Move(states.TURN, angle=40): "veer, bear left, bear right, bear slightly, bear to, curve",
     Move(states.TURN, angle=180): "turn around, turn round, turn back, turn about, about face, "
     "u turn, turn back around, spin around, spin round, turn all the way around, a 180",
