@@ -17,6 +17,7 @@ PARTS = (
     "cleanup",
     "loops",
     "engine",
+    "directing",
     "library",
     "serving",
     "video",

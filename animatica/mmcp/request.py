@@ -19,7 +19,8 @@ from ..shots.capabilities import Model
 from ..shots.constraints import encode_constraints, parse_constraints
 from ..shots.engine import Request, TakeOptions
 from ..shots.fitting import encode_reference, fit_references
-from ..shots.shot import MEDIA_TYPES, Segment, ShotSpec, Video
+from ..shots.segments import MEDIA_TYPES, Segment, Video
+from ..shots.shot import ShotSpec
 
 _VIDEO_SEGMENT_BYTES = 200  # besides its data, at most
 

@@ -117,7 +117,17 @@ def splice(
             source, target = clip.root_positions[0], first.root_positions[0]
         shift = (target - quat.rotate(rotation, source)) * GROUND
         placed.append(PlacedRange(clip, start, stop, rotation, shift, placed[-1]))
+    return join_ranges(placed, max_acceleration, keep_frames, min_blends)
 
+
+def join_ranges(
+    placed: Sequence[PlacedRange],
+    max_acceleration: float = MAX_BLEND_ACCELERATION,
+    keep_frames: int = 1,
+    min_blends: Sequence[int] = (),
+) -> Clip:
+    """Ranges in turn, each where it has been placed, with inertialized cuts as in `splice`."""
+    first = placed[0].clip
     channels = np.concatenate([each.channels[each.start : each.stop] for each in placed])
     cut = 0
     for number, (outgoing, incoming) in enumerate(pairwise(placed)):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..body.humanoid import Humanoid
-from ..body.humanoid.roles import ARM, FINGERS, LEG, SIDES, finger_roles
-from ..body.humanoid.t_pose import OUTWARD
-from ..motion import Clip, kinematics, quat
-from ..motion.arrays import Floats, Ints, X, Y, cross, unit
+from ..body.humanoid.hands import curled_finger, finger_joints
+from ..body.humanoid.roles import ARM, FINGERS, LEG, SIDES
+from ..motion import Clip, quat
+from ..motion.arrays import Floats, Ints, X, cross, unit
 from .options import FitOptions
 
 # Degrees at each of a finger's three joints. A hand at rest curls more towards the little finger.
@@ -68,11 +68,7 @@ def _turned(clip: Clip, turns: dict[int, Floats]) -> Clip:
 
 def resting_fingers(clip: Clip, body: Humanoid) -> dict[tuple[str, str], list[int]]:
     """The joints of each finger that the clip does not animate, by its side and name."""
-    fingers = {
-        (side, name): [body.roles[role] for role in finger_roles(side, name) if role in body.roles]
-        for side in SIDES
-        for name in FINGERS
-    }
+    fingers = {(side, name): finger_joints(body, side, name) for side in SIDES for name in FINGERS}
     return {
         finger: joints
         for finger, joints in fingers.items()
@@ -85,15 +81,10 @@ def with_relaxed_fingers(clip: Clip, body: Humanoid, pressed: dict[str, Floats])
 
     `pressed` (T,) says for each side, from 0 to 1, how far the hand lies flat on something.
     """
-    names, t_pose = body.skeleton.names, body.t_pose
-    straight = kinematics.local_rotations(body.skeleton.parents, t_pose)
     rotations, curled = clip.rotations.copy(), set()
-    for (side, finger), joints in resting_fingers(clip, body).items():
-        for joint, degrees in zip(joints, _RELAXED_CURL[finger], strict=False):
-            # A thumb bends in towards the fingers, and they towards the palm.
-            axis = cross(OUTWARD[side], unit(-Y - (0, 0, finger == "Thumb")))
-            axis = quat.rotate(quat.inv(t_pose[joint]), axis)
-            curl = quat.about(axis, np.radians(degrees) * (1 - pressed[side]))
-            rotations[:, joint] = quat.mul(straight[joint], curl)
-            curled.add(names[joint])
+    for side, finger in resting_fingers(clip, body):
+        angles = [np.radians(degrees) * (1 - pressed[side]) for degrees in _RELAXED_CURL[finger]]
+        for joint, rotation in curled_finger(body, side, finger, angles).items():
+            rotations[:, joint] = rotation
+            curled.add(body.skeleton.names[joint])
     return clip.replace(rotations=rotations, resting=clip.resting - curled) if curled else clip

@@ -67,7 +67,9 @@ class Adaptation:
                 take, _nearly_met(take, asked), asked.actor, move_body=False, loop=self.loop
             )
         floor = None if traits.works_in_world else self.floor
+        take = asked.acting.with_gaze(take, asked.constraints, asked.actor)
         take = respect_shape(take.replace(loop=self.loop), asked, floor)
+        take = asked.acting.with_hands(take, asked.constraints, asked.actor)
         if not traits.labels_contacts:
             legs = asked.actor.legs
             contacts = detect_contacts(take, legs).by_joint() if legs else {}
@@ -85,9 +87,11 @@ def adapt(shot: ShotSpec, model: Model, seed: int, loop: bool, progress: Progres
     sent, start, origin = shot, shot.start, None
     if not start and not in_world and (first := shot.segments[0].reference):
         start = StartPlacement.of(first, shot.actor)
-    if shot.constraints:
+    if not in_world and model.traits.takes_any_constraint and "pose_keyframe" in model.features:
+        sent = replace(sent, constraints=sent.constraints + Constraints(poses=shot.acting.hints))
+    if sent.constraints:
         if start and "root_path" in model.features:
-            sent = replace(sent, constraints=add_start_constraint(shot.constraints, start))
+            sent = replace(sent, constraints=add_start_constraint(sent.constraints, start))
         if not in_world:
             origin = find_origin(sent.constraints, start, shot.actor, shot.fps)
             sent = shot_from_world(sent, origin)

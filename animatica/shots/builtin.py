@@ -13,7 +13,7 @@ from ..errors import AnimaticaError
 from ..failures import try_each
 from ..formats import json_fields as js
 from ..formats import reference
-from ..library.catalog import GET_STARTER
+from ..library.catalog import GET_STARTER, Catalog, open_catalog
 from ..library.store import Store
 from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import GROUND, length
@@ -148,7 +148,12 @@ def _synthesize_takes(request: Request, progress: Progress) -> list[Clip]:
         parts.append(SynthesisSegment(clip, segment.frames, seeds))
     variation = options.model_options.get("variation", DEFAULT_VARIATION)
     settings = SynthesisOptions(
-        shot.fps, shot.constraints, variation, options.loop, options.transition_frames
+        shot.fps,
+        shot.constraints,
+        variation,
+        options.loop,
+        options.transition_frames,
+        _footwork_library(shot),
     )
     if not shot.has_text:
         return _with_reference_notes(parts, settings, progress)
@@ -158,6 +163,14 @@ def _synthesize_takes(request: Request, progress: Progress) -> list[Clip]:
         performed = with_text_performed(shot, seeded, variation, options.loop, progress)
         takes += _with_reference_notes(performed, settings, progress)
     return takes
+
+
+def _footwork_library(shot: ShotSpec) -> Catalog | None:
+    """The library, if the shot may need its starts, stops and turns, and it can be read."""
+    if shot.constraints.last_frame > 0:
+        with suppress(AnimaticaError):  # those steps are then planned
+            return open_catalog(Store()) if Store().has_clips() else None
+    return None
 
 
 def _with_reference_notes(

@@ -33,7 +33,8 @@ def isolate_segment(shot: ShotSpec, take: Clip, frames: range) -> ShotSpec:
         segments = (replace(segment, frames=span.stop - span.start),)
     constraints = shot.constraints.within(span.start, span.stop)
     start = None if frames.start else shot.start
-    return replace(shot, segments=segments, constraints=constraints, start=start)
+    acting = shot.acting.from_frame(span.start)
+    return replace(shot, segments=segments, constraints=constraints, start=start, acting=acting)
 
 
 def splice_segment(part: Clip, take: Clip, frames: range) -> Clip:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,58 +21,21 @@ from ..formats import json_fields as js
 from ..formats.options import checked_count
 from ..limits import MAX_FRAMES
 from ..motion import Clip, Skeleton, quat, rigid, space
-from ..motion.arrays import GROUND, Ints, Y, checked
+from ..motion.arrays import GROUND, Floats, Ints, Y, checked, length, unit
 from ..motion.clip import checked_rate
 from ..notes import Note
 from ..retargeting.pipeline import resolve_target, retarget_resting_fingers
+from ..synthesis.blocking.marks import Mark
+from ..synthesis.blocking.obstacles import Obstacle
+from ..synthesis.blocking.planner import Blocking
 from ..synthesis.constraints import Constraints, KeyPose, Pin, RootPath
 from ..synthesis.trajectory import StartPlacement
-from ..words import several
 from .constraints import parse_constraints
-
-MEDIA_TYPES = {
-    ".mp4": "video/mp4",
-    ".m4v": "video/mp4",
-    ".mov": "video/quicktime",
-    ".webm": "video/webm",
-}
-_MAX_URL_LENGTH = 4096  # characters
-
-
-@dataclass(frozen=True)
-class Video:
-    """A video file or a public https URL, and its trim. `fps` overrules the file's own rate."""
-
-    source: str | Path
-    start_s: float | None = None
-    end_s: float | None = None
-    fps: float | None = None
-
-    def __post_init__(self) -> None:
-        if isinstance(self.source, str) and "://" in self.source:
-            _check_video_url(self.source)
-        else:
-            object.__setattr__(self, "source", Path(self.source))
-            if Path(self.source).suffix.lower() not in MEDIA_TYPES:
-                kinds = several(list(MEDIA_TYPES), 4)
-                raise AnimaticaError(f"{self.source}: a video to send is one of {kinds}")
-        start = 0.0 if self.start_s is None else js.as_number(self.start_s, "start_s")
-        if start < 0 or (self.end_s is not None and js.as_number(self.end_s, "end_s") <= start):
-            raise AnimaticaError("a video's start must be 0 or later, and before its end")
-        if self.fps is not None:
-            checked_rate(self.fps)
-
-
-@dataclass(frozen=True)
-class Segment:
-    """A run of frames from one source. `kind` is the protocol's segment type, such as "text"."""
-
-    kind: str
-    frames: int
-    reference: Clip | None = None
-    prompt: str = ""
-    video: Video | None = None
-    seed: int | None = None  # overrules the request's seed
+from .directing.acting import Acting
+from .directing.directions import Directions, Grip, Look
+from .directing.lengths import fitted_lengths, segment_delays
+from .directing.staging import StagedShot
+from .segments import Segment, Video
 
 
 class Shot:
@@ -97,6 +58,7 @@ class Shot:
         self._floor = float(checked(floor, "the floor", ()))
         self._segments: tuple[Segment, ...] = ()
         self._constraints = Constraints()
+        self._directions = Directions()
         self._start: StartPlacement | None = None
         self._redo: tuple[Clip, range] | None = None
 
@@ -153,7 +115,7 @@ class Shot:
     def start(self, at: Clip | ArrayLike, heading: float = 0.0) -> Shot:
         """Start at a clip's first position and heading, or over a position (3,) with a heading."""
         if isinstance(at, Clip):
-            start = StartPlacement.of(self._in_world(at), _actor_of(self._rig))
+            start = StartPlacement.of(self._in_world(at), actor_of(self._rig))
             return self._replace(chosen_rig=self._rig, start=start)
         heading = float(checked(heading, "the heading", ()))
         return self._replace(start=StartPlacement(checked(at, "the start", (3,)) * GROUND, heading))
@@ -181,10 +143,120 @@ class Shot:
     def pin(self, joint: str, frames: ArrayLike, places: ArrayLike) -> Shot:
         """Hold a joint, given by its name or its role, at one position (3,) or one per frame."""
         keys, index = _checked_frames(frames), self.skeleton.index(self._joint_name(joint))
-        if np.ndim(places) == 1:
-            places = np.tile(np.asarray(places), (len(keys), 1))
-        pin = Pin(index, keys, checked(places, "places", (len(keys), 3)))
+        pin = Pin(index, keys, _per_frame(places, "places", len(keys), 3))
         return self._add_constraints(Constraints(pins=(pin,)))
+
+    def mark(
+        self,
+        place: ArrayLike,
+        heading: float | None = None,
+        frame: int | None = None,
+        segment: int | None = None,
+        name: str = "",
+    ) -> Shot:
+        """Be over a place (3,), perhaps with a heading: on `frame`, or when the pace gets there.
+
+        Marks without a frame are reached in the order that they are added, each during its
+        `segment`, counted from 0. By default they are shared out among the segments that travel.
+        """
+        if frame is not None and segment is not None:
+            raise AnimaticaError("a mark has a frame or a segment, not both")
+        mark = Mark(
+            checked(place, "a mark's place", (3,)) * GROUND,
+            None if heading is None else float(checked(heading, "a mark's heading", ())),
+            None if frame is None else int(_checked_frames([frame])[0]),
+            None if segment is None else js.as_whole(segment, "the segment", len(self._segments)),
+            repr(name) if name else f"mark {len(self._directions.marks) + 1}",
+        )
+        return self._direct(marks=(*self._directions.marks, mark))
+
+    def follow(self, points: ArrayLike, segment: int | None = None) -> Shot:
+        """Follow the line through points (N, 3) at each segment's own pace. An idle stands.
+
+        With a `segment`, counted from 0, the path is that segment's alone.
+        """
+        line = checked(points, "a path's points", (None, 3)) * GROUND
+        if len(line) < 2:
+            raise AnimaticaError("a path needs two points or more")
+        if segment is None:
+            return self._direct(path=line)
+        segments, number = (
+            list(self._segments),
+            js.as_whole(segment, "the segment", len(self._segments)),
+        )
+        segments[number] = replace(segments[number], path=line)
+        return self._replace(segments=tuple(segments))
+
+    def obstacle(self, points: ArrayLike, name: str = "") -> Shot:
+        """Walk round the upright, convex shape that holds these points (N, 3), such as a box's corners."""
+        corners = checked(points, "an obstacle's points", (None, 3))
+        if not len(corners):
+            raise AnimaticaError("an obstacle needs at least one point")
+        return self._direct(obstacles=(*self._directions.obstacles, Obstacle.around(corners, name)))
+
+    def grip(
+        self,
+        hand: str,
+        frames: ArrayLike,
+        places: ArrayLike,
+        rotations: ArrayLike | None = None,
+        radius: float = 0.0,
+        carry: bool = False,
+    ) -> Shot:
+        """Close "leftHand" or "rightHand" round an object, at one place (3,) or one per frame.
+
+        rotations  the object's, (4,) or one per frame. The thumb then points along the object's +Y,
+                   and the fingers along its +Z. By default the thumb is up
+        radius     of the object, in metres. The palm touches it there
+        carry      the hand stays closed after the last frame
+        """
+        if hand not in ("leftHand", "rightHand"):
+            raise AnimaticaError(f"a grip's hand is 'leftHand' or 'rightHand', not {hand!r}")
+        self._require_role(hand, "a grip")
+        keys, turns = _checked_frames(frames), None
+        if rotations is not None:
+            turns = _per_frame(rotations, "rotations", len(keys), 4)
+            if length(turns).min() < 1e-6:
+                raise AnimaticaError("a grip's rotation is all zeros, which is no rotation")
+            turns = unit(turns)
+        if (size := float(checked(radius, "the radius", ()))) < 0:
+            raise AnimaticaError("a grip's radius is 0 or more")
+        positions = _per_frame(places, "places", len(keys), 3)
+        grip = Grip(hand.removesuffix("Hand"), keys, positions, turns, size, bool(carry))
+        return self._direct(grips=(*self._directions.grips, grip))
+
+    def look_at(self, frames: ArrayLike, places: ArrayLike) -> Shot:
+        """Turn the head and chest towards one position (3,), or one per frame."""
+        self._require_role("head", "a look-at")
+        keys = _checked_frames(frames)
+        look = Look(keys, _per_frame(places, "places", len(keys), 3))
+        return self._direct(looks=(*self._directions.looks, look))
+
+    def blocking(self) -> Blocking:
+        """Where the body will be on each frame, and notes on what cannot be met. It is quick."""
+        return self._staged.blocking
+
+    def fit_lengths(self) -> Shot:
+        """The shot with each segment as long as its way to its marks takes, at its own pace.
+
+        Whatever is on a frame of a later segment moves with that segment.
+        """
+        staged, directions = self._staged, self._directions
+        old = [segment.frames for segment in self._segments]
+        if not staged.is_planned:
+            return self
+        new = fitted_lengths(staged.staging, len(directions.marks))
+        delay = segment_delays(old, new)
+        assigned = (  # or else the new lengths could share the marks out differently
+            mark if mark.frame is not None else replace(mark, segment=planned.segment)
+            for mark, planned in zip(directions.marks, staged.staging.marks, strict=False)
+        )
+        segments = (replace(s, frames=n) for s, n in zip(self._segments, new, strict=True))
+        return self._replace(
+            segments=tuple(segments),
+            directions=replace(directions, marks=tuple(assigned)).delayed(delay),
+            constraints=self._constraints.delayed(delay),
+        )
 
     def ground(self, points: ArrayLike) -> Shot:
         """Walk on the surface that these points (N, 3) lie on."""
@@ -215,6 +287,34 @@ class Shot:
         first = sum(earlier.frames for earlier in self._segments[:number])
         return range(first, first + self._segments[number].frames)
 
+    @cached_property
+    def _staged(self) -> StagedShot:
+        """The shot with its directions worked out. Raises if its parts do not go together."""
+        segments = self._segments
+        if not segments:
+            raise AnimaticaError("the shot has no segment; add one")
+        if len(segments) > 1 and any(segment.kind == "pose" for segment in segments):
+            raise AnimaticaError("a pose from text stands alone; make it a shot of its own")
+        if (last := max(self._constraints.last_frame, self._directions.last_frame)) >= self.frames:
+            raise AnimaticaError(
+                f"a constraint is on frame {last}, but the shot has frames 0 to {self.frames - 1}"
+            )
+        actor, first = actor_of(self._rig), segments[0].reference
+        start = self._start or StartPlacement.of(first or Clip.at_rest(self.skeleton), actor)
+        return StagedShot(
+            segments, self._directions, self._constraints, start, actor, self.fps, self._floor
+        )
+
+    def _require_role(self, role: str, purpose: str) -> None:
+        person = actor_of(self._rig).person
+        if person is None or role not in person.roles:
+            raise AnimaticaError(
+                f"{purpose} needs a humanoid with a {role!r}, and this rig has none"
+            )
+
+    def _direct(self, **changes: Any) -> Shot:
+        return self._replace(chosen_rig=self._rig, directions=replace(self._directions, **changes))
+
     def _joint_name(self, name_or_role: str) -> str:
         person = None if name_or_role in self.skeleton.names else Humanoid.find(self._rig)
         return person.role_names.get(name_or_role, name_or_role) if person else name_or_role
@@ -226,6 +326,7 @@ class Shot:
     def _replace(self, **changes: Any) -> Shot:
         """A copy with some private fields changed, each named without its underscore."""
         shot = copy(self)
+        vars(shot).pop("_staged", None)
         vars(shot).update({f"_{name}": value for name, value in changes.items()})
         return shot
 
@@ -261,21 +362,23 @@ class ShotSpec:
     start: StartPlacement | None = None
     redo: tuple[Clip, range] | None = None  # an earlier take, and its frames to generate again
     notes: tuple[Note, ...] = ()
+    acting: Acting = field(default_factory=Acting)
 
     @classmethod
     def of(cls, shot: Shot) -> ShotSpec:
         """The shot's fields. Raises if its segments and constraints do not go together."""
-        segments = shot._segments
-        if not segments:
-            raise AnimaticaError("the shot has no segment; add one")
-        if len(segments) > 1 and any(segment.kind == "pose" for segment in segments):
-            raise AnimaticaError("a pose from text stands alone; make it a shot of its own")
-        if (last := shot._constraints.last_frame) >= shot.frames:
-            raise AnimaticaError(
-                f"a constraint is on frame {last}, but the shot has frames 0 to {shot.frames - 1}"
-            )
+        staged = shot._staged
+        notes = staged.blocking.notes if staged.is_planned else ()
         spec = cls(
-            shot._rig, shot.fps, segments, shot._constraints, shot._floor, shot._start, shot._redo
+            shot._rig,
+            shot.fps,
+            shot._segments,
+            staged.constraints,
+            shot._floor,
+            shot._start,
+            shot._redo,
+            notes,
+            staged.acting,
         )
         return spec.noting(*(note for clip in spec.references for note in clip.notes))
 
@@ -285,7 +388,7 @@ class ShotSpec:
 
     @cached_property
     def actor(self) -> Actor:
-        return _actor_of(self.rig)
+        return actor_of(self.rig)
 
     @property
     def frames(self) -> int:
@@ -309,8 +412,17 @@ class ShotSpec:
         return replace(self, notes=(*self.notes, *notes))
 
 
-def _actor_of(rig: Clip | Skeleton) -> Actor:
+@lru_cache(maxsize=2)
+def actor_of(rig: Clip | Skeleton) -> Actor:
+    """A rig's actor. The last few are remembered, since a drag replans many times."""
     return Actor.of(rig if isinstance(rig, Clip) else Clip.at_rest(rig))
+
+
+def _per_frame(values: ArrayLike, name: str, frames: int, width: int) -> Floats:
+    """Values (frames, width), from those or from one row that holds on every frame."""
+    with suppress(AnimaticaError):
+        return np.tile(checked(values, name, (width,)), (frames, 1))
+    return checked(values, name, (frames, width))
 
 
 def _checked_prompt(prompt: object, required: bool = True) -> str:
@@ -326,23 +438,3 @@ def _checked_frames(given: ArrayLike) -> Ints:
     if not rising or (frames % 1).any():
         raise AnimaticaError("a constraint's frames are whole numbers that rise, from 0")
     return frames.astype(int)
-
-
-def _check_video_url(url: str) -> None:
-    """Refuse a URL that a server would not fetch: not https, with a password, or not public."""
-    try:
-        parts = urlsplit(url)
-        host, is_https = parts.hostname or "", parts.scheme == "https" and parts.port != 0
-    except ValueError:
-        host, is_https = "", False
-    if not (is_https and host and url.isprintable()) or len(url) > _MAX_URL_LENGTH or " " in url:
-        raise AnimaticaError(
-            f"a video's URL is https, has no spaces, and is {_MAX_URL_LENGTH} characters at most"
-        )
-    if "@" in parts.netloc:
-        raise AnimaticaError("a video's URL takes no user name or password; use a signed URL")
-    is_private = host.rstrip(".").rpartition(".")[2] in ("localhost", "local")
-    with suppress(ValueError):
-        is_private = not ipaddress.ip_address(host).is_global
-    if is_private:
-        raise AnimaticaError(f"servers fetch only public URLs, and {host} is none; give the file")

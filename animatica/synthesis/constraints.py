@@ -129,6 +129,15 @@ class Constraints:
         """The same constraints, so many `frames` later."""
         return self.within(-frames, self.last_frame + 1)
 
+    def delayed(self, delay: Callable[[int], int]) -> "Constraints":
+        """The constraints, each later by `delay(its first frame)` frames."""
+        return Constraints(
+            tuple(replace(p, frames=p.frames + delay(p.frames[0])) for p in self.paths),
+            tuple(replace(p, frame=p.frame + delay(p.frame)) for p in self.poses),
+            tuple(replace(p, frames=p.frames + delay(p.frames[0])) for p in self.pins),
+            self.ground,
+        )
+
     def retimed(self, ratio: float, total: int) -> "Constraints":
         """The constraints for a take of `total` frames at `ratio` times the frame rate.
 

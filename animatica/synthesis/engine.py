@@ -15,6 +15,8 @@ from ..notes import info, warning
 from ..progress import Progress
 from .constrained_frames import feet_pinned_to_ground
 from .foot_track import FootTrack
+from .footwork.pipeline import can_step, step_along
+from .footwork.sources import Source
 from .graph.motion_graph import MotionGraph
 from .graph.playback import RawTake, play_graph
 from .graph.search import PathGoals
@@ -54,7 +56,16 @@ def synthesize(
         must_travel = on_path or some_travel
         return [MotionGraph.build(clip, actor, must_travel, progress) for clip in references]
 
+    @cache
+    def sources(on_path: bool) -> list[Source]:
+        lengths, blends = _lengths_and_blends(segments, options.transition)
+        played = [each for each in segments if each.reference is not None]
+        return list(map(Source, played, graphs(on_path), lengths, [0, *blends]))
+
     def play_and_steer(trajectory: Trajectory, seeds: Sequence[int]) -> tuple[RawTake, SteeredTake]:
+        if can_step(sources(trajectory.leads), trajectory, options):
+            raw, steered = step_along(sources(True), seeds, trajectory, options, progress)
+            return raw, replace(steered, clip=steered.clip.replace(resting=resting))
         raw = _play_segments(
             graphs(trajectory.leads), segments, trajectory, options, seeds, progress
         )
@@ -77,7 +88,7 @@ def synthesize(
                 trajectory = replace(trajectory, positions=trajectory.positions | positions)
                 raw, steered = play_and_steer(trajectory, seeds)
         take = postprocess(raw, steered, graphs(trajectory.leads), trajectory, options)
-        takes.append(take.noting(*notes))
+        takes.append(take.noting(*notes, *raw.notes))
     return takes
 
 
@@ -96,7 +107,7 @@ def _play_segments(
     for source, graph, frames, goals, seed in zip(
         sources, graphs, lengths, all_goals, seeds, strict=True
     ):
-        if goals.next_graph:
+        if goals.next_pose:
             frames += 1  # the frame that the next part's first replaces
         if source.plays_whole:
             feet = graph.feet[:frames] if graph.feet else None
@@ -149,7 +160,8 @@ def _path_goals(
                 root_motion = velocities[start:stop], yaw_rates[start:stop]
         poses = constraints.within(start, stop).poses
         pinned = all_pinned[start:stop] if all_pinned[start:stop].any() else None
-        goals.append(PathGoals(root_motion, poses, pinned, next_graph, options.loop))
+        next_pose = next_graph.poses_from(0) if next_graph else None
+        goals.append(PathGoals(root_motion, poses, pinned, next_pose, options.loop))
         start += frames
     return goals
 

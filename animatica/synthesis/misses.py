@@ -6,16 +6,18 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat
-from ..motion.arrays import GROUND, length, wrap_angle
-from ..motion.filters import runs
+from ..motion.arrays import GROUND, Bools, length, wrap_angle
+from ..motion.filters import dilate, runs
 from ..notes import FRAMES, Note, miss
 from .constraints import Constraints, KeyPose, RootPath
+from .steering import MAX_LEAN
 from .terrain import Terrain
 from .trajectory import smooth_headings
 
 _MAX_NOTES = 8  # any more are only counted
 _ROOT_TOLERANCE, _PIN_TOLERANCE = 0.05, 0.01  # metres
 _POSE_TOLERANCE, _HEADING_TOLERANCE = np.radians(2), np.radians(25)
+_REACH_TIME = 1.0  # seconds before and after a pin
 _MAX_GAP = 0.5  # seconds in all that the body may be over no ground
 
 
@@ -23,7 +25,11 @@ def missed_constraints(
     clip: Clip, constraints: Constraints, actor: Actor, terrain: Terrain | None
 ) -> list[Note]:
     """A note for each constraint that the clip misses by more than its tolerance."""
-    notes = [note for path in constraints.paths for note in _path_misses(clip, path, actor)]
+    pinned = np.zeros(len(clip), bool)
+    for pin in constraints.pins:
+        pinned[pin.frames] = True
+    reaching = dilate(pinned, _REACH_TIME * clip.fps)
+    notes = [n for path in constraints.paths for n in _path_misses(clip, path, actor, reaching)]
     notes += [note for pose in constraints.poses for note in _pose_misses(clip, pose)]
     for pin in constraints.pins:
         errors = length(clip.positions(pin.joint)[pin.frames] - pin.positions)
@@ -43,9 +49,15 @@ def missed_constraints(
     return notes
 
 
-def _path_misses(clip: Clip, path: RootPath, actor: Actor) -> Iterator[Note]:
-    """A note if the root strays too far from a path, or else from the path's headings."""
+def _path_misses(clip: Clip, path: RootPath, actor: Actor, reaching: Bools) -> Iterator[Note]:
+    """A note if the root strays too far from a path, or else from the path's headings.
+
+    A body that is `reaching` (T,) for a pin may lean off a line, but not off a single position.
+    """
     errors = length((clip.root_positions[path.frames] - path.positions) * GROUND)
+    is_line = np.isin(path.frames + 1, path.frames) | np.isin(path.frames - 1, path.frames)
+    may_lean = is_line & reaching[path.frames] & (errors < MAX_LEAN * actor.size)
+    errors[may_lean] = 0.0
     if errors.max() > _ROOT_TOLERANCE:
         yield miss(
             "path_missed",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..library.catalog import Catalog
 from ..motion import Clip
 from .constraints import Constraints
 
@@ -30,6 +31,7 @@ class SynthesisOptions:
     variation   from 0, the reference itself, to 1
     loop        the last frame repeats the first
     transition  the least frames over which one reference blends into the next; 0 is a hard cut
+    library     the clips that a person's starts, stops and turns may be taken from
     """
 
     fps: float
@@ -37,3 +39,4 @@ class SynthesisOptions:
     variation: float = DEFAULT_VARIATION
     loop: bool = False
     transition: int = 5
+    library: Catalog | None = None

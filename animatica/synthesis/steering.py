@@ -29,7 +29,7 @@ from .trajectory import (
 _STRIDE_COSINES, _MAX_STRIDES = (-1, 0, 0.7, 0.95), (0.5, 0.4, 0.6, 1.22)
 # For a person:
 _SHUFFLE_SPEED = 0.25  # m/s that can be added while a foot is in the air
-_MAX_LEAN, _MAX_TWIST = 0.12, 0.4  # metres and radians that a body can move over planted feet
+MAX_LEAN, _MAX_TWIST = 0.12, 0.4  # metres and radians that a body can move over planted feet
 _MAX_YAW_RATE = 2.2  # radians per second, while it steps
 _MAX_SWAY = 0.025  # metres that the root may sway from a dense path
 
@@ -73,7 +73,7 @@ def steer(
         yaws = _limit_yaw_rate(trajectory.meet_headings(headings) - headings, mobility, fps)
         sway = quat.rotate(quat.about(Y, yaws), clip.root_positions * GROUND - old_path)
         path, lag = _shuffle(_turned_path(old_path, yaws), sway, trajectory, mobility, size)
-    steered = _meet_position_keys(_move_onto(clip, old_path, path, yaws), trajectory, lag, size)
+    steered = meet_position_keys(_move_onto(clip, old_path, path, yaws), trajectory, lag, size)
     if actor.legs is None:
         return SteeredTake(steered)
 
@@ -149,8 +149,8 @@ def _walk(
     cosines = dot(unit(quat.rotate(quat.about(Y, yaws[span]), velocities)), unit(asked))
     max_speeds = np.interp(cosines, _STRIDE_COSINES, _MAX_STRIDES) * length(velocities)
     max_speeds += 0.2 * _SHUFFLE_SPEED * size * mobility[span]
-    path, lag = _limit_speed(curve, max_speeds / fps, _MAX_LEAN * size, fps)
-    if lag.max() > _MAX_LEAN * size:
+    path, lag = limit_speed(curve, max_speeds / fps, MAX_LEAN * size, fps)
+    if lag.max() > MAX_LEAN * size:
         yaws = yaws_towards(derivative(gaussian_filter(path, 0.2 * fps), fps))
     free_path = _turned_path(old_path, yaws)
     before = free_path[:first] + path[0] - free_path[first]
@@ -171,11 +171,11 @@ def _shuffle(
     errors = positions - path[frames] - np.where(trajectory.sparse_keys[:, None], sway[frames], 0)
     shifts = monotone_curve(frames, errors, len(path))
     max_steps = _SHUFFLE_SPEED * size * mobility / fps
-    shifts, lag = _limit_speed(shifts, max_steps, _MAX_LEAN * size, fps)
+    shifts, lag = limit_speed(shifts, max_steps, MAX_LEAN * size, fps)
     return path + shifts, lag
 
 
-def _limit_speed(
+def limit_speed(
     curve: Floats, max_steps: Floats, slack: float, fps: float
 ) -> tuple[Floats, Floats]:
     """The curve (T, D) retimed to advance by at most `max_steps` (T,) a frame, and its lag (T,).
@@ -197,20 +197,24 @@ def _limit_speed(
 def _limit_yaw_rate(yaws: Floats, mobility: Floats, fps: float) -> Floats:
     """The yaws, changing no faster than the body can turn with its `mobility` (T,)."""
     ramped = rate_limited(yaws[:, None], 2 * _MAX_YAW_RATE / fps)
-    return _limit_speed(ramped, _MAX_YAW_RATE * mobility / fps, _MAX_TWIST, fps)[0][:, 0]
+    return limit_speed(ramped, _MAX_YAW_RATE * mobility / fps, _MAX_TWIST, fps)[0][:, 0]
 
 
-def _meet_position_keys(clip: Clip, trajectory: Trajectory, lag: Floats, size: float) -> Clip:
+def meet_position_keys(
+    clip: Clip, trajectory: Trajectory, lag: Floats, size: float, sways: Floats | None = None
+) -> Clip:
     """The clip with its root exactly on sparse position keys, and swaying near dense ones.
 
-    Keys on which the body has a `lag` (T,) are left unmet.
+    Keys on which the body has a `lag` (T,) are left unmet. `sways` (T,) are the metres that it may
+    sway on each frame, or NaN for the usual.
     """
     frames, positions = trajectory.position_keys
     reached = lag[frames] < 1e-9
     if not reached.any():
         return clip
     errors = (positions - clip.root_positions[frames])[reached] * GROUND
-    max_sway = _MAX_SWAY * min(size, 1.0)
+    max_sway = np.full(len(errors), np.nan) if sways is None else sways[frames[reached]]
+    max_sway = gaussian_filter(np.nan_to_num(max_sway, nan=_MAX_SWAY), 3.0) * min(size, 1.0)
     soft_limited = max_sway * np.tanh(length(errors) / max_sway)
     sway = unit(errors) * np.where(trajectory.sparse_keys[reached], 0.0, soft_limited)[:, None]
     shifts = monotone_curve(frames[reached], errors - sway, len(clip))

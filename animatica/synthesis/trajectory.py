@@ -201,6 +201,11 @@ def bearings(velocities: Floats, min_speed: float) -> Floats:
     return np.interp(np.arange(len(velocities)), moving, angles)
 
 
+def forward_vectors(headings: Floats | float) -> Floats:
+    """The unit vectors (..., 3) on the ground that point along headings (...)."""
+    return np.stack([np.sin(headings), np.zeros_like(headings), np.cos(headings)], axis=-1)
+
+
 def arc_lengths(points: Floats) -> Floats:
     """The distance (N,) along a polyline (N, D) to each of its points."""
     return np.concatenate([[0.0], np.cumsum(length(np.diff(points, axis=0)))])

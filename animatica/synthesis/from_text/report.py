@@ -98,9 +98,14 @@ def _source_note(placed: Placed) -> Note:
     """The note of where a stretch of the take was recorded."""
     timed, run = placed
     candidate, (starts, stops) = timed.piece.candidate, zip(*timed.ranges, strict=True)
-    first, last = candidate.entry.record.source_range(min(starts), max(stops))
-    mirrored = ", mirrored," if candidate.mirrored else ""
-    text = f"{candidate.entry.name!r}, from {first} to {last}{mirrored} plays on {FRAMES}"
+    return source_note(candidate.entry, min(starts), max(stops), candidate.mirrored, run)
+
+
+def source_note(entry: Entry, start: int, stop: int, mirrored: bool, run: tuple[int, int]) -> Note:
+    """The note that a clip's frames `start` up to `stop` play on a `run` of the take's frames."""
+    first, last = entry.record.source_range(start, stop)
+    how = ", mirrored," if mirrored else ""
+    text = f"{entry.name!r}, from {first} to {last}{how} plays on {FRAMES}"
     return info("source_clip", text, frames=[run], figures={"first": first, "last": last})
 
 

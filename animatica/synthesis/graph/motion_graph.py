@@ -9,7 +9,7 @@ from ...body.actor import Actor
 from ...errors import InvalidMotion
 from ...motion import Clip, loops, quat
 from ...motion.acceleration_limit import joint_accelerations
-from ...motion.arrays import Floats, Ints, Y, dot, length, unit
+from ...motion.arrays import Floats, Ints, Y, dot, length
 from ...motion.blending import MAX_BLEND_ACCELERATION, body_size
 from ...motion.filters import derivative
 from ...motion.resample import sample_spline
@@ -18,13 +18,12 @@ from ...solve.contacts import detect_contacts
 from ...solve.floor import rough_treadmill_velocity
 from ...solve.root_motion import ground_path
 from ..foot_track import FootTrack
+from ..pace import travel_direction
 from ..trajectory import SWAY_TIME, smooth_headings
 from .transitions import RootFreedom, Transitions, find_transitions, pose_features
 
 _MIN_RUN = 0.4  # seconds played between two transitions
 _SOFT_LIMIT = np.radians(4)  # how much straighter than in the reference a knee or elbow may get
-_WALKING_SPEED = 0.25  # m/s for a person: any slower is not travel
-_ONE_WAY = 0.6  # unit velocities whose mean is longer than this mostly point one way
 _SPARSE_FPS = 10.0  # at this rate or less, frames no longer show how the motion accelerates
 
 
@@ -110,6 +109,10 @@ class MotionGraph:
         """The frames in a tenth of a second: at least 1."""
         return min(max(round(self.clip.fps / 10), 1), len(self) - 1)
 
+    def poses_from(self, frame: int) -> Clip:
+        """The frames of a tenth of a second, from this one on."""
+        return self.clip[frame : frame + self.tenth_second + 1]
+
     @cached_property
     def root_motion(self) -> tuple[Floats, Floats]:
         """The ground velocity (T, 3) in m/s relative to the heading, and the yaw rate (T,)."""
@@ -120,11 +123,7 @@ class MotionGraph:
     @cached_property
     def travel_direction(self) -> Floats | None:
         """The unit direction (3,) of travel relative to the heading, if it mostly goes one way."""
-        velocities = self.root_motion[0]
-        moving = velocities[length(velocities) > _WALKING_SPEED * self.actor.size]
-        if len(moving) < 0.3 * len(velocities) or length(unit(moving).mean(axis=0)) < _ONE_WAY:
-            return None
-        return unit(moving.mean(axis=0))
+        return travel_direction(self.root_motion[0], self.actor.size)
 
     @cached_property
     def relative_speeds(self) -> Floats:

@@ -11,6 +11,7 @@ from ...motion.arrays import Floats, length
 from ...motion.blending import splice
 from ...motion.filters import gaussian_filter
 from ...motion.resample import sample_spline
+from ...notes import Note
 from ...progress import Progress
 from ..foot_track import FootTrack
 from ..options import SynthesisOptions
@@ -36,6 +37,7 @@ class RawTake:
     feet: FootTrack | None
     original_frames: int = 1
     keeps_turn: bool = False
+    notes: tuple[Note, ...] = ()
 
 
 def play_graph(
@@ -52,7 +54,7 @@ def play_graph(
     times = _playback_times(graph, frames, goals, options, rng)
     steps = int(np.ceil(times[-1] - 1e-6)) + 1
     random_from = partial(random_path, graph, steps, variation, rng)
-    if goals.constrained or (goals.next_graph and variation):
+    if goals.constrained or (goals.next_pose and variation):
         times *= (steps - 1) / max(times[-1], 1e-9)  # so that it ends on a whole step
         path = constrained_path(graph, goals, times, random_from, variation, progress)
     else:

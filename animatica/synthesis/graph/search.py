@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...motion import Clip
 from ...motion.arrays import Bools, Floats, Ints, dot, length
 from ...motion.filters import gaussian_filter
 from ...motion.viterbi import Trellis, viterbi
@@ -45,14 +46,16 @@ class PathGoals:
 
     root_motion  as `MotionGraph.root_motion`, with NaN where any will do
     pinned_feet  (T, L) where a foot is to be planted
-    next_graph   the graph whose first frame follows the segment's last
+    next_pose    two frames, a tenth of a second apart, of the motion that follows the segment
+    start        the graph's frame to start on, if it is given
     """
 
     root_motion: tuple[Floats, Floats] | None = None
     poses: Sequence[KeyPose] = ()
     pinned_feet: Bools | None = None
-    next_graph: MotionGraph | None = None
+    next_pose: Clip | None = None
     loop: bool = False
+    start: int | None = None
 
     @property
     def constrained(self) -> bool:
@@ -94,11 +97,13 @@ def constrained_path(
 
     if goals.loop:
         starts = _loop_starts(graph, last_step) if variation else [0]
-        loops = [search(start, _arrival_costs(graph, graph, start)) for start in starts]
+        loops = [search(start, _arrival_costs(graph, graph.poses_from(start))) for start in starts]
         return min(loops, key=lambda found: found[1])[0]
     has_early_pose = any(times[pose.frame] < fps for pose in goals.poses)
     start = None if goals.root_motion or has_early_pose else 0
-    end_costs = _arrival_costs(graph, goals.next_graph, 0) if goals.next_graph else None
+    if goals.start is not None and not has_early_pose:
+        start = goals.start
+    end_costs = _arrival_costs(graph, goals.next_pose) if goals.next_pose else None
     return search(start, end_costs)[0]
 
 
@@ -147,11 +152,9 @@ def _key_costs(graph: MotionGraph, goals: PathGoals, times: Floats) -> dict[int,
     return costs
 
 
-def _arrival_costs(graph: MotionGraph, target: MotionGraph, frame: int) -> Floats:
-    """The cost (F,) of ending on each of the graph's frames, when a frame of `target` is next."""
-    pose, later_pose = target.clip.rotations[
-        [frame, min(frame + target.tenth_second, len(target) - 1)]
-    ]
+def _arrival_costs(graph: MotionGraph, next_pose: Clip) -> Floats:
+    """The cost (F,) of ending on each of the graph's frames, before a `PathGoals.next_pose`."""
+    pose, later_pose = next_pose.rotations[[0, -1]]
     return _POSE_COST * graph.pose_distances(np.arange(len(pose)), pose, later_pose)
 
 

@@ -1,0 +1,64 @@
+"""`Directions`: what a user has asked of a shot, beyond the protocol's own constraints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ...motion.arrays import Floats, Ints
+from ...synthesis.blocking.marks import Mark
+from ...synthesis.blocking.obstacles import Obstacle
+
+
+@dataclass(frozen=True, eq=False)
+class Grip:
+    """The "left" or "right" hand holds an object, whose centre is at `positions` (N, 3) on `frames`.
+
+    rotations  (N, 4) the object's in the world, if the hand is to turn with it
+    radius     in metres: the palm touches the object so far from its centre
+    carries    the hand stays closed after the last frame, and takes the object with it
+    """
+
+    side: str
+    frames: Ints
+    positions: Floats
+    rotations: Floats | None = None
+    radius: float = 0.0
+    carries: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """The head and chest turn towards `positions` (N, 3) on `frames`."""
+
+    frames: Ints
+    positions: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Directions:
+    """`path` (N, 3) is for all segments that travel and have none of their own."""
+
+    marks: tuple[Mark, ...] = ()
+    path: Floats | None = None
+    obstacles: tuple[Obstacle, ...] = ()
+    grips: tuple[Grip, ...] = ()
+    looks: tuple[Look, ...] = ()
+
+    @property
+    def last_frame(self) -> int:
+        """The last frame that a mark, a grip or a look is on, or -1 if there is none."""
+        spans: tuple[Grip | Look, ...] = (*self.grips, *self.looks)
+        frames = [mark.frame for mark in self.marks if mark.frame is not None]
+        return max([*frames, *(int(span.frames[-1]) for span in spans)], default=-1)
+
+    def delayed(self, delay: Callable[[int], int]) -> "Directions":
+        """The same with each mark, grip and look later by `delay(its first frame)` frames."""
+        marks = (
+            mark if mark.frame is None else replace(mark, frame=mark.frame + delay(mark.frame))
+            for mark in self.marks
+        )
+        return replace(
+            self,
+            marks=tuple(marks),
+            grips=tuple(replace(g, frames=g.frames + delay(g.frames[0])) for g in self.grips),
+            looks=tuple(replace(k, frames=k.frames + delay(k.frames[0])) for k in self.looks),
+        )

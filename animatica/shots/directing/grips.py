@@ -1,0 +1,113 @@
+"""How a hand takes hold of an object: where the body stands, and where the wrist and fingers go."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...body.actor import Actor
+from ...body.humanoid import Humanoid
+from ...body.humanoid.hands import curled_finger, finger_joints, palm_offset
+from ...body.humanoid.roles import FINGERS
+from ...body.humanoid.t_pose import OUTWARD
+from ...motion import quat
+from ...motion.arrays import GROUND, Floats, Ints, Y, Z, across, cross, length, unit
+from ...synthesis.blocking.marks import Mark
+from ...synthesis.blocking.obstacles import FloorPlan
+from ...synthesis.trajectory import forward_vectors
+from .directions import Grip
+
+# For a person, in metres:
+_REACH = 0.72  # along the ground, from the root to an object that it can lean over to
+_STANDING_DISTANCES = np.array([0.45, 0.52, 0.6, 0.68])  # the first is the most comfortable
+_STANDING_CLEARANCE = 0.32  # from an obstacle, such as the table that the object is on
+_SHOULDER_OFFSET = 0.17  # to the side
+_ELBOW_HEIGHT, _LEVEL_RANGE = 1.05, 0.3  # within this of that height, a hand reaches out level
+_THINNEST, _FINGER_THICKNESS = 0.012, 0.012  # round which fingers close
+_TIGHTEST_CURL = np.radians(80)  # of one joint
+_THUMB_CURL = np.radians([20, 25, 25])
+_DIRECTIONS = 24  # from which an object may be reached
+
+
+@dataclass(frozen=True, eq=False)
+class Hold:
+    """A grip as the hand meets it: the `wrists` (N, 3) and their world `rotations` (N, 4)."""
+
+    grip: Grip
+    joint: int
+    wrists: Floats
+    rotations: Floats
+
+    @classmethod
+    def of(cls, grip: Grip, roots: Floats, headings: Floats, actor: Actor, floor: float) -> "Hold":
+        """The hold of a body that has these ground positions (N, 3) and headings (N,) meanwhile.
+
+        The hand has its thumb up and its fingers pointing away from the elbow, as round a cup.
+        With the object's rotations, the thumb is along the object's +Y and the fingers its +Z.
+        """
+        assert actor.person
+        person, outward = actor.person, OUTWARD[grip.side]
+        if grip.rotations is None:
+            sideways = quat.rotate(quat.about(Y, headings), _SHOULDER_OFFSET * actor.size * outward)
+            away = grip.positions - (roots + sideways + (floor + _ELBOW_HEIGHT * actor.size) * Y)
+            level = _LEVEL_RANGE * actor.size
+            away[:, 1] -= np.clip(away[:, 1], -level, level)
+            fingers = unit(away + 0.1 * actor.size * forward_vectors(headings))
+            thumbs = unit(across(Y, fingers))
+        else:
+            fingers, thumbs = quat.rotate(grip.rotations, Z), quat.rotate(grip.rotations, Y)
+        # In the T-pose, the fingers point outwards, the thumb along +Z and the palm down.
+        from_t_pose = quat.looking(cross(thumbs, fingers) * outward[0], fingers * outward[0])
+        to_centre = palm_offset(person, grip.side) - grip.radius * Y
+        joint = person.roles[f"{grip.side}Hand"]
+        wrists = grip.positions - quat.rotate(from_t_pose, to_centre)
+        return cls(grip, joint, wrists, quat.mul(from_t_pose, person.t_pose[joint]))
+
+
+def closed_fingers(person: Humanoid, grip: Grip, size: float) -> tuple[Ints, Floats]:
+    """The joints (K,) of the gripping hand's fingers, and their local rotations (K, 4) round it."""
+    radius = max(grip.radius, _THINNEST * size) + _FINGER_THICKNESS * size
+    rotations: dict[int, Floats] = {}
+    for finger in FINGERS:
+        if not (joints := finger_joints(person, grip.side, finger)):
+            continue
+        # A chain of bones of one length lies on a circle if each turns by its length over the radius.
+        bone = length(np.diff(person.t_pose_positions[joints], axis=0)).mean()
+        angles = np.full(3, min(bone / radius, _TIGHTEST_CURL))
+        angles = _THUMB_CURL if finger == "Thumb" else angles
+        rotations |= curled_finger(person, grip.side, finger, list(angles))
+    joints = sorted(rotations)
+    return np.array(joints, int), np.array([rotations[j] for j in joints]).reshape(-1, 4)
+
+
+def is_in_reach(grip: Grip, roots: Floats, headings: Floats, size: float) -> bool:
+    """Whether a body at `roots` (N, 3) has the object near and not behind it, on all its frames."""
+    x, _, z = quat.rotate(quat.about(Y, -headings), grip.positions - roots).T
+    return bool((np.hypot(x, z) < _REACH * size).all() and (z > -0.1 * size).all())
+
+
+def standing_marks(
+    grip: Grip, coming_from: Floats, floor_plan: FloorPlan, size: float
+) -> list[Mark]:
+    """Marks on a grip's first and last frame, from which a body reaches the object.
+
+    They are clear of obstacles, and otherwise on the side that the body is `coming_from` (3,).
+    """
+    angles = np.arange(_DIRECTIONS) * 2 * np.pi / _DIRECTIONS
+    x, _, z = grip.positions[0] - coming_from
+    bearings = np.repeat(np.arctan2(x, z) + angles, len(_STANDING_DISTANCES))
+    distances = np.tile(_STANDING_DISTANCES * size, _DIRECTIONS)
+    offsets = -distances[:, None] * forward_vectors(bearings)
+    spots = grip.positions[0] * GROUND + offsets
+    crowding = np.maximum(_STANDING_CLEARANCE * size - floor_plan.distances(spots), 0.0)
+    best = int((length(spots - coming_from) + 4 * distances + 100 * crowding).argmin())
+    # The object is then in front of the shoulder, and not of the breastbone.
+    askew = OUTWARD[grip.side][0] * np.arcsin(0.5 * _SHOULDER_OFFSET * size / distances[best])
+    return [
+        Mark(
+            grip.positions[row] * GROUND + offsets[best],
+            float(bearings[best] - askew),
+            int(grip.frames[row]),
+            name=f"the {grip.side} hand's grip",
+        )
+        for row in sorted({0, len(grip.frames) - 1})
+    ]

@@ -1,0 +1,52 @@
+"""Notes on what a blocking cannot meet, which are known before any motion is made."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...motion.arrays import Floats, length, wrap_angle
+from ...motion.filters import runs
+from ...notes import FRAMES, Note, miss
+from ...words import sentence
+from .goals import Goal
+from .mover import Mover
+from .obstacles import Obstacle
+
+_MARK_TOLERANCE, _HEADING_TOLERANCE = 0.03, np.radians(5)  # metres and radians
+_TRUNK_RADIUS = 0.12  # metres for a person: a root that is nearer to an obstacle has hit it
+
+
+def goal_miss(goal: Goal, mover: Mover, last: int) -> Note | None:
+    """A miss if the body is not at a goal on its frame, or for one without, by frame `last`."""
+    mark = goal.mark
+    frame = mover.arrivals.get(goal, last) if mark.frame is None else mark.frame
+    cure = "allow more time" if mark.frame is not None else "fit the lengths, or move it nearer"
+    distance = float(length(mover.positions[frame] - mark.position))
+    is_passed = mark.frame is None and goal in mover.arrivals  # perhaps between two frames
+    if distance > _MARK_TOLERANCE and not is_passed:
+        text = f"the body is {distance:.2f} m short of {mark.name} on {FRAMES}; {cure}"
+        return miss("mark_missed", sentence(text), frames=[frame], figures={"distance_m": distance})
+    angle = 0.0 if mark.heading is None else abs(wrap_angle(mover.headings[frame] - mark.heading))
+    if angle > _HEADING_TOLERANCE:
+        degrees = float(np.degrees(angle))
+        text = f"The body has {degrees:.0f}° left to turn at {mark.name} on {FRAMES}; {cure}"
+        return miss("mark_heading_missed", text, frames=[frame], figures={"angle_deg": degrees})
+    return None
+
+
+def obstacle_misses(positions: Floats, obstacles: Sequence[Obstacle], size: float) -> list[Note]:
+    """A miss for each obstacle that a body with these root positions (T, 3) goes through."""
+    hits: dict[str, np.ndarray] = {}
+    for obstacle in obstacles:  # one object may be several obstacles
+        inside = obstacle.distances(positions) < _TRUNK_RADIUS * size
+        hits[obstacle.name] = hits.get(obstacle.name, False) | inside
+    return [
+        miss(
+            "obstacle_hit",
+            f"The body goes through {repr(name) if name else 'an obstacle'} on {FRAMES}; "
+            "leave a way round it, and keep marks out of it",
+            frames=runs(inside),
+        )
+        for name, inside in hits.items()
+        if inside.any()
+    ]
