@@ -6,7 +6,6 @@ import runpy
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import bpy
@@ -16,6 +15,7 @@ import animatica
 from animatica import Clip, Shot
 from animatica.body.humanoid import Humanoid
 from animatica.motion.resample import resample
+from animatica.shots.shot import staged
 from tests.support import previs, takes
 
 from .library.building import unpack
@@ -79,7 +79,9 @@ def seeded_case(seed: int, clips: dict[str, list[Clip]], rig: Clip, runs: bool) 
         gait = "run" if runs and leg != seed % 4 else "walk"
         shot = shot.reference(chosen[gait], 60)
         for last in (False, True)[rng.integers(2) :]:
-            heading += rng.choice([-1, 1]) * rng.choice([rng.uniform(0, 1.6), rng.uniform(2.6, np.pi)])
+            heading += rng.choice([-1, 1]) * rng.choice(
+                [rng.uniform(0, 1.6), rng.uniform(2.6, np.pi)]
+            )
             place = towards(heading, rng.uniform(2, 4) * (2.5 if gait == "run" else 1))
             heading += rng.uniform(-np.pi, np.pi) * last
             marks.append((place, heading if last else None, number))
@@ -99,7 +101,7 @@ def seeded_case(seed: int, clips: dict[str, list[Clip]], rig: Clip, runs: bool) 
     fitted = untimed.fit_lengths()
     if seed % 2:
         timed = Shot(rig, 30).start(np.zeros(3), fitted.blocking().headings[0])
-        for number, segment in enumerate(shot._segments):
+        for number, segment in enumerate(staged(shot).segments):
             timed = timed.reference(segment.reference, len(fitted.frames_of(number)))
         for (place, facing, _), frame in zip(marks, fitted.blocking().arrivals, strict=True):
             timed = timed.mark(place, facing, frame)
@@ -149,7 +151,9 @@ def _worst(results: list[Figures]) -> tuple[str, str]:
 def _shot_rows(data: Path, folder: Path, rig: Clip) -> Iterator[tuple[object, ...]]:
     judge, clips = footwork_judge(data, folder), references(data, folder / "starter", rig)
     for gait, pattern in (("walks", "B*[Tt]urn*"), ("runs", "C*Turn*")):
-        files = [f for f in (folder / "starter").rglob(f"Male1_{pattern}.bvh") if "Back" not in f.name]
+        files = [
+            f for f in (folder / "starter").rglob(f"Male1_{pattern}.bvh") if "Back" not in f.name
+        ]
         recorded = [judge(resample(animatica.read(file), 30)) for file in files]
         yield f"{len(files)} ACCAD turns, {gait}", "", "", *_worst(recorded), ""
     seeds = iter(range(_FIRST_SEED, _FIRST_SEED + _WALK_SHOTS + _RUN_SHOTS))
@@ -187,9 +191,9 @@ def _replanning_row(data: Path) -> tuple[object, ...]:
     animatica.register()
     try:
         previs.build_scene(data)
-        previs.direct(lambda operator, **properties: operator(**properties))
+        list(previs.direct(data, previs.run))
         shot, scene = bpy.context.scene.animatica_ref.shot, bpy.context.scene
-        shot.segments[1].length += 300 - sum(segment.length for segment in shot.segments)
+        shot.segments[-1].length += 300 - sum(segment.length for segment in shot.segments)
 
         def drag() -> None:
             shot.marks[0].target.location.x += 0.01
@@ -200,8 +204,6 @@ def _replanning_row(data: Path) -> tuple[object, ...]:
             bpy.ops.animatica_ref.send_reference()
             bpy.ops.animatica_ref.discard_take()
 
-        for pin_or_look in (*shot.pins, *shot.looks):
-            pin_or_look.frame_start = pin_or_look.frame_end = shot.segments[0].length + 20
         replanning, sending = seconds(drag, 10), seconds(send, 3)
         return ms(replanning), ms(sending), f"{replanning / sending:.3f}"
     finally:

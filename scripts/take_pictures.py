@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,47 +23,52 @@ WIDTH, HEIGHT = 1000, 800  # pixels, of the virtual screen
 TOP = 55  # pixels of Blender's headers, which are cut off
 PICTURE_HEIGHTS = {
     "panel": 580,
-    "tutorial-empty": 360,
-    "tutorial-sentence": 520,
+    "tutorial-empty": 400,
+    "tutorial-sentence": 740,
     "tutorial-reference": 470,
     "tutorial-take": 550,
-    "tutorial-notes": 720,
+    "tutorial-notes": 740,
 }
-TIMEOUT = 300  # seconds for each run of Blender
+TIMEOUT = 500  # seconds for each run of Blender
 
 
 def take_pictures() -> None:
-    """Install the extension, run `tutorial` in a window, and save what it shows as PNG files."""
-    blender = os.environ.get("BLENDER", "blender")
+    """Run `tutorial` in a window, and save what it shows as small PNG files of 256 colours."""
+    from PIL import Image
+
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        environment = os.environ | {"BLENDER_USER_RESOURCES": temporary}
-
-        def run(*command: object) -> None:
-            subprocess.run(list(map(str, command)), env=environment, check=True, timeout=TIMEOUT)
-
-        run(sys.executable, ROOT / "scripts/build_zip.py", folder)
-        archive = next(folder.glob("*.zip"))
-        run(blender, "-c", "extension", "install-file", "-r", "user_default", "-e", archive)
-        screen = ("xvfb-run", "-a", "-s", f"-screen 0 {WIDTH}x{HEIGHT}x24 -fbdir {folder}")
-        window = ("--window-geometry", 0, 0, WIDTH, HEIGHT, "--enable-event-simulate")
-        run(*screen, blender, *window, "--python", __file__, "--", folder)
+        run_in_window(Path(__file__), folder := Path(temporary))
         for name, height in PICTURE_HEIGHTS.items():
-            save_png(folder / f"{name}.xwd", ROOT / "docs" / f"{name}.png", height)
+            image = screen_of(folder / f"{name}.xwd").crop((0, TOP, WIDTH, TOP + height))
+            path = ROOT / "docs" / f"{name}.png"
+            image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
+            print(f"Wrote {path}")
 
 
-def save_png(dump: Path, path: Path, height: int) -> None:
-    """Crop an XWD dump of 32 bits a pixel, and save it as a small PNG of 256 colours."""
+def run_in_window(script: Path, folder: Path, height: int = HEIGHT) -> None:
+    """Install the extension in a new profile in `folder`, and run a script in Blender's window."""
+    blender = os.environ.get("BLENDER", "blender")
+    environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder)}
+
+    def run(*command: object) -> None:
+        subprocess.run(list(map(str, command)), env=environment, check=True, timeout=TIMEOUT)
+
+    run(sys.executable, ROOT / "scripts/build_zip.py", folder)
+    archive = next(folder.glob("*.zip"))
+    run(blender, "-c", "extension", "install-file", "-r", "user_default", "-e", archive)
+    screen = ("xvfb-run", "-a", "-s", f"-screen 0 {WIDTH}x{height}x24 -fbdir {folder}")
+    window = ("--window-geometry", 0, 0, WIDTH, height, "--enable-event-simulate")
+    run(*screen, blender, *window, "--python", script, "--", folder)
+
+
+def screen_of(dump: Path) -> Any:
+    """An XWD dump of 32 bits a pixel, as a Pillow image."""
     from PIL import Image
 
     data = dump.read_bytes()
     header = struct.unpack(">25I", data[:100])
     size, row_bytes = (header[4], header[5]), header[12]
-    pixels = data[-row_bytes * size[1] :]
-    image = Image.frombytes("RGB", size, pixels, "raw", "BGRX", row_bytes)
-    image = image.crop((0, TOP, WIDTH, TOP + height))
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
-    print(f"Wrote {path}")
+    return Image.frombytes("RGB", size, data[-row_bytes * size[1] :], "raw", "BGRX", row_bytes)
 
 
 def pause(seconds: float) -> Iterator[None]:
@@ -114,7 +119,7 @@ def tutorial(bpy: Any, folder: Path) -> Iterator[None]:
     yield from picture("tutorial-sentence", last_frame)
     yield from click(operators.discard_take)
     frame_the_figure(viewport().spaces.active)
-    yield from fold_first_panel(window, sidebar)
+    open_panels(bpy, "send")
 
     settings.use_length, settings.length = True, 300  # past the scene's end, which gives a note
     yield from picture("tutorial-reference", 14)
@@ -127,13 +132,16 @@ def tutorial(bpy: Any, folder: Path) -> Iterator[None]:
     yield from picture("panel", 62)
     yield from click(operators.discard_take)
     settings.length = 50  # too short for the path, so that the take has a miss to show
-    open_panel(bpy, bpy.types.ANIMATICA_REF_PT_constraints)
+    open_panels(bpy, "send", "shot", "marks")
     yield from click(operators.send_reference)
     yield from picture("tutorial-notes", 45)
 
 
 def frame_the_figure(
-    space: Any, target: tuple[float, float, float] = (1.5, -2.1, 0.1), azimuth: float = 0.45
+    space: Any,
+    target: tuple[float, float, float] = (1.5, -2.1, 0.1),
+    azimuth: float = 0.45,
+    tilt: float = 1.2,
 ) -> None:
     """Open a 3D viewport's sidebar, hide its tools, and aim it, by default at the walk."""
     from mathutils import Euler
@@ -142,7 +150,7 @@ def frame_the_figure(
     space.show_region_toolbar = space.show_region_tool_header = space.overlay.show_cursor = False
     view = space.region_3d
     view.view_location, view.view_distance = target, 6.5
-    view.view_rotation = Euler((1.2, 0, azimuth)).to_quaternion()
+    view.view_rotation = Euler((tilt, 0, azimuth)).to_quaternion()
 
 
 def add_path(bpy: Any) -> Any:
@@ -159,31 +167,26 @@ def add_path(bpy: Any) -> Any:
     return path
 
 
-def fold_first_panel(window: Any, sidebar: Any) -> Iterator[None]:
-    """Click the title of the sidebar's first panel, and move the pointer away again."""
-    title = {"x": sidebar.x + 100, "y": sidebar.y + sidebar.height - 18}
-    for event, value, place in (
-        ("MOUSEMOVE", "NOTHING", title),
-        ("LEFTMOUSE", "PRESS", title),
-        ("LEFTMOUSE", "RELEASE", title),
-        ("MOUSEMOVE", "NOTHING", {"x": 10, "y": 100}),
-    ):
-        window.event_simulate(event, value, **place)
-        yield from pause(0.5)
+def open_panels(bpy: Any, *names: str) -> None:
+    """Unfold these panels and fold all others. Python cannot do that, so all are registered anew."""
+    classes = sys.modules["bl_ext.user_default.animatica"].ui._CLASSES
+    panels, suffix = [cls for cls in classes if "_PT_" in cls.__name__], f"_{len(names)}"
+    for panel in reversed(panels):
+        bpy.utils.unregister_class(panel)
+    for panel in panels:
+        panel.bl_idname = panel.__name__ + suffix
+        if hasattr(panel, "bl_parent_id"):
+            panel.bl_parent_id = panel.bl_parent_id.rstrip("_0123456789") + suffix
+        is_open = panel.__name__.partition("_PT_")[2] in names
+        panel.bl_options = set() if is_open else {"DEFAULT_CLOSED"}
+        bpy.utils.register_class(panel)
 
 
-def open_panel(bpy: Any, panel: Any) -> None:
-    """Show a closed panel's contents. Python cannot unfold one, so it is registered anew."""
-    bpy.utils.unregister_class(panel)
-    panel.bl_idname, panel.bl_options = f"{panel.__name__}_open", set()
-    bpy.utils.register_class(panel)
-
-
-def run_in_blender(folder: Path) -> None:
-    """Advance `tutorial` from a timer, and end Blender after it, with 1 if it failed."""
+def run_in_blender(scenario: Callable[[Any, Path], Iterator[None]]) -> None:
+    """Advance a scenario from a timer, and end Blender after it, with 1 if it failed."""
     import bpy
 
-    steps = tutorial(bpy, folder)
+    steps = scenario(bpy, Path(sys.argv[-1]))
 
     def tick() -> float:
         try:
@@ -202,6 +205,6 @@ def run_in_blender(folder: Path) -> None:
 
 if __name__ == "__main__":
     if "--" in sys.argv:
-        run_in_blender(Path(sys.argv[-1]))
+        run_in_blender(tutorial)
     else:
         take_pictures()

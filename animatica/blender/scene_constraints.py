@@ -1,9 +1,11 @@
 """Scene objects that constrain a shot, as points in a clip's space (Y up, metres).
 
-An empty gives a position or a trajectory, a curve gives a path, and a mesh gives the ground.
+An empty gives a position or a trajectory, a curve gives a path, and a mesh gives the ground,
+an obstacle or something to grip.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import cast
 
 import bpy
@@ -14,11 +16,14 @@ from mathutils.bvhtree import BVHTree
 from ..errors import AnimaticaError
 from ..motion import matrices
 from ..motion.arrays import Floats, length
+from ..synthesis.blocking.meshes import convex_parts
 from .access import as_mesh, copy_of, current_scene, evaluated, read_array, world_matrix
 from .rig import scene_to_clip
+from .scene.carrying import is_carried
 from .scene.state import restoring_frame
 
 _CURVE_RESOLUTION = 48  # points for each segment of a spline
+_WIDEST_GRIP = 0.08  # metres, of an object's radius
 _MIN_GROUND_STEP = 0.1  # metres between the points of a ground
 _MAX_GROUND_POINTS = 12_000  # roughly: a larger area gets a larger step
 
@@ -28,25 +33,85 @@ def _object_to_clip(source: Object) -> Floats:
     return scene_to_clip(current_scene()) @ world_matrix(evaluated(source))
 
 
-def object_position(source: Object) -> Floats:
-    """Where the object's origin is (3,) in a clip's space, on the current frame."""
-    return _object_to_clip(source)[:3, 3]
+def _placement(source: Object) -> Floats:
+    """The object's transform (4, 4) on the current frame, with its own axes Y up like a clip's.
+
+    An object that a hand carries counts as lying where it was picked up.
+    """
+    matrix, to_clip = world_matrix(evaluated(source)), scene_to_clip(current_scene())
+    if is_carried(source):
+        matrix = np.array(evaluated(source).matrix_basis)
+        if source.parent:
+            parent = world_matrix(evaluated(source.parent))
+            matrix = parent @ np.array(source.matrix_parent_inverse) @ matrix
+    return to_clip @ matrix @ np.linalg.inv(to_clip)
 
 
-def object_trajectory(source: Object, frames: range) -> Floats:
-    """Where the object's origin is (T, 3) in a clip's space, on these scene frames."""
-    if not (source.animation_data or source.constraints or source.parent or source.rigid_body):
-        return np.tile(object_position(source), (len(frames), 1))
-    positions, scene = [], current_scene()
+def placements(source: Object, frames: range, as_now: bool = False) -> Floats:
+    """The object's transforms (T, 4, 4) in a clip's space, on these scene frames or `as_now`."""
+    may_move = source.animation_data or source.constraints or source.parent or source.rigid_body
+    if as_now or not may_move:
+        return np.tile(_placement(source), (len(frames), 1, 1))
+    placed, scene = [], current_scene()
     with restoring_frame(scene):
         for frame in frames:
             scene.frame_set(frame)
-            positions.append(object_position(source))
-    return np.array(positions)
+            placed.append(_placement(source))
+    return np.array(placed)
+
+
+def ground_placement(source: Object) -> tuple[Floats, float]:
+    """An object's position (3,), and the heading of its front, which in Blender is its -Y."""
+    matrix = _placement(source)
+    return matrix[:3, 3], float(np.arctan2(matrix[0, 2], matrix[2, 2]))
+
+
+def centres(source: Object, placed: Floats) -> Floats:
+    """The middle (T, 3) of a mesh with these transforms (T, 4, 4), or any other object's origin."""
+    return matrices.apply(placed, _bounds(source).mean(axis=0))
+
+
+def grip_shape(source: Object, placed: Floats) -> tuple[Floats, float]:
+    """Where (T, 3) a hand holds an object with these transforms, and its radius there in metres.
+
+    A mesh that a hand can close round is held by its middle, and anything else at its origin.
+    """
+    sizes = np.ptp(_bounds(source), axis=0) * matrices.scales(placed[0])
+    upright = np.abs(matrices.apply(placed[0], np.eye(3)) - placed[0, :3, 3])[:, 1]
+    radius = (
+        float(np.delete(sizes, (upright / np.abs(matrices.scales(placed[0]))).argmax()).min()) / 2
+    )
+    if abs(radius) > _WIDEST_GRIP:
+        return placed[:, :3, 3], 0.0
+    return centres(source, placed), abs(radius)
+
+
+def _bounds(source: Object) -> Floats:
+    """The corners (8, 3) of a mesh's bounds in its own space, Y up. For other objects, zeros."""
+    if source.type != "MESH":
+        return np.zeros((8, 3))
+    return matrices.apply(scene_to_clip(current_scene()), np.array(evaluated(source).bound_box))
+
+
+def obstacle_parts(source: Object, low: float, high: float) -> list[Floats]:
+    """A mesh's convex parts between two heights, each as points (N, 3) in a clip's space."""
+    with as_mesh(evaluated(source)) as mesh:
+        vertices = matrices.apply(_object_to_clip(source), read_array(mesh.vertices, "co", 3))
+        corners = read_array(mesh.loop_triangles, "vertices", 3, np.int32)
+    return _remembered_parts(vertices.tobytes(), corners.tobytes(), low, high)
+
+
+@lru_cache(maxsize=256)
+def _remembered_parts(vertices: bytes, corners: bytes, low: float, high: float) -> list[Floats]:
+    """`convex_parts`, which a drag would otherwise repeat for every mesh that has not moved."""
+    points = np.frombuffer(vertices).reshape(-1, 3)
+    return convex_parts(points[np.frombuffer(corners, np.int32).reshape(-1, 3)], low, high)
 
 
 def curve_points(curve: Object) -> Floats:
     """Points (N, 3) along a curve's only spline, in a clip's space. A loop ends on its first."""
+    if curve.mode == "EDIT":  # the points that are being dragged are not in its data yet
+        curve.update_from_editmode()
     data = cast(Curve, curve.data)
     if len(data.splines) != 1:
         raise AnimaticaError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -85,7 +85,7 @@ class Shot:
         shot = self._replace(chosen_rig=self._chosen_rig or clip, fps=self._fps or clip.fps)
         if frames is None:
             frames = round(((clip.duration_frames or len(clip)) - 1) * shot.fps / clip.fps) + 1
-        clip, prompt = shot._retargeted(clip), _checked_prompt(prompt, required=False)
+        clip, prompt = on_shots_rig(shot, clip), _checked_prompt(prompt, required=False)
         return shot._add_segment("motion_reference", frames, reference=clip, prompt=prompt)
 
     def text(self, prompt: str, frames: int) -> Shot:
@@ -188,7 +188,7 @@ class Shot:
         return self._replace(segments=tuple(segments))
 
     def obstacle(self, points: ArrayLike, name: str = "") -> Shot:
-        """Walk round the upright, convex shape that holds these points (N, 3), such as a box's corners."""
+        """Walk round the upright, convex shape that holds points (N, 3), such as a box's."""
         corners = checked(points, "an obstacle's points", (None, 3))
         if not len(corners):
             raise AnimaticaError("an obstacle needs at least one point")
@@ -241,19 +241,17 @@ class Shot:
 
         Whatever is on a frame of a later segment moves with that segment.
         """
-        staged, directions = self._staged, self._directions
+        stage, directions = self._staged, self._directions
         old = [segment.frames for segment in self._segments]
-        if not staged.is_planned:
+        if not stage.is_planned:
             return self
-        new = fitted_lengths(staged.staging, len(directions.marks))
+        new = fitted_lengths(stage.staging, len(directions.marks))
         delay = segment_delays(old, new)
         assigned = (  # or else the new lengths could share the marks out differently
             mark if mark.frame is not None else replace(mark, segment=planned.segment)
-            for mark, planned in zip(directions.marks, staged.staging.marks, strict=False)
+            for mark, planned in zip(directions.marks, stage.staging.marks, strict=False)
         )
-        segments = (replace(s, frames=n) for s, n in zip(self._segments, new, strict=True))
-        return self._replace(
-            segments=tuple(segments),
+        return with_lengths(self, new)._replace(
             directions=replace(directions, marks=tuple(assigned)).delayed(delay),
             constraints=self._constraints.delayed(delay),
         )
@@ -338,16 +336,28 @@ class Shot:
         # They hold joint indices, so no later reference may choose another rig.
         return self._replace(chosen_rig=self._rig, constraints=self._constraints + more)
 
-    def _retargeted(self, clip: Clip) -> Clip:
-        """The clip on the shot's rig and floor, unless it is on that rig already."""
-        if clip.skeleton.is_at(self.skeleton):
-            return clip
-        moved = retarget_resting_fingers(clip, self._rig)
-        return moved.replace(root_positions=moved.root_positions + self._floor * Y)
-
     def _in_world(self, clip: Clip) -> Clip:
-        """As `_retargeted`, but a clip of this rig at another spot keeps its world positions."""
-        return space.rebased(clip, self.skeleton) or self._retargeted(clip)
+        """As `on_shots_rig`, but a clip of this rig at another spot keeps its world positions."""
+        return space.rebased(clip, self.skeleton) or on_shots_rig(self, clip)
+
+
+def on_shots_rig(shot: Shot, clip: Clip) -> Clip:
+    """A clip retargeted to a shot's rig and floor, unless it is on that rig already."""
+    if clip.skeleton.is_at(shot.skeleton):
+        return clip
+    moved = retarget_resting_fingers(clip, shot._rig)
+    return moved.replace(root_positions=moved.root_positions + shot._floor * Y)
+
+
+def staged(shot: Shot) -> StagedShot:
+    """A shot's parts and all that follows from its directions, for the panel to read."""
+    return shot._staged
+
+
+def with_lengths(shot: Shot, lengths: Sequence[int]) -> Shot:
+    """The shot with so many frames in each segment. Its constraints stay on their frames."""
+    pairs = zip(shot._segments, lengths, strict=True)
+    return shot._replace(segments=tuple(replace(segment, frames=n) for segment, n in pairs))
 
 
 @dataclass(frozen=True)
@@ -367,18 +377,18 @@ class ShotSpec:
     @classmethod
     def of(cls, shot: Shot) -> ShotSpec:
         """The shot's fields. Raises if its segments and constraints do not go together."""
-        staged = shot._staged
-        notes = staged.blocking.notes if staged.is_planned else ()
+        stage = shot._staged
+        notes = stage.blocking.notes if stage.is_planned else ()
         spec = cls(
             shot._rig,
             shot.fps,
             shot._segments,
-            staged.constraints,
+            stage.constraints,
             shot._floor,
             shot._start,
             shot._redo,
             notes,
-            staged.acting,
+            stage.acting,
         )
         return spec.noting(*(note for clip in spec.references for note in clip.notes))
 

@@ -1,4 +1,4 @@
-"""New motion from references: play each one's motion graph, join them, steer, and postprocess."""
+"""New motion from references: play each one's motion graph, steer or step, and postprocess."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from ..errors import InvalidMotion
 from ..limits import check_size
 from ..motion import Clip
 from ..motion.blending import splice, yaw_between
-from ..notes import info, warning
+from ..notes import Note, info, warning
 from ..progress import Progress
 from .constrained_frames import feet_pinned_to_ground
 from .foot_track import FootTrack
@@ -41,13 +41,6 @@ def synthesize(
     actor = Actor.of(references[0])
     check_size(sum(each.frames for each in segments), len(actor.skeleton))
     resting = frozenset.intersection(*(clip.resting for clip in references))
-    notes = []
-    recombined = [each.reference for each in segments if each.reference and not each.plays_whole]
-    if any(len(clip) < _SHORT_REFERENCE * clip.fps for clip in recombined):
-        text = "The reference is under half a second long, so the take can only repeat it"
-        notes.append(warning("short_reference", text))
-    if not options.variation and len(segments[0].seeds) > 1:
-        notes.append(info("identical_samples", "With a variation of 0, all samples are the same"))
     # Among walks that travel, one on the spot must travel too.
     some_travel = len(references) > 1 and any(RootFreedom.of(clip).travels for clip in references)
 
@@ -56,15 +49,13 @@ def synthesize(
         must_travel = on_path or some_travel
         return [MotionGraph.build(clip, actor, must_travel, progress) for clip in references]
 
-    @cache
-    def sources(on_path: bool) -> list[Source]:
-        lengths, blends = _lengths_and_blends(segments, options.transition)
-        played = [each for each in segments if each.reference is not None]
-        return list(map(Source, played, graphs(on_path), lengths, [0, *blends]))
+    lengths, blends = _lengths_and_blends(segments, options.transition)
+    played = [each for each in segments if each.reference is not None]
+    sources = cache(lambda: list(map(Source, played, graphs(True), lengths, [0, *blends])))
 
     def play_and_steer(trajectory: Trajectory, seeds: Sequence[int]) -> tuple[RawTake, SteeredTake]:
-        if can_step(sources(trajectory.leads), trajectory, options):
-            raw, steered = step_along(sources(True), seeds, trajectory, options, progress)
+        if trajectory.leads and can_step(sources(), options):
+            raw, steered = step_along(sources(), seeds, trajectory, options, progress)
             return raw, replace(steered, clip=steered.clip.replace(resting=resting))
         raw = _play_segments(
             graphs(trajectory.leads), segments, trajectory, options, seeds, progress
@@ -77,7 +68,7 @@ def synthesize(
         return raw, _steer_take(raw, graphs(trajectory.leads), trajectory, options.loop)
 
     takes, asked = [], Trajectory.of(options.constraints, actor, options.fps)
-    for seeds in zip(*(each.seeds for each in segments if each.reference is not None), strict=True):
+    for seeds in zip(*(each.seeds for each in played), strict=True):
         progress.check()
         trajectory = asked
         raw, steered = play_and_steer(trajectory, seeds)
@@ -88,8 +79,20 @@ def synthesize(
                 trajectory = replace(trajectory, positions=trajectory.positions | positions)
                 raw, steered = play_and_steer(trajectory, seeds)
         take = postprocess(raw, steered, graphs(trajectory.leads), trajectory, options)
-        takes.append(take.noting(*notes, *raw.notes))
+        takes.append(take.noting(*_request_notes(segments, options), *raw.notes))
     return takes
+
+
+def _request_notes(segments: Sequence[SynthesisSegment], options: SynthesisOptions) -> list[Note]:
+    """Notes on a request that cannot give the variety that may be expected of it."""
+    notes = []
+    recombined = [each.reference for each in segments if each.reference and not each.plays_whole]
+    if any(len(clip) < _SHORT_REFERENCE * clip.fps for clip in recombined):
+        text = "The reference is under half a second long, so the take can only repeat it"
+        notes.append(warning("short_reference", text))
+    if not options.variation and len(segments[0].seeds) > 1:
+        notes.append(info("identical_samples", "With a variation of 0, all samples are the same"))
+    return notes
 
 
 def _play_segments(

@@ -67,7 +67,9 @@ def _path_misses(clip: Clip, path: RootPath, actor: Actor, reaching: Bools) -> I
             figures={"distance_m": errors.max()},
         )
     elif path.headings is not None:
-        errors = np.abs(wrap_angle(smooth_headings(clip, actor)[path.frames] - path.headings))
+        # The hips swing in a stride, and smoothing lags in a quick turn, so either may be right.
+        own = [smooth_headings(clip, actor), actor.headings(clip.rotations[:, 0])]
+        errors = np.abs(wrap_angle(np.array(own)[:, path.frames] - path.headings)).min(axis=0)
         if errors.max() > _HEADING_TOLERANCE:
             yield miss(
                 "heading_missed",

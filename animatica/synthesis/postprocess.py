@@ -26,6 +26,8 @@ _STRIDE_FADE = 0.6  # seconds, about a step, in which steered strides give way t
 _SMOOTHING_MARGIN = 10  # frames, likewise, while its acceleration is limited
 _MAX_ACCELERATION_RATIO = 1.1  # of a take's peak to its reference's
 _CONSTRAINED_ACCELERATION = 40.0  # m/s² that constraints may ask of however calm a reference
+_STEPPING_ACCELERATION = 60.0  # and that starts, stops and turns may: the ACCAD walks reach this
+_RELOCKING_MARGIN = 1.5  # times the limit, up to which planting the feet may sharpen them again
 _NEGLIGIBLE_ACCELERATION = 0.1  # m/s²: any less is rounding error, not motion
 _RAISED_FLOOR = 0.15  # metres: a reference that stands farther from 0 has a floor of its own
 _MAX_ROOT_SHIFT = 0.1  # metres that a key pose or a pin may drag the root from its steered path
@@ -41,13 +43,7 @@ def postprocess(
 ) -> Clip:
     """The finished take, with notes on the constraints that it misses and on its flaws."""
     graph, actor, constraints = graphs[0], graphs[0].actor, options.constraints
-    clip, terrain = steered.clip, None
-    if constraints.ground is not None:
-        floor = graph.floor if abs(graph.floor) > _RAISED_FLOOR * actor.size else 0.0
-        terrain = Terrain(constraints.ground - floor * Y, actor.size)
-        feet = clip.positions(actor.legs.joints[:, 2] if actor.legs else [0])
-        rises = terrain.under_body(feet, clip.fps)
-        clip = clip.replace(root_positions=clip.root_positions + rises[:, None] * Y)
+    clip, terrain = _on_terrain(steered.clip, constraints, graph)
 
     # How the end of a loop may differ from its start.
     travel_axes = np.array([0.0, 1.0 if terrain else 0.0, 0.0])
@@ -60,14 +56,19 @@ def postprocess(
     clip = apply_pose_constraints(clip, reachable, actor, move_body=True, loop=options.loop)
     if options.loop:
         clip = loops.close_loop(clip, travel_axes, turns, graph.blend_acceleration)
-    if len(clip) > 2:
-        clip = _plant_feet(clip, raw, actor, reachable, steered.foot_offsets, terrain, options.loop)
-
     peak = max(each.peak_acceleration(clip.fps) for each in graphs)
     limit, acceleration_notes = _MAX_ACCELERATION_RATIO * peak, []
     if constraints or len(graphs) > 1:
         limit = max(limit, _CONSTRAINED_ACCELERATION * actor.size)
-    if options.loop and len(clip) > 2:
+    if steered.has_footprints:  # smoothing would slide the feet off them, so it comes first
+        limit = max(limit, _STEPPING_ACCELERATION * actor.size)
+        clip = limit_acceleration(clip, limit)
+    if len(clip) > 2:
+        clip = _plant_feet(clip, raw, actor, reachable, steered.foot_offsets, terrain, options.loop)
+
+    if steered.has_footprints:
+        acceleration_notes = _acceleration_notes(clip, _RELOCKING_MARGIN * limit, peak)
+    elif options.loop and len(clip) > 2:
         padded = _pad_loop(loops.match_loop_ends(clip, travel_axes, turns), _SMOOTHING_MARGIN)
         smoothed = limit_acceleration(padded, limit)[_SMOOTHING_MARGIN:-_SMOOTHING_MARGIN]
         clip = smoothed.replace(contacts=clip.contacts)
@@ -79,13 +80,26 @@ def postprocess(
             clip, acceleration_notes = smoothed, _acceleration_notes(smoothed, limit, peak)
 
     clip = apply_pose_constraints(clip, reachable, actor, move_body=False, loop=options.loop)
-    if options.loop:
-        clip = loops.match_loop_ends(clip, travel_axes, turns)
+    clip = loops.match_loop_ends(clip, travel_axes, turns) if options.loop else clip
     return clip.replace(rotations=quat.continuous(clip.rotations)).noting(
         *missed_constraints(clip, constraints, actor, terrain),
         *acceleration_notes,
         *_reference_notes(clip, steered, graph, trajectory, options.loop),
     )
+
+
+def _on_terrain(
+    clip: Clip, constraints: Constraints, graph: MotionGraph
+) -> tuple[Clip, Terrain | None]:
+    """The clip with its body raised onto the constraints' ground, and that ground, if any."""
+    if constraints.ground is None:
+        return clip, None
+    actor = graph.actor
+    floor = graph.floor if abs(graph.floor) > _RAISED_FLOOR * actor.size else 0.0
+    terrain = Terrain(constraints.ground - floor * Y, actor.size)
+    feet = clip.positions(actor.legs.joints[:, 2] if actor.legs else [0])
+    rises = terrain.under_body(feet, clip.fps)
+    return clip.replace(root_positions=clip.root_positions + rises[:, None] * Y), terrain
 
 
 def _reachable(constraints: Constraints, clip: Clip, actor: Actor) -> Constraints:

@@ -40,11 +40,13 @@ class SteeredTake:
 
     foot_offsets    (T, L, 3) in metres, to be added to the feet so that the steps suit the new path
     steps_in_place  whether it keeps stepping for a while where the trajectory stands still
+    has_footprints  whether its feet have been put on footprints, and need no stride warping
     """
 
     clip: Clip
     foot_offsets: Floats | None = None
     steps_in_place: bool = False
+    has_footprints: bool = False
 
 
 def steer(

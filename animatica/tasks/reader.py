@@ -161,6 +161,11 @@ def read_clip(path: Path | None, options: ReadOptions, progress: Progress) -> Cl
     return open_source(path, options, progress).clip(options.action)
 
 
+def read_action_names(path: Path | None, options: ReadOptions, progress: Progress) -> list[str]:
+    """The names of a file's actions."""
+    return list(open_source(path, options, progress).actions)
+
+
 def read_every_action(path: Path | None, options: ReadOptions, progress: Progress) -> list[Clip]:
     """A clip for each action of a file, or its one motion if it has no actions."""
     return read_takes(path, options, every=True, as_played=False, progress=progress)[0]

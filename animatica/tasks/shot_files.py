@@ -10,7 +10,7 @@ from ..errors import AnimaticaError
 from ..files import PathLike, prefix_errors, read_bytes
 from ..formats import json_fields as js
 from ..formats.options import ReadOptions
-from ..formats.own_files import Fields, FileKind, list_of, object_of, one_of, unchecked
+from ..formats.own_files import Fields, FileKind, Parser, list_of, object_of, one_of, unchecked
 from ..motion import Clip
 from ..progress import Progress
 from ..shots.shot import Shot
@@ -40,7 +40,7 @@ def _parse_segment(value: object, where: str) -> js.Json:
     """A segment's JSON object, checked against the fields of its type."""
     kind = one_of(*_SEGMENTS)(js.as_object(value, where).get("type"), f"{where}: its type")
     fields, required = _SEGMENTS[kind]
-    return object_of({"type": unchecked, **fields}, required)(value, where)
+    return object_of({"type": unchecked, "path": unchecked, **fields}, required)(value, where)
 
 
 def _parse_constraint(value: object, where: str) -> js.Json:
@@ -54,15 +54,40 @@ def _is_key_pose_file(constraint: js.Json) -> bool:
     return constraint.get("type") == "pose_keyframe" and "file" in constraint
 
 
+def _as_flag(value: object, where: str) -> bool:
+    if not isinstance(value, bool):
+        raise AnimaticaError(f"{where} must be true or false")
+    return value
+
+
+def _entries(required: list[str], *optional: str, **parsed: Parser) -> Parser:
+    """A parser of a list of objects. `Shot` checks their values, except those `parsed` here."""
+    return list_of(object_of(dict.fromkeys((*required, *optional), unchecked) | parsed, required))
+
+
+# For each list of directions: the method of `Shot`, and its parameters where the keys differ.
+_DIRECTIONS: dict[str, tuple[Callable[..., Shot], dict[str, str]]] = {
+    "marks": (Shot.mark, {"position": "place", "heading_radians": "heading"}),
+    "obstacles": (Shot.obstacle, {}),
+    "grips": (Shot.grip, {"positions": "places"}),
+    "look_at": (Shot.look_at, {"positions": "places"}),
+}
+
 _FILE = FileKind(
     "animatica-shot",
-    version=1,
+    version=2,
     fields={
         "rig": js.as_text,
         "fps": unchecked,
         "start": object_of({"position": unchecked, "heading_radians": unchecked}),
         "segments": list_of(_parse_segment),
         "constraints": list_of(_parse_constraint),
+        "marks": _entries(["position"], "heading_radians", "frame", "segment", name=js.as_text),
+        "path": unchecked,
+        "obstacles": _entries(["points"], name=js.as_text),
+        "grips": _entries(["hand", "frames", "positions"], "rotations", "radius", carry=_as_flag),
+        "look_at": _entries(["frames", "positions"]),
+        "fit_lengths": _as_flag,
         "redo": object_of({"segment": js.as_whole, **_CLIP_FIELDS}, ["segment", "file"]),
     },
     required=["segments"],
@@ -133,6 +158,7 @@ class ShotFile:
             for number, entry in enumerate(self.document["segments"]):
                 with prefix_errors(f"segments[{number}]"):
                     shot = self._append_segment(shot, entry, clip_of)
+                    shot = shot.follow(entry["path"], number) if "path" in entry else shot
             for number, entry in enumerate(self.document.get("constraints", [])):
                 with prefix_errors(f"constraints[{number}]"):
                     if _is_key_pose_file(entry):
@@ -142,9 +168,21 @@ class ShotFile:
                         shot = shot.constraint(entry)
             start = self.document.get("start", {})
             shot = shot.start(start.get("position", (0, 0, 0)), start.get("heading_radians", 0))
+            shot = self._directed(shot)
             if redo := self.document.get("redo"):
                 shot = shot.redo(clip_of(redo), redo["segment"])
         return shot
+
+    def _directed(self, shot: Shot) -> Shot:
+        """The shot with the file's path, marks, obstacles, grips and looks, and fitted if asked."""
+        if "path" in self.document:
+            shot = shot.follow(self.document["path"])
+        for key, (add, parameters) in _DIRECTIONS.items():
+            for number, entry in enumerate(self.document.get(key, [])):
+                with prefix_errors(f"{key}[{number}]"):
+                    arguments = {parameters.get(name, name): given for name, given in entry.items()}
+                    shot = add(shot, **arguments)
+        return shot.fit_lengths() if self.document.get("fit_lengths") else shot
 
     def _append_segment(
         self, shot: Shot, entry: js.Json, clip_of: Callable[[js.Json], Clip]

@@ -5,10 +5,10 @@ from typing import Any
 import bpy
 
 from ..cli import main
-from . import jobs, preferences, previews, settings
+from . import background, jobs, preferences, previews, settings
 from .check import panel as check_panel
 from .files import export, importing
-from .library import background, clips, indexing, queries, sentences
+from .library import clips, indexing, queries, sentences
 from .library import panel as library_panel
 from .library import settings as library_settings
 from .loop import panel as loop_panel
@@ -16,13 +16,15 @@ from .reference import decisions, editing, send
 from .reference import panel as reference_panel
 from .retarget import fit, roles
 from .retarget import panel as retarget_panel
+from .shot import acting, file_actions, marks, overlay, rehearsal
 from .shot import panel as shot_panel
 from .shot import settings as shot_settings
 from .typed_bpy import props, register_class
 
 __all__ = ["register", "unregister"]
 
-# A property group comes before its users, and a panel before its sub-panels.
+# A property group comes before its users, and a panel before its sub-panels. The sidebar has
+# its panels in this order: send, direct, find, and then the tools for motion that exists.
 _MODULES = (
     shot_settings,
     settings,
@@ -35,15 +37,17 @@ _MODULES = (
     indexing,
     clips,
     sentences,
-    library_panel,
     reference_panel,
-    shot_panel,
     editing,
-    check_panel,
-    loop_panel,
+    shot_panel,
+    marks,
+    acting,
+    library_panel,
     retarget_panel,
     fit,
     roles,
+    check_panel,
+    loop_panel,
 )
 # Blender gets each class whose name has our prefix, in the order of the definitions.
 _CLASSES = [
@@ -71,6 +75,8 @@ def register() -> None:
     jobs.register()
     previews.register()
     clips.register()
+    rehearsal.register()
+    overlay.register()
     _types.TOPBAR_MT_file_import.append(importing.menu_entry)
     _types.TOPBAR_MT_file_export.append(export.menu_entry)
     _commands.append(bpy.utils.register_cli_command("animatica", main))
@@ -82,11 +88,14 @@ def unregister() -> None:
         bpy.utils.unregister_cli_command(_commands.pop())
     _types.TOPBAR_MT_file_export.remove(export.menu_entry)
     _types.TOPBAR_MT_file_import.remove(importing.menu_entry)
+    overlay.unregister()
+    rehearsal.unregister()
     jobs.unregister()
     previews.unregister()
     clips.unregister()
     background.cancel_all()
     queries.forget_all()
+    file_actions.forget()
     del _types.WindowManager.animatica_ref_library
     del _types.WindowManager.animatica_ref_all_notes
     del _types.Scene.animatica_ref

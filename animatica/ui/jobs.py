@@ -232,7 +232,7 @@ def _step(job: RunningJob) -> None:
 
 def _on_timer() -> float | None:
     """Step the running job. Returns the seconds until the next call, or None when it has ended."""
-    if current and not _user_is_dragging():
+    if current and not user_is_dragging():
         _step(current)
     if current and time.monotonic() - current.redrawn > _REDRAW_INTERVAL:
         current.redrawn = time.monotonic()
@@ -240,7 +240,7 @@ def _on_timer() -> float | None:
     return _STEP_INTERVAL if current else None
 
 
-def _user_is_dragging() -> bool:
+def user_is_dragging() -> bool:
     """Whether a move, rotate or scale is running. A step would spoil both it and its undo step."""
     running = (op for window in window_manager().windows for op in window.modal_operators)
     return any(operator.bl_idname.startswith("TRANSFORM_OT") for operator in running)

@@ -13,6 +13,7 @@ from bpy.types import Action, Context, Object, Scene
 from ..blender import compat
 from ..blender.access import current_scene, view_layer
 from ..blender.baking.baker import BakedTake
+from ..blender.scene import carrying
 from ..blender.scene.channels import Values
 from ..blender.scene.layers import add_additive_layer
 from ..blender.scene.playback import (
@@ -106,6 +107,7 @@ def add_waiting_take(
         _mark_kept(context, old_records)
     else:
         _restore_scene_ends(old_records)
+        carrying.discard(armature)
     unwanted = old.take if old and delete_waiting and not keeps_old else None
     _remove_records(context, armature, delete=unwanted)
     protect_action(previous.playback.action)
@@ -187,6 +189,7 @@ def compare(context: Context, armature: Object, before: bool) -> None:
         record.playback = previous.to_json()
         record.set_aside = take.to_json() if before else ""
     (previous if before else take).restore(armature)
+    carrying.show(armature, waiting=not before)
 
 
 def keep(context: Context, armature: Object) -> None:
@@ -199,6 +202,7 @@ def keep(context: Context, armature: Object) -> None:
 def _mark_kept(context: Context, records: list[ANIMATICA_REF_Take]) -> None:
     """Protect a take and what it replaced for good, and unlist the defects that it has repaired."""
     protect_action(records[0].take)
+    carrying.keep(records[0].armature)
     for other in take_records(context):
         if other.previous == records[0].previous:
             other.previous_was_protected = True
@@ -237,6 +241,7 @@ def discard(context: Context, armature: Object) -> None:
         else:
             defects.clear()
     previous.restore(armature)
+    carrying.discard(armature)
     _restore_scene_ends(records)
     _remove_records(context, armature, delete=take)
     if previous.action and not previous.action.library and not was_protected:

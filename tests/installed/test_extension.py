@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from animatica import read, write
 from animatica.synthesis import example_walk
 
+from ..support import previs
 from ..support.processes import ROOT, run
 from ..support.servers import Scripted
 
@@ -91,3 +93,26 @@ def test_jobs_end_and_can_be_interrupted_in_a_window(installed, tmp_path):
         "resubmit": ending(found["wait"]["report"], "Walk", "Walk take 2"),
         "shot": ending(found["shot"]["report"], "Shot take 2-1", "Shot take 2-2", "Walk"),
     }
+
+
+@pytest.mark.parametrize("has_library", [False, True], ids=["planned steps", "library"])
+def test_a_previs_shot_is_directed_in_a_window(installed, data, tmp_path, request, has_library):
+    for script in (Path(__file__).with_name("shot_script.py"), Path(previs.__file__)):
+        shutil.copy(script, tmp_path)
+    library = request.getfixturevalue("small_library_folder") if has_library else tmp_path / "none"
+    findings = tmp_path / "findings.json"
+    screen = ("env", f"ANIMATICA_LIBRARY={library}", "xvfb-run", "-a", "-s", "-screen 0 900x640x24")
+    script = ("--enable-event-simulate", "--python", tmp_path / "shot_script.py")
+    done = installed(*script, "--", data, findings, before=screen)
+    found = json.loads(findings.read_text())
+    assert "Traceback" not in done.stderr + done.stdout + found.get("error", "")
+    assert found["drag"] == {"plan follows": True, "still dragging": True}
+    assert (found["too far"], found["actions before sending"]) == (["mark_missed"], 1)
+    assert found["drawn"] == ["LINES", "TRI_STRIP", "miss"]
+    assert (found["misses"], found["recorded moves"] >= 2) == ([], has_library)
+    take = found["take"]
+    assert abs(take["palm to cup"]) < 0.02
+    assert abs(take["palm to carried cup"]) < 0.02
+    assert take["cup moved before the grip"] < 1e-4
+    assert take["in the table"] <= 0
+    assert take["from the exit"] < 0.05

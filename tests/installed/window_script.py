@@ -102,7 +102,7 @@ def scenario():
 
 def send_shot():
     """Send three segments and a key pose, with every sub-panel drawn."""
-    for name in ("shot", "constraints", "options"):
+    for name in ("engine", "options", "shot", "marks", "set", "hands", "poses"):
         panel = getattr(bpy.types, f"ANIMATICA_REF_PT_{name}")
         bpy.utils.unregister_class(panel)
         panel.bl_options = {"HIDE_HEADER"}

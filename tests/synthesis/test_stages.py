@@ -203,11 +203,14 @@ def test_the_hips_climb_stairs_and_the_toes_clear_them():
 @pytest.mark.parametrize(
     ("directed", "code"),
     [
-        (straight_path(120, 0), "steps_in_place"),
         (shot(60).ground([(0, 0, 0), (0, 0, 0.5)]), "no_ground"),
         (shot(90, WAVE).path([0, 10], np.zeros((2, 3)), [0, 3]), "heading_missed"),
     ],
-    ids=["standing", "ground", "heading"],
+    ids=["ground", "heading"],
 )
 def test_what_the_reference_cannot_do_is_noted(directed, code):
     assert has_note(take_of(directed), code)
+
+
+def test_a_loop_that_must_stay_steps_in_place_with_a_note():
+    assert has_note(take_of(straight_path(120, 0), loop=True), "steps_in_place")

@@ -43,7 +43,7 @@ class Acting:
         return take
 
     def with_hands(self, take: Clip, constraints: Constraints, actor: Actor) -> Clip:
-        """The take with its hands placed, and a miss for each obstacle that it still goes through."""
+        """The take with its hands placed, and a miss for each obstacle that it still hits."""
         if actor.person and (self.holds or self.obstacles):
             keyed = _keyed(take, constraints)
             take = with_hands_placed(take, self.holds, self.obstacles, actor, keyed)

@@ -10,7 +10,7 @@ from ...synthesis.blocking.obstacles import Obstacle
 
 @dataclass(frozen=True, eq=False)
 class Grip:
-    """The "left" or "right" hand holds an object, whose centre is at `positions` (N, 3) on `frames`.
+    """The "left" or "right" hand holds an object, centred at `positions` (N, 3) on `frames`.
 
     rotations  (N, 4) the object's in the world, if the hand is to turn with it
     radius     in metres: the palm touches the object so far from its centre

@@ -6,7 +6,7 @@ from ...motion.arrays import Floats, Ints
 
 
 def frames_away(keys: Ints, total: int) -> Floats:
-    """How far each of `total` frames is from the nearest of the rising `keys`, which may lie outside."""
+    """How far each of `total` frames is from the nearest of the rising `keys`, inside or not."""
     frames = np.arange(total)
     after = np.minimum(np.searchsorted(keys, frames), len(keys) - 1)
     before = np.maximum(after - 1, 0)

@@ -17,9 +17,11 @@ from ...synthesis.trajectory import forward_vectors
 from .directions import Grip
 
 # For a person, in metres:
-_REACH = 0.72  # along the ground, from the root to an object that it can lean over to
-_STANDING_DISTANCES = np.array([0.45, 0.52, 0.6, 0.68])  # the first is the most comfortable
-_STANDING_CLEARANCE = 0.32  # from an obstacle, such as the table that the object is on
+_REACH = 0.75  # along the ground, from the root to an object that it can lean over to
+_STANDING_DISTANCES = np.array(
+    [0.45, 0.5, 0.55, 0.6, 0.65, 0.7]
+)  # the first is the most comfortable
+_STANDING_CLEARANCE = 0.4  # from the table that the object is on: room for a wide stance to turn
 _SHOULDER_OFFSET = 0.17  # to the side
 _ELBOW_HEIGHT, _LEVEL_RANGE = 1.05, 0.3  # within this of that height, a hand reaches out level
 _THINNEST, _FINGER_THICKNESS = 0.012, 0.012  # round which fingers close
@@ -70,7 +72,7 @@ def closed_fingers(person: Humanoid, grip: Grip, size: float) -> tuple[Ints, Flo
     for finger in FINGERS:
         if not (joints := finger_joints(person, grip.side, finger)):
             continue
-        # A chain of bones of one length lies on a circle if each turns by its length over the radius.
+        # Equal bones lie on a circle if each turns by its length over the radius.
         bone = length(np.diff(person.t_pose_positions[joints], axis=0)).mean()
         angles = np.full(3, min(bone / radius, _TIGHTEST_CURL))
         angles = _THUMB_CURL if finger == "Thumb" else angles

@@ -71,7 +71,7 @@ def _with_hand_turned(take: Clip, hold: Hold, actor: Actor) -> Clip:
 
 
 def _gripping(take: Clip, hold: Hold, actor: Actor) -> Clip:
-    """The take with a hand's fingers opening as it nears its object, and closed while it holds it."""
+    """The take with a hand's fingers opening as it nears its object, and closing round it."""
     assert actor.person
     person, grip = actor.person, hold.grip
     joints, closed = closed_fingers(person, grip, actor.size)

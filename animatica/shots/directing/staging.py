@@ -38,7 +38,7 @@ class StagedShot:
 
     @property
     def is_planned(self) -> bool:
-        """Whether the blocking decides where the body goes. A root path of the user's does instead."""
+        """Whether the blocking decides where the body goes, and no root path of the user's."""
         directions = self.directions
         has_path = directions.path is not None or any(s.path is not None for s in self.segments)
         is_led = any(len(path.frames) > 1 for path in self.given.paths)
@@ -54,7 +54,7 @@ class StagedShot:
     def staging(self) -> Staging:
         """What the blocking is planned from: the user's marks first, and then those that we add.
 
-        A placed key pose is a mark too, and so is the place to stand for a grip that is out of reach.
+        A placed key pose is a mark too, and so is where to stand for a grip that is out of reach.
         """
         directions, start = self.directions, self.start
         keys = Trajectory.of(self.given, self.actor, self.fps)
@@ -88,7 +88,7 @@ class StagedShot:
 
     @cached_property
     def blocking(self) -> Blocking:
-        """The planned blocking, or for a shot that is not planned, the curve through its own keys."""
+        """The planned blocking, or for a shot that is not planned, the curve through its keys."""
         if self.is_planned:
             plan = plan_blocking(self.staging)
             return replace(plan, arrivals=plan.arrivals[: len(self.directions.marks)])
@@ -112,7 +112,7 @@ class StagedShot:
 
     @cached_property
     def constraints(self) -> Constraints:
-        """The shot's own constraints, after a root path for its blocking and a pin for each grip."""
+        """The shot's own constraints, after a root path for its blocking and its grips' pins."""
         pins = tuple(Pin(hold.joint, hold.grip.frames, hold.wrists) for hold in self.acting.holds)
         if not self.is_planned:
             return Constraints(pins=pins) + self.given
@@ -138,7 +138,7 @@ class StagedShot:
         return keyed | last_of_gait
 
     def _hints(self, plan: Blocking) -> Iterator[KeyPose]:
-        """Key poses of the closed fingers and the turned head, on the ends of each grip and look."""
+        """Key poses of the closed fingers and the turned head, at each grip's and look's ends."""
         person, size = self.actor.person, self.actor.size
         assert person
         for grip in self.directions.grips:
@@ -154,7 +154,7 @@ class StagedShot:
 
 
 def _last_mark_before(staging: Staging, plan: Blocking, frame: int) -> Floats:
-    """The position (3,) of the last mark that the body reaches before a frame, or else its start."""
+    """The position (3,) of the last mark that the body reaches by a frame, or else its start."""
     reached = [(at, n) for n, at in enumerate(plan.arrivals) if at is not None and at <= frame]
     if staging.path is not None or any(segment.path is not None for segment in staging.segments):
         return plan.positions[frame]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...motion.arrays import Floats, length, smoothstep, wrap_angle
+from ...motion.arrays import Floats, Ints, length, smoothstep, wrap_angle
 from ...motion.filters import gaussian_filter, rate_limited
 from ...motion.resample import values_at
 from ..trajectory import StartPlacement, arc_lengths, forward_vectors
@@ -148,7 +148,7 @@ class Mover:
     def _time(
         self, route: Route, goals: Sequence[Goal], start: Position, turn_frames: int, last: int
     ) -> list[Position]:
-        """The positions from `start` on, and each goal's arrival. It leaves time for a last turn."""
+        """The positions from `start` on. Records each arrival, and leaves time for a last turn."""
         halt = last if last < len(self.paces) - 1 else None
         timer = RouteTimer(route, self.paces, goals[-1].stops, halt, self.fps, self.size)
         walked, distances = [start], route.distances[route.goals].tolist()
@@ -168,7 +168,7 @@ class Mover:
                 self.arrivals[goal] = walked[int(np.abs(along - distance).argmin())].frame
         return walked
 
-    def _turn_to(self, goal: Goal, frames: Floats, headings: Floats) -> Floats:
+    def _turn_to(self, goal: Goal, frames: Ints, headings: Floats) -> Floats:
         """The angles to add to the headings on these frames, to have a goal's own on arrival."""
         assert goal.mark.heading is not None
         arrival = self.arrivals[goal]
@@ -181,7 +181,7 @@ class Mover:
         return max(turn_seconds(angle) * self.fps, 1.0)
 
     def _standing_frames(self, angle: float) -> int:
-        """The frames for which the body stays on its spot, to turn by so much at a start or stop."""
+        """The frames for which the body stays on its spot, to turn so far at a start or stop."""
         if abs(angle) < WALKED_TURN:
             return 0
         return round((1 - _TURN_OVERLAP) * self._turn_frames(angle))

@@ -86,7 +86,7 @@ class FloorPlan:
         own_clearance = min(self.distances(ends).min() - _CORNER_GAP, self.clearance)
         if own_clearance > 0 and not self._blocked(ends[0], ends[1:], own_clearance)[0]:
             return no_corners
-        # An end that is close to an obstacle, such as a mark at a table, is first stepped away from.
+        # The way begins by stepping away from an obstacle that an end is close to.
         outside = self.pushed_out(ends, self.clearance + _CORNER_GAP)
         corners = np.concatenate([o.corners(self.clearance + _CORNER_GAP) for o in self.obstacles])
         corners = corners[np.unique(corners.round(3), axis=0, return_index=True)[1]]

@@ -174,7 +174,7 @@ class Planner:
         return legs
 
     def _travel_goals(self, stretch: range) -> list[Goal]:
-        """The goals of travelling segments: their marks and paths, or else somewhere to head for."""
+        """The goals of travelling segments: their marks and paths, or else a way to head."""
         staging, goals = self._staging, []
         for number in stretch:
             path = staging.segments[number].path

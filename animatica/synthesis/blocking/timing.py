@@ -14,6 +14,7 @@ STEPPING_SPEED = 0.9  # m/s at which a person walks whose reference only stands
 # For a person, from the ACCAD starts, stops and turns:
 _SIDEWAYS_ACCELERATION = 5.0  # m/s² in a bend
 _MAX_YAW_RATE = 2.4  # radians per second in a bend
+_HARD_BRAKING = 1.6  # times the usual, for a body that has run out of time
 _CREEPING_SPEED = 0.2  # m/s, in the tightest of bends
 
 
@@ -29,7 +30,7 @@ def turn_seconds(angle: float) -> float:
 
 def step_seconds(distance: float, size: float) -> float:
     """How long a person takes to step so many metres in any direction, and to stand again."""
-    return 0.0 if distance < 1e-3 else 0.7 + distance / (0.5 * size)
+    return 0.0 if distance < 1e-3 else 0.8 + distance / (0.75 * size)
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,10 @@ class RouteTimer:
             low, high = limits[int(index) : int(index) + 2]
             limit = math.sqrt(max(low + fraction * (high - low), 0.0))
             if self._halt is not None:
-                limit = min(limit, change * (self._halt - frame + 0.5))
-            wanted = min(max(hurry * self._paces[frame], speed - change), speed + change)
+                limit = min(limit, _HARD_BRAKING * change * (self._halt - frame + 0.5))
+            wanted = min(
+                max(hurry * self._paces[frame], speed - change), speed + change * max(hurry, 1)
+            )
             speed = max(min(wanted, limit), 0.25 * change)
             distance = min(distance + speed / fps, self._length)
             positions.append(Position(frame, distance, speed))

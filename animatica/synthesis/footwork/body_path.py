@@ -103,7 +103,7 @@ class _Follower:
         return BodyPath(positions, headings, in_gait, np.pad(lag, margins), self._fps)
 
     def _through_marks(self) -> tuple[Floats, Floats]:
-        """Positions and headings from key to key, with the starts, stops and turns that they need."""
+        """Positions and headings from key to key, with the starts, stops and turns between."""
         trajectory, first = self._trajectory, self._span.start
         start, *marks = (
             Mark(trajectory.positions[frame], trajectory.headings[frame], frame - first)
@@ -122,7 +122,7 @@ class _Follower:
         return blocking.positions, briefly.meet_headings(blocking.headings, first)
 
     def _along_curve(self) -> tuple[Floats, Floats]:
-        """Positions and headings on a curve through the keys. Between two, an idle stands if it can."""
+        """Positions and headings on a curve through the keys. An idle stands if it can."""
         trajectory, direction = self._trajectory, forward_vectors(self._bearings[self._span.start])
         curve = trajectory.curve(direction)
         if self._paces.any() and not self._paces.all():
@@ -165,7 +165,7 @@ class _Follower:
         return np.maximum(own, stepping * self._can_step[self._span])
 
     def _in_gait(self, positions: Floats, headings: Floats, frames: slice) -> Bools:
-        """Where (N,) a reference's own strides suit the way: it is long, quick and straight ahead."""
+        """Where (N,) a reference's own strides suit the way: it is long, quick and ahead."""
         fps, paces = self._fps, self._paces[frames]
         velocities = derivative(gaussian_filter(positions, 0.05 * fps), fps)
         speeds = length(velocities)

@@ -1,4 +1,4 @@
-"""A foot's pose as a footprint, a tilt and a lift, so that it can be put elsewhere and still roll."""
+"""A foot's pose as a place, a tilt and a lift, so that it can be put elsewhere and still roll."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from ...motion import Clip, quat
 from ...motion.arrays import GROUND, Bools, Floats, Y, smoothstep
 
 _FLAT = 0.01  # metres for a person: a heel and a ball that differ by less are both down
+# A foot rolls about its ankle while its toes are high, and about its ball once they are low.
+_TOES_DOWN, _TOES_UP = 0.04, 0.075
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +18,7 @@ class FootPoses:
     """Both feet on T frames.
 
     places  (T, 2, 3) where on the ground the ball would be if the foot were put down flat, by
-            rolling it about whichever of heel and ball is lower. In a stance, that does not change
+            rolling it as it does in a stance. In a stance, that does not change
     yaws    (T, 2) in radians, unwrapped: 0 points along +Z
     tilts   (T, 2, 4) the rotation from lying flat, before the yaw
     lifts   (T, 2) the height in the world of the sole's lowest point
@@ -60,15 +62,20 @@ class Feet:
         flat = _FLAT * self._size
         return self.legs.sole_flags(down & (heel_over_ball < flat), down & (heel_over_ball > -flat))
 
+    def is_on_ball(self, clip: Clip) -> Bools:
+        """Whether each foot (T, 2) has its heel raised."""
+        return self._heel_over_ball(clip.world(self.legs.ankles)[1]) > _FLAT * self._size
+
     def _heel_over_ball(self, rotations: Floats) -> Floats:
         heights = self.legs.sole_offsets(rotations)[..., 1]
         return heights[..., 0] - heights[..., -1]
 
     def _to_places(self, rotations: Floats, yaws: Floats) -> Floats:
         """From each ankle to its foot's place (T, 2, 3), along the ground."""
-        on_ball = smoothstep(0.5 + self._heel_over_ball(rotations) / (_FLAT * self._size))[
-            ..., None
-        ]
+        # A runner's foot that is kicked up behind has its toes high too, but upside down.
+        is_upright = quat.rotate(quat.mul(rotations, quat.inv(self._flat)), Y)[..., 1] > 0
+        toe_heights = (-self._heel_over_ball(rotations) * is_upright)[..., None] / self._size
+        on_ball = 1 - smoothstep((toe_heights - _TOES_DOWN) / (_TOES_UP - _TOES_DOWN))
         rolled_down = quat.rotate(quat.about(Y, yaws), self.ball_offsets)
         return rolled_down + on_ball * (
             quat.rotate(rotations, self._to_balls) * GROUND - rolled_down

@@ -16,7 +16,6 @@ from .in_place import InPlaceMotion
 SWING_TIME, _DOUBLE_SUPPORT = 0.33, 0.08  # of a planned step
 _LOOK_AHEAD = 0.35  # a foot lifts this long before it would be too far from where it belongs
 _LONGEST_AIM = 1.5  # that a step looks ahead, when the body moves slowly
-_GAIT_STANCE = 0.8  # the longest in a gait. Of a longer stance, only the start says where it is
 # For a person, in metres and radians:
 _TOO_FAR, _TOO_TWISTED = 0.07, np.radians(14)  # from where a standing foot belongs
 _STRIDE_INTO_STAND = 0.3  # a gait's last footprint moves by up to this, to save a closing step
@@ -43,7 +42,7 @@ class Footprint:
 def place_footprints(
     motion: InPlaceMotion, path: BodyPath, feet: Feet, size: float
 ) -> list[list[Footprint]]:
-    """The left foot's footprints in order, and the right's, for motion that is carried on a path."""
+    """The left foot's footprints in order, and the right's, for motion carried along a path."""
     down = _with_whole_swings(motion, path.fps)
     planner = _StepPlanner(motion, path, feet, size)
     footprints = [planner.of_own_stances(leg, down[:, leg]) for leg in (0, 1)]
@@ -53,19 +52,36 @@ def place_footprints(
 
 
 def _with_whole_swings(motion: InPlaceMotion, fps: float) -> Bools:
-    """The stances (T, 2), with time taken from a stand to finish or begin a swing that was cut."""
-    down, needed = motion.down.copy(), max(round(SWING_TIME * fps), 2)
-    cuts = np.flatnonzero(motion.is_cut).tolist()
+    """The stances (T, 2), with the swings mended that a cut between recordings has broken."""
+    down, swing = motion.down.copy(), max(round(SWING_TIME * fps), 2)
+    for cut in np.flatnonzero(motion.is_cut).tolist():
+        if motion.standing[cut - 1] and not motion.standing[cut]:
+            _set_off(down, cut, swing)
+        elif motion.standing[cut] and not motion.standing[cut - 1]:  # a stop is a start in reverse
+            _set_off(down[::-1], len(down) - cut, swing)
     for leg in (0, 1):
-        for start, stop in runs(~motion.down[:, leg]):
-            missing = max(needed - (stop - start), round(0.1 * fps))
-            if stop in cuts and motion.standing[stop]:
-                down[stop : min(stop + missing, len(down) - 1), leg] = False
-            elif start in cuts and motion.standing[start - 1]:
-                down[max(start - missing, 1) : start, leg] = False
-            elif stop - start < needed / 2 and (start in cuts or stop in cuts):
+        for start, stop in runs(~down[:, leg]):
+            if stop - start < swing / 2 and motion.is_cut[start : stop + 1].any():
                 down[start:stop, leg] = True  # too short to be a step
     return down
+
+
+def _set_off(down: Bools, cut: int, swing: int) -> None:
+    """Change stances (T, 2) in place, where a gait takes over from a stand in the middle of a step.
+
+    The foot that lands first lifts early enough for a whole `swing`. The other carries the body
+    until then, even if the gait is a run that has both in the air.
+    """
+    landings = [int(np.append(down[cut:, leg], True).argmax()) for leg in (0, 1)]
+    if not any(landings):
+        return
+    first = min((leg for leg in (0, 1) if landings[leg]), key=lambda leg: landings[leg])
+    down[max(cut - max(swing - landings[first], swing // 3), 1) : cut, first] = False
+    if landings[1 - first]:
+        held = min(landings[first] + 1, max(landings[1 - first] - swing * 2 // 3, 0))
+        if landings[1 - first] < swing:  # no time for a step of its own
+            held = landings[1 - first]
+        down[cut : cut + held, 1 - first] = True
 
 
 class _StepPlanner:
@@ -86,23 +102,31 @@ class _StepPlanner:
         """A footprint for each of a foot's stances, under the body where the recording has it."""
         footprints, lifted, motion = [], 0, self._motion
         for start, stop in runs(down):
-            frames = slice(start, min(stop, start + round(_GAIT_STANCE * self._fps) + 1))
-            place, yaw = self._places[frames, leg].mean(axis=0), self._yaws[frames, leg].mean()
+            place, yaw = self._mean_pose(leg, slice(start, stop))
             standing = start + np.flatnonzero(motion.standing[start:stop])
             if len(standing):
                 settled = min(standing[0] + round(_LOOK_AHEAD * self._fps), standing[-1])
                 frame = 0 if standing[0] == 0 else settled
                 moving = slice(start, max(standing[0], start + 1))
-                place, yaw = self._places[moving, leg].mean(axis=0), self._yaws[moving, leg].mean()
+                place, yaw = self._mean_pose(leg, moving)
                 if length(self._places[frame, leg] - place) < _STRIDE_INTO_STAND * self._size:
                     place, yaw = self._places[frame, leg], self._yaws[frame, leg]
-            is_cut = bool(motion.is_cut[lifted : start + 1].any())
+            # A recording does not have a swing whole if that was cut, or given other frames.
+            around = slice(max(lifted - 1, 0), start + 1)
+            is_changed = (motion.down[around, leg] != down[around]).any()
+            is_cut = bool(is_changed or motion.is_cut[lifted : start + 1].any())
             footprints.append(Footprint(start, stop, place, float(yaw), is_cut))
             lifted = stop
         return footprints
 
+    def _mean_pose(self, leg: int, frames: slice) -> tuple[Floats, float]:
+        """A foot's mean place and yaw, over those frames on which its recording has it down."""
+        weights = self._motion.down[frames, leg] + 1e-6
+        yaw = np.average(np.unwrap(self._yaws[frames, leg]), weights=weights)
+        return np.average(self._places[frames, leg], axis=0, weights=weights), float(yaw)
+
     def add_steps(self, footprints: list[list[Footprint]], start: int, stop: int) -> None:
-        """Split the stances on frames `start` up to `stop` into steps that keep up with the body."""
+        """Split the stances on frames `start` up to `stop` into steps that follow the body."""
         swing, pause = max(round(SWING_TIME * self._fps), 1), round(_DOUBLE_SUPPORT * self._fps) + 1
         rows = [next(n for n, each in enumerate(own) if each.stop > start) for own in footprints]
         last_landing = max(own[row].start for own, row in zip(footprints, rows, strict=True))
@@ -161,7 +185,7 @@ class _StepPlanner:
         return int(behind[1] < behind[0])
 
     def _aim(self, leg: int, landing: int, last: int) -> int:
-        """The frame for which a landing foot is placed: its mid-stance, or later if the body is slow."""
+        """The frame that a landing foot is placed for: mid-stance, or later for a slow body."""
         middle = min(landing + round((SWING_TIME / 2 + _DOUBLE_SUPPORT) * self._fps), last)
         frames = slice(middle, min(landing + round(_LONGEST_AIM * self._fps), last) + 1)
         distances = length(self._places[frames, leg] - self._places[landing, leg])

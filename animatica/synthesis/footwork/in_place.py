@@ -15,11 +15,12 @@ from ...solve.contacts import FootContacts
 from ...solve.footsteps import stance_phases
 from ..trajectory import StartPlacement
 from .feet import Feet
-from .sources import on_both_feet
+from .sources import is_upright
 
 _SWAY_TIME = 0.25  # seconds: anything quicker is the body's own sway, and stays in the clip
 _SHORTEST_SWING = 0.15  # seconds: a shorter break in a stance is noise
 _SHORTEST_FLIGHT = 0.12  # seconds: in a walk, a shorter time with no foot down is noise
+_LOWEST_STEP = 0.02  # metres for a person: a standing body's foot that is lower counts as down
 RUNNING_SPEED = 2.0  # m/s for a person
 
 
@@ -34,7 +35,7 @@ class InPlaceMotion:
     yaws      (T, 2) likewise
     lifts     (T, 2) how high each foot is over the floor
     moves     (T, 2, 3) how far each place went over the ground since the frame before
-    spins     (T, 2) and how far each foot turned on it
+    spins     (T, 2) and how far each foot pivoted on its ball
     floors    (T,) the height that the soles stand at
     standing  (T,) the frames on which the body only stands, so that steps may be put under it
     is_cut    (T,) the frames on which another recording takes over
@@ -89,6 +90,8 @@ class InPlaceMotion:
         poses, contacts = feet.poses(clip), FootContacts(clip, feet.legs, floor, np.zeros(3))
         is_walk = length(derivative(path, clip.fps)).mean() < RUNNING_SPEED * actor.size
         down = _stances(contacts, is_walk) if len(clip) > 2 else np.ones((len(clip), 2), bool)
+        if may_stand:  # a blend between two stances slides the feet, and that is no step
+            down = down | (contacts.upright & (contacts.heights < _LOWEST_STEP))
         rotations = clip.rotations.copy()
         rotations[:, 0] = quat.mul(back, rotations[:, 0])
         root = quat.rotate(back, clip.root_positions - path)
@@ -101,9 +104,9 @@ class InPlaceMotion:
             poses.yaws - headings[:, None],
             poses.lifts - floor,
             quat.rotate(back[:, None], np.diff(poses.places, axis=0, prepend=poses.places[:1])),
-            np.diff(poses.yaws, axis=0, prepend=poses.yaws[:1]),
+            np.diff(poses.yaws, axis=0, prepend=poses.yaws[:1]) * feet.is_on_ball(clip),
             np.full(len(clip), floor),
-            down.all(axis=1) & (len(clip) < 3 or on_both_feet(contacts)) & may_stand,
+            down.all(axis=1) & (len(clip) < 3 or is_upright(contacts)) & may_stand,
             np.zeros(len(clip), bool),
         )
 

@@ -1,4 +1,4 @@
-"""The stages of footwork in order, from references and a trajectory to a body that steps along it."""
+"""The stages of footwork in order, from references and a trajectory to a body that steps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,16 +22,16 @@ from .recorded.layering import with_recorded_footwork
 from .sources import Source
 from .swings import Swings
 
-_STEPPING_SWAY = 0.045  # metres that a shift of weight may take the root from a dense path
+_STEPPING_SWAY = 0.04  # metres that a shift of weight may take the root from a dense path
 
 
-def can_step(sources: Sequence[Source], trajectory: Trajectory, options: SynthesisOptions) -> bool:
-    """Whether footwork suits a take: a person who walks, runs or stands is led along a path.
+def can_step(sources: Sequence[Source], options: SynthesisOptions) -> bool:
+    """Whether footwork suits a take that has a path: it is of a person who walks, runs or stands.
 
     Any other take is steered as it is. That includes a loop, and one that climbs or crawls.
     """
     actor = sources[0].graph.actor
-    if not (actor.person and actor.legs and trajectory.leads) or options.loop:
+    if not (actor.person and actor.legs) or options.loop:
         return False
     if any(source.travels and not source.is_level_gait for source in sources):
         return False
@@ -52,9 +52,8 @@ def step_along(
     motion = play_in_place(sources, seeds, path, options, progress)
     motion, notes = with_recorded_footwork(motion, path, actor, options.library, progress)
     carried = path.carry(motion.clip)
-    swings = Swings(
-        feet.poses(carried), motion, path, place_footprints(motion, path, feet, size), size
-    )
+    footprints = place_footprints(motion, path, feet, size)
+    swings = Swings(feet.poses(carried), motion, path, footprints, size)
 
     stepping = swings.planned & motion.standing[:, None]
     shifts = weight_shifts(swings.poses().places, stepping, feet.legs.length, path.fps)
@@ -62,9 +61,10 @@ def step_along(
     sway = np.where(dilate(stepping.any(axis=1), 0.5 * path.fps), _STEPPING_SWAY, np.nan)
     placed = meet_position_keys(balanced, trajectory, path.lag, size, sway)
     swings.rolls += heel_rises(placed, feet, swings.poses(), swings.down)
-    clip = on_feet(placed, feet, swings.poses(), swings.down, swings.rolls)
+    clip = on_feet(placed, feet, swings.poses(), swings.down, swings.rolls, stepping.any(axis=1))
 
     contacts = FootContacts(clip, feet.legs, sources[0].graph.floor, np.zeros(3))
-    track = FootTrack.of(clip.positions(feet.legs.ankles), contacts, np.zeros(3))
+    track = FootTrack.of(feet.ankles(swings.poses())[0], contacts, np.zeros(3))
     track = replace(track, planted=feet.planted(contacts.rotations, swings.down))
-    return RawTake(clip, track, notes=notes), SteeredTake(clip, np.zeros((len(clip), 2, 3)))
+    steered = SteeredTake(clip, np.zeros((len(clip), 2, 3)), has_footprints=True)
+    return RawTake(clip, track, notes=notes), steered

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...motion import Clip
+from ...motion.arrays import Bools
 from ...solve.contacts import FootContacts, stances
 from ..graph.motion_graph import MotionGraph
 from ..options import SynthesisSegment
@@ -41,7 +42,10 @@ class Source:
     @cached_property
     def stands(self) -> bool:
         """Whether it mostly stands on both feet, so that steps can be put under it."""
-        return not self.travels and bool(on_both_feet(self.contacts).mean() > _STANDING_SHARE)
+        if self.travels:
+            return False
+        on_both_feet = self.contacts.down.all(axis=1) & is_upright(self.contacts)
+        return bool(on_both_feet.mean() > _STANDING_SHARE)
 
     @cached_property
     def is_idle(self) -> bool:
@@ -66,6 +70,6 @@ class Source:
         return self.travels and bool(is_level and is_upright) and not self.segment.plays_whole
 
 
-def on_both_feet(feet: FootContacts) -> np.ndarray:
-    """The frames (T,) on which a body stands or squats with both feet down, and does not sit."""
-    return (feet.down & feet.upright).all(axis=1) & ~feet.seated
+def is_upright(feet: FootContacts) -> Bools:
+    """The frames (T,) on which a body stands or squats, and does not sit, kneel or lie."""
+    return feet.upright.all(axis=1) & ~feet.seated

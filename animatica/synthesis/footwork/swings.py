@@ -91,7 +91,7 @@ class Swings:
             self.planned[before.stop : after.start, leg] = True
             self._roll(leg, before, after)
         else:
-            # The recording's swing is scaled to the new stride, with all that it strays from a line.
+            # The recording's swing is scaled to the new stride, with its detours from a line.
             progress = covered / covered[-1]
             scale = min(float(length(stride) / (length(recorded[-1]) + TINY)), 1.0)
             detour = (recorded - progress[:, None] * recorded[-1]) * scale
@@ -127,7 +127,7 @@ class Swings:
         frames = np.arange(int(times[0]), min(int(times[-1]) + 1, len(standing)))
         key = np.interp(frames, times, range(4))
         eased = np.floor(key) + smoothstep(key % 1)
-        self.rolls[frames, leg] += np.interp(eased, range(4), (0, push, strike, 0))
+        self.rolls[frames, leg] += np.interp(eased, range(4), np.array([0, push, strike, 0]))
 
     def _carry_on(self, leg: int, stance: int, frames: slice) -> None:
         """Give a swing that the take's start or end cuts off the offset of the nearest stance."""

@@ -20,9 +20,9 @@ from ...tasks.library.interface import Library
 from ...tasks.library.packs import install_pack
 from ...words import count
 from .. import jobs
+from ..background import BackgroundCall
 from ..jobs import Report
 from ..typed_bpy import Status, props, window_manager
-from .background import BackgroundCall
 from .settings import browser
 
 latest: BackgroundCall[Report] | None = None  # what is running, or else what ran last

@@ -19,8 +19,8 @@ from ...notes import Note
 from ...progress import Progress
 from ...synthesis.from_text.alternatives import ClauseMatches, clause_matches
 from ...tasks.library.interface import Library, Match
+from ..background import BackgroundCall
 from . import indexing, settings
-from .background import BackgroundCall
 from .settings import Example
 
 Q = TypeVar("Q")

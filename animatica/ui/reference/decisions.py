@@ -83,7 +83,7 @@ def _gap_warnings(old: Clip, new: Clip, first: int) -> list[Note]:
         if gap > _MAX_SPLICE_GAP:
             text = (
                 f"On {FRAMES} the take is {gap:.2f} m from the old motion, so the body glides "
-                "there. Match Ends makes a take that meets it"
+                "there. Match Start and Match End make a take that meets it"
             )
             notes.append(
                 warning("splice_gap", text, frames=[first + frame], figures={"distance_m": gap})

@@ -80,7 +80,6 @@ class ANIMATICA_REF_OT_lock_feet(jobs.IdleOperator):
 class ANIMATICA_REF_PT_keys(drawing.RigPanel):
     bl_label = "Keys"
     bl_parent_id = "ANIMATICA_REF_PT_send"
-    bl_order = 1  # after Shot and Constraints
 
     def draw(self, context: Context) -> None:
         settings, layout = settings_of(context), drawing.form(self.layout)

@@ -1,4 +1,4 @@
-"""The Reference panel, at 3D Viewport > N > Animatica, and its Options sub-panel."""
+"""The Reference panel, at 3D Viewport > N > Animatica, and its Engine and Options sub-panels."""
 
 from bpy.types import Context, Menu, Object, UILayout
 
@@ -57,7 +57,7 @@ def _draw_settings(layout: UILayout, context: Context, armature: Object) -> None
         layout.prop(shot, "frame_start")
         last = segment_boundaries(shot)[-1] - 1
         _draw_remarks(layout, f"{count(len(shot.segments), 'segment')}, to frame {last}")
-        _draw_server(layout, settings)
+        layout.prop(settings, "seed")
         return
     source = source_armature(context)
     start, end = reference_range(context, source)
@@ -72,7 +72,7 @@ def _draw_settings(layout: UILayout, context: Context, armature: Object) -> None
     layout.separator(factor=0.5)
     row = layout.row(heading="Set Length", align=True)
     _draw_override(row, settings, "use_length", ("length",), f"{frames} frames")
-    _draw_server(layout, settings)
+    layout.prop(settings, "seed")
     if settings.prompt or models.reads_reference_prompts(settings):
         layout.prop(settings, "prompt", placeholder="Optional")
     _draw_request_size(layout, settings, armature, frames)
@@ -105,17 +105,6 @@ def _draw_override(
         value = row.row()
         value.active = False
         value.label(text=automatic)
-
-
-def _draw_server(layout: UILayout, settings: ANIMATICA_REF_Settings) -> None:
-    """Add the seed and the choice of server and model."""
-    layout.prop(settings, "seed")
-    layout.row().prop(settings, "server", expand=True)
-    if settings.server == "URL":
-        layout.prop(settings, "url")
-        row, model = layout.row(align=True), models.chosen_model(settings)
-        row.prop(settings, "model", placeholder=model.id if model else "Automatic")
-        button(row, "connect", "", "LINKED" if model else "UNLINKED")
 
 
 def _draw_request_size(
@@ -195,10 +184,27 @@ class ANIMATICA_REF_OT_add_example(jobs.IdleOperator):
         return {"FINISHED"}
 
 
+class ANIMATICA_REF_PT_engine(drawing.RigPanel):
+    bl_label = "Engine"
+    bl_parent_id = "ANIMATICA_REF_PT_send"
+
+    def draw_header_preset(self, context: Context) -> None:
+        _draw_remarks(self.layout, "Server" if settings_of(context).server == "URL" else "Built-in")
+
+    def draw(self, context: Context) -> None:
+        settings, layout = settings_of(context), form(self.layout)
+        layout.row().prop(settings, "server", expand=True)
+        if settings.server == "URL":
+            layout.prop(settings, "url")
+            row, model = layout.row(align=True), models.chosen_model(settings)
+            row.prop(settings, "model", placeholder=model.id if model else "Automatic")
+            button(row, "connect", "", "LINKED" if model else "UNLINKED")
+            layout.prop(settings, "timeout")
+
+
 class ANIMATICA_REF_PT_options(drawing.RigPanel):
     bl_label = "Options"
     bl_parent_id = "ANIMATICA_REF_PT_send"
-    bl_order = 2  # after Shot, Constraints and Keys
 
     def draw(self, context: Context) -> None:
         settings, source = settings_of(context), armature_data(source_armature(context))
@@ -215,8 +221,6 @@ class ANIMATICA_REF_PT_options(drawing.RigPanel):
         layout.prop(settings, "travel")
         layout.prop_search(settings, "root", source, "bones")
         layout.prop_search(settings, "bones", source, "collections_all", icon="GROUP_BONE")
-        if settings.server == "URL":
-            layout.prop(settings, "timeout")
         button(self.layout, "reset_channels", icon="LOOP_BACK")
 
 

@@ -38,6 +38,7 @@ from ..preferences import token_for
 from ..rig_handle import RigHandle
 from ..shot import builder as shot_builder
 from ..shot.builder import SceneShot
+from ..shot.directing import carry_gripped
 from ..typed_bpy import Status
 from .decisions import TakeOperator, armatures_with_takes
 
@@ -142,13 +143,14 @@ def _bake_results(
                 base = _base_of(each.rig, from_sentence)
                 baking = _bake_samples(each, result, seed + index, base, options, pending)
                 samples = yield from baking
-                finished.append((each.rig, samples))
+                finished.append((each, samples))
                 found = distinct([*each.warnings, *samples[0].notes])
                 notes += [note.about(subject) if subject else note for note in found]
-        armatures = [rig.armature() for rig, _ in finished]
-    for armature, (_, samples) in zip(armatures, finished, strict=True):
+        armatures = [each.rig.armature() for each, _ in finished]
+    for armature, (each, samples) in zip(armatures, finished, strict=True):
         takes.add_waiting_take(bpy.context, armature, samples, delete_waiting=again)
         required_take(bpy.context, armature).from_sentence = from_sentence
+        carry_gripped(armature, each.shot)
     if len(failures) == len(scene_shots):
         return Report.of_errors(failures)
     if again:

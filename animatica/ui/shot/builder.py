@@ -7,33 +7,31 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import bpy
-import numpy as np
 from bpy.types import Action, Object
 
-from ...blender import scene_constraints
 from ...blender.access import current_scene
 from ...blender.scene import timeline
 from ...blender.scene.playback import active_curves, live_strips
 from ...cleanup.inspection import reference_warnings
 from ...errors import AnimaticaError
 from ...files import prefix_errors
-from ...formats import reference
 from ...motion import Clip
 from ...motion.arrays import Floats
+from ...motion.resample import frames_at_rate
 from ...notes import Note, distinct
 from ...progress import Progress, Steps
 from ...retargeting import retarget
-from ...shots.shot import Shot
-from ...synthesis.trajectory import PathTiming, time_polyline, time_waypoints
+from ...shots.shot import Shot, on_shots_rig, with_lengths
 from ...tasks.library.interface import Library
-from ...words import natural_sort_key
+from ...words import count
 from .. import jobs
 from ..lookup import scene_armatures, settings_of, waiting_take
 from ..rig_handle import RigHandle
-from .settings import ANIMATICA_REF_Pin, ANIMATICA_REF_Segment, action_fits
+from ..settings import ANIMATICA_REF_Settings
+from .directing import Director, is_directed, loops_along_path
+from .settings import ANIMATICA_REF_Segment, action_fits
 
-_GROUND_MARGIN = 1.2  # metres of the ground mesh that are read on each side of the trajectory
-_MAX_SPEED = 3.0  # metres a second that a character without a path is taken to cover
+ClipCache = dict[object, Clip]  # segments' references on the take's rig, by what each one names
 
 
 @dataclass(frozen=True)
@@ -50,14 +48,32 @@ class SceneShot:
     start_position: Floats
     warnings: tuple[Note, ...] = ()
 
+    def director(self) -> Director:
+        return Director(self.rig.armature(), self.first, self.start_position)
+
 
 def build_shot(rig: RigHandle, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
-    """The panel's shot for a rig. Of a batch, only the chosen armature gets the constraints."""
+    """The panel's shot for a rig. Of a batch, only the chosen armature gets the directions."""
+    built = yield from undirected_shot(rig, is_chosen, progress)
+    return replace(built, shot=built.director().direct(built.shot)) if is_chosen else built
+
+
+def undirected_shot(
+    rig: RigHandle, is_chosen: bool, progress: Progress, cache: ClipCache | None = None
+) -> Steps[SceneShot]:
+    """All of the panel's shot that takes sampling: its segments or reference, and matched ends."""
     if settings_of(bpy.context).shot.segments:
-        built = yield from _shot_from_segments(rig, progress)
+        built = yield from _shot_from_segments(rig, progress, {} if cache is None else cache)
     else:
         built = yield from _shot_from_reference(rig, is_chosen, progress)
-    return (yield from _directed(built, is_chosen, progress))
+    return (yield from _with_ends_matched(built, progress))
+
+
+def with_panel_lengths(shot: Shot, settings: ANIMATICA_REF_Settings) -> Shot:
+    """An undirected shot with the lengths that the panel has now."""
+    if lengths := [segment.length for segment in settings.shot.segments]:
+        return with_lengths(shot, lengths)
+    return with_lengths(shot, [settings.length]) if settings.use_length else shot
 
 
 def build_sentence_shot(
@@ -67,7 +83,9 @@ def build_sentence_shot(
     empty = yield from empty_shot(rig, current_scene().frame_start, progress)
     frames = yield from natural_length(empty, sentence)
     built = replace(empty, shot=empty.shot.text(sentence, frames))
-    return (yield from _directed(built, is_chosen, progress))
+    built = yield from _with_ends_matched(built, progress)
+    director = replace(built.director(), has_segments=False)
+    return replace(built, shot=director.direct(built.shot)) if is_chosen else built
 
 
 def natural_length(empty: SceneShot, sentence: str) -> Steps[int]:
@@ -77,13 +95,18 @@ def natural_length(empty: SceneShot, sentence: str) -> Steps[int]:
     return (yield from jobs.in_thread(work, empty.rig.armature))
 
 
-def _directed(built: SceneShot, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
-    """The shot with Match Ends if that is on, and for the chosen armature with the constraints."""
-    if settings_of(bpy.context).shot.match_ends:
-        last = built.first + built.shot.frames - 1
+def _with_ends_matched(built: SceneShot, progress: Progress) -> Steps[SceneShot]:
+    """The shot with the rig's present pose on its first frame, its last, or both, as is asked."""
+    settings, shot = settings_of(bpy.context).shot, built.shot
+    at_start, at_end = (
+        settings.match_ends or on for on in (settings.match_start, settings.match_end)
+    )
+    if at_start or at_end:
+        last = built.first + (shot.frames - 1) * at_end
         old = yield from current_motion(built.rig, built.first, last, progress)
-        built = replace(built, shot=built.shot.key_pose(0, old).key_pose(len(old) - 1, old[-1:]))
-    return replace(built, shot=_with_constraints(built)) if is_chosen else built
+        shot = shot.key_pose(0, old) if at_start else shot
+        shot = shot.key_pose(len(old) - 1, old[-1:]) if at_end else shot
+    return replace(built, shot=shot)
 
 
 def current_motion(rig: RigHandle, first: int, last: int, progress: Progress) -> Steps[Clip]:
@@ -123,7 +146,7 @@ def _shot_from_reference(rig: RigHandle, is_chosen: bool, progress: Progress) ->
     settings = settings_of(bpy.context)
     length = settings.length if settings.use_length else None
     shot = Shot(floor=floor).reference(clip, length, settings.prompt)
-    if is_chosen and _has_constraints() and not _loops_along_path():
+    if is_chosen and is_directed(settings.shot) and not loops_along_path():
         shot = shot.start(clip)
     return SceneShot(shot, rig, first, clip.root_positions[0], distinct(defect_warnings))
 
@@ -136,30 +159,20 @@ def _is_animated(rig: RigHandle) -> bool:
     return bool(has_action or live_strips(armature))
 
 
-def _has_constraints() -> bool:
-    """Whether the panel has a key pose, a pin, a path, waypoints or a ground."""
-    shot = settings_of(bpy.context).shot
-    return any((shot.key_poses, shot.pins, shot.curve, shot.waypoints, shot.ground))
-
-
-def _loops_along_path() -> bool:
-    """Whether the take is a loop with a path or waypoints. It must then start on them, to close."""
-    settings = settings_of(bpy.context)
-    return bool(settings.loop and (settings.shot.curve or settings.shot.waypoints))
-
-
-def _shot_from_segments(rig: RigHandle, progress: Progress) -> Steps[SceneShot]:
+def _shot_from_segments(rig: RigHandle, progress: Progress, cache: ClipCache) -> Steps[SceneShot]:
     """A shot of the Shot panel's segments, one after another."""
     built = yield from empty_shot(rig, settings_of(bpy.context).shot.frame_start, progress)
     shot, index = built.shot, 0
     while index < len(settings_of(bpy.context).shot.segments):  # no iterator across a yield
         with prefix_errors(f"segment {index + 1}"):
-            shot = yield from _with_segment(shot, index, rig, progress)
+            shot = yield from _with_segment(shot, index, rig, progress, cache)
         index += 1
     return replace(built, shot=shot)
 
 
-def _with_segment(shot: Shot, index: int, rig: RigHandle, progress: Progress) -> Steps[Shot]:
+def _with_segment(
+    shot: Shot, index: int, rig: RigHandle, progress: Progress, cache: ClipCache
+) -> Steps[Shot]:
     """The shot with the panel's segment at `index` appended, its motion read or sampled."""
     segment = settings_of(bpy.context).shot.segments[index]
     frames, prompt = segment.length, segment.prompt
@@ -169,19 +182,44 @@ def _with_segment(shot: Shot, index: int, rig: RigHandle, progress: Progress) ->
         return shot.unconditioned(frames)
     if segment.kind == "VIDEO":
         return _with_video(shot, segment)
-    if segment.use_file:
-        if not segment.filepath:
-            raise AnimaticaError("choose its file")
-        reading = rig.read(segment.filepath, segment.action_name, False, progress)
-        del segment
-        (clip,) = yield from reading
-    else:
-        source = _segment_source(segment.armature, segment.action, rig)
-        del segment
+    del segment
+    clip = yield from segment_reference(index, shot, rig, progress, cache)
+    return shot.reference(clip, frames, prompt)
+
+
+def segment_reference(
+    index: int, shot: Shot, rig: RigHandle, progress: Progress, cache: ClipCache
+) -> Steps[Clip]:
+    """The motion of the panel's reference segment at `index`: trimmed, and on a shot's rig."""
+    segment = settings_of(bpy.context).shot.segments[index]
+    trims, skeleton = (segment.trim_in, segment.trim_out), shot.skeleton
+    if segment.use_file and not segment.filepath:
+        raise AnimaticaError("choose its file")
+    file = (segment.filepath, segment.action_name) if segment.use_file else None
+    source = rig if file else _segment_source(segment.armature, segment.action, rig)
+    del segment
+    key = file or (source.armature_id, source.action_id, skeleton.offsets.tobytes())
+    if key not in cache and file:
+        (cache[key],) = yield from rig.read(*file, False, progress)
+    elif key not in cache:
         clip, _ = yield from source.sample(progress)
-        if not clip.skeleton.is_at(shot.skeleton):
-            clip = source.at_origin(clip)
-    return (yield from jobs.in_thread(partial(shot.reference, clip, frames, prompt), rig.armature))
+        cache[key] = clip if clip.skeleton.is_at(skeleton) else source.at_origin(clip)
+    placed = key, trims, skeleton.offsets.tobytes()
+    if placed not in cache:
+        work = partial(on_shots_rig, shot, _trimmed(cache[key], *trims, shot.fps))
+        cache[placed] = yield from jobs.in_thread(work, rig.armature)
+    return cache[placed]
+
+
+def _trimmed(clip: Clip, trim_in: int, trim_out: int, fps: float) -> Clip:
+    """A clip without so many frames, counted at `fps`, at its start and its end."""
+    first, cut = (round(frames * clip.fps / fps) for frames in (trim_in, trim_out))
+    if not (first or cut):
+        return clip
+    if len(clip) - first - cut < 2:
+        whole = count(frames_at_rate(clip, fps), "frame")
+        raise AnimaticaError(f"its trims leave nothing of its {whole}; trim less")
+    return clip[first : len(clip) - cut]
 
 
 def _with_video(shot: Shot, segment: ANIMATICA_REF_Segment) -> Shot:
@@ -208,68 +246,3 @@ def _segment_source(armature: Object | None, action: Action | None, rig: RigHand
         armature = take_armature if _is_animated(rig) else source_armature
     source = rig if armature == take_armature else RigHandle.of(bpy.context, armature)
     return replace(source, action_id=action.session_uid if action else None, frames=None)
-
-
-def _with_constraints(built: SceneShot) -> Shot:
-    """The shot with the panel's key poses, pins, path or waypoints, and ground."""
-    settings, shot = settings_of(bpy.context).shot, built.shot
-    for key in settings.key_poses:
-        pose = reference.decode(key.pose.encode())
-        shot = shot.key_pose(_take_frame(built, key.frame, "a key pose"), pose, key.placed)
-    for number, pin in enumerate(settings.pins, 1):
-        _check_pin(pin, number)
-        start = _take_frame(built, pin.frame_start, "a pin")
-        end = _take_frame(built, pin.frame_end, "a pin")
-        assert pin.target
-        positions = scene_constraints.object_trajectory(
-            pin.target, range(pin.frame_start, pin.frame_end + 1)
-        )
-        joint = pin.bone if pin.joint == "BONE" else pin.joint
-        shot = shot.pin(joint, range(start, end + 1), positions)
-    if settings.curve or settings.waypoints:
-        timing, points = _drawn_path()
-        origin = points[0] if _loops_along_path() else built.start_position
-        frames, trajectory = timing(points, origin, shot.frames)
-        shot, radius = shot.path(frames, trajectory), _GROUND_MARGIN
-    else:
-        trajectory = built.start_position[None]
-        radius = _MAX_SPEED * shot.frames / shot.fps + _GROUND_MARGIN
-    if settings.ground:
-        shot = shot.ground(scene_constraints.ground_points(settings.ground, trajectory, radius))
-    return shot
-
-
-def _take_frame(built: SceneShot, scene_frame: int, constraint: str) -> int:
-    """A constraint's scene frame, counted from the take's start. Raises if outside the take."""
-    last = built.first + built.shot.frames - 1
-    if not built.first <= scene_frame <= last:
-        raise AnimaticaError(
-            f"{constraint} is on frame {scene_frame}, outside the take's frames {built.first} to "
-            f"{last}; move it, or make the take longer"
-        )
-    return scene_frame - built.first
-
-
-def _check_pin(pin: ANIMATICA_REF_Pin, number: int) -> None:
-    """Raise if a pin has no object, has no bone though it needs one, or ends before it starts."""
-    if not pin.target:
-        raise AnimaticaError(f"choose pin {number}'s object")
-    if pin.joint == "BONE" and not pin.bone:
-        raise AnimaticaError(f"choose pin {number}'s bone")
-    if pin.frame_end < pin.frame_start:
-        raise AnimaticaError(f"pin {number} ends before it starts")
-
-
-def _drawn_path() -> tuple[PathTiming, Floats]:
-    """The function that times the panel's curve or waypoints, and their points (N, 3) in metres."""
-    settings = settings_of(bpy.context).shot
-    if settings.curve and settings.waypoints:
-        raise AnimaticaError("there are both a path and waypoints; clear one of them")
-    if settings.curve:
-        return time_polyline, scene_constraints.curve_points(settings.curve)
-    assert settings.waypoints
-    empties = [other for other in settings.waypoints.all_objects if other.type == "EMPTY"]
-    if not empties:
-        raise AnimaticaError(f"collection {settings.waypoints.name!r} has no empties to pass")
-    empties.sort(key=lambda empty: natural_sort_key(empty.name))
-    return time_waypoints, np.array([scene_constraints.object_position(empty) for empty in empties])

@@ -1,4 +1,4 @@
-"""The Shot and Constraints sub-panels, and the operators that edit segments and constraints."""
+"""The Shot panel with its segments, and the operators that edit those."""
 
 from itertools import pairwise
 from typing import Any
@@ -6,18 +6,29 @@ from typing import Any
 import bpy
 from bpy.types import Context, Menu, UILayout
 
-from ...blender.access import active_action, armature_data, current_scene, view_layer
-from ...blender.sampling.sampler import current_pose
+from ...blender.access import active_action, current_scene
 from ...blender.scene import timeline
 from ...errors import AnimaticaError
-from ...formats import reference
-from ...motion.resample import resample
+from ...motion.resample import frames_at_rate
+from ...progress import Progress, Steps
+from ...words import count
 from .. import drawing, jobs, models
 from ..drawing import button, feature_column, form, wrapped_label
+from ..jobs import Report
 from ..library.sentences import draw_clauses
-from ..lookup import reference_range, required_armature, settings_of, source_armature, waiting_take
+from ..lookup import (
+    chosen_armature,
+    reference_range,
+    required_armature,
+    settings_of,
+    source_armature,
+    waiting_take,
+)
+from ..rig_handle import RigHandle
 from ..settings import ANIMATICA_REF_Settings
-from ..typed_bpy import props
+from ..typed_bpy import Status, props
+from . import builder, file_actions, rehearsal
+from .directing import is_directed
 from .settings import (
     FEATURES,
     KINDS,
@@ -25,11 +36,11 @@ from .settings import (
     ANIMATICA_REF_Shot,
     marked_boundaries,
     segment_boundaries,
+    segment_colour_tag,
     segment_label,
     update_markers,
 )
 
-_ICONS = {kind: icon for kind, _, _, icon, _ in KINDS}
 _DESCRIPTIONS = {kind: description for kind, _, description, _, _ in KINDS}
 _DEFAULT_SECONDS = {"TEXT": 3.0, "VIDEO": 3.0, "UNCONDITIONED": 0.7}  # a new segment's length
 
@@ -41,21 +52,53 @@ def _why_unsupported(settings: ANIMATICA_REF_Settings, feature: str) -> str:
 
 class ANIMATICA_REF_PT_shot(drawing.RigPanel):
     bl_label = "Shot"
-    bl_parent_id = "ANIMATICA_REF_PT_send"
+
+    def draw_header_preset(self, context: Context) -> None:
+        self.layout.prop(settings_of(context).shot, "show_plan", text="", icon="OVERLAY")
 
     def draw(self, context: Context) -> None:
         settings, layout = settings_of(context), self.layout.column()
         layout.enabled = jobs.current is None
+        if models.chosen_model(settings) is None:
+            wrapped_label(layout, context, models.why_unavailable(settings, "root_path"), "INFO")
         if settings.shot.segments:
             _draw_segments(layout, context, settings)
         else:
             wrapped_label(layout, context, "Segments play one after another, in one take.")
             layout.menu("ANIMATICA_REF_MT_add_segment", icon="ADD")
-        layout.separator()
-        why_no_pose = models.why_unavailable(settings, "pose")
-        row = feature_column(layout, context, why_no_pose).row(align=True)
-        row.prop(settings.shot, "pose_prompt", text="", placeholder="A single pose from text")
-        button(row, "pose_from_text", "", "ARMATURE_DATA")
+        if is_directed(settings.shot):
+            _draw_plan(self.layout, context)
+        drawing.last_report(self.layout, context, "shot")
+
+
+class ShotSubPanel(drawing.RigPanel):
+    """A sub-panel of Shot."""
+
+    bl_parent_id = "ANIMATICA_REF_PT_shot"
+
+    def column(self, context: Context, feature: str, in_use: object) -> UILayout:
+        """Add a column for a feature's controls, which is greyed out if the model lacks that."""
+        layout = self.layout.column()
+        layout.enabled = jobs.current is None
+        reason = _why_unsupported(settings_of(context), feature)
+        return feature_column(layout, context, reason, bool(in_use))
+
+
+def _draw_plan(layout: UILayout, context: Context) -> None:
+    """Add Fit Lengths, and what the plan cannot meet."""
+    if jobs.current and jobs.panel == "shot":
+        drawing.progress_bar(layout, jobs.current.progress, jobs.current.started)
+        return
+    row = layout.row(align=True)
+    button(row, "fit_lengths", icon="ARROW_LEFTRIGHT")
+    button(row, "refresh_plan", "", "FILE_REFRESH")
+    if (planned := rehearsal.current()) and planned.error:
+        drawing.error_label(layout, context, planned.error)
+    elif planned and planned.blocking and planned.blocking.notes:
+        misses = layout.column()
+        misses.alert = True
+        notes = [note.shifted(planned.first) for note in planned.blocking.notes]
+        drawing.note_labels(misses, context, notes)
 
 
 def _draw_segments(layout: UILayout, context: Context, settings: ANIMATICA_REF_Settings) -> None:
@@ -77,7 +120,8 @@ def _draw_segments(layout: UILayout, context: Context, settings: ANIMATICA_REF_S
         if segment.kind == "TEXT" and settings.server != "URL" and not reason:
             draw_clauses(layout, context, segment.prompt, in_segment=True)
             button(layout, "fit_segment", icon="ARROW_LEFTRIGHT")
-        button(layout, "redo_segment", icon="FILE_REFRESH")
+        if waiting_take(context, chosen_armature(context)):
+            button(layout, "redo_segment", icon="FILE_REFRESH")
 
 
 def _draw_segment(
@@ -88,10 +132,17 @@ def _draw_segment(
         layout.prop(segment, "use_file")
         if segment.use_file:
             layout.prop(segment, "filepath")
-            layout.prop(segment, "action_name", placeholder="The first")
+            call = file_actions.reading(segment.filepath)
+            is_reading = call is not None and not call.is_done
+            hint = "Reading the file…" if is_reading else "The first"
+            layout.prop(segment, "action_name", placeholder=hint, icon="ACTION")
         else:
             layout.prop(segment, "armature", placeholder="The same", icon="ARMATURE_DATA")
             layout.prop(segment, "action", placeholder="What it plays")
+        row = layout.row(align=True)
+        row.prop(segment, "trim_in", text="Trim In, Out")
+        row.prop(segment, "trim_out", text="")
+        button(row, "use_clip_length", "", "ARROW_LEFTRIGHT")
         if segment.prompt or models.reads_reference_prompts(settings):
             layout.prop(segment, "prompt", placeholder="Optional")
     elif segment.kind == "TEXT":
@@ -102,13 +153,17 @@ def _draw_segment(
         trim.prop(segment, "start_s")
         trim.prop(segment, "end_s")
         layout.prop(segment, "fps")
+    layout.prop(segment, "curve", icon="CURVE_DATA")
+    layout.prop(segment, "label", placeholder=segment_label(segment))
 
 
 class ANIMATICA_REF_UL_segments(drawing.RowList):
     def draw_row(self, context: Context, layout: UILayout, item: ANIMATICA_REF_Segment) -> None:
-        row = layout.split(factor=0.7)
+        row = layout.split(factor=0.75)
+        number = list(settings_of(context).shot.segments).index(item)
         row.alert = bool(_why_unsupported(settings_of(context), FEATURES[item.kind]))
-        row.label(text=segment_label(item), icon=_ICONS[item.kind], translate=False)
+        icon: Any = f"COLLECTION_COLOR_0{segment_colour_tag(number)}"
+        row.label(text=f"{number + 1} {segment_label(item)}", icon=icon, translate=False)
         row.prop(item, "length", text="", emboss=False)
 
 
@@ -124,7 +179,8 @@ class ANIMATICA_REF_MT_add_segment(Menu):
             reason = models.why_unavailable(settings_of(bpy.context), FEATURES[kind])
             row = self.layout.row()
             row.enabled = not reason
-            button(row, "add_segment", f"{label}  ({reason})" if reason else label, icon, kind=kind)
+            text = f"{label}  ({reason})" if reason else label
+            button(row, "add_segment", text, icon, kind=kind, own_pace=True)
 
 
 class ANIMATICA_REF_OT_add_segment(jobs.EditOperator):
@@ -135,6 +191,11 @@ class ANIMATICA_REF_OT_add_segment(jobs.EditOperator):
 
     kind: str = props.EnumProperty(
         name="Kind", description="What the segment is made from", items=KINDS
+    )
+    own_pace: bool = props.BoolProperty(
+        name="Own Pace",
+        description="If the shot is new and has no path yet, time any later one by the clips",
+        options={"SKIP_SAVE"},
     )
 
     @classmethod
@@ -147,6 +208,8 @@ class ANIMATICA_REF_OT_add_segment(jobs.EditOperator):
         shot, (start, end) = settings.shot, reference_range(context, source)
         if not shot.segments and not shot.is_property_set("frame_start"):
             shot.frame_start = round(start)
+        if self.own_pace and not (shot.segments or shot.curve or shot.waypoints):
+            shot.pace = "CLIPS"
         segment = shot.segments.add()
         segment.kind, shot.active = self.kind, len(shot.segments) - 1
         if self.kind == "REFERENCE":
@@ -171,6 +234,12 @@ class _SegmentOperator(jobs.EditOperator):
         return "" if shot.active < len(shot.segments) else "Select a segment"
 
 
+def _renumber_marks(shot: ANIMATICA_REF_Shot, order: list[int]) -> None:
+    """Keep each mark with its segment, in a new `order`. A removed segment frees its marks."""
+    for mark in shot.marks:
+        mark.segment = order.index(mark.segment - 1) + 1 if mark.segment - 1 in order else 0
+
+
 class ANIMATICA_REF_OT_remove_segment(_SegmentOperator):
     """Remove the selected segment"""
 
@@ -179,6 +248,8 @@ class ANIMATICA_REF_OT_remove_segment(_SegmentOperator):
 
     def edit(self, context: Context) -> None:
         shot = settings_of(context).shot
+        order = [number for number in range(len(shot.segments)) if number != shot.active]
+        _renumber_marks(shot, order)
         shot.segments.remove(shot.active)
         shot.active = min(shot.active, max(len(shot.segments) - 1, 0))
         update_markers(shot)
@@ -195,6 +266,9 @@ class ANIMATICA_REF_OT_move_segment(_SegmentOperator):
     def edit(self, context: Context) -> None:
         shot = settings_of(context).shot
         index = min(max(shot.active + self.step, 0), len(shot.segments) - 1)
+        order = list(range(len(shot.segments)))
+        order.insert(index, order.pop(shot.active))
+        _renumber_marks(shot, order)
         shot.segments.move(shot.active, index)
         shot.active = index
         update_markers(shot)
@@ -219,97 +293,24 @@ class ANIMATICA_REF_OT_time_by_markers(_SegmentOperator):
             segment.length = stop - start
 
 
-class ANIMATICA_REF_PT_constraints(drawing.RigPanel):
-    bl_label = "Constraints"
-    bl_parent_id = "ANIMATICA_REF_PT_send"
-
-    def draw(self, context: Context) -> None:
-        settings, layout = settings_of(context), self.layout.column()
-        shot, layout.enabled = settings.shot, jobs.current is None
-        if models.chosen_model(settings) is None:
-            wrapped_label(layout, context, models.why_unavailable(settings, "root_path"), "INFO")
-
-        def column(feature: str, in_use: object) -> UILayout:
-            reason = _why_unsupported(settings, feature)
-            return feature_column(layout, context, reason, bool(in_use))
-
-        path = form(column("root_path", shot.curve or shot.waypoints))
-        path.prop(shot, "curve", icon="CURVE_DATA")
-        path.prop(shot, "waypoints")
-        form(column("ground_height", shot.ground)).prop(shot, "ground", icon="MESH_DATA")
-        _draw_key_poses(column("pose_keyframe", shot.key_poses or shot.match_ends), shot)
-        _draw_pins(column("effector_target", shot.pins), context, shot)
+def _use_clip_length(progress: Progress) -> Steps[Report]:
+    """The job of Use Clip's Length."""
+    rig = RigHandle.whole(bpy.context, required_armature(bpy.context))
+    shot = settings_of(bpy.context).shot
+    index, first = shot.active, shot.frame_start
+    empty = yield from builder.empty_shot(rig, first, progress)
+    clip = yield from builder.segment_reference(index, empty.shot, rig, progress, {})
+    frames = frames_at_rate(clip, empty.shot.fps)
+    settings_of(bpy.context).shot.segments[index].length = frames
+    jobs.push_undo("Use Clip's Length")
+    return Report(f"Segment {index + 1} has {count(frames, 'frame')}", is_quiet=True)
 
 
-def _draw_key_poses(layout: UILayout, shot: ANIMATICA_REF_Shot) -> None:
-    """Add Match Ends, a row for each key pose, and Add Key Pose."""
-    form(layout).prop(shot, "match_ends")
-    for index, key in enumerate(shot.key_poses):
-        row = layout.row(align=True)
-        row.prop(key, "frame")
-        row.prop(key, "placed", text="", icon="PINNED" if key.placed else "UNPINNED")
-        button(row, "remove_constraint", "", "X", pin=False, index=index)
-    button(layout, "add_key_pose", icon="ARMATURE_DATA")
+class ANIMATICA_REF_OT_use_clip_length(_SegmentOperator):
+    """Make the selected segment as long as its reference is, after the trims"""
 
+    bl_idname = "animatica_ref.use_clip_length"
+    bl_label = "Use Clip's Length"
 
-def _draw_pins(layout: UILayout, context: Context, shot: ANIMATICA_REF_Shot) -> None:
-    """Add a box for each pin, and Add Pin."""
-    for index, pin in enumerate(shot.pins):
-        box = layout.box().column(align=True)
-        row = box.row(align=True)
-        row.prop(pin, "joint", text="")
-        button(row, "remove_constraint", "", "X", pin=True, index=index)
-        if pin.joint == "BONE":
-            rig = armature_data(required_armature(context))
-            box.prop_search(pin, "bone", rig, "bones", text="")
-        box.prop(pin, "target", text="")
-        row = box.row(align=True)
-        row.prop(pin, "frame_start")
-        row.prop(pin, "frame_end")
-    button(layout, "add_pin", icon="HOOK")
-
-
-class ANIMATICA_REF_OT_add_key_pose(jobs.EditOperator):
-    """Have the take pass through the rig's present pose on this frame. It need not be keyed"""
-
-    bl_idname = "animatica_ref.add_key_pose"
-    bl_label = "Add Key Pose"
-    ends_preview = False  # the pose that is shown is the one that is meant
-
-    def edit(self, context: Context) -> None:
-        pose, frame = current_pose(required_armature(context)), current_scene().frame_current
-        two_frames = resample(pose, pose.fps, 2)  # the least that a reference.json holds
-        stored = reference.encode(two_frames, 1, decimals=6).decode()
-        keys = settings_of(context).shot.key_poses
-        key = next((key for key in keys if key.frame == frame), None) or keys.add()
-        key.frame, key.pose = frame, stored
-
-
-class ANIMATICA_REF_OT_add_pin(jobs.EditOperator):
-    """Hold a hand or a foot at an object, from this frame on"""
-
-    bl_idname = "animatica_ref.add_pin"
-    bl_label = "Add Pin"
-    ends_preview = False  # which would change the frame
-
-    def edit(self, context: Context) -> None:
-        pin, armature = settings_of(context).shot.pins.add(), required_armature(context)
-        pin.frame_start = pin.frame_end = current_scene().frame_current
-        for selected in view_layer().objects.selected:
-            if armature not in (selected, selected.find_armature()):  # no part of the character
-                pin.target = selected
-                break
-
-
-class ANIMATICA_REF_OT_remove_constraint(jobs.EditOperator):
-    """Remove this key pose or pin"""
-
-    bl_idname = "animatica_ref.remove_constraint"
-    bl_label = "Remove"
-
-    pin: bool = props.BoolProperty(name="Pin", description="A pin, and not a key pose")
-    index: int = props.IntProperty(name="Index", description="Its place in its list, from 0", min=0)
-
-    def edit(self, context: Context) -> None:
-        shot = settings_of(context).shot
-        (shot.pins if self.pin else shot.key_poses).remove(self.index)
+    def execute(self, context: Context) -> Status:
+        return jobs.run(self, _use_clip_length, "shot")

@@ -33,6 +33,8 @@ FEATURES = {
     "UNCONDITIONED": "unconditioned",
     "VIDEO": "video_reference",
 }
+HANDS = ("leftHand", "rightHand")
+_COLOUR_TAGS = (5, 4, 3, 6, 2, 7)  # blue, green, yellow, violet, orange, pink
 _MAX_MARKER_LABEL = 24  # characters
 _MAX_MARKER_NAME = 50  # bytes of UTF-8; Blender cuts a name off at 63
 
@@ -48,8 +50,12 @@ def action_fits(action: Action, armature: Object) -> bool:
 
 
 def segment_label(segment: ANIMATICA_REF_Segment) -> str:
-    """The name of a segment's action, rig or file, or its prompt, or failing those its kind."""
-    if segment.kind == "TEXT":
+    """The user's name for a segment, else its action's, rig's or file's, its prompt or its kind."""
+    if segment.label:
+        label = segment.label
+    elif segment.kind == "REFERENCE" and segment.use_file and segment.action_name:
+        label = segment.action_name
+    elif segment.kind == "TEXT":
         label = segment.prompt
     elif segment.kind == "REFERENCE" and not segment.use_file:
         source = segment.action or segment.armature
@@ -58,6 +64,11 @@ def segment_label(segment: ANIMATICA_REF_Segment) -> str:
         location = {"REFERENCE": segment.filepath, "VIDEO": segment.video}.get(segment.kind, "")
         label = PurePath(location.partition("?")[0]).name  # a URL may end in a query
     return label or segment.kind.title()
+
+
+def segment_colour_tag(number: int) -> int:
+    """Which of the theme's collection colours, from 1, a segment has. Red is kept for misses."""
+    return _COLOUR_TAGS[number % len(_COLOUR_TAGS)]
 
 
 def segment_boundaries(shot: ANIMATICA_REF_Shot) -> list[int]:
@@ -108,6 +119,16 @@ def _fits_segment(segment: ANIMATICA_REF_Segment, action: Action) -> bool:
     return any(rig.type == "ARMATURE" and action_fits(action, rig) for rig in rigs)
 
 
+def _is_curve(_settings: PropertyGroup, candidate: Object) -> bool:
+    return candidate.type == "CURVE"
+
+
+def _actions_in_file(segment: ANIMATICA_REF_Segment, _context: Context, _text: str) -> list[str]:
+    from .file_actions import action_names  # which, through the jobs, imports these settings
+
+    return action_names(segment.filepath)
+
+
 class ANIMATICA_REF_Segment(PropertyGroup):
     """One stretch of the shot. Its `kind` says which of the other properties apply."""
 
@@ -146,7 +167,25 @@ class ANIMATICA_REF_Segment(PropertyGroup):
         update=update_markers,
     )
     action_name: str = props.StringProperty(
-        name="Action", description="The name of the action in the file. Empty: its first"
+        name="Action",
+        description="The name of the action in the file. Empty: its first",
+        search=_actions_in_file,
+        update=update_markers,
+    )
+    trim_in: int = props.IntProperty(
+        name="Trim In", description="Frames to leave out at the reference's start", min=0
+    )
+    trim_out: int = props.IntProperty(
+        name="Trim Out", description="Frames to leave out at the reference's end", min=0
+    )
+    curve: Object | None = props.PointerProperty(
+        type=Object,
+        name="Path",
+        description="A curve for this segment alone to follow, at its own pace",
+        poll=_is_curve,
+    )
+    label: str = props.StringProperty(
+        name="Label", description="Your own name for the segment", update=update_markers
     )
     prompt: str = props.StringProperty(
         name="Prompt",
@@ -208,10 +247,55 @@ class ANIMATICA_REF_Pin(PropertyGroup):
     )
     frame_start: int = props.IntProperty(name="Start", description="The first frame of the hold")
     frame_end: int = props.IntProperty(name="End", description="The last frame of the hold")
+    grip: bool = props.BoolProperty(
+        name="Grip",
+        description="Put the palm on the object and close the fingers. Off: the wrist is at it",
+    )
+    use_rotation: bool = props.BoolProperty(
+        name="Orient",
+        description="Turn the hand with the object: thumb along its Z, fingers along its -Y",
+    )
+    carry: bool = props.BoolProperty(
+        name="Carry", description="After the last frame, the hand takes the object with it"
+    )
+
+    @property
+    def is_grip(self) -> bool:
+        return self.grip and self.joint in HANDS
+
+
+class ANIMATICA_REF_Look(PropertyGroup):
+    """An object that the head and chest turn towards, over a range of scene frames."""
+
+    target: Object | None = props.PointerProperty(
+        type=Object, name="Object", description="What is looked at. It may be animated"
+    )
+    frame_start: int = props.IntProperty(name="Start", description="The first frame of the look")
+    frame_end: int = props.IntProperty(name="End", description="The last frame of the look")
+
+
+class ANIMATICA_REF_Mark(PropertyGroup):
+    """An empty that the character goes to: on a scene frame, or whenever its pace gets it there."""
+
+    target: Object | None = props.PointerProperty(
+        type=Object, name="Mark", description="The empty that says where to be"
+    )
+    faces: bool = props.BoolProperty(
+        name="Facing", description="Face the way that the empty does, along its -Y", default=True
+    )
+    timed: bool = props.BoolProperty(
+        name="On a Frame", description="Be there on a set frame. Off: whenever the pace gets there"
+    )
+    frame: int = props.IntProperty(name="Frame", description="The frame on which to be there")
+    segment: int = props.IntProperty(
+        name="Segment",
+        description="The segment, from 1, that goes there. 0: share the marks out by distance",
+        min=0,
+    )
 
 
 class ANIMATICA_REF_Shot(PropertyGroup):
-    """The settings of the Shot and Constraints panels."""
+    """The settings of the Shot panel and its sub-panels."""
 
     frame_start: int = props.IntProperty(
         name="Start", description="The shot's first frame", default=1, update=update_markers
@@ -224,8 +308,8 @@ class ANIMATICA_REF_Shot(PropertyGroup):
     curve: Object | None = props.PointerProperty(
         type=Object,
         name="Path",
-        description="A curve to follow from its start to its end, over the whole take",
-        poll=lambda _shot, candidate: candidate.type == "CURVE",
+        description="A curve to follow from its start to its end",
+        poll=_is_curve,
     )
     waypoints: Collection | None = props.PointerProperty(
         type=Collection,
@@ -241,6 +325,30 @@ class ANIMATICA_REF_Shot(PropertyGroup):
     match_ends: bool = props.BoolProperty(
         name="Match Ends",
         description="Begin and end in the poses that the rig has there now, ready to be spliced in",
+    )
+    match_start: bool = props.BoolProperty(
+        name="Match Start", description="Begin in the pose that the rig has there now"
+    )
+    match_end: bool = props.BoolProperty(
+        name="Match End", description="End in the pose that the rig has there now"
+    )
+    marks: Items[ANIMATICA_REF_Mark] = props.CollectionProperty(type=ANIMATICA_REF_Mark)
+    looks: Items[ANIMATICA_REF_Look] = props.CollectionProperty(type=ANIMATICA_REF_Look)
+    obstacles: Collection | None = props.PointerProperty(
+        type=Collection, name="Obstacles", description="A collection of meshes to walk round"
+    )
+    pace: str = props.EnumProperty(
+        name="Pace",
+        description="How the path or the waypoints are timed",
+        items=(
+            ("EVEN", "Even", "One speed from the take's first frame to its last", 0),
+            ("CLIPS", "Clips", "Each segment moves at its own pace, and an idle stands", 1),
+        ),
+    )
+    show_plan: bool = props.BoolProperty(
+        name="Show Plan",
+        description="Draw the planned path in the viewport, and the segments over the timeline",
+        default=True,
     )
     pose_prompt: str = props.StringProperty(
         name="Pose", description="A single pose in words, such as: crouching with both arms up"

@@ -1,1 +1,1 @@
-"""Recorded footwork: the library's starts, stops, pivots and side steps, under a take's own body."""
+"""Recorded footwork: the library's starts, stops, pivots and side steps, under a take's body."""

@@ -12,13 +12,14 @@ from ....library.body import FPS, library_actor
 from ....library.catalog import Catalog, Entry
 from ....library.spans import Span
 from ....motion import Clip, quat
-from ....motion.arrays import GROUND, Bools, Floats, Y, length
+from ....motion.arrays import GROUND, Bools, Floats, Ints, Y, length
 from ....motion.filters import close_gaps, derivative, gaussian_filter, runs
 from ...trajectory import arc_lengths
 from ..body_path import BodyPath
 from ..in_place import RUNNING_SPEED, InPlaceMotion
 
 _TEMPOS = np.geomspace(0.75, 1.33, 9)  # at which a recording may play
+_SPOT_TEMPOS = 0.65, 1.45  # the same for a pivot or a side step, which has no gait to match
 _SCALES = 0.55, 1.45  # by which its distance or its angle may be scaled, at least and at most
 _MOST_TRIED = 6  # recordings for each start or stop, the calmest first
 _WORST_FIT = 0.3  # above this cost, planned steps are better
@@ -28,7 +29,8 @@ _JOIN_RANGE = 0.1, 2.0  # after a gait begins, in which a recorded start hands o
 _INTO_STANCE = 0.07  # it does so this long after a foot has landed
 # For a person:
 _LEAST_PIVOT, _LEAST_STEP = np.radians(30), 0.25
-_CALM_LIMBS, _STEADY_HIPS = 0.8, 0.08  # m/s and metres of rise and fall, in a pivot or a side step
+_CALM_LIMBS = 0.5  # m/s: with quicker limbs, a turn or a step is part of a dance or a fight
+_PIVOT_BOB, _STEP_BOB = 0.05, 0.15  # metres by which the hips may rise and fall
 _DIRECTIONS = (states.FORWARD, states.LEFT, states.BACKWARD, states.RIGHT)  # a quarter turn apart
 _PLAIN_STATES = (states.STAND, states.WALK, states.RUN)
 
@@ -49,6 +51,13 @@ class Recording:
     @cached_property
     def down(self) -> Bools:
         return InPlaceMotion.of_travel(self.clip, library_actor(), 0.0).down
+
+    @cached_property
+    def stepping(self) -> Ints:
+        """The frames in and just round the span on which a foot is off the ground."""
+        frames, span = np.flatnonzero(~self.down.all(axis=1)), self.span
+        first, last = span.start - span.first - _LEAD * FPS, span.stop - span.first + _LEAD * FPS
+        return frames[(frames >= first) & (frames <= last)]
 
     @cached_property
     def path(self) -> Floats:
@@ -158,7 +167,7 @@ class _Finder:
                 cost += 0.02 * abs(count / fps - 1.5)  # long enough to show, short enough to fit
                 yield Match(recording, min(ends), max(ends) + 1, frames[0], source, step, cost)
 
-    def _stands_on(self, frames: np.ndarray, cut: int, sign: int) -> bool:
+    def _stands_on(self, frames: Ints, cut: int, sign: int) -> bool:
         """Whether a recording's lead is inside the take, and ends where the take only stands."""
         last = int(frames[-1])
         if not 0 <= last < len(self._motion.standing) or (cut - last) * sign <= 0:
@@ -184,24 +193,25 @@ class _Finder:
                 continue
             if not _SCALES[0] < scale < _SCALES[1]:
                 continue
-            stepping = np.flatnonzero(~recording.down.all(axis=1))
-            stepping = stepping[
-                np.abs(stepping + span.first - (span.start + span.stop) / 2)
-                < (span.stop - span.start) / 2 + 0.3 * FPS
-            ]
+            stepping = recording.stepping
             drift = length(recording.path[-1] - recording.path[0]) * is_pivot
-            if len(stepping) < 2 or np.ptp(recording.clip.root_positions[:, 1]) > _STEADY_HIPS:
+            bob = np.ptp(recording.clip.root_positions[:, 1])
+            hops = not recording.down[stepping].any(axis=1).all()
+            if len(stepping) < 2 or hops or bob > (_PIVOT_BOB if is_pivot else _STEP_BOB):
                 continue
             step, lead = np.ptp(stepping) / (stop - start), round(_LEAD * fps)
             first, last = max(start - lead, 0), min(stop + lead, len(path.headings))
             tempo = step * fps / FPS
-            if _TEMPOS[0] < tempo < 1.1 * _TEMPOS[-1] and self._motion.standing[first:last].all():
+            if (
+                _SPOT_TEMPOS[0] < tempo < _SPOT_TEMPOS[1]
+                and self._motion.standing[first:last].all()
+            ):
                 cost = 0.3 * abs(np.log(scale)) + 0.2 * abs(np.log(tempo)) + 0.4 * drift
-                yield Match(recording, first, last, start, stepping[0], step, cost)
+                yield Match(recording, first, last, start, stepping[0], float(step), cost)
 
 
 def _is_plain(recording: Recording) -> bool:
-    """Whether a start or stop is straight, in a clip whose label tells of nothing but such moves."""
+    """Whether a start or stop is straight, in a clip whose label tells only of such moves."""
     clauses = recording.entry.clauses
     is_locomotion = all(
         not clause.move.word

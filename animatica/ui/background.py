@@ -1,4 +1,4 @@
-"""Library work on threads. It touches no scene, so it runs beside a job and outlasts an undo.
+"""Work on threads that touches no scene, so that it runs beside a job and outlasts an undo.
 
 The panel reads a call's outcome when it is drawn. A timer only keeps it redrawing meanwhile.
 """
@@ -11,9 +11,9 @@ from typing import Generic, TypeVar
 
 import bpy
 
-from ...errors import AnimaticaError
-from ...progress import Progress
-from ..jobs import redraw_sidebars
+from ..errors import AnimaticaError
+from ..progress import Progress
+from .jobs import redraw_sidebars
 
 T = TypeVar("T")
 
