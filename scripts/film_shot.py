@@ -61,13 +61,16 @@ def scenario(bpy: Any, folder: Path) -> Iterator[None]:
 
     with bpy.context.temp_override(window=window, area=viewport()):
         previs.build_scene(data)
+    for name, colour in (("Cup", (1, 0.8, 0.05, 1)), ("Table", (0.5, 0.35, 0.2, 1))):
+        bpy.data.objects[name].active_material = material = bpy.data.materials.new(name)
+        material.diffuse_color = colour
     for area in [area for area in window.screen.areas if area.type in ("OUTLINER", "PROPERTIES")]:
         with bpy.context.temp_override(window=window, area=area):
             bpy.ops.screen.area_close()
         yield from pictures.pause(0.5)
     space = viewport().spaces.active
-    pictures.frame_the_figure(space, (1.3, -2.7, 0.3), 1.05, tilt=1.0)
-    space.region_3d.view_distance, space.overlay.show_bones = 9.5, False
+    pictures.frame_the_figure(space, (-1.3, -2.5, 0.2), -2.55, tilt=1.05)
+    space.region_3d.view_distance, space.overlay.show_bones = 10, False
     space.overlay.show_relationship_lines = space.overlay.show_text = False
     yield from pictures.pause(2)
     sidebar = next(region for region in viewport().regions if region.type == "UI")

@@ -168,7 +168,7 @@ def add_path(bpy: Any) -> Any:
 
 
 def open_panels(bpy: Any, *names: str) -> None:
-    """Unfold these panels and fold all others. Python cannot do that, so all are registered anew."""
+    """Unfold these panels and fold the rest. Python cannot do that, so all are registered anew."""
     classes = sys.modules["bl_ext.user_default.animatica"].ui._CLASSES
     panels, suffix = [cls for cls in classes if "_PT_" in cls.__name__], f"_{len(names)}"
     for panel in reversed(panels):

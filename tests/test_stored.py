@@ -54,3 +54,10 @@ def test_a_library_is_searched_and_played_wherever_it_is_moved(tmp_path, monkeyp
     assert (match.name, match.origin, match.frames) == ("stroll", "edited", (0, 89))
     (take,) = generate(Shot().text("walk", 150), seed=1)
     assert take.root_positions[-1, 2] > 4
+
+
+def test_a_directed_shot_file_generates_its_take():
+    (take,) = generate(read_shot(STORED / "directed_shot.json"), seed=1)
+    assert np.allclose(take.root_positions[[90, -1], ::2], [(0, 2), (-2, 2)], atol=0.06)
+    wrist = take.positions(take.skeleton.index("RightHand"))[100]
+    assert np.linalg.norm(wrist - (0, 0.9, 2.55)) < 0.12

@@ -84,8 +84,10 @@ def drag_the_mark(mark):
     findings["drag"] = {"plan follows": moved > 0.1, "still dragging": jobs.user_is_dragging()}
     window.event_simulate("ESC", "PRESS", x=int(x), y=int(y))
     yield from pause(20, lambda: not jobs.user_is_dragging())
+    yield from pause(20, lambda: not planned().notes)
+    drawn.discard("miss")
     mark.location.y -= 40
-    yield from pause(20, lambda: "miss" in drawn)
+    yield from pause(20, lambda: "miss" in drawn and planned().notes)
     findings["too far"] = [note.code for note in planned().notes]
     mark.location.y += 40
 

@@ -99,11 +99,15 @@ def test_jobs_end_and_can_be_interrupted_in_a_window(installed, tmp_path):
 def test_a_previs_shot_is_directed_in_a_window(installed, data, tmp_path, request, has_library):
     for script in (Path(__file__).with_name("shot_script.py"), Path(previs.__file__)):
         shutil.copy(script, tmp_path)
+    for file in ("characters/mixamo_skinned.fbx", previs.SEGMENTS[0][0]):  # where Blender sees them
+        (tmp_path / file).parent.mkdir()
+        shutil.copy(data / file, tmp_path / file)
+    shutil.copytree((data / previs.QUATERNIUS).parent, (tmp_path / previs.QUATERNIUS).parent)
     library = request.getfixturevalue("small_library_folder") if has_library else tmp_path / "none"
     findings = tmp_path / "findings.json"
     screen = ("env", f"ANIMATICA_LIBRARY={library}", "xvfb-run", "-a", "-s", "-screen 0 900x640x24")
     script = ("--enable-event-simulate", "--python", tmp_path / "shot_script.py")
-    done = installed(*script, "--", data, findings, before=screen)
+    done = installed(*script, "--", tmp_path, findings, before=screen)
     found = json.loads(findings.read_text())
     assert "Traceback" not in done.stderr + done.stdout + found.get("error", "")
     assert found["drag"] == {"plan follows": True, "still dragging": True}

@@ -202,6 +202,30 @@ def constraints_and_discard(run):
 
 
 @case
+def direct_and_discard(run):
+    cup = rigs.add_object("Cup")
+    cup.location = (-0.4, -0.4, 1.1)
+    ops.add_segment()
+    ops.use_clip_length()
+    for _ in range(2):
+        ops.add_mark()
+        ops.add_look()
+    ops.remove_mark(index=1)
+    ops.remove_look(index=1)
+    ops.add_pin(grip=True)
+    shot = run.settings.shot
+    for held in (shot.pins[0], shot.looks[0]):
+        held.target = cup
+        held.frame_start = held.frame_end = shot.frame_start + 2
+    shot.pins[0].carry = True
+    ops.fit_lengths()
+    run.start()
+    ops.refresh_plan()
+    if run.bakes(ops.send_reference):
+        ops.discard_take()
+
+
+@case
 def pose_and_discard(run):
     with at_full_size(run.rig):  # the reply must have the skeleton that was sent
         pose = writer.encode([sample(run.rig, (1, 2))[:1]], True)

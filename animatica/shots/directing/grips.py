@@ -9,7 +9,7 @@ from ...body.humanoid import Humanoid
 from ...body.humanoid.hands import curled_finger, finger_joints, palm_offset
 from ...body.humanoid.roles import FINGERS
 from ...body.humanoid.t_pose import OUTWARD
-from ...motion import quat
+from ...motion import Clip, quat
 from ...motion.arrays import GROUND, Floats, Ints, Y, Z, across, cross, length, unit
 from ...synthesis.blocking.marks import Mark
 from ...synthesis.blocking.obstacles import FloorPlan
@@ -21,7 +21,8 @@ _REACH = 0.75  # along the ground, from the root to an object that it can lean o
 _STANDING_DISTANCES = np.array(
     [0.45, 0.5, 0.55, 0.6, 0.65, 0.7]
 )  # the first is the most comfortable
-_STANDING_CLEARANCE = 0.4  # from the table that the object is on: room for a wide stance to turn
+_LEAST_ROOM, _MOST_ROOM = 0.35, 0.52  # from the root to the table that the object is on
+_TOE_ROOM = 0.08  # beyond the feet's joints
 _SHOULDER_OFFSET = 0.17  # to the side
 _ELBOW_HEIGHT, _LEVEL_RANGE = 1.05, 0.3  # within this of that height, a hand reaches out level
 _THINNEST, _FINGER_THICKNESS = 0.012, 0.012  # round which fingers close
@@ -87,12 +88,21 @@ def is_in_reach(grip: Grip, roots: Floats, headings: Floats, size: float) -> boo
     return bool((np.hypot(x, z) < _REACH * size).all() and (z > -0.1 * size).all())
 
 
+def room_to_stand(stance: Clip | None, actor: Actor) -> float:
+    """The metres round its root that a body needs, to stand and turn as a clip begins."""
+    reach = 0.0
+    if stance and actor.legs:
+        feet = [joint for ankle in actor.legs.ankles for joint in actor.skeleton.below(ankle)]
+        reach = length((stance[:1].positions(feet) - stance.root_positions[0]) * GROUND).max()
+    return float(np.clip(reach / actor.size + _TOE_ROOM, _LEAST_ROOM, _MOST_ROOM)) * actor.size
+
+
 def standing_marks(
-    grip: Grip, coming_from: Floats, floor_plan: FloorPlan, size: float
+    grip: Grip, coming_from: Floats, floor_plan: FloorPlan, room: float, size: float
 ) -> list[Mark]:
     """Marks on a grip's first and last frame, from which a body reaches the object.
 
-    They are clear of obstacles, and otherwise on the side that the body is `coming_from` (3,).
+    They are `room` metres from obstacles, and otherwise on the side that it is `coming_from` (3,).
     """
     angles = np.arange(_DIRECTIONS) * 2 * np.pi / _DIRECTIONS
     x, _, z = grip.positions[0] - coming_from
@@ -100,7 +110,7 @@ def standing_marks(
     distances = np.tile(_STANDING_DISTANCES * size, _DIRECTIONS)
     offsets = -distances[:, None] * forward_vectors(bearings)
     spots = grip.positions[0] * GROUND + offsets
-    crowding = np.maximum(_STANDING_CLEARANCE * size - floor_plan.distances(spots), 0.0)
+    crowding = np.maximum(room - floor_plan.distances(spots), 0.0)
     best = int((length(spots - coming_from) + 4 * distances + 100 * crowding).argmin())
     # The object is then in front of the shoulder, and not of the breastbone.
     askew = OUTWARD[grip.side][0] * np.arcsin(0.5 * _SHOULDER_OFFSET * size / distances[best])

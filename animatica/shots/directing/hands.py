@@ -113,9 +113,11 @@ def _with_wrist_placed(
         if length(errors).max() < _MAX_CORRECTION * actor.size:
             shifts += weights[:, None] * errors
     hand = take.positions(take.skeleton.below(arm[2])) + shifts[:, None]
-    lifts = envelope(_depths_under_tops(hand, obstacles, actor.size), _LIFT_TIME * fps)
-    if len(fixed):
-        lifts *= smoothstep(frames_away(fixed, len(take)) / (_LIFT_TIME * fps))
+    needed = _depths_under_tops(hand, obstacles, actor.size)
+    lifts = envelope(needed, _LIFT_TIME * fps)
+    if len(fixed):  # towards those frames the lift fades, but only as far as the obstacle allows
+        away = frames_away(fixed, len(take))
+        lifts = np.maximum(lifts * smoothstep(away / (_LIFT_TIME * fps)), needed * (away > 0))
     shifts += lifts[:, None] * Y
     moved, rotations = length(shifts) > 1e-6, take.rotations.copy()
     bent = ik.two_bone_ik(rotations[:, arm], positions, world, positions[:, 2] + shifts, hinge)

@@ -10,7 +10,7 @@ from ...body.actor import Actor
 from ...errors import AnimaticaError
 from ...motion.arrays import GROUND, Bools, Floats, Y, length
 from ...motion.filters import dilate
-from ...synthesis.blocking.marks import Mark
+from ...synthesis.blocking.marks import Mark, segment_at
 from ...synthesis.blocking.planner import Blocking, Staging, plan_blocking
 from ...synthesis.constraints import Constraints, KeyPose, Pin, RootPath
 from ...synthesis.trajectory import StartPlacement, Trajectory, bearings
@@ -18,7 +18,7 @@ from ..segments import Segment
 from .acting import Acting
 from .directions import Directions
 from .gaze import head_rotation
-from .grips import Hold, closed_fingers, is_in_reach, standing_marks
+from .grips import Hold, closed_fingers, is_in_reach, room_to_stand, standing_marks
 from .paces import paced_segments
 
 _EYE_HEIGHT = 1.6  # metres for a person
@@ -82,7 +82,12 @@ class StagedShot:
             roots, facing = plan.positions[grip.frames], plan.headings[grip.frames]
             if not is_in_reach(grip, roots, facing, staging.size):
                 coming_from = _last_mark_before(staging, plan, grip.frames[0])
-                marks = standing_marks(grip, coming_from, staging.floor_plan, staging.size)
+                number = segment_at(staging.segments, grip.frames[0])
+                stance = (
+                    None if staging.segments[number].travels else self.segments[number].reference
+                )
+                room = room_to_stand(stance, self.actor)
+                marks = standing_marks(grip, coming_from, staging.floor_plan, room, staging.size)
                 staging = replace(staging, marks=(*staging.marks, *marks))
         return staging
 

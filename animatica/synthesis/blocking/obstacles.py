@@ -78,13 +78,15 @@ class FloorPlan:
     def way_round(self, start: Floats, end: Floats) -> Floats:
         """The corners (N, 3) between two points of the shortest way that has the clearance.
 
-        There are none if the straight line is free, and none if there is no way at all.
+        There are none if the straight line is free, and none if an end is inside an obstacle or
+        there is no way at all.
         """
         ends, no_corners = np.array([start, end]) * GROUND, np.zeros((0, 3))
         if not self.obstacles:
             return no_corners
         own_clearance = min(self.distances(ends).min() - _CORNER_GAP, self.clearance)
-        if own_clearance > 0 and not self._blocked(ends[0], ends[1:], own_clearance)[0]:
+        is_inside = own_clearance < -_CORNER_GAP
+        if is_inside or not self._blocked(ends[0], ends[1:], own_clearance)[0]:
             return no_corners
         # The way begins by stepping away from an obstacle that an end is close to.
         outside = self.pushed_out(ends, self.clearance + _CORNER_GAP)

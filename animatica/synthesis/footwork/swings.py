@@ -6,7 +6,7 @@ import numpy as np
 
 from ...motion import quat
 from ...motion.arrays import TINY, Bools, X, Y, across, dot, length, smoothstep, unit
-from ...motion.filters import gaussian_filter
+from ...motion.filters import gaussian_filter, runs
 from ..trajectory import arc_lengths, forward_vectors
 from .body_path import BodyPath
 from .feet import FootPoses
@@ -16,6 +16,7 @@ from .in_place import InPlaceMotion
 # For a person, in metres. A planned step is higher the longer it is, up to a full step:
 _FULL_STEP, _STEP_HEIGHTS = 0.7, (0.035, 0.07)
 _FLIGHT_HEIGHT, _TAKE_OFF = 0.055, 0.08  # a running foot is that high once it is this far away
+_TOUCH_DOWN = 0.035  # and any nearer, it is straight above its footprint
 _FOOT_GAP = 0.11  # that a swinging foot keeps from the one that stands
 # The foot's pitch in radians, toes down, in a planned step on the spot and in a full one forwards:
 _PUSH_OFF, _HEEL_STRIKE = (0.2, 0.6), (0.05, -0.22)
@@ -57,6 +58,8 @@ class Swings:
         for leg, own in enumerate(footprints):
             for before, after in pairwise(own):
                 self._pass_other_foot(leg, slice(before.stop, after.start))
+            for start, stop in runs(~self.down[:, leg]):
+                self._clear_the_floor(leg, start, stop)
 
     def poses(self) -> FootPoses:
         carried = self._carried
@@ -98,9 +101,6 @@ class Swings:
             lifts = np.maximum(lifts - lifts[0] - times * (lifts[-1] - lifts[0]), 0.0)
             lifts *= max(scale**0.7, 0.35)
         places = before.place + progress[:, None] * stride + detour
-        if not self.down[frames].any(axis=1).all():  # in a run, a foot does not skim the floor
-            away = np.minimum(length(places - before.place), length(places - after.place))
-            lifts = np.maximum(lifts, _FLIGHT_HEIGHT * np.minimum(away / _TAKE_OFF, self._size))
         ends = self._turns[frames[[0, -1]], leg]
         if after.start >= len(self.down):  # the take ends first
             ends[1] = 0.0
@@ -141,6 +141,18 @@ class Swings:
         self._turns[frames, leg] = fade * self._turns[stance, leg]
         drop = self._carried.lifts[stance, leg] - self._floors[stance]
         self._lifts[frames, leg] = np.maximum(self._lifts[frames, leg] - fade * drop, 0.0)
+
+    def _clear_the_floor(self, leg: int, start: int, stop: int) -> None:
+        """In a run's swing, keep a foot well off the floor, or straight above a footprint."""
+        if self.down[start:stop].any(axis=1).all():  # a walk has the other foot down throughout
+            return
+        places, away = self._places[start:stop, leg], np.full(stop - start, np.inf)
+        for stance in {start - 1, stop} - {-1, len(self.down)}:
+            footprint = self._places[stance, leg]
+            places[length(places - footprint) < _TOUCH_DOWN * self._size] = footprint
+            away = np.minimum(away, length(places - footprint))
+        least = _FLIGHT_HEIGHT * np.minimum(away / _TAKE_OFF, self._size)
+        self._lifts[start:stop, leg] = np.maximum(self._lifts[start:stop, leg], least)
 
     def _pass_other_foot(self, leg: int, frames: slice) -> None:
         """Bend a swing outwards, if it would brush the foot that stands."""

@@ -25,7 +25,7 @@ from .sketch import Colour, Label, Stroke, sketch
 
 # In pixels, at a resolution scale of 1:
 _FONT_SIZE, _BLOCK_HEIGHT, _RULER_HEIGHT, _TEXT_MARGIN = 12, 18, 24, 5
-_BLOCK_OPACITY, _SELECTED_OPACITY = 0.55, 0.9
+_BLOCK_OPACITY, _SELECTED_OPACITY, _HIDDEN_OPACITY = 0.7, 0.95, 0.2
 _handles: list[tuple[Any, object]] = []
 
 
@@ -71,10 +71,16 @@ def _draw_strokes() -> None:
         return
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     gpu.state.blend_set("ALPHA")
-    for stroke in (each for each in strokes if len(each.lines)):
-        shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
-        shader.uniform_float("lineWidth", stroke.width * _scale())
-        _draw(shader, "LINES", stroke.lines.reshape(-1, 3), stroke.colour)
+    # What an object hides is drawn faintly, so that a path behind a table is not taken to cross it.
+    passes: Any = (("NONE", _HIDDEN_OPACITY), ("LESS_EQUAL", 1.0))
+    for depth_test, opacity in passes:
+        gpu.state.depth_test_set(depth_test)
+        for stroke in (each for each in strokes if len(each.lines)):
+            shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+            shader.uniform_float("lineWidth", stroke.width * _scale())
+            colour = (*stroke.colour[:3], stroke.colour[3] * opacity)
+            _draw(shader, "LINES", stroke.lines.reshape(-1, 3), colour)
+    gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 
 

@@ -26,8 +26,10 @@ _WORST_FIT = 0.3  # above this cost, planned steps are better
 # In seconds:
 _LEAD = 0.25  # of a recording that play before its first step, or after its last
 _JOIN_RANGE = 0.1, 2.0  # after a gait begins, in which a recorded start hands over to it
+_LONGEST_PAUSE = 0.1  # within one move
 _INTO_STANCE = 0.07  # it does so this long after a foot has landed
 # For a person:
+_STILL = 0.05  # m/s, with each radian a second of turning counted as half of one
 _LEAST_PIVOT, _LEAST_STEP = np.radians(30), 0.25
 _CALM_LIMBS = 0.5  # m/s: with quicker limbs, a turn or a step is part of a dance or a fight
 _PIVOT_BOB, _STEP_BOB = 0.05, 0.15  # metres by which the hips may rise and fall
@@ -88,8 +90,11 @@ def find_matches(
 ) -> Iterator[Match]:
     """The best recording for each start, stop, pivot and side step that the library has one for."""
     finder, taken = _Finder(catalog, motion, path, size), np.zeros(len(motion.down), bool)
+    lead = round(_LEAD * path.fps)  # in which a body stands, so that two may share it
     for candidates in (*finder.starts_and_stops(), *finder.moves_on_the_spot()):
-        free = (match for match in candidates if not taken[match.start : match.stop].any())
+        free = (
+            match for match in candidates if not taken[match.start + lead : match.stop - lead].any()
+        )
         best = min(free, key=lambda match: match.cost, default=None)
         if best and best.cost < _WORST_FIT:
             taken[best.start : best.stop] = True
@@ -128,8 +133,9 @@ class _Finder:
     def moves_on_the_spot(self) -> Iterator[Iterator[Match]]:
         path, fps = self._path, self._fps
         rates = length(path.velocities) / self._size + np.abs(derivative(path.headings, fps)) / 2
-        for start, stop in runs(close_gaps(rates > 0.05, 0.2 * fps)):
-            if self._motion.standing[start:stop].all():
+        moving, standing = close_gaps(rates > _STILL, _LONGEST_PAUSE * fps), self._motion.standing
+        for start, stop in runs(moving & standing):
+            if standing[stop : stop + round(_LEAD * fps)].all():  # and does not set off at once
                 yield self._spot_moves(start, stop)
 
     def _changes(self, gait: states.State, cut: int, room: int, sign: int) -> Iterator[Match]:
@@ -200,12 +206,10 @@ class _Finder:
             if len(stepping) < 2 or hops or bob > (_PIVOT_BOB if is_pivot else _STEP_BOB):
                 continue
             step, lead = np.ptp(stepping) / (stop - start), round(_LEAD * fps)
-            first, last = max(start - lead, 0), min(stop + lead, len(path.headings))
+            first = start - int(self._motion.standing[max(start - lead, 0) : start].sum())
+            last = min(stop + lead, len(path.headings))
             tempo = step * fps / FPS
-            if (
-                _SPOT_TEMPOS[0] < tempo < _SPOT_TEMPOS[1]
-                and self._motion.standing[first:last].all()
-            ):
+            if _SPOT_TEMPOS[0] < tempo < _SPOT_TEMPOS[1]:
                 cost = 0.3 * abs(np.log(scale)) + 0.2 * abs(np.log(tempo)) + 0.4 * drift
                 yield Match(recording, first, last, start, stepping[0], float(step), cost)
 
