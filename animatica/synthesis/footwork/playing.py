@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from ...motion import Clip
-from ...motion.arrays import Ints, length
+from ...motion.arrays import GROUND, Ints, length
 from ...motion.blending import splice
 from ...motion.filters import derivative, runs
 from ...motion.resample import sample_spline
@@ -26,6 +26,9 @@ _GAIT_BLEND = 0.5  # seconds, at least, over which a gait begins and ends
 # An action that is within these multiples of its segment's length plays once through, uncut:
 _ONCE_THROUGH = 0.75, 1.34
 _SLOW_SPEEDS, _SLOW_SWINGS = (0.1, 0.85), (0.45, 1.0)  # both as shares of the reference's
+_USUAL_SPEED = 0.7  # of its median: a slower frame of a gait is part of its own start or stop
+_MID_STANCE = 0.15  # of a leg's length, from an ankle to straight under its hip
+_RULED_OUT = 1e3  # a cost above any distance between poses
 _LONGEST_ACTION = 4.0  # seconds
 
 
@@ -59,7 +62,7 @@ def play_in_place(
     parts, actor = _parts(sources, seeds, path), sources[0].graph.actor
     clips: list[Clip] = []
     for part, following in zip(parts, [*parts[1:], None], strict=True):
-        before = clips[-1] if clips else None
+        before = (parts[len(clips) - 1], clips[-1]) if clips else None
         clips.append(_play(part, before, following, path, options, progress))
 
     # Parts that stay on one spot carry on from each other, as a sit does from sitting down.
@@ -107,13 +110,13 @@ def _nearest_idle(sources: Sequence[Source], number: int, later: bool) -> Source
 
 def _play(
     part: _Part,
-    before: Clip | None,
+    before: tuple[_Part, Clip] | None,
     following: _Part | None,
     path: BodyPath,
     options: SynthesisOptions,
     progress: Progress,
 ) -> Clip:
-    """A part's frames and one more. A gait starts in step with the clip `before` it."""
+    """A part's frames and one more. A gait starts in step with the part `before` it."""
     source, frames, fps = part.source, part.stop - part.start + 1, options.fps
     graph = source.graph
     if part.stands:
@@ -138,20 +141,28 @@ def _play(
         # A start or a stop has shorter steps than the gait between them, but no slower ones.
         velocities *= np.maximum(0.9 * np.median(speeds) / np.maximum(speeds, 1e-6), 1.0)[:, None]
         root_motion = velocities, derivative(path.headings, fps)[rows]
-        start = None if before is None else _frame_in_step(graph, before)
+        start = None if before is None else _frame_in_step(graph, before[1], before[0].travels)
         goals = replace(goals, root_motion=root_motion, start=start)
     return play_graph(graph, frames, goals, options, part.seed, progress).clip
 
 
-def _frame_in_step(graph: MotionGraph, before: Clip) -> int:
-    """The frame of a gait, at its usual speed, whose legs carry on best from a clip's last pose."""
+def _frame_in_step(graph: MotionGraph, before: Clip, is_under_way: bool) -> int:
+    """The frame of a gait, at its usual speed, whose legs carry on best from a clip's last pose.
+
+    A body that is not yet under way sets off in mid-stance. At a heel strike, its front foot would
+    have to be half a step ahead of where it stands.
+    """
     assert graph.actor.legs
     joints = np.sort(graph.actor.legs.joints.ravel())
     earlier = before.rotations[max(len(before) - 1 - round(before.fps / 10), 0), joints]
     distances = graph.pose_distances(joints, before.rotations[-1, joints])
     distances += np.roll(graph.pose_distances(joints, earlier), graph.tenth_second)
     speeds = length(graph.root_motion[0])
-    distances[speeds < 0.7 * np.quantile(speeds, 0.6)] += 1e3
+    distances[speeds < _USUAL_SPEED * np.median(speeds)] += _RULED_OUT
+    if graph.feet and not is_under_way:
+        hips, ankles = np.moveaxis(graph.positions[:, graph.actor.legs.joints[:, ::2]], 2, 0)
+        is_under_hip = length((ankles - hips) * GROUND) < _MID_STANCE * graph.actor.legs.length
+        distances[~(graph.feet.planted.any(axis=2) & is_under_hip).any(axis=1)] += _RULED_OUT
     return int(distances[: max(len(graph) - 1 - graph.min_run, 1)].argmin())
 
 
