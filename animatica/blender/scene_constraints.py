@@ -15,8 +15,9 @@ from mathutils.bvhtree import BVHTree
 
 from ..errors import AnimaticaError
 from ..motion import matrices
-from ..motion.arrays import Floats, length
+from ..motion.arrays import Floats
 from ..synthesis.blocking.meshes import convex_parts
+from ..synthesis.trajectory import arc_lengths, heading_of
 from .access import as_mesh, copy_of, current_scene, evaluated, read_array, world_matrix
 from .rig import scene_to_clip
 from .scene.carrying import is_carried
@@ -63,7 +64,7 @@ def placements(source: Object, frames: range, as_now: bool = False) -> Floats:
 def ground_placement(source: Object) -> tuple[Floats, float]:
     """An object's position (3,), and the heading of its front, which in Blender is its -Y."""
     matrix = _placement(source)
-    return matrix[:3, 3], float(np.arctan2(matrix[0, 2], matrix[2, 2]))
+    return matrix[:3, 3], heading_of(matrix[:3, 2])
 
 
 def centres(source: Object, placed: Floats) -> Floats:
@@ -156,12 +157,12 @@ def _grid_along(path: Floats, radius: float, vertices: Floats) -> Floats:
     low = np.maximum(vertices.min(axis=0), path.min(axis=0) - radius)
     high = np.minimum(vertices.max(axis=0), path.max(axis=0) + radius)
     extent = np.maximum(high - low, 0.0)
-    arc_lengths = np.concatenate([[0.0], np.cumsum(length(np.diff(path, axis=0)))])
-    area = min(extent.prod(), 2 * radius * (arc_lengths[-1] + 2 * radius))
+    distances = arc_lengths(path)
+    area = min(extent.prod(), 2 * radius * (distances[-1] + 2 * radius))
     step = max(_MIN_GROUND_STEP, np.sqrt(area / _MAX_GROUND_POINTS))
     # Take the cells of overlapping squares, centred at even distances along the path.
-    stops = np.arange(0, arc_lengths[-1] + radius / 2, radius / 2)
-    centres = np.column_stack([np.interp(stops, arc_lengths, path[:, axis]) for axis in (0, 1)])
+    stops = np.arange(0, distances[-1] + radius / 2, radius / 2)
+    centres = np.column_stack([np.interp(stops, distances, path[:, axis]) for axis in (0, 1)])
     first, last = (
         np.clip((centres + side - low) / step, 0, extent / step).astype(int)
         for side in (-radius, radius)

@@ -8,7 +8,7 @@ import numpy as np
 from ..motion import Clip, Skeleton, quat
 from ..motion.arrays import Floats, Ints, Y, length
 from .humanoid import Humanoid
-from .humanoid.roles import ARM
+from .humanoid.roles import ARM, SIDES
 from .legs import Legs, legs_of
 
 
@@ -43,6 +43,11 @@ class Actor:
             return self.legs.joints, self.legs.hinges
         arms, hinges = self.person.limbs(ARM), self.person.hinges(ARM)
         return np.concatenate([self.legs.joints, arms]), np.concatenate([self.legs.hinges, hinges])
+
+    def arm(self, side: str) -> tuple[list[int], Floats]:
+        """A person's "left" or "right" shoulder, elbow and wrist, and the elbow's hinge axis."""
+        row = len(self.legs or ()) + SIDES.index(side)
+        return self.limbs[0][row].tolist(), self.limbs[1][row]
 
     def limb_of(self, joint: int) -> int | None:
         """The row of `limbs` whose ankle or wrist is this joint or an ancestor of it, if any."""

@@ -180,10 +180,8 @@ class Shot:
             raise AnimaticaError("a path needs two points or more")
         if segment is None:
             return self._direct(path=line)
-        segments, number = (
-            list(self._segments),
-            js.as_whole(segment, "the segment", len(self._segments)),
-        )
+        segments = list(self._segments)
+        number = js.as_whole(segment, "the segment", len(segments))
         segments[number] = replace(segments[number], path=line)
         return self._replace(segments=tuple(segments))
 
@@ -245,11 +243,11 @@ class Shot:
         old = [segment.frames for segment in self._segments]
         if not stage.is_planned:
             return self
-        new = fitted_lengths(stage.staging, len(directions.marks))
+        new = fitted_lengths(stage.request, len(directions.marks))
         delay = segment_delays(old, new)
         assigned = (  # or else the new lengths could share the marks out differently
             mark if mark.frame is not None else replace(mark, segment=planned.segment)
-            for mark, planned in zip(directions.marks, stage.staging.marks, strict=False)
+            for mark, planned in zip(directions.marks, stage.request.marks, strict=False)
         )
         return with_lengths(self, new)._replace(
             directions=replace(directions, marks=tuple(assigned)).delayed(delay),

@@ -5,7 +5,7 @@ Positions are in world space, in metres. Frames are the take's own, counted from
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -130,11 +130,11 @@ class Constraints:
         return self.within(-frames, self.last_frame + 1)
 
     def delayed(self, delay: Callable[[int], int]) -> "Constraints":
-        """The constraints, each later by `delay(its first frame)` frames."""
+        """The constraints moved in time: a key pose by `delay(its frame)`, and so on."""
         return Constraints(
-            tuple(replace(p, frames=p.frames + delay(p.frames[0])) for p in self.paths),
+            tuple(delayed_track(path, delay) for path in self.paths),
             tuple(replace(p, frame=p.frame + delay(p.frame)) for p in self.poses),
-            tuple(replace(p, frames=p.frames + delay(p.frames[0])) for p in self.pins),
+            tuple(delayed_track(pin, delay) for pin in self.pins),
             self.ground,
         )
 
@@ -155,6 +155,20 @@ class Constraints:
         return Constraints(
             tuple(map(retime, self.paths)), tuple(poses), tuple(map(retime, self.pins)), self.ground
         )
+
+
+_Keyed = TypeVar("_Keyed")
+
+
+def delayed_track(track: _Keyed, delay: Callable[[int], int]) -> _Keyed:
+    """A path, a pin or the like, later by `delay(its last frame)`. It loses what is before frame 0.
+
+    `track` is a dataclass with `frames`, and its other arrays have a row for each of those.
+    """
+    arrays = {name: value for name, value in vars(track).items() if isinstance(value, np.ndarray)}
+    arrays["frames"] = arrays["frames"] + delay(int(arrays["frames"][-1]))
+    kept = arrays["frames"] >= 0
+    return replace(cast(Any, track), **{name: rows[kept] for name, rows in arrays.items()})
 
 
 _Track = TypeVar("_Track", RootPath, Pin)

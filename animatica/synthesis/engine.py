@@ -16,7 +16,7 @@ from ..progress import Progress
 from .constrained_frames import feet_pinned_to_ground
 from .foot_track import FootTrack
 from .footwork.pipeline import can_step, step_along
-from .footwork.sources import Source
+from .footwork.sources import SegmentSource
 from .graph.motion_graph import MotionGraph
 from .graph.playback import RawTake, play_graph
 from .graph.search import PathGoals
@@ -51,7 +51,7 @@ def synthesize(
 
     lengths, blends = _lengths_and_blends(segments, options.transition)
     played = [each for each in segments if each.reference is not None]
-    sources = cache(lambda: list(map(Source, played, graphs(True), lengths, [0, *blends])))
+    sources = cache(lambda: list(map(SegmentSource, played, graphs(True), lengths, [0, *blends])))
 
     def play_and_steer(trajectory: Trajectory, seeds: Sequence[int]) -> tuple[RawTake, SteeredTake]:
         if trajectory.leads and can_step(sources(), options):

@@ -12,7 +12,7 @@ from ..solve.contacts import detect_contacts
 from ..solve.floor import rough_treadmill_velocity
 from ..solve.root_motion import ground_path
 from .graph.transitions import RootFreedom
-from .trajectory import SWAY_TIME, smooth_headings
+from .trajectory import SWAY_TIME, heading_of, smooth_headings
 
 TRAVEL_SPEED = 0.25  # m/s for a person: any slower is not travel
 _ONE_WAY = 0.6  # unit velocities whose mean is longer than this mostly point one way
@@ -48,7 +48,7 @@ class Pace:
             return cls()
         speeds = length(relative)
         speed = np.median(speeds[speeds > TRAVEL_SPEED * actor.size])
-        return cls(float(speed), float(np.arctan2(direction[0], direction[2])))
+        return cls(float(speed), heading_of(direction))
 
 
 def travel_direction(velocities: Floats, size: float) -> Floats | None:

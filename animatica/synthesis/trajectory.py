@@ -206,6 +206,11 @@ def forward_vectors(headings: Floats | float) -> Floats:
     return np.stack([np.sin(headings), np.zeros_like(headings), np.cos(headings)], axis=-1)
 
 
+def heading_of(vector: Floats) -> float:
+    """The heading in radians along which a vector (3,) points, seen from above."""
+    return float(np.arctan2(vector[0], vector[2]))
+
+
 def arc_lengths(points: Floats) -> Floats:
     """The distance (N,) along a polyline (N, D) to each of its points."""
     return np.concatenate([[0.0], np.cumsum(length(np.diff(points, axis=0)))])

@@ -11,7 +11,7 @@ from animatica import AnimaticaError
 from animatica.solve.root_motion import in_place
 from animatica.synthesis.blocking.meshes import convex_parts
 
-from ..support.directed import IDLE, QUICK_WALK, WALK, box, misses, shot_of
+from ..support.directed import IDLE, QUICK_WALK, WALK, box, misses, shot_of, take_of
 
 PACE = 1.13  # m/s, of the example walk
 
@@ -165,3 +165,37 @@ def test_any_directions_give_a_smooth_plan_that_is_met_or_says_so(seed):
 def test_bad_directions_are_refused_with_their_cause(direct, message):
     with pytest.raises(AnimaticaError, match=message):
         direct(shot_of((WALK, 60))).blocking()
+
+
+def test_fitting_keeps_a_long_look_and_pin_inside_the_shot():
+    shot = shot_of((WALK, 300)).mark((0, 0, 3)).look_at(range(50, 290), (1, 1.5, 9))
+    fitted = shot.pin("leftHand", [280, 289], (0.2, 1, 3)).fit_lengths()
+    assert (fitted.frames < 100, fitted.blocking().notes) == (True, ())
+
+
+def test_a_mark_is_left_for_its_own_segment():
+    shot = shot_of((WALK, 90), (IDLE, 60), (WALK, 90)).mark((0, 0, 3), segment=2)
+    for plan in (shot.blocking(), shot.fit_lengths().blocking()):
+        assert (plan.positions[100, 2], plan.arrivals[0] > 170) == (pytest.approx(1.5), True)
+
+
+def test_a_mark_on_the_first_frame_is_the_start():
+    plan = shot_of((WALK, 60)).mark((4, 0, 1), 2.0, frame=0).blocking()
+    assert (*plan.positions[0], plan.headings[0], *plan.notes) == (4, 0, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("corners", "is_in_the_way"),
+    [
+        (box((-1, 0, 2), (0.5, 1, 2.5)), True),
+        (box((-1, 3, 2), (0.5, 3.2, 2.5)), False),
+        (box((9, 0, 2), (10, 1, 3)), False),
+    ],
+    ids=["ahead", "overhead", "far off"],
+)
+def test_obstacles_alone_change_a_take_only_if_they_are_in_its_way(corners, is_in_the_way):
+    plain, round_it = (
+        take_of(s) for s in (shot_of((WALK, 150)), shot_of((WALK, 150)).obstacle(corners))
+    )
+    assert np.array_equal(plain.root_positions, round_it.root_positions) != is_in_the_way
+    assert not misses(round_it)

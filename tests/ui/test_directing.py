@@ -142,6 +142,11 @@ def test_an_object_is_carried_by_the_take_and_left_by_discard(shot, rig, scene):
     (held, unmoved), (carried, moved) = gaps(90, 150)
     assert (carried, unmoved) == pytest.approx((held, 0), abs=1e-4)
     assert (held < 0.12, moved > 0.5, len(cup.constraints)) == (True, True, 1)
+    pin.carry = False
+    send()
+    assert [moved for _, moved in gaps(150)] == [0]
+    ops.discard_take()
+    assert [moved > 0.5 for _, moved in gaps(150)] == [True]
 
 
 @pytest.mark.parametrize(("end", "frame", "other"), [("match_start", 1, 60), ("match_end", 60, 1)])

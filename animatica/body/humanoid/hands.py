@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...motion import quat
-from ...motion.arrays import Floats, Y, cross, unit
+from ...motion.arrays import Floats, Ints, Y, cross, unit
 from .humanoid import Humanoid
 from .roles import FINGERS, finger_roles
 from .t_pose import OUTWARD
@@ -31,6 +31,12 @@ def palm_offset(person: Humanoid, side: str) -> Floats:
     return _PALM_ALONG * to_knuckles - _PALM_DEPTH * person.arm_length * Y
 
 
+def straight_rotations(person: Humanoid, joints: Ints | int) -> Floats:
+    """The local rotations (..., 4) that these joints have in the T-pose, with straight fingers."""
+    parents = np.array(person.skeleton.parents)[joints]
+    return quat.mul(quat.inv(person.t_pose[parents]), person.t_pose[joints])
+
+
 def curled_finger(
     person: Humanoid, side: str, finger: str, angles: Sequence[Floats | float]
 ) -> dict[int, Floats]:
@@ -39,11 +45,10 @@ def curled_finger(
     The angles are in radians, and may be arrays. A thumb bends in towards the fingers, and they
     towards the palm.
     """
-    t_pose, parents = person.t_pose, person.skeleton.parents
+    t_pose = person.t_pose
     axis = cross(OUTWARD[side], unit(-Y - np.array([0, 0, finger == "Thumb"])))
     rotations = {}
     for joint, angle in zip(finger_joints(person, side, finger), angles, strict=False):
-        straight = quat.mul(quat.inv(t_pose[parents[joint]]), t_pose[joint])
         curl = quat.about(quat.rotate(quat.inv(t_pose[joint]), axis), angle)
-        rotations[joint] = quat.mul(straight, curl)
+        rotations[joint] = quat.mul(straight_rotations(person, joint), curl)
     return rotations

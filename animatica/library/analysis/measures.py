@@ -21,7 +21,7 @@ _SWAY_FRAMES = 0.25 * FPS  # anything quicker is the swing of a step, and not tr
 _LURCH_FRAMES = 0.8 * FPS  # likewise for a crawl, which is slower
 _TRAVEL_SPEED = 0.35  # m/s: an upright body that is slower only shifts its weight
 _LOW_TRAVEL_SPEED = 0.15  # m/s, likewise for a crawl
-_RUN_SPEED = 2.1  # m/s at which people break into a run
+RUN_SPEED = 2.1  # m/s at which people break into a run
 _RUN_FLIGHT = 0.12  # the share of a slower run, such as a backward one, that is in the air
 _AIRBORNE = 0.035  # m by which the lowest foot joint is higher than when it stands
 _ONE_SIDED = 1.25  # times as fast as the other side
@@ -161,7 +161,7 @@ class Measures:
         postures = self.postures[start:stop]
         posture = max(states.POSTURES, key=postures.count)
         speed = length(self._own_velocity(start, stop))
-        if speed > _RUN_SPEED:  # a runner who ducks or lands is briefly as low as one who sits
+        if speed > RUN_SPEED:  # a runner who ducks or lands is briefly as low as one who sits
             posture = states.STAND
         is_upright = posture == states.STAND
         if speed < (_TRAVEL_SPEED if is_upright else _LOW_TRAVEL_SPEED) or posture == states.SIT:
@@ -170,5 +170,5 @@ class Measures:
         if not is_upright:
             is_on_feet = posture in (states.CROUCH, states.KNEEL)
             return State(states.CROUCH_WALK if is_on_feet else states.CRAWL, direction)
-        bounds = speed > _RUN_SPEED / 2 and self.airborne[start:stop].mean() > _RUN_FLIGHT
-        return State(states.RUN if speed > _RUN_SPEED or bounds else states.WALK, direction)
+        bounds = speed > RUN_SPEED / 2 and self.airborne[start:stop].mean() > _RUN_FLIGHT
+        return State(states.RUN if speed > RUN_SPEED or bounds else states.WALK, direction)

@@ -9,7 +9,7 @@ from ...motion import Clip
 from ...motion.arrays import Bools
 from ...motion.filters import runs
 from ...notes import FRAMES, Note, miss
-from ...synthesis.blocking.obstacles import Obstacle
+from ...synthesis.blocking.obstacles import Obstacle, by_name
 from ...synthesis.constraints import Constraints, KeyPose
 from .directions import Look
 from .gaze import looking_at
@@ -22,7 +22,10 @@ _SHIN_HEIGHT = 0.35  # metres for a person: a lower joint may be under a table, 
 
 @dataclass(frozen=True, eq=False)
 class Acting:
-    """`hints` are key poses of the fingers and the head, which tell a trained model of the same."""
+    """Holds, looks and obstacles to apply to a finished take.
+
+    `hints` are key poses of the fingers and the head, which ask a trained model for the same.
+    """
 
     holds: tuple[Hold, ...] = ()
     looks: tuple[Look, ...] = ()
@@ -55,12 +58,10 @@ class Acting:
         positions, notes = take.positions(), []
         heights = positions[..., 1]
         is_high = heights > heights.min(axis=1, keepdims=True) + _SHIN_HEIGHT * actor.size
-        for obstacle in self.obstacles:
-            depths = np.minimum(-obstacle.distances(positions), obstacle.top - heights)
-            depths = np.minimum(depths, heights - obstacle.bottom) * is_high
+        for what, parts in by_name(self.obstacles).items():
+            depths = np.max([part.depths(positions) for part in parts], axis=0) * is_high
             if depths.max() > _TOUCH:
                 name = take.skeleton.names[depths.max(axis=0).argmax()]
-                what = repr(obstacle.name) if obstacle.name else "an obstacle"
                 notes.append(
                     miss(
                         "obstacle_touched",

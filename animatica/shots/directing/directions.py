@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ...motion.arrays import Floats, Ints
 from ...synthesis.blocking.marks import Mark
 from ...synthesis.blocking.obstacles import Obstacle
+from ...synthesis.constraints import delayed_track
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Look:
 
 @dataclass(frozen=True, eq=False)
 class Directions:
-    """`path` (N, 3) is for all segments that travel and have none of their own."""
+    """A shot's marks, obstacles, grips and looks, and the `path` (N, 3) that its segments share."""
 
     marks: tuple[Mark, ...] = ()
     path: Floats | None = None
@@ -51,7 +52,7 @@ class Directions:
         return max([*frames, *(int(span.frames[-1]) for span in spans)], default=-1)
 
     def delayed(self, delay: Callable[[int], int]) -> "Directions":
-        """The same with each mark, grip and look later by `delay(its first frame)` frames."""
+        """The same with each mark, grip and look later by `delay(its last frame)` frames."""
         marks = (
             mark if mark.frame is None else replace(mark, frame=mark.frame + delay(mark.frame))
             for mark in self.marks
@@ -59,6 +60,6 @@ class Directions:
         return replace(
             self,
             marks=tuple(marks),
-            grips=tuple(replace(g, frames=g.frames + delay(g.frames[0])) for g in self.grips),
-            looks=tuple(replace(k, frames=k.frames + delay(k.frames[0])) for k in self.looks),
+            grips=tuple(delayed_track(grip, delay) for grip in self.grips),
+            looks=tuple(delayed_track(look, delay) for look in self.looks),
         )

@@ -4,13 +4,13 @@ import numpy as np
 
 from ...body.humanoid import Humanoid
 from ...motion import Clip, quat
-from ...motion.arrays import Bools, Floats, X, Y, Z, smoothstep
+from ...motion.arrays import Bools, Floats, X, Y, Z
 from ...motion.filters import fade_weights, gaussian_filter, rate_limited, runs
 from ...motion.resample import values_at
 from ...notes import FRAMES, Note, miss
 from ...solve import ik
 from .directions import Look
-from .easing import frames_away
+from .easing import ease_weights
 
 _EASE_TIME = 0.5  # seconds in which the head turns to a target, and back
 _MAX_YAW, _MAX_PITCH = np.radians(100), np.radians(75)  # of the face, from the way the chest faced
@@ -30,8 +30,7 @@ def looking_at(take: Clip, look: Look, person: Humanoid, size: float, keyed: Boo
     targets = values_at(
         look.frames.astype(float), look.positions, np.arange(len(take), dtype=float)
     )
-    away = frames_away(look.frames, len(take))
-    weights = 1 - smoothstep(away / (_EASE_TIME * fps))
+    weights = ease_weights(look.frames, len(take), _EASE_TIME * fps)
     trunk = quat.mul(take.world(person.chest)[1], quat.inv(person.t_pose[person.chest]))
     trunk = quat.about(Y, gaussian_filter(np.unwrap(quat.twist(trunk, Y)), 0.15 * fps))
 
@@ -58,7 +57,7 @@ def looking_at(take: Clip, look: Look, person: Humanoid, size: float, keyed: Boo
         rotations[:, joint] = ik.rotated_in_world(rotations[:, joint], take.world(joint)[1], turns)
         take = take.replace(rotations=rotations, resting=take.resting - {skeleton.names[joint]})
     face, sight = angles(take)
-    return take.noting(*_misses(np.abs(face - sight).max(axis=1) * (away == 0)))
+    return take.noting(*_misses(np.abs(face - sight).max(axis=1) * (weights == 1)))
 
 
 def head_rotation(person: Humanoid, direction: Floats, heading: float) -> Floats:

@@ -13,7 +13,7 @@ from ...motion import Clip, quat
 from ...motion.arrays import GROUND, Floats, Ints, Y, Z, across, cross, length, unit
 from ...synthesis.blocking.marks import Mark
 from ...synthesis.blocking.obstacles import FloorPlan
-from ...synthesis.trajectory import forward_vectors
+from ...synthesis.trajectory import forward_vectors, heading_of
 from .directions import Grip
 
 # For a person, in metres:
@@ -28,6 +28,7 @@ _ELBOW_HEIGHT, _LEVEL_RANGE = 1.05, 0.3  # within this of that height, a hand re
 _THINNEST, _FINGER_THICKNESS = 0.012, 0.012  # round which fingers close
 _TIGHTEST_CURL = np.radians(80)  # of one joint
 _THUMB_CURL = np.radians([20, 25, 25])
+_REACH_COST, _CROWDING_COST = 4.0, 100.0  # metres of walking that a metre of each is worth
 _DIRECTIONS = 24  # from which an object may be reached
 
 
@@ -105,13 +106,16 @@ def standing_marks(
     They are `room` metres from obstacles, and otherwise on the side that it is `coming_from` (3,).
     """
     angles = np.arange(_DIRECTIONS) * 2 * np.pi / _DIRECTIONS
-    x, _, z = grip.positions[0] - coming_from
-    bearings = np.repeat(np.arctan2(x, z) + angles, len(_STANDING_DISTANCES))
+    bearings = np.repeat(
+        heading_of(grip.positions[0] - coming_from) + angles, len(_STANDING_DISTANCES)
+    )
     distances = np.tile(_STANDING_DISTANCES * size, _DIRECTIONS)
     offsets = -distances[:, None] * forward_vectors(bearings)
     spots = grip.positions[0] * GROUND + offsets
     crowding = np.maximum(room - floor_plan.distances(spots), 0.0)
-    best = int((length(spots - coming_from) + 4 * distances + 100 * crowding).argmin())
+    best = int(
+        (length(spots - coming_from) + _REACH_COST * distances + _CROWDING_COST * crowding).argmin()
+    )
     # The object is then in front of the shoulder, and not of the breastbone.
     askew = OUTWARD[grip.side][0] * np.arcsin(0.5 * _SHOULDER_OFFSET * size / distances[best])
     return [

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...body.actor import Actor
+from ...body.humanoid.hands import straight_rotations
 from ...body.humanoid.roles import SIDES
 from ...motion import Clip, quat
 from ...motion.arrays import Bools, Floats, Y, length, smoothstep, unit
@@ -13,7 +14,7 @@ from ...motion.resample import rotations_at, values_at
 from ...retargeting.styling import with_relaxed_fingers
 from ...solve import ik
 from ...synthesis.blocking.obstacles import Obstacle
-from .easing import frames_away
+from .easing import ease_weights, frames_away
 from .grips import Hold, closed_fingers
 
 # In seconds, before a grip and after it:
@@ -44,17 +45,11 @@ def with_hands_placed(
     return take
 
 
-def _arm(actor: Actor, side: str) -> tuple[list[int], Floats]:
-    """An arm's shoulder, elbow and wrist, and its elbow's hinge."""
-    row = 2 + SIDES.index(side)
-    return actor.limbs[0][row].tolist(), actor.limbs[1][row]
-
-
 def _with_hand_turned(take: Clip, hold: Hold, actor: Actor) -> Clip:
     """The take with a hand easing into its hold's rotation. The forearm shares the twist."""
-    _, elbow, wrist = _arm(actor, hold.grip.side)[0]
+    _, elbow, wrist = actor.arm(hold.grip.side)[0]
     frames, rotations = np.arange(len(take), dtype=float), take.rotations.copy()
-    weights = 1 - smoothstep(frames_away(hold.grip.frames, len(take)) / (_TURN_TIME * take.fps))
+    weights = ease_weights(hold.grip.frames, len(take), _TURN_TIME * take.fps)
     wanted = rotations_at(hold.grip.frames.astype(float), hold.rotations, frames)
     positions, world = take.world([elbow, wrist])
     # One sign throughout, so that a turn of about half a circle does not change its way round.
@@ -67,7 +62,7 @@ def _with_hand_turned(take: Clip, hold: Hold, actor: Actor) -> Clip:
     rotations[:, elbow] = ik.rotated_in_world(rotations[:, elbow], world[:, 0], twists)
     twisted, rest = quat.mul(twists, world[:, 1]), quat.mul(turns, quat.inv(twists))
     rotations[:, wrist] = ik.rotated_in_world(rotations[:, wrist], twisted, rest)
-    return take.replace(rotations=rotations, resting=_without(take, [elbow, wrist]))
+    return take.replace(rotations=rotations, resting=_resting_without(take, [elbow, wrist]))
 
 
 def _gripping(take: Clip, hold: Hold, actor: Actor) -> Clip:
@@ -81,16 +76,15 @@ def _gripping(take: Clip, hold: Hold, actor: Actor) -> Clip:
     if grip.carries:
         seconds[max(grip.frames[-1], 0) :] = 0.0
     relaxed = with_relaxed_fingers(take, person, dict.fromkeys(SIDES, np.zeros(len(take))))
-    straight = quat.mul(
-        quat.inv(person.t_pose[np.array(take.skeleton.parents)[joints]]), person.t_pose[joints]
-    )
     opening = 1 - smoothstep((seconds - _CLOSE_TIME) / _OPEN_TIME)
     opened = quat.slerp(
-        relaxed.rotations[:, joints], quat.slerp(closed, straight, _OPENING), opening[:, None]
+        relaxed.rotations[:, joints],
+        quat.slerp(closed, straight_rotations(person, joints), _OPENING),
+        opening[:, None],
     )
     rotations = take.rotations.copy()
     rotations[:, joints] = quat.slerp(closed, opened, smoothstep(seconds / _CLOSE_TIME)[:, None])
-    return take.replace(rotations=rotations, resting=_without(take, joints.tolist()))
+    return take.replace(rotations=rotations, resting=_resting_without(take, joints.tolist()))
 
 
 def _with_wrist_placed(
@@ -102,14 +96,14 @@ def _with_wrist_placed(
     keyed: Bools,
 ) -> Clip:
     """The take with a wrist exactly on its holds, and lifted wherever its hand would hit a top."""
-    (arm, hinge), fps, frames = _arm(actor, side), take.fps, np.arange(len(take), dtype=float)
+    (arm, hinge), fps, frames = actor.arm(side), take.fps, np.arange(len(take), dtype=float)
     positions, world = take.world(arm)
     shifts, fixed = np.zeros((len(take), 3)), np.flatnonzero(keyed[:, arm].any(axis=1))
     for hold in holds:
         keys = hold.grip.frames
         nearest = np.clip(np.clip(frames, keys[0], keys[-1]), 0, len(take) - 1).astype(int)
         errors = values_at(keys.astype(float), hold.wrists, frames) - positions[nearest, 2]
-        weights = 1 - smoothstep(frames_away(keys, len(take)) / (_TURN_TIME * fps))
+        weights = ease_weights(keys, len(take), _TURN_TIME * fps)
         if length(errors).max() < _MAX_CORRECTION * actor.size:
             shifts += weights[:, None] * errors
     hand = take.positions(take.skeleton.below(arm[2])) + shifts[:, None]
@@ -122,7 +116,11 @@ def _with_wrist_placed(
     moved, rotations = length(shifts) > 1e-6, take.rotations.copy()
     bent = ik.two_bone_ik(rotations[:, arm], positions, world, positions[:, 2] + shifts, hinge)
     rotations[:, arm] = np.where(moved[:, None, None], bent, rotations[:, arm])
-    return take.replace(rotations=rotations, resting=_without(take, arm)) if moved.any() else take
+    return (
+        take.replace(rotations=rotations, resting=_resting_without(take, arm))
+        if moved.any()
+        else take
+    )
 
 
 def _depths_under_tops(hand: Floats, obstacles: Sequence[Obstacle], size: float) -> Floats:
@@ -135,6 +133,6 @@ def _depths_under_tops(hand: Floats, obstacles: Sequence[Obstacle], size: float)
     return depths
 
 
-def _without(take: Clip, joints: list[int]) -> frozenset[str]:
+def _resting_without(take: Clip, joints: list[int]) -> frozenset[str]:
     """The take's resting joints, without these, which now move."""
     return take.resting - {take.skeleton.names[joint] for joint in joints}

@@ -6,30 +6,30 @@ from dataclasses import replace
 import numpy as np
 
 from ...synthesis.blocking.marks import first_frames
-from ...synthesis.blocking.planner import Planner, Staging
+from ...synthesis.blocking.planner import BlockingRequest, Planner
 
 _LONGEST_SEGMENT = 120.0  # seconds: a way that takes longer is left as it is, and shows as a miss
 
 
-def fitted_lengths(staging: Staging, own_marks: int) -> list[int]:
+def fitted_lengths(request: BlockingRequest, own_marks: int) -> list[int]:
     """The segments' lengths in frames, so that each ends as it reaches its last mark or path's end.
 
     A segment keeps its length if it has nowhere to go, or if its last mark has a frame. One that
     stands only grows. Marks after the first `own_marks` only give the segments before them a goal.
     """
-    staging = staging.with_segments_assigned()
-    for number, segment in enumerate(staging.segments):
-        roomy = _with_length(staging, number, round(_LONGEST_SEGMENT * staging.fps))
+    request = request.with_segments_assigned()
+    for number, segment in enumerate(request.segments):
+        roomy = _with_length(request, number, round(_LONGEST_SEGMENT * request.fps))
         marks = [m for n, m in enumerate(roomy.marks) if n < own_marks or m.segment != number]
         planner = Planner(replace(roomy, marks=tuple(marks)), at_own_pace=number)
         goals = [goal for goal in planner.goals if goal.mark.segment == number]
         if goals and goals[-1].mark.frame is None and goals[-1] in planner.mover.arrivals:
-            frames = planner.mover.arrivals[goals[-1]] + 1 - first_frames(staging.segments)[number]
+            frames = planner.mover.arrivals[goals[-1]] + 1 - first_frames(request.segments)[number]
             timed = [goal.mark.frame for goal in goals if goal.mark.frame is not None]
             least = 1 if segment.travels else segment.frames
             if timed or frames > 1:
-                staging = _with_length(staging, number, max(frames, least))
-    return [segment.frames for segment in staging.segments]
+                request = _with_length(request, number, max(frames, least))
+    return [segment.frames for segment in request.segments]
 
 
 def segment_delays(old: Sequence[int], new: Sequence[int]) -> Callable[[int], int]:
@@ -49,17 +49,15 @@ def segment_delays(old: Sequence[int], new: Sequence[int]) -> Callable[[int], in
     return delay
 
 
-def _with_length(staging: Staging, number: int, frames: int) -> Staging:
-    """The staging with one segment this long, and the timed marks of later ones moved with them."""
-    segments = list(staging.segments)
-    change, segments[number] = (
-        frames - segments[number].frames,
-        replace(segments[number], frames=frames),
-    )
+def _with_length(request: BlockingRequest, number: int, frames: int) -> BlockingRequest:
+    """The request with one segment this long, and the timed marks of later ones moved with them."""
+    segments = list(request.segments)
+    change = frames - segments[number].frames
+    segments[number] = replace(segments[number], frames=frames)
     marks = (
         replace(mark, frame=mark.frame + change)
         if mark.frame is not None and (mark.segment or 0) > number
         else mark
-        for mark in staging.marks
+        for mark in request.marks
     )
-    return replace(staging, segments=tuple(segments), marks=tuple(marks))
+    return replace(request, segments=tuple(segments), marks=tuple(marks))

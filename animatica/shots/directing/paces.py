@@ -17,7 +17,7 @@ from ..segments import Segment
 _SPEEDS = {states.WALK: 1.2, states.RUN: 3.0, states.CROUCH_WALK: 0.7, states.CRAWL: 0.4}
 _BEARINGS = {states.BACKWARD: np.pi, states.LEFT: np.pi / 2, states.RIGHT: -np.pi / 2}
 
-_measured: "WeakKeyDictionary[Clip, Pace]" = WeakKeyDictionary()  # a drag replans many times
+_measured: "WeakKeyDictionary[Clip, tuple[float, Pace]]" = WeakKeyDictionary()  # for a drag
 
 
 def paced_segments(segments: Sequence[Segment], actor: Actor) -> tuple[PacedSegment, ...]:
@@ -41,9 +41,9 @@ def paced_segments(segments: Sequence[Segment], actor: Actor) -> tuple[PacedSegm
 def _own_pace(segment: Segment, actor: Actor) -> Pace | None:
     """A reference's measured pace, or the usual one of the first gait that a text names."""
     if clip := segment.reference:
-        if clip not in _measured:
-            _measured[clip] = Pace.of(clip, actor)
-        return _measured[clip]
+        if clip not in _measured or _measured[clip][0] != actor.size:
+            _measured[clip] = actor.size, Pace.of(clip, actor)
+        return _measured[clip][1]
     if segment.kind != "text":
         return None
     for clause in read_clauses(segment.prompt):

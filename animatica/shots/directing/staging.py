@@ -8,15 +8,15 @@ import numpy as np
 
 from ...body.actor import Actor
 from ...errors import AnimaticaError
-from ...motion.arrays import GROUND, Bools, Floats, Y, length
-from ...motion.filters import dilate
+from ...motion.arrays import Bools, Floats, Y, length
 from ...synthesis.blocking.marks import Mark, segment_at
-from ...synthesis.blocking.planner import Blocking, Staging, plan_blocking
+from ...synthesis.blocking.obstacles import HEADROOM, STEP_OVER
+from ...synthesis.blocking.planner import Blocking, BlockingRequest, plan_blocking
 from ...synthesis.constraints import Constraints, KeyPose, Pin, RootPath
 from ...synthesis.trajectory import StartPlacement, Trajectory, bearings
 from ..segments import Segment
 from .acting import Acting
-from .directions import Directions
+from .directions import Directions, Grip
 from .gaze import head_rotation
 from .grips import Hold, closed_fingers, is_in_reach, room_to_stand, standing_marks
 from .paces import paced_segments
@@ -36,9 +36,12 @@ class StagedShot:
     fps: float
     floor: float
 
-    @property
+    @cached_property
     def is_planned(self) -> bool:
-        """Whether the blocking decides where the body goes, and no root path of the user's."""
+        """Whether the blocking decides where the body goes. Raises if a root path contradicts it.
+
+        Obstacles alone leave the references their own way, unless that leads into one.
+        """
         directions = self.directions
         has_path = directions.path is not None or any(s.path is not None for s in self.segments)
         is_led = any(len(path.frames) > 1 for path in self.given.paths)
@@ -46,56 +49,60 @@ class StagedShot:
             raise AnimaticaError(
                 "a path with its own frames cannot be mixed with marks or a path at the clips' pace"
             )
-        return not is_led and bool(
-            directions.marks or has_path or directions.obstacles or directions.grips
-        )
+        if is_led or directions.marks or has_path or directions.grips or not directions.obstacles:
+            return not is_led and bool(directions.marks or has_path or directions.grips)
+        floor_plan = self.request.floor_plan
+        straight_on = plan_blocking(replace(self.request, obstacles=())).positions
+        return bool(floor_plan.distances(straight_on).min() < floor_plan.clearance)
 
     @cached_property
-    def staging(self) -> Staging:
+    def request(self) -> BlockingRequest:
         """What the blocking is planned from: the user's marks first, and then those that we add.
 
         A placed key pose is a mark too, and so is where to stand for a grip that is out of reach.
         """
-        directions, start = self.directions, self.start
+        directions, size = self.directions, self.actor.size
         keys = Trajectory.of(self.given, self.actor, self.fps)
         headings = keys.headings | keys.pose_headings
-        start = StartPlacement(
-            keys.positions.get(0, start.position), headings.get(0, start.heading)
-        )
         keyed = [
             Mark(position, headings.get(frame), frame, name="the key pose")
             for frame, position in keys.positions.items()
-            if frame
         ]
-        staging = Staging(
+        start = self.start
+        for mark in (*directions.marks, *keyed):
+            if mark.frame == 0:
+                heading = start.heading if mark.heading is None else mark.heading
+                start = StartPlacement(mark.position, heading)
+        low, high = self.floor + STEP_OVER * size, self.floor + HEADROOM * size
+        request = BlockingRequest(
             paced_segments(self.segments, self.actor),
             start,
             self.fps,
-            self.actor.size,
+            size,
             directions.marks,
             directions.path,
-            directions.obstacles,
+            tuple(each for each in directions.obstacles if each.top > low and each.bottom < high),
         ).with_segments_assigned()
-        staging = replace(staging, marks=(*staging.marks, *keyed))
+        request = replace(request, marks=(*request.marks, *(mark for mark in keyed if mark.frame)))
         for grip in sorted(directions.grips, key=lambda grip: grip.frames[0]):
-            plan = plan_blocking(staging)
-            roots, facing = plan.positions[grip.frames], plan.headings[grip.frames]
-            if not is_in_reach(grip, roots, facing, staging.size):
-                coming_from = _last_mark_before(staging, plan, grip.frames[0])
-                number = segment_at(staging.segments, grip.frames[0])
-                stance = (
-                    None if staging.segments[number].travels else self.segments[number].reference
-                )
-                room = room_to_stand(stance, self.actor)
-                marks = standing_marks(grip, coming_from, staging.floor_plan, room, staging.size)
-                staging = replace(staging, marks=(*staging.marks, *marks))
-        return staging
+            request = replace(request, marks=(*request.marks, *self._marks_for(grip, request)))
+        return request
+
+    def _marks_for(self, grip: Grip, request: BlockingRequest) -> list[Mark]:
+        """The marks that bring a grip within reach: none, if the request's plan does so already."""
+        plan, first = plan_blocking(request), grip.frames[0]
+        if is_in_reach(grip, plan.positions[grip.frames], plan.headings[grip.frames], request.size):
+            return []
+        number = segment_at(request.segments, first)
+        stance = None if request.segments[number].travels else self.segments[number].reference
+        coming_from, room = _coming_from(request, plan, first), room_to_stand(stance, self.actor)
+        return standing_marks(grip, coming_from, request.floor_plan, room, request.size)
 
     @cached_property
     def blocking(self) -> Blocking:
         """The planned blocking, or for a shot that is not planned, the curve through its keys."""
         if self.is_planned:
-            plan = plan_blocking(self.staging)
+            plan = plan_blocking(self.request)
             return replace(plan, arrivals=plan.arrivals[: len(self.directions.marks)])
         total = sum(segment.frames for segment in self.segments)
         keys = Trajectory.of(Constraints((self.start.path,)) + self.given, self.actor, self.fps)
@@ -106,9 +113,10 @@ class StagedShot:
 
     @cached_property
     def acting(self) -> Acting:
-        directions, plan = self.directions, self.blocking if self._needs_body else None
-        if plan is None:
+        directions = self.directions
+        if not (directions.grips or directions.looks):
             return Acting(obstacles=directions.obstacles)
+        plan = self.blocking
         holds = tuple(
             Hold.of(g, plan.positions[g.frames], plan.headings[g.frames], self.actor, self.floor)
             for g in directions.grips
@@ -125,13 +133,9 @@ class StagedShot:
         path = RootPath(frames, plan.positions[frames], plan.headings[frames])
         return Constraints((path,), pins=pins) + self.given
 
-    @property
-    def _needs_body(self) -> bool:
-        return bool(self.directions.grips or self.directions.looks)
-
     def _keyed_frames(self) -> Bools:
         """The frames (T,) of the root path. A body that stands has none, and is free to act."""
-        plan, segments = self.blocking, self.staging.segments
+        plan, segments = self.blocking, self.request.segments
         steps = length(np.diff(plan.positions, axis=0)) + np.abs(np.diff(plan.headings)) > 1e-7
         keyed = np.append(steps, False) | np.append(False, steps)
         keyed[0], keyed[-1] = True, keyed[-1] or segments[-1].travels
@@ -139,7 +143,7 @@ class StagedShot:
         keyed[timed] = True
         # Without these, a gait would walk on where it should wait for the next segment.
         travels = np.repeat([each.travels for each in segments], [s.frames for s in segments])
-        last_of_gait = travels & dilate(~travels, 1) & np.append(~travels[1:], False)
+        last_of_gait = travels & np.append(~travels[1:], False)
         return keyed | last_of_gait
 
     def _hints(self, plan: Blocking) -> Iterator[KeyPose]:
@@ -148,8 +152,9 @@ class StagedShot:
         assert person
         for grip in self.directions.grips:
             joints, rotations = closed_fingers(person, grip, size)
-            for frame in sorted(set(grip.frames[[0, -1]].tolist())) if len(joints) else ():
-                yield KeyPose(frame, joints, rotations)
+            if len(joints):
+                ends = sorted(set(grip.frames[[0, -1]].tolist()))
+                yield from (KeyPose(frame, joints, rotations) for frame in ends)
         for look in self.directions.looks:
             for row in sorted({0, len(look.frames) - 1}):
                 frame = int(look.frames[row])
@@ -158,9 +163,9 @@ class StagedShot:
                 yield KeyPose(frame, np.array([person.roles["head"]]), rotation[None])
 
 
-def _last_mark_before(staging: Staging, plan: Blocking, frame: int) -> Floats:
-    """The position (3,) of the last mark that the body reaches by a frame, or else its start."""
-    reached = [(at, n) for n, at in enumerate(plan.arrivals) if at is not None and at <= frame]
-    if staging.path is not None or any(segment.path is not None for segment in staging.segments):
+def _coming_from(request: BlockingRequest, plan: Blocking, frame: int) -> Floats:
+    """Where (3,) a body comes from on a frame: its place on a path, its last mark, or its start."""
+    if request.path is not None or any(segment.path is not None for segment in request.segments):
         return plan.positions[frame]
-    return (staging.marks[max(reached)[1]] if reached else staging.start).position * GROUND
+    reached = [(at, n) for n, at in enumerate(plan.arrivals) if at is not None and at <= frame]
+    return (request.marks[max(reached)[1]] if reached else request.start).position

@@ -6,28 +6,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...motion.arrays import Floats, wrap_angle
-from ..trajectory import arc_lengths
+from ...motion.resample import values_at
+from ..trajectory import arc_lengths, heading_of
 from .marks import Mark
 from .routes import Guide
 
-SHORT_LEG = 0.8  # metres for a person: a shorter way is stepped sideways or backwards, as it lies
+SHORT_WAY = 0.8  # metres for a person: a shorter way is stepped sideways or backwards, as it lies
 WALKED_TURN = np.radians(45)  # a larger turn at a start or a stop is made on the spot
-_SAME_PLACE = 0.1  # metres: between two goals that are nearer, the body stays where it is
+_NO_WAY = 0.1  # metres: between two goals that are nearer, the body stays where it is
+_HALF_STEP = 0.3  # metres, over which a way's direction at its ends is measured
 _SHARPEST_CORNER = np.radians(110)  # at a sharper one, the body stops and turns
 # As multiples of its own pace, how slowly a body goes rather than arrive early and wait:
 SLOWEST_TO_A_FRAME, SLOWEST_TO_AN_END = 0.55, 0.85
 
 
 @dataclass(frozen=True, eq=False)
-class Goal:
+class RouteGoal:
     """A place to go to, along a `guide` if there is one.
 
-    mark       the place, with any heading and frame
-    index      the number of that mark among the shot's; None for a goal that the planner added
-    due        the frame on which to be there. None if the body only passes, at its own pace
-    ends_path  it is the end of its guide
-    is_open    it only gives a direction to go in, and need not be reached
-    stops      the body comes to rest there
+    mark               the place, with any heading and frame
+    index              that mark's number among the shot's; None for a goal that the planner added
+    due                the frame on which to be there. None if the body only passes, at its pace
+    ends_path          it is the end of its guide
+    is_direction_only  the body heads for it, but need not reach it
+    stops              the body comes to rest there
     """
 
     mark: Mark
@@ -35,7 +37,7 @@ class Goal:
     due: int | None = None
     guide: Guide | None = None
     ends_path: bool = False
-    is_open: bool = False
+    is_direction_only: bool = False
     stops: bool = False
 
     @property
@@ -44,41 +46,38 @@ class Goal:
         return SLOWEST_TO_AN_END if self.mark.frame is None else SLOWEST_TO_A_FRAME
 
 
-def end_bearings(leg: Floats, size: float) -> tuple[float, float]:
+def end_bearings(section: Floats, size: float) -> tuple[float, float]:
     """The directions in radians in which a polyline (N, 3) starts and ends, over half a step."""
-    distances = arc_lengths(leg)
-    near = min(0.3 * size, distances[-1])
-    second, last_but_one = (
-        np.array([np.interp(distance, distances, axis) for axis in leg.T])
-        for distance in (near, distances[-1] - near)
-    )
-    (x, _, z), (end_x, _, end_z) = second - leg[0], leg[-1] - last_but_one
-    return float(np.arctan2(x, z)), float(np.arctan2(end_x, end_z))
+    distances = arc_lengths(section)
+    near = min(_HALF_STEP * size, distances[-1])
+    second, last_but_one = values_at(distances, section, np.array([near, distances[-1] - near]))
+    return heading_of(second - section[0]), heading_of(section[-1] - last_but_one)
 
 
-def is_short(leg: Floats, size: float) -> bool:
+def is_short(section: Floats, size: float) -> bool:
     """Whether a polyline (N, 3) is too short to be worth turning towards and walking along."""
-    return bool(arc_lengths(leg)[-1] < SHORT_LEG * size)
+    return bool(arc_lengths(section)[-1] < SHORT_WAY * size)
 
 
 def with_stops(
-    goals: Sequence[Goal], legs: Sequence[Floats], bearing: float, size: float
-) -> list[Goal]:
+    goals: Sequence[RouteGoal], sections: Sequence[Floats], bearing: float, size: float
+) -> list[RouteGoal]:
     """The goals, with `stops` set for each whose corner or heading cannot be taken in stride.
 
-    `legs` has the polyline that leads to each goal, and `bearing` is the gait's, as in `Pace`.
+    `sections` has the polyline that leads to each goal, and `bearing` is the gait's, as in `Pace`.
     """
     decided = []
-    for goal, leg, onward in zip(goals, legs, [*legs[1:], None], strict=True):
-        arrival = end_bearings(leg, size)[1]
+    for goal, section, onward in zip(goals, sections, [*sections[1:], None], strict=True):
+        arrival = end_bearings(section, size)[1]
         corner = (
             0.0 if onward is None else float(wrap_angle(end_bearings(onward, size)[0] - arrival))
         )
         stays = any(
-            way is not None and arc_lengths(way)[-1] < _SAME_PLACE * size for way in (leg, onward)
+            way is not None and arc_lengths(way)[-1] < _NO_WAY * size for way in (section, onward)
         )
         stops = goal.stops or stays or abs(corner) > _SHARPEST_CORNER
         if goal.mark.heading is not None:
+            # In passing, the body faces halfway round the corner, give or take a quarter of it.
             askew = wrap_angle(goal.mark.heading + bearing - arrival - corner / 2)
             stops |= bool(abs(askew) + abs(corner) / 4 > WALKED_TURN)
         decided.append(replace(goal, stops=stops))

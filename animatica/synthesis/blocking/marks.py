@@ -72,9 +72,9 @@ def assign_segments(
     travelling = [run for run in stretches(segments) if segments[run[0]].travels]
     travelling = travelling or [range(len(segments))]
     assigned: list[Mark] = []
-    for is_open, group in groupby(marks, key=lambda mark: mark.segment is None):
+    for is_unassigned, group in groupby(marks, key=lambda mark: mark.segment is None):
         same = list(group)
-        if is_open:
+        if is_unassigned:
             before = assigned[-1] if assigned else None
             after = next(iter(marks[len(assigned) + len(same) :]), None)
             between = _stretches_between(before, after, travelling, segments, fps)

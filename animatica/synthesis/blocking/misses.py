@@ -8,15 +8,15 @@ from ...motion.arrays import Floats, length, wrap_angle
 from ...motion.filters import runs
 from ...notes import FRAMES, Note, miss
 from ...words import sentence
-from .goals import Goal
+from .goals import RouteGoal
 from .mover import Mover
-from .obstacles import Obstacle
+from .obstacles import Obstacle, by_name
 
 _MARK_TOLERANCE, _HEADING_TOLERANCE = 0.03, np.radians(5)  # metres and radians
 _TRUNK_RADIUS = 0.12  # metres for a person: a root that is nearer to an obstacle has hit it
 
 
-def goal_miss(goal: Goal, mover: Mover, last: int) -> Note | None:
+def goal_miss(goal: RouteGoal, mover: Mover, last: int) -> Note | None:
     """A miss if the body is not at a goal on its frame, or for one without, by frame `last`."""
     mark = goal.mark
     frame = mover.arrivals.get(goal, last) if mark.frame is None else mark.frame
@@ -36,14 +36,14 @@ def goal_miss(goal: Goal, mover: Mover, last: int) -> Note | None:
 
 def obstacle_misses(positions: Floats, obstacles: Sequence[Obstacle], size: float) -> list[Note]:
     """A miss for each obstacle that a body with these root positions (T, 3) goes through."""
-    hits: dict[str, np.ndarray] = {}
-    for obstacle in obstacles:  # one object may be several obstacles
-        inside = obstacle.distances(positions) < _TRUNK_RADIUS * size
-        hits[obstacle.name] = hits.get(obstacle.name, False) | inside
+    hits = {
+        name: np.min([part.distances(positions) for part in parts], axis=0) < _TRUNK_RADIUS * size
+        for name, parts in by_name(obstacles).items()
+    }
     return [
         miss(
             "obstacle_hit",
-            f"The body goes through {repr(name) if name else 'an obstacle'} on {FRAMES}; "
+            f"The body goes through {name} on {FRAMES}; "
             "leave a way round it, and keep marks out of it",
             frames=runs(inside),
         )

@@ -9,6 +9,7 @@ import numpy as np
 from ...motion.arrays import GROUND, Bools, Floats, length
 from ..trajectory import forward_vectors
 
+STEP_OVER, HEADROOM = 0.1, 1.9  # metres for a person: only what lies between is in the way
 _SIDES = 16  # of an outline. A corner is then within 2% of round, once it is widened
 _SIDE_ANGLES = np.arange(_SIDES) * 2 * np.pi / _SIDES
 _TRIED_ANGLES = np.radians(np.arange(0, 90, 0.25))  # for the tightest rectangle round an obstacle
@@ -44,12 +45,27 @@ class Obstacle:
         """How far points (..., 3) are outside it, seen from above. Inside, that is negative."""
         return (points @ self.normals.T - self.offsets).max(axis=-1)
 
+    def depths(self, points: Floats) -> Floats:
+        """How far points (..., 3) are inside it, from its sides, its top and its bottom."""
+        heights = points[..., 1]
+        return np.min([-self.distances(points), self.top - heights, heights - self.bottom], axis=0)
+
     def corners(self, margin: float = 0.0) -> Floats:
         """The corners (K, 3) of its outline on the ground, widened by `margin` metres."""
         offsets, step = self.offsets + margin, _SIDE_ANGLES[1]
         along = (np.roll(offsets, -1) - offsets * np.cos(step)) / np.sin(step)
         tangents = np.roll(self.normals, -_SIDES // 4, axis=0)
         return self.normals * offsets[:, None] + tangents * along[:, None]
+
+
+def by_name(obstacles: Sequence[Obstacle]) -> dict[str, list[Obstacle]]:
+    """The obstacles by what a note calls them. One object may have several convex parts."""
+    named: dict[str, list[Obstacle]] = {}
+    for obstacle in obstacles:
+        named.setdefault(repr(obstacle.name) if obstacle.name else "an obstacle", []).append(
+            obstacle
+        )
+    return named
 
 
 class FloorPlan:

@@ -16,6 +16,10 @@ SPACING = 0.05  # metres between a route's points, for a person
 _MAX_POINTS = 20_000  # a longer route has wider gaps
 _ON_PATH = 0.05  # metres: a goal that is nearer to a path is on it
 _LEAVING_DISTANCE = 0.8  # metres before a goal beside a path at which the route leaves the path
+# A route is pushed clear in rounds, each smoothed over a smaller share of its rounding. Smoothing
+# spreads a push out, so it is made stronger.
+_PUSH_WIDTHS, _PUSH_GAIN = (1.0, 0.6, 0.35, 0.2), 1.5
+_CLEARANCE_SLOPE = 0.3  # metres of clearance that a route gains with each metre from a close goal
 _DETOUR_MARGIN = 1.0  # metres before and after a blocked part of a path that its detour replaces
 
 
@@ -45,22 +49,22 @@ class Guide:
         self._reached = 0
         self.end = self._points[-1]
 
-    def leg(self, start: Floats, end: Floats, to_its_end: bool) -> Floats:
+    def section(self, start: Floats, end: Floats, to_its_end: bool) -> Floats:
         """The points (N, 3) of the path to follow from `start` to `end`, without those two.
 
-        The next leg goes on from there.
+        The next section goes on from there.
         """
         first = self._reached
         last = self._reached = len(self._points) - 1 if to_its_end else self._nearest(end)
         points = self._points[first : last + 1]
-        keep = np.ones(len(points), bool)
-        for goal, rows in ((start, slice(None)), (end, slice(None, None, -1))):
-            is_beside = length(points[rows][0] - goal) > _ON_PATH * self._size
-            keep[rows][: round(_LEAVING_DISTANCE / SPACING) if is_beside and first else 1] = False
-        return points[keep]
+        leaving, near = round(_LEAVING_DISTANCE / SPACING), _ON_PATH * self._size
+        # A body that is beside the path joins it and leaves it at a slant, but walks to its start.
+        joins_late = first > 0 and length(points[0] - start) > near
+        leaves_early = length(points[-1] - end) > near
+        return points[leaving if joins_late else 1 : -leaving if leaves_early else -1]
 
     def go_back_to(self, position: Floats, earliest: int) -> None:
-        """Have the next leg start by this position, for a body that did not finish the last."""
+        """Have the next section start by this position, for a body that did not finish the last."""
         self._reached = earliest
         self._reached = self._nearest(position)
 
@@ -98,24 +102,24 @@ def round_obstacles(line: Floats, floor_plan: FloorPlan, size: float) -> Floats:
 
 
 def smooth_route(
-    legs: Sequence[Floats], rounding: float, floor_plan: FloorPlan, size: float
+    sections: Sequence[Floats], rounding: float, floor_plan: FloorPlan, size: float
 ) -> Route:
     """The route along polylines (N, 3), of which each starts where the one before it ends.
 
-    Its corners are rounded over about `rounding` metres, but it keeps to the legs' ends and clear
-    of obstacles, like an elastic band (Quinlan and Khatib, 1993).
+    Its corners are rounded over about `rounding` metres, but it keeps to the sections' ends and
+    clear of obstacles, like an elastic band (Quinlan and Khatib, 1993).
     """
-    spaced = [evenly_spaced(leg, SPACING * size) for leg in legs]
-    points = np.concatenate([spaced[0][:1], *(leg[1:] for leg in spaced)])
-    goals = np.cumsum([0, *(len(leg) - 1 for leg in spaced)])
+    spaced = [evenly_spaced(section, SPACING * size) for section in sections]
+    points = np.concatenate([spaced[0][:1], *(section[1:] for section in spaced)])
+    goals = np.cumsum([0, *(len(section) - 1 for section in spaced)])
     places, clearances = points[goals], _clearances(points, goals.tolist(), floor_plan)
-    # Where a leg has found no way round, pushing its points out would only tear it.
+    # Where a section has found no way round, pushing its points out would only tear it.
     clearances[dilate(floor_plan.distances(points) < 0, _DETOUR_MARGIN / SPACING)] = -np.inf
     sigma = rounding / (SPACING * size)
     points = gaussian_filter(points, sigma)
-    for share in (1.0, 0.6, 0.35, 0.2):
+    for share in _PUSH_WIDTHS:
         pushes = floor_plan.pushed_out(points, clearances) - points
-        points = points + 1.5 * gaussian_filter(pushes, share * sigma)
+        points = points + _PUSH_GAIN * gaussian_filter(pushes, share * sigma)
         points = points + _bumps(places - points[goals], goals, 3 * sigma)
     return Route(points, goals[1:])
 
@@ -123,7 +127,7 @@ def smooth_route(
 def _clearances(points: Floats, goals: list[int], floor_plan: FloorPlan) -> Floats:
     """The clearance (N,) that each point needs: less beside a goal that has less itself."""
     distances, own = arc_lengths(points), floor_plan.distances(points[goals])
-    near_goals = own + 0.3 * np.abs(distances[:, None] - distances[goals])
+    near_goals = own + _CLEARANCE_SLOPE * np.abs(distances[:, None] - distances[goals])
     return np.minimum(near_goals.min(axis=1), floor_plan.clearance)
 
 

@@ -9,11 +9,12 @@ from ...motion.arrays import TINY, Floats
 from ...motion.filters import gaussian_filter
 from .routes import Route
 
+MAX_YAW_RATE = 3.5  # radians per second: the quickest moment of a turn on the spot
 FASTEST = 1.4  # times its own pace, for a gait that is in a hurry
 STEPPING_SPEED = 0.9  # m/s at which a person walks whose reference only stands
 # For a person, from the ACCAD starts, stops and turns:
 _SIDEWAYS_ACCELERATION = 5.0  # m/s² in a bend
-_MAX_YAW_RATE = 2.4  # radians per second in a bend
+_BEND_YAW_RATE = 2.4  # radians per second in a bend
 _HARD_BRAKING = 1.6  # times the usual, for a body that has run out of time
 _CREEPING_SPEED = 0.2  # m/s, in the tightest of bends
 
@@ -34,7 +35,7 @@ def step_seconds(distance: float, size: float) -> float:
 
 
 @dataclass(frozen=True)
-class Position:
+class RouteState:
     """Where a body is on a route: on `frame`, `distance` metres along it, at `speed` m/s."""
 
     frame: int
@@ -50,10 +51,10 @@ class RouteTimer:
     """
 
     def __init__(
-        self, route: Route, paces: Floats, stops: bool, halt: int | None, fps: float, size: float
+        self, route: Route, speeds: Floats, stops: bool, halt: int | None, fps: float, size: float
     ) -> None:
-        self._paces, self._halt, self._fps = paces.tolist(), halt, fps
-        self._acceleration = acceleration(float(paces.max()), size)
+        self._speeds, self._halt, self._fps = speeds.tolist(), halt, fps
+        self._acceleration = acceleration(float(speeds.max()), size)
         distances = route.distances
         self._length = float(distances[-1])
         self._step = max(self._length / (len(distances) - 1), TINY)
@@ -62,7 +63,7 @@ class RouteTimer:
         curvatures = np.gradient(np.interp(even, distances, route.bearings)) / self._step
         curvatures = np.abs(gaussian_filter(curvatures, 2.0)) + TINY
         limits = np.minimum(
-            np.sqrt(_SIDEWAYS_ACCELERATION / curvatures), _MAX_YAW_RATE / curvatures
+            np.sqrt(_SIDEWAYS_ACCELERATION / curvatures), _BEND_YAW_RATE / curvatures
         )
         squares = np.clip(limits, _CREEPING_SPEED * size, 100 * size) ** 2
         if stops:
@@ -72,7 +73,7 @@ class RouteTimer:
         squares = np.minimum.accumulate((squares + braking)[::-1])[::-1] - braking
         self._squared_limits = [*squares.tolist(), float(squares[-1])]
 
-    def advance(self, start: Position, goal: float, until: int, hurry: float) -> list[Position]:
+    def advance(self, start: RouteState, goal: float, until: int, hurry: float) -> list[RouteState]:
         """The positions after `start` at `hurry` times the pace, up to `goal` or frame `until`."""
         fps, change, limits = self._fps, self._acceleration / self._fps, self._squared_limits
         distance, speed, positions = start.distance, start.speed, []
@@ -85,14 +86,14 @@ class RouteTimer:
             if self._halt is not None:
                 limit = min(limit, _HARD_BRAKING * change * (self._halt - frame + 0.5))
             wanted = min(
-                max(hurry * self._paces[frame], speed - change), speed + change * max(hurry, 1)
+                max(hurry * self._speeds[frame], speed - change), speed + change * max(hurry, 1)
             )
             speed = max(min(wanted, limit), 0.25 * change)
             distance = min(distance + speed / fps, self._length)
-            positions.append(Position(frame, distance, speed))
+            positions.append(RouteState(frame, distance, speed))
         return positions
 
-    def hurry_for(self, start: Position, goal: float, frame: int, slowest: float) -> float:
+    def hurry_for(self, start: RouteState, goal: float, frame: int, slowest: float) -> float:
         """The multiple of the pace, from `slowest` to `FASTEST`, that reaches `goal` on `frame`."""
 
         def is_in_time(hurry: float) -> bool:

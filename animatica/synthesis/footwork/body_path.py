@@ -6,25 +6,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...motion import Clip, quat
-from ...motion.arrays import Bools, Floats, Y, length, wrap_angle
+from ...motion.arrays import Bools, Floats, Ints, Y, length, wrap_angle
 from ...motion.filters import close_gaps, derivative, gaussian_filter, rate_limited, runs
-from ..blocking.goals import SHORT_LEG
+from ..blocking.goals import SHORT_WAY
 from ..blocking.marks import Mark, PacedSegment
-from ..blocking.planner import Staging, plan_blocking
-from ..blocking.timing import acceleration
+from ..blocking.planner import BlockingRequest, plan_blocking
+from ..blocking.timing import FASTEST, MAX_YAW_RATE, STEPPING_SPEED, acceleration
 from ..steering import MAX_LEAN, limit_speed
 from ..trajectory import StartPlacement, Trajectory, bearings, forward_vectors
-from .sources import Source
+from .sources import SegmentSource
 
 _MARK_GAP = 0.25  # seconds: keys with headings that are all farther apart are marks
-_FASTEST_GAIT = 1.5  # times its own pace. On a faster trajectory the body falls behind
+# Both are a little beyond what a blocking asks for, so that its own rounding is no lag:
+_FASTEST_GAIT = 1.07 * FASTEST  # times its own pace. On a faster trajectory the body falls behind
+_FASTEST_TURN = 1.07 * MAX_YAW_RATE
 _WIDEST_DRIFT = np.radians(60)  # between a gait's own direction and its travel
 _SHORTEST_STAND, _SHORTEST_GAIT = 0.35, 0.5  # seconds
-_MAX_YAW_RATE = 3.6  # radians per second
 # For a person, in m/s. Planned steps are as fast as this backwards, sideways and forwards:
 _STEP_COSINES, _STEP_SPEEDS = (-1, 0, 0.9), (0.8, 0.8, 1.35)
 _SETTING_OFF = 0.5  # at this speed a gait has begun, however fast it is itself
-_MOVING = 0.15
+_MOVING = 0.15  # any slower, the body does not turn to face its way
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class BodyPath:
         """The velocities (T, 3) in m/s, relative to the heading."""
         return quat.rotate(quat.about(Y, -self.headings), derivative(self.positions, self.fps))
 
-    def to_world(self, points: Floats, frames: np.ndarray | slice = slice(None)) -> Floats:
+    def to_world(self, points: Floats, frames: slice = slice(None)) -> Floats:
         """Points (T, N, 3) that are relative to the body on these frames, in the world."""
         turns = quat.about(Y, self.headings[frames])
         return self.positions[frames, None] + quat.rotate(turns[:, None], points)
@@ -59,7 +60,7 @@ class BodyPath:
         return clip.replace(rotations=rotations, root_positions=root)
 
 
-def body_path(trajectory: Trajectory, sources: Sequence[Source]) -> BodyPath:
+def body_path(trajectory: Trajectory, sources: Sequence[SegmentSource]) -> BodyPath:
     """The path of a body that follows a trajectory as fast as its references let it."""
     return _Follower(trajectory, sources).path()
 
@@ -67,7 +68,7 @@ def body_path(trajectory: Trajectory, sources: Sequence[Source]) -> BodyPath:
 class _Follower:
     """Follows a trajectory from its first key to its last, and goes its own way beyond them."""
 
-    def __init__(self, trajectory: Trajectory, sources: Sequence[Source]) -> None:
+    def __init__(self, trajectory: Trajectory, sources: Sequence[SegmentSource]) -> None:
         self._trajectory, self._sources = trajectory, sources
         self._fps, self._size = trajectory.fps, sources[0].graph.actor.size
         frames = [source.frames for source in sources]
@@ -90,13 +91,10 @@ class _Follower:
             missed = length(asked[keys - keys[0]] - places)
             lag[keys - keys[0]] += np.where(missed > MAX_LEAN * self._size, missed, 0.0)
         margins = self._span.start, len(self._paces) - self._span.stop
-        positions = np.concatenate(
-            [
-                self._own_way(positions[::-1], headings[0], np.arange(margins[0])[::-1], -1)[::-1],
-                positions,
-                self._own_way(positions, headings[-1], self._span.stop + np.arange(margins[1]), 1),
-            ]
-        )
+        earlier, later = np.arange(margins[0])[::-1], self._span.stop + np.arange(margins[1])
+        lead_in = self._extrapolated(positions[::-1], headings[0], earlier, -1)[::-1]
+        lead_out = self._extrapolated(positions, headings[-1], later, 1)
+        positions = np.concatenate([lead_in, positions, lead_out])
         positions = gaussian_filter(positions, 0.05 * self._fps)
         headings = np.pad(headings, margins, "edge")
         in_gait = self._in_gait(positions, headings, slice(None))
@@ -117,9 +115,11 @@ class _Follower:
             if frames
         )
         placement = StartPlacement(start.position, start.heading or 0.0)
-        blocking = plan_blocking(Staging(segments, placement, self._fps, self._size, tuple(marks)))
-        briefly = replace(trajectory, headings={})  # which leaves only the key poses' turns
-        return blocking.positions, briefly.meet_headings(blocking.headings, first)
+        blocking = plan_blocking(
+            BlockingRequest(segments, placement, self._fps, self._size, tuple(marks))
+        )
+        pose_turns_only = replace(trajectory, headings={})
+        return blocking.positions, pose_turns_only.meet_headings(blocking.headings, first)
 
     def _along_curve(self) -> tuple[Floats, Floats]:
         """Positions and headings on a curve through the keys. An idle stands if it can."""
@@ -139,7 +139,7 @@ class _Follower:
         speeds = length(velocities)
         goes_far = speeds > _MOVING * self._size
         for start, stop in runs(goes_far):
-            goes_far[start:stop] = speeds[start:stop].sum() / fps > SHORT_LEG * self._size
+            goes_far[start:stop] = speeds[start:stop].sum() / fps > SHORT_WAY * self._size
         if goes_far.any():
             headings = bearings(velocities * goes_far[:, None], 0.0) - self._bearings[self._span]
         else:
@@ -151,7 +151,7 @@ class _Follower:
 
     def _turnable(self, headings: Floats, smoothing: float = 0.15) -> Floats:
         """Headings (N,) that change no faster than a body can turn, smoothed over some seconds."""
-        limited = rate_limited(headings[:, None], _MAX_YAW_RATE / self._fps)[:, 0]
+        limited = rate_limited(headings[:, None], _FASTEST_TURN / self._fps)[:, 0]
         return gaussian_filter(limited, smoothing * self._fps)
 
     def _max_speeds(self, positions: Floats, headings: Floats) -> Floats:
@@ -160,7 +160,8 @@ class _Follower:
         stepping = np.interp(cosines, _STEP_COSINES, _STEP_SPEEDS) * self._size
         in_gait = self._in_gait(positions, headings, self._span)
         own = np.where(in_gait, _FASTEST_GAIT * self._paces[self._span], 0.0)
-        # A run that turns into a walk or a stand needs a moment to slow down.
+        # A run that turns into a walk or a stand needs a moment to slow down. A Gaussian has half
+        # the height at a step, so twice that starts the ramp at full speed.
         own = np.maximum(own, 2 * gaussian_filter(own, 0.4 * self._fps) * (own < own.max()))
         return np.maximum(own, stepping * self._can_step[self._span])
 
@@ -175,13 +176,13 @@ class _Follower:
         in_gait &= paces > 0
         for start, stop in runs(in_gait):
             is_cut = start == 0 or stop == len(in_gait)
-            is_far = speeds[start:stop].sum() / fps > SHORT_LEG * self._size / 2
+            is_far = speeds[start:stop].sum() / fps > SHORT_WAY * self._size / 2
             is_long = is_cut or (is_far and stop - start > _SHORTEST_GAIT * fps)
             slowest = min(0.3 * paces[start:stop].min(), _STEP_SPEEDS[0] * self._size)
             in_gait[start:stop] = is_long and speeds[start:stop].max() > slowest
         return in_gait
 
-    def _own_way(self, positions: Floats, heading: float, frames: np.ndarray, sign: int) -> Floats:
+    def _extrapolated(self, positions: Floats, heading: float, frames: Ints, sign: int) -> Floats:
         """Positions (N, 3) on `frames` after the last of `positions`, at the references' paces.
 
         With a `sign` of -1, time runs backwards.
@@ -190,7 +191,10 @@ class _Follower:
         wanted = (
             sign * self._paces[frames, None] * forward_vectors(heading + self._bearings[frames])
         )
-        most = acceleration(max(self._paces.max(), self._size), self._size) / self._fps
+        most = (
+            acceleration(max(self._paces.max(), STEPPING_SPEED * self._size), self._size)
+            / self._fps
+        )
         beyond = np.zeros((len(frames), 3))
         for row, goal in enumerate(wanted):
             change = goal - velocity

@@ -18,6 +18,7 @@ _LOOK_AHEAD = 0.35  # a foot lifts this long before it would be too far from whe
 _LONGEST_AIM = 1.5  # that a step looks ahead, when the body moves slowly
 # For a person, in metres and radians:
 _TOO_FAR, _TOO_TWISTED = 0.07, np.radians(14)  # from where a standing foot belongs
+_WORTH_A_STEP = 0.7  # of those, for a foot that steps because the other must
 _STRIDE_INTO_STAND = 0.3  # a gait's last footprint moves by up to this, to save a closing step
 _LEAST_WIDTH, _WALKING_WIDTH = 0.11, 0.19  # between the feet
 _MOST_TOED_IN, _MOST_TOED_OUT = np.radians(35), np.radians(105)  # between the feet
@@ -29,14 +30,14 @@ _OUTWARD = np.array([1.0, -1.0])  # along X, for the left and the right foot
 class Footprint:
     """A foot's stance, on frames `start` up to `stop`, at a `place` (3,) and `yaw` in the world.
 
-    The step that leads to it `is_planned` if no recording has that step whole.
+    The step that leads to it `is_synthesized` if no recording has that step whole.
     """
 
     start: int
     stop: int
     place: Floats
     yaw: float
-    is_planned: bool = False
+    is_synthesized: bool = False
 
 
 def place_footprints(
@@ -76,12 +77,12 @@ def _set_off(down: Bools, cut: int, swing: int) -> None:
     if not any(landings):
         return
     first = min((leg for leg in (0, 1) if landings[leg]), key=lambda leg: landings[leg])
-    down[max(cut - max(swing - landings[first], swing // 3), 1) : cut, first] = False
-    if landings[1 - first]:
-        held = min(landings[first] + 1, max(landings[1 - first] - swing * 2 // 3, 0))
-        if landings[1 - first] < swing:  # no time for a step of its own
-            held = landings[1 - first]
-        down[cut : cut + held, 1 - first] = True
+    missing_swing = max(swing - landings[first], swing // 3)  # some is always left to the stand
+    down[max(cut - missing_swing, 1) : cut, first] = False
+    support_frames = landings[1 - first]
+    if support_frames >= swing:  # there is time for a step of its own, of two thirds of a swing
+        support_frames = min(landings[first] + 1, support_frames - swing * 2 // 3)
+    down[cut : cut + support_frames, 1 - first] = True
 
 
 class _StepPlanner:
@@ -114,8 +115,8 @@ class _StepPlanner:
             # A recording does not have a swing whole if that was cut, or given other frames.
             around = slice(max(lifted - 1, 0), start + 1)
             is_changed = (motion.down[around, leg] != down[around]).any()
-            is_cut = bool(is_changed or motion.is_cut[lifted : start + 1].any())
-            footprints.append(Footprint(start, stop, place, float(yaw), is_cut))
+            is_broken = bool(is_changed or motion.is_cut[lifted : start + 1].any())
+            footprints.append(Footprint(start, stop, place, float(yaw), is_broken))
             lifted = stop
         return footprints
 
@@ -162,7 +163,7 @@ class _StepPlanner:
         for leg in (first, 1 - first):
             for frame in range(self._aim(leg, min(landing, last), last), lift - 1, -1):
                 place, yaw = self._places[frame, leg], float(self._yaws[frame, leg])
-                if self._error(current[leg], place, yaw) < 0.7:
+                if self._error(current[leg], place, yaw) < _WORTH_A_STEP:
                     break
                 if self._is_beside(leg, place, yaw, current[1 - leg], frame):
                     return leg, place, yaw

@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from ...body.actor import Actor
+from ...library.analysis.measures import RUN_SPEED
 from ...motion import Clip, quat
 from ...motion.arrays import GROUND, Bools, Floats, Y, length, smoothstep
 from ...motion.blending import PlacedRange, join_ranges
@@ -17,11 +18,10 @@ from ..trajectory import StartPlacement
 from .feet import Feet
 from .sources import is_upright
 
-_SWAY_TIME = 0.25  # seconds: anything quicker is the body's own sway, and stays in the clip
+_SWAY_TIME = 0.25  # seconds: shorter than a trajectory's, so that a start keeps its shape
 _SHORTEST_SWING = 0.15  # seconds: a shorter break in a stance is noise
 _SHORTEST_FLIGHT = 0.12  # seconds: in a walk, a shorter time with no foot down is noise
 _LOWEST_STEP = 0.02  # metres for a person: a standing body's foot that is lower counts as down
-RUNNING_SPEED = 2.0  # m/s for a person
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class InPlaceMotion:
     ) -> "InPlaceMotion":
         feet, back = Feet(actor), quat.about(Y, -headings)
         poses, contacts = feet.poses(clip), FootContacts(clip, feet.legs, floor, np.zeros(3))
-        is_walk = length(derivative(path, clip.fps)).mean() < RUNNING_SPEED * actor.size
+        is_walk = length(derivative(path, clip.fps)).mean() < RUN_SPEED * actor.size
         down = _stances(contacts, is_walk) if len(clip) > 2 else np.ones((len(clip), 2), bool)
         if may_stand:  # a blend between two stances slides the feet, and that is no step
             down = down | (contacts.upright & (contacts.heights < _LOWEST_STEP))
@@ -133,7 +133,9 @@ def _stances(contacts: FootContacts, is_walk: bool) -> Bools:
     fps = contacts.clip.fps
     down = close_gaps(stance_phases(contacts), _SHORTEST_SWING * fps)
     supported = down[1:] & down[:-1]
-    for start, stop in runs(~supported.any(axis=1)) if is_walk else ():
+    if not is_walk:
+        return down
+    for start, stop in runs(~supported.any(axis=1)):
         if start and stop < len(supported) and stop - start <= _SHORTEST_FLIGHT * fps + 1:
             down[start : stop + 1] |= supported[start - 1]
     return down

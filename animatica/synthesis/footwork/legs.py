@@ -19,6 +19,7 @@ from ...motion.arrays import (
 )
 from ...motion.filters import envelope, fade_weights
 from ...solve import ik
+from ...solve.foot_lock import with_foot_rotations
 from ..trajectory import forward_vectors
 from .feet import Feet, FootPoses
 
@@ -83,12 +84,8 @@ def on_feet(
         rotations=rotations, root_positions=clip.root_positions - drops[:, None] * Y
     )
 
-    positions, world = clip.world(legs.joints)
-    changes = quat.mul(foot_rotations, quat.inv(world[:, :, 2]))
-    rotations[:, legs.ankles] = ik.rotated_in_world(
-        rotations[:, legs.ankles], world[:, :, 2], changes
-    )
-    world[:, :, 2] = foot_rotations
+    clip = with_foot_rotations(clip, legs, foot_rotations)
+    rotations, (positions, world) = clip.rotations.copy(), clip.world(legs.joints)
     # A foot in the air may fall short, and does not lock its knee to get there.
     to_targets = targets - positions[:, :, 0]
     overreach = np.maximum(

@@ -19,13 +19,13 @@ from .footprints import place_footprints
 from .legs import heel_rises, on_feet, weight_shifts
 from .playing import play_in_place
 from .recorded.layering import with_recorded_footwork
-from .sources import Source
+from .sources import SegmentSource
 from .swings import Swings
 
 _STEPPING_SWAY = 0.04  # metres that a shift of weight may take the root from a dense path
 
 
-def can_step(sources: Sequence[Source], options: SynthesisOptions) -> bool:
+def can_step(sources: Sequence[SegmentSource], options: SynthesisOptions) -> bool:
     """Whether footwork suits a take that has a path: it is of a person who walks, runs or stands.
 
     Any other take is steered as it is. That includes a loop, and one that climbs or crawls.
@@ -39,7 +39,7 @@ def can_step(sources: Sequence[Source], options: SynthesisOptions) -> bool:
 
 
 def step_along(
-    sources: Sequence[Source],
+    sources: Sequence[SegmentSource],
     seeds: Sequence[int],
     trajectory: Trajectory,
     options: SynthesisOptions,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..graph.search import PathGoals
 from ..options import SynthesisOptions
 from .body_path import BodyPath
 from .in_place import InPlaceMotion
-from .sources import Source
+from .sources import SegmentSource
 from .standing_pose import standing_like
 
 _GAIT_BLEND = 0.5  # seconds, at least, over which a gait begins and ends
@@ -34,17 +34,17 @@ _LONGEST_ACTION = 4.0  # seconds
 
 @dataclass(frozen=True)
 class _Part:
-    """Frames `start` up to `stop` of the take, from a source. A gait may be made to `stand`."""
+    """Frames `start` up to `stop` of the take, from a source. A gait may be forced to idle."""
 
-    source: Source
+    source: SegmentSource
     start: int
     stop: int
     seed: int
-    stands: bool = False
+    is_forced_idle: bool = False
 
     @property
     def travels(self) -> bool:
-        return self.source.travels and not self.stands
+        return self.source.travels and not self.is_forced_idle
 
     def rows(self, path: BodyPath) -> Ints:
         """The path's frames for the part's own, and for the one more that it is played for."""
@@ -52,7 +52,7 @@ class _Part:
 
 
 def play_in_place(
-    sources: Sequence[Source],
+    sources: Sequence[SegmentSource],
     seeds: Sequence[int],
     path: BodyPath,
     options: SynthesisOptions,
@@ -65,11 +65,9 @@ def play_in_place(
         before = (parts[len(clips) - 1], clips[-1]) if clips else None
         clips.append(_play(part, before, following, path, options, progress))
 
-    # Parts that stay on one spot carry on from each other, as a sit does from sitting down.
     motions, blends = [], []
-    played = zip(parts, clips, strict=True)
-    for _, group in groupby(played, key=lambda pair: pair[0].travels and pair[0]):
-        own, own_clips = zip(*group, strict=True)
+    for group in _groups(parts):
+        own, own_clips = parts[group], clips[group]
         floor = own[0].source.graph.floor
         if own[0].travels:
             # A gait that is much slower than its reference swings and bounces less, too.
@@ -83,25 +81,41 @@ def play_in_place(
     return InPlaceMotion.joined(motions, blends[1:])
 
 
-def _parts(sources: Sequence[Source], seeds: Sequence[int], path: BodyPath) -> list[_Part]:
+def _groups(parts: Sequence[_Part]) -> list[slice]:
+    """Each gait by itself, and each run of other parts together.
+
+    Those carry on from each other on one spot, as a sit does from sitting down.
+    """
+    starts = [n for n, part in enumerate(parts) if not n or part.travels or parts[n - 1].travels]
+    return [slice(*ends) for ends in pairwise([*starts, len(parts)])]
+
+
+def _parts(sources: Sequence[SegmentSource], seeds: Sequence[int], path: BodyPath) -> list[_Part]:
     """The sources in turn, with each gait giving way to an idle while the body does not travel."""
     parts: list[_Part] = []
     first = 0
     for number, (source, seed) in enumerate(zip(sources, seeds, strict=True)):
         in_gait = path.in_gait[first : first + source.frames]
         for count, (start, stop) in enumerate(sorted(runs(in_gait) + runs(~in_gait))):
-            part = _Part(source, first + start, first + stop, seed + (count << 48))
+            part_seed = seed + (count << 48)  # above the bits of the samples and the segments
+            part = _Part(source, first + start, first + stop, part_seed)
             if source.travels and not in_gait[start]:
                 idle = _nearest_idle(sources, number, later=start > 0)
-                part = replace(part, source=idle or source, stands=idle is None)
-            if parts and parts[-1].source is part.source and parts[-1].stands == part.stands:
+                part = replace(part, source=idle or source, is_forced_idle=idle is None)
+            if (
+                parts
+                and parts[-1].source is part.source
+                and parts[-1].is_forced_idle == part.is_forced_idle
+            ):
                 part = replace(parts.pop(), stop=part.stop)
             parts.append(part)
         first += source.frames
     return parts
 
 
-def _nearest_idle(sources: Sequence[Source], number: int, later: bool) -> Source | None:
+def _nearest_idle(
+    sources: Sequence[SegmentSource], number: int, later: bool
+) -> SegmentSource | None:
     """The idle that is nearest to a source in the shot. Of two as near, perhaps the `later`."""
     idles = [index for index, source in enumerate(sources) if source.is_idle]
     nearest = min(idles, key=lambda n: abs(n - number - (0.1 if later else -0.1)), default=None)
@@ -119,7 +133,7 @@ def _play(
     """A part's frames and one more. A gait starts in step with the part `before` it."""
     source, frames, fps = part.source, part.stop - part.start + 1, options.fps
     graph = source.graph
-    if part.stands:
+    if part.is_forced_idle:
         return standing_like(source, frames, fps)
     if source.segment.plays_whole:
         return sample_spline(graph.clip, np.arange(frames, dtype=float), fps)
@@ -131,7 +145,7 @@ def _play(
     constraints = options.constraints.within(part.start, part.start + frames)
     pinned = feet_pinned_to_ground(constraints, graph.actor, frames)
     goals = PathGoals(poses=constraints.poses, pinned_feet=pinned if pinned.any() else None)
-    if following and following.stands:
+    if following and following.is_forced_idle:
         goals = replace(goals, next_pose=standing_like(following.source, 2, fps))
     elif following and (part.travels or not following.travels):
         goals = replace(goals, next_pose=following.source.graph.poses_from(0))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...motion import Clip
-from ...motion.arrays import Bools
+from ...motion.arrays import Bools, length
 from ...solve.contacts import FootContacts, stances
 from ..graph.motion_graph import MotionGraph
 from ..options import SynthesisSegment
@@ -18,7 +18,7 @@ _LEVEL_FLOOR = 0.12  # metres for a person: a gait whose stances differ by more 
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SegmentSource:
     """A segment's reference with its graph, and the segment's `frames` and least `blend` in."""
 
     segment: SynthesisSegment
@@ -51,7 +51,7 @@ class Source:
     def is_idle(self) -> bool:
         """Whether it stands and does nothing much, so that it can fill any wait."""
         graph = self.graph
-        speeds = np.linalg.norm(np.diff(graph.positions, axis=0), axis=-1) * graph.clip.fps
+        speeds = length(np.diff(graph.positions, axis=0)) * graph.clip.fps
         is_calm = np.quantile(speeds.max(axis=1), 0.9) < _CALM_SPEED * graph.actor.size
         return self.stands and bool(is_calm)
 
@@ -66,8 +66,8 @@ class Source:
         feet = self.contacts
         levels = [feet.heights[start:stop, leg].min() for leg, start, stop in stances(feet.down)]
         is_level = not levels or np.ptp(levels) < _LEVEL_FLOOR
-        is_upright = feet.upright.any(axis=1).mean() > 0.9
-        return self.travels and bool(is_level and is_upright) and not self.segment.plays_whole
+        is_on_its_feet = feet.upright.any(axis=1).mean() > 0.9
+        return self.travels and bool(is_level and is_on_its_feet) and not self.segment.plays_whole
 
 
 def is_upright(feet: FootContacts) -> Bools:

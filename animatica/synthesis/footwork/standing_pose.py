@@ -10,8 +10,9 @@ from ...motion import Clip, kinematics, quat
 from ...motion.arrays import GROUND, Floats, Y, cross
 from ...motion.resample import rotations_at
 from ...solve import ik
+from ...solve.foot_lock import with_foot_rotations
 from .in_place import InPlaceMotion
-from .sources import Source
+from .sources import SegmentSource
 
 _ARM_DROP, _ELBOW_BEND = np.radians(78), np.radians(18)  # from the T-pose, for hanging arms
 _TOES_OUT = np.radians(7)
@@ -23,7 +24,7 @@ _MEASURED_SECONDS = 10.0
 _SPEEDS, _RELAXING = (1.6, 3.0), (0.0, 0.8)  # m/s for a person; shares
 
 
-def standing_like(gait: Source, frames: int, fps: float) -> Clip:
+def standing_like(gait: SegmentSource, frames: int, fps: float) -> Clip:
     """So many frames of standing at the origin, with the posture and arms that a gait has."""
     graph, actor = gait.graph, gait.graph.actor
     assert actor.person
@@ -79,16 +80,12 @@ def _carries_limbs(person: Humanoid) -> Floats:
 def _on_its_feet(clip: Clip, upright: Clip, actor: Actor) -> Clip:
     """The clip with its legs bent so that its feet are where the one frame `upright` has them."""
     assert actor.legs
-    legs, rotations = actor.legs, clip.rotations.copy()
+    legs = actor.legs
     targets, flat = upright.world(legs.ankles)
     # The ankles are a little behind the hips, which puts the weight over the middle of the feet.
     targets = targets - 0.3 * quat.rotate(flat, legs.sole[:, -1]) * GROUND
-    positions, world = clip.world(legs.joints)
-    changes = quat.mul(flat, quat.inv(world[:, :, 2]))
-    rotations[:, legs.ankles] = ik.rotated_in_world(
-        rotations[:, legs.ankles], world[:, :, 2], changes
-    )
-    world[:, :, 2] = flat
+    clip = with_foot_rotations(clip, legs, flat)
+    rotations, (positions, world) = clip.rotations.copy(), clip.world(legs.joints)
     rotations[:, legs.joints] = ik.two_bone_ik(
         rotations[:, legs.joints], positions, world, targets, legs.hinges
     )

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...motion import quat
-from ...motion.arrays import TINY, Bools, X, Y, across, dot, length, smoothstep, unit
+from ...motion.arrays import TINY, Bools, Floats, X, Y, across, dot, length, smoothstep, unit
 from ...motion.filters import gaussian_filter, runs
 from ..trajectory import arc_lengths, forward_vectors
 from .body_path import BodyPath
@@ -15,12 +15,18 @@ from .in_place import InPlaceMotion
 
 # For a person, in metres. A planned step is higher the longer it is, up to a full step:
 _FULL_STEP, _STEP_HEIGHTS = 0.7, (0.035, 0.07)
+_SHORT_STRIDES, _LOW_LIFTS = (0.2, 1.0), (0.35, 1.0)  # both as shares of the recording's
 _FLIGHT_HEIGHT, _TAKE_OFF = 0.055, 0.08  # a running foot is that high once it is this far away
 _TOUCH_DOWN = 0.035  # and any nearer, it is straight above its footprint
 _FOOT_GAP = 0.11  # that a swinging foot keeps from the one that stands
 # The foot's pitch in radians, toes down, in a planned step on the spot and in a full one forwards:
 _PUSH_OFF, _HEEL_STRIKE = (0.2, 0.6), (0.05, -0.22)
 _HEEL_RISE, _FOOT_FALL = 0.2, 0.12  # seconds before a foot lifts and after it lands
+
+
+def _arc(times: Floats) -> Floats:
+    """A planned step's height, up to 1, at times from 0 to 1. It peaks early, and lands softly."""
+    return np.abs(np.sin(np.pi * times**0.85)) ** 1.5
 
 
 class Swings:
@@ -87,10 +93,10 @@ class Swings:
         lifts = self._motion.lifts[frames, leg]
         recorded = np.cumsum(self._moves[frames, leg], axis=0) - self._moves[first, leg]
         covered = arc_lengths(recorded)
-        if after.is_planned or covered[-1] < 0.02 * self._size:
+        if after.is_synthesized or covered[-1] < 0.02 * self._size:
             progress, detour = smoothstep(times), np.zeros((count, 3))
             height = np.interp(length(stride), (0, _FULL_STEP * self._size), _STEP_HEIGHTS)
-            lifts = height * self._size * np.abs(np.sin(np.pi * times**0.85)) ** 1.5
+            lifts = height * self._size * _arc(times)
             self.planned[before.stop : after.start, leg] = True
             self._roll(leg, before, after)
         else:
@@ -99,7 +105,7 @@ class Swings:
             scale = min(float(length(stride) / (length(recorded[-1]) + TINY)), 1.0)
             detour = (recorded - progress[:, None] * recorded[-1]) * scale
             lifts = np.maximum(lifts - lifts[0] - times * (lifts[-1] - lifts[0]), 0.0)
-            lifts *= max(scale**0.7, 0.35)
+            lifts *= np.interp(scale, _SHORT_STRIDES, _LOW_LIFTS)
         places = before.place + progress[:, None] * stride + detour
         ends = self._turns[frames[[0, -1]], leg]
         if after.start >= len(self.down):  # the take ends first
@@ -165,4 +171,6 @@ class Swings:
         outward = unit(across(outward, unit(gaps[-1] - gaps[0])))
         weights = np.sin(np.pi * np.arange(1, len(gaps) + 1) / (len(gaps) + 1)) ** 2
         needed = _FOOT_GAP * self._size - dot(gaps[nearest], outward)
-        self._places[frames, leg] += np.outer(weights * needed * weights[nearest], outward)
+        self._places[frames, leg] += np.outer(
+            weights * needed / max(weights[nearest], 0.5), outward
+        )

@@ -38,7 +38,7 @@ from ..preferences import token_for
 from ..rig_handle import RigHandle
 from ..shot import builder as shot_builder
 from ..shot.builder import SceneShot
-from ..shot.directing import carry_gripped
+from ..shot.directing import carry_along
 from ..typed_bpy import Status
 from .decisions import TakeOperator, armatures_with_takes
 
@@ -150,7 +150,7 @@ def _bake_results(
     for armature, (each, samples) in zip(armatures, finished, strict=True):
         takes.add_waiting_take(bpy.context, armature, samples, delete_waiting=again)
         required_take(bpy.context, armature).from_sentence = from_sentence
-        carry_gripped(armature, each.shot)
+        carry_along(armature, each.carries, range(each.first, each.first + each.shot.frames))
     if len(failures) == len(scene_shots):
         return Report.of_errors(failures)
     if again:

@@ -110,7 +110,7 @@ def _selected_prop(context: Context) -> Object | None:
 
 
 class ANIMATICA_REF_OT_add_pin(jobs.EditOperator):
-    """Hold a hand or a foot at the selected object, from this frame on"""
+    """Hold a hand or a foot at the selected object on this frame, or longer"""
 
     bl_idname = "animatica_ref.add_pin"
     bl_label = "Add Pin"
@@ -129,7 +129,7 @@ class ANIMATICA_REF_OT_add_pin(jobs.EditOperator):
 
 
 class ANIMATICA_REF_OT_add_look(jobs.EditOperator):
-    """Turn the head and chest towards the selected object, from this frame on"""
+    """Turn the head and chest towards the selected object on this frame, or longer"""
 
     bl_idname = "animatica_ref.add_look"
     bl_label = "Add Look-At"

@@ -28,7 +28,7 @@ from .. import jobs
 from ..lookup import scene_armatures, settings_of, waiting_take
 from ..rig_handle import RigHandle
 from ..settings import ANIMATICA_REF_Settings
-from .directing import Director, is_directed, loops_along_path
+from .directing import Carry, Director, carries_of, is_directed, loops_along_path
 from .settings import ANIMATICA_REF_Segment, action_fits
 
 ClipCache = dict[object, Clip]  # segments' references on the take's rig, by what each one names
@@ -47,15 +47,20 @@ class SceneShot:
     first: int
     start_position: Floats
     warnings: tuple[Note, ...] = ()
+    carries: tuple[Carry, ...] = ()
 
     def director(self) -> Director:
         return Director(self.rig.armature(), self.first, self.start_position)
+
+    def directed_by(self, director: Director) -> "SceneShot":
+        shot = director.direct(self.shot)
+        return replace(self, shot=shot, carries=carries_of(shot))
 
 
 def build_shot(rig: RigHandle, is_chosen: bool, progress: Progress) -> Steps[SceneShot]:
     """The panel's shot for a rig. Of a batch, only the chosen armature gets the directions."""
     built = yield from undirected_shot(rig, is_chosen, progress)
-    return replace(built, shot=built.director().direct(built.shot)) if is_chosen else built
+    return built.directed_by(built.director()) if is_chosen else built
 
 
 def undirected_shot(
@@ -85,7 +90,7 @@ def build_sentence_shot(
     built = replace(empty, shot=empty.shot.text(sentence, frames))
     built = yield from _with_ends_matched(built, progress)
     director = replace(built.director(), has_segments=False)
-    return replace(built, shot=director.direct(built.shot)) if is_chosen else built
+    return built.directed_by(director) if is_chosen else built
 
 
 def natural_length(empty: SceneShot, sentence: str) -> Steps[int]:
@@ -102,7 +107,7 @@ def _with_ends_matched(built: SceneShot, progress: Progress) -> Steps[SceneShot]
         settings.match_ends or on for on in (settings.match_start, settings.match_end)
     )
     if at_start or at_end:
-        last = built.first + (shot.frames - 1) * at_end
+        last = built.first + shot.frames - 1 if at_end else built.first
         old = yield from current_motion(built.rig, built.first, last, progress)
         shot = shot.key_pose(0, old) if at_start else shot
         shot = shot.key_pose(len(old) - 1, old[-1:]) if at_end else shot

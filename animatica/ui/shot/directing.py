@@ -1,5 +1,6 @@
 """Adds the panel's directions to a shot: its marks, paths, set, pins, looks and key poses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import bpy
@@ -14,6 +15,7 @@ from ...formats import reference
 from ...motion import matrices
 from ...motion.arrays import GROUND, Floats
 from ...shots.shot import Shot, staged
+from ...synthesis.blocking.obstacles import HEADROOM, STEP_OVER
 from ...synthesis.blocking.routes import round_obstacles
 from ...synthesis.trajectory import time_polyline, time_waypoints
 from ...words import natural_sort_key
@@ -22,7 +24,6 @@ from .settings import ANIMATICA_REF_Look, ANIMATICA_REF_Mark, ANIMATICA_REF_Pin,
 
 _GROUND_MARGIN = 1.2  # metres of the ground mesh that are read on each side of the trajectory
 _MAX_SPEED = 3.0  # metres a second that a character without a path is taken to cover
-_STEP_OVER, _HEADROOM = 0.1, 1.9  # metres for a person, between which a mesh is in the way
 
 
 def live_marks(settings: ANIMATICA_REF_Shot) -> list[ANIMATICA_REF_Mark]:
@@ -120,7 +121,7 @@ class Director:
             return shot
         spared = {settings.ground, *(pin.target for pin in settings.pins if pin.is_grip)}
         stage = staged(shot)
-        low, high = (stage.floor + height * stage.actor.size for height in (_STEP_OVER, _HEADROOM))
+        low, high = (stage.floor + height * stage.actor.size for height in (STEP_OVER, HEADROOM))
         for each in settings.obstacles.all_objects:
             if each.type == "MESH" and each not in spared and each.find_armature() != self.armature:
                 for points in scene_constraints.obstacle_parts(each, low, high):
@@ -161,9 +162,9 @@ class Director:
             return shot
         origin = points[0] if loops_along_path() else self.start
         if settings.obstacles:
-            staging = staged(shot).staging
+            request = staged(shot).request
             line = np.vstack([origin, points]) * GROUND
-            timing, points = time_polyline, round_obstacles(line, staging.floor_plan, staging.size)
+            timing, points = time_polyline, round_obstacles(line, request.floor_plan, request.size)
         return shot.path(*timing(points, origin, shot.frames))
 
     def _frame(self, shot: Shot, scene_frame: int, constraint: str) -> int:
@@ -177,15 +178,34 @@ class Director:
         return scene_frame - self.first
 
 
-def carry_gripped(armature: Object, shot: Shot) -> None:
-    """Have the rig's hands take along what they carry, in the take of this shot that it plays."""
-    if not any(grip.carries for grip in staged(shot).directions.grips):
-        return
-    person = staged(shot).actor.person
-    assert person
-    for pin in settings_of(bpy.context).shot.pins:
-        if pin.is_grip and pin.carry and pin.target:
-            carrying.carry(pin.target, armature, person.role_names[pin.joint], pin.frame_end)
+@dataclass(frozen=True)
+class Carry:
+    """An object, by its `session_uid`, that a `bone` takes along after a scene `frame`."""
+
+    prop_id: int
+    bone: str
+    frame: int
+
+
+def carries_of(shot: Shot) -> tuple[Carry, ...]:
+    """What the panel's grips carry in a shot that it has directed. Each object goes only once."""
+    pins = [pin for pin in settings_of(bpy.context).shot.pins if pin.is_grip and pin.carry]
+    person, carries = staged(shot).actor.person if pins else None, dict[int, Carry]()
+    for pin in pins:
+        assert pin.target
+        assert person
+        if (prop_id := pin.target.session_uid) in carries:
+            raise AnimaticaError(f"two grips carry {pin.target.name!r}; turn Carry off for one")
+        carries[prop_id] = Carry(prop_id, person.role_names[pin.joint], pin.frame_end)
+    return tuple(carries.values())
+
+
+def carry_along(armature: Object, carries: Sequence[Carry], frames: range) -> None:
+    """Have the rig carry objects in the new take that it plays on these scene frames."""
+    carrying.set_aside(armature, frames)
+    for each in carries:
+        for prop in (other for other in bpy.data.objects if other.session_uid == each.prop_id):
+            carrying.carry(prop, armature, each.bone, each.frame)
 
 
 def _waypoints(settings: ANIMATICA_REF_Shot) -> list[Object]:

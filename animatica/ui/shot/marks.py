@@ -20,7 +20,7 @@ from ..jobs import Report
 from ..lookup import required_armature, settings_of
 from ..rig_handle import RigHandle
 from ..typed_bpy import Status, props
-from . import builder, rehearsal
+from . import builder, file_actions, rehearsal
 from .directing import live_marks, uses_own_pace
 from .panel import ShotSubPanel
 from .settings import ANIMATICA_REF_Mark, ANIMATICA_REF_Shot
@@ -89,11 +89,8 @@ class ANIMATICA_REF_OT_add_mark(jobs.EditOperator):
             front = last.matrix_world.to_3x3() @ Vector((0, 0, 1))
         yaw = math.atan2(front.x, -front.y)
         empty: Any = bpy.data.objects.new(f"Mark {len(shot.marks) + 1}", None)
-        empty[_OURS], empty.empty_display_size, empty.show_in_front = (
-            True,
-            _EMPTY_SIZE * metres,
-            True,
-        )
+        empty[_OURS] = empty.show_in_front = True
+        empty.empty_display_size = _EMPTY_SIZE * metres
         ahead = Vector((math.sin(yaw), -math.cos(yaw), 0)) * _AHEAD * metres
         empty.location, empty.rotation_euler.z = last.matrix_world.translation + ahead, yaw
         empty.lock_location[2:], empty.lock_rotation[:2] = [True], [True, True]
@@ -166,10 +163,8 @@ def _store_timing(old: Shot, new: Shot, first: int) -> None:
         timed.frame += delay(timed.frame - first)
     for held in (*shot.pins, *shot.looks):
         shift = delay(held.frame_end - first)
-        held.frame_start, held.frame_end = (
-            max(held.frame_start + shift, first),
-            held.frame_end + shift,
-        )
+        held.frame_start = max(held.frame_start + shift, first)
+        held.frame_end += shift
     for mark, planned in zip(marks, staged(new).directions.marks, strict=False):
         if shot.segments and planned.segment is not None:
             mark.segment = planned.segment + 1
@@ -200,4 +195,5 @@ class ANIMATICA_REF_OT_refresh_plan(jobs.EditOperator):
 
     def edit(self, context: Context) -> None:
         rehearsal.forget()
+        file_actions.forget()
         rehearsal.current()

@@ -93,7 +93,7 @@ def _draw_plan(layout: UILayout, context: Context) -> None:
     button(row, "fit_lengths", icon="ARROW_LEFTRIGHT")
     button(row, "refresh_plan", "", "FILE_REFRESH")
     if (planned := rehearsal.current()) and planned.error:
-        drawing.error_label(layout, context, planned.error)
+        drawing.error_label(layout, context, AnimaticaError(planned.error))
     elif planned and planned.blocking and planned.blocking.notes:
         misses = layout.column()
         misses.alert = True
@@ -136,6 +136,8 @@ def _draw_segment(
             is_reading = call is not None and not call.is_done
             hint = "Reading the file…" if is_reading else "The first"
             layout.prop(segment, "action_name", placeholder=hint, icon="ACTION")
+            if call and call.error:
+                drawing.error_label(layout, bpy.context, call.error)
         else:
             layout.prop(segment, "armature", placeholder="The same", icon="ARMATURE_DATA")
             layout.prop(segment, "action", placeholder="What it plays")

@@ -5,27 +5,29 @@ work. The references are sampled once, for their pace, so that a drag costs only
 """
 
 import time
+import traceback
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
 import numpy as np
 from bpy.app.handlers import persistent
-from bpy.types import Object, PropertyGroup
+from bpy.types import Action, Object, PropertyGroup
 
 from ...blender.access import current_scene, read_array
 from ...blender.scene.playback import active_curves
-from ...blender.scene.preview import has_preview
+from ...blender.scene.preview import has_preview, own_action
+from ...blender.scene.timeline import scene_rate
 from ...errors import AnimaticaError
 from ...progress import Progress, Steps, run_to_end
 from ...shots.shot import Shot
 from ...synthesis.blocking.planner import Blocking
 from .. import jobs
-from ..lookup import chosen_armature, required_armature, settings_of
+from ..lookup import chosen_armature, required_armature, scene_armatures, settings_of, waiting_take
 from ..rig_handle import RigHandle
 from ..typed_bpy import window_manager
 from . import builder
-from .directing import is_directed
+from .directing import is_directed, loops_along_path
 from .settings import segment_boundaries
 
 _STEP_INTERVAL, _BUSY_INTERVAL = 0.005, 0.2  # seconds: while it works, and while it must wait
@@ -41,7 +43,7 @@ class Rehearsal:
     shot: Shot | None = None
     blocking: Blocking | None = None
     first: int = 0
-    error: AnimaticaError | None = None
+    error: str = ""
     made: float = field(default_factory=time.monotonic)
 
 
@@ -50,8 +52,9 @@ class _State:
 
     def __init__(self) -> None:
         self.clips: builder.ClipCache = {}
-        self.undirected: builder.SceneShot | AnimaticaError | None = None
+        self.undirected: builder.SceneShot | str | None = None
         self.rehearsal: Rehearsal | None = None
+        self.clips_for: object = None
         self.sampled_for: object = None
         self.planned_for: object = None
         self.sampling: Steps[None] | None = None
@@ -77,16 +80,27 @@ def replan() -> Rehearsal:
     if _state.sampled_for != _motion_signature():
         run_to_end(_sample())
     settings, built = settings_of(bpy.context), _state.undirected
-    try:
-        if not isinstance(built, builder.SceneShot):
-            raise built or AnimaticaError("the shot has not been sampled")
-        director = replace(built.director(), is_quick=True)
-        shot = director.direct(builder.with_panel_lengths(built.shot, settings))
-        rehearsal = Rehearsal(shot, shot.blocking(), built.first)
-    except AnimaticaError as error:
-        rehearsal = Rehearsal(error=error)
+    rehearsal = Rehearsal(error=built if isinstance(built, str) else "")
+    if isinstance(built, builder.SceneShot):
+        try:
+            built = replace(built, shot=builder.with_panel_lengths(built.shot, settings))
+            shot = built.directed_by(replace(built.director(), is_quick=True)).shot
+            rehearsal = Rehearsal(shot, shot.blocking(), built.first)
+        except Exception as error:
+            rehearsal = Rehearsal(error=_message(error))
     _state.rehearsal, _state.planned_for = rehearsal, (_state.sampled_for, _direction_signature())
     return rehearsal
+
+
+def _message(error: Exception) -> str:
+    """An error as text, which keeps no Blender data alive. A fault of ours is printed too.
+
+    If that were raised instead, every redraw would try again.
+    """
+    if isinstance(error, AnimaticaError):
+        return str(error)
+    traceback.print_exception(error)
+    return f"unexpected {type(error).__name__}: {error}"
 
 
 @persistent
@@ -112,12 +126,14 @@ def _is_wanted() -> bool:
 def _sample() -> Steps[None]:
     """Build the shot without its directions, or note the error that this gives."""
     signature = _motion_signature()
+    if _state.clips_for != _rig_signature():
+        _state.clips, _state.clips_for = {}, _rig_signature()
     try:
         rig = RigHandle.whole(bpy.context, required_armature(bpy.context))
         built = yield from builder.undirected_shot(rig, True, Progress(), _state.clips)
         _state.undirected = built
-    except AnimaticaError as error:
-        _state.undirected = error
+    except Exception as error:
+        _state.undirected = _message(error)
     _state.sampled_for = signature
 
 
@@ -140,20 +156,34 @@ def _on_timer() -> float | None:
     return _STEP_INTERVAL
 
 
-def _motion_signature() -> object:
-    """A value that changes when other motion must be sampled, or the character starts elsewhere."""
-    settings, armature = settings_of(bpy.context), required_armature(bpy.context)
-    shot = settings.shot
+def _rig_signature() -> object:
+    """A value that changes when any reference would come out differently on the character."""
+    settings, scene = settings_of(bpy.context), current_scene()
     return (
-        current_scene().session_uid,
-        current_scene().render.fps,
-        _value(armature),
-        settings.loop,
-        [shot.frame_start, shot.match_start, shot.match_end, shot.match_ends, settings.use_length],
-        (shot.match_end or shot.match_ends) and (settings.length, segment_boundaries(shot)[-1]),
+        [scene.session_uid, scene_rate(scene), scene.unit_settings.scale_length],
+        _value(required_armature(bpy.context)),
+        [_value(_reference_action(each)) for each in scene_armatures()],
         [_value(getattr(settings, field), placed=False) for field in _REFERENCE_FIELDS],
-        [_fields(segment, ("length", "curve", "name"), False) for segment in shot.segments],
     )
+
+
+def _motion_signature() -> object:
+    """A value that changes when the shot must be built again, before its directions are added."""
+    settings = settings_of(bpy.context)
+    shot = settings.shot
+    matches_end = shot.match_end or shot.match_ends
+    return (
+        _rig_signature(),
+        [shot.frame_start, shot.match_start, matches_end, settings.use_length, loops_along_path()],
+        matches_end and (settings.length, segment_boundaries(shot)[-1]),
+        [_fields(segment, ("length", "curve", "label"), False) for segment in shot.segments],
+    )
+
+
+def _reference_action(armature: Object) -> Action | None:
+    """The action that a rig plays, under any preview or waiting take."""
+    waiting = waiting_take(bpy.context, armature)
+    return waiting.previous if waiting else own_action(armature)
 
 
 def _direction_signature() -> object:

@@ -81,7 +81,7 @@ class _Sketcher:
         self._points = plan.positions + self._up
 
     def path(self, colours: Sequence[Colour]) -> Iterator[Stroke]:
-        firsts = first_frames(self._staged.staging.segments)
+        firsts = first_frames(self._staged.request.segments)
         for start, stop, colour in zip(firsts, firsts[1:], colours, strict=False):
             points = self._points[max(start - 1, 0) : stop]
             if length(points - points[0]).max() > 0.05 * self._size:
@@ -158,9 +158,9 @@ class _Sketcher:
 
     def misses(self, notes: Sequence[Note]) -> Iterator[Stroke | Label]:
         """The path in red on the frames of each miss, with a cross and the size of the miss."""
-        for note in notes:
+        for note in (each for each in notes if each.level == "miss"):
             spans = [(a, b) for a, b in note.frames if 0 <= a < len(self._points)]
-            for start, stop in spans if note.level == "miss" else ():
+            for start, stop in spans:
                 corners = forward_vectors(np.pi / 4 + np.pi * np.array([[0, 1], [0.5, 1.5]]))
                 cross = self._points[start] + _MARK_RADIUS * self._size * corners * GROUND
                 yield Stroke(np.concatenate([cross, _polyline(self._points[start:stop])]), RED, 5.0)

@@ -7,7 +7,7 @@ import numpy as np
 from ....body.actor import Actor
 from ....library.catalog import Catalog
 from ....motion import Clip, quat
-from ....motion.arrays import Floats, smoothstep, wrap_angle
+from ....motion.arrays import Bools, Floats, smoothstep, wrap_angle
 from ....motion.resample import sample_spline
 from ....notes import Note, info
 from ....progress import Progress
@@ -15,7 +15,7 @@ from ....retargeting.pipeline import retarget_resting_fingers
 from ...from_text.report import source_note
 from ..body_path import BodyPath
 from ..in_place import InPlaceMotion
-from .matching import Match, find_matches
+from .matching import FootworkMatch, find_matches
 
 _FADE = 0.2  # seconds over which a recording's legs fade in and out
 _MARGIN = 0.75  # seconds that are sampled on each side, for its path to be smoothed over
@@ -26,7 +26,9 @@ def with_recorded_footwork(
 ) -> tuple[InPlaceMotion, tuple[Note, ...]]:
     """The motion with the library's footwork wherever it fits, and notes on its sources."""
     notes: list[Note] = []
-    for match in find_matches(library, motion, path, actor.size) if library else ():
+    if library is None:
+        return motion, ()
+    for match in find_matches(library, motion, path, actor.size):
         recording = match.recording
         on_rig = retarget_resting_fingers(recording.clip, actor.skeleton, progress)
         motion = _layered(motion, _timed(on_rig, match, actor, path.fps), match, actor)
@@ -39,7 +41,7 @@ def with_recorded_footwork(
     return motion, tuple(notes)
 
 
-def _timed(clip: Clip, match: Match, actor: Actor, fps: float) -> InPlaceMotion:
+def _timed(clip: Clip, match: FootworkMatch, actor: Actor, fps: float) -> InPlaceMotion:
     """A recording in place, on the frames of the take that it is for."""
     margin = round(_MARGIN * fps)
     frames = match.source_frames(np.arange(match.start - margin, match.stop + margin, dtype=float))
@@ -47,7 +49,9 @@ def _timed(clip: Clip, match: Match, actor: Actor, fps: float) -> InPlaceMotion:
     return timed[margin:-margin]
 
 
-def _layered(own: InPlaceMotion, legs: InPlaceMotion, match: Match, actor: Actor) -> InPlaceMotion:
+def _layered(
+    own: InPlaceMotion, legs: InPlaceMotion, match: FootworkMatch, actor: Actor
+) -> InPlaceMotion:
     """The motion with other `legs` on a match's frames, in its own stance and at its own height."""
     frames, count = slice(match.start, match.stop), match.stop - match.start
     old, times = own[frames], np.linspace(0, 1, count)
@@ -94,7 +98,7 @@ def _faded_at_gait(ours: Floats, theirs: Floats, weights: Floats, stands: Floats
     return ours + (np.where(at_stand, 1.0, weights) * (theirs - ours).T).T
 
 
-def _before_first_or_after_last_step(legs: InPlaceMotion) -> np.ndarray:
+def _before_first_or_after_last_step(legs: InPlaceMotion) -> Bools:
     both = legs.down.all(axis=1)
     return np.minimum.accumulate(both) | np.minimum.accumulate(both[::-1])[::-1]
 

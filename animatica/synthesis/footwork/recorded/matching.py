@@ -8,29 +8,35 @@ from itertools import product
 import numpy as np
 
 from ....library import states
+from ....library.analysis.measures import RUN_SPEED
 from ....library.body import FPS, library_actor
 from ....library.catalog import Catalog, Entry
 from ....library.spans import Span
 from ....motion import Clip, quat
 from ....motion.arrays import GROUND, Bools, Floats, Ints, Y, length
 from ....motion.filters import close_gaps, derivative, gaussian_filter, runs
-from ...trajectory import arc_lengths
+from ...trajectory import arc_lengths, heading_of
 from ..body_path import BodyPath
-from ..in_place import RUNNING_SPEED, InPlaceMotion
+from ..in_place import InPlaceMotion
 
 _TEMPOS = np.geomspace(0.75, 1.33, 9)  # at which a recording may play
 _SPOT_TEMPOS = 0.65, 1.45  # the same for a pivot or a side step, which has no gait to match
 _SCALES = 0.55, 1.45  # by which its distance or its angle may be scaled, at least and at most
 _MOST_TRIED = 6  # recordings for each start or stop, the calmest first
 _WORST_FIT = 0.3  # above this cost, planned steps are better
+# Costs: per unit of the logarithm of a scale and of a tempo, per second from the best length, and
+# per metre that a pivot travels.
+_SCALE_COST, _TEMPO_COST, _LENGTH_COST, _DRIFT_COST = 0.3, 0.2, 0.02, 0.4
 # In seconds:
 _LEAD = 0.25  # of a recording that play before its first step, or after its last
 _JOIN_RANGE = 0.1, 2.0  # after a gait begins, in which a recorded start hands over to it
-_LONGEST_PAUSE = 0.1  # within one move
 _INTO_STANCE = 0.07  # it does so this long after a foot has landed
+_BEST_LENGTH = 1.5  # of a start or a stop: long enough to show, and short enough to fit
+_LONGEST_PAUSE = 0.1  # within one move
 # For a person:
 _STILL = 0.05  # m/s, with each radian a second of turning counted as half of one
 _LEAST_PIVOT, _LEAST_STEP = np.radians(30), 0.25
+_UNDER_WAY = 0.1  # metres from where it stood
 _CALM_LIMBS = 0.5  # m/s: with quicker limbs, a turn or a step is part of a dance or a fight
 _PIVOT_BOB, _STEP_BOB = 0.05, 0.15  # metres by which the hips may rise and fall
 _DIRECTIONS = (states.FORWARD, states.LEFT, states.BACKWARD, states.RIGHT)  # a quarter turn apart
@@ -67,7 +73,7 @@ class Recording:
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class FootworkMatch:
     """A recording for the take's frames `start` up to `stop`. A lower `cost` fits better.
 
     The take's frame `anchor` shows the recording's frame `source`, and `step` more with each frame.
@@ -87,7 +93,7 @@ class Match:
 
 def find_matches(
     catalog: Catalog, motion: InPlaceMotion, path: BodyPath, size: float
-) -> Iterator[Match]:
+) -> Iterator[FootworkMatch]:
     """The best recording for each start, stop, pivot and side step that the library has one for."""
     finder, taken = _Finder(catalog, motion, path, size), np.zeros(len(motion.down), bool)
     lead = round(_LEAD * path.fps)  # in which a body stands, so that two may share it
@@ -118,7 +124,7 @@ class _Finder:
             for mirrored in (False, True)
         ]
 
-    def starts_and_stops(self) -> Iterator[Iterator[Match]]:
+    def starts_and_stops(self) -> Iterator[Iterator[FootworkMatch]]:
         standing, velocities = self._motion.standing, self._path.velocities
         for start, stop in runs(self._path.in_gait):
             for cut, sign in ((start, 1), (stop - 1, -1)):
@@ -126,11 +132,11 @@ class _Finder:
                     continue
                 room = min(round(_JOIN_RANGE[1] * self._fps), (stop - start) // 2)
                 velocity = velocities[cut + sign * room]
-                is_run = length(velocity) > RUNNING_SPEED * self._size
+                is_run = length(velocity) > RUN_SPEED * self._size
                 gait = states.State(states.RUN if is_run else states.WALK, _direction(velocity))
                 yield self._changes(gait, cut, room, sign)
 
-    def moves_on_the_spot(self) -> Iterator[Iterator[Match]]:
+    def moves_on_the_spot(self) -> Iterator[Iterator[FootworkMatch]]:
         path, fps = self._path, self._fps
         rates = length(path.velocities) / self._size + np.abs(derivative(path.headings, fps)) / 2
         moving, standing = close_gaps(rates > _STILL, _LONGEST_PAUSE * fps), self._motion.standing
@@ -138,7 +144,9 @@ class _Finder:
             if standing[stop : stop + round(_LEAD * fps)].all():  # and does not set off at once
                 yield self._spot_moves(start, stop)
 
-    def _changes(self, gait: states.State, cut: int, room: int, sign: int) -> Iterator[Match]:
+    def _changes(
+        self, gait: states.State, cut: int, room: int, sign: int
+    ) -> Iterator[FootworkMatch]:
         """Ways to start a gait that begins on frame `cut`. With a `sign` of -1, ways to stop it.
 
         A stop is a start with time reversed. Either hands over to the gait as the same foot lands.
@@ -161,8 +169,7 @@ class _Finder:
                 step = tempo * FPS / fps
                 count = round((landed - lift + _LEAD * FPS) / step)
                 frames = own[frame] - sign * np.arange(count + 1)
-                outside = frames[count - round(_LEAD * fps) :]
-                if leg != own_leg or not self._stands_on(outside, cut, sign):
+                if leg != own_leg or not self._stands_from(int(frames[-1]), cut, sign):
                     continue
                 theirs = recorded[landed] - np.interp(
                     landed - step * np.arange(count + 1), np.arange(len(recorded)), recorded
@@ -170,24 +177,27 @@ class _Finder:
                 cost = _profile_cost(theirs, np.abs(covered[frames] - covered[frames[0]]), tempo)
                 ends = frames[0] + sign * round(_INTO_STANCE * fps), frames[-1]
                 source = landed if sign > 0 else len(down) - 1 - landed
-                cost += 0.02 * abs(count / fps - 1.5)  # long enough to show, short enough to fit
-                yield Match(recording, min(ends), max(ends) + 1, frames[0], source, step, cost)
+                cost += _LENGTH_COST * abs(count / fps - _BEST_LENGTH)
+                yield FootworkMatch(
+                    recording, min(ends), max(ends) + 1, frames[0], source, step, cost
+                )
 
-    def _stands_on(self, frames: Ints, cut: int, sign: int) -> bool:
-        """Whether a recording's lead is inside the take, and ends where the take only stands."""
-        last = int(frames[-1])
+    def _stands_from(self, last: int, cut: int, sign: int) -> bool:
+        """Whether the take has a recording's outermost frame, and stands from there to a cut."""
         if not 0 <= last < len(self._motion.standing) or (cut - last) * sign <= 0:
             return False
         return bool(self._motion.standing[last:cut:sign].all())
 
-    def _spot_moves(self, start: int, stop: int) -> Iterator[Match]:
+    def _spot_moves(self, start: int, stop: int) -> Iterator[FootworkMatch]:
         """Ways to turn or to step as the body does on these frames, from standing to standing."""
         path, fps = self._path, self._fps
         turn = path.headings[stop - 1] - path.headings[start]
         shift = (path.positions[stop - 1] - path.positions[start]) / self._scale
         shift = quat.rotate(quat.about(Y, -path.headings[start]), shift)
         is_pivot, is_step = abs(turn) > _LEAST_PIVOT, length(shift) > _LEAST_STEP
-        for recording in self._recordings if is_pivot != is_step else ():
+        if is_pivot == is_step:  # no recording is tried for both at once
+            return
+        for recording in self._recordings:
             span = recording.span
             if span.before != span.after or span.activity > _CALM_LIMBS:
                 continue
@@ -208,10 +218,10 @@ class _Finder:
             step, lead = np.ptp(stepping) / (stop - start), round(_LEAD * fps)
             first = start - int(self._motion.standing[max(start - lead, 0) : start].sum())
             last = min(stop + lead, len(path.headings))
-            tempo = step * fps / FPS
+            tempo = float(step) * fps / FPS
             if _SPOT_TEMPOS[0] < tempo < _SPOT_TEMPOS[1]:
-                cost = 0.3 * abs(np.log(scale)) + 0.2 * abs(np.log(tempo)) + 0.4 * drift
-                yield Match(recording, first, last, start, stepping[0], float(step), cost)
+                cost = _warp_cost(scale, tempo) + _DRIFT_COST * drift
+                yield FootworkMatch(recording, first, last, start, stepping[0], float(step), cost)
 
 
 def _is_plain(recording: Recording) -> bool:
@@ -229,7 +239,7 @@ def _is_plain(recording: Recording) -> bool:
 
 def _direction(vector: Floats) -> str:
     """The word for the direction of a vector (3,) that is relative to the body."""
-    return _DIRECTIONS[round(np.arctan2(vector[0], vector[2]) / (np.pi / 2)) % 4]
+    return _DIRECTIONS[round(heading_of(vector) / (np.pi / 2)) % 4]
 
 
 def _landings(down: Bools, earliest: int) -> list[tuple[int, int]]:
@@ -239,8 +249,12 @@ def _landings(down: Bools, earliest: int) -> list[tuple[int, int]]:
 
 
 def _first_lift(down: Bools, covered: Floats) -> int:
-    """The frame on which a start's first step begins: the first that ends once the body moves."""
-    moving = int(np.searchsorted(covered, 0.1 + covered[np.diff(covered).argmin()]))
+    """The first lift-off whose swing lasts until the body is under way, and so is no fidget.
+
+    `covered` (T,) are the metres that the body has gone by each frame.
+    """
+    stillest = np.diff(covered).argmin()
+    moving = int(np.searchsorted(covered, covered[stillest] + _UNDER_WAY))
     return next((start for start, stop in runs(~down.all(axis=1)) if stop >= moving), 0)
 
 
@@ -250,4 +264,8 @@ def _profile_cost(theirs: Floats, ours: Floats, tempo: float) -> float:
     if not _SCALES[0] < scale < _SCALES[1]:
         return np.inf
     gap = np.sqrt(np.mean((theirs * scale - ours) ** 2)) / ours[-1]
-    return float(gap + 0.3 * abs(np.log(scale)) + 0.2 * abs(np.log(tempo)))
+    return float(gap) + _warp_cost(scale, tempo)
+
+
+def _warp_cost(scale: float, tempo: float) -> float:
+    return float(_SCALE_COST * abs(np.log(scale)) + _TEMPO_COST * abs(np.log(tempo)))
