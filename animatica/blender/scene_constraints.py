@@ -4,9 +4,9 @@ An empty gives a position or a trajectory, a curve gives a path, and a mesh give
 an obstacle or something to grip.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -15,8 +15,9 @@ from mathutils.bvhtree import BVHTree
 
 from ..errors import AnimaticaError
 from ..motion import matrices
-from ..motion.arrays import Floats
+from ..motion.arrays import Floats, Ints
 from ..synthesis.blocking.meshes import convex_parts
+from ..synthesis.blocking.obstacles import HEADROOM, STEP_OVER
 from ..synthesis.trajectory import arc_lengths, heading_of
 from .access import as_mesh, copy_of, current_scene, evaluated, read_array, world_matrix
 from .rig import scene_to_clip
@@ -39,13 +40,18 @@ def _placement(source: Object) -> Floats:
 
     An object that a hand carries counts as lying where it was picked up.
     """
-    matrix, to_clip = world_matrix(evaluated(source)), scene_to_clip(current_scene())
-    if is_carried(source):
-        matrix = np.array(evaluated(source).matrix_basis)
-        if source.parent:
-            parent = world_matrix(evaluated(source.parent))
-            matrix = parent @ np.array(source.matrix_parent_inverse) @ matrix
-    return to_clip @ matrix @ np.linalg.inv(to_clip)
+    to_clip = scene_to_clip(current_scene())
+    return to_clip @ _uncarried_matrix(source) @ np.linalg.inv(to_clip)
+
+
+def _uncarried_matrix(source: Object) -> Floats:
+    """The object's world matrix, as it would be if no hand carried it or its parent."""
+    if not (is_carried(source) or (source.parent and is_carried(source.parent))):
+        return world_matrix(evaluated(source))
+    own = np.array(evaluated(source).matrix_basis)
+    if source.parent is None:
+        return own
+    return _uncarried_matrix(source.parent) @ np.array(source.matrix_parent_inverse) @ own
 
 
 def placements(source: Object, frames: range, as_now: bool = False) -> Floats:
@@ -94,12 +100,37 @@ def _bounds(source: Object) -> Floats:
     return matrices.apply(scene_to_clip(current_scene()), np.array(evaluated(source).bound_box))
 
 
-def obstacle_parts(source: Object, low: float, high: float) -> list[Floats]:
-    """A mesh's convex parts between two heights, each as points (N, 3) in a clip's space."""
-    with as_mesh(evaluated(source)) as mesh:
-        vertices = matrices.apply(_object_to_clip(source), read_array(mesh.vertices, "co", 3))
-        corners = read_array(mesh.loop_triangles, "vertices", 3, np.int32)
-    return _remembered_parts(vertices.tobytes(), corners.tobytes(), low, high)
+def obstacle_parts(source: Object, floor: float | None, size: float) -> list[Floats]:
+    """The convex parts of an object's meshes that are in a body's way, as points (N, 3).
+
+    They are in a clip's space. Without the height of a `floor`, each mesh stands on its own.
+    """
+    parts = []
+    for vertices, corners in _meshes_of(source):
+        level = vertices[:, 1].min(initial=np.inf) if floor is None else floor
+        band = level + STEP_OVER * size, level + HEADROOM * size
+        parts += _remembered_parts(vertices.tobytes(), corners.tobytes(), *band)
+    return parts
+
+
+def _meshes_of(source: Object) -> Iterator[tuple[Floats, Ints]]:
+    """The vertices (N, 3) and triangles (M, 3) of an object's mesh, and of its instances."""
+
+    def read(shown: Object, matrix: Floats) -> tuple[Floats, Ints]:
+        with as_mesh(shown) as mesh:
+            to_clip = scene_to_clip(current_scene()) @ matrix
+            vertices = matrices.apply(to_clip, read_array(mesh.vertices, "co", 3))
+            return vertices, read_array(mesh.loop_triangles, "vertices", 3, np.int32)
+
+    if source.type == "MESH":
+        yield read(evaluated(source), world_matrix(evaluated(source)))
+    if evaluated(source).is_instancer:
+        instances: Any = bpy.context.evaluated_depsgraph_get().object_instances
+        yield from [  # as a list, since an instance is valid only while it is the current one
+            read(each.object, np.array(each.matrix_world))
+            for each in instances
+            if each.is_instance and each.parent.original == source and each.object.type == "MESH"
+        ]
 
 
 @lru_cache(maxsize=256)

@@ -243,7 +243,7 @@ class Shot:
         old = [segment.frames for segment in self._segments]
         if not stage.is_planned:
             return self
-        new = fitted_lengths(stage.request, len(directions.marks))
+        new = fitted_lengths(stage.request)
         delay = segment_delays(old, new)
         assigned = (  # or else the new lengths could share the marks out differently
             mark if mark.frame is not None else replace(mark, segment=planned.segment)

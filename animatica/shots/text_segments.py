@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..library.catalog import open_catalog
 from ..library.states import State
 from ..library.store import Store
 from ..motion import Clip
-from ..motion.arrays import Y
+from ..motion.arrays import Y, length
 from ..motion.filters import runs
 from ..progress import Progress
 from ..retargeting import retarget
@@ -28,6 +28,7 @@ from .shape import standing_height
 from .shot import ShotSpec
 
 _MIN_PATH_SPEED = 0.2  # m/s for a person: a slower path is no travel
+_HALTING_SPEED = 0.35  # m/s for a person, on the last frame of a stop
 _SAMPLE_SECONDS = 4.0  # of a reference, by which its gait or posture is judged
 
 
@@ -41,18 +42,20 @@ def with_text_performed(
     """The shot's `parts`, each with one seed, with a reference from the library for its text.
 
     Text segments that follow one another, and the gaps beside them, are performed as one, so that
-    recorded transitions join them.
+    recorded transitions join them. Where a path halts, the body's footwork stops and starts it
+    instead, since a recorded transition would carry it on past that place.
     """
     if shot.actor.person is None:
         raise AnimaticaError("the library's motion is for humanoids, and this rig is none")
     catalog, performed = open_catalog(Store()), list(parts)
     firsts = list(accumulate((part.frames for part in parts), initial=0))
-    for start, stop in reversed(runs(np.array([part.reference is None for part in parts]))):
+    halts = _halts(shot, firsts)
+    for start, stop in reversed(_performed_together(parts, halts)):
         if all(segment.kind != "text" for segment in shot.segments[start:stop]):
             continue
         texts = [_text_segment(shot, number, firsts[number]) for number in range(start, stop)]
-        before = parts[start - 1].reference if start else None
-        after = parts[stop].reference if stop < len(parts) else None
+        before = parts[start - 1].reference if start and start not in halts else None
+        after = parts[stop].reference if stop < len(parts) and stop not in halts else None
         has_path = any(text.speed for text in texts)
         scale = shot.actor.size / library_actor().size
         context = Context(_usual_state(before), _usual_state(after), scale, loop, has_path)
@@ -65,6 +68,30 @@ def with_text_performed(
         frames = firsts[stop] - firsts[start]
         performed[start:stop] = [SynthesisSegment(clip, frames, [seed], not is_recombined)]
     return performed
+
+
+def _halts(shot: ShotSpec, firsts: Sequence[int]) -> set[int]:
+    """The numbers of the segments that begin where a path with a key on every frame is at rest."""
+    trajectory = Trajectory.of(shot.constraints, shot.actor, shot.fps)
+    keys, halts = trajectory.position_keys[0], set[int]()
+    if trajectory.sparse_keys.all():
+        return halts
+    speeds = length(np.diff(trajectory.curve(), axis=0)) * shot.fps
+    for number, first in enumerate(firsts[1:-1], 1):
+        step = min(first - 1, keys[-1] - 1) - keys[0]
+        if step >= 0 and speeds[step] < _HALTING_SPEED * shot.actor.size:
+            halts.add(number)
+    return halts
+
+
+def _performed_together(
+    parts: Sequence[SynthesisSegment], halts: set[int]
+) -> list[tuple[int, int]]:
+    """The (start, stop) of each run of parts that have no reference, cut at the `halts`."""
+    groups: list[tuple[int, int]] = []
+    for start, stop in runs(np.array([part.reference is None for part in parts])):
+        groups += pairwise([start, *sorted(halts & set(range(start + 1, stop))), stop])
+    return groups
 
 
 def _text_segment(shot: ShotSpec, number: int, first: int) -> TextSegment:

@@ -139,3 +139,13 @@ def test_a_shot_file_has_every_direction(tmp_path):
     hands = [joint(take_of(each), "leftHand")[grip] for each in (shot, same)]
     assert np.allclose(*hands, atol=0.005)
     assert np.linalg.norm(hands[0] - CUP) < 0.12
+
+
+def test_an_oriented_grip_is_approached_from_behind_the_fingers():
+    turned = quat.about([0, 1, 0], np.pi / 2)
+    shot = shot_of((WALK, 150), (IDLE, 40)).grip("rightHand", [170], (0, 1, 3), turned)
+    assert shot.blocking().positions[170, 0] < -0.3
+    assert not take_of(shot).notes
+    led = shot_of((IDLE, 40)).path([0, 39], np.zeros((2, 3)))
+    backwards = take_of(led.grip("rightHand", [20], (0, 1, 0.3), quat.mul(turned, turned)))
+    assert "wrist_bent" in [note.code for note in backwards.notes]

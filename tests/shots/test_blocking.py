@@ -199,3 +199,23 @@ def test_obstacles_alone_change_a_take_only_if_they_are_in_its_way(corners, is_i
     )
     assert np.array_equal(plain.root_positions, round_it.root_positions) != is_in_the_way
     assert not misses(round_it)
+
+
+def test_a_doorway_in_a_straight_wall_is_gone_through():
+    corners = [[(x, y, 2.0) for x in ends for y in (0, 2.6)] for ends in ((-6, 1), (2, 6))]
+    shot = shot_of((WALK, 60)).mark((0, 0, 4))
+    for points in convex_parts(np.array([t for c in corners for t in (c[:3], c[1:])]), 0.1, 1.9):
+        shot = shot.obstacle(points)
+    assert 1 < shot.fit_lengths().blocking().positions[:, 0].max() < 2
+
+
+def test_on_a_ground_an_obstacle_counts_at_any_height():
+    shot = shot_of((WALK, 150)).mark((0, 0, 5)).obstacle(box((-0.4, 2.2, 2), (0.4, 3, 2.8)))
+    plan = shot.ground([(0, 0, 0), (0, 2.2, 2.4)]).blocking()
+    assert np.abs(plan.positions[:, 0]).max() > 0.7
+
+
+def test_fitting_leaves_time_for_a_matched_end_and_for_a_sentences_actions():
+    ending = shot_of((WALK, 170)).mark((0, 0, 2)).key_pose(169, WALK[169:])
+    assert ending.fit_lengths().frames == 170
+    assert shot_of().text("walk, then wave", 200).mark((0, 0, 2)).fit_lengths().frames == 200

@@ -133,3 +133,16 @@ def test_a_body_walks_up_sits_down_and_stays_seated(data):
     assert take.root_positions[sitting, 1] == pytest.approx(seated.root_positions[0, 1], abs=0.03)
     assert (held_feet(take)[sitting[0] :].all(), misses(take)) == (True, [])
     assert longest_glide(take) <= 0.1
+
+
+@pytest.mark.parametrize("first", ["text", "reference"])
+def test_a_sentence_that_stands_stays_on_the_mark_before_it(small_library, first):
+    shot = shot_of().text("walk", 100) if first == "text" else shot_of((WALK, 100))
+    take = take_of(shot.text("stand still", 90).mark((2, 0, 2), 1.5, segment=0))
+    assert np.linalg.norm(take.root_positions[100:, ::2] - (2, 2), axis=1).max() < 0.12
+
+
+def test_less_than_a_stride_does_not_sink_the_hips():
+    take = take_of(shot_of((WALK[:14], 120)).mark((0, 0, 4)))
+    assert take.root_positions[:, 1].min() > WALK.root_positions[:, 1].min() - 0.2
+    assert "feet_shuffle" in [note.code for note in take.notes]

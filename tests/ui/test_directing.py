@@ -193,3 +193,26 @@ def test_fit_lengths_says_when_there_is_nothing_to_fit(shot):
     with pytest.raises(RuntimeError, match="no distance to fit"):
         ops.fit_lengths()
     assert jobs.last_report.failed
+
+
+def test_an_instanced_crate_is_an_obstacle(shot):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 0, 0.5))
+    crate, props = bpy.context.object, bpy.data.collections.new("Props")
+    crate.users_collection[0].objects.unlink(crate)
+    props.objects.link(crate)
+    instance, shot.obstacles = add_empty("Crate", (0, -2, 0)), bpy.data.collections.new("Set")
+    instance.instance_type, instance.instance_collection = "COLLECTION", props
+    shot.obstacles.objects.link(instance)
+    add_mark(shot, 2, (0, -4, 0))
+    assert np.abs(rehearsal.current().blocking.positions[:, 0]).max() > 0.7
+
+
+def test_a_handle_carries_what_it_is_parented_to(shot, scene):
+    case, handle = add_empty("Case", (0.3, -2, 0.5)), add_empty("Handle", (0, 0, 0.5))
+    handle.parent = case
+    ops.add_pin(grip=True)
+    pin = shot.pins[0]
+    pin.target, pin.frame_start, pin.frame_end, pin.carry = handle, 75, 78, True
+    send()
+    scene.frame_set(150)
+    assert (case.matrix_world.translation - case.location).length > 0.5

@@ -10,7 +10,7 @@ from ...body.humanoid.hands import curled_finger, finger_joints, palm_offset
 from ...body.humanoid.roles import FINGERS
 from ...body.humanoid.t_pose import OUTWARD
 from ...motion import Clip, quat
-from ...motion.arrays import GROUND, Floats, Ints, Y, Z, across, cross, length, unit
+from ...motion.arrays import GROUND, Floats, Ints, Y, Z, across, cross, length, unit, wrap_angle
 from ...synthesis.blocking.marks import Mark
 from ...synthesis.blocking.obstacles import FloorPlan
 from ...synthesis.trajectory import forward_vectors, heading_of
@@ -29,6 +29,8 @@ _THINNEST, _FINGER_THICKNESS = 0.012, 0.012  # round which fingers close
 _TIGHTEST_CURL = np.radians(80)  # of one joint
 _THUMB_CURL = np.radians([20, 25, 25])
 _REACH_COST, _CROWDING_COST = 4.0, 100.0  # metres of walking that a metre of each is worth
+_TWIST_COST = 6.0  # and a radian of bent wrist
+_MOST_ASKEW = np.radians(60)  # between where the body faces and where its fingers point
 _DIRECTIONS = 24  # from which an object may be reached
 
 
@@ -84,9 +86,19 @@ def closed_fingers(person: Humanoid, grip: Grip, size: float) -> tuple[Ints, Flo
 
 
 def is_in_reach(grip: Grip, roots: Floats, headings: Floats, size: float) -> bool:
-    """Whether a body at `roots` (N, 3) has the object near and not behind it, on all its frames."""
+    """Whether a body at `roots` (N, 3) has the object near, ahead and turned its way throughout."""
     x, _, z = quat.rotate(quat.about(Y, -headings), grip.positions - roots).T
+    if (_twists(grip, headings) > _MOST_ASKEW).any():
+        return False
     return bool((np.hypot(x, z) < _REACH * size).all() and (z > -0.1 * size).all())
+
+
+def _twists(grip: Grip, bearings: Floats) -> Floats:
+    """How far (N,) the fingers of an oriented grip point from these bearings, in radians."""
+    if grip.rotations is None:
+        return np.zeros(len(bearings))
+    fingers = quat.rotate(grip.rotations[0], Z) * GROUND
+    return np.abs(wrap_angle(bearings - heading_of(fingers))) * length(fingers)
 
 
 def room_to_stand(stance: Clip | None, actor: Actor) -> float:
@@ -113,9 +125,9 @@ def standing_marks(
     offsets = -distances[:, None] * forward_vectors(bearings)
     spots = grip.positions[0] * GROUND + offsets
     crowding = np.maximum(room - floor_plan.distances(spots), 0.0)
-    best = int(
-        (length(spots - coming_from) + _REACH_COST * distances + _CROWDING_COST * crowding).argmin()
-    )
+    twists = np.maximum(_twists(grip, bearings) - _MOST_ASKEW / 2, 0.0) * size
+    costs = _REACH_COST * distances + _CROWDING_COST * crowding + _TWIST_COST * twists
+    best = int((length(spots - coming_from) + costs).argmin())
     # The object is then in front of the shoulder, and not of the breastbone.
     askew = OUTWARD[grip.side][0] * np.arcsin(0.5 * _SHOULDER_OFFSET * size / distances[best])
     return [
@@ -124,6 +136,7 @@ def standing_marks(
             float(bearings[best] - askew),
             int(grip.frames[row]),
             name=f"the {grip.side} hand's grip",
+            is_for_grip=True,
         )
         for row in sorted({0, len(grip.frames) - 1})
     ]

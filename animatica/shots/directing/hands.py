@@ -7,10 +7,12 @@ import numpy as np
 from ...body.actor import Actor
 from ...body.humanoid.hands import straight_rotations
 from ...body.humanoid.roles import SIDES
+from ...body.humanoid.t_pose import OUTWARD
 from ...motion import Clip, quat
-from ...motion.arrays import Bools, Floats, Y, length, smoothstep, unit
+from ...motion.arrays import Bools, Floats, Y, dot, length, smoothstep, unit
 from ...motion.filters import envelope
 from ...motion.resample import rotations_at, values_at
+from ...notes import FRAMES, Note, warning
 from ...retargeting.styling import with_relaxed_fingers
 from ...solve import ik
 from ...synthesis.blocking.obstacles import Obstacle
@@ -21,6 +23,7 @@ from .grips import Hold, closed_fingers
 _TURN_TIME = 0.5  # in which the hand turns to the object
 _OPEN_TIME, _CLOSE_TIME = 0.5, 0.15  # in which the fingers open, and close again round it
 _OPENING = 0.85  # the share of their curl that reaching fingers lose
+_MOST_WRIST_BEND = 85.0  # degrees
 _FOREARM_TWIST = 0.6  # the forearm's share of a hand's twist
 # For a person, in metres:
 _MAX_CORRECTION = 0.3  # a wrist that an engine left farther from its grip is not pulled there
@@ -42,7 +45,24 @@ def with_hands_placed(
             take = _gripping(_with_hand_turned(take, hold, actor), hold, actor)
         if own or obstacles:
             take = _with_wrist_placed(take, side, own, obstacles, actor, keyed)
-    return take
+    return take.noting(*(note for hold in holds for note in _bent_wrist(take, hold, actor)))
+
+
+def _bent_wrist(take: Clip, hold: Hold, actor: Actor) -> list[Note]:
+    """A warning if a hold bends a wrist farther than a person's goes."""
+    assert actor.person
+    frames = hold.grip.frames[(hold.grip.frames >= 0) & (hold.grip.frames < len(take))]
+    positions, rotations = take.world(actor.arm(hold.grip.side)[0][1:])
+    from_t_pose = quat.mul(rotations[frames, 1], quat.inv(actor.person.t_pose[hold.joint]))
+    forearms = unit(positions[frames, 1] - positions[frames, 0])
+    cosine = dot(quat.rotate(from_t_pose, OUTWARD[hold.grip.side]), forearms).min(initial=1.0)
+    if (degrees := float(np.degrees(np.arccos(max(cosine, -1.0))))) < _MOST_WRIST_BEND:
+        return []
+    text = (
+        f"The {hold.grip.side} wrist bends by {degrees:.0f}° for its grip on {FRAMES}; "
+        "turn the object, or put a mark on its other side"
+    )
+    return [warning("wrist_bent", text, frames=frames[:1], figures={"angle_deg": degrees})]
 
 
 def _with_hand_turned(take: Clip, hold: Hold, actor: Actor) -> Clip:

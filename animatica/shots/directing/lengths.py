@@ -11,22 +11,22 @@ from ...synthesis.blocking.planner import BlockingRequest, Planner
 _LONGEST_SEGMENT = 120.0  # seconds: a way that takes longer is left as it is, and shows as a miss
 
 
-def fitted_lengths(request: BlockingRequest, own_marks: int) -> list[int]:
+def fitted_lengths(request: BlockingRequest) -> list[int]:
     """The segments' lengths in frames, so that each ends as it reaches its last mark or path's end.
 
     A segment keeps its length if it has nowhere to go, or if its last mark has a frame. One that
-    stands only grows. Marks after the first `own_marks` only give the segments before them a goal.
+    does more than travel only grows. A grip's mark only gives the segments before it a goal.
     """
     request = request.with_segments_assigned()
     for number, segment in enumerate(request.segments):
         roomy = _with_length(request, number, round(_LONGEST_SEGMENT * request.fps))
-        marks = [m for n, m in enumerate(roomy.marks) if n < own_marks or m.segment != number]
+        marks = [mark for mark in roomy.marks if not (mark.is_for_grip and mark.segment == number)]
         planner = Planner(replace(roomy, marks=tuple(marks)), at_own_pace=number)
         goals = [goal for goal in planner.goals if goal.mark.segment == number]
         if goals and goals[-1].mark.frame is None and goals[-1] in planner.mover.arrivals:
             frames = planner.mover.arrivals[goals[-1]] + 1 - first_frames(request.segments)[number]
             timed = [goal.mark.frame for goal in goals if goal.mark.frame is not None]
-            least = 1 if segment.travels else segment.frames
+            least = 1 if segment.travels and segment.only_travels else segment.frames
             if timed or frames > 1:
                 request = _with_length(request, number, max(frames, least))
     return [segment.frames for segment in request.segments]

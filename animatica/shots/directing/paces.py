@@ -34,7 +34,8 @@ def paced_segments(segments: Sequence[Segment], actor: Actor) -> tuple[PacedSegm
         )
         walk = Pace(_SPEEDS[states.WALK] * actor.size)
         pace = pace or min([*before[-1:], *after[:1]], key=lambda each: each.speed, default=walk)
-        paced.append(PacedSegment(segment.frames, pace, segment.path))
+        only_travels = segment.kind != "text" or len(read_clauses(segment.prompt)) < 2
+        paced.append(PacedSegment(segment.frames, pace, segment.path, only_travels))
     return tuple(paced)
 
 

@@ -74,6 +74,8 @@ class StagedShot:
                 heading = start.heading if mark.heading is None else mark.heading
                 start = StartPlacement(mark.position, heading)
         low, high = self.floor + STEP_OVER * size, self.floor + HEADROOM * size
+        if self.given.ground is not None:  # which may lead up or down to any of them
+            low, high = -np.inf, np.inf
         request = BlockingRequest(
             paced_segments(self.segments, self.actor),
             start,
@@ -100,15 +102,18 @@ class StagedShot:
 
     @cached_property
     def blocking(self) -> Blocking:
-        """The planned blocking, or for a shot that is not planned, the curve through its keys."""
+        """The planned blocking. For a shot that is not planned, about where the body will go."""
         if self.is_planned:
             plan = plan_blocking(self.request)
             return replace(plan, arrivals=plan.arrivals[: len(self.directions.marks)])
+        if not any(len(path.frames) > 1 for path in self.given.paths):
+            plan = plan_blocking(self.request)
+            return Blocking(plan.positions, plan.headings)
         total = sum(segment.frames for segment in self.segments)
         keys = Trajectory.of(Constraints((self.start.path,)) + self.given, self.actor, self.fps)
-        curve = keys.curve() if keys.leads else keys.position_keys[1]
+        curve = keys.curve()
         positions = np.pad(curve, ((0, total - len(curve)), (0, 0)), "edge")
-        steps = np.gradient(positions, axis=0) if keys.leads else np.zeros((total, 3))
+        steps = np.gradient(positions, axis=0)
         return Blocking(positions, keys.meet_headings(bearings(steps, 0.1 / self.fps)))
 
     @cached_property

@@ -18,7 +18,8 @@ class Mark:
     """A ground `position` (3,) to be at, and perhaps a `heading` in radians to have there.
 
     It is to be reached on `frame`, or else at the body's own pace during `segment`. With neither,
-    `assign_segments` chooses the segment. Notes call it by its `name`.
+    `assign_segments` chooses the segment. Notes call it by its `name`. A mark that `is_for_grip`
+    was not given by the animator, and its frame moves with the grip.
     """
 
     position: Floats
@@ -26,15 +27,20 @@ class Mark:
     frame: int | None = None
     segment: int | None = None
     name: str = "a mark"
+    is_for_grip: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class PacedSegment:
-    """So many frames of motion with a pace, and perhaps with a `path` (N, 3) of their own."""
+    """So many frames of motion with a pace, and perhaps with a `path` (N, 3) of their own.
+
+    One that `only_travels` needs no frames beyond those of its way, unlike "walk, and then wave".
+    """
 
     frames: int
     pace: Pace
     path: Floats | None = None
+    only_travels: bool = True
 
     @property
     def travels(self) -> bool:

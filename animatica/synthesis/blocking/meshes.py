@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...motion.arrays import Bools, Floats, length
+from ...motion.arrays import Bools, Floats, Ints, length
 from ...motion.filters import runs
 from .obstacles import Obstacle
 
 _CELL, _MAX_CELLS = 0.1, 80  # metres, and the most cells along a side of the grid over a mesh
-_SOLID = 0.7  # the share of its outline that a convex mesh fills, at least
+_NARROWEST_GAP = 0.45  # metres: a mesh with no wider gap in its outline is one obstacle
 _TOO_SMALL_TO_ENTER = 1.0  # metres across
 
 
@@ -36,8 +36,10 @@ def convex_parts(triangles: Floats, low: float, high: float) -> list[Floats]:
     filled = np.zeros((rows.max() + 1, columns.max() + 1), bool)
     filled[rows, columns] = True
     centres = (np.argwhere(np.ones_like(filled)) + 0.5) * cell + along.min(axis=0)
-    inside = outline.distances(centres @ axes) < 0
-    if not inside.any() or filled.ravel()[inside].mean() > _SOLID:
+    inside = outline.distances(np.minimum(centres, along.max(axis=0)) @ axes) < 1e-3
+    hollow = inside.reshape(filled.shape) & ~filled
+    gaps = [stop - start for line in (*hollow, *hollow.T) for start, stop in runs(line)]
+    if max(gaps, default=0) * cell < _NARROWEST_GAP:
         return [corners]
     labels = _rectangles(filled)[rows, columns]
     return [points[labels == label] for label in np.unique(labels)]
@@ -55,7 +57,7 @@ def _points_on(triangles: Floats, spacing: float) -> Floats:
     return np.concatenate(points)
 
 
-def _rectangles(filled: Bools) -> np.ndarray:
+def _rectangles(filled: Bools) -> Ints:
     """A number for each filled cell of a grid, which is the same throughout each rectangle."""
     labels, above = np.zeros(filled.shape, int), dict[tuple[int, int], int]()
     for row, cells in enumerate(filled):

@@ -90,8 +90,8 @@ class _StepPlanner:
 
     def __init__(self, motion: InPlaceMotion, path: BodyPath, feet: Feet, size: float) -> None:
         self._motion, self._path, self._size, self._fps = motion, path, size, path.fps
-        # A body that walks on planned steps has its feet under it, however it stands.
-        speeds = np.abs(path.velocities[:, 2]) / (_WALKING_SPEED * size)
+        # A body that moves on planned steps has its feet under it, however it stands.
+        speeds = length(path.velocities) / (_WALKING_SPEED * size)
         walking = (smoothstep(speeds) * motion.standing)[:, None]
         under_body = feet.ball_offsets + np.outer(_OUTWARD, [_WALKING_WIDTH * size / 2, 0, 0])
         self._offsets = motion.places + walking[..., None] * (under_body - motion.places)

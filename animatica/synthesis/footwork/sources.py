@@ -8,6 +8,7 @@ import numpy as np
 from ...motion import Clip
 from ...motion.arrays import Bools, length
 from ...solve.contacts import FootContacts, stances
+from ...solve.footsteps import stance_phases
 from ..graph.motion_graph import MotionGraph
 from ..options import SynthesisSegment
 from ..pace import Pace
@@ -62,12 +63,14 @@ class SegmentSource:
 
     @property
     def is_level_gait(self) -> bool:
-        """Whether it travels on its feet over a level floor, and may be cut up."""
+        """Whether it takes whole strides over a level floor, and may be cut up."""
         feet = self.contacts
         levels = [feet.heights[start:stop, leg].min() for leg, start, stop in stances(feet.down)]
         is_level = not levels or np.ptp(levels) < _LEVEL_FLOOR
         is_on_its_feet = feet.upright.any(axis=1).mean() > 0.9
-        return self.travels and bool(is_level and is_on_its_feet) and not self.segment.plays_whole
+        has_strides = np.diff(stance_phases(feet), axis=0).sum(axis=0).min() >= 2  # with each foot
+        is_gait = self.travels and not self.segment.plays_whole
+        return is_gait and bool(is_level and is_on_its_feet and has_strides)
 
 
 def is_upright(feet: FootContacts) -> Bools:

@@ -15,7 +15,6 @@ from ...formats import reference
 from ...motion import matrices
 from ...motion.arrays import GROUND, Floats
 from ...shots.shot import Shot, staged
-from ...synthesis.blocking.obstacles import HEADROOM, STEP_OVER
 from ...synthesis.blocking.routes import round_obstacles
 from ...synthesis.trajectory import time_polyline, time_waypoints
 from ...words import natural_sort_key
@@ -81,10 +80,14 @@ class Director:
             assert look.target
             shot = shot.look_at(frames, scene_constraints.centres(look.target, placements))
         shot = self._with_way(self._with_obstacles(shot, settings), settings)
-        if not settings.ground or self.is_quick:
+        if not settings.ground:
             return shot
-        way, radius = shot.blocking().positions, _GROUND_MARGIN
-        if not (settings.curve or settings.waypoints or staged(shot).is_planned):
+        # The ground is read along the plan, which only needs to know that there is one.
+        on_a_ground = shot.ground(self.start[None])
+        if self.is_quick:
+            return on_a_ground
+        way, radius = on_a_ground.blocking().positions, _GROUND_MARGIN
+        if not (settings.curve or settings.waypoints or staged(on_a_ground).is_planned):
             way, radius = self.start[None], _MAX_SPEED * shot.frames / shot.fps + _GROUND_MARGIN
         return shot.ground(scene_constraints.ground_points(settings.ground, way, radius))
 
@@ -96,8 +99,6 @@ class Director:
             joint = pin.bone if pin.joint == "BONE" else pin.joint
             return shot.pin(joint, frames, placements[:, :3, 3])
         assert pin.target
-        if pin.carry and pin.target.library:
-            raise AnimaticaError(f"{pin.target.name!r} is linked; make it local to carry it")
         places, radius = scene_constraints.grip_shape(pin.target, placements)
         rotations = matrices.orientation(placements) if pin.use_rotation else None
         return shot.grip(pin.joint, frames, places, rotations, radius, pin.carry)
@@ -119,12 +120,11 @@ class Director:
         """The shot with the collection's meshes, but not the character, its ground or props."""
         if not settings.obstacles:
             return shot
-        spared = {settings.ground, *(pin.target for pin in settings.pins if pin.is_grip)}
-        stage = staged(shot)
-        low, high = (stage.floor + height * stage.actor.size for height in (STEP_OVER, HEADROOM))
+        spared = {settings.ground, *(_held_object(pin) for pin in settings.pins if pin.is_grip)}
+        floor, size = None if settings.ground else staged(shot).floor, staged(shot).actor.size
         for each in settings.obstacles.all_objects:
-            if each.type == "MESH" and each not in spared and each.find_armature() != self.armature:
-                for points in scene_constraints.obstacle_parts(each, low, high):
+            if each not in spared and each.find_armature() != self.armature:
+                for points in scene_constraints.obstacle_parts(each, floor, size):
                     shot = shot.obstacle(points, each.name)
         return shot
 
@@ -140,8 +140,11 @@ class Director:
             position, heading = scene_constraints.ground_placement(mark.target)
             name = mark.target.name
             frame = self._frame(shot, mark.frame, f"mark {name!r}") if mark.timed else None
-            has_segment = not mark.timed and 0 < mark.segment <= len(segments)
-            segment = mark.segment - 1 if has_segment else None
+            segment = mark.segment - 1 if segments and mark.segment and not mark.timed else None
+            if segment is not None and segment >= len(segments):
+                raise AnimaticaError(
+                    f"mark {name!r} is in segment {mark.segment}, which the shot lacks"
+                )
             shot = shot.mark(position, heading if mark.faces else None, frame, segment, name)
         for empty in _waypoints(settings):
             shot = shot.mark(scene_constraints.ground_placement(empty)[0], name=empty.name)
@@ -162,7 +165,7 @@ class Director:
             return shot
         origin = points[0] if loops_along_path() else self.start
         if settings.obstacles:
-            request = staged(shot).request
+            request = staged(shot.ground(self.start[None]) if settings.ground else shot).request
             line = np.vstack([origin, points]) * GROUND
             timing, points = time_polyline, round_obstacles(line, request.floor_plan, request.size)
         return shot.path(*timing(points, origin, shot.frames))
@@ -187,15 +190,27 @@ class Carry:
     frame: int
 
 
+def _held_object(pin: ANIMATICA_REF_Pin) -> Object | None:
+    """A grip's object. If that is a plain empty, such as a handle, it stands for its parent."""
+    target = pin.target
+    is_handle = target and target.type == "EMPTY" and not (target.is_instancer or target.children)
+    if target and is_handle and target.parent and target.parent.type != "ARMATURE":
+        return target.parent
+    return target
+
+
 def carries_of(shot: Shot) -> tuple[Carry, ...]:
     """What the panel's grips carry in a shot that it has directed. Each object goes only once."""
     pins = [pin for pin in settings_of(bpy.context).shot.pins if pin.is_grip and pin.carry]
     person, carries = staged(shot).actor.person if pins else None, dict[int, Carry]()
     for pin in pins:
-        assert pin.target
+        prop = _held_object(pin)
+        assert prop
         assert person
-        if (prop_id := pin.target.session_uid) in carries:
-            raise AnimaticaError(f"two grips carry {pin.target.name!r}; turn Carry off for one")
+        if prop.library:
+            raise AnimaticaError(f"{prop.name!r} is linked; make it local to carry it")
+        if (prop_id := prop.session_uid) in carries:
+            raise AnimaticaError(f"two grips carry {prop.name!r}; turn Carry off for one")
         carries[prop_id] = Carry(prop_id, person.role_names[pin.joint], pin.frame_end)
     return tuple(carries.values())
 

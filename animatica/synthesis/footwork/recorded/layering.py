@@ -18,6 +18,7 @@ from ..in_place import InPlaceMotion
 from .matching import FootworkMatch, find_matches
 
 _FADE = 0.2  # seconds over which a recording's legs fade in and out
+_EXTRA_DIP = 0.02  # metres for a person, by which a recording may take the hips lower
 _MARGIN = 0.75  # seconds that are sampled on each side, for its path to be smoothed over
 
 
@@ -87,6 +88,10 @@ def _layered(
         arrays[name][frames] = values
     root, rotations = own.clip.root_positions.copy(), own.clip.rotations.copy()
     styled = in_own_style(root[frames], legs.clip.root_positions, np.ones(2))
+    # A sprinter's start is deeper than a jogger's, so its dips are scaled to the take's own.
+    top, own_lowest = styled[:, 1].max(), root[frames, 1].min() - _EXTRA_DIP * actor.size
+    if (lowest := styled[:, 1].min()) < own_lowest < top:
+        styled[:, 1] = top - (top - styled[:, 1]) * (top - own_lowest) / (top - lowest)
     root[frames] = faded(root[frames], styled)
     rotations[frames] = _with_lower_body(old.clip, legs.clip, weights, actor)
     return replace(own, clip=own.clip.replace(rotations=rotations, root_positions=root), **arrays)

@@ -155,7 +155,7 @@ class _Finder:
         fitting = [
             each
             for each in self._recordings
-            if (each.span.before, each.span.after) == wanted and _is_plain(each)
+            if (each.span.before, each.span.after) == wanted and _is_plain(each, gait)
         ]
         own = cut + sign * np.arange(room + 1)
         landings = _landings(self._motion.down[own], round(_JOIN_RANGE[0] * fps))
@@ -224,9 +224,11 @@ class _Finder:
                 yield FootworkMatch(recording, first, last, start, stepping[0], float(step), cost)
 
 
-def _is_plain(recording: Recording) -> bool:
-    """Whether a start or stop is straight, in a clip whose label tells only of such moves."""
+def _is_plain(recording: Recording, gait: states.State) -> bool:
+    """Whether a start or stop is straight, in a clip whose label names its gait and no action."""
     clauses = recording.entry.clauses
+    if not any(clause.state and clause.state.name == gait.name for clause in clauses):
+        return False
     is_locomotion = all(
         not clause.move.word
         and (
