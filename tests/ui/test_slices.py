@@ -1,6 +1,7 @@
 """Long jobs run in slices. Between two, the scene is the user's, and a cancel leaves no trace."""
 
 import itertools
+import math
 from functools import partial
 
 import bpy
@@ -44,8 +45,9 @@ def on_pause(number, action, label=""):
 def test_a_sliced_bake_gives_the_same_take_while_the_user_scrubs(rigify, between_slices):
     rig, labels = rigs.pose_rigify(rigify("basic_human"), frames=(1, 4, 8)), set()
     scene, names = bpy.context.scene, rig.pose.bones.keys()
-    between_slices(lambda _: None)
-    ops.send_reference()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rig_handle, "_SECONDS_PER_STEP", math.inf)
+        ops.send_reference()
     undisturbed = heads(rig, range(1, 9), names)
     ops.discard_take()
     action, frames = rig.animation_data.action, itertools.count()
