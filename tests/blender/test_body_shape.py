@@ -130,6 +130,7 @@ def test_a_mesh_is_read_again_only_when_it_has_changed():
     assert outline() is not first
 
 
+@pytest.mark.slow
 def test_arms_swing_outside_a_wide_body_as_they_did():
     armature = stout()
     plain, skin, points = shown(armature, WALK, collisions=0)
@@ -151,12 +152,14 @@ def test_arms_swing_outside_a_wide_body_as_they_did():
     assert np.abs(bends).max() < 0.1
 
 
+@pytest.mark.slow
 def test_collisions_can_be_held_less_firmly():
     armature = stout()
     off, half, full = (deepest(*shown(armature, WALK, collisions=c)[1:]) for c in (0, 0.3, 1))
     assert full + 0.005 < half < off - 0.005
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", [1, -1], ids=["in front", "behind"])
 def test_a_hand_comes_out_on_the_side_where_the_source_has_it(side):
     pose = {"LeftUpperArm": quat.mul(about(X, -side * 35), about(Z, -75))}
@@ -166,6 +169,7 @@ def test_a_hand_comes_out_on_the_side_where_the_source_has_it(side):
     assert side * moved.positions(moved.skeleton.index("Hand.L"))[:, 2].min() > 0.15
 
 
+@pytest.mark.slow
 def test_on_all_fours_the_skin_touches_the_floor():
     armature = stout(girth=1.0)
     for vertex in bpy.data.objects["Body"].data.vertices:
@@ -177,6 +181,7 @@ def test_on_all_fours_the_skin_touches_the_floor():
         assert lowest == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.slow
 def test_check_finds_arms_in_the_body_and_clean_takes_them_out():
     armature = stout()
     plain = shown(armature, WALK, collisions=0)[0]
@@ -188,6 +193,7 @@ def test_check_finds_arms_in_the_body_and_clean_takes_them_out():
     assert np.array_equal(done.clip.positions(legs), plain.positions(legs))
 
 
+@pytest.mark.slow
 def test_a_sunken_knee_is_repaired_without_lifting_the_hands():
     armature = stout(girth=1.0)
     right = shown(armature, on_all_fours(60))[0]
@@ -211,6 +217,7 @@ def test_a_sunken_knee_is_repaired_without_lifting_the_hands():
     assert moved > 4
 
 
+@pytest.mark.slow
 def test_the_fall_is_on_the_floor_on_mixamo_before_and_after_a_repair(data):
     fall = animatica.read(data / "bvh/lafan1_fall_and_get_up.bvh")[:400]
     armature = rigs.open_file(data / "characters/mixamo_skinned.fbx")
@@ -293,6 +300,7 @@ def test_a_mesh_that_lies_away_from_its_bones_is_no_shape():
     assert "shape_estimated" in {note.code for note in moved.notes}
 
 
+@pytest.mark.slow
 def test_motion_that_was_made_for_a_body_keeps_its_overlaps():
     body = TargetRig.of(stout(), {}).body
     own = animatica.retarget(WALK, body, collisions=0)
@@ -301,6 +309,7 @@ def test_motion_that_was_made_for_a_body_keeps_its_overlaps():
     assert np.abs(positions(again, FOREARMS) - positions(own, FOREARMS)).max() < 0.02
 
 
+@pytest.mark.slow
 def test_arms_that_are_deep_in_the_trunk_come_out_at_its_sides():
     armature = stout(1.4)
     clip = animatica.retarget(WALK, TargetRig.of(armature, {}).body, arm_spacing=-30, collisions=0)
@@ -308,6 +317,7 @@ def test_arms_that_are_deep_in_the_trunk_come_out_at_its_sides():
     assert deepest(*played(armature, repair(clip).clip)) < 0.04
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pose", [on_all_fours, seated])
 def test_a_body_that_has_sunk_as_a_whole_is_raised_as_a_whole(pose):
     clip = animatica.retarget(pose(), TargetRig.of(stout(1.0), {}).body)
@@ -317,6 +327,7 @@ def test_a_body_that_has_sunk_as_a_whole_is_raised_as_a_whole(pose):
     assert np.ptp(moves[..., 1]) < 0.02
 
 
+@pytest.mark.slow
 def test_a_repair_of_a_whole_loop_leaves_it_closed():
     body = TargetRig.of(stout(), {}).body
     swing = about(X, 25 * np.sin(np.linspace(0, 2 * np.pi, 31)))

@@ -17,7 +17,7 @@ from animatica.formats.preserving.edits import TakeEdit
 from animatica.motion import quat
 from animatica.tasks.reader import open_scene, read_clip, read_every_action
 
-from ..support import characters, rigs, scenes
+from ..support import characters, rigs, scenes, slow
 from ..support.clips import max_joint_distance
 from ..support.edits import EDITS, REPAIRED, codes, new_take, repaired, resampled, unchanged
 from .test_fbx import ascii_bow
@@ -198,14 +198,21 @@ def check_edit(path, make_edit):
     assert copy.read_bytes()[-140:] == path.read_bytes()[-140:]
 
 
-@pytest.mark.parametrize("make_edit", EDITS)
-@pytest.mark.parametrize("make_file", FILES)
+def with_each_edit(files):
+    """Each file with each edit. One edit shows that another Blender reads the file alike."""
+    return [
+        (file, edit) if edit is new_take or file is plain else slow(file, edit)
+        for file in files
+        for edit in EDITS
+    ]
+
+
+@pytest.mark.parametrize(("make_file", "make_edit"), with_each_edit(FILES))
 def test_blender_plays_the_edit_on_the_same_rig(scene, tmp_path, make_file, make_edit):
     check_edit(make_file(tmp_path / "a.fbx"), make_edit)
 
 
-@pytest.mark.parametrize("make_edit", EDITS)
-@pytest.mark.parametrize("name", REAL_FILES)
+@pytest.mark.parametrize(("name", "make_edit"), with_each_edit(REAL_FILES))
 def test_real_files_play_the_edit(data, tmp_path, name, make_edit):
     path = tmp_path / "a.fbx"
     shutil.copyfile(data / name, path)

@@ -31,7 +31,7 @@ def walk(rig):
     return baked.fitted_to(rig, seconds=1.5)
 
 
-@pytest.mark.parametrize("poles", [False, True])
+@pytest.mark.parametrize("poles", [slow(False), True])
 @pytest.mark.parametrize("limbs", ["fk", "ik", slow("ik-legs")])
 def test_switching_keeps_the_pose_with_poles_on_or_off(rig, walk, limbs, poles):
     baked.set_poles(rig, poles)
@@ -56,6 +56,7 @@ def test_legs_and_arms_are_switched_apart(rig, walk, limbs, in_ik):
     assert switches == {path: float(in_ik not in path) for path in switches}
 
 
+@pytest.mark.slow
 def test_in_ik_a_planted_foots_control_is_still_while_the_heel_lifts(rig):
     walk = baked.fitted_to(rig, seconds=3)
     bake(walk, rig, start=1, limbs="ik-legs")

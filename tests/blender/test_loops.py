@@ -66,6 +66,7 @@ def test_rigifys_handles_and_poles_travel_with_the_loop(rigify, limbs, travel):
     assert_repeats(rounds(rig, take.skeleton.names), stride)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", [5, 21, *map(slow, (1, 9, 13, 17, 25, 29))])
 def test_ik_feet_do_not_drift_wherever_in_the_stride_a_loop_starts(rigify, shift):
     rig = rigify("basic_human")

@@ -86,6 +86,7 @@ def test_a_plain_rig_gives_the_specifications_numbers(data, tmp_path):
             )
 
 
+@pytest.mark.slow
 @pytest.mark.extras
 def test_a_take_from_a_server_bakes_back_exactly(data, served, tmp_path):
     from motionmcp.schemas import MotionReferenceSegment

@@ -31,7 +31,7 @@ def figure(scene):
 
 
 @pytest.mark.parametrize("mode", ["QUATERNION", "ZXY", "AXIS_ANGLE"])
-@pytest.mark.parametrize("travel", ["hips", "object"])
+@pytest.mark.parametrize("travel", ["hips", slow("object")])
 def test_no_joint_leaves_the_tolerance_between_frames(figure, mode, travel):
     for bone in figure.pose.bones:
         bone.rotation_mode = mode
@@ -41,6 +41,7 @@ def test_no_joint_leaves_the_tolerance_between_frames(figure, mode, travel):
     assert f"Kept {baked.key_count(sparse):,} of" in sparse["animatica_notes"]
 
 
+@pytest.mark.slow
 def test_the_tolerance_is_in_the_worlds_metres(figure, scene):
     figure.scale, scene.unit_settings.scale_length = (50, 50, 50), 0.04
     bpy.context.view_layer.update()
@@ -48,6 +49,7 @@ def test_the_tolerance_is_in_the_worlds_metres(figure, scene):
     assert 1 < farthest(*positions) <= 2
 
 
+@pytest.mark.slow
 def test_planted_feet_stay_planted_under_a_wide_tolerance(figure):
     take = baked.fitted_to(figure, seconds=3)
     _, (dense, sparse) = dense_and_sparse(figure, take, 0.03)
@@ -76,6 +78,7 @@ def test_keys_are_smooth_on_shared_whole_frames_and_a_still_channel_has_one(figu
     assert np.mean([point.select_control_point for point in points]) < 0.1
 
 
+@pytest.mark.slow
 def test_a_foots_controls_are_keyed_where_it_lands_and_lifts(figure):
     take = baked.fitted_to(figure, seconds=3)
     action = bake(take, figure, start=0, tolerance=0.02)
@@ -131,6 +134,7 @@ def test_mocap_on_a_mixamo_character_keeps_a_third_of_its_keys(data, name):
     assert baked.key_count(sparse) < baked.key_count(dense) / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tolerance", [0, 5, -0.1, float("nan"), float("inf"), "5 mm", True])
 def test_a_tolerance_that_is_no_distance_is_refused(figure, tolerance):
     with pytest.raises(AnimaticaError, match="tolerance must be metres"):

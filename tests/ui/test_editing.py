@@ -36,6 +36,7 @@ def note_codes():
     return [note.code for note in jobs.last_report.notes]
 
 
+@pytest.mark.slow
 def test_the_panels_tolerance_gives_a_sparse_take(addon, rig):
     ops.send_reference()
     dense, count = joints(rig), baked.key_count(rig.animation_data.action)
@@ -65,6 +66,7 @@ def test_a_waiting_take_is_reduced_and_can_still_be_discarded(addon, rig, compar
     assert bpy.data.actions.keys() == ["Walk"]
 
 
+@pytest.mark.slow
 def test_the_panel_chooses_ik_for_legs_and_arms_apart(addon, rigify):
     rig = rigs.pose_rigify(rigify("basic_human"))
     bpy.context.scene.animatica_ref.legs = "IK"
@@ -74,6 +76,7 @@ def test_the_panel_chooses_ik_for_legs_and_arms_apart(addon, rigify):
     assert "keyed_in_ik" in note_codes()
 
 
+@pytest.mark.slow
 def test_a_repair_keeps_the_animators_own_tweaks(addon, rigify):
     rig, names = rigs.pose_rigify(rigify("basic_human")), ["DEF-forearm.L", "DEF-forearm.L.001"]
     rigs.key(rig.pose.bones["forearm_tweak.L"], "location", {1: (0, 0, 0), 24: (0.006, 0, 0)})
@@ -191,6 +194,7 @@ def test_lock_feet_reckons_with_the_layers_influence(rig):
     assert planted_error(rig, FEET, feet) < 2
 
 
+@pytest.mark.slow
 def test_lock_feet_covers_the_strips_around_a_short_take(addon, rig):
     rigs.push_down(rig)
     bpy.context.scene.frame_end, addon.use_length, addon.length = 60, True, 25
@@ -200,6 +204,7 @@ def test_lock_feet_covers_the_strips_around_a_short_take(addon, rig):
     assert farthest(joints(rig, range(35, 61)), later) < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", ["keep_take", "keep_as_strip", "keep_as_layer"])
 def test_a_short_take_over_a_layer_leaves_the_edited_motion_around_it(addon, rig, keep):
     keep_under_layer(rig)
@@ -239,6 +244,7 @@ def test_what_is_pushed_down_plays_as_it_did(addon, rig, keep, before):
     assert farthest(joints(rig, range(35, 61)), later) < 0.1
 
 
+@pytest.mark.slow
 def test_a_foot_that_cannot_reach_the_ground_is_a_miss(rig):
     keep_under_layer(rig)
     key_in_layer(rig.pose.bones["Hips"], 30, (0, 0, 0.15))
@@ -261,6 +267,7 @@ def test_lock_feet_waits_while_a_solo_track_hides_the_layer(rig):
     assert not ops.lock_feet.poll()
 
 
+@pytest.mark.slow
 def test_a_new_lock_is_not_misled_by_a_channel_that_only_the_old_one_keyed(rig):
     keep_under_layer(rig)
     feet, animation = heads(rig, FRAMES, FEET), rig.animation_data

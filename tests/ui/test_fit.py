@@ -13,6 +13,7 @@ from animatica.ui.retarget.fit import chosen_fit
 from ..support import controls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", controls.CHANGES)
 def test_each_setting_reaches_the_result_in_a_scene_of_centimetres(addon, tmp_path, control):
     addon.armature = rig = controls.character()

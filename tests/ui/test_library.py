@@ -281,6 +281,7 @@ def test_a_search_by_example_during_a_preview_uses_the_previewed_motion(rig, tak
     assert found()[0] == "Bow"
 
 
+@pytest.mark.slow
 def test_discard_after_two_takes_gives_the_scene_its_first_end(rig, addon, scene):
     scene.frame_end = 10
     for sentence in ("walk 1 metre", "walk 2 metres"):
@@ -417,6 +418,7 @@ def test_a_lacking_clause_is_shown_and_a_pick_mends_it(rig, addon):
     assert addon.sentence == "bow, then open a door"
 
 
+@pytest.mark.slow
 def test_a_text_segment_is_picked_for_and_fitted_to_its_sentence(rig, addon, small_library):
     ops.add_segment(kind="TEXT")
     segment = addon.shot.segments[0]

@@ -45,6 +45,7 @@ def test_a_loop_is_a_new_cyclic_action_that_goes_the_rigs_way_at_the_reported_sp
     assert f"at {speed:.2f} m/s" in jobs.last_report.headline
 
 
+@pytest.mark.slow
 def test_a_loop_takes_the_panels_travel_and_mirror(rig, addon):
     addon.travel, addon.mirror_loop = "in_place", True
     ops.make_loop()
@@ -63,6 +64,7 @@ def test_mirror_reflects_the_motion_in_the_rigs_own_plane(rig):
     assert np.allclose(shown(rig, [1, 40, 90]), before * [1, 1, -1], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_mirrored_loop_is_cyclic_too(rig):
     ops.make_loop()
     ops.mirror()
@@ -76,6 +78,7 @@ def test_one_undo_takes_a_loop_back(rig):
     assert [action.name for action in bpy.data.actions] == ["Walk"]
 
 
+@pytest.mark.slow
 def test_a_waiting_take_must_be_decided_first(rig):
     ops.send_reference()
     with pytest.raises(RuntimeError, match="Keep or discard"):

@@ -49,6 +49,7 @@ def test_the_motion_plays_from_where_the_target_stands_and_faces(pair):
     assert (tuple(target.location), viewport.state(source)["animation"]) == ((4, 0, 2), before)
 
 
+@pytest.mark.slow
 def test_a_walk_on_the_spot_whose_scaled_object_travels(pair, tmp_path):
     source, target = pair
     hips = source.pose.bones["Hips"].path_from_id("location")
@@ -62,6 +63,7 @@ def test_a_walk_on_the_spot_whose_scaled_object_travels(pair, tmp_path):
     assert np.ptp(moved.root_positions[:, 2]) == pytest.approx(2 * 0.85 / 0.42, rel=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("travel", ["hips", "root", "object", "in_place"])
 def test_each_kind_of_travel_moves_its_own_part_of_the_rig(addon, pair, travel):
     addon.retarget.travel, (source, target) = travel, pair

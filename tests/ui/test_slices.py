@@ -42,6 +42,7 @@ def on_pause(number, action, label=""):
     return lambda shown: shown.startswith(label) and next(pauses) == number and action()
 
 
+@pytest.mark.slow
 def test_a_sliced_bake_gives_the_same_take_while_the_user_scrubs(rigify, between_slices):
     rig, labels = rigs.pose_rigify(rigify("basic_human"), frames=(1, 4, 8)), set()
     scene, names = bpy.context.scene, rig.pose.bones.keys()
@@ -100,7 +101,9 @@ JOBS = {
 }
 
 
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize(
+    "name", [name if name.startswith("import") else slow(name) for name in JOBS]
+)
 @pytest.mark.parametrize("cancels", [4, slow(25)])
 def test_a_cancel_at_any_point_leaves_the_scene_as_it_was(
     addon, between_slices, tmp_path, name, cancels
@@ -122,6 +125,7 @@ def test_a_cancel_at_any_point_leaves_the_scene_as_it_was(
         assert_unchanged(before)
 
 
+@pytest.mark.slow
 def test_the_dense_take_is_shown_while_its_keys_are_reduced(addon, between_slices):
     rig, shown = rigs.animate(characters.character(), size=0.1), []
     addon.use_tolerance = True
@@ -137,6 +141,7 @@ def test_the_dense_take_is_shown_while_its_keys_are_reduced(addon, between_slice
     assert shown[0][1] > shown[1][1]
 
 
+@pytest.mark.slow
 def test_the_first_sample_is_shown_while_the_next_is_baked(addon, between_slices):
     rig, addon.samples, shown = rigs.animate(characters.character(), size=0.1), 2, []
 

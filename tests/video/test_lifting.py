@@ -107,6 +107,7 @@ def test_a_drop_from_a_roof_outlasts_retargeting():
     assert cut[0] - cut[-1] > 1
 
 
+@pytest.mark.slow
 def test_footage_that_is_tiny_or_on_its_side_is_noted():
     person = landmarks_of(WALK)
     assert "person_too_small" in notes_for(replace(person, pixels=person.pixels / 8 + 300))
@@ -172,6 +173,7 @@ def test_a_departure_is_found_on_its_frames():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_any_landmarks_and_any_beats_give_a_clip(seed):
     rng, frames = np.random.default_rng(seed), (2, 3, 7, 25)[seed % 4]
