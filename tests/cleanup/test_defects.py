@@ -11,7 +11,7 @@ from animatica.motion import quat
 from animatica.motion.resample import resample
 from animatica.synthesis import example_walk
 
-from ..support import flaws, people
+from ..support import flaws, people, slow
 from ..support.clips import max_joint_distance, random_clip
 from ..support.flaws import Planter, joint_errors
 
@@ -57,7 +57,7 @@ def assert_only_named_changed(before, done):
     assert np.array_equal(done.clip.local_offsets()[~named], before.local_offsets()[~named])
 
 
-@pytest.mark.parametrize("fps", WALKS)
+@pytest.mark.parametrize("fps", [30, slow(120)])
 @pytest.mark.parametrize(
     ("method", "size", "removed"),
     [
@@ -205,6 +205,7 @@ def test_a_pop_in_an_animal(data):
     assert [(d.kind, d.joints, d.start) for d in animatica.check(popped)] == [("pop", (head,), 80)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "known_defects"),
     [
@@ -262,6 +263,7 @@ def test_a_knee_at_its_limit_is_no_dropout_at_any_rate(data, fps):
     assert "dropout" not in kinds(clip)
 
 
+@pytest.mark.slow
 def test_a_long_gap_is_not_filled_with_a_backward_knee(data):
     clip = read(data / "kimodo/soma30_slow_walk.npz")
     knee = clip.skeleton.index("LeftShin")

@@ -79,6 +79,7 @@ def test_without_bpy_the_command_works_on_formats_that_need_no_blender(tmp_path)
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_without_bpy_the_blender_on_the_path_does_the_work(blender, tmp_path):
     write(example_walk(seconds=1), tmp_path / "walk.json")
     (tmp_path / "blender").symlink_to(blender)

@@ -100,6 +100,7 @@ def test_the_summary_gives_the_rate_that_was_written(command, data):
     assert read("t.bvh").fps == 60
 
 
+@pytest.mark.slow
 def test_the_flags_for_keys_reach_the_bake_of_a_blend(command, rigify_files):
     write(read("walk.json")[:12], "walk.json")
     words = ("retarget", "walk.json", "--to", rigify_files("basic_human"), "--json", "-o")

@@ -134,6 +134,7 @@ def real_files(data):
     return sorted(files)
 
 
+@pytest.mark.slow
 def test_every_real_file_comes_back_the_same(data, tmp_path):
     for source in real_files(data):
         write(read(source), output := tmp_path / source.name, preserve=True)

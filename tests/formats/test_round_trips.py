@@ -173,6 +173,7 @@ def with_one_member_mutated(data, rng):
     return buffer.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "clip", "options"),
     [

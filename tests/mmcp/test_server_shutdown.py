@@ -65,6 +65,7 @@ def stalled(url):
     return connection
 
 
+@pytest.mark.slow
 def test_clients_that_stop_reading_hold_up_only_themselves():
     with interruptible_server("--queue", "2") as (_, url), stalled(url) as first, stalled(url):
         assert requests.post(

@@ -45,6 +45,7 @@ def test_the_server_and_the_engine_in_process_give_the_same_takes(served):
     assert max_joint_distance(*there) > 0.05
 
 
+@pytest.mark.slow
 def test_a_constrained_shot_is_the_same_in_process_and_over_http(served):
     ground = [(x, 0.05 * z, z) for x in np.arange(-2, 3, 0.2) for z in np.arange(-2, 9, 0.2)]
     shot = Shot(fps=24).reference(with_fingers(WALK), 150).unconditioned(12)
