@@ -21,6 +21,7 @@ _TOUCH_DOWN = 0.035  # and any nearer, it is straight above its footprint
 _FOOT_GAP = 0.11  # that a swinging foot keeps from the one that stands
 # The foot's pitch in radians, toes down, in a planned step on the spot and in a full one forwards:
 _PUSH_OFF, _HEEL_STRIKE = (0.2, 0.6), (0.05, -0.22)
+_REJOIN = 0.3  # seconds in which a lifted foot gets back to its recording's track
 _HEEL_RISE, _FOOT_FALL = 0.2, 0.12  # seconds before a foot lifts and after it lands
 
 
@@ -93,6 +94,7 @@ class Swings:
         lifts = self._motion.lifts[frames, leg]
         recorded = np.cumsum(self._moves[frames, leg], axis=0) - self._moves[first, leg]
         covered = arc_lengths(recorded)
+        leaving = landing = smoothstep(times)  # how far it has lost one stance, and taken the next
         if after.is_synthesized or covered[-1] < 0.02 * self._size:
             progress, detour = smoothstep(times), np.zeros((count, 3))
             height = np.interp(length(stride), (0, _FULL_STEP * self._size), _STEP_HEIGHTS)
@@ -106,6 +108,11 @@ class Swings:
             detour = (recorded - progress[:, None] * recorded[-1]) * scale
             lifts = np.maximum(lifts - lifts[0] - times * (lifts[-1] - lifts[0]), 0.0)
             lifts *= np.interp(scale, _SHORT_STRIDES, _LOW_LIFTS)
+            # A foot that leaves a wide or splayed stance is soon back in the gait's own track.
+            leaving = smoothstep(np.maximum(times, np.arange(count) / (_REJOIN * self._path.fps)))
+            left = forward_vectors(self._path.headings[frames] + np.pi / 2)
+            width = dot(before.place - self._carried.places[first, leg], left[0])
+            detour -= left * (width * np.maximum(leaving - progress, 0.0))[:, None]
         places = before.place + progress[:, None] * stride + detour
         ends = self._turns[frames[[0, -1]], leg]
         if after.start >= len(self.down):  # the take ends first
@@ -113,7 +120,7 @@ class Swings:
         own = slice(before.stop, min(after.start, len(self.down)))
         rows = slice(1, 1 + own.stop - own.start)
         self._places[own, leg], self._lifts[own, leg] = places[rows], lifts[rows]
-        self._turns[own, leg] = (ends[0] + smoothstep(times) * (ends[1] - ends[0]))[rows]
+        self._turns[own, leg] = (ends[0] * (1 - leaving) + ends[1] * landing)[rows]
 
     def _roll(self, leg: int, before: Footprint, after: Footprint) -> None:
         """Add a planned step's heel rise and heel strike, where the body only stands."""
