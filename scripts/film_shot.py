@@ -69,8 +69,8 @@ def scenario(bpy: Any, folder: Path) -> Iterator[None]:
             bpy.ops.screen.area_close()
         yield from pictures.pause(0.5)
     space = viewport().spaces.active
-    pictures.frame_the_figure(space, (-1.3, -2.5, 0.2), -2.55, tilt=1.05)
-    space.region_3d.view_distance, space.overlay.show_bones = 10, False
+    pictures.frame_the_figure(space, (0.6, -1.7, 0.3), 1.15, tilt=1.1)
+    space.region_3d.view_distance, space.overlay.show_bones = 7.5, False
     space.overlay.show_relationship_lines = space.overlay.show_text = False
     yield from pictures.pause(2)
     sidebar = next(region for region in viewport().regions if region.type == "UI")

@@ -106,6 +106,21 @@ def test_the_plan_follows_a_mark_and_shows_its_miss_without_baking(shot):
     assert overlay.shapes() == []
 
 
+def test_an_even_pace_that_is_too_fast_shows_before_sending_and_after(addon, rig):
+    def metres_in_red():
+        shown = [each for each in overlay.shapes() if isinstance(each, sketch.Label)]
+        return [float(each.text.split()[0]) for each in shown if each.colour == sketch.RED]
+
+    addon.armature, addon.shot.curve = rig, add_curve((0, 0, 0), (0, -5, 0))
+    assert metres_in_red() == []
+    addon.use_length, addon.length = True, 50
+    (foreseen,) = metres_in_red()
+    send()
+    behind = 5 + positions(rig, "Hips", 50)[0, 1]
+    assert metres_in_red() == [pytest.approx(behind, abs=0.02)]
+    assert foreseen == pytest.approx(behind, abs=0.4)
+
+
 @pytest.mark.parametrize("pace", ["EVEN", "CLIPS"])
 def test_a_collection_of_obstacles_is_walked_round(addon, rig, pace):
     bpy.ops.mesh.primitive_cube_add(size=1, location=(0, -2.5, 0.5))

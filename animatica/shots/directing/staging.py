@@ -10,6 +10,7 @@ from ...body.actor import Actor
 from ...errors import AnimaticaError
 from ...motion.arrays import Bools, Floats, Y, length
 from ...synthesis.blocking.marks import Mark, segment_at
+from ...synthesis.blocking.misses import pace_misses
 from ...synthesis.blocking.obstacles import HEADROOM, STEP_OVER
 from ...synthesis.blocking.planner import Blocking, BlockingRequest, plan_blocking
 from ...synthesis.constraints import Constraints, KeyPose, Pin, RootPath
@@ -114,7 +115,10 @@ class StagedShot:
         curve = keys.curve()
         positions = np.pad(curve, ((0, total - len(curve)), (0, 0)), "edge")
         steps = np.gradient(positions, axis=0)
-        return Blocking(positions, keys.meet_headings(bearings(steps, 0.1 / self.fps)))
+        headings = keys.meet_headings(bearings(steps, 0.1 / self.fps))
+        paced = paced_segments(self.segments, self.actor)
+        notes = pace_misses(positions, paced, self.fps, self.actor.size)
+        return Blocking(positions, headings, notes=tuple(notes))
 
     @cached_property
     def acting(self) -> Acting:

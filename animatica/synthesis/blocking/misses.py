@@ -8,11 +8,15 @@ from ...motion.arrays import Floats, length, wrap_angle
 from ...motion.filters import runs
 from ...notes import FRAMES, Note, miss
 from ...words import sentence
+from ..steering import limit_speed
 from .goals import RouteGoal
+from .marks import PacedSegment
 from .mover import Mover
 from .obstacles import Obstacle, by_name
+from .timing import FASTEST, FASTEST_STEPS
 
 _MARK_TOLERANCE, _HEADING_TOLERANCE = 0.03, np.radians(5)  # metres and radians
+_LEAST_LAG = 0.5  # metres for a person: the engine may make up less, by leaning and longer strides
 _TRUNK_RADIUS = 0.12  # metres for a person: a root that is nearer to an obstacle has hit it
 
 
@@ -32,6 +36,22 @@ def goal_miss(goal: RouteGoal, mover: Mover, last: int) -> Note | None:
         text = f"The body has {degrees:.0f}° left to turn at {mark.name} on {FRAMES}; {cure}"
         return miss("mark_heading_missed", text, frames=[frame], figures={"angle_deg": degrees})
     return None
+
+
+def pace_misses(
+    positions: Floats, segments: Sequence[PacedSegment], fps: float, size: float
+) -> list[Note]:
+    """A miss if root positions (T, 3) with their own timing are too fast for the segments."""
+    paces = np.repeat([each.pace.speed for each in segments], [each.frames for each in segments])
+    fastest = np.maximum(FASTEST * paces, FASTEST_STEPS * size)
+    lag = limit_speed(positions, fastest / fps, _LEAST_LAG * size, fps)[1]
+    if not lag.any():
+        return []
+    text = (
+        f"The path is too fast: on {FRAMES} the body is about {lag.max():.1f} m behind; "
+        "allow more time, or fit the lengths"
+    )
+    return [miss("path_too_fast", text, frames=[lag.argmax()], figures={"distance_m": lag.max()})]
 
 
 def obstacle_misses(positions: Floats, obstacles: Sequence[Obstacle], size: float) -> list[Note]:

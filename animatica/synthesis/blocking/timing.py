@@ -12,6 +12,7 @@ from .routes import Route
 MAX_YAW_RATE = 3.5  # radians per second: the quickest moment of a turn on the spot
 FASTEST = 1.4  # times its own pace, for a gait that is in a hurry
 STEPPING_SPEED = 0.9  # m/s at which a person walks whose reference only stands
+FASTEST_STEPS = 1.35  # m/s for a person who has no gait, and goes forwards in planned steps
 # For a person, from the ACCAD starts, stops and turns:
 _SIDEWAYS_ACCELERATION = 5.0  # m/s² in a bend
 _BEND_YAW_RATE = 2.4  # radians per second in a bend

@@ -11,7 +11,7 @@ from ...motion.filters import close_gaps, derivative, gaussian_filter, rate_limi
 from ..blocking.goals import SHORT_WAY
 from ..blocking.marks import Mark, PacedSegment
 from ..blocking.planner import BlockingRequest, plan_blocking
-from ..blocking.timing import FASTEST, MAX_YAW_RATE, STEPPING_SPEED, acceleration
+from ..blocking.timing import FASTEST, FASTEST_STEPS, MAX_YAW_RATE, STEPPING_SPEED, acceleration
 from ..steering import MAX_LEAN, limit_speed
 from ..trajectory import StartPlacement, Trajectory, bearings, forward_vectors
 from .sources import SegmentSource
@@ -23,7 +23,7 @@ _FASTEST_TURN = 1.07 * MAX_YAW_RATE
 _WIDEST_DRIFT = np.radians(60)  # between a gait's own direction and its travel
 _SHORTEST_STAND, _SHORTEST_GAIT = 0.35, 0.5  # seconds
 # For a person, in m/s. Planned steps are as fast as this backwards, sideways and forwards:
-_STEP_COSINES, _STEP_SPEEDS = (-1, 0, 0.9), (0.8, 0.8, 1.35)
+_STEP_COSINES, _STEP_SPEEDS = (-1, 0, 0.9), (0.8, 0.8, FASTEST_STEPS)
 _SETTING_OFF = 0.5  # at this speed a gait has begun, however fast it is itself
 _MOVING = 0.15  # any slower, the body does not turn to face its way
 

@@ -36,11 +36,11 @@ def segment_colour(number: int, opacity: float = 1.0) -> Colour:
 
 
 def shapes() -> list[Stroke | Label]:
-    """What the viewport shows now, in the scene's space. That includes the last take's misses."""
+    """What the viewport shows now, in the scene's space. A take's misses replace the plan's."""
     planned, report = rehearsal.current(), jobs.last_report
     if planned is None or planned.shot is None:
         return []
-    is_ours = report and jobs.panel == "send" and jobs.last_started > planned.made
+    is_ours = report and jobs.panel == "send" and jobs.last_started >= planned.since
     return _shapes(planned, tuple(report.notes) if report and is_ours else ())
 
 
@@ -48,7 +48,8 @@ def shapes() -> list[Stroke | Label]:
 def _shapes(planned: rehearsal.Rehearsal, take_notes: tuple[Note, ...]) -> list[Stroke | Label]:
     assert planned.shot
     assert planned.blocking
-    notes = {*planned.blocking.notes, *(note.shifted(-planned.first) for note in take_notes)}
+    missed = [note.shifted(-planned.first) for note in take_notes if note.level == "miss"]
+    notes = missed or planned.blocking.notes
     count = max(len(settings_of(bpy.context).shot.segments), 1)
     colours = [segment_colour(number) for number in range(count)]
     to_scene = np.linalg.inv(scene_to_clip(current_scene()))
@@ -56,7 +57,7 @@ def _shapes(planned: rehearsal.Rehearsal, take_notes: tuple[Note, ...]) -> list[
         Stroke(matrices.apply(to_scene, each.lines), each.colour, each.width)
         if isinstance(each, Stroke)
         else Label(matrices.apply(to_scene, each.position), each.text, each.colour)
-        for each in sketch(planned.shot, planned.blocking, planned.first, colours, sorted(notes))
+        for each in sketch(planned.shot, planned.blocking, planned.first, colours, notes)
     ]
 
 

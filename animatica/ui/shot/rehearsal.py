@@ -6,7 +6,7 @@ work. The references are sampled once, for their pace, so that a drag costs only
 
 import time
 import traceback
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -38,13 +38,16 @@ _BEZIER_FIELDS = ("co", "handle_left", "handle_right")
 
 @dataclass(frozen=True, eq=False)
 class Rehearsal:
-    """A `shot` that begins on scene frame `first`, with its `blocking`, or why there is none."""
+    """A `shot` that begins on scene frame `first`, with its `blocking`, or why there is none.
+
+    The scene has been like this `since` that time, by `time.monotonic`.
+    """
 
     shot: Shot | None = None
     blocking: Blocking | None = None
     first: int = 0
     error: str = ""
-    made: float = field(default_factory=time.monotonic)
+    since: float = 0.0
 
 
 class _State:
@@ -58,6 +61,7 @@ class _State:
         self.sampled_for: object = None
         self.planned_for: object = None
         self.sampling: Steps[None] | None = None
+        self.changed = 0.0  # when the scene was last found to differ from the plan
 
 
 _state = _State()
@@ -68,9 +72,11 @@ def current() -> Rehearsal | None:
     if not _is_wanted():
         return None
     is_stale = _state.planned_for != (_motion_signature(), _direction_signature())
-    if is_stale and bpy.app.background:  # there are no timers
-        return replan()
     if is_stale and not bpy.app.timers.is_registered(_on_timer):
+        # A change that is first seen during a job was made before it.
+        _state.changed = jobs.last_started if jobs.current else time.monotonic()
+        if bpy.app.background:  # there are no timers
+            return replan()
         bpy.app.timers.register(_on_timer)
     return _state.rehearsal
 
@@ -85,7 +91,7 @@ def replan() -> Rehearsal:
         try:
             built = replace(built, shot=builder.with_panel_lengths(built.shot, settings))
             shot = built.directed_by(replace(built.director(), is_quick=True)).shot
-            rehearsal = Rehearsal(shot, shot.blocking(), built.first)
+            rehearsal = Rehearsal(shot, shot.blocking(), built.first, since=_state.changed)
         except Exception as error:
             rehearsal = Rehearsal(error=_message(error))
     _state.rehearsal, _state.planned_for = rehearsal, (_state.sampled_for, _direction_signature())
