@@ -69,8 +69,8 @@ def scenario(bpy: Any, folder: Path) -> Iterator[None]:
             bpy.ops.screen.area_close()
         yield from pictures.pause(0.5)
     space = viewport().spaces.active
-    pictures.frame_the_figure(space, (0.6, -1.7, 0.3), 1.15, tilt=1.1)
-    space.region_3d.view_distance, space.overlay.show_bones = 7.5, False
+    pictures.frame_the_figure(space, (0.6, -2.15, 0.3), 1.15, tilt=1.1)
+    space.region_3d.view_distance, space.overlay.show_bones = 8, False
     space.overlay.show_relationship_lines = space.overlay.show_text = False
     yield from pictures.pause(2)
     sidebar = next(region for region in viewport().regions if region.type == "UI")

@@ -46,6 +46,22 @@ def test_a_blend_keeps_its_shot_and_its_waiting_take(addon):
     assert tuple(rig.animation_data.action.frame_range) == (1, 70)
 
 
+def test_a_blend_keeps_its_marks_its_set_and_its_grip(addon):
+    rig = rigs.open_file(STORED / "directed_shot.blend")
+    scene, shot = bpy.context.scene, bpy.context.scene.animatica_ref.shot
+    assert (shot.segments[1].label, shot.looks[0].target.name) == ("Waiting", "Cup")
+    bpy.ops.animatica_ref.send_reference()
+
+    def head(bone, frame):
+        scene.frame_set(frame)
+        return np.array(rig.matrix_world @ rig.pose.bones[bone].head)
+
+    assert max(abs(head("Hips", frame)[0]) for frame in range(1, 110, 5)) > 0.5  # round the crate
+    assert np.allclose(head("Hips", 110)[:2], (0, -3.2), atol=0.05)
+    assert np.linalg.norm(head("LeftHand", 135) - (0.15, -3.65, 1.05)) < 0.15
+    assert len(bpy.data.objects["Cup"].constraints) == 1
+
+
 def test_a_library_is_searched_and_played_wherever_it_is_moved(tmp_path, monkeypatch):
     monkeypatch.setenv(
         "ANIMATICA_LIBRARY", str(shutil.copytree(STORED / "library", tmp_path / "l"))

@@ -13,7 +13,7 @@ from .goals import RouteGoal
 from .marks import PacedSegment
 from .mover import Mover
 from .obstacles import Obstacle, by_name
-from .timing import FASTEST, FASTEST_STEPS
+from .timing import FASTEST_GAIT, FASTEST_STEPS
 
 _MARK_TOLERANCE, _HEADING_TOLERANCE = 0.03, np.radians(5)  # metres and radians
 _LEAST_LAG = 0.5  # metres for a person: the engine may make up less, by leaning and longer strides
@@ -43,7 +43,7 @@ def pace_misses(
 ) -> list[Note]:
     """A miss if root positions (T, 3) with their own timing are too fast for the segments."""
     paces = np.repeat([each.pace.speed for each in segments], [each.frames for each in segments])
-    fastest = np.maximum(FASTEST * paces, FASTEST_STEPS * size)
+    fastest = np.maximum(FASTEST_GAIT * paces, FASTEST_STEPS * size)
     lag = limit_speed(positions, fastest / fps, _LEAST_LAG * size, fps)[1]
     if not lag.any():
         return []
@@ -51,7 +51,8 @@ def pace_misses(
         f"The path is too fast: on {FRAMES} the body is about {lag.max():.1f} m behind; "
         "allow more time, or fit the lengths"
     )
-    return [miss("path_too_fast", text, frames=[lag.argmax()], figures={"distance_m": lag.max()})]
+    frame = int(lag.argmax())
+    return [miss("path_too_fast", text, frames=[frame], figures={"distance_m": lag[frame]})]
 
 
 def obstacle_misses(positions: Floats, obstacles: Sequence[Obstacle], size: float) -> list[Note]:

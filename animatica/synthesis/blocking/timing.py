@@ -12,7 +12,10 @@ from .routes import Route
 MAX_YAW_RATE = 3.5  # radians per second: the quickest moment of a turn on the spot
 FASTEST = 1.4  # times its own pace, for a gait that is in a hurry
 STEPPING_SPEED = 0.9  # m/s at which a person walks whose reference only stands
-FASTEST_STEPS = 1.35  # m/s for a person who has no gait, and goes forwards in planned steps
+FASTEST_STEPS = 1.35  # m/s at which such a person can go forwards, at most
+# On a faster path, a body falls behind. These are a little beyond what a blocking asks for, so that
+# its own rounding is no lag:
+FASTEST_GAIT, FASTEST_TURN = 1.07 * FASTEST, 1.07 * MAX_YAW_RATE
 # For a person, from the ACCAD starts, stops and turns:
 _SIDEWAYS_ACCELERATION = 5.0  # m/s² in a bend
 _BEND_YAW_RATE = 2.4  # radians per second in a bend

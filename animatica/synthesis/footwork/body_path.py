@@ -11,15 +11,18 @@ from ...motion.filters import close_gaps, derivative, gaussian_filter, rate_limi
 from ..blocking.goals import SHORT_WAY
 from ..blocking.marks import Mark, PacedSegment
 from ..blocking.planner import BlockingRequest, plan_blocking
-from ..blocking.timing import FASTEST, FASTEST_STEPS, MAX_YAW_RATE, STEPPING_SPEED, acceleration
+from ..blocking.timing import (
+    FASTEST_GAIT,
+    FASTEST_STEPS,
+    FASTEST_TURN,
+    STEPPING_SPEED,
+    acceleration,
+)
 from ..steering import MAX_LEAN, limit_speed
 from ..trajectory import StartPlacement, Trajectory, bearings, forward_vectors
 from .sources import SegmentSource
 
 _MARK_GAP = 0.25  # seconds: keys with headings that are all farther apart are marks
-# Both are a little beyond what a blocking asks for, so that its own rounding is no lag:
-_FASTEST_GAIT = 1.07 * FASTEST  # times its own pace. On a faster trajectory the body falls behind
-_FASTEST_TURN = 1.07 * MAX_YAW_RATE
 _WIDEST_DRIFT = np.radians(60)  # between a gait's own direction and its travel
 _SHORTEST_STAND, _SHORTEST_GAIT = 0.35, 0.5  # seconds
 # For a person, in m/s. Planned steps are as fast as this backwards, sideways and forwards:
@@ -128,7 +131,7 @@ class _Follower:
         if self._paces.any() and not self._paces.all():
             progress = np.cumsum(gaussian_filter(self._paces, 0.25 * self._fps)) / self._fps
             paced = replace(trajectory, progress=progress).curve(direction)
-            fastest = max(_FASTEST_GAIT * self._paces.max(), self._speeds(curve).max())
+            fastest = max(FASTEST_GAIT * self._paces.max(), self._speeds(curve).max())
             curve = paced if self._speeds(paced).max() <= fastest else curve
         return curve, self._headings(curve)
 
@@ -151,7 +154,7 @@ class _Follower:
 
     def _turnable(self, headings: Floats, smoothing: float = 0.15) -> Floats:
         """Headings (N,) that change no faster than a body can turn, smoothed over some seconds."""
-        limited = rate_limited(headings[:, None], _FASTEST_TURN / self._fps)[:, 0]
+        limited = rate_limited(headings[:, None], FASTEST_TURN / self._fps)[:, 0]
         return gaussian_filter(limited, smoothing * self._fps)
 
     def _max_speeds(self, positions: Floats, headings: Floats) -> Floats:
@@ -159,7 +162,7 @@ class _Follower:
         cosines = np.cos(bearings(derivative(positions, self._fps), 0.0) - headings)
         stepping = np.interp(cosines, _STEP_COSINES, _STEP_SPEEDS) * self._size
         in_gait = self._in_gait(positions, headings, self._span)
-        own = np.where(in_gait, _FASTEST_GAIT * self._paces[self._span], 0.0)
+        own = np.where(in_gait, FASTEST_GAIT * self._paces[self._span], 0.0)
         # A run that turns into a walk or a stand needs a moment to slow down. A Gaussian has half
         # the height at a step, so twice that starts the ramp at full speed.
         own = np.maximum(own, 2 * gaussian_filter(own, 0.4 * self._fps) * (own < own.max()))
