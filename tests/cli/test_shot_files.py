@@ -44,7 +44,7 @@ def test_a_shot_file_is_sent_and_a_segment_redone(command):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "version"),
+        ({"version": 3}, "version"),
         ({"segmnets": []}, "'segmnets' is not among its keys"),
         ({"segments": [WALKING | {"lenght": 9}]}, "segments[0]: 'lenght' is not among its keys"),
         ({"segments": [{"type": "text"}]}, "segments[0]: duration_frames is missing"),
