@@ -169,7 +169,8 @@ def _footwork_library(shot: ShotSpec) -> Catalog | None:
     """The library, if the shot may need its starts, stops and turns, and it can be read."""
     if shot.constraints.last_frame > 0:
         with suppress(AnimaticaError):  # those steps are then planned
-            return open_catalog(Store()) if Store().has_clips() else None
+            store = Store()
+            return open_catalog(store) if store.has_clips() else None
     return None
 
 

@@ -41,6 +41,7 @@ def synthesize(
     actor = Actor.of(references[0])
     check_size(sum(each.frames for each in segments), len(actor.skeleton))
     resting = frozenset.intersection(*(clip.resting for clip in references))
+    notes = _request_notes(segments, options)
     # Among walks that travel, one on the spot must travel too.
     some_travel = len(references) > 1 and any(RootFreedom.of(clip).travels for clip in references)
 
@@ -79,7 +80,7 @@ def synthesize(
                 trajectory = replace(trajectory, positions=trajectory.positions | positions)
                 raw, steered = play_and_steer(trajectory, seeds)
         take = postprocess(raw, steered, graphs(trajectory.leads), trajectory, options)
-        takes.append(take.noting(*_request_notes(segments, options), *raw.notes))
+        takes.append(take.noting(*notes, *raw.notes))
     return takes
 
 

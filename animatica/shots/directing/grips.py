@@ -18,9 +18,7 @@ from .directions import Grip
 
 # For a person, in metres:
 _REACH = 0.75  # along the ground, from the root to an object that it can lean over to
-_STANDING_DISTANCES = np.array(
-    [0.45, 0.5, 0.55, 0.6, 0.65, 0.7]
-)  # the first is the most comfortable
+_STANDING_DISTANCES = np.array([0.45, 0.5, 0.55, 0.6, 0.65, 0.7])  # the most comfortable first
 _LEAST_ROOM, _MOST_ROOM = 0.35, 0.52  # from the root to the table that the object is on
 _TOE_ROOM = 0.08  # beyond the feet's joints
 _SHOULDER_OFFSET = 0.17  # to the side

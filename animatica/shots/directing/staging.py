@@ -37,6 +37,11 @@ class StagedShot:
     fps: float
     floor: float
 
+    @property
+    def _has_timed_path(self) -> bool:
+        """Whether a root path with its own frames leads the body."""
+        return any(len(path.frames) > 1 for path in self.given.paths)
+
     @cached_property
     def is_planned(self) -> bool:
         """Whether the blocking decides where the body goes. Raises if a root path contradicts it.
@@ -45,13 +50,16 @@ class StagedShot:
         """
         directions = self.directions
         has_path = directions.path is not None or any(s.path is not None for s in self.segments)
-        is_led = any(len(path.frames) > 1 for path in self.given.paths)
-        if is_led and (directions.marks or has_path):
+        if self._has_timed_path and (directions.marks or has_path):
             raise AnimaticaError(
                 "a path with its own frames cannot be mixed with marks or a path at the clips' pace"
             )
-        if is_led or directions.marks or has_path or directions.grips or not directions.obstacles:
-            return not is_led and bool(directions.marks or has_path or directions.grips)
+        if self._has_timed_path:
+            return False
+        if directions.marks or has_path or directions.grips:
+            return True
+        if not directions.obstacles:
+            return False
         floor_plan = self.request.floor_plan
         straight_on = plan_blocking(replace(self.request, obstacles=())).positions
         return bool(floor_plan.distances(straight_on).min() < floor_plan.clearance)
@@ -107,7 +115,7 @@ class StagedShot:
         if self.is_planned:
             plan = plan_blocking(self.request)
             return replace(plan, arrivals=plan.arrivals[: len(self.directions.marks)])
-        if not any(len(path.frames) > 1 for path in self.given.paths):
+        if not self._has_timed_path:
             plan = plan_blocking(self.request)
             return Blocking(plan.positions, plan.headings)
         total = sum(segment.frames for segment in self.segments)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -30,23 +31,23 @@ class Route:
     points: Floats
     goals: Ints
 
-    @property
+    @cached_property
     def distances(self) -> Floats:
         """The metres (N,) along the route to each point."""
         return arc_lengths(self.points)
 
-    @property
+    @cached_property
     def bearings(self) -> Floats:
         """The unwrapped direction (N,) in which it runs at each point, in radians."""
         return bearings(np.gradient(self.points, axis=0), 0.0)
 
 
 class Guide:
-    """A path that the user drew, with how far along it the body has got."""
+    """A path that the user drew, with the number of the point that the body has `reached`."""
 
     def __init__(self, points: Floats, size: float) -> None:
         self._points, self._size = evenly_spaced(points, SPACING * size), size
-        self._reached = 0
+        self.reached = 0
         self.end = self._points[-1]
 
     def section(self, start: Floats, end: Floats, to_its_end: bool) -> Floats:
@@ -54,8 +55,8 @@ class Guide:
 
         The next section goes on from there.
         """
-        first = self._reached
-        last = self._reached = len(self._points) - 1 if to_its_end else self._nearest(end)
+        first = self.reached
+        last = self.reached = len(self._points) - 1 if to_its_end else self._nearest(end)
         points = self._points[first : last + 1]
         leaving, near = round(_LEAVING_DISTANCE / SPACING), _ON_PATH * self._size
         # A body that is beside the path joins it and leaves it at a slant, but walks to its start.
@@ -65,18 +66,14 @@ class Guide:
 
     def go_back_to(self, position: Floats, earliest: int) -> None:
         """Have the next section start by this position, for a body that did not finish the last."""
-        self._reached = earliest
-        self._reached = self._nearest(position)
-
-    @property
-    def reached(self) -> int:
-        return self._reached
+        self.reached = earliest
+        self.reached = self._nearest(position)
 
     def _nearest(self, position: Floats) -> int:
         """The point ahead that is nearest to a position. Of two passes by it, the first counts."""
-        distances = length(self._points[self._reached :] - position)
+        distances = length(self._points[self.reached :] - position)
         start, stop = runs(distances < distances.min() + 2 * SPACING * self._size)[0]
-        return self._reached + start + int(distances[start:stop].argmin())
+        return self.reached + start + int(distances[start:stop].argmin())
 
 
 def evenly_spaced(points: Floats, spacing: float) -> Floats:

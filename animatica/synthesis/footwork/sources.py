@@ -61,7 +61,7 @@ class SegmentSource:
         assert self.graph.actor.legs
         return FootContacts(self.graph.clip, self.graph.actor.legs, self.graph.floor, np.zeros(3))
 
-    @property
+    @cached_property
     def is_level_gait(self) -> bool:
         """Whether it takes whole strides over a level floor, and may be cut up."""
         feet = self.contacts

@@ -96,7 +96,7 @@ class Swings:
         covered = arc_lengths(recorded)
         leaving = landing = smoothstep(times)  # how far it has lost one stance, and taken the next
         if after.is_synthesized or covered[-1] < 0.02 * self._size:
-            progress, detour = smoothstep(times), np.zeros((count, 3))
+            progress, detour = landing, np.zeros((count, 3))
             height = np.interp(length(stride), (0, _FULL_STEP * self._size), _STEP_HEIGHTS)
             lifts = height * self._size * _arc(times)
             self.planned[before.stop : after.start, leg] = True

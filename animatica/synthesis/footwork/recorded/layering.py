@@ -73,12 +73,8 @@ def _layered(
         "down": legs.down,
         "places": faded(old.places, in_own_style(old.places, legs.places, stands)),
         "yaws": faded(old.yaws, in_own_style(old.yaws, yaws, stands)),
-        "lifts": legs.lifts
-        if stands.all()
-        else _faded_at_gait(old.lifts, legs.lifts, weights, stands),
-        "moves": legs.moves
-        if stands.all()
-        else _faded_at_gait(old.moves, legs.moves, weights, stands),
+        "lifts": _faded_at_gait(old.lifts, legs.lifts, weights, stands),
+        "moves": _faded_at_gait(old.moves, legs.moves, weights, stands),
         "spins": legs.spins,
         "standing": old.standing & _before_first_or_after_last_step(legs),
         "is_cut": np.zeros(count, bool),
@@ -98,7 +94,9 @@ def _layered(
 
 
 def _faded_at_gait(ours: Floats, theirs: Floats, weights: Floats, stands: Floats) -> Floats:
-    """Their values (N, ...), fading into ours only at the end that is in a gait."""
+    """Their values (N, ...), fading into ours only at an end that is in a gait."""
+    if stands.all():
+        return theirs
     at_stand = (np.arange(len(weights)) < len(weights) / 2) == bool(stands[0])
     return ours + (np.where(at_stand, 1.0, weights) * (theirs - ours).T).T
 
