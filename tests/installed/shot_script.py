@@ -1,12 +1,9 @@
 """Runs inside a real Blender window, with the extension installed: the previs shot, from the panel.
 
-Arguments: the folder of test data, and a file for the findings. `previs.py` lies beside this file.
+Arguments: the folder of test data, and a file for the findings. Its two helpers lie beside it.
 """
 
-import json
 import sys
-import time
-import traceback
 from pathlib import Path
 
 import bpy
@@ -15,6 +12,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 sys.path.append(str(Path(__file__).parent))
 import previs
+from window_driver import pause, play
 
 DATA, FINDINGS = map(Path, sys.argv[sys.argv.index("--") + 1 :])
 ui = sys.modules["bl_ext.user_default.animatica"].ui
@@ -23,12 +21,6 @@ ops, window = bpy.ops.animatica_ref, bpy.context.window_manager.windows[0]
 area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
 region = next(region for region in area.regions if region.type == "WINDOW")
 findings, drawn = {}, set()
-
-
-def pause(seconds, until=lambda: False):
-    end = time.monotonic() + seconds
-    while time.monotonic() < end and not until():
-        yield
 
 
 def click(operator, **properties):
@@ -109,19 +101,4 @@ def scenario():
     findings["drawn"], findings["take"] = sorted(drawn), previs.measure()
 
 
-def tick(steps=scenario()):  # noqa: B008
-    """Timer: advance the scenario by a step. At its end, write the findings and quit."""
-    try:
-        next(steps)
-    except Exception as error:
-        if not isinstance(error, StopIteration):
-            findings["error"] = traceback.format_exc()
-        FINDINGS.write_text(json.dumps(findings))
-        bpy.ops.wm.quit_blender()
-        return None
-    return 0.02
-
-
-bpy.context.preferences.view.show_splash = False
-bpy.context.preferences.view.use_save_prompt = False
-bpy.app.timers.register(tick, first_interval=0.5, persistent=True)
+play(scenario(), findings, FINDINGS)

@@ -64,10 +64,14 @@ def test_the_headless_script_runs_with_nothing_installed(blender, tmp_path):
     assert headless("fly").returncode == 2
 
 
+def copied_script(name, folder):
+    """A window script, copied with its driver to a folder that Blender can see."""
+    shutil.copy(Path(__file__).with_name("window_driver.py"), folder)
+    return shutil.copy(Path(__file__).with_name(name), folder)
+
+
 def test_jobs_end_and_can_be_interrupted_in_a_window(installed, tmp_path):
-    script, findings = Path(__file__).with_name("window_script.py"), tmp_path / "findings.json"
-    copy = tmp_path / script.name
-    copy.write_bytes(script.read_bytes())
+    copy, findings = copied_script("window_script.py", tmp_path), tmp_path / "findings.json"
     with Scripted(delay=2.0) as server:
         screen = ("xvfb-run", "-a", "-s", "-screen 0 1024x700x24")
         done = installed("--python", copy, "--", server.url, findings, before=screen)
@@ -97,8 +101,7 @@ def test_jobs_end_and_can_be_interrupted_in_a_window(installed, tmp_path):
 
 @pytest.mark.parametrize("has_library", [False, True], ids=["planned steps", "library"])
 def test_a_previs_shot_is_directed_in_a_window(installed, data, tmp_path, request, has_library):
-    for script in (Path(__file__).with_name("shot_script.py"), Path(previs.__file__)):
-        shutil.copy(script, tmp_path)
+    shutil.copy(previs.__file__, tmp_path)
     for file in ("characters/mixamo_skinned.fbx", previs.SEGMENTS[0][0]):  # where Blender sees them
         (tmp_path / file).parent.mkdir()
         shutil.copy(data / file, tmp_path / file)
@@ -106,7 +109,7 @@ def test_a_previs_shot_is_directed_in_a_window(installed, data, tmp_path, reques
     library = request.getfixturevalue("small_library_folder") if has_library else tmp_path / "none"
     findings = tmp_path / "findings.json"
     screen = ("env", f"ANIMATICA_LIBRARY={library}", "xvfb-run", "-a", "-s", "-screen 0 900x640x24")
-    script = ("--enable-event-simulate", "--python", tmp_path / "shot_script.py")
+    script = ("--enable-event-simulate", "--python", copied_script("shot_script.py", tmp_path))
     done = installed(*script, "--", tmp_path, findings, before=screen)
     found = json.loads(findings.read_text())
     assert "Traceback" not in done.stderr + done.stdout + found.get("error", "")

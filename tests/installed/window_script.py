@@ -3,14 +3,15 @@
 Arguments: the URL of a server that takes `WAIT` seconds to answer, and a file for the findings.
 """
 
-import json
 import sys
 import threading
 import time
-import traceback
 from pathlib import Path
 
 import bpy
+
+sys.path.append(str(Path(__file__).parent))
+from window_driver import pause, play
 
 URL, FINDINGS = sys.argv[sys.argv.index("--") + 1 :]
 WAIT = 2.0
@@ -26,13 +27,6 @@ def click(operator, **properties):
     area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
     with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
         operator("EXEC_DEFAULT", True, **properties)
-
-
-def pause(seconds, until=lambda: False):
-    """Yield to Blender for that long, or until the condition holds."""
-    end = time.monotonic() + seconds
-    while time.monotonic() < end and not until():
-        yield
 
 
 def send_example():
@@ -139,19 +133,4 @@ def show_notes():
         findings.setdefault("note icons", {})[state] = list(icons.values())
 
 
-def tick(steps=scenario()):  # noqa: B008
-    """Timer: advance the scenario by a step. At its end, write the findings and quit."""
-    try:
-        next(steps)
-    except Exception as error:
-        if not isinstance(error, StopIteration):
-            findings["error"] = traceback.format_exc()
-        Path(FINDINGS).write_text(json.dumps(findings))
-        bpy.ops.wm.quit_blender()
-        return None
-    return 0.02
-
-
-bpy.context.preferences.view.show_splash = False
-bpy.context.preferences.view.use_save_prompt = False
-bpy.app.timers.register(tick, first_interval=0.5, persistent=True)
+play(scenario(), findings, FINDINGS)
