@@ -20,6 +20,9 @@ __all__ = [
     "capture",
     "check",
     "clean",
+    "from_amass",
+    "from_bvh",
+    "from_qpos",
     "generate",
     "generate_batch",
     "loop",
@@ -29,6 +32,11 @@ __all__ = [
     "read_shot",
     "register",
     "retarget",
+    "run",
+    "to_amass",
+    "to_bvh",
+    "to_bvh_bytes",
+    "to_qpos",
     "unregister",
     "write",
     "write_takes",
@@ -45,6 +53,9 @@ _MODULE_OF = {
     "capture": "tasks.verbs.capture",
     "check": "cleanup",
     "clean": "cleanup",
+    "from_amass": "tasks.in_memory",
+    "from_bvh": "tasks.in_memory",
+    "from_qpos": "tasks.in_memory",
     "generate": "tasks.generating",
     "generate_batch": "tasks.generating",
     "loop": "looping",
@@ -53,6 +64,11 @@ _MODULE_OF = {
     "read": "tasks.reader",
     "read_shot": "tasks.shot_files",
     "retarget": "retargeting",
+    "run": "tasks.verbs.table",
+    "to_amass": "tasks.in_memory",
+    "to_bvh": "tasks.in_memory",
+    "to_bvh_bytes": "tasks.in_memory",
+    "to_qpos": "tasks.in_memory",
     "write": "tasks.delivery.from_python",
     "write_takes": "tasks.delivery.from_python",
 }
@@ -67,10 +83,20 @@ if TYPE_CHECKING:
     from .shots.shot import Shot
     from .tasks.delivery.from_python import write, write_takes
     from .tasks.generating import generate, generate_batch
+    from .tasks.in_memory import (
+        from_amass,
+        from_bvh,
+        from_qpos,
+        to_amass,
+        to_bvh,
+        to_bvh_bytes,
+        to_qpos,
+    )
     from .tasks.library.interface import Library
     from .tasks.reader import read
     from .tasks.shot_files import read_shot
     from .tasks.verbs.capture import capture
+    from .tasks.verbs.table import run
 else:
 
     def __getattr__(name: str) -> object:

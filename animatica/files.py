@@ -1,6 +1,7 @@
 """Reading users' files, with errors that name the file, and the record of what a job has read."""
 
 import codecs
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from .confinement import check_allowed
 from .errors import AnimaticaError, Cancelled
 from .limits import MAX_FILE_BYTES
 
@@ -30,7 +32,10 @@ def recording_inputs(known: Iterable[Path] = ()) -> Iterator[None]:
 
 def record_inputs(paths: Iterable[Path]) -> None:
     """Add to the running job's inputs. Outside `recording_inputs` this does nothing."""
-    _inputs.get(set()).update(map(real_path, paths))
+    for path in paths:
+        if os.path.exists(path):  # a scene may name textures that are on another machine
+            check_allowed(path)
+        _inputs.get(set()).add(real_path(path))
 
 
 def job_inputs() -> list[Path]:
@@ -45,6 +50,7 @@ def real_path(path: Path) -> Path:
 
 def check_readable(path: Path) -> None:
     """Refuse a missing or empty file, and record any other as an input of the running job."""
+    check_allowed(path)
     if not path.exists():
         raise AnimaticaError(f"{path}: no such file")
     if not path.is_file():
@@ -63,6 +69,12 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise AnimaticaError(f"{path}: cannot read it: {error.strerror}") from error
+
+
+def fingerprint(path: Path) -> str:
+    """The first 16 hexadecimal digits of a file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def decode(data: bytes) -> str:

@@ -86,6 +86,11 @@ class Note(str):
         fields = {name: value for name, value in vars(self).items() if name != "template"}
         return {"message": str(self), **fields}
 
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Note:
+        """The note that `as_json` gave these fields for."""
+        return cls(fields["message"], **{k: v for k, v in fields.items() if k != "message"})
+
     def _replace(self, **changes: Any) -> Note:
         return Note(**vars(self) | changes)
 
@@ -116,6 +121,17 @@ def notes_by_take(takes: Mapping[str, Iterable[Note]]) -> tuple[Note, ...]:
     shared = [n for n in next(iter(own.values()), ()) if all(n in each for each in own.values())]
     rest = (note.about(name) for name, notes in own.items() for note in notes if note not in shared)
     return (*shared, *rest)
+
+
+def with_note_details(document: Mapping[str, Any]) -> dict[str, Any]:
+    """The document with each note's fields as "note_details" beside "notes", in "results" too."""
+    detailed = dict(document)
+    if "notes" in document:
+        notes = distinct(document["notes"])
+        detailed |= {"notes": notes, "note_details": [note.as_json() for note in notes]}
+    if "results" in document:
+        detailed["results"] = [with_note_details(result) for result in document["results"]]
+    return detailed
 
 
 def most_serious_first(notes: Iterable[Note]) -> list[Note]:

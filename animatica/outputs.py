@@ -2,16 +2,19 @@
 
 import filecmp
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .confinement import check_allowed
 from .errors import AnimaticaError
 from .files import job_inputs, real_path
 
 _PROBE_BYTES = 1 << 16  # more than the slack that a full disk leaves in a file's last block
+_SCRATCH_NAME = re.compile(r"\.[0-9a-f]{12}\.part")  # the start of each name that `replacing` makes
 
 
 def write_bytes(
@@ -61,6 +64,20 @@ def replacing(path: Path, update: bool = False) -> Iterator[Path]:
                 leftover.unlink()
 
 
+def is_scratch(name: str) -> bool:
+    """Whether a file or folder of this name is an unfinished output."""
+    return bool(_SCRATCH_NAME.match(name))
+
+
+def delete_scratch_files(folder: Path) -> None:
+    """Delete the unfinished outputs that a killed process left in a folder."""
+    for path in folder.glob(".*.part*"):
+        if is_scratch(path.name):
+            shutil.rmtree(path, ignore_errors=True)
+            with suppress(OSError):
+                path.unlink()
+
+
 def side_folder(scratch: Path) -> Path:
     """Where a writer puts the files that belong beside its output. It is deleted afterwards."""
     return Path(f"{scratch}.files")
@@ -70,6 +87,7 @@ def _move_side_files(source: Path, folder: Path) -> None:
     """Move a tree of files into `folder`. A different file of the same name is never replaced."""
     for file in sorted(path for path in source.rglob("*") if path.is_file()):
         destination = folder / file.relative_to(source)
+        check_allowed(destination)
         if not destination.exists():
             if destination.parent.is_file():
                 raise AnimaticaError(
@@ -86,6 +104,7 @@ def _move_side_files(source: Path, folder: Path) -> None:
 
 def check_writable(path: Path, update: bool = False) -> None:
     """Refuse an output that is an input of the job, is read-only, or is not a regular file."""
+    check_allowed(path)
     if not update:
         refuse_overwrite(path)
     target = real_path(path)

@@ -15,6 +15,8 @@ PARTS = (
     "retargeting",
     "bodies",
     "cleanup",
+    "memory",
+    "deliveries",
     "loops",
     "engine",
     "directing",

@@ -36,7 +36,7 @@ def _read(data: Path, name: str) -> Clip:
     return animatica.read(data / f"bvh/{name}.bvh")
 
 
-def _base_clip(data: Path, name: str, fps: float, lock_feet: bool) -> Clip:
+def base_clip(data: Path, name: str, fps: float, lock_feet: bool) -> Clip:
     """A clip to plant flaws in: some seconds of a file, with their own defects repaired."""
     clip = _read(data, name)
     frames = round(_SECONDS * clip.fps)
@@ -70,7 +70,7 @@ def _planted_defects(data: Path, names: tuple[str, ...]) -> Iterator[Row]:
     # A lock also removes a foot's natural creep, which is no error. So slides are planted in clips
     # whose feet are locked already.
     bases = {
-        lock: [[_base_clip(data, name, fps, lock) for name in names] for fps in _RATES]
+        lock: [[base_clip(data, name, fps, lock) for name in names] for fps in _RATES]
         for lock in (False, True)
     }
     all_outcomes = []

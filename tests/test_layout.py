@@ -11,7 +11,7 @@ from .support.processes import ROOT
 
 LAYERS = [
     "motion", "body", "solve", "formats", "retargeting", "cleanup", "looping", "library",
-    "synthesis", "video", "review", "shots", "mmcp", "blender", "tasks", "cli", "ui",
+    "synthesis", "video", "review", "shots", "mmcp", "blender", "tasks", "agents", "cli", "ui",
 ]  # fmt: skip
 PACKAGE = ROOT / "animatica"
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))

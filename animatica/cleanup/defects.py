@@ -76,6 +76,15 @@ def at_least(severity: str, defects: Iterable[Defect]) -> list[Defect]:
     return [d for d in defects if SEVERITIES.index(d.severity) >= SEVERITIES.index(severity)]
 
 
+def worst_defect(defects: Iterable[Defect]) -> Defect | None:
+    """The most severe defect, and of those the largest for its kind. None if there are none."""
+
+    def badness(defect: Defect) -> tuple[int, float]:
+        return SEVERITIES.index(defect.severity), defect.size / VISIBLE_SIZE[defect.kind]
+
+    return max(defects, key=badness, default=None)
+
+
 def defects_warning(code: str, opening: str, worst: Defect, total: int) -> Note:
     """A warning about `total` defects, whose text is the `opening` and then the worst of them."""
     text = f"{opening} {worst.summary} in {several(worst.joints)}, {FRAMES}"

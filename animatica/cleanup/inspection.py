@@ -13,7 +13,7 @@ from ..solve.contacts import FootContacts
 from ..solve.floor import estimate_floor
 from ..words import count
 from .body_analysis import MIN_RATE, BodyAnalysis
-from .defects import VISIBLE_SIZE, Defect, Finding, at_least, defects_warning
+from .defects import Defect, Finding, at_least, defects_warning, worst_defect
 from .detectors.channels import Channels
 from .detectors.collisions import find_limbs_inside
 from .detectors.dropouts import find_dropouts, find_missing
@@ -46,9 +46,9 @@ def reference_warnings(reference: Clip, first_frame: int = 0) -> list[Note]:
     findings = [
         f for f in inspection.findings if not f.is_whole_take and f.kind != "limb_inside_body"
     ]
-    if not (defects := at_least("medium", inspection.defects(findings))):
+    defects = at_least("medium", inspection.defects(findings))
+    if (worst := worst_defect(defects)) is None:
         return []
-    worst = max(defects, key=lambda defect: defect.size / VISIBLE_SIZE[defect.kind])
     number = count(len(defects), "clear defect")
     opening = f"The reference has {number}, which takes may repeat; check it. The worst:"
     return [defects_warning("reference_defects", opening, worst, len(defects)).shifted(first_frame)]

@@ -1,6 +1,5 @@
 """A repair as a list of steps: to save as JSON or a script, edit, and replay on a similar take."""
 
-import inspect
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -27,7 +26,7 @@ from ..motion.resample import same_rate
 from ..notes import FRAMES, Note, info, miss, warning
 from ..outputs import write_bytes
 from ..words import count, listed, several
-from .operations import OPERATIONS
+from .operations import OPERATIONS, option_defaults
 from .steps import Step
 
 _ALL_FRAMES = (0, 2**31)
@@ -52,13 +51,13 @@ def _parse_steps(value: object, where: str) -> tuple[Step, ...]:
     for number, entry in enumerate(js.as_objects(value, where), start=1):
         with prefix_errors(f"step {number}"):
             op = one_of(*OPERATIONS)(entry.get("op"), "op")
-            allowed = list(inspect.signature(OPERATIONS[op]).parameters)[1:]
+            allowed = option_defaults(op)
             option_fields = {key: parse for key, parse in _OPTION_FIELDS.items() if key in allowed}
             fields = parse_fields(entry, {**option_fields, **_STEP_FIELDS})
         options = {key: value for key, value in fields.items() if key in option_fields}
         joints, frames = fields.get("joints", ()), fields.get("frames", _ALL_FRAMES)
         why, force = str(fields.get("why") or ""), fields.get("force", False)
-        steps.append(Step(op, joints, frames, options, why, force))
+        steps.append(Step(op, joints, frames, options, why, force, fields.get("enabled", True)))
     return tuple(steps)
 
 
@@ -69,11 +68,15 @@ _STEP_FIELDS: Fields = {
     "frames": frame_span(_ALL_FRAMES[1]),
     "why": unchecked,
     "force": js.as_bool,
+    "enabled": js.as_bool,
+}
+OPTION_CHOICES = {
+    "part": ("rotation", "position", "both"),
+    "space": ("local", "world"),
+    "how": ("straighten", "mirror", "swing"),
 }
 _OPTION_FIELDS: Fields = {
-    "part": one_of("rotation", "position", "both"),
-    "space": one_of("local", "world"),
-    "how": one_of("straighten", "mirror", "swing"),
+    **{option: one_of(*choices) for option, choices in OPTION_CHOICES.items()},
     "strength": number_within(0, 100),
     "fade": _parse_frame,
     "until": _parse_frame,
@@ -118,6 +121,8 @@ class Plan:
             record |= {"frames": list(step.frames), **step.options}
             if step.force:
                 record["force"] = True
+            if not step.enabled:
+                record["enabled"] = False
             if step.why:
                 record["why"] = step.why
             records.append(record)
@@ -131,7 +136,7 @@ class Plan:
         text = "\n".join(["{", *lines, f'  "steps": [{steps}', "  ]", "}\n"])
         write_bytes(Path(path), text.encode("utf-8", "backslashreplace"))
 
-    def fitted(self, clip: Clip) -> tuple[list[Step], list[Note]]:
+    def fitted(self, clip: Clip, with_disabled: bool = False) -> tuple[list[Step], list[Note]]:
         """The steps adapted to a clip's joint names, rate and length, and notes on the changes."""
         scale, notes = 1.0, []
         if self.fps and not same_rate(self.fps, clip.fps):
@@ -143,7 +148,7 @@ class Plan:
             figures = {"plan_frames": self.frames * scale, "take_frames": len(clip)}
             notes.append(warning("plan_length_differs", text, figures=figures))
         steps = []
-        for step in self.steps:
+        for step in (step for step in self.steps if step.enabled or with_disabled):
             first, last = (round(frame * scale) for frame in step.frames)
             if step.frames[1] + 1 == self.frames:  # it ran to the end, so it does here too
                 last = len(clip)

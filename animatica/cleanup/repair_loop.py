@@ -2,14 +2,17 @@
 
 import copy
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..errors import AnimaticaError
+from ..failures import attempt as attempt_or_error
+from ..files import PathLike
 from ..motion import Clip
 from ..motion.arrays import GROUND, length
 from ..motion.loops import period
-from ..notes import FRAMES, Note, miss, warning
+from ..notes import FRAMES, Note, info, miss, warning
 from ..progress import Progress
 from ..words import count, several
 from .body_analysis import MIN_RATE
@@ -20,6 +23,8 @@ from .detectors.jitter import MIN_JITTER_RATE
 from .draft import Attempt, Draft
 from .figures import planted_speed
 from .inspection import Inspection
+from .memory.remedies import Remedy, finding_mended_by, remedy_for, remembered_steps
+from .memory.store import RepairMemory
 from .plan import Plan, PlanLike
 from .steps import Step
 
@@ -52,6 +57,7 @@ def clean(
     *,
     floor: float | None = None,
     lock_feet: bool = False,
+    memory: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Clip:
     """The clip with its defects repaired. What no step names is unchanged, bit for bit.
@@ -59,8 +65,11 @@ def clean(
     plan       steps to replay instead: a plan's file, or a list of steps as that file has them
     floor      as for `check`
     lock_feet  also hold every planted foot still, however little it slides
+    memory     a file of approved repairs, whose steps are tried first on like defects
     """
-    return repair(clip, plan, floor=floor, lock_feet=lock_feet, progress=progress).clip
+    return repair(
+        clip, plan, floor=floor, lock_feet=lock_feet, memory=memory, progress=progress
+    ).clip
 
 
 def repair(
@@ -70,11 +79,14 @@ def repair(
     only: Collection[Defect] | None = None,
     floor: float | None = None,
     lock_feet: bool = False,
+    memory: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Repair:
     """As `clean`, but with the plan and the defects. `only` chooses among those `check` gives."""
     inspection = Inspection.of(clip, floor)
-    loop, automatic = _RepairLoop(inspection, progress or Progress()), plan is None and only is None
+    remedies = RepairMemory(Path(memory)).remedies() if memory and plan is None else []
+    loop = _RepairLoop(inspection, remedies, progress or Progress())
+    automatic = plan is None and only is None
     before, notes = inspection.defects(), list[Note]()
     if plan is not None:
         steps, notes = Plan.of(plan).fitted(clip)
@@ -103,18 +115,45 @@ def repair(
     return Repair(loop.draft.clip.noting(*notes), made, withdrawn, before, after)
 
 
+def remedies_of(clip: Clip, approved: Plan, floor: float | None, source: str) -> list[Remedy]:
+    """What there is to remember of the plan that was approved for a take, which `source` names.
+
+    The take is repaired automatically, to tell the steps that the reviewer changed from the rest.
+    """
+    loop = _RepairLoop(Inspection.of(clip, floor), [], Progress())
+    loop.fill_missing()
+    body, findings = loop.inspection.body, loop.inspection.findings
+    loop.fix_all()
+    remedies = []
+    for step in approved.fitted(clip)[0]:
+        if is_edited := step not in loop.kept:
+            finding = finding_mended_by(step, [*(f for _, f in loop.mended), *findings])
+        else:
+            finding = next((found for own, found in loop.mended if own == step), None)
+        if finding:
+            remedies.append(remedy_for(step, finding, body, source, is_edited))
+    return remedies
+
+
 class _RepairLoop:
     """A repair in progress. Each public method leaves `inspection` up to date with the `draft`.
 
     Steps are `kept`, or `useless` if ours did not help, or `harmful` if the user's did harm.
+    `mended` has each step that was kept for a finding, with that finding, and `remembered` each
+    that came from the `remedies`, with the take that it is from.
     """
 
-    def __init__(self, inspection: Inspection, progress: Progress) -> None:
+    def __init__(
+        self, inspection: Inspection, remedies: Sequence[Remedy], progress: Progress
+    ) -> None:
         self.inspection, self._body, self._progress = inspection, inspection.body, progress
         self.draft = Draft(self._body.take, self._body)
         self.kept: list[Step] = []
         self.useless: list[Step] = []
         self.harmful: list[Step] = []
+        self.mended: list[tuple[Step, Finding]] = []
+        self.remembered: list[tuple[Step, str]] = []
+        self._remedies = remedies
 
     def fill_missing(self, skip: Collection[Step] = ()) -> None:
         """Interpolate every frame with no data. The steps to `skip` are left to the caller."""
@@ -150,6 +189,7 @@ class _RepairLoop:
         feet = self.inspection.feet.in_clip(self.draft.clip)
         step, locked = lock_all_feet_step(feet), copy.copy(self)
         locked.draft, locked.kept = Draft(self.draft.clip, self._body), [*self.kept, step]
+        locked.mended, locked.remembered = list(self.mended), list(self.remembered)
         locked.draft.keep(locked.draft.attempt(step))
         locked_speed = planted_speed(feet.in_clip(locked.draft.clip), feet) or 0.0
         if (planted_speed(feet, feet) or 0.0) - locked_speed < _MIN_LOCK_GAIN:
@@ -179,9 +219,13 @@ class _RepairLoop:
             self._reinspect()
 
     def notes(self, original: Clip) -> Iterator[Note]:
-        """Notes on what a low rate left unchecked, on harmful steps, and on an opened loop."""
+        """Notes on what a low rate left unchecked, on steps of note, and on an opened loop."""
         if round(original.fps, 1) < MIN_JITTER_RATE:
             yield from self.inspection.notes()
+        for step, source in self.remembered:
+            text = f"Used {step.op} on {several(step.joints)}, {FRAMES}, as approved in {source}"
+            frames = [(step.frames[0], step.frames[1] + 1)]
+            yield info("step_remembered", text, joints=step.joints, frames=frames)
         for step in self.harmful:
             text = f"Withdrew {step.op} on {several(step.joints)}, {FRAMES}: "
             text += 'it made the take worse; in a plan, "force": true keeps it'
@@ -195,25 +239,56 @@ class _RepairLoop:
             yield warning("loop_opened", text, figures={"distance_m": gap})
 
     def _try_fixes(self, findings: list[Finding], tried: list[Step], fraction_done: float) -> None:
-        """Keep each finding's first fix that helps. Skips the steps in `tried`, and adds to it."""
+        """Keep a step that helps for each finding. Skips the steps in `tried`, and adds to it."""
         kept: list[Step] = []
         for finding in findings:
             self._progress.report(fraction_done, "Repairing")
             if any(fix in kept for fix in finding.fixes):
                 continue
-            failed, why = [], self.inspection.as_defect(finding).summary
-            for attempt in self.draft.attempts(finding, skip=tried):
-                tried.append(attempt.step)
-                if self._gain(attempt) > _MIN_GAIN:
-                    self.draft.keep(attempt)
-                    kept.append(replace(attempt.step, why=why))
-                    if finding.follow_up and self._apply_if_harmless(finding.follow_up):
-                        kept.append(replace(finding.follow_up, why=why))
-                    break
-                failed.append(attempt.step)
-            else:
-                self.useless += failed
+            why, tried_before = self.inspection.as_defect(finding).summary, len(tried)
+            chosen, gain = self._first_that_helps(finding, tried)
+            if recalled := self._remembered_that_helps(finding, chosen, gain):
+                chosen, source = recalled
+                why += f"; remembered from {source}"
+                self.remembered.append((chosen.step, source))
+            if chosen is None:
+                self.useless += tried[tried_before:]
+                continue
+            self.draft.keep(chosen)
+            self.mended.append((chosen.step, finding))
+            kept.append(replace(chosen.step, why=why))
+            if finding.follow_up and self._apply_if_harmless(finding.follow_up):
+                kept.append(replace(finding.follow_up, why=why))
         self.kept += kept
+
+    def _first_that_helps(
+        self, finding: Finding, tried: list[Step]
+    ) -> tuple[Attempt | None, float]:
+        """An attempt at the first of the detector's fixes that helps, and its gain, or else 0."""
+        for attempt in self.draft.attempts(finding, skip=tried):
+            tried.append(attempt.step)
+            if (gain := self._gain(attempt)) > _MIN_GAIN:
+                return attempt, gain
+        return None, 0.0
+
+    def _remembered_that_helps(
+        self, finding: Finding, own: Attempt | None, own_gain: float
+    ) -> tuple[Attempt, str] | None:
+        """An attempt at a remembered step, and the take that it is from.
+
+        It must help, and by no noticeably less than the detector's `own` fix does. Where fixes are
+        chosen by smoothness, only a step that a reviewer edited may be rougher than that fix.
+        """
+        for step, remedy in remembered_steps(self._remedies, finding, self._body):
+            attempt = attempt_or_error(self.draft.attempt, step)
+            if isinstance(attempt, AnimaticaError):  # this body cannot take the step
+                continue
+            is_rougher = own and finding.smoothest_first and attempt.roughness[1] > own.roughness[1]
+            if is_rougher and not remedy.is_edited:
+                continue
+            if self._gain(attempt) > max(_MIN_GAIN, own_gain - _MIN_GAIN):
+                return attempt, remedy.source
+        return None
 
     def _with_default_floor(self, step: Step) -> Step:
         """The step with the height at which the floor should be, if it needs one and has none."""

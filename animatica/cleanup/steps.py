@@ -19,6 +19,7 @@ class Step:
     """An operation that changes these joints on these frames (first and last), and nothing else.
 
     `why` is for the reader of a plan. A step with `force` is kept even if it makes the take worse.
+    One that is not `enabled` stays in its plan, but is not applied.
     """
 
     op: str
@@ -27,6 +28,7 @@ class Step:
     options: Mapping[str, Any] = field(default_factory=dict)
     why: str = field(default="", compare=False)
     force: bool = False
+    enabled: bool = True
 
     def __str__(self) -> str:
         return f"{self.op} on {several(self.joints)}, frames {self.frames[0]}-{self.frames[1]}"

@@ -1,4 +1,4 @@
-"""The `animatica` command: `arguments` builds flags, `verbs` calls the tasks, `console` prints."""
+"""The `animatica` command: `parser` reads the flags, `verbs` calls the tasks, `console` prints."""
 
 import sys
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     console = Console("--json" in words)
     try:
-        from .verbs import parse_command_line
+        from .parser import parse_command_line
 
         given = parse_command_line(words)
         console = Console(given.json)

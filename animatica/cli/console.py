@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 from ..errors import AnimaticaError
-from ..notes import Note, distinct
+from ..notes import Note, distinct, with_note_details
 from ..progress import Progress
 
 FAILED, WRONG_USAGE, DEFECTS_FOUND, INTERRUPTED = 1, 2, 3, 130  # exit codes
@@ -36,7 +36,7 @@ class Console:
         """Print the document's notes, then the `document` with `--json`, or else the `lines`."""
         self.notes(document.get("notes", ()))
         if self._as_json:
-            lines = [json.dumps(_with_note_details(document), indent=2)]
+            lines = [json.dumps(with_note_details(document), indent=2)]
         try:
             for line in lines:
                 self._print(line, sys.stdout)
@@ -86,14 +86,3 @@ class Console:
             width = shutil.get_terminal_size().columns - 1
             print(_ERASE_LINE + line[:width], end="", file=sys.stderr, flush=True)
             self._bar_shown = True
-
-
-def _with_note_details(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The document with each note's fields as "note_details" beside "notes", in "results" too."""
-    detailed = dict(document)
-    if "notes" in document:
-        notes = distinct(document["notes"])
-        detailed |= {"notes": notes, "note_details": [note.as_json() for note in notes]}
-    if "results" in document:
-        detailed["results"] = [_with_note_details(result) for result in document["results"]]
-    return detailed

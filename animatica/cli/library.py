@@ -15,6 +15,7 @@ from .arguments import Verbs, add_options, options_from
 from .console import FAILED, Console
 
 _NOT_FOR_WHOLE_FILES = ("action", "frames")  # of the reading flags
+_NOT_FOR_THE_INDEX = ("scheduler", "keep_tree")  # of the batch flags
 
 
 def add_library_verbs(parser: ArgumentParser) -> list[ArgumentParser]:
@@ -24,11 +25,11 @@ def add_library_verbs(parser: ArgumentParser) -> list[ArgumentParser]:
 
     verb = add_verb("get", _get)
     verb.add_argument("name", choices=PACKS, help="the free clips, or the model for better search")
-    add_options(verb, GetOptions, without=["scheduler"])
+    add_options(verb, GetOptions, without=_NOT_FOR_THE_INDEX)
 
     verb = add_verb("add", _add)
     verb.add_argument("paths", nargs="+", type=Path, metavar="DIR", help="folders or files")
-    add_options(verb, AddOptions, without=[*_NOT_FOR_WHOLE_FILES, "scheduler"])
+    add_options(verb, AddOptions, without=[*_NOT_FOR_WHOLE_FILES, *_NOT_FOR_THE_INDEX])
 
     verb = add_verb("search", _search)
     verb.add_argument("words", nargs="*", metavar="TEXT", help="what the motion is, in English")

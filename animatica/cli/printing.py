@@ -8,6 +8,7 @@ from ..body.humanoid.roles import ARM, LEG, MAIN_ROLES, SIDES, TRUNK
 from ..cleanup import Defect, Plan
 from ..cleanup.defects import centimetres
 from ..cleanup.figures import table
+from ..formats.options import units_name
 from ..notes import notes_by_take
 from ..tasks.batch import Result
 from ..tasks.verbs.check import check_headline
@@ -17,7 +18,7 @@ from ..words import count, several
 from .console import Console
 
 _MAX_WINDOWS_SHOWN = 12
-LABEL_WIDTH = 11  # characters, of the first column of `info`
+_LABEL_WIDTH = 11  # characters, of the first column of `info`
 
 
 def lines_by_action(
@@ -36,6 +37,13 @@ def check_lines(result: Result) -> list[str]:
     """What `check` prints about one take."""
     defects = result["defects"]
     return [*_defect_table(defects), check_headline(len(defects), result["frames"])]
+
+
+def limits_lines(result: Result) -> list[str]:
+    """Whether a take, or each of the "results", keeps to the studio's limits, and if not, why."""
+    if "results" in result:
+        return [f"{r['action']}: {line}" for r in result["results"] for line in limits_lines(r)]
+    return [f"Fails the limits: {reason}" for reason in result["reasons"]] or ["Passes the limits"]
 
 
 def repair_lines(result: Result) -> list[str]:
@@ -111,7 +119,36 @@ def comparison_lines(result: Result) -> list[str]:
     return lines
 
 
-def humanoid_rows(facts: Result) -> dict[str, str]:
+def info_lines(facts: Result) -> list[str]:
+    """What `info` prints about one file."""
+    rows = {
+        "format": facts["format"],
+        "joints": f"{facts['joints']}, from {facts['joint_names'][0]}",
+        "frames": f"{facts['frames']} ({facts['frames'] / facts['fps']:.2f} s)",
+        "fps": f"{facts['fps']:g}",
+        "units": units_name(facts["units"]),
+        "up": facts["up"],
+        "armatures": ", ".join(facts["armatures"]),
+        "action": facts["action"] if facts["actions"] else "",
+        "actions": ", ".join(facts["actions"]) if len(facts["actions"]) > 1 else "",
+    } | _humanoid_rows(facts)
+    return [f"{name:<{_LABEL_WIDTH}}{text}" for name, text in rows.items() if text]
+
+
+def info_table(results: Sequence[Result]) -> list[str]:
+    """What `info` prints about many files: a line for each that could be read."""
+
+    def cells(facts: Result) -> list[str]:
+        numbers = (f"{facts[key]:g}" for key in ("joints", "frames", "fps"))
+        conventions = units_name(facts["units"]), facts["up"], "yes" if facts["humanoid"] else "no"
+        return [facts["input"], facts["format"], *numbers, *conventions]
+
+    heading = ["file", "format", "joints", "frames", "fps", "units", "up", "humanoid"]
+    rows = [cells(facts) for facts in results if "error" not in facts]
+    return _align_columns([heading, *rows], flush_right=[2, 3, 4])
+
+
+def _humanoid_rows(facts: Result) -> dict[str, str]:
     """What `info` prints about the rest pose, the floor and each role's joint, by label."""
     if not (roles := facts["humanoid"]):
         return {"humanoid": f"no: {facts['not_humanoid']}"}
@@ -123,10 +160,10 @@ def humanoid_rows(facts: Result) -> dict[str, str]:
             joints[part[0].lower() + part[1:]] = f"{left:<{width}}  {right}"
     if fingers := roles.keys() - MAIN_ROLES:
         joints["fingers"] = f"{len(fingers)} joints"
-    lines = [f"{part:<{LABEL_WIDTH}}{names}" for part, names in joints.items()]
+    lines = [f"{part:<{_LABEL_WIDTH}}{names}" for part, names in joints.items()]
     facing = facts["facing"]
     return {
         "rest pose": "no upright human pose" if facing is None else f"faces {facing:g}° from +Z",
         "floor": f"at {facts['floor']:g} m",
-        "humanoid": f"\n{'':{LABEL_WIDTH}}".join(lines),
+        "humanoid": f"\n{'':{_LABEL_WIDTH}}".join(lines),
     }

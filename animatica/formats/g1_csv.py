@@ -93,6 +93,15 @@ def parse(path: Path, options: ReadOptions) -> tuple[CsvTable, Layout, Clip]:
         known_fps = known_fps or rate_from_index_column(table.values[:, 0])
         header = header[-COLUMNS:]
     fps, notes = rate_or_assumed(known_fps)
+    layout, clip = interpret(rows, header, fps, options)
+    return table, layout, clip.replace(notes=(*notes, *clip.notes)).named(path.stem)
+
+
+def interpret(
+    rows: Floats, header: list[str], fps: float, options: ReadOptions
+) -> tuple[Layout, Clip]:
+    """The conventions and the motion of rows (T, 36). The columns' names may be left out."""
+    notes = []
     not_unit = np.abs(length(rows[:, 3:7]) - 1) > _UNIT_TOLERANCE
     if not_unit.any():
         raise AnimaticaError(f"frame {not_unit.argmax()}: columns 4 to 7 are not a unit quaternion")
@@ -109,7 +118,7 @@ def parse(path: Path, options: ReadOptions) -> tuple[CsvTable, Layout, Clip]:
         text = f"Inferred the quaternion order {layout.quat_order}; overrule with {OPTIONS}"
         notes.append(info("quat_order_inferred", text, options=["quat_order"]))
     layout = replace(layout, up=up)
-    return table, layout, layout.clip(rows, fps).noting(*notes).named(path.stem)
+    return layout, layout.clip(rows, fps).noting(*notes)
 
 
 def counts_seconds(column: Floats) -> bool:
@@ -148,11 +157,16 @@ def _hinge_columns(header: list[str]) -> tuple[int, ...]:
 
 def encode(clip: Clip, options: WriteOptions) -> Encoded:
     """A clip on the G1 skeleton as CSV, with its rotations projected onto the robot's hinges."""
+    rows, notes = qpos_rows(clip, options)
+    return Encoded(format_rows(rows, 8, ","), notes)
+
+
+def qpos_rows(clip: Clip, options: WriteOptions) -> tuple[Floats, tuple[Note, ...]]:
+    """The rows (T, 36) of a clip on the G1 skeleton, and the notes on them."""
     clip = on_standard_skeleton(clip, (G1,))
     angles = fit_hinge_angles(clip.rotations, options.clamp)
     notes = (*clip.notes, *projection_notes(clip, angles), *_robot_notes(angles, clip.fps))
-    rows = Layout(options.quat_order or "wxyz", options.rest_zero).rows(clip, angles)
-    return Encoded(format_rows(rows, 8, ","), notes)
+    return Layout(options.quat_order or "wxyz", options.rest_zero).rows(clip, angles), notes
 
 
 def projection_notes(clip: Clip, angles: Floats) -> list[Note]:

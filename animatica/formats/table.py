@@ -161,6 +161,7 @@ FORMATS = {
     )
 }
 EXTENSIONS = dict.fromkeys(suffix for entry in FORMATS.values() for suffix in entry.extensions)
+VIDEO_EXTENSIONS = (".mp4", ".mov", ".webm", ".mkv", ".avi", ".m4v")
 # Only read, and not looked for in folders, where most such files are something else.
 _GVHMR = Format("gvhmr", "GVHMR", (".pt",), _read_torch)
 
@@ -172,7 +173,7 @@ def format_of(path: Path) -> Format:
             return entry
     if path.is_dir():
         raise AnimaticaError(f"{path}: this is a folder; give one file")
-    if path.suffix.lower() in (".mp4", ".mov", ".webm", ".mkv", ".avi"):
+    if path.suffix.lower() in VIDEO_EXTENSIONS:
         raise AnimaticaError(f"{path}: a video is no motion file; `animatica capture` makes one")
     known = " ".join(dict.fromkeys(entry.extensions[0] for entry in FORMATS.values()))
     raise AnimaticaError(f"{path}: the extension {path.suffix!r} is no known format; use {known}")
@@ -191,18 +192,23 @@ def output_format(path: Path, options: WriteOptions) -> Format:
     suffix = path.suffix.lower()
     if suffix == ".pt" or (suffix in (".vrm", ".vrma") and not options.preserve):
         raise UsageError(f"{path}: {suffix[1:].upper()} is read but not written; write .glb")
-    if options.engine and entry.name not in ENGINE_FORMATS:
-        raise UsageError(f"--engine is for FBX and glTF, not {entry.label}")
-    if options.add_root and (entry.skeletons or entry.name == "reference"):
-        raise UsageError(f"{entry.label} has no place for a root bone; write BVH, glTF or FBX")
     if suffix not in entry.extensions and (suffix in EXTENSIONS or entry.needs_blender):
         raise UsageError(
             f"{path}: the format {entry.name!r} needs the extension {entry.extensions[0]}"
         )
+    check_options(entry, options)
+    return entry
+
+
+def check_options(entry: Format, options: WriteOptions) -> None:
+    """Refuse any option that is not for this format."""
+    if options.engine and entry.name not in ENGINE_FORMATS:
+        raise UsageError(f"--engine is for FBX and glTF, not {entry.label}")
+    if options.add_root and (entry.skeletons or entry.name == "reference"):
+        raise UsageError(f"{entry.label} has no place for a root bone; write BVH, glTF or FBX")
     for other in FORMATS.values():
         for option in other.options:
             if getattr(options, option) and option not in entry.options:
                 raise UsageError(
                     f"the option {option} is for the format {other.name!r}, not {entry.name!r}"
                 )
-    return entry

@@ -1,4 +1,4 @@
-"""The review page: takes to watch and compare in a browser, offline."""
+"""Reviewing takes: the page, the table of a delivery, verdicts, and a reviewer's decisions."""
 
 from .page import preview
 

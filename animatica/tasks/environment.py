@@ -20,6 +20,7 @@ _EXTRA_MODULES = {
     "server": ("motionmcp", "fastapi", "uvicorn"),
     "video": ("ai_edge_litert", "av", "PIL"),
     "cluster": ("distributed",),
+    "agents": ("mcp", "PIL"),
 }
 
 

@@ -23,7 +23,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from ..errors import OUT_OF_MEMORY, AnimaticaError
-from ..files import record_inputs
+from ..files import job_inputs, record_inputs
 from ..notes import Note
 from ..progress import Progress
 from .environment import blender_program, in_blender
@@ -36,6 +36,10 @@ DEFAULT_HANG_TIMEOUT = 600.0  # seconds without a report of progress
 _JOBS_PER_PROCESS = 200  # then it is replaced, because Blender's importers leak memory
 _POLL_INTERVAL = 0.05  # seconds between two checks for a cancel
 _KILLED = -9  # the exit code of a process that the system ended to free memory
+# Our matrices are too small to gain from numpy's threads, which would take other workers' cores.
+_ONE_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 _PACKAGE = __name__.rsplit(".", 2)[0]  # an installed extension is not called "animatica"
 _TYPE_KEY = "\x1etype"  # marks an encoded value; no joint's name is mistaken for it
 
@@ -76,9 +80,21 @@ class Worker:
         """Call `job(progress=..., **arguments)` in a child process, and return its result.
 
         An `AnimaticaError` is raised here as the same class, and any other failure as the base
-        class. The files that the job read are recorded as inputs of the caller's job.
+        class. The job replaces none of the caller's inputs, and the files that it reads are added
+        to those.
         """
-        request = encode({"job": _name_of(job), "arguments": arguments, "folder": _cwd()})
+        return self.run_in(None, job, progress, arguments)
+
+    def run_in(
+        self,
+        folder: str | None,
+        job: Callable[..., T],
+        progress: Progress,
+        arguments: dict[str, Any],
+    ) -> T:
+        """As `run`, with relative paths starting from `folder`, or with None the current one."""
+        context = {"folder": folder or current_folder(), "inputs": job_inputs()}
+        request = encode({"job": _name_of(job), "arguments": arguments, **context})
         process = self._idle_process()
         try:
             reply = process.exchange(request, progress, self._timeout)
@@ -106,7 +122,11 @@ class _Process:
 
     def __init__(self, command: Sequence[str]) -> None:
         self._popen = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**_ONE_THREAD, **os.environ},
         )
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._jobs_run = 0
@@ -163,7 +183,7 @@ def _command(opens_scenes: bool) -> tuple[str, ...]:
     return (*command, LOAD_BPY) if opens_scenes else command
 
 
-def _cwd() -> str | None:
+def current_folder() -> str | None:
     """The current folder, or None if it has been deleted."""
     with suppress(OSError):
         return os.getcwd()

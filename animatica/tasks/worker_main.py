@@ -69,7 +69,7 @@ def main() -> None:
             job = worker.find_definition(request["job"])
             if request["folder"]:  # relative paths start from the caller's folder, which may change
                 os.chdir(request["folder"])
-            with files.recording_inputs():
+            with files.recording_inputs(request["inputs"]):
                 result = job(progress=progress.Progress(report), **request["arguments"])
                 reply(result=result, inputs=files.job_inputs())
         except errors.AnimaticaError as error:

@@ -64,7 +64,7 @@ def write_clips(
     """
     file_format = output_format(path, options)
     with prefix_errors(path):
-        clips = [_prepared(clip, file_format, options) for clip in clips]
+        clips = [prepared_for(file_format, clip, options) for clip in clips]
         if file_format.needs_blender:
             require_blender(f"writing {file_format.name} files")
             with replacing_scene(path, file_format, clips[-1], worker, progress) as scratch:
@@ -93,7 +93,7 @@ def write_clips(
         return list(distinct([*encoded.notes, *engine_notes]))
 
 
-def _prepared(clip: Clip, file_format: Format, options: WriteOptions) -> Clip:
+def prepared_for(file_format: Format, clip: Clip, options: WriteOptions) -> Clip:
     """The clip mirrored, resampled and thinned as asked, on a skeleton that the format holds."""
     refuse_missing(clip)
     if options.mirror:

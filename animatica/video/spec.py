@@ -1,6 +1,5 @@
 """The capture spec: a JSON file of beats, which the user edits to correct a capture."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -74,9 +73,3 @@ class CaptureSpec:
 def landmarks_file(spec: Path) -> Path:
     """The path of the landmarks that are saved beside a spec file."""
     return spec.with_suffix(".landmarks.npz")
-
-
-def fingerprint(path: Path) -> str:
-    """The first 16 hexadecimal digits of a file's SHA-256."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from animatica import AnimaticaError, Cancelled, Progress, read, write
+from animatica import AnimaticaError, Cancelled, Progress, write
 from animatica.failures import Failures
 from animatica.formats.options import WriteOptions
 from animatica.synthesis import example_walk
-from animatica.tasks.batch import BatchOptions, BatchTask, find_motion_files, run_batch
+from animatica.tasks.batch import BatchOptions, BatchTask, find_files, run_batch
+from animatica.tasks.batch.runner import JobInputs
 from animatica.tasks.options import TargetOptions
-from animatica.tasks.output_folder import Ledger
 from animatica.tasks.verbs.check import CheckOptions, check_file
-from animatica.tasks.verbs.export import LEDGER_NAME, ExportOptions, export_files
+from animatica.tasks.verbs.export import ExportOptions, export_files
 from animatica.tasks.verbs.retarget import RetargetOptions, retarget_file
 
 
@@ -28,7 +28,7 @@ def _inputs(tmp_path, monkeypatch):
 
 
 def run(task):
-    announced, sources = [], find_motion_files([Path("in")])
+    announced, sources = [], find_files([Path("in")]).files
     results = run_batch(task, sources, BatchOptions(jobs=2), Progress(), announced.append)
     assert sorted(announced, key=lambda result: result["input"]) == results
     return results
@@ -36,28 +36,12 @@ def run(task):
 
 def test_a_task_that_writes_nothing_gives_its_own_fields():
     options = CheckOptions(floor=-0.04)
-    a, b, c = run(BatchTask(check_file, lambda paths: [{"options": options} for _ in paths]))
+    a, b, c = run(
+        BatchTask(check_file, lambda paths: [JobInputs({"options": options}) for _ in paths])
+    )
     assert (a["frames"], b["status"], c["frames"]) == (30, "failed", 60)
     assert "not valid JSON" in b["error"]
     assert a["defects"] == check_file(Path("in/a.json"), options, Progress())["defects"] != []
-
-
-def test_a_task_with_a_ledger_skips_what_it_has_finished():
-    def statuses(rig):
-        options = RetargetOptions(TargetOptions(to=rig))
-        ledger = Ledger(Path("out/.record"), [options])
-
-        def arguments(paths):
-            return [{"output": Path(f"out/{p.stem}.glb"), "options": options} for p in paths]
-
-        return [
-            result["status"] for result in run(BatchTask(retarget_file, arguments, ledger=ledger))
-        ]
-
-    assert statuses("soma30") == ["written", "failed", "written"]
-    assert statuses("soma30") == ["skipped", "failed", "skipped"]
-    assert statuses("smplx") == ["written", "failed", "written"]
-    assert len(read("out/c.glb").skeleton) == 22
 
 
 def test_a_failure_is_kept_with_its_subject_but_a_cancel_ends_the_loop():
@@ -78,7 +62,9 @@ def test_an_export_record_of_release_1_1_still_skips_its_input(format_name, stam
     os.utime(source, ns=(10**18, 10**18))
     Path("in/done").write_text("12345")
     entry = {"version": 1, "input": str(source), "name": "old", "stamp": stamp}
-    Path("in", LEDGER_NAME).write_text("\n" + json.dumps(entry | {"outputs": [["done", 5]]}))
+    Path("in", ".animatica-export.jsonl").write_text(
+        "\n" + json.dumps(entry | {"outputs": [["done", 5]]})
+    )
     options = ExportOptions(writing=WriteOptions(format_name))
     assert export_files([source], "in", options, Progress())["skipped"] == 1
 

@@ -1,6 +1,9 @@
 """What a step can do. Saved plans hold these functions' names, and their arguments as options."""
 
+import inspect
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 from ...motion import Clip
 from .body import move_root, stop_drift, unbend
@@ -13,3 +16,10 @@ _ALL: tuple[Callable[..., Clip], ...] = (
     lock_feet, lift_limbs, separate_limbs, ground_body, move_root, stop_drift,
 )  # fmt: skip
 OPERATIONS = {operation.__name__: operation for operation in _ALL}
+
+
+@cache
+def option_defaults(op: str) -> dict[str, Any]:
+    """The options that an operation takes, each with its default."""
+    _window, *options = inspect.signature(OPERATIONS[op]).parameters.values()
+    return {option.name: option.default for option in options}

@@ -39,10 +39,15 @@ class UprightMotion:
 
 def read(path: Path, options: ReadOptions) -> Source:
     """Open a BVH file. Its unit and up axis are inferred, unless the options give them."""
-    parsed = parse(read_bytes(path))
+    return decode(read_bytes(path), path.stem, options)
+
+
+def decode(data: bytes, name: str, options: ReadOptions) -> Source:
+    """As `read`, for the bytes of a file whose motion gets this name."""
+    parsed = parse(data)
     upright = upright_motion(file_motion(parsed, options).clip, options)
     roots = [joint.name for joint in parsed.joints if joint.parent < 0]
-    source = single_action_source(upright.clip.named(path.stem), options, upright.units, upright.up)
+    source = single_action_source(upright.clip.named(name), options, upright.units, upright.up)
     source = replace(source, armatures=roots if len(roots) > 1 else [])
 
     def read_without_dropouts(action: str | None) -> Clip:

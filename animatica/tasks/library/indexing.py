@@ -17,7 +17,8 @@ from ...library.store import FROM_TABLE, SUGGESTED, FileRecord, Store, StoredLab
 from ...notes import Note, info, warning
 from ...progress import Progress
 from ...words import listed, valid_text
-from ..batch import BatchOptions, BatchTask, Result, find_motion_files, run_batch
+from ..batch import BatchOptions, BatchTask, Result, find_files, run_batch
+from ..batch.runner import JobInputs, is_read_by_blender
 from ..options import Option
 from ..reader import open_source
 
@@ -47,11 +48,11 @@ def add_files(
     folders = [real_path(path) for path in given if path.is_dir()]
     missing = [path for path in store.files() if not path.exists()]
     gone = [path for path in missing if any(map(path.is_relative_to, folders))]
-    found = attempt(find_motion_files, given, {store.folder})
+    found = attempt(find_files, given, {store.folder})
     if isinstance(found, AnimaticaError) and not gone:
         raise found
     # A link keeps its own name. A table of labels is a CSV, as a robot's motion is.
-    paths = [] if isinstance(found, AnimaticaError) else found
+    paths = [] if isinstance(found, AnimaticaError) else found.files
     files = [indexed_path(path) for path in paths if not _is_table(path)]
 
     if gone:
@@ -124,16 +125,17 @@ def index_files(
     current = {} if options.batch.force else known
     changed = [path for path in files if not _is_current(current.get(path), reading)]
 
-    def arguments(paths: list[Path]) -> list[dict[str, object]]:
+    def inputs(paths: list[Path]) -> list[JobInputs]:
         shared = {"reading": reading, "folder": store.arrays_folder}
-        return [shared | {"actions": files[path]} for path in paths]
+        return [JobInputs(shared | {"actions": files[path]}) for path in paths]
 
     def keep(result: Result) -> None:
         if result.get("clips"):
             record = FileRecord(result["stamp"], tuple(result["linked"]))
             store.put_file(Path(result["input"]), record, result["clips"])
 
-    results = run_batch(BatchTask(index_file, arguments), changed, options.batch, progress, keep)
+    task = BatchTask(index_file, inputs, is_read_by_blender)
+    results = run_batch(task, changed, options.batch, progress, keep)
     if stale := [path for path in _failed(results) if path in known]:
         store.remove_files(stale)  # their clips are no longer what those files hold
     refresh(store, progress)

@@ -1,5 +1,6 @@
 """The capture task: the motion of one or two people from a video, or from a result of GVHMR."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...errors import AnimaticaError, UsageError
-from ...files import PathLike, check_readable, prefix_errors
+from ...files import PathLike, check_readable, fingerprint, prefix_errors
 from ...formats.options import ReadOptions, WriteOptions, frame_range
+from ...formats.table import VIDEO_EXTENSIONS
 from ...hosts import is_loopback
 from ...motion import Clip
 from ...outputs import refuse_overwrite
@@ -18,11 +20,14 @@ from ...video.landmarks import PoseEstimate
 from ...video.lifting.finish import finish_external_clip
 from ...video.lifting.pipeline import lift
 from ...video.performance import MAIN, PEOPLE, Performance
-from ...video.spec import CaptureSpec, fingerprint, landmarks_file
+from ...video.spec import CaptureSpec, landmarks_file
 from ...video.tracking import model_files
 from ...words import listed
+from ..batch import Announce, BatchOptions, Result
+from ..batch.search import InputKind
 from ..delivery import Delivery, Grouping, RigSource, Take
 from ..environment import require_extra
+from ..folders import deliver_each, writes_a_folder
 from ..generating import require_online_access
 from ..options import POSE_MODEL, TRUST_SCRIPTS, Option, TargetOptions, parse_fps, parse_seconds
 from ..reader import file_task, read_clip
@@ -31,6 +36,7 @@ if TYPE_CHECKING:
     from ...video.tracking.footage import Footage
 
 _GVHMR_SUFFIXES = (".pt", ".npz")
+_FOOTAGE = InputKind("videos", (*VIDEO_EXTENSIONS, *_GVHMR_SUFFIXES))
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class CaptureOptions:
     trust_scripts: bool = TRUST_SCRIPTS.field(False)
     target: TargetOptions = field(default_factory=TargetOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
+    batch: BatchOptions = field(default_factory=BatchOptions)
 
     def __post_init__(self) -> None:
         if self.focal_length is not None and not 8 <= self.focal_length <= 1000:
@@ -100,6 +107,23 @@ def capture(
     )
     _check_options(Path(path), options)
     return _capture_people(Path(path), options, progress or Progress())[0].clip
+
+
+def capture_files(
+    inputs: Sequence[Path],
+    output: PathLike,
+    options: CaptureOptions,
+    progress: Progress,
+    announce: Announce,
+) -> Result:
+    """`capture_file`, or for folders and several files, a batch."""
+    if not inputs:
+        raise UsageError("give a VIDEO")
+    if writes_a_folder(inputs, output) and (options.spec or options.compare):
+        raise UsageError("--spec and --compare are for one video, not a folder")
+    return deliver_each(
+        "capture", capture_file, inputs, output, options, progress, announce, _FOOTAGE
+    )
 
 
 def capture_file(

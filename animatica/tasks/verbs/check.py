@@ -1,8 +1,8 @@
-"""The check task: a take's defects, and a review page of them."""
+"""The check task: the defects and the verdict of a take, or of each take in a delivery."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from ...cleanup import Defect
 from ...cleanup.defects import SEVERITIES, at_least
@@ -10,13 +10,30 @@ from ...cleanup.figures import figures
 from ...cleanup.inspection import Inspection
 from ...formats.options import ReadOptions
 from ...motion import Clip
-from ...notes import Note, distinct, info
+from ...notes import Note, distinct
 from ...progress import Progress
-from ...review.page import MAX_CLIPS, PageClip, write_page
+from ...review.page import takes_folder
+from ...review.take_view import PageClip, take_view
+from ...review.verdicts import StudioLimits
 from ...words import count
+from ..batch import (
+    Announce,
+    BatchOptions,
+    BatchTask,
+    FoundFiles,
+    OutputFolder,
+    Result,
+    find_files,
+    run_batch,
+)
+from ..batch.output_folder import FolderTask
+from ..batch.runner import JobInputs
+from ..delivery import Take
 from ..delivery.inputs import read_input
+from ..folders import batch_summary, has_many_inputs, settings_of
 from ..options import ALL_ACTIONS, FLOOR, REPORT, Option, check_all_actions
 from ..reader import file_task, input_label
+from ..take_table import TakeTable, page_fields, verdict_counts
 
 
 @dataclass(frozen=True)
@@ -24,11 +41,25 @@ class CheckOptions:
     floor: float | None = FLOOR.field()
     severity: str = Option("leave out any lesser defects", choices=SEVERITIES).field("low")
     report: Path | None = REPORT.field()
+    csv: Path | None = Option("also write a table with a line for each take", Path, "FILE").field()
+    limits: Path | None = Option(
+        "the studio's limits for a pass; default: no defect", Path, "FILE"
+    ).field()
     all_actions: bool = ALL_ACTIONS.field(False)
     reading: ReadOptions = field(default_factory=ReadOptions)
+    batch: BatchOptions = field(default_factory=BatchOptions)
 
     def __post_init__(self) -> None:
         check_all_actions(self.all_actions, self.reading)
+
+    @property
+    def page_folder(self) -> Path | None:
+        """Where a batch's jobs write the takes for the page, if one is asked for."""
+        return takes_folder(self.report).absolute() if self.report else None
+
+    def review_action(self, take: Take, takes: int) -> str:
+        """What a review calls one of a file's `takes`. Nothing for the one read by default."""
+        return (take.action if takes > 1 else self.reading.action) or ""
 
 
 def check_clip(clip: Clip, options: CheckOptions) -> tuple[list[Defect], tuple[Note, ...]]:
@@ -43,33 +74,66 @@ def check_headline(defects: int, frames: int) -> str:
     return f"{found} in {count(frames, 'frame')}"
 
 
-def check_file(path: Path | None, options: CheckOptions, progress: Progress) -> dict[str, Any]:
+def check_files(
+    inputs: Sequence[Path], options: CheckOptions, progress: Progress, announce: Announce
+) -> Result:
+    """`check_file`, or for folders and several files, a batch with a result for each take."""
+    if not has_many_inputs(inputs):
+        return check_file(inputs[0] if inputs else None, options, progress)
+    page_folder = options.page_folder
+    found = find_files(inputs, [page_folder.resolve()] if page_folder else [])
+    found.disregard(options.report, options.csv, options.limits)
+    arguments = {"options": options, "page_folder": page_folder}
+    with file_task(found.files, [options.report, options.csv]):
+        table = TakeTable(found, StudioLimits.load(options.limits), has_repairs=False)
+        if page_folder:  # the page's takes are outputs, so a rerun can skip those that are done
+            settings = settings_of(options, "report", "csv", "limits")
+            on_page = FolderTask(check_takes, lambda *_: arguments, lambda _: settings)
+            folder = OutputFolder(page_folder, "check")
+            results = folder.run(on_page, found, options.batch, progress, announce)
+        else:
+            task = BatchTask(check_takes, lambda paths: [JobInputs(arguments) for _ in paths])
+            results = run_batch(task, found.files, options.batch, progress, announce)
+        totals = batch_summary(results, found, announce)
+        results, _ = table.finish(totals["results"], options.report, options.csv)
+    return totals | verdict_counts(results) | {"results": results}
+
+
+def check_file(path: Path | None, options: CheckOptions, progress: Progress) -> Result:
     """Find the defects of a file, or with None of the open scene, and write the page if asked.
 
     With `all_actions` there is one such result for each action, in "results".
     """
-    with file_task([path], [options.report]) as worker:
+    with file_task([path], [options.report, options.csv]):
+        table = TakeTable(FoundFiles.of(path), StudioLimits.load(options.limits), has_repairs=False)
+        checked = check_takes(path, options, None, progress)
+        results, _ = table.finish(checked, options.report, options.csv)
+    return {"results": results, "notes": []} if options.all_actions else results[0]
+
+
+def check_takes(
+    path: Path | None, options: CheckOptions, page_folder: Path | None, progress: Progress
+) -> list[Result]:
+    """The defects and figures of each chosen take of a file, and what a page needs to show it."""
+    with file_task([path]) as worker:
         reading = replace(options.reading, allow_missing=True)
         takes, _ = read_input(path, reading, worker, progress, options.all_actions)
-        checked, notes = [], []
-        for number, take in enumerate(takes):
-            progress.report(number / len(takes), f"Checking {take.clip.name}")
-            defects, found = check_clip(take.clip, options)
-            label, clip = take.clip.name if len(takes) > 1 else input_label(path), take.clip
-            checked.append(PageClip(label, clip.noting(*found), defects, figures(clip, defects)))
-        if options.report and len(checked) > MAX_CLIPS:
-            text = f"The page shows the {MAX_CLIPS} actions with the most defects"
-            notes.append(info("page_is_full", text))
+    results = []
+    for number, take in enumerate(takes):
+        progress.report(number / len(takes), f"Checking {take.clip.name}")
+        defects, notes = check_clip(take.clip, options)
+        clip, action = take.clip.noting(*notes), options.review_action(take, len(takes))
+        result: Result = {
+            "action": clip.name,
+            "review_action": action,
+            "defects": list(map(asdict, defects)),
+            "figures": figures(clip, defects),
+            "frames": len(clip),
+            "fps": clip.fps,
+            "notes": clip.notes,
+        }
         if options.report:
-            worst_first = sorted(checked, key=lambda each: -len(each.defects))
-            write_page(worst_first[:MAX_CLIPS], options.report)
-    if not options.all_actions:
-        return _result(checked[0])
-    results = [{"action": each.clip.name, **_result(each)} for each in checked]
-    return {"results": results, "notes": notes}
-
-
-def _result(checked: PageClip) -> dict[str, Any]:
-    clip, defects = checked.clip, list(map(asdict, checked.defects))
-    found: dict[str, Any] = {"defects": defects, "figures": checked.figures}
-    return found | {"frames": len(clip), "fps": clip.fps, "notes": clip.notes}
+            shown = PageClip(action or input_label(path), clip, defects, result["figures"])
+            result |= page_fields(take_view([shown]), page_folder, path, action)
+        results.append(result)
+    return results

@@ -1,41 +1,82 @@
-"""The clean task: a take with its defects repaired, and the plan, script and page of the repair."""
+"""The clean task: a file's takes with their defects repaired, by default steps or a reviewer's."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from ...cleanup import Defect, Plan, Repair, repair
 from ...cleanup.defects import SEVERITIES
 from ...cleanup.figures import figures
+from ...cleanup.memory.remedies import Remedy
+from ...cleanup.memory.store import RepairMemory
 from ...cleanup.plan import blender_script
+from ...cleanup.repair_loop import remedies_of
 from ...cleanup.steps import Step
-from ...errors import UsageError
+from ...errors import AnimaticaError, UsageError
 from ...formats.options import WriteOptions
 from ...motion import Clip
+from ...notes import distinct
 from ...outputs import write_bytes
 from ...progress import Progress
-from ...review.page import PageClip, write_page
-from ..delivery import Delivery, RigSource
+from ...review.decisions import APPROVED, REJECTED, UNDECIDED, Review, TakeReview, is_review
+from ...review.take_view import PageClip, take_view
+from ...review.verdicts import StudioLimits
+from ..batch import FoundFiles, Result
+from ..delivery import Delivery, RigSource, Take
 from ..options import Option, TargetOptions
-from ..reader import file_task, input_label
+from ..reader import file_task
+from ..take_table import TakeTable, page_fields
 from .check import CheckOptions, check_clip
 
 
 @dataclass(frozen=True)
 class CleanOptions(CheckOptions):
     plan: Path | None = Option(
-        "replay this plan if it exists; else save the plan there", Path, "FILE"
+        "replay this plan or review if it exists; else save the steps there", Path, "FILE"
     ).field()
     script: Path | None = Option("write the plan as a Blender Python script", Path, "FILE").field()
+    memory: Path | None = Option(
+        "try the approved repairs in this file first, and add those that a review approves",
+        Path,
+        "FILE",
+    ).field()
     lock_feet: bool = Option("hold every planted foot, however little it slides").field(False)
     target: TargetOptions = field(default_factory=TargetOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.all_actions and (self.plan or self.script or self.report):
-            raise UsageError("--plan, --script and --report are for one action, not --all-actions")
+        if self.all_actions and self.script:
+            raise UsageError("--script is for one action, not --all-actions")
+
+    def saved_steps(self) -> tuple[Plan | None, Review]:
+        """What the `plan` file holds, if it exists: one plan for every take, or else a review."""
+        if not (self.plan and self.plan.exists()):
+            return None, Review()
+        return (
+            (None, Review.load(self.plan))
+            if is_review(self.plan)
+            else (Plan.of(self.plan), Review())
+        )
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """How one file's takes are repaired, and which of them are written.
+
+    plan           replayed on each take that has no steps in the `reviews`
+    only_approved  a take that is undecided is not written either, as a rejected one never is
+    """
+
+    plan: Plan | None = None
+    reviews: Sequence[TakeReview] = ()
+    only_approved: bool = False
+
+    def review_of(self, action: str) -> TakeReview:
+        return next((each for each in self.reviews if each.action == action), TakeReview(""))
+
+    def writes(self, review: TakeReview) -> bool:
+        return review.decision == APPROVED if self.only_approved else review.decision != REJECTED
 
 
 def describe_step(step: Step) -> str:
@@ -59,56 +100,165 @@ def clean_clip(
     if only is None and options.severity != SEVERITIES[0]:
         only, _ = check_clip(clip, options)
     return repair(
-        clip, plan, only=only, floor=options.floor, lock_feet=options.lock_feet, progress=progress
+        clip,
+        plan,
+        only=only,
+        floor=options.floor,
+        lock_feet=options.lock_feet,
+        memory=options.memory,
+        progress=progress,
     )
 
 
 def clean_file(
-    path: Path | None, output: Path, options: CleanOptions, progress: Progress
-) -> dict[str, Any]:
+    path: Path | None,
+    output: Path,
+    options: CleanOptions,
+    progress: Progress,
+    plan: Plan | None = None,
+) -> Result:
     """Repair a file, or with None the open scene, and write the take and whatever else is asked.
 
     With `all_actions` the takes share the output, and each one's repair is among the "results".
+    A given `plan` is replayed in place of the options' file.
     """
-    with file_task([path], [output, options.plan, options.script, options.report]) as worker:
+    outputs = [output, options.plan, options.script, options.report, options.csv, options.memory]
+    with file_task([path], outputs):
+        saved_plan, review = options.saved_steps()
+        table = TakeTable(FoundFiles.of(path), StudioLimits.load(options.limits), True, review)
+        instructions = Instructions(plan or saved_plan, table.reviews_of(path))
+        delivered, cleaned = _clean_and_deliver(path, output, options, instructions, None, progress)
+        remember(cleaned, table, options.memory)
+        if not delivered:
+            raise AnimaticaError(f"{path}: it is rejected in {options.plan}, so it is not written")
+        if options.plan and not options.plan.exists():
+            if options.all_actions:
+                proposed_review(cleaned, table).save(options.plan)
+            else:
+                _plan_of(cleaned[0]).save(options.plan)
+        if options.script:
+            write_bytes(options.script, blender_script(_plan_of(cleaned[0])).encode("utf-8"))
+        results, notes = table.finish(cleaned, options.report, options.csv)
+    delivered["notes"] = distinct([*delivered["notes"], *notes])
+    return delivered | {"results": results} if options.all_actions else results[0] | delivered
+
+
+def clean_takes(
+    path: Path,
+    output: Path,
+    options: CleanOptions,
+    instructions: Instructions,
+    page_folder: Path | None,
+    progress: Progress,
+) -> list[Result]:
+    """A batch's job: repair and write one file. The notes on its output go with its first take."""
+    delivered, results = _clean_and_deliver(
+        path, output, options, instructions, page_folder, progress
+    )
+    if first := next((result for result in results if "output" in result), None):
+        first |= {"outputs": delivered["outputs"], "notes": delivered["notes"]}
+    return results
+
+
+def remember(results: Sequence[Result], table: TakeTable, memory: Path | None) -> None:
+    """Put the remedies of approved takes into the memory, and drop those of any other reviewed."""
+    by_take = {}
+    for result in results:
+        if "remedies" in result and (path := table.path_of(result)):
+            key = f"{table.fingerprint(path)}/{result['review_action']}"
+            by_take[key] = list(map(Remedy.from_json, result["remedies"]))
+    if memory:
+        RepairMemory(memory).remember(by_take)
+
+
+def proposed_review(results: Sequence[Result], table: TakeTable) -> Review:
+    """A review that has each take's steps, and no decision yet."""
+    review = Review()
+    for result in results:
+        if "steps" in result and (path := table.path_of(result)):
+            file, action = table.found.label(path), result["review_action"]
+            sha256 = table.fingerprint(path)
+            review.put(TakeReview(file, action, sha256, UNDECIDED, _plan_of(result)))
+    return review
+
+
+def _plan_of(result: Result) -> Plan:
+    made_for = {"fps": result["input_fps"], "frames": result["input_frames"]}
+    return Plan.of(made_for | {"steps": result["steps"]})
+
+
+def _clean_and_deliver(
+    path: Path | None,
+    output: Path,
+    options: CleanOptions,
+    instructions: Instructions,
+    page_folder: Path | None,
+    progress: Progress,
+) -> tuple[Result, list[Result]]:
+    """What `Delivery.deliver` returns, or nothing if no take is written, and each take's result."""
+    with file_task([path], [output]) as worker:
         source = RigSource(path, replace(options.reading, allow_missing=True))
         target = replace(options.target, exact_tweaks=True)  # what is not repaired must stay
         delivery = Delivery.of(source, output, options.writing, target)
-        plan = Plan.of(options.plan) if options.plan and options.plan.exists() else None
         takes = delivery.read(worker, progress, options.all_actions)
         # In a .blend the originals stay beside the repairs, so the names must differ.
         is_renamed = delivery.character and (delivery.format.name == "blend" or len(takes) == 1)
-        repairs = [clean_clip(take.clip, options, progress, plan) for take in takes]
-        repaired, results = [], []
-        for take, done in zip(takes, repairs, strict=True):
-            name = repaired_name(take.clip) if is_renamed else take.clip.name
-            repaired.append(take.changed_to(done.clip.named(name)))
-            results.append(_result(take.clip, done))
-        delivered = delivery.deliver(repaired, worker, progress, "set")
-        if options.all_actions:
-            names = ({"action": take.clip.name} for take in takes)
-            return delivered | {"results": [a | b for a, b in zip(names, results, strict=True)]}
-        (done,) = repairs
-        if options.plan and plan is None:
-            done.plan.save(options.plan)
-        if options.script:
-            write_bytes(options.script, blender_script(done.plan).encode("utf-8"))
-        if options.report:
-            shown = (
-                PageClip("Before", takes[0].clip, done.before, results[0]["before"]),
-                PageClip("After", done.clip, done.after, results[0]["after"]),
-            )
-            steps = list(map(describe_step, done.plan.steps))
-            write_page(shown, options.report, input_label(path), steps)
-    return delivered | results[0]
+        results, to_write = [], []
+        for take in takes:
+            action = options.review_action(take, len(takes))
+            review = instructions.review_of(action)
+            plan = review.plan or instructions.plan
+            # A reviewer's steps are the whole repair: they have the lock, unless it was taken out.
+            own_options = replace(options, lock_feet=False) if review.plan else options
+            done = clean_clip(take.clip, own_options, progress, plan)
+            result = _result(take, done) | {"review_action": action}
+            if options.report:
+                view = _view(take.clip, done, result, plan)
+                result |= page_fields(view, page_folder, path, action)
+            if options.memory and review.file:
+                result["remedies"] = list(map(asdict, _remedies(take.clip, done, review, options)))
+            if instructions.writes(review):
+                name = repaired_name(take.clip) if is_renamed else take.clip.name
+                to_write.append((take.changed_to(done.clip.named(name)), result))
+            else:
+                result |= {"status": REJECTED, "notes": done.clip.notes}
+            results.append(result)
+        if not to_write:
+            return {}, results
+        delivered = delivery.deliver([take for take, _ in to_write], worker, progress, "set")
+    for (_, result), written in zip(to_write, delivered["takes"], strict=True):
+        result |= {"output": str(output), "frames": written["frames"], "fps": written["fps"]}
+    return delivered, results
 
 
-def _result(original: Clip, done: Repair) -> dict[str, Any]:
-    """One take's repair as plain data: its steps, its figures, and the defects that are left."""
+def _result(take: Take, done: Repair) -> Result:
+    """One take's repair as plain data: its steps, its figures, and the "defects" that are left."""
+    original = take.clip
     return {
+        "action": original.name,
         "steps": done.plan.records(),
         "withdrawn": Plan(tuple(done.withdrawn)).records(),
         "before": figures(original, done.before),
         "after": figures(done.clip, done.after, original=original),
+        "defects_before": list(map(asdict, done.before)),
         "defects": list(map(asdict, done.after)),
+        **dict.fromkeys(("frames", "input_frames"), len(original)),
+        **dict.fromkeys(("fps", "input_fps"), original.fps),
     }
+
+
+def _view(original: Clip, done: Repair, result: Result, replayed: Plan | None) -> Result:
+    """The page's view of a repair. A replayed plan is shown whole, with the steps that are off."""
+    clips = (
+        PageClip("Before", original, done.before, result["before"]),
+        PageClip("After", done.clip, done.after, result["after"]),
+    )
+    return take_view(clips, replayed or done.plan, done.withdrawn if replayed else ())
+
+
+def _remedies(clip: Clip, done: Repair, review: TakeReview, options: CleanOptions) -> list[Remedy]:
+    """Those of the steps that were kept, if the reviewer has seen and approved the take's plan."""
+    if review.decision != APPROVED or not (review.plan and done.plan.steps):
+        return []
+    source = f"{review.file}: {review.action}" if review.action else review.file
+    return remedies_of(clip, done.plan, options.floor, source)

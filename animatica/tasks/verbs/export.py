@@ -1,38 +1,28 @@
 """The export task: the motion of files, with no mesh, as reference.json or another format."""
 
-import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...errors import AnimaticaError, UsageError
+from ...errors import UsageError
 from ...failures import attempt
-from ...files import PathLike, job_inputs, prefix_errors, real_path, record_inputs
+from ...files import PathLike, prefix_errors
 from ...formats.options import ReadOptions, WriteOptions
 from ...formats.table import EXTENSIONS, named_format, output_format
 from ...motion import Clip
 from ...progress import Progress
-from ..batch import (
-    BatchOptions,
-    BatchTask,
-    Result,
-    as_results,
-    find_motion_files,
-    run_batch,
-    summary,
-    with_status,
-)
+from ..batch import Announce, BatchOptions, OutputFolder, Result, as_results, summary, with_status
+from ..batch.names import UniqueNames, safe_name
+from ..batch.output_folder import FolderTask
+from ..batch.runner import is_read_by_blender
 from ..delivery import Delivery, RigSource
 from ..delivery.preserving import preserve_hint
+from ..folders import batch_summary, has_many_inputs, names_a_folder
 from ..options import Option, TargetOptions
-from ..output_folder import Ledger, UniqueNames, safe_name
-from ..reader import OPEN_SCENE, file_task, open_source, read_file, run_on_file
+from ..reader import OPEN_SCENE, file_task, open_source, read_file
 from ..worker import Worker
 from ..writer import write_clip
-
-LEDGER_NAME = ".animatica-export.jsonl"
 
 
 @dataclass(frozen=True)
@@ -52,7 +42,7 @@ def export_files(
     output: PathLike,
     options: ExportOptions,
     progress: Progress,
-    announce: Callable[[Result], None] = lambda _: None,
+    announce: Announce = lambda _: None,
 ) -> dict[str, Any]:
     """Export files and folders, or with no `inputs` the open scene. Returns the `summary`.
 
@@ -65,7 +55,7 @@ def export_files(
             source = inputs[0] if inputs else None
             results = [with_status(source, _export_file(source, path, options, worker, progress))]
         elif inputs:
-            return summary(_export_batch(inputs, path, options, progress, announce))
+            return _export_batch(inputs, path, options, progress, announce)
         else:
             results = _export_open_scene(path, options, progress)
     for result in results:
@@ -111,13 +101,13 @@ def _write_action(
 def is_single_output(inputs: Sequence[Path], output: PathLike, options: ExportOptions) -> bool:
     """Whether `output` names one file, and not a folder. Raises if one file cannot be enough."""
     path = Path(output)
-    if path.is_dir() or str(output).endswith(("/", os.sep)) or not path.suffix:
+    if names_a_folder(output) or not path.suffix:
         return False
     is_motion_file = path.suffix.lower() in EXTENSIONS
     one_file_each = options.all_actions and not (
         is_motion_file and _keeps_the_rig(path, options.writing)
     )
-    many = one_file_each or len(inputs) > 1 or any(source.is_dir() for source in inputs)
+    many = one_file_each or has_many_inputs(inputs)
     if many and is_motion_file:
         raise UsageError(f"{path} is one file, and this writes many; give a folder, and --format")
     return not many
@@ -132,13 +122,12 @@ def output_path(base: Path, action_name: str | None, format_name: str | None) ->
 
 
 def export_actions(
-    path: Path | None, base: Path, options: ExportOptions, protected: list[Path], progress: Progress
+    path: Path | None, base: Path, options: ExportOptions, progress: Progress
 ) -> list[Result]:
     """Open a file once, and write its action, or each of them, to the `output_path` of `base`.
 
-    A bad action costs only itself. No output may replace one of the `protected` files.
+    A bad action costs only itself.
     """
-    record_inputs(protected)
     # The work must show that the worker is alive, but the fraction counts whole actions.
     heartbeat = Progress(lambda *_: progress.report(progress.fraction, progress.label))
     whole = output_path(base, None, options.writing.format)
@@ -174,7 +163,7 @@ def _export_open_scene(folder: Path, options: ExportOptions, progress: Progress)
 
     saved = open_file()
     base = folder / safe_name(saved.stem if saved else "untitled")
-    return [with_status(None, found) for found in export_actions(None, base, options, [], progress)]
+    return [with_status(None, found) for found in export_actions(None, base, options, progress)]
 
 
 def _export_batch(
@@ -182,61 +171,23 @@ def _export_batch(
     output: Path,
     options: ExportOptions,
     progress: Progress,
-    announce: Callable[[Result], None],
-) -> list[Result]:
+    announce: Announce,
+) -> Result:
     """Export files and folders into the folder `output`, skipping what its ledger has finished."""
-    folder, writing = output.absolute(), options.writing
-    if folder.exists() and not folder.is_dir():
-        raise AnimaticaError(f"{output}: this is a file, and a batch needs a folder")
-    output_format(output_path(folder, None, writing.format), writing)
+    folder, writing = OutputFolder(output, "export"), options.writing
+    output_format(output_path(folder.path, None, writing.format), writing)
     settings: list[object] = [options.reading, writing, options.all_actions]
     if writing.format == "amass":  # so the files of release 1.0, with their wrong betas, are redone
         settings += [writing.betas, writing.hand_pose]
     if any(added := [writing.preserve, writing.mirror, writing.add_root, writing.engine]):
         settings += added  # only if given, so that the records of release 1.0 still match
-    ledger = Ledger(folder / LEDGER_NAME, settings)
-    sources = find_motion_files(inputs, ignored={folder.resolve(), *ledger.outputs()})
-
-    def arguments(queued: list[Path]) -> list[dict[str, Any]]:
-        bases = [folder / ledger.name_for(source) for source in queued]
-        protected = _inputs_at_risk(sources, bases, ledger, options, progress)
-        return [{"base": base, "options": options, "protected": protected} for base in bases]
-
-    task = BatchTask(export_actions, arguments, ledger=ledger)
-    return run_batch(task, sources, options.batch, progress, announce)
-
-
-def _inputs_at_risk(
-    sources: list[Path],
-    bases: list[Path],
-    ledger: Ledger,
-    options: ExportOptions,
-    progress: Progress,
-) -> list[Path]:
-    """The batch's inputs, and the files that those link, which lie where an output may go."""
-    if options.writing.preserve:  # an output may then have any extension
-        folders = {real_path(base.parent) for base in bases}
-        return [source for source in sources if real_path(source).parent in folders]
-    format_name = options.writing.format
-    action_pattern = output_path(Path(), "*", format_name).as_posix()
-    candidates = (
-        path
-        for base in bases
-        for path in (output_path(base, None, format_name), *base.glob(action_pattern))
+    task = FolderTask(
+        export_actions,
+        lambda _, base: {"base": base, "options": options},
+        lambda _: settings,
+        is_read_by_blender,
     )
-    existing = {real_path(path) for path in candidates if path.exists()}
-    record_inputs(sources)
-    # One scene may link the file that another input's output would replace. Only opening it tells.
-    if format_name and named_format(format_name).needs_blender and existing - ledger.outputs():
-        with Worker(options.batch.timeout) as worker:
-            for source in sources:
-                progress.report(0.0, f"Finding the files that {source.name} links")
-                with suppress(AnimaticaError):  # its own job reports that
-                    run_on_file(source, _record_links, worker, progress)
-    return sorted(existing.intersection(job_inputs()))
-
-
-def _record_links(path: Path, progress: Progress) -> None:
-    """Open a file only to record the files that it links as inputs of the running job."""
-    with suppress(AnimaticaError):  # a scene with no armature has links too
-        open_source(path, ReadOptions(), progress)
+    found = folder.find_inputs(inputs)
+    return batch_summary(
+        folder.run(task, found, options.batch, progress, announce), found, announce
+    )

@@ -1,6 +1,7 @@
 """The info task: what a file holds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from ...body.humanoid import NotHumanoid
 from ...body.humanoid.virtual_joints import completed, on_skeleton
 from ...body.legs import human_legs
-from ...errors import NoMotion
+from ...errors import NoMotion, UsageError
 from ...formats import role_map
 from ...formats.options import ReadOptions
 from ...formats.source import with_roles
@@ -17,6 +18,9 @@ from ...motion import Clip, Skeleton
 from ...notes import warning
 from ...progress import Progress
 from ...solve.contacts import detect_contacts
+from ..batch import Announce, BatchOptions, BatchTask, Result, find_files, run_batch
+from ..batch.runner import JobInputs
+from ..folders import batch_summary, has_many_inputs
 from ..options import Option
 from ..reader import file_task, open_source, run_on_file
 
@@ -27,6 +31,21 @@ class InfoOptions:
         "write the roles as a map, to correct it", Path, "FILE"
     ).field()
     reading: ReadOptions = field(default_factory=ReadOptions)
+    batch: BatchOptions = field(default_factory=BatchOptions)
+
+
+def describe_files(
+    inputs: Sequence[Path], options: InfoOptions, progress: Progress, announce: Announce
+) -> Result:
+    """`describe_file`, or for folders and several files, a batch."""
+    if not has_many_inputs(inputs):
+        return describe_file(inputs[0] if inputs else None, options, progress)
+    if options.save_roles:
+        raise UsageError("--save-roles is for one file, not a folder")
+    found = find_files(inputs)
+    task = BatchTask(describe_file, lambda paths: [JobInputs({"options": options}) for _ in paths])
+    results = run_batch(task, found.files, options.batch, progress, announce)
+    return batch_summary(results, found, announce)
 
 
 def describe_file(path: Path | None, options: InfoOptions, progress: Progress) -> dict[str, Any]:

@@ -1,15 +1,18 @@
 """The loop task: the best single cycle of a take, ready to play round and round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...files import prefix_errors
+from ...files import PathLike, prefix_errors
 from ...formats.options import ReadOptions, WriteOptions
 from ...looping import loop
 from ...progress import Progress
 from ...retargeting.mirroring import mirror
+from ..batch import Announce, BatchOptions, Result
 from ..delivery import Delivery, RigSource
+from ..folders import deliver_each
 from ..options import TargetOptions
 from ..reader import OPEN_SCENE, file_task
 
@@ -19,6 +22,18 @@ class LoopOptions:
     target: TargetOptions = field(default_factory=TargetOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
+    batch: BatchOptions = field(default_factory=BatchOptions)
+
+
+def loop_files(
+    inputs: Sequence[Path],
+    output: PathLike,
+    options: LoopOptions,
+    progress: Progress,
+    announce: Announce,
+) -> Result:
+    """`loop_file`, or for folders and several files, a batch."""
+    return deliver_each("loop", loop_file, inputs, output, options, progress, announce)
 
 
 def loop_file(

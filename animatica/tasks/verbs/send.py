@@ -7,14 +7,18 @@ from typing import Any
 
 from ...cleanup.inspection import reference_warnings
 from ...errors import UsageError
-from ...files import record_inputs
+from ...files import PathLike, record_inputs
 from ...formats.options import ReadOptions, WriteOptions
 from ...motion import Clip
 from ...progress import Progress
-from ...review.page import MAX_CLIPS, PageClip, write_page
+from ...review.page import write_comparison
+from ...review.take_view import PageClip
 from ...shots.shot import Shot, ShotSpec
+from ..batch import Announce, BatchOptions, Result
+from ..batch.search import MOTION
 from ..delivery import Delivery, RigSource, Take
 from ..environment import in_blender
+from ..folders import deliver_each, writes_a_folder
 from ..generating import GenerateOptions, connect, request_takes
 from ..library.interface import Library
 from ..options import REPORT, Option, TargetOptions, parse_count
@@ -38,6 +42,26 @@ class SendOptions(GenerateOptions):
     target: TargetOptions = field(default_factory=TargetOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
+    batch: BatchOptions = field(default_factory=BatchOptions)
+
+
+def send_files(
+    inputs: Sequence[Path],
+    output: PathLike,
+    options: SendOptions,
+    progress: Progress,
+    announce: Announce,
+) -> Result:
+    """`send_file`, or for folders and several files, a batch. It sends shot files too."""
+    if writes_a_folder(inputs, output):
+        if options.report:
+            raise UsageError("--report is for one input; for a folder, run `check --report` on OUT")
+        connect(options.server, options.timeout)  # refuses a wrong URL once, not for every file
+        # A job that waits for the server does not hang.
+        batch = replace(options.batch, timeout=options.batch.timeout + options.timeout)
+        options = replace(options, batch=batch)
+    kind = replace(MOTION, own_kinds=["shot"])
+    return deliver_each("send", send_file, inputs, output, options, progress, announce, kind)
 
 
 def send_file(
@@ -102,8 +126,8 @@ def _shot_from_file(
 
 
 def _write_report(shot: Shot, takes: Sequence[Clip], path: Path, title: str) -> None:
-    """Write a review page of the shot's first reference and as many of the takes as fit."""
+    """Write a review page of the shot's first reference and the takes."""
     labelled = [("Reference", clip) for clip in ShotSpec.of(shot).references[:1]]
     for number, take in enumerate(takes, start=1):
         labelled.append((f"Take {number}" if len(takes) > 1 else "Take", take))
-    write_page([PageClip.of(label, clip) for label, clip in labelled[:MAX_CLIPS]], path, title)
+    write_comparison([PageClip.of(label, clip) for label, clip in labelled], path, title)

@@ -18,10 +18,10 @@ from ...formats.table import output_format
 from ...motion.resample import same_rate
 from ...notes import OPTIONS, Note, info, warning
 from ...progress import Progress, Steps
+from ...tasks.batch.names import UniqueNames
 from ...tasks.delivery.from_python import write_like_origin
 from ...tasks.delivery.from_scene import export_character
 from ...tasks.environment import open_scene_files
-from ...tasks.output_folder import UniqueNames
 from ...tasks.verbs.export import output_path
 from ...tasks.worker import Worker
 from ...tasks.writer import write_clip

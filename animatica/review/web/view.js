@@ -9,7 +9,7 @@ function decodeArray(text, Type) {
   return new Type(Uint8Array.from(atob(text), (character) => character.charCodeAt(0)).buffer);
 }
 
-// One clip, with the fields that _clip_json in page.py writes.
+// One clip, with the fields that _clip_json in take_view.py writes.
 class Clip {
   constructor(packed, number) {
     Object.assign(this, packed);

@@ -1,79 +1,88 @@
-// The controls and the tables. Names from files only ever become text.
+// The player of one take: its controls, timeline and tables.
 
-const $ = (selector) => document.querySelector(selector);
-const data = JSON.parse($("#motion").textContent);
-const clips = data.clips.map((packed, number) => new Clip(packed, number));
-const view = new View($("canvas"), clips);
-
+let shownView = null; // as take_view.py makes it
+let clips = [];
+let view = null;
 // The timeline counts the first clip's frames, for as long as the longest clip lasts.
-const fps = clips[0].fps;
-const lastFrame = Math.max(...clips.map((clip) => Math.round(((clip.frames - 1) * fps) / clip.fps)));
-// Every defect with its clip. fillTables adds its table row.
-const marks = clips.flatMap((clip) => clip.defects.map((defect) => ({ clip, defect })));
+let fps = 30;
+let lastFrame = 0;
+let marks = []; // every defect with its clip. fillTables adds its table row
 let seconds = 0;
 let lastTick = null; // when playback last advanced, in milliseconds; null while paused
 
-// Appends a new element to the parent, and returns it.
-function addElement(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
-function addRow(table, tag, texts) {
-  const row = addElement(table, "tr");
-  for (const text of texts) addElement(row, tag, { textContent: text });
-  return row;
+// Plays a take. The camera's angle stays, and for a new repair of the same take the time does too.
+function showTake(takeView, isSameTake = false) {
+  shownView = takeView;
+  clips = takeView.clips.map((packed, number) => new Clip(packed, number));
+  const camera = view && { yaw: view.yaw, pitch: view.pitch, zoom: view.zoom };
+  view = Object.assign(new View($("canvas"), clips), camera);
+  fps = clips[0].fps;
+  lastFrame = Math.max(...clips.map((clip) => Math.round(((clip.frames - 1) * fps) / clip.fps)));
+  marks = clips.flatMap((clip) => clip.defects.map((defect) => ({ clip, defect })));
+  if (!isSameTake) seconds = 0;
+  $("#ghosting").hidden = clips.length < 2;
+  fillTables();
+  fillTimeline();
+  redraw();
 }
 
 function fillTables() {
-  document.title = $("h1").textContent = data.title;
+  for (const table of [$("#figures"), $("#defects")]) table.replaceChildren();
   const heads = addRow($("#figures"), "th", ["", ...clips.map((clip) => clip.label)]).children;
   clips.forEach((clip, n) => (heads[n + 1].style.color = clip.colour));
   addRow($("#figures"), "td", ["Frames", ...clips.map((clip) => clip.frames)]);
   addRow($("#figures"), "td", ["Rate (fps)", ...clips.map((clip) => +clip.fps.toFixed(3))]);
-  for (const texts of data.figures) addRow($("#figures"), "td", texts);
+  for (const texts of shownView.figures) addRow($("#figures"), "td", texts);
 
   const columns = ["Clip", "Frames", "Kind", "Size", "Severity", "Joints", ""];
   addRow($("#defects"), marks.length ? "th" : "td", marks.length ? columns : ["None found"]);
   for (const mark of marks) {
     const { start, end, kind, size, severity, names, detail } = mark.defect;
-    const joints = names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
-    const frames = end > start ? `${start}–${end}` : start;
-    mark.row = addRow($("#defects"), "td", [mark.clip.label, frames, kind, size, severity, joints, detail]);
+    const texts = [mark.clip.label, frameRange(start, end), kind, size, severity, several(names), detail];
+    mark.row = addRow($("#defects"), "td", texts);
     mark.row.children[0].style.color = mark.clip.colour;
     mark.row.children[4].className = severity;
-    mark.row.tabIndex = 0;
-    mark.row.onclick = () => goToDefect(mark);
-    mark.row.onkeydown = (event) => event.key === "Enter" && goToDefect(mark);
+    makeClickable(mark.row, () => goToDefect(mark));
   }
   const notes = new Set(clips.flatMap((clip) => clip.notes));
-  for (const [list, lines] of [[$("#steps"), data.steps], [$("#notes"), [...notes]]]) {
-    for (const line of lines) addElement(list, "li", { textContent: line });
-    list.parentElement.hidden = !lines.length;
-  }
+  fillList($("#notes"), notes);
+  $("#notes").parentElement.hidden = !notes.size;
 }
 
 // One lane for each clip, with a button over each defect's frames.
 function fillTimeline() {
   $("#scrub").max = lastFrame;
+  $("#lanes").replaceChildren();
   for (const clip of clips) {
     const lane = addElement($("#lanes"), "div", { className: "lane", title: clip.label });
     lane.style.color = clip.colour;
-    const percent = (frames) => `${(100 * frames * fps) / clip.fps / Math.max(lastFrame, 1)}%`;
     const laneMarks = marks.filter((mark) => mark.clip === clip);
     // The longest go in first, so that they do not cover the short ones.
     laneMarks.sort((a, b) => b.defect.end - b.defect.start - (a.defect.end - a.defect.start));
     for (const mark of laneMarks) {
       const { start, end, kind, size, severity } = mark.defect;
-      const button = addElement(lane, "button", { className: `mark ${severity}`, title: `${kind}, ${size}`, tabIndex: -1 });
-      Object.assign(button.style, { left: percent(start), width: percent(end - start) });
-      button.onclick = () => goToDefect(mark);
+      const button = addMark(lane, clip, start, end, { title: `${kind}, ${size}`, onclick: () => goToDefect(mark) });
+      button.classList.add(severity);
     }
   }
 }
 
+// Adds a button to a lane, over some frames of a clip.
+function addMark(lane, clip, first, last, properties) {
+  const percent = (frames) => `${(100 * frames * fps) / clip.fps / Math.max(lastFrame, 1)}%`;
+  const button = addElement(lane, "button", { className: "mark", tabIndex: -1, ...properties });
+  Object.assign(button.style, { left: percent(first), width: percent(last - first) });
+  return button;
+}
+
+function currentFrame() {
+  return Math.round(seconds * fps);
+}
+
 // Brings the slider, the defect table and the 3D view up to the current time.
 function redraw() {
-  const frame = Math.round(seconds * fps);
+  if ($("#take").hidden) return;
+  const frame = currentFrame();
   $("#scrub").value = frame;
   $("#frame").textContent = `Frame ${frame} · ${seconds.toFixed(2)} s`;
   for (const { clip, defect, row } of marks) {
@@ -106,6 +115,10 @@ function goTo(time) {
   redraw();
 }
 
+function goToFrame(frame) {
+  goTo(frame / fps);
+}
+
 function goToDefect({ clip, defect }) {
   goTo(defect.start / clip.fps);
 }
@@ -118,10 +131,10 @@ function skipToDefect(direction) {
 }
 
 function stepBy(frames, event) {
-  goTo((Math.round(seconds * fps) + frames * (event.shiftKey ? 10 : 1)) / fps);
+  goToFrame(currentFrame() + frames * (event.shiftKey ? 10 : 1));
 }
 
-const KEYS = {
+const PLAYER_KEYS = {
   " ": () => setPlaying(lastTick === null),
   arrowleft: (event) => stepBy(-1, event),
   arrowright: (event) => stepBy(1, event),
@@ -139,10 +152,10 @@ const KEYS = {
   "-": () => view.zoomBy(1 / 1.2),
 };
 
-function bindControls() {
+function bindPlayer() {
   const canvas = $("canvas");
-  $("#play").onclick = KEYS[" "];
-  $("#scrub").oninput = (event) => goTo(event.target.value / fps);
+  $("#play").onclick = PLAYER_KEYS[" "];
+  $("#scrub").oninput = (event) => goToFrame(event.target.value);
   $("#ghost").onchange = $("#follow").onchange = window.onresize = redraw;
   canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
   canvas.onpointermove = (event) => {
@@ -155,19 +168,4 @@ function bindControls() {
     view.zoomBy(Math.exp(-Math.sign(event.deltaY) * 0.12));
     redraw();
   };
-  document.onkeydown = (event) => {
-    const action = KEYS[event.key.toLowerCase()];
-    if (!action || event.metaKey || (event.ctrlKey && !event.altKey)) return;
-    event.preventDefault();
-    action(event);
-    redraw();
-  };
-  // A focused button or box would mistake the same Space for a click.
-  document.onkeyup = (event) => event.key === " " && event.preventDefault();
 }
-
-$("#ghosting").hidden = clips.length < 2;
-fillTables();
-fillTimeline();
-bindControls();
-redraw();
