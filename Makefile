@@ -28,6 +28,7 @@ test-floors: .venv-floors/.ready
 	.venv-floors/bin/python -m pytest $(ARGS) tests/installed/at_the_floors.py \
 		tests/formats/test_meshopt.py \
 		tests/cli/test_batch.py::test_the_same_jobs_on_a_dask_cluster \
+		tests/agents/test_server.py::test_an_agent_checks_plans_repairs_and_looks \
 		tests/mmcp/test_backbones.py
 
 lint: $(VENV)/.tools

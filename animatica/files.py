@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,14 @@ def recording_inputs(known: Iterable[Path] = ()) -> Iterator[None]:
         yield
     finally:
         _inputs.reset(token)
+
+
+@contextmanager
+def adding_inputs(known: Iterable[Path]) -> Iterator[None]:
+    """As `recording_inputs`, but if a job is running already, the block adds to its record."""
+    with nullcontext() if _inputs.get(None) is not None else recording_inputs():
+        _inputs.get().update(map(real_path, known))
+        yield
 
 
 def record_inputs(paths: Iterable[Path]) -> None:

@@ -68,6 +68,8 @@ def use_as_a_file(text, path):
         "animatica-shot": ["send", path],
         "animatica-plan": ["clean", "take.bvh", "--plan", path],
         "animatica-roles": ["retarget", "take.bvh", "--to", "g1", "--roles", path],
+        "animatica-review": ["clean", "take.bvh", "--plan", path],
+        "animatica-limits": ["clean", "take.bvh", "--limits", path],
     }
     assert main([*map(str, words[kind]), "-o", "out.json"]) == 0
 

@@ -11,11 +11,13 @@ from ..cleanup.defects import at_least
 from ..cleanup.inspection import Inspection
 from ..errors import AnimaticaError, UsageError
 from ..failures import attempt
+from ..files import read_bytes
 from ..formats.json_fields import Json
+from ..formats.own_files import stated_kind
 from ..motion import Clip
 from ..progress import Progress
 from ..review.contact_sheet import contact_sheet, shown_frames
-from ..review.decisions import Review, ReviewNote, is_review
+from ..review.decisions import Review, ReviewNote
 from ..review.verdicts import StudioLimits
 from ..tasks.batch import FoundFiles
 from ..tasks.declarations import Declaration, options_by_name
@@ -120,16 +122,23 @@ def _read(path: Path, options: CleanOptions, progress: Progress) -> Clip:
 
 def _review_notes(arguments: dict[str, Any], _: Progress) -> Answer:
     given = allowed_path(arguments.get("input", "."))
-    files = [given]
-    if given.is_dir():
-        files = [path for path in sorted(given.rglob("*.json")) if attempt(is_review, path) is True]
+    if not given.is_dir():
+        return Answer({"reviews": [_what_was_said(given)]})
     reviews = []
-    for file in files:
-        said = ("file", "action", "decision", "notes")
-        records = (take.record() for take in Review.load(file).takes)
-        takes = [{key: record[key] for key in said if key in record} for record in records]
-        reviews.append({"review": str(file), "takes": takes})
+    for file in sorted(given.rglob("*.json")):
+        data = attempt(read_bytes, file)
+        if isinstance(data, bytes) and stated_kind(data) == "review":
+            said = attempt(_what_was_said, file)
+            reviews.append(said if isinstance(said, dict) else {"error": str(said)})
     return Answer({"reviews": reviews})
+
+
+def _what_was_said(review: Path) -> Json:
+    """A review file's decisions and notes, without its steps."""
+    keys = ("file", "action", "decision", "notes")
+    records = (take.record() for take in Review.load(review).takes)
+    takes = [{key: record[key] for key in keys if key in record} for record in records]
+    return {"review": str(review), "takes": takes}
 
 
 def _assignments(
@@ -146,7 +155,9 @@ def _assignments(
 
 
 def _notes_on(path: Path, review: Path, options: CleanOptions) -> Sequence[ReviewNote]:
-    table = TakeTable(FoundFiles.of(path), StudioLimits(), True, Review.load(review))
+    table = TakeTable(
+        FoundFiles.of(path), StudioLimits(), has_repairs=True, review=Review.load(review)
+    )
     for each in table.reviews_of(path):
         if each.action == (options.reading.action or ""):
             return each.notes

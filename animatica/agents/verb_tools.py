@@ -27,7 +27,7 @@ _DETAILS = {
     "Read `notes` too: they say what could not be checked.",
     "clean": "It chooses the steps itself, and keeps only those that help. Returns the `steps`, "
     "the figures `before` and `after`, and the `defects` that are left. Try this first. To choose "
-    "the steps yourself, use the tools `plan` and `repair`. The option `plan` names a review file.",
+    "the steps yourself, use the tools `plan` and `repair`. The option `plan` replays a review.",
     "preview": "The page is for a person. To see a take yourself, use `look`.",
     "send": "For a take from the library, give `prompt` and `to`, and no input.",
 }
@@ -77,7 +77,7 @@ def _run_verb(
     if verb.name == "send":
         options = replace(options, server=server)
     plan = options.plan if verb.name == "clean" else None
-    if plan and plan.exists() and not is_review(plan):  # its steps would escape the assignments
+    if plan and not is_review(plan):  # its steps would escape the assignments
         raise UsageError(f"{plan} is a plan, not a review; give its steps to `repair`")
     return Answer(_shortened(verb.run(inputs, output, options, progress)))
 

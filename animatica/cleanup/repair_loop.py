@@ -91,6 +91,9 @@ def repair(
     if plan is not None:
         steps, notes = Plan.of(plan).fitted(clip)
         loop.fill_missing(skip=steps)
+        if loop.kept:
+            text = "Frames with no data are always filled, although the plan has no step for that"
+            notes.append(info("missing_frames_filled", text))
         loop.replay(steps)
     elif only is not None:
         if not isinstance(only, Collection) or any(defect not in before for defect in only):
@@ -115,7 +118,9 @@ def repair(
     return Repair(loop.draft.clip.noting(*notes), made, withdrawn, before, after)
 
 
-def remedies_of(clip: Clip, approved: Plan, floor: float | None, source: str) -> list[Remedy]:
+def remedies_of(
+    clip: Clip, approved: Plan, floor: float | None, source: str, lock_feet: bool = False
+) -> list[Remedy]:
     """What there is to remember of the plan that was approved for a take, which `source` names.
 
     The take is repaired automatically, to tell the steps that the reviewer changed from the rest.
@@ -124,6 +129,8 @@ def remedies_of(clip: Clip, approved: Plan, floor: float | None, source: str) ->
     loop.fill_missing()
     body, findings = loop.inspection.body, loop.inspection.findings
     loop.fix_all()
+    if lock_feet:
+        loop.lock_feet(then_fix_all=True)
     remedies = []
     for step in approved.fitted(clip)[0]:
         if is_edited := step not in loop.kept:
@@ -131,6 +138,7 @@ def remedies_of(clip: Clip, approved: Plan, floor: float | None, source: str) ->
         else:
             finding = next((found for own, found in loop.mended if own == step), None)
         if finding:
+            is_edited = is_edited and step not in finding.fixes
             remedies.append(remedy_for(step, finding, body, source, is_edited))
     return remedies
 
@@ -276,7 +284,7 @@ class _RepairLoop:
     ) -> tuple[Attempt, str] | None:
         """An attempt at a remembered step, and the take that it is from.
 
-        It must help, and by no noticeably less than the detector's `own` fix does. Where fixes are
+        It must help, and about as much as the detector's `own` fix does. Where fixes are
         chosen by smoothness, only a step that a reviewer edited may be rougher than that fix.
         """
         for step, remedy in remembered_steps(self._remedies, finding, self._body):

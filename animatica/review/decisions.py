@@ -1,10 +1,9 @@
 """The review file: what a reviewer decided about each take, with their steps and their notes."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ..cleanup import Plan
@@ -64,8 +63,15 @@ class TakeReview:
         made_for = {key: fields.pop(key) for key in ("fps", "frames", "steps") if key in fields}
         with prefix_errors(f"{where} ({fields['file']})"):
             plan = Plan.of(made_for) if "steps" in made_for else None
+        if "sha256" not in fields:  # it was typed by hand, perhaps on Windows
+            fields["file"] = PureWindowsPath(fields["file"]).as_posix()
         notes = tuple(ReviewNote(**note) for note in fields.pop("notes", ()))
         return cls(**fields, plan=plan, notes=notes)
+
+    @property
+    def name(self) -> str:
+        """The file, and the action if it has one."""
+        return f"{self.file}: {self.action}" if self.action else self.file
 
     def record(self) -> js.Json:
         """The entry for the file, without the fields that have their defaults."""
@@ -95,7 +101,7 @@ class Review:
     """The reviews of a delivery's takes. Of two for one take, the later holds."""
 
     def __init__(self, takes: Iterable[TakeReview] = ()) -> None:
-        self._by_name: dict[str, dict[tuple[str, str], TakeReview]] = defaultdict(dict)
+        self._by_file: dict[str, dict[str, TakeReview]] = {}
         for take in takes:
             self.put(take)
 
@@ -106,28 +112,14 @@ class Review:
     @property
     def takes(self) -> list[TakeReview]:
         """All of them, in the order of their files and actions."""
-        takes = (take for same_name in self._by_name.values() for take in same_name.values())
+        takes = (take for by_action in self._by_file.values() for take in by_action.values())
         return sorted(takes, key=lambda take: (take.file, take.action))
 
     def put(self, take: TakeReview) -> None:
-        self._by_name[PurePosixPath(take.file).name][take.file, take.action] = take
+        self._by_file.setdefault(take.file, {})[take.action] = take
 
-    def has_file_named(self, name: str) -> bool:
-        """Whether a file of this name, in any folder, has a review."""
-        return name in self._by_name
-
-    def of_file(self, file: str, sha256: str) -> list[TakeReview]:
-        """The reviews of a file's takes, given its path from the delivery's folder and its hash.
-
-        If the review has no such path, as when only a sub-folder is cleaned, a file of the same
-        name and content stands for it. The review of a file that has changed since does not count.
-        """
-        same_name = list(self._by_name.get(PurePosixPath(file).name, {}).values())
-        at_path = [t for t in same_name if t.file == file and t.sha256 in ("", sha256)]
-        ends_alike = [t for t in same_name if f"/{t.file}".endswith(f"/{file}") and not t.sha256]
-        alike = at_path or [t for t in same_name if t.sha256 == sha256] or ends_alike
-        # Copies that were reviewed one by one, in several folders, leave open which is meant.
-        return alike if len({take.file for take in alike}) == 1 else []
+    def of_file(self, file: str) -> list[TakeReview]:
+        return list(self._by_file.get(file, {}).values())
 
     def save(self, path: Path) -> None:
         """Write the file, with one take on each line."""

@@ -7,6 +7,7 @@ opened from a disk may load scripts, but no other kind of file.
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from ..errors import AnimaticaError
 from ..files import PathLike
 from ..formats.json_fields import Json
 from ..motion import Clip
+from ..notes import Note
 from ..outputs import delete_scratch_files, write_bytes
 from ..words import count, several
 from .decisions import FILE_HEADER, TakeReview
@@ -45,7 +47,7 @@ class Page:
     title: str
     rows: Sequence[TakeRow]
     has_repairs: bool = False
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     passed_over: Sequence[tuple[str, str]] = ()
     other_reviews: Sequence[TakeReview] = ()
 
@@ -70,12 +72,12 @@ def row_json(row: TakeRow, has_repairs: bool) -> Json:
         (column.cell(row), (column.order or column.cell)(row))
         for column in _page_columns(has_repairs)
     ]
-    worst = worst_defect(row.defects)
+    worst = worst_defect(row.defects_before)
     fields = ("file", "action", "verdict", "reasons", "sha256", "view")
     return {name: getattr(row, name) for name in fields} | {
         "cells": cells,
         "severity": worst and worst.severity,
-        "kinds": sorted({defect.label for defect in row.defects}),
+        "kinds": sorted({defect.label for defect in row.defects_before}),
         "review": row.review and row.review.record(),
     }
 
@@ -104,8 +106,8 @@ def write_comparison(clips: Sequence[PageClip], path: Path, title: str = "") -> 
             each.label,
             frames=len(each.clip),
             fps=each.clip.fps,
-            defects=each.defects,
-            figures=each.figures,
+            defects_before=each.defects,
+            figures_before=each.figures,
             view=take_view([each]),
         )
         for each in clips
@@ -147,6 +149,11 @@ def write_take(view: Json, folder: Path, key: str) -> Path:
     return path
 
 
+def is_take_script(name: str) -> bool:
+    """Whether a file's name is one that `write_take` gives."""
+    return bool(re.fullmatch(r"take-[0-9a-f]{16}\.js", name))
+
+
 def read_take(path: Path) -> Json:
     """The view that `write_take` wrote."""
     script = path.read_text(encoding="utf-8")
@@ -156,7 +163,7 @@ def read_take(path: Path) -> Json:
 def delete_other_takes(folder: Path, kept: Collection[str]) -> None:
     """Delete what earlier runs left in a page's folder, except for the takes with these names."""
     delete_scratch_files(folder)
-    for path in folder.glob(f"take-{'?' * 16}.js"):
-        if path.name not in kept:
+    for path in folder.glob("*.js"):
+        if is_take_script(path.name) and path.name not in kept:
             with suppress(OSError):
                 path.unlink()

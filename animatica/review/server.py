@@ -24,7 +24,7 @@ _HOST = "127.0.0.1"
 _MAX_REQUEST_BYTES = 8 << 20
 
 
-class ReviewDesk(Protocol):
+class Session(Protocol):
     """What is behind the served page. The server calls one method at a time."""
 
     def page(self) -> js.Json: ...
@@ -37,7 +37,7 @@ class ReviewDesk(Protocol):
 class ReviewServer(ThreadingHTTPServer):
     """Listens from its creation on, and answers while `serve` runs. Port 0 takes a free one."""
 
-    desk: ReviewDesk
+    session: Session
 
     def __init__(self, port: int) -> None:
         try:
@@ -46,15 +46,15 @@ class ReviewServer(ThreadingHTTPServer):
             cause = getattr(error, "strerror", None) or error
             raise AnimaticaError(f"cannot listen on port {port}: {cause}") from error
         self.token = secrets.token_urlsafe(24)
-        self.desk_lock = threading.Lock()
+        self.session_lock = threading.Lock()
 
     @property
     def url(self) -> str:
         """The address to open. The token is after the "#", a part that browsers do not send."""
         return f"http://{_HOST}:{self.server_port}/#{self.token}"
 
-    def serve(self, desk: ReviewDesk) -> None:
-        self.desk = desk
+    def serve(self, session: Session) -> None:
+        self.session = session
         self.serve_forever()
 
 
@@ -79,19 +79,21 @@ class _Handler(BaseHTTPRequestHandler):
         status, answer = HTTPStatus.FORBIDDEN, {"error": "open the address that `review` printed"}
         if secrets.compare_digest(given, f"Bearer {self.server.token}".encode()):
             try:
-                status, answer = HTTPStatus.OK, self._call_desk()
+                status, answer = HTTPStatus.OK, self._call_session()
             except Exception as error:  # the page shows it, and the review goes on
                 status, answer = HTTPStatus.BAD_REQUEST, {"error": one_line(error)}
         self._send(status, json.dumps(answer).encode(), "application/json")
 
-    def _call_desk(self) -> js.Json:
-        desk, take = self.server.desk, re.fullmatch(r"/api/takes/([0-9]{1,9})", self.path)
+    def _call_session(self) -> js.Json:
+        session, take = self.server.session, re.fullmatch(r"/api/takes/([0-9]{1,9})", self.path)
         review = self._read_review() if take and self.command == "POST" else None
-        with self.server.desk_lock:
+        with self.server.session_lock:
             if take:
-                return desk.decide(int(take[1]), review) if review else desk.view(int(take[1]))
+                return (
+                    session.decide(int(take[1]), review) if review else session.view(int(take[1]))
+                )
             if (self.command, self.path) == ("GET", "/api/page"):
-                return desk.page()
+                return session.page()
         raise AnimaticaError("there is no such route")
 
     def _read_review(self) -> TakeReview:

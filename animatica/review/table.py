@@ -38,8 +38,8 @@ class TakeRow:
     reasons: Sequence[str] = ()
     frames: int | None = None
     fps: float | None = None
-    defects: Sequence[Defect] = ()
-    figures: Figures = field(default_factory=dict)
+    defects_before: Sequence[Defect] = ()
+    figures_before: Figures = field(default_factory=dict)
     defects_after: Sequence[Defect] = ()
     figures_after: Figures = field(default_factory=dict)
     output: str = ""
@@ -69,7 +69,7 @@ def columns(has_repairs: bool) -> list[Column]:
         Column("Verdict", lambda row: row.verdict),
         Column("Decision", lambda row: row.review.decision if row.review else UNDECIDED),
         Column("Reasons", lambda row: "; ".join(row.reasons)),
-        *_defect_columns("Worst defect", lambda row: row.defects),
+        *_defect_columns("Worst defect", lambda row: row.defects_before),
         *(_defect_columns("Worst left", lambda row: row.defects_after) if has_repairs else ()),
         *_figure_columns(has_repairs),
         Column("Frames", lambda row: row.frames, "Frames"),
@@ -119,5 +119,5 @@ def _figure_columns(has_repairs: bool) -> Iterator[Column]:
 
 
 def _figure(name: str, is_after: bool, row: TakeRow) -> Cell:
-    value = (row.figures_after if is_after else row.figures).get(name)
+    value = (row.figures_after if is_after else row.figures_before).get(name)
     return None if value is None else round(value, 1) + 0  # adding 0 turns -0.0 into 0.0

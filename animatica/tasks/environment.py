@@ -72,6 +72,15 @@ def blender_program() -> str | None:
     return None if has_extra("blender") else os.environ.get("BLENDER") or shutil.which("blender")
 
 
+def blender_may_go_online() -> bool:
+    """Whether this process is a Blender whose user has allowed online access."""
+    if not in_blender():
+        return False
+    from ..blender.access import may_go_online
+
+    return may_go_online()
+
+
 def has_blender() -> bool:
     """Whether a worker can open scenes, through the `bpy` module or a Blender executable."""
     return has_extra("blender") or blender_program() is not None

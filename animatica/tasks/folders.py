@@ -39,8 +39,10 @@ def names_a_folder(output: PathLike) -> bool:
 
 def writes_a_folder(inputs: Sequence[Path], output: PathLike) -> bool:
     """Whether each input gets its own file in the folder `output`. Raises if that is one file."""
-    if names_a_folder(output) or not has_many_inputs(inputs):
-        return names_a_folder(output) and bool(inputs)
+    if names_a_folder(output):
+        return bool(inputs)
+    if not has_many_inputs(inputs):
+        return False
     if Path(output).suffix.lower() in EXTENSIONS:
         raise UsageError(f"{output} is one file, and this writes many; give a folder, and --format")
     return True
@@ -90,7 +92,7 @@ def find_inputs_for(
         raise UsageError("--preserve writes the input's own rig, so it goes with no other")
     if writing.format:
         check_options(named_format(writing.format), writing)
-    _ = target.fitting
+    _ = target.fitting  # raises if a control is out of range
     return folder.find_inputs(inputs, ignored, kind)
 
 
@@ -127,4 +129,4 @@ def batch_summary(results: list[Result], found: FoundFiles, announce: Announce) 
     """What `--json` prints for a batch. A folder that could not be listed is a failed result."""
     for result in found.unreadable:
         announce(result)
-    return summary([*results, *found.unreadable]) | found.account()
+    return summary([*results, *found.unreadable]) | found.passed_over_fields()

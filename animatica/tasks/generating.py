@@ -17,7 +17,7 @@ from ..progress import Progress
 from ..shots.builtin import BuiltInEngine
 from ..shots.engine import DEFAULT_TIMEOUT, Engine, GenerationResult, TakeOptions, generate_takes
 from ..shots.shot import Shot, ShotSpec
-from .environment import in_blender
+from .environment import blender_may_go_online, in_blender
 from .options import Option, parse_count, parse_seconds
 
 TOKEN_VARIABLE = "ANIMATICA_TOKEN"
@@ -129,14 +129,11 @@ def connect(url: str | None, timeout: float, token: str | None = None) -> Engine
 
 def require_online_access(url: str) -> None:
     """Inside Blender, refuse any host but this machine while the user has online access off."""
-    if in_blender() and not is_loopback(url):
-        from ..blender.access import may_go_online
-
-        if not may_go_online():
-            raise AnimaticaError(
-                "Blender's online access is off; allow it in Preferences > System > Network, "
-                "or start Blender with --online-mode"
-            )
+    if in_blender() and not is_loopback(url) and not blender_may_go_online():
+        raise AnimaticaError(
+            "Blender's online access is off; allow it in Preferences > System > Network, "
+            "or start Blender with --online-mode"
+        )
 
 
 def request_takes(

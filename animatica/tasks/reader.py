@@ -14,12 +14,11 @@ from ..body.humanoid.roles import with_role_map
 from ..errors import UsageError
 from ..files import (
     PathLike,
+    adding_inputs,
     check_readable,
-    job_inputs,
     prefix_errors,
     real_path,
     record_inputs,
-    recording_inputs,
 )
 from ..formats.gltf.reader import declared_roles, open_document
 from ..formats.options import ReadOptions
@@ -66,7 +65,7 @@ def file_task(
     """
     if None in inputs and not in_blender():
         raise UsageError("give an INPUT file")
-    with recording_inputs([*job_inputs(), *filter(None, inputs)]), Worker() as worker:
+    with adding_inputs(filter(None, inputs)), Worker() as worker:
         named: set[Path] = set()
         for output in filter(None, outputs):
             refuse_overwrite(output)

@@ -1,8 +1,10 @@
 """`TakeTable`: gives the results of `check` and `clean` their verdicts, page and CSV."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from ..cleanup import Defect
@@ -11,6 +13,7 @@ from ..errors import AnimaticaError
 from ..files import fingerprint
 from ..formats.json_fields import Json
 from ..notes import Note, warning
+from ..review.alignment import align
 from ..review.decisions import Review, TakeReview
 from ..review.page import Page, delete_other_takes, takes_folder, write_page, write_take
 from ..review.spreadsheet import write_csv
@@ -21,7 +24,16 @@ from .batch import FoundFiles, Result
 from .reader import input_label
 
 # The fields that a job adds to a take's result for the table, and that `--json` does not print.
-_JOB_FIELDS = ("view", "page_data", "review_action", "remedies")
+_JOB_FIELDS = ("view", "page_data", "review_action", "sha256", "remedies")
+
+
+def fingerprint_if_readable(path: Path | None) -> str:
+    """A file's fingerprint. Nothing for the open scene, and for a file whose job will fail."""
+    with suppress(OSError, AnimaticaError):
+        if path and path.is_file():
+            check_allowed(path)
+            return fingerprint(path)
+    return ""
 
 
 def page_fields(view: Json, folder: Path | None, path: Path | None, action: str) -> Result:
@@ -31,38 +43,34 @@ def page_fields(view: Json, folder: Path | None, path: Path | None, action: str)
     return {"page_data": str(write_take(view, folder, f"{path.resolve()}\n{action}"))}
 
 
-@dataclass
 class TakeTable:
-    """The table of the takes in the `found` files, which the `review` may have decided on."""
+    """The table of the takes in the `found` files, which a review may have decided on."""
 
-    found: FoundFiles
-    limits: StudioLimits
-    has_repairs: bool
-    review: Review = field(default_factory=Review)
-    _fingerprints: dict[Path, str] = field(default_factory=dict)
+    def __init__(
+        self,
+        found: FoundFiles,
+        limits: StudioLimits,
+        *,
+        has_repairs: bool,
+        review: Review | None = None,
+    ) -> None:
+        self.found, self._limits, self._has_repairs = found, limits, has_repairs
+        self._fingerprint = cache(fingerprint_if_readable)
+        paths = {found.label(path): path for path in found.files}
+        self._prefix, self.review = align(
+            review or Review(), paths, found.top, lambda file: self._fingerprint(paths[file])
+        )
 
-    def fingerprint(self, path: Path) -> str:
-        """The file's, or nothing if it cannot be read."""
-        if path not in self._fingerprints:
-            self._fingerprints[path] = ""
-            with suppress(OSError, AnimaticaError):
-                check_allowed(path)
-                if path.is_file():
-                    self._fingerprints[path] = fingerprint(path)
-        return self._fingerprints[path]
-
-    def is_unchanged(self, path: Path) -> bool:
-        """Whether the file still has the fingerprint that the table knows it by."""
-        return path.is_file() and fingerprint(path) == self.fingerprint(path)
+    def label(self, path: Path | None) -> str:
+        """A file's path from the delivery's folder, as the review has it."""
+        return self._prefix + self.found.label(path) if path else input_label(None)
 
     def reviews_of(self, path: Path | None) -> list[TakeReview]:
-        """The reviews of a file's takes, with the path and the fingerprint that it has here."""
-        if path is None or not self.review.has_file_named(path.name):
+        """The reviews of a file's takes, unless it has changed since they were made."""
+        if path is None:
             return []
-        file, sha256 = self.found.label(path), self.fingerprint(path)
-        return [
-            replace(each, file=file, sha256=sha256) for each in self.review.of_file(file, sha256)
-        ]
+        reviews = self.review.of_file(self.label(path))
+        return [each for each in reviews if each.sha256 in ("", self._fingerprint(path))]
 
     def path_of(self, result: Result) -> Path | None:
         """A result's file. Outside a batch it names none, and None is the open scene."""
@@ -71,13 +79,12 @@ class TakeTable:
     def row(self, result: Result) -> TakeRow:
         """The row of a take's result."""
         path = self.path_of(result)
-        file = self.found.label(path) if path else input_label(None)
+        file = self.label(path)
         if "error" in result:
             return TakeRow(file, verdict=ERROR, reasons=[result["error"].removeprefix(f"{path}: ")])
         action, left = result["review_action"], _defects(result["defects"])
-        figures = result["after" if self.has_repairs else "figures"]
-        reasons = list(self.limits.breaches(left, figures, result["fps"]))
-        is_on_page = "view" in result or "page_data" in result
+        figures = result["after" if self._has_repairs else "figures"]
+        reasons = list(self._limits.breaches(left, figures, result["fps"]))
         return TakeRow(
             file,
             action,
@@ -85,22 +92,24 @@ class TakeTable:
             reasons,
             result["frames"],
             result["fps"],
-            defects=_defects(result["defects_before"]) if self.has_repairs else left,
-            figures=result["before"] if self.has_repairs else figures,
-            defects_after=left if self.has_repairs else (),
-            figures_after=figures if self.has_repairs else {},
+            defects_before=_defects(result["defects_before"]) if self._has_repairs else left,
+            figures_before=result["before"] if self._has_repairs else figures,
+            defects_after=left if self._has_repairs else (),
+            figures_after=figures if self._has_repairs else {},
             output=result.get("output", ""),
-            sha256=self.fingerprint(path) if path and is_on_page else "",
+            sha256=result["sha256"],
             review=next((each for each in self.reviews_of(path) if each.action == action), None),
             view=Path(result["page_data"]).name if "page_data" in result else result.get("view"),
         )
 
     def page(self, rows: Sequence[TakeRow]) -> Page:
         """The page of these rows."""
-        found, unused = self.found, self._unused_reviews(rows)
+        found, used = self.found, {(row.file, row.action) for row in rows if row.review}
+        unused = [each for each in self.review.takes if (each.file, each.action) not in used]
         title = rows[0].file if len({row.file for row in rows}) == 1 else found.top.name
-        passed_over = [(found.label(path), reason) for path, reason in found.passed_over.items()]
-        return Page(title, rows, self.has_repairs, self._review_notes(unused), passed_over, unused)
+        passed_over = [(self.label(path), reason) for path, reason in found.passed_over.items()]
+        notes = self._unused_review_notes(unused, rows)
+        return Page(title, rows, self._has_repairs, notes, passed_over, unused)
 
     def finish(
         self, results: Sequence[Result], report: Path | None, csv: Path | None
@@ -113,31 +122,27 @@ class TakeTable:
             if any("page_data" in result for result in results):
                 delete_other_takes(takes_folder(report), {str(row.view) for row in rows})
         if csv:
-            write_csv(rows, csv, self.has_repairs)
-        return list(map(_judged, results, rows)), self._review_notes(page.other_reviews)
+            write_csv(rows, csv, self._has_repairs)
+        return list(map(_judged, results, rows)), list(page.notes)
 
-    def _unused_reviews(self, rows: Sequence[TakeRow]) -> list[TakeReview]:
-        """The review's entries that are for none of these rows."""
-        used = {
-            (each.file, each.action)
-            for row in rows
-            if row.review
-            for each in self.review.of_file(row.file, row.review.sha256)
-            if each.action == row.action
-        }
-        return [each for each in self.review.takes if (each.file, each.action) not in used]
+    def _unused_review_notes(
+        self, unused: Sequence[TakeReview], rows: Sequence[TakeRow]
+    ) -> list[Note]:
+        """A warning about reviews that were not followed, unless their files were only left out."""
+        verdicts = {row.file: row.verdict for row in rows}
 
-    def _review_notes(self, unused: Sequence[TakeReview]) -> list[Note]:
-        """A warning about unused reviews of files that are here: a decision was not followed."""
-        here = {self.found.label(path) for path in self.found.files}
-        has_no_match = len(unused) == len(self.review.takes)
-        lost = [each for each in unused if has_no_match or each.file in here]
-        if not lost:
+        def is_lost(review: TakeReview) -> bool:
+            if review.file in verdicts:
+                return verdicts[review.file] != ERROR  # an error is reported already
+            path = self.found.top / review.file.removeprefix(self._prefix)
+            return review.file.startswith(self._prefix) and not os.path.isfile(path)
+
+        is_any_named = any(each.file in verdicts for each in self.review.takes)
+        if not (lost := [each.name for each in unused if is_lost(each) or not is_any_named]):
             return []
-        names = several([f"{each.file}: {each.action}".removesuffix(": ") for each in lost], 10)
         text = (
             f"The review of {count(len(lost), 'take')} was not followed, since the file has "
-            f"changed or the take is not among the inputs: {names}"
+            f"changed or the take is not among the inputs: {several(lost, 10)}"
         )
         return [warning("review_not_followed", text, figures={"takes": len(lost)})]
 

@@ -26,7 +26,7 @@ from ..errors import OUT_OF_MEMORY, AnimaticaError
 from ..files import job_inputs, record_inputs
 from ..notes import Note
 from ..progress import Progress
-from .environment import blender_program, in_blender
+from .environment import blender_may_go_online, blender_program, in_blender
 
 T = TypeVar("T")
 
@@ -178,7 +178,9 @@ def _command(opens_scenes: bool) -> tuple[str, ...]:
     """The command line that runs `worker_main`, in a Blender executable or in this Python."""
     script = str(Path(__file__).with_name("worker_main.py"))
     if (opens_scenes or in_blender()) and (blender := blender_program()):
-        return blender, "--background", "--factory-startup", "--python", script
+        # Factory settings forbid online access, which a batch of `send` needs for a remote server.
+        online = ["--online-mode"] if blender_may_go_online() else []
+        return blender, "--background", "--factory-startup", *online, "--python", script
     command = sys.executable, "-P", script
     return (*command, LOAD_BPY) if opens_scenes else command
 

@@ -1,9 +1,7 @@
 """The review page, in a real Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import animatica
 from animatica import Skeleton, write
@@ -27,30 +25,17 @@ FIND_COLOUR = """([r, g, b]) => {
 FIRST, SECOND, HIGH = (0x6C, 0xB8, 0xFF), (0x6F, 0xDC, 0x9B), (0xFF, 0x54, 0x68)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("install Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def open_page(browser, tmp_path, monkeypatch):
-    """A function that opens page.html offline. The page must raise no error and fetch nothing."""
-    monkeypatch.chdir(tmp_path)
-    context, events = browser.new_context(offline=True), []
-    page = context.new_page()
-    for event in ("pageerror", "request", "dialog"):
-        page.on(event, lambda happened: events.append(happened))
+def open_page(page, tmp_path):
+    """A function that opens page.html offline. The page must fetch nothing."""
 
     def open_it():
+        page.context.set_offline(True)
         page.goto((tmp_path / "page.html").as_uri())
         return page
 
     yield open_it
-    context.close()
-    assert len(events) == 1, events
+    assert len(page.requested) == 1
 
 
 @pytest.fixture

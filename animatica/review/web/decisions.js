@@ -30,8 +30,9 @@ function showPanel(row, view) {
 function showDecision(row) {
   Object.assign($("#verdict"), { textContent: row.verdict, className: row.verdict });
   fillList($("#reasons"), row.reasons);
-  $("#approve").ariaPressed = decisionOf(row) === "approved";
-  $("#reject").ariaPressed = decisionOf(row) === "rejected";
+  const [isApproved, isRejected] = ["approved", "rejected"].map((each) => decisionOf(row) === each);
+  Object.assign($("#approve"), { ariaPressed: isApproved, textContent: isApproved ? "Approved" : "Approve" });
+  Object.assign($("#reject"), { ariaPressed: isRejected, textContent: isRejected ? "Rejected" : "Reject" });
   $("#review-notes").replaceChildren();
   $("#note-lane").replaceChildren();
   $("#note-lane").hidden = !notesOf(row).length;
@@ -66,7 +67,7 @@ function toggleDecision(decision) {
 
 // Adds the form's note. Its frames default to the current one, and may be given in either order.
 function addNote(event) {
-  event.preventDefault();
+  event?.preventDefault();
   const text = $("#note-text").value.trim();
   const first = $("#note-first").value === "" ? currentFrame() : $("#note-first").valueAsNumber;
   const last = $("#note-last").value === "" ? first : $("#note-last").valueAsNumber;
@@ -76,8 +77,18 @@ function addNote(event) {
   document.activeElement.blur();
 }
 
+function hasPendingNote() {
+  return Boolean($("#note-text").value.trim());
+}
+
+// Adds a note that was typed but not yet added, so that leaving the take does not lose it.
+function keepPendingNote() {
+  if (openRow && hasPendingNote()) addNote();
+}
+
 // Has the browser download the review file.
 function saveReview() {
+  keepPendingNote();
   const reviews = page.rows.filter((row) => row.review).map((row) => row.review);
   const file = { ...page.reviewHeader, takes: [...page.otherReviews, ...reviews] };
   const blob = new Blob([JSON.stringify(file, null, 1)], { type: "application/json" });

@@ -78,6 +78,7 @@ let wantedRow = null; // of several takes that are loading, only the last is ope
 
 async function openTake(row) {
   if (!row) return;
+  keepPendingNote();
   wantedRow = row;
   try {
     const view = await source.view(row);
@@ -96,6 +97,7 @@ async function openTake(row) {
 
 function closeTake() {
   if (!page.columns) return;
+  keepPendingNote();
   const row = openRow;
   openRow = wantedRow = null;
   setPlaying(false);
@@ -160,7 +162,7 @@ async function start() {
   $("#back").onclick = closeTake;
   $("#next").onclick = KEYS.n;
   $("#previous").onclick = KEYS.p;
-  window.onbeforeunload = (event) => void (source.isUnsaved() && event.preventDefault());
+  window.onbeforeunload = (event) => void ((source.isUnsaved() || hasPendingNote()) && event.preventDefault());
   bindPlayer();
   bindPanel();
   bindKeys();

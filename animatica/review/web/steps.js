@@ -3,7 +3,7 @@
 // What the inputs of the numeric options accept, as cleanup/plan.py does.
 const NUMBER_INPUTS = {
   strength: { min: 0, max: 100, step: "any", required: true },
-  fade: { min: 0, max: 1e6, step: 1, required: true },
+  fade: { min: 0, max: 1e9, step: 1, required: true },
   until: { min: 0, max: 1e9, step: 1, placeholder: "end" },
   floor: { min: -1e6, max: 1e6, step: "any", placeholder: "found" },
   by: { min: -1e6, max: 1e6, step: "any", required: true },
@@ -12,7 +12,8 @@ const NUMBER_INPUTS = {
 // Lists the plan's steps. An edit changes the plan in place, and then calls onEdit.
 function showSteps(plan, onEdit) {
   $("#steps").replaceChildren();
-  for (const step of plan.steps) addStep(step, plan.frames - 1, onEdit);
+  $("#step-count").textContent = plan.steps.length;
+  for (const step of plan.steps) addStep(step, onEdit);
   if (!plan.steps.length) addElement($("#steps"), "li", { textContent: "Nothing was changed." });
 }
 
@@ -21,7 +22,8 @@ function showWithdrawn(flags) {
   document.querySelectorAll("#steps .withdrawn").forEach((line, n) => (line.hidden = !flags[n]));
 }
 
-function addStep(step, lastFrame, onEdit) {
+function addStep(step, onEdit) {
+  step.frames ??= [0, lastFrame]; // a step that was typed by hand may leave out these and its joints
   const item = addElement($("#steps"), "li", { className: step.enabled === false ? "off" : "" });
   const title = addElement(item, "label");
   addCheckbox(title, "enabled", step.enabled !== false, (isOn) => {
@@ -29,8 +31,9 @@ function addStep(step, lastFrame, onEdit) {
     item.className = isOn ? "" : "off";
     onEdit();
   });
-  title.append(` ${step.op} on ${several(step.joints)}`);
-  addElement(item, "p", { className: "dim", textContent: step.why ?? "" });
+  title.append(` ${step.op} on ${several([step.joints ?? "all joints"].flat())}`);
+  const reason = addElement(item, "p", { className: "dim", textContent: `${step.why ?? ""} ` });
+  addElement(reason, "button", { textContent: "Go to", onclick: () => goToFrame(step.frames[0]) });
   const withdrawn = "Withdrawn: it made the take worse. Tick force to keep it.";
   addElement(item, "p", { className: "withdrawn high", textContent: withdrawn, hidden: true });
 
@@ -40,16 +43,15 @@ function addStep(step, lastFrame, onEdit) {
     step[name] = value;
     onEdit();
   };
-  addFrameInputs(field("frames"), step, lastFrame, onEdit);
-  for (const [name, fallback] of Object.entries(page.operations[step.op])) {
+  addFrameInputs(field("frames"), step, onEdit);
+  for (const [name, fallback] of Object.entries(page.operations[step.op] ?? {})) {
     addOption(field(name), name, step[name] ?? fallback, setter(name));
   }
   addCheckbox(field("force"), "force", Boolean(step.force), setter("force"));
-  addElement(fields, "button", { textContent: "Go to", onclick: () => goToFrame(step.frames[0]) });
 }
 
 // The first and last frame. Each limits the other.
-function addFrameInputs(label, step, lastFrame, onEdit) {
+function addFrameInputs(label, step, onEdit) {
   const inputs = ["first", "last"].map((name, end) => {
     if (end) label.append(" to ");
     return addNumber(label, name, step.frames[end], { step: 1, required: true }, (frame) => {

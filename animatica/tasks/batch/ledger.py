@@ -43,7 +43,7 @@ class Ledger:
     """A file of JSON lines in an output folder. Several batches may use it at the same time.
 
     A batch appends a claim on a name for each of its inputs before it starts, and an entry as each
-    input finishes. Of two claims on one name, the earlier line holds. `unanswered` are the names
+    input finishes. Of two claims on one name, the earlier line holds. `unfinished` are the names
     whose claim has no entry yet: their batch is still running, or was stopped.
     """
 
@@ -55,7 +55,7 @@ class Ledger:
         """Read the file again, with whatever other batches have added."""
         self._entries: dict[str, _Entry] = {}
         self._names = UniqueNames()
-        self.unanswered: set[str] = set()
+        self.unfinished: set[str] = set()
         with self._explaining_errors():
             lines = self._path.read_bytes().splitlines() if self._path.is_file() else []
         for line in lines:
@@ -94,7 +94,9 @@ class Ledger:
         entry = self._entries.get(_key(source))
         if entry is None or entry.stamp != stamp:
             return []
-        if not all(self._is_unchanged(*file) for file in (entry.outputs | entry.linked).items()):
+        latest = [path.as_posix() for result in entry.results for path in written_files(result)]
+        files = entry.linked | {name: entry.outputs.get(name, [-1]) for name in latest}
+        if not all(self._is_unchanged(name, state) for name, state in files.items()):
             return []
         results = [with_paths_changed(each, self._folder.joinpath) for each in entry.results]
         return [_with_notes(result, Note.from_json) for result in results]
@@ -118,17 +120,21 @@ class Ledger:
         )
         self._append([_line(key, vars(entry))])
 
-    def delete_outputs(self, source: Path) -> list[Path]:
-        """Delete those of an input's outputs in the folder that are as we wrote them."""
-        entry, deleted = self._entries.get(_key(source)), []
+    def delete_outputs(self, source: Path) -> dict[Path, bool]:
+        """Delete an input's outputs that are as we wrote them. Says of each whether it is gone."""
+        entry, deleted = self._entries.get(_key(source)), {}
         for name, state in entry.outputs.items() if entry else ():
             path = self._folder / name
-            is_inside = real_path(self._folder) in real_path(path).parents
-            if is_inside and self._is_unchanged(name, state):
-                with self._explaining_errors():
-                    path.unlink()
-                deleted.append(path)
+            if self._exists(name):
+                is_inside = real_path(self._folder) in real_path(path).parents
+                deleted[path] = is_inside and self._is_unchanged(name, state)
+        with self._explaining_errors():
+            for path in filter(deleted.get, deleted):
+                path.unlink()
         return deleted
+
+    def has_result_with(self, field: str) -> bool:
+        return any(field in each for entry in self._entries.values() for each in entry.results)
 
     def compact(self) -> None:
         """Rewrite the file with one line for each input. No other batch may be running."""
@@ -143,14 +149,14 @@ class Ledger:
         is_renamed = key not in self._entries or self._entries[key].name != name
         if "outputs" in line:
             self._entries[key] = _parse_entry(line)
-            self.unanswered.discard(name)
+            self.unfinished.discard(name)
         elif is_renamed and name in self._names:
             return  # the claim came too late
         else:
             if is_renamed:
                 earlier = self._entries[key].outputs if key in self._entries else {}
                 self._entries[key] = _Entry(name, outputs=earlier)
-            self.unanswered.add(name)
+            self.unfinished.add(name)
         self._names.reserve(name)
 
     def _has_name(self, key: str, wanted: PurePosixPath) -> bool:
@@ -176,6 +182,7 @@ class Ledger:
         return bool(_state(self._folder / name))
 
     def _is_unchanged(self, name: str, state: list[int]) -> bool:
+        """Whether a file has this state. One of version 1 has only the size."""
         return _state(self._folder / name)[: len(state)] == state
 
     def _append(self, lines: Sequence[str]) -> None:

@@ -88,11 +88,11 @@ class OutputFolder:
             return (*task.settings(source), *folder)
 
         batch = BatchTask(task.function, inputs, task.needs_blender, self.ledger, settings)
-        with self._writing():
+        with self._in_use():
             return run_batch(batch, sources, options, progress, announce)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _in_use(self) -> Iterator[None]:
         """Create the folder, and tidy it before and after the block."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -113,7 +113,7 @@ class OutputFolder:
             if not is_alone:
                 return
             self.ledger.reload()
-            self._interrupted |= self.ledger.unanswered
+            self._interrupted |= self.ledger.unfinished
             bases = [self.path / name for name in self._interrupted]
             by_action = [folder for base in bases for folder in base.glob("*/")]
             parents = [folder for base in bases for folder in (self.path, base.parent)]

@@ -8,7 +8,7 @@ from ...errors import AnimaticaError
 
 # Of one input, or of one of its actions. A task gives "output" or "outputs" if it wrote motion,
 # "page_data" if it wrote a file for the report, and its own fields. The batch adds "input",
-# "status" and any "error".
+# "status" and any "error". A task that withholds a take gives a "status" of its own.
 Result = dict[str, Any]
 Outcome = Result | list[Result] | AnimaticaError  # what a job returned, or why it failed
 Announce = Callable[[Result], None]  # is called with each result as soon as it is known

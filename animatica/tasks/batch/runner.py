@@ -84,17 +84,17 @@ def run_batch(
     sizes: dict[Path, int] = {}
     ledger = task.ledger
 
-    def finish(source: Path, found: list[Result], skipped: bool = False) -> None:
-        results[source] = [with_status(source, result, skipped) for result in found]
+    def finish(source: Path, of_file: list[Result], skipped: bool = False) -> None:
+        results[source] = [with_status(source, result, skipped) for result in of_file]
         for result in results[source]:
             announce(result)
 
     def skip_or_queue(source: Path) -> None:
         check_readable(source)
-        task.needs_blender(source)
+        task.needs_blender(source)  # which may refuse the file
         stamp = ledger.stamp(source, task.settings(source)) if ledger else ""
-        if ledger and not options.force and (found := ledger.finished_results(source, stamp)):
-            finish(source, found, skipped=True)
+        if ledger and not options.force and (earlier := ledger.finished_results(source, stamp)):
+            finish(source, earlier, skipped=True)
         else:
             sizes[source], stamps[source] = source.stat().st_size, stamp
 
@@ -117,9 +117,16 @@ def run_batch(
         finished = run_here(jobs, options.jobs, options.timeout, total)
     with closing(finished):
         for index, (outcome, linked) in finished:
-            source, found = jobs[index].path, as_results(outcome)
+            source, of_file = jobs[index].path, as_results(outcome)
             if ledger:
-                ledger.record(source, stamps[source], linked, found)
-            finish(source, found)
+                ledger.record(source, stamps[source], linked, of_file)
+            finish(source, of_file)
             total.finish(index)
     return [result for source in sources for result in results[source]]
+
+
+def task_without_outputs(
+    function: Callable[..., Result | list[Result]], **arguments: Any
+) -> BatchTask:
+    """The task of calling a function that writes nothing, with these arguments for every file."""
+    return BatchTask(function, lambda paths: [JobInputs(arguments) for _ in paths])

@@ -13,6 +13,7 @@ from ...formats.own_files import stated_kind
 from ...formats.table import EXTENSIONS
 from ...notes import Note, info, warning
 from ...outputs import is_scratch
+from ...review.page import is_take_script
 from ...review.spreadsheet import is_delivery_table
 from ...words import count, several
 from .results import Result, with_status
@@ -61,7 +62,7 @@ class FoundFiles:
         return cls(_common_folder([path]), [path]) if path else cls(Path())
 
     def disregard(self, *own_files: Path | None) -> None:
-        """Do not count the task's own plan, report and the like as passed over."""
+        """Do not count the task's own report and table as passed over."""
         own = {real_path(path) for path in own_files if path}
         self.passed_over = {
             p: why for p, why in self.passed_over.items() if real_path(p) not in own
@@ -84,7 +85,7 @@ class FoundFiles:
             notes.append(note("passed_over", text, figures={"files": len(names)}))
         return notes
 
-    def account(self) -> Result:
+    def passed_over_fields(self) -> Result:
         """The fields "passed_over" and "notes" of a batch's JSON."""
         passed = [{"file": str(path), "reason": why} for path, why in self.passed_over.items()]
         return {"passed_over": passed, "notes": self.notes()}
@@ -103,8 +104,9 @@ def find_files(
 ) -> FoundFiles:
     """The given files, and the files of this `kind` at any depth in the given folders, each once.
 
-    `ignored` are the real paths of the task's own outputs and its target rig, which are left out
-    with no mention. Any other file in an `output_folder` inside a given folder is passed over.
+    `ignored` are the real paths of the task's own outputs and the files that its options name,
+    which are left out with no mention. Any other file in an `output_folder` inside a given folder
+    is passed over.
     """
     found, taken = FoundFiles(_common_folder(given)), dict[Path, Path]()
     output = output_folder and real_path(output_folder)
@@ -156,13 +158,14 @@ def _walk(
         entered = []
         for name in (*sorted(files), *sorted(folders)):
             path = Path(parent, name)
-            if name.startswith(OWN_PREFIX) or is_scratch(name) or real_path(path) in ignored:
+            is_ours = name.startswith(OWN_PREFIX) or is_scratch(name) or is_take_script(name)
+            if is_ours or real_path(path) in ignored:
                 continue
             if name.startswith("."):
                 yield path, _HIDDEN
             elif name not in folders:
                 yield path, None
-            elif path.is_symlink():
+            elif os.path.islink(path):
                 yield path, _LINKED_FOLDER
             else:
                 entered.append(name)

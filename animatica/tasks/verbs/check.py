@@ -8,6 +8,7 @@ from ...cleanup import Defect
 from ...cleanup.defects import SEVERITIES, at_least
 from ...cleanup.figures import figures
 from ...cleanup.inspection import Inspection
+from ...files import real_path
 from ...formats.options import ReadOptions
 from ...motion import Clip
 from ...notes import Note, distinct
@@ -19,7 +20,6 @@ from ...words import count
 from ..batch import (
     Announce,
     BatchOptions,
-    BatchTask,
     FoundFiles,
     OutputFolder,
     Result,
@@ -27,13 +27,13 @@ from ..batch import (
     run_batch,
 )
 from ..batch.output_folder import FolderTask
-from ..batch.runner import JobInputs
+from ..batch.runner import task_without_outputs
 from ..delivery import Take
 from ..delivery.inputs import read_input
 from ..folders import batch_summary, has_many_inputs, settings_of
 from ..options import ALL_ACTIONS, FLOOR, REPORT, Option, check_all_actions
 from ..reader import file_task, input_label
-from ..take_table import TakeTable, page_fields, verdict_counts
+from ..take_table import TakeTable, fingerprint_if_readable, page_fields, verdict_counts
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ def check_files(
     if not has_many_inputs(inputs):
         return check_file(inputs[0] if inputs else None, options, progress)
     page_folder = options.page_folder
-    found = find_files(inputs, [page_folder.resolve()] if page_folder else [])
-    found.disregard(options.report, options.csv, options.limits)
+    found = find_files(inputs, [real_path(options.limits)] if options.limits else [])
+    found.disregard(options.report, options.csv)
     arguments = {"options": options, "page_folder": page_folder}
     with file_task(found.files, [options.report, options.csv]):
         table = TakeTable(found, StudioLimits.load(options.limits), has_repairs=False)
@@ -92,7 +92,7 @@ def check_files(
             folder = OutputFolder(page_folder, "check")
             results = folder.run(on_page, found, options.batch, progress, announce)
         else:
-            task = BatchTask(check_takes, lambda paths: [JobInputs(arguments) for _ in paths])
+            task = task_without_outputs(check_takes, **arguments)
             results = run_batch(task, found.files, options.batch, progress, announce)
         totals = batch_summary(results, found, announce)
         results, _ = table.finish(totals["results"], options.report, options.csv)
@@ -118,7 +118,7 @@ def check_takes(
     with file_task([path]) as worker:
         reading = replace(options.reading, allow_missing=True)
         takes, _ = read_input(path, reading, worker, progress, options.all_actions)
-    results = []
+    results, sha256 = [], fingerprint_if_readable(path)
     for number, take in enumerate(takes):
         progress.report(number / len(takes), f"Checking {take.clip.name}")
         defects, notes = check_clip(take.clip, options)
@@ -126,6 +126,7 @@ def check_takes(
         result: Result = {
             "action": clip.name,
             "review_action": action,
+            "sha256": sha256,
             "defects": list(map(asdict, defects)),
             "figures": figures(clip, defects),
             "frames": len(clip),

@@ -15,17 +15,18 @@ from ...cleanup.steps import Step
 from ...errors import AnimaticaError, UsageError
 from ...formats.options import WriteOptions
 from ...motion import Clip
-from ...notes import distinct
+from ...notes import distinct, warning
 from ...outputs import write_bytes
 from ...progress import Progress
 from ...review.decisions import APPROVED, REJECTED, UNDECIDED, Review, TakeReview, is_review
 from ...review.take_view import PageClip, take_view
 from ...review.verdicts import StudioLimits
+from ...words import several
 from ..batch import FoundFiles, Result
 from ..delivery import Delivery, RigSource, Take
 from ..options import Option, TargetOptions
 from ..reader import file_task
-from ..take_table import TakeTable, page_fields
+from ..take_table import TakeTable, fingerprint_if_readable, page_fields
 from .check import CheckOptions, check_clip
 
 
@@ -66,11 +67,13 @@ class Instructions:
 
     plan           replayed on each take that has no steps in the `reviews`
     only_approved  a take that is undecided is not written either, as a rejected one never is
+    learns         each decided take's result has its "remedies", for a memory
     """
 
     plan: Plan | None = None
     reviews: Sequence[TakeReview] = ()
     only_approved: bool = False
+    learns: bool = False
 
     def review_of(self, action: str) -> TakeReview:
         return next((each for each in self.reviews if each.action == action), TakeReview(""))
@@ -125,10 +128,11 @@ def clean_file(
     outputs = [output, options.plan, options.script, options.report, options.csv, options.memory]
     with file_task([path], outputs):
         saved_plan, review = options.saved_steps()
-        table = TakeTable(FoundFiles.of(path), StudioLimits.load(options.limits), True, review)
-        instructions = Instructions(plan or saved_plan, table.reviews_of(path))
+        limits, learns = StudioLimits.load(options.limits), bool(options.memory)
+        table = TakeTable(FoundFiles.of(path), limits, has_repairs=True, review=review)
+        instructions = Instructions(plan or saved_plan, table.reviews_of(path), learns=learns)
         delivered, cleaned = _clean_and_deliver(path, output, options, instructions, None, progress)
-        remember(cleaned, table, options.memory)
+        remember(cleaned, options.memory)
         if not delivered:
             raise AnimaticaError(f"{path}: it is rejected in {options.plan}, so it is not written")
         if options.plan and not options.plan.exists():
@@ -160,13 +164,15 @@ def clean_takes(
     return results
 
 
-def remember(results: Sequence[Result], table: TakeTable, memory: Path | None) -> None:
-    """Put the remedies of approved takes into the memory, and drop those of any other reviewed."""
-    by_take = {}
-    for result in results:
-        if "remedies" in result and (path := table.path_of(result)):
-            key = f"{table.fingerprint(path)}/{result['review_action']}"
-            by_take[key] = list(map(Remedy.from_json, result["remedies"]))
+def remember(results: Sequence[Result], memory: Path | None) -> None:
+    """Put the remedies of approved takes into the memory, and drop those of rejected ones."""
+    by_take = {
+        f"{result['sha256']}/{result['review_action']}": list(
+            map(Remedy.from_json, result["remedies"])
+        )
+        for result in results
+        if "remedies" in result
+    }
     if memory:
         RepairMemory(memory).remember(by_take)
 
@@ -176,8 +182,7 @@ def proposed_review(results: Sequence[Result], table: TakeTable) -> Review:
     review = Review()
     for result in results:
         if "steps" in result and (path := table.path_of(result)):
-            file, action = table.found.label(path), result["review_action"]
-            sha256 = table.fingerprint(path)
+            file, action, sha256 = table.label(path), result["review_action"], result["sha256"]
             review.put(TakeReview(file, action, sha256, UNDECIDED, _plan_of(result)))
     return review
 
@@ -203,7 +208,7 @@ def _clean_and_deliver(
         takes = delivery.read(worker, progress, options.all_actions)
         # In a .blend the originals stay beside the repairs, so the names must differ.
         is_renamed = delivery.character and (delivery.format.name == "blend" or len(takes) == 1)
-        results, to_write = [], []
+        results, to_write, sha256 = [], [], fingerprint_if_readable(path)
         for take in takes:
             action = options.review_action(take, len(takes))
             review = instructions.review_of(action)
@@ -211,11 +216,14 @@ def _clean_and_deliver(
             # A reviewer's steps are the whole repair: they have the lock, unless it was taken out.
             own_options = replace(options, lock_feet=False) if review.plan else options
             done = clean_clip(take.clip, own_options, progress, plan)
-            result = _result(take, done) | {"review_action": action}
+            result = _result(take, done) | {"review_action": action, "sha256": sha256}
             if options.report:
                 view = _view(take.clip, done, result, plan)
                 result |= page_fields(view, page_folder, path, action)
-            if options.memory and review.file:
+            if review.decision != UNDECIDED:
+                result["decision"] = review.decision
+            # On the served page, a take that is undecided has had its approval taken back.
+            if instructions.learns and ("decision" in result or instructions.only_approved):
                 result["remedies"] = list(map(asdict, _remedies(take.clip, done, review, options)))
             if instructions.writes(review):
                 name = repaired_name(take.clip) if is_renamed else take.clip.name
@@ -226,6 +234,10 @@ def _clean_and_deliver(
         if not to_write:
             return {}, results
         delivered = delivery.deliver([take for take, _ in to_write], worker, progress, "set")
+    if options.writing.preserve and len(to_write) < len(takes):
+        names = several([each["action"] for each in results if "status" in each])
+        text = f"The file keeps all its actions, so it has these as they were, unrepaired: {names}"
+        delivered["notes"] = [*delivered["notes"], warning("withheld_takes_kept", text)]
     for (_, result), written in zip(to_write, delivered["takes"], strict=True):
         result |= {"output": str(output), "frames": written["frames"], "fps": written["fps"]}
     return delivered, results
@@ -242,8 +254,10 @@ def _result(take: Take, done: Repair) -> Result:
         "after": figures(done.clip, done.after, original=original),
         "defects_before": list(map(asdict, done.before)),
         "defects": list(map(asdict, done.after)),
-        **dict.fromkeys(("frames", "input_frames"), len(original)),
-        **dict.fromkeys(("fps", "input_fps"), original.fps),
+        "input_frames": len(original),
+        "input_fps": original.fps,
+        "frames": len(original),  # these two become the output's, if the take is written
+        "fps": original.fps,
     }
 
 
@@ -260,5 +274,4 @@ def _remedies(clip: Clip, done: Repair, review: TakeReview, options: CleanOption
     """Those of the steps that were kept, if the reviewer has seen and approved the take's plan."""
     if review.decision != APPROVED or not (review.plan and done.plan.steps):
         return []
-    source = f"{review.file}: {review.action}" if review.action else review.file
-    return remedies_of(clip, done.plan, options.floor, source)
+    return remedies_of(clip, done.plan, options.floor, review.name, options.lock_feet)

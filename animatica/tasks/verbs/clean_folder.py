@@ -8,7 +8,7 @@ from typing import Any
 from ...cleanup.memory.store import RepairMemory
 from ...errors import UsageError
 from ...files import PathLike
-from ...notes import info
+from ...notes import OPTIONS, Note, info, warning
 from ...progress import Progress
 from ...review.decisions import REJECTED, UNDECIDED
 from ...review.verdicts import StudioLimits
@@ -34,33 +34,48 @@ def clean_files(
         raise UsageError("--script is for one take, not a folder")
     folder = OutputFolder(Path(output), "clean")
     with file_task([], [options.plan, options.report, options.csv, options.memory]):
-        cleaner = FolderCleaner(inputs, folder, options)
+        cleaner = FolderCleaner(inputs, folder, options, options.memory)
         table, found = cleaner.table, cleaner.table.found
         with file_task(found.files, [options.report, options.csv, options.memory]):
-            results = cleaner.write(found.files, options, progress, announce)
+            is_review_dropped = folder.ledger.has_result_with("decision") and not table.review.takes
+            results = cleaner.deliver(found.files, progress, announce)
             if options.plan and not options.plan.exists():
                 proposed_review(results, table).save(options.plan)
             totals = batch_summary(results, found, announce)
             results, notes = table.finish(totals["results"], options.report, options.csv)
+    if is_review_dropped:
+        text = "The folder was last written as a review decided, and this run had no review"
+        notes.append(
+            warning("review_dropped", f"{text}; give its file as {OPTIONS}", options=["plan"])
+        )
     totals[REJECTED] = sum(result["status"] == REJECTED for result in results)
     return totals | verdict_counts(results) | {"results": results, "notes": totals["notes"] + notes}
 
 
 class FolderCleaner:
-    """Repairs the files that it finds in `inputs`. `table` has those files, and their review."""
+    """Repairs the files that it finds in `inputs`. `table` has those files, and their review.
 
-    def __init__(self, inputs: Sequence[Path], folder: OutputFolder, options: CleanOptions) -> None:
-        page_folder = [options.page_folder] if options.page_folder else []
-        found = find_inputs_for(folder, inputs, options, ignored=page_folder)
-        found.disregard(options.report, options.csv, options.limits, options.plan, options.memory)
+    Approved steps are added to `memory`, which need not be the one that the options consult.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Path],
+        folder: OutputFolder,
+        options: CleanOptions,
+        memory: Path | None,
+    ) -> None:
+        own_files = [path for path in (options.limits, options.plan, memory) if path]
+        found = find_inputs_for(folder, inputs, options, ignored=own_files)
+        found.disregard(options.report, options.csv)
         self._plan, review = options.saved_steps()
-        self.table = TakeTable(found, StudioLimits.load(options.limits), True, review)
-        self._folder = folder
+        limits = StudioLimits.load(options.limits)
+        self.table = TakeTable(found, limits, has_repairs=True, review=review)
+        self._folder, self._options, self._memory = folder, options, memory
 
-    def write(
+    def deliver(
         self,
         sources: Sequence[Path],
-        options: CleanOptions,
         progress: Progress,
         announce: Announce,
         only_approved: bool = False,
@@ -69,26 +84,18 @@ class FolderCleaner:
 
         Files that the review has decided on come first, so that the others gain from their steps.
         """
-        decided = {source for source in sources if options.memory and self._is_decided(source)}
+        decided = dict.fromkeys(s for s in sources if self._memory and self.is_decided(s))
         results: list[Result] = []
-        for group in (
-            [s for s in sources if s in decided],
-            [s for s in sources if s not in decided],
-        ):
-            instructions = {source: self.instructions(source, only_approved) for source in group}
-            done = self.run(self._folder, instructions, options, progress, announce)
-            remember(done, self.table, options.memory)
+        for group in (decided, [source for source in sources if source not in decided]):
+            instructions = {source: self._instructions(source, only_approved) for source in group}
+            done = self.run_jobs(self._folder, instructions, self._options, progress, announce)
+            remember(done, self._memory)
             results += done
-        self._delete_unwanted_outputs(results)
+        self._delete_withheld_outputs(results, only_approved)
         order = {str(source): number for number, source in enumerate(sources)}
         return sorted(results, key=lambda result: order[result["input"]])
 
-    def instructions(self, source: Path, only_approved: bool) -> Instructions:
-        """A file's, without the reviewer's notes, so that a new note repeats no work."""
-        reviews = [replace(review, notes=()) for review in self.table.reviews_of(source)]
-        return Instructions(self._plan, reviews, only_approved)
-
-    def run(
+    def run_jobs(
         self,
         folder: OutputFolder,
         instructions: dict[Path, Instructions],
@@ -97,7 +104,9 @@ class FolderCleaner:
         announce: Announce,
     ) -> list[Result]:
         """Run the job of each file that has `instructions`, unless the folder has its result."""
-        shared = settings_of(options, "report", "csv", "limits", "plan")
+        if not instructions:
+            return []
+        shared = settings_of(options, "report", "csv", "limits", "plan", "port")
         remedies = RepairMemory(options.memory).digest() if options.memory else None
 
         def arguments(source: Path, base: Path) -> dict[str, Any]:
@@ -108,22 +117,39 @@ class FolderCleaner:
             is_planned = own.plan or (own.reviews and all(review.plan for review in own.reviews))
             return [*shared, options.page_folder, own, None if is_planned else remedies]
 
-        if not instructions:
-            return []
         task, found = FolderTask(clean_takes, arguments, settings), self.table.found
         return folder.run(task, found, options.batch, progress, announce, list(instructions))
 
-    def _is_decided(self, source: Path) -> bool:
+    def is_decided(self, source: Path) -> bool:
         return any(review.decision != UNDECIDED for review in self.table.reviews_of(source))
 
-    def _delete_unwanted_outputs(self, results: Sequence[Result]) -> None:
+    def _instructions(self, source: Path, only_approved: bool) -> Instructions:
+        """A file's, without the reviewer's notes, so that a new note repeats no work."""
+        reviews = [replace(review, notes=()) for review in self.table.reviews_of(source)]
+        return Instructions(self._plan, reviews, only_approved, learns=bool(self._memory))
+
+    def _delete_withheld_outputs(self, results: Sequence[Result], only_approved: bool) -> None:
         """Delete what an earlier run wrote of a file that now has no take to write."""
-        wanted = {result["input"] for result in results if result["status"] != REJECTED}
-        for result in results:
-            if result["input"] not in wanted:
-                for path in self._folder.ledger.delete_outputs(Path(result["input"])):
-                    text = f"Deleted {path.name}, which was written before the take was rejected"
-                    result["notes"] = [*result["notes"], info("output_deleted", text)]
+
+        def is_withheld(result: Result) -> bool:
+            if "error" not in result:
+                return result["status"] == REJECTED
+            instructions = self._instructions(Path(result["input"]), only_approved)
+            return not instructions.writes(instructions.review_of(""))
+
+        wanted = {result["input"] for result in results if not is_withheld(result)}
+        for source, result in {each["input"]: each for each in results}.items():
+            outputs = {} if source in wanted else self._folder.ledger.delete_outputs(Path(source))
+            notes = [_withheld_output_note(path, is_gone) for path, is_gone in outputs.items()]
+            if notes:
+                result["notes"] = [*result.get("notes", ()), *notes]
+
+
+def _withheld_output_note(path: Path, is_deleted: bool) -> Note:
+    if is_deleted:
+        return info("output_deleted", f"Deleted {path.name}, since the take is no longer delivered")
+    text = f"The take is no longer delivered, but {path.name} has been changed, so it is kept"
+    return warning("withheld_output_kept", text)
 
 
 def job_arguments(

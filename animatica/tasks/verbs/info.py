@@ -18,8 +18,8 @@ from ...motion import Clip, Skeleton
 from ...notes import warning
 from ...progress import Progress
 from ...solve.contacts import detect_contacts
-from ..batch import Announce, BatchOptions, BatchTask, Result, find_files, run_batch
-from ..batch.runner import JobInputs
+from ..batch import Announce, BatchOptions, Result, find_files, run_batch
+from ..batch.runner import task_without_outputs
 from ..folders import batch_summary, has_many_inputs
 from ..options import Option
 from ..reader import file_task, open_source, run_on_file
@@ -43,7 +43,7 @@ def describe_files(
     if options.save_roles:
         raise UsageError("--save-roles is for one file, not a folder")
     found = find_files(inputs)
-    task = BatchTask(describe_file, lambda paths: [JobInputs({"options": options}) for _ in paths])
+    task = task_without_outputs(describe_file, options=options)
     results = run_batch(task, found.files, options.batch, progress, announce)
     return batch_summary(results, found, announce)
 

@@ -56,8 +56,8 @@ def retarget_files(
     found = find_files(inputs, not_takes)
     found.refuse_unreadable()
     delivered = _retarget_set(found.files, Path(output), options, progress)
-    account = found.account()
-    return delivered | account | {"notes": [*delivered["notes"], *account["notes"]]}
+    passed_over = found.passed_over_fields()
+    return delivered | passed_over | {"notes": [*delivered["notes"], *passed_over["notes"]]}
 
 
 def _retarget_set(

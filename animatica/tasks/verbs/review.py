@@ -1,6 +1,7 @@
 """The review task: serves a delivery's page, replays each edit, and writes what is approved."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,13 +9,15 @@ from ...cleanup import Plan
 from ...errors import AnimaticaError, UsageError
 from ...files import PathLike, real_path
 from ...formats.json_fields import Json
+from ...outputs import check_writable
 from ...progress import Progress
 from ...review.decisions import APPROVED, UNDECIDED, TakeReview, is_review
-from ...review.page import delete_other_takes, read_take, row_json
+from ...review.page import delete_other_takes, read_take, row_json, takes_folder
 from ...review.server import ReviewServer
 from ..batch import Announce, OutputFolder, Result, with_status
 from ..batch.search import OWN_PREFIX
 from ..options import Option
+from ..take_table import fingerprint_if_readable
 from ..worker import Worker
 from .clean import CleanOptions, Instructions, clean_takes
 from .clean_folder import FolderCleaner, job_arguments
@@ -50,10 +53,10 @@ def review_files(
     folder = Path(output) if output else _default_output(inputs[0])
     options = replace(options, plan=options.plan or folder / "review.json")
     with ReviewServer(options.port) as server:
-        desk = Desk(inputs, folder, options, progress, announce)
+        session = ReviewSession(inputs, folder, options, progress, announce)
         places = {"url": server.url, "output": str(folder), "review": str(options.plan)}
-        on_ready(places | desk.found.account())
-        server.serve(desk)
+        on_ready(places | session.found.passed_over_fields())
+        server.serve(session)
 
 
 def _default_output(first_input: Path) -> Path:
@@ -62,7 +65,7 @@ def _default_output(first_input: Path) -> Path:
     return given.parent / f"{given.name if given.is_dir() else given.stem}_approved"
 
 
-class Desk:
+class ReviewSession:
     """The state behind the served page: each take's draft, the review file and the approved takes.
 
     A draft is a repair that is shown but not written. Rows are numbered as on the page.
@@ -81,19 +84,24 @@ class Desk:
             raise UsageError(
                 f"{options.plan} is the plan of one take; name a review, or a new file"
             )
+        check_writable(options.plan, update=True)
         self._review_file, self._drafts = options.plan, OutputFolder(output / _DRAFTS, "review")
-        self._drafting = replace(options, report=self._drafts.path / "page.html", port=0)
-        self._writing = replace(options, memory=options.memory or output / "memory.sqlite", port=0)
-        self._cleaner = FolderCleaner(inputs, OutputFolder(output, "clean"), self._writing)
+        draft_page, memory = (
+            self._drafts.path / "page.html",
+            options.memory or output / "memory.sqlite",
+        )
+        self._draft_options = replace(options, report=draft_page)
+        self._cleaner = FolderCleaner(inputs, OutputFolder(output, "clean"), options, memory)
         self._table, self.found = self._cleaner.table, self._cleaner.table.found
-        decided = [path for path in self.found.files if self._decisions(path) - {UNDECIDED}]
-        self._cleaner.write(decided, self._writing, progress, _ignore, only_approved=True)
+        decided = list(filter(self._cleaner.is_decided, self.found.files))
+        self._cleaner.deliver(decided, progress, announce, only_approved=True)
         drafts = {path: self._draft_instructions(path) for path in self.found.files}
-        drafted = self._cleaner.run(self._drafts, drafts, self._drafting, progress, announce)
+        drafted = self._cleaner.run_jobs(
+            self._drafts, drafts, self._draft_options, progress, announce
+        )
         self._results = [*drafted, *self.found.unreadable]
-        assert self._drafting.page_folder
         shown = {Path(result["page_data"]).name for result in drafted if "page_data" in result}
-        delete_other_takes(self._drafting.page_folder, shown)
+        delete_other_takes(takes_folder(draft_page), shown)
 
     def page(self) -> Json:
         return self._table.page(list(map(self._table.row, self._results))).as_json()
@@ -106,64 +114,72 @@ class Desk:
     def decide(self, row: int, given: TakeReview) -> Json:
         """Take a new review of a row's take: replay its steps, write or withdraw it, and save.
 
-        If any of that fails, the review stays as it was.
+        If any of that fails, the review, the draft and the output go back to what they were.
         """
         shown_plan = Plan.of(self.view(row)["plan"])
-        path, before = Path(self._results[row]["input"]), self._table.row(self._results[row])
-        if not self._table.is_unchanged(path):
+        path, take = Path(self._results[row]["input"]), self._table.row(self._results[row])
+        if fingerprint_if_readable(path) != take.sha256:
             raise AnimaticaError(f"{path} has changed since it was read; start the review again")
         plan = given.plan or (shown_plan if given.decision == APPROVED else None)
-        new = replace(
-            given, file=before.file, action=before.action, sha256=before.sha256, plan=plan
+        new = replace(given, file=take.file, action=take.action, sha256=take.sha256, plan=plan)
+        old = take.review or TakeReview(take.file, take.action, take.sha256)
+        has_new_steps = new.plan not in (shown_plan, old.plan)
+        has_new_output = new.decision != old.decision or (
+            new.decision == APPROVED and has_new_steps
         )
-        old = before.review or replace(new, decision=UNDECIDED, plan=None, notes=())
-        is_replayed = new.plan != shown_plan and new.plan != old.plan
-        is_rewritten = new.decision != old.decision or (new.decision == APPROVED and is_replayed)
-        self._table.review.put(new)
         try:
-            rows = self._redraft(path) if is_replayed else [row]
-            written = self._write(path) if is_rewritten else None
-            self._table.review.save(self._review_file)
-        except AnimaticaError:
-            self._table.review.put(old)
-            if is_replayed:
-                self._redraft(path)
+            is_redrafted, message = self._apply(path, new, has_new_steps, has_new_output)
+        except Exception:
+            with suppress(AnimaticaError):
+                self._apply(path, old, has_new_steps, has_new_output)
             raise
         return {
-            "rows": {n: row_json(self._table.row(self._results[n]), True) for n in rows},
-            "view": self.view(row) if is_replayed else None,
-            "message": f"Wrote {written}" if written else "Replayed" if is_replayed else "Saved",
+            "rows": {
+                n: row_json(self._table.row(self._results[n]), True) for n in self._rows(path)
+            },
+            "view": self.view(row) if is_redrafted else None,
+            "message": message,
         }
 
-    def _decisions(self, path: Path) -> set[str]:
-        return {review.decision for review in self._table.reviews_of(path)}
+    def _apply(
+        self, path: Path, review: TakeReview, redraft: bool, deliver: bool
+    ) -> tuple[bool, str]:
+        """Put a review into effect. Returns whether the drafts changed, and a line for the page."""
+        self._table.review.put(review)
+        if redraft:
+            self._redraft(path)
+        self._table.review.save(self._review_file)
+        delivered = self._deliver(path) if deliver else []
+        # An automatic repair judges some steps together, and a replay judges each by itself.
+        if not redraft and any(each["withdrawn"] and "output" in each for each in delivered):
+            self._redraft(path)
+            redraft = True
+        output = next((each["output"] for each in delivered if "output" in each), None)
+        headline = f"Wrote {output}" if output else "Replayed" if redraft else "Saved"
+        notes = (note for each in delivered for note in each.get("notes", ()))
+        return redraft, ". ".join([headline, *(note for note in notes if note.level != "info")])
+
+    def _rows(self, path: Path) -> list[int]:
+        return [n for n, result in enumerate(self._results) if result["input"] == str(path)]
 
     def _draft_instructions(self, path: Path) -> Instructions:
         """A file's steps with no decisions, so that its takes are repaired and none is written."""
-        reviews = self._cleaner.instructions(path, only_approved=True).reviews
-        planned = [replace(review, decision=UNDECIDED) for review in reviews if review.plan]
+        reviews = [each for each in self._table.reviews_of(path) if each.plan]
+        planned = [replace(each, decision=UNDECIDED, notes=()) for each in reviews]
         return Instructions(None, planned, only_approved=True)
 
-    def _redraft(self, path: Path) -> list[int]:
-        """Repair a file's takes again in this process, and return their rows."""
-        base = self._drafts.path / path.stem
-        arguments = job_arguments(path, base, self._drafting, self._draft_instructions(path))
+    def _redraft(self, path: Path) -> None:
+        """Repair a file's takes again, in this process. Nothing is written at `base`."""
+        base, instructions = self._drafts.path / path.stem, self._draft_instructions(path)
+        arguments = job_arguments(path, base, self._draft_options, instructions)
         results = clean_takes(path, **arguments, progress=Progress())
-        rows = [n for n, result in enumerate(self._results) if result["input"] == str(path)]
-        for row, result in zip(rows, results, strict=True):
+        for row, result in zip(self._rows(path), results, strict=True):
             self._results[row] = with_status(path, result)
-        return rows
 
-    def _write(self, path: Path) -> str | None:
-        """Write a file's approved takes and return their output, or delete it if there are none."""
-        results = self._cleaner.write(
-            [path], self._writing, Progress(), _ignore, only_approved=True
-        )
+    def _deliver(self, path: Path) -> list[Result]:
+        """Write a file's approved takes, or delete its output if there are none."""
+        results = self._cleaner.deliver([path], Progress(), lambda _: None, only_approved=True)
         for result in results:
             if "error" in result:
                 raise AnimaticaError(result["error"])
-        return next((result["output"] for result in results if "output" in result), None)
-
-
-def _ignore(_: Result) -> None:
-    """Announce nothing: a file that fails does so as a draft too, and is announced then."""
+        return results
