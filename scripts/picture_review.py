@@ -12,7 +12,7 @@ import animatica
 from animatica.synthesis import example_walk
 
 ROOT = Path(__file__).resolve().parents[1]
-_FLAWS = {"pop": 90, "jitter": 5, "root_jump": 0.2, "foot_slide": 0.12, "floor_penetration": 0.1}
+_FLAWS = {"pop": 25, "jitter": 5, "root_jump": 0.2, "foot_slide": 0.12, "floor_penetration": 0.1}
 _TAKES = 9
 
 
@@ -40,7 +40,7 @@ def main() -> None:
         page.click("text=walk_01")
         page.wait_for_selector("#steps li")
         page.click("#defects td:text('pop')")
-        page.fill("#note-text", "The arm reads well now")
+        page.fill("#note-text", "Reads well now")
         page.click("#add-note")
         page.click("#approve")
         page.screenshot(path=ROOT / "docs/review-take.png")

@@ -1,13 +1,15 @@
 """Files as releases saved them. They stay as they are, and every later release opens them."""
 
+import os
 import shutil
 from pathlib import Path
 
 import bpy
 import numpy as np
 
-from animatica import Library, Progress, Shot, check, clean, generate, read, read_shot
+from animatica import Library, Progress, Shot, check, clean, generate, read, read_shot, run
 from animatica.body.humanoid import Humanoid
+from animatica.tasks.batch.ledger import Ledger
 from animatica.video.lifting.pipeline import lift
 from animatica.video.spec import CaptureSpec
 
@@ -77,3 +79,27 @@ def test_a_directed_shot_file_generates_its_take():
     assert np.allclose(take.root_positions[[90, -1], ::2], [(0, 2), (-2, 2)], atol=0.06)
     wrist = take.positions(take.skeleton.index("RightHand"))[100]
     assert np.linalg.norm(wrist - (0, 0.9, 2.55)) < 0.12
+
+
+def test_a_review_is_replayed_and_judged_by_the_stored_limits(tmp_path):
+    options = {"plan": STORED / "review.json", "limits": STORED / "limits.json"}
+    done = run("clean", STORED / "reference.json", tmp_path / "a.json", **options)
+    assert (done["decision"], done["review_notes"][0]["frames"]) == ("approved", [3, 9])
+    assert (done["defects"], done["reasons"]) == ([], ["the rate is 30 fps, not 24"])
+
+
+def test_a_memory_gives_its_steps(tmp_path):
+    memory = shutil.copy(STORED / "memory.sqlite", tmp_path)
+    cleaned = clean(read(STORED / "reference.json"), memory=memory)
+    assert any("as approved in reference.json" in note for note in cleaned.notes)
+
+
+def test_a_ledger_of_version_2_keeps_its_names_and_results(tmp_path):
+    source, output = Path("/shoot/day1/walk.bvh"), tmp_path / "day1/walk.bvh"
+    ledger = Ledger(Path(shutil.copy(STORED / "ledger.jsonl", tmp_path)))
+    output.parent.mkdir()
+    output.write_text("12345")
+    os.utime(output, ns=(10**18, 10**18))
+    (result,) = ledger.finished_results(source, "0123456789abcdef")
+    assert (result["output"], result["notes"][0].code) == (str(output), "first_frame_dropped")
+    assert list(ledger.claim({tmp_path / "new": Path("day1/walk")}).values()) == ["day1/walk-2"]

@@ -47,13 +47,12 @@ def contact_sheet(
     bodies = list(map(BodyAnalysis.of, clips))
     legend = "Blue: left. Orange: right. Red ring: defect. Line: floor at 0."
     canvas.text((6, 5), legend + (" Grey: the take that it is compared with." if other else ""))
-    heading = bodies[-1].mean_heading(clip[span[0] : span[1] + 1]) + bodies[-1].rest_heading
     heights = np.concatenate([each.positions()[frames][..., 1].ravel() for each in clips])
     low, high = min(heights.min(), 0.0), max(heights.max(), 1.5 * bodies[-1].size)
     scale = 0.86 * _CELL_HEIGHT / (high - low)
     for column, frame in enumerate(frames):
         here = [defect for defect in defects if defect.start <= frame <= defect.end]
-        left = column * _CELL_WIDTH
+        left, heading = column * _CELL_WIDTH, _heading_around(frame, bodies[-1])
         canvas.text((left + 6, _HEADER), f"frame {frame}")
         if worst := worst_defect(here):
             canvas.text((left + 6, _HEADER + 16), worst.summary, _DEFECT)
@@ -67,6 +66,12 @@ def contact_sheet(
             _draw_poses(canvas, camera, bodies, frame, here)
     _draw_speeds(canvas, bodies, span, defects)
     return canvas.png()
+
+
+def _heading_around(frame: int, body: BodyAnalysis) -> float:
+    """The body's mean heading over a second. A view that followed each frame would hide a pop."""
+    half = round(body.take.fps / 2)
+    return body.mean_heading(body.take[max(frame - half, 0) : frame + half + 1]) + body.rest_heading
 
 
 @dataclass(frozen=True)

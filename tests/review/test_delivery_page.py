@@ -123,10 +123,11 @@ def test_decisions_are_saved_and_clean_replays_them(report):
     main(["clean", "in", "-o", "out", "--keep-tree", "--plan", "review.json", "--report", "b.html"])
     assert set(files_under("out")) == {"shaky.json", "day1/walk.json", "day2/walk.json"}
     assert max_joint_distance(read("out/day2/walk.json"), popped()) < 1e-3
-    step = saved["shaky.json"]["steps"][0]
-    by_hand = animatica.clean(read("in/shaky.json"), [step | {"strength": 2.5}])
-    assert max_joint_distance(read("out/shaky.json"), by_hand) < 1e-3
-    assert max_joint_distance(by_hand, animatica.clean(read("in/shaky.json"))) > 2e-3
+    edited = [saved["shaky.json"]["steps"][0] | {"strength": 2.5}]
+    for name, plan in (("edited.json", edited), ("default.json", None)):
+        write(animatica.clean(read("in/shaky.json"), plan), name)
+    written = Path("out/shaky.json").read_bytes()
+    assert Path("edited.json").read_bytes() == written != Path("default.json").read_bytes()
 
     report.goto(Path("b.html").absolute().as_uri())
     assert report.inner_text("#totals").endswith(
