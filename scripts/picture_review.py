@@ -12,7 +12,7 @@ import animatica
 from animatica.synthesis import example_walk
 
 ROOT = Path(__file__).resolve().parents[1]
-_FLAWS = {"pop": 25, "jitter": 5, "root_jump": 0.2, "foot_slide": 0.12, "floor_penetration": 0.1}
+_FLAWS = {"pop": 45, "jitter": 5, "root_jump": 0.2, "foot_slide": 0.12, "floor_penetration": 0.1}
 _TAKES = 9
 
 
@@ -39,7 +39,7 @@ def main() -> None:
         page.goto(report.as_uri())
         page.click("text=walk_01")
         page.wait_for_selector("#steps li")
-        page.click("#defects td:text('pop')")
+        page.click("#defects tr:last-child")
         page.fill("#note-text", "Reads well now")
         page.click("#add-note")
         page.click("#approve")

@@ -38,7 +38,7 @@ _READING = [
     for each in _DECLARED
     if each.field in ("floor", "severity") or (each.group == "reading" and each.field != "frames")
 ]
-_WRITING = [e for e in _DECLARED if e.group == "writing" or e.field in ("report", "limits")]
+_WRITING = [e for e in _DECLARED if e.field in ("format", "preserve", "report", "limits")]
 
 
 def repair_tools() -> list[Tool]:
@@ -59,8 +59,10 @@ def repair_tools() -> list[Tool]:
             "Get the `assignments` of one take, before you write a plan for `repair`. Each has "
             "the `joints` and the `frames` (first and last) that a step for it may change. There "
             "is one for each defect, with `suggested_steps`: alternatives, of which one should be "
-            "enough, to copy and adjust. With `review`, there is also one for each of the "
-            "reviewer's notes.",
+            "enough, to copy and adjust. If one is withdrawn, try the next. Put the steps for "
+            "pops, dropouts and jitter before those for the feet and the floor. With `review`, "
+            "there is also an assignment of all joints for each of the reviewer's notes. Deal with "
+            "those in the first round, since a review is of the original file.",
             _plan,
             _REVIEW,
         ),
@@ -69,8 +71,9 @@ def repair_tools() -> list[Tool]:
             "Apply your plan to one take, and write the result. Each step must keep within the "
             "joints and frames of one assignment from `plan`, called with the same options, or the "
             "whole plan is refused. Steps are data: no code is run. A step that makes the take "
-            "worse is not applied, and is listed in `withdrawn`. Returns the figures `before` and "
-            "`after`, and the `defects` that are left. For another round, use the output as input.",
+            "worse is not applied, and is listed in `withdrawn`; only a reviewer can force it. "
+            "Returns the figures `before` and `after`, and the `defects` that are left. Mending "
+            "one defect can uncover another: for a further round, use the output as input.",
             _repair,
             {
                 "output": schemas.text("The file to write. Its extension gives the format"),
@@ -88,6 +91,11 @@ def repair_tools() -> list[Tool]:
             _look,
             {
                 "frames": schemas.frame_pair("The first and the last frame; default: all"),
+                "joints": {
+                    "type": "array",
+                    "items": {"type": "string"},
+                    "description": "Plot the speed of only these joints, such as a hand",
+                },
                 "compare": schemas.text("A file to draw in grey behind it, such as its original"),
             },
         ),
@@ -161,7 +169,9 @@ def _notes_on(path: Path, review: Path, options: CleanOptions) -> Sequence[Revie
     for each in table.reviews_of(path):
         if each.action == (options.reading.action or ""):
             return each.notes
-    raise AnimaticaError(f"{review} has nothing on {path}, as that file is now; leave out `review`")
+    raise AnimaticaError(
+        f"{review} has no take with the name and the content of {path}; give the original file"
+    )
 
 
 def _plan(path: Path, given: dict[str, Any], options: CleanOptions, progress: Progress) -> Answer:
@@ -197,4 +207,5 @@ def _look(path: Path, given: dict[str, Any], options: CleanOptions, progress: Pr
     found = at_least(options.severity, Inspection.of(clip, options.floor).defects())
     defects = [defect for defect in found if defect.start <= last and first <= defect.end]
     document = {"frames_shown": shown_frames(*span, defects), "defects": list(map(asdict, defects))}
-    return Answer(document | {"notes": clip.notes}, contact_sheet(clip, span, defects, other))
+    picture = contact_sheet(clip, span, defects, other, given.get("joints", ()))
+    return Answer(document | {"notes": clip.notes}, picture)

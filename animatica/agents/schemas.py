@@ -1,6 +1,7 @@
 """JSON Schemas of the tools' parameters, made from the same declarations as the command's flags."""
 
 import inspect
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from ..cleanup.operations import OPERATIONS, option_defaults
 from ..cleanup.plan import OPTION_CHOICES
 from ..formats.json_fields import Json
+from ..formats.options import frame_range
 from ..tasks.declarations import Declaration
 
 _JSON_TYPES = {int: "integer", float: "number"}
@@ -58,6 +60,9 @@ def _option_schema(declared: Declaration) -> Json:
     description = option.help % {"default": declared.default}
     if declared.is_switch:
         return {"type": "boolean", "description": description}
+    if option.parse is frame_range:
+        pair = frame_pair(f"{description} to read; the results then count from that first frame")
+        return pair | {"items": {"type": "number"}}
     if option.metavar and option.metavar not in ("N", "NAME", "TEXT"):
         description += f" ({option.metavar})"
     value: Json = {"type": _json_type(option.parse)}
@@ -81,16 +86,22 @@ def _takes_only_text(parse: Any) -> bool:
     return given.annotation is str
 
 
+def _operation_line(op: str) -> str:
+    """An operation's name, its options and the first line of its docstring."""
+    options = (k if v is None else f"{k}={json.dumps(v)}" for k, v in option_defaults(op).items())
+    return f"{op}({', '.join(options)}): {(inspect.getdoc(OPERATIONS[op]) or '').splitlines()[0]}"
+
+
 def steps_schema() -> Json:
     """The steps of a plan. The description of `op` has a line for each operation."""
-    lines = [
-        f"{op}({', '.join(option_defaults(op))}): {(inspect.getdoc(run) or '').splitlines()[0]}"
-        for op, run in OPERATIONS.items()
-    ]
+    lines = list(map(_operation_line, OPERATIONS))
     choices = {
         name: {"type": "string", "enum": list(each)} for name, each in OPTION_CHOICES.items()
     }
-    operation = "The operation, here with the options that it takes:\n" + "\n".join(lines)
+    operation = (
+        "The operation, here with the options that it takes and their defaults:\n"
+        + "\n".join(lines)
+    )
     names = {"type": "array", "items": {"type": "string"}, "minItems": 1}
     step = {
         "op": {"type": "string", "enum": list(OPERATIONS), "description": operation},

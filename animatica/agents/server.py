@@ -34,7 +34,10 @@ Paths must be within these folders, and relative ones start from the first: {fol
 To repair a take: `check` it, and read any `review_notes`. Try `clean`. For what that leaves, get \
 the assignments from `plan`, give your steps to `repair`, then `look` at the result and compare \
 its figures. Keep a performance: change as few joints and frames as will do.
-Lengths are in metres with Y up, and frames count from 0."""
+Lengths are in metres with Y up, except in figures, whose units `check` describes. Frames count \
+from 0, and a range includes its last frame, except in `note_details`. A flag that a note names, \
+such as --source-fps, is the parameter source_fps. In a batch, the status "written" means done, \
+and "failed" means an error, not a verdict."""
 
 
 def serve(folders: Sequence[Path], engine_url: str | None) -> None:
@@ -129,10 +132,12 @@ async def _in_thread(work: Any, session: Any) -> types.CallToolResult:
 def _result(answer: Answer, is_error: bool = False) -> types.CallToolResult:
     """The document as structured content, and as text for clients that read only that."""
     text = valid_text(json.dumps(with_note_details(answer.document), ensure_ascii=False))
+    document = json.loads(text, parse_float=lambda number: float(f"{float(number):.6g}"))
+    text = json.dumps(
+        document, ensure_ascii=False
+    )  # with fewer digits, to spare the agent's context
     content: list[types.ContentBlock] = [types.TextContent(text=text)]
     if answer.picture:
         data = base64.b64encode(answer.picture).decode()
         content.append(types.ImageContent(data=data, mime_type="image/png"))
-    return types.CallToolResult(
-        content=content, structured_content=json.loads(text), is_error=is_error
-    )
+    return types.CallToolResult(content=content, structured_content=document, is_error=is_error)

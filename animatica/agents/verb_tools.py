@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..body.standard import STANDARD_SKELETONS
+from ..cleanup.defects import VISIBLE_SIZE
+from ..cleanup.figures import LABELS
 from ..errors import UsageError
 from ..progress import Progress
 from ..review.decisions import is_review
@@ -21,13 +23,18 @@ from .tool import WITHHELD, Answer, Tool, allowed_path
 _MAX_FULL_RESULTS = 10  # a longer list is cut down to `_BRIEF_FIELDS`, to spare the agent's context
 _BRIEF_FIELDS = ("input", "action", "status", "output", "error", "verdict", "reasons", "decision")
 _FRAMES = "Frames count from 0, and a defect's `start` and `end` are both included."
+_MEASURES = "; ".join(
+    f"{name} = {label}" for name, label in LABELS.items() if name not in ("defects", *VISIBLE_SIZE)
+)
 _DETAILS = {
     "check": "Start here. Returns the `defects` (kind, joints, start, end, size in metres, "
     f"severity), the quality `figures`, and the `verdict` with its `reasons`. {_FRAMES} "
-    "Read `notes` too: they say what could not be checked.",
+    "Read `notes` too: they say what could not be checked. "
+    f"The figures count the defects, in all and by kind, and give: {_MEASURES}.",
     "clean": "It chooses the steps itself, and keeps only those that help. Returns the `steps`, "
     "the figures `before` and `after`, and the `defects` that are left. Try this first. To choose "
-    "the steps yourself, use the tools `plan` and `repair`. The option `plan` replays a review.",
+    "the steps yourself, use the tools `plan` and `repair`. It does not act on a "
+    "reviewer's notes. Its parameter `plan` replays the steps and decisions in a review file.",
     "preview": "The page is for a person. To see a take yourself, use `look`.",
     "send": "For a take from the library, give `prompt` and `to`, and no input.",
 }

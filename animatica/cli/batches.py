@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import pairwise
-from pathlib import Path
 
 from ..notes import Note
 from ..review.verdicts import ERROR, FAIL, PASS
@@ -68,8 +67,4 @@ def _grouped_notes(results: list[Result]) -> list[Note]:
         if result["status"] != "skipped":
             for note in result.get("notes", ()):
                 inputs[note][result["input"]] = None
-
-    def subject(paths: list[str]) -> str:
-        return paths[0] if len(paths) == 1 else several([Path(path).name for path in paths], 2)
-
-    return [note.about(subject(list(paths))) for note, paths in inputs.items()]
+    return [note.about(several(list(paths), 2)) for note, paths in inputs.items()]

@@ -13,6 +13,7 @@ from ..cleanup.defects import worst_defect
 from ..motion import Clip, quat
 from ..motion.arrays import GROUND, Floats, Y, length
 from ..motion.resample import resample
+from ..words import several
 from .take_view import joint_sides
 
 POSES = 8
@@ -39,13 +40,21 @@ def shown_frames(first: int, last: int, defects: Sequence[Defect]) -> list[int]:
 
 
 def contact_sheet(
-    clip: Clip, span: tuple[int, int], defects: Sequence[Defect], other: Clip | None = None
+    clip: Clip,
+    span: tuple[int, int],
+    defects: Sequence[Defect],
+    other: Clip | None = None,
+    joints: Sequence[str] = (),
 ) -> bytes:
-    """A PNG of the clip from the first to the last frame of `span`, with `other` in grey behind."""
+    """A PNG of the clip from the first to the last frame of `span`, with `other` in grey behind.
+
+    The plot is of the fastest of the named `joints`, or of all.
+    """
     frames, canvas = shown_frames(*span, defects), _Canvas()
     clips = [resample(other, clip.fps, len(clip)), clip] if other else [clip]
     bodies = list(map(BodyAnalysis.of, clips))
-    legend = "Blue: left. Orange: right. Red ring: defect. Line: floor at 0."
+    level = bodies[-1].feet.floor if bodies[-1].legs and len(clip) > 2 else 0.0
+    legend = f"Blue: left. Orange: right. Red ring: defect. Line: the feet's level, {level:z.3f} m."
     canvas.text((6, 5), legend + (" Grey: the take that it is compared with." if other else ""))
     heights = np.concatenate([each.positions()[frames][..., 1].ravel() for each in clips])
     low, high = min(heights.min(), 0.0), max(heights.max(), 1.5 * bodies[-1].size)
@@ -61,10 +70,11 @@ def contact_sheet(
             floor = top + 0.94 * _CELL_HEIGHT + low * scale
             origin = (left + _CELL_WIDTH / 2, floor)
             camera = _Camera(clip.root_positions[frame] * GROUND, turn - heading, scale, origin)
-            canvas.line([(left + 4, floor), (left + _CELL_WIDTH - 4, floor)], _GRID)
+            line = floor - level * scale
+            canvas.line([(left + 4, line), (left + _CELL_WIDTH - 4, line)], _GRID)
             canvas.text((left + 6, top), name if column == 0 else "", _OTHER)
             _draw_poses(canvas, camera, bodies, frame, here)
-    _draw_speeds(canvas, bodies, span, defects)
+    _draw_speeds(canvas, bodies, span, defects, joints)
     return canvas.png()
 
 
@@ -142,6 +152,7 @@ def _draw_speeds(
     bodies: Sequence[BodyAnalysis],
     span: tuple[int, int],
     defects: Sequence[Defect],
+    joints: Sequence[str],
 ) -> None:
     """Plot the speed of each body's fastest joint, in which pops and jitter show, over the span."""
     first, last = span
@@ -152,12 +163,15 @@ def _draw_speeds(
     def across(frames: Floats) -> Floats:
         return left + (right - left) * (frames - first) / (last - first)
 
-    speeds = [
-        length(np.diff(body.take[first : last + 1].positions(), axis=0)).max(axis=1) * body.take.fps
-        for body in bodies
-    ]
+    def fastest(clip: Clip) -> Floats:
+        chosen = [clip.skeleton.index(name) for name in joints] or None
+        steps = np.diff(clip[first : last + 1].positions(chosen), axis=0)
+        return length(steps).max(axis=1) * clip.fps
+
+    speeds = [fastest(body.take) for body in bodies]
     peak = max(float(np.max(speeds)), 1e-3)
-    title = f"Speed of the fastest joint, from 0 to {peak:.1f} m/s. Red bars: frames with defects."
+    subject = f"the fastest of {several(joints)}" if joints else "the fastest joint"
+    title = f"Speed of {subject}, from 0 to {peak:.2f} m/s. Red bars: frames with defects."
     canvas.text((left, top - 20), title)
     canvas.line([(left, bottom), (right, bottom)], _GRID)
     for defect in defects:

@@ -97,6 +97,13 @@ _FILE = FileKind("animatica-review", 1, {"takes": list_of(TakeReview.parse)}, re
 FILE_HEADER = _FILE.header
 
 
+def review_of_action(reviews: Iterable[TakeReview], action: str) -> TakeReview | None:
+    """Of one file's reviews, that of an action. A rejection that names no action is of them all."""
+    by_action = {review.action: review for review in reviews}
+    of_file = by_action.get("")
+    return by_action.get(action, of_file if of_file and of_file.decision == REJECTED else None)
+
+
 class Review:
     """The reviews of a delivery's takes. Of two for one take, the later holds."""
 

@@ -2,7 +2,10 @@
 
 import csv
 import io
+import os
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..files import decode
@@ -13,12 +16,18 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_csv(rows: Sequence[TakeRow], path: Path, has_repairs: bool) -> None:
-    """Write a line for each take. The byte order mark makes Excel read it as UTF-8."""
+    """Write a line for each take, with its output's path from the table's own folder.
+
+    The byte order mark makes Excel read it as UTF-8.
+    """
     shown, text = columns(has_repairs), io.StringIO()
     # With quotes round all text, it stays one cell where a spreadsheet splits at semicolons.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(column.heading for column in shown)
-    writer.writerows([_as_data(column.cell(row)) for column in shown] for row in rows)
+    for row in rows:
+        with suppress(ValueError):  # it has no output, or that is on another drive
+            row = replace(row, output=os.path.relpath(row.output, path.parent))
+        writer.writerow(_as_data(column.cell(row)) for column in shown)
     write_bytes(path, text.getvalue().encode("utf-8-sig", "backslashreplace"))
 
 

@@ -15,7 +15,8 @@ Cell = str | float | None
 # The figures that are on the page too, under these short headings.
 _MAIN_FIGURES = {
     "defects": "Defects",
-    "planted_speed": "Foot slip (cm/s)",
+    "planted_speed": "Planted foot (cm/s)",
+    "floor": "Feet stand at (cm)",
     "depth": "Under floor (cm)",
     "moved": "Moved (cm)",
 }
@@ -42,6 +43,7 @@ class TakeRow:
     figures_before: Figures = field(default_factory=dict)
     defects_after: Sequence[Defect] = ()
     figures_after: Figures = field(default_factory=dict)
+    warnings: Sequence[str] = ()
     output: str = ""
     sha256: str = ""
     review: TakeReview | None = None
@@ -70,10 +72,11 @@ def columns(has_repairs: bool) -> list[Column]:
         Column("Decision", lambda row: row.review.decision if row.review else UNDECIDED),
         Column("Reasons", lambda row: "; ".join(row.reasons)),
         *_defect_columns("Worst defect", lambda row: row.defects_before),
-        *(_defect_columns("Worst left", lambda row: row.defects_after) if has_repairs else ()),
+        *(_defect_columns("Worst remaining", lambda row: row.defects_after) if has_repairs else ()),
         *_figure_columns(has_repairs),
         Column("Frames", lambda row: row.frames, "Frames"),
         Column("Rate (fps)", lambda row: row.fps and round(row.fps, 3), "fps"),
+        Column("Warnings", lambda row: "\n".join(row.warnings)),
         Column(
             "Reviewer's notes",
             lambda row: "\n".join(map(str, row.review.notes)) if row.review else "",
@@ -97,7 +100,7 @@ def _defect_columns(title: str, of_row: Callable[[TakeRow], Sequence[Defect]]) -
 
     yield Column(title, of_worst(lambda defect: defect.label), title, badness)
     size = of_worst(lambda defect: round(100 * defect.size, 1))
-    yield Column(f"{title}: size (cm)", size, "Size (cm)")
+    yield Column(f"{title}: size (cm)", size, f"{title} (cm)")
     yield Column(f"{title}: severity", of_worst(lambda defect: defect.severity))
     yield Column(f"{title}: joints", of_worst(lambda defect: ", ".join(defect.joints)))
     yield Column(f"{title}: first frame", of_worst(lambda defect: defect.start))

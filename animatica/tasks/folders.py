@@ -70,9 +70,8 @@ def deliver_each(
 
     settings = settings_of(options)
     task = FolderTask(function, arguments, lambda _: settings)
-    return batch_summary(
-        folder.run(task, found, options.batch, progress, announce), found, announce
-    )
+    results = folder.run(task, found, options.batch, progress, announce)
+    return batch_summary(results, found, announce, folder)
 
 
 def find_inputs_for(
@@ -125,8 +124,12 @@ def settings_of(options: Any, *left_out: str) -> list[object]:
     return [__version__, values, real_path(Path(rig)) if rig and Path(rig).exists() else None]
 
 
-def batch_summary(results: list[Result], found: FoundFiles, announce: Announce) -> Result:
+def batch_summary(
+    results: list[Result], found: FoundFiles, announce: Announce, folder: OutputFolder | None = None
+) -> Result:
     """What `--json` prints for a batch. A folder that could not be listed is a failed result."""
     for result in found.unreadable:
         announce(result)
-    return summary([*results, *found.unreadable]) | found.passed_over_fields()
+    totals = summary([*results, *found.unreadable]) | found.passed_over_fields()
+    totals["notes"] += folder.notes(found) if folder else []
+    return totals

@@ -14,7 +14,7 @@ from ..files import fingerprint
 from ..formats.json_fields import Json
 from ..notes import Note, warning
 from ..review.alignment import align
-from ..review.decisions import Review, TakeReview
+from ..review.decisions import Review, TakeReview, review_of_action
 from ..review.page import Page, delete_other_takes, takes_folder, write_page, write_take
 from ..review.spreadsheet import write_csv
 from ..review.table import TakeRow
@@ -96,15 +96,16 @@ class TakeTable:
             figures_before=result["before"] if self._has_repairs else figures,
             defects_after=left if self._has_repairs else (),
             figures_after=figures if self._has_repairs else {},
+            warnings=[note for note in result.get("notes", ()) if note.level != "info"],
             output=result.get("output", ""),
             sha256=result["sha256"],
-            review=next((each for each in self.reviews_of(path) if each.action == action), None),
+            review=review_of_action(self.reviews_of(path), action),
             view=Path(result["page_data"]).name if "page_data" in result else result.get("view"),
         )
 
     def page(self, rows: Sequence[TakeRow]) -> Page:
         """The page of these rows."""
-        found, used = self.found, {(row.file, row.action) for row in rows if row.review}
+        found, used = self.found, {(row.file, row.review.action) for row in rows if row.review}
         unused = [each for each in self.review.takes if (each.file, each.action) not in used]
         title = rows[0].file if len({row.file for row in rows}) == 1 else found.top.name
         passed_over = [(self.label(path), reason) for path, reason in found.passed_over.items()]
@@ -142,7 +143,7 @@ class TakeTable:
             return []
         text = (
             f"The review of {count(len(lost), 'take')} was not followed, since the file has "
-            f"changed or the take is not among the inputs: {several(lost, 10)}"
+            f"changed, or the file or the action is not among the inputs: {several(lost, 10)}"
         )
         return [warning("review_not_followed", text, figures={"takes": len(lost)})]
 

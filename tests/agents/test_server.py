@@ -89,6 +89,9 @@ def test_an_agent_checks_plans_repairs_and_looks(agent):
     assert 50 in before.structured_content["frames_shown"]
     assert red_in_the_poses(picture(before)) > 50
     assert red_in_the_poses(picture(after)) == 0
+    of_a_foot = picture(agent.call("look", input=TAKE, joints=["LeftFoot"]))
+    assert (of_a_foot != picture(before))[600:].any()
+    assert "'Tail'" in agent.error("look", input=TAKE, joints=["Tail"])
     near = agent.result("look", input=TAKE, frames=[47, 54])
     assert near["frames_shown"] == list(range(47, 55))
 
@@ -149,7 +152,7 @@ def test_the_verbs_are_tools_with_the_commands_flags(agent, capsys):
     wanted = {"jobs": "integer", "fps": "number", "units": "string", "mirror": "boolean"}
     assert wanted.items() <= types.items()
     assert "unexpected" in agent.error("check", input=TAKE, trust_scripts=True)
-    result = agent.result("retarget", input=TAKE, output="g1.csv", to="g1", fps=15, floor=None)
+    result = agent.result("retarget", input=TAKE, output="g1.csv", to="g1", fps=15, up=None)
     assert (result["frames"], result["note_details"][0]["code"] != "") == (45, True)
 
 

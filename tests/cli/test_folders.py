@@ -62,7 +62,9 @@ def test_a_verb_writes_what_it_would_for_each_file_alone_and_resumes(command, ve
 def test_without_the_tree_equal_stems_are_numbered_and_it_can_be_asked_for_later(command):
     command("export", "in", "-o", "out", "--format", "bvh")
     assert set(files_under("out")) == {"shaky.bvh", "walk.bvh", "walk-2.bvh"}
-    command("export", "in/day1", "in/day2", "-o", "out", "--format", "bvh", "--keep-tree")
+    Path("in/shaky.json").unlink()
+    done = command("export", "in/day1", "in/day2", "-o", "out", "--format", "bvh", "--keep-tree")
+    assert "under other names: shaky.bvh, walk-2.bvh, walk.bvh" in done.err
     assert {"day1/walk.bvh", "day2/walk.bvh"} < set(files_under("out"))
 
 
@@ -151,8 +153,13 @@ def test_the_csv_has_the_figures_and_no_cell_is_a_formula(command):
         rows = list(csv.DictReader(file))
     assert {row["File"] for row in rows} == {f"'{name}" for name in names}
     first, result = rows[0], totals["results"][0]
-    assert (first["Verdict"], first["Worst defect"], first["Worst left"]) == ("pass", "pop", "")
+    assert (first["Verdict"], first["Worst defect"], first["Worst remaining"]) == (
+        "pass",
+        "pop",
+        "",
+    )
     assert (first["Defects, before"], first["Defects, after"]) == ("1", "0")
+    assert Path("odd", first["Output"]).is_file()
     moved = float(first["Farthest a joint was moved (cm)"])
     assert moved == pytest.approx(result["after"]["moved"], abs=0.05)
     # The table is not taken for a robot's motion, but a robot's motion is not replaced by one.
@@ -171,6 +178,14 @@ def test_every_action_of_every_file_is_a_take_of_its_own(command):
     summary(command, "clean", "sets", "-o", "out", "--all-actions", "--plan", "review.json", code=0)
     assert command.result("info", "out/hero.glb")["actions"] == ["Bad"]
     assert not check(read("out/hero.glb"))
+    assert (
+        summary(command, "clean", "sets", "-o", "one", "--plan", "review.json", code=0)["rejected"]
+        == 1
+    )
+    deliveries.write_review({"file": "hero.glb", "decision": "rejected"})
+    run = "clean", "sets", "-o", "out", "--all-actions", "--plan", "review.json"
+    assert summary(command, *run, code=0)["rejected"] == 2
+    assert set(files_under("out")) == {"walk.json"}
 
 
 def test_info_and_preview_take_folders(command):

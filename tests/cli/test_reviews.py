@@ -124,6 +124,11 @@ def test_an_approved_edit_is_remembered_and_used_on_like_defects(command, takes)
     assert "strength" not in command.result(*run)["results"][0]["steps"][0]
 
 
+def test_a_memory_that_does_not_exist_is_reported(command):
+    done = command("clean", "walk.json", "-o", "a.json", "--memory", "studo.sqlite")
+    assert (done.code, "studo.sqlite does not exist" in done.err) == (0, True)
+
+
 def test_a_file_that_is_no_memory_is_refused_and_left_as_it_is(command):
     with closing(sqlite3.connect("other.sqlite")) as database:
         database.execute("CREATE TABLE theirs (x)")

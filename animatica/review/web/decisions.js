@@ -19,7 +19,7 @@ function showPanel(row, view) {
   // Steps that were edited on this page, or opened from a file, have not been replayed yet.
   const { fps, frames, steps } = row.isEdited && row.review.steps ? row.review : (view.plan ?? {});
   openPlan = steps ? structuredClone({ fps, frames, steps }) : null;
-  if (openPlan) showSteps(openPlan, () => changeReview(row, { ...openPlan, decision: "undecided" }));
+  if (openPlan) showSteps(openPlan, () => changeSteps(row));
   if (!row.isEdited) showWithdrawn(view.withdrawn ?? []);
   $("#note-form").reset();
   $("#note-first").max = $("#note-last").max = lastFrame;
@@ -47,6 +47,11 @@ function showDecision(row) {
     const remove = () => changeReview(row, { notes: notesOf(row).filter((other) => other !== note) });
     addElement(item, "button", { textContent: "×", ariaLabel: "Delete this note", onclick: remove });
   }
+}
+
+// An approval was of the steps as they were, so an edit takes it back. A rejection stays.
+function changeSteps(row) {
+  changeReview(row, { ...openPlan, decision: decisionOf(row) === "rejected" ? "rejected" : "undecided" });
 }
 
 function changeReview(row, changes) {

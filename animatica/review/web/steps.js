@@ -9,6 +9,8 @@ const NUMBER_INPUTS = {
   by: { min: -1e6, max: 1e6, step: "any", required: true },
 };
 
+const UNITS = { fade: "frames", until: "frame", floor: "m", by: "m" };
+
 // Lists the plan's steps. An edit changes the plan in place, and then calls onEdit.
 function showSteps(plan, onEdit) {
   $("#steps").replaceChildren();
@@ -38,7 +40,7 @@ function addStep(step, onEdit) {
   addElement(item, "p", { className: "withdrawn high", textContent: withdrawn, hidden: true });
 
   const fields = addElement(item, "div", { className: "fields" });
-  const field = (name) => addElement(fields, "label", { textContent: `${name} ` });
+  const field = (name) => addElement(fields, "label", { textContent: UNITS[name] ? `${name} (${UNITS[name]}) ` : `${name} ` });
   const setter = (name) => (value) => {
     step[name] = value;
     onEdit();

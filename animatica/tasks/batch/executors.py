@@ -20,6 +20,7 @@ from .results import Outcome, Result
 _Done = tuple[Outcome, list[Path]]  # a job's outcome, and the other files that it read
 _Finished = Generator[tuple[int, _Done], None, None]  # each job by its index, as it finishes
 
+_LAST_STAGE = 0.9  # a job that has not ended counts as no farther, whatever its stage reports
 _CONNECT_TIMEOUT = 10  # seconds to wait for a Dask scheduler
 
 
@@ -61,15 +62,18 @@ class TotalProgress:
 
     def report(self, index: int, fraction: float, _label: str = "") -> None:
         """Record how far one job is, from 0 to 1. Each of a job's stages may count from 0 again."""
+        self._advance(index, min(fraction, _LAST_STAGE))
+
+    def finish(self, index: int) -> None:
+        self._done += 1
+        self._advance(index, 1.0)
+
+    def _advance(self, index: int, fraction: float) -> None:
         with self._lock:
             self._sum += max(fraction - self._fractions[index], 0.0)
             self._fractions[index] = max(fraction, self._fractions[index])
             job_count = len(self._fractions)
             self._progress.report(self._sum / job_count, f"{self._done} of {job_count} files")
-
-    def finish(self, index: int) -> None:
-        self._done += 1
-        self.report(index, 1.0)
 
 
 def run_here(

@@ -38,6 +38,10 @@ class _Entry:
     linked: _FileStates = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
 
+    def latest_outputs(self) -> list[str]:
+        """Those of its `outputs` that its last whole job wrote."""
+        return [path.as_posix() for result in self.results for path in written_files(result)]
+
 
 class Ledger:
     """A file of JSON lines in an output folder. Several batches may use it at the same time.
@@ -94,8 +98,9 @@ class Ledger:
         entry = self._entries.get(_key(source))
         if entry is None or entry.stamp != stamp:
             return []
-        latest = [path.as_posix() for result in entry.results for path in written_files(result)]
-        files = entry.linked | {name: entry.outputs.get(name, [-1]) for name in latest}
+        files = entry.linked | {
+            name: entry.outputs.get(name, [-1]) for name in entry.latest_outputs()
+        }
         if not all(self._is_unchanged(name, state) for name, state in files.items()):
             return []
         results = [with_paths_changed(each, self._folder.joinpath) for each in entry.results]
@@ -132,6 +137,17 @@ class Ledger:
             for path in filter(deleted.get, deleted):
                 path.unlink()
         return deleted
+
+    def outdated_outputs(self, top: Path) -> list[str]:
+        """The outputs whose input under `top` is gone, or has other outputs by now."""
+        outdated: list[str] = []
+        for key, entry in self._entries.items():
+            if Path(key).is_relative_to(top):
+                if not os.path.lexists(key):
+                    outdated += entry.outputs
+                elif latest := entry.latest_outputs():
+                    outdated += [name for name in entry.outputs if name not in latest]
+        return sorted(filter(self._exists, outdated))
 
     def has_result_with(self, field: str) -> bool:
         return any(field in each for entry in self._entries.values() for each in entry.results)

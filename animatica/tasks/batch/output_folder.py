@@ -13,8 +13,10 @@ from ...errors import AnimaticaError
 from ...files import job_inputs, real_path, recording_inputs
 from ...formats.options import ReadOptions
 from ...formats.table import FORMATS
+from ...notes import Note, warning
 from ...outputs import delete_scratch_files
 from ...progress import Progress
+from ...words import count, several
 from ..reader import open_source, run_on_file
 from ..worker import Worker
 from . import folder_lock
@@ -90,6 +92,16 @@ class OutputFolder:
         batch = BatchTask(task.function, inputs, task.needs_blender, self.ledger, settings)
         with self._in_use():
             return run_batch(batch, sources, options, progress, announce)
+
+    def notes(self, found: FoundFiles) -> list[Note]:
+        """A warning about earlier outputs that these inputs no longer account for."""
+        if not (names := self.ledger.outdated_outputs(real_path(found.top))):
+            return []
+        text = (
+            f"The folder still has {count(len(names), 'earlier output')}, of inputs that are gone "
+            f"or are now written under other names: {several(names, 10)}"
+        )
+        return [warning("outdated_outputs", text, figures={"files": len(names)})]
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:

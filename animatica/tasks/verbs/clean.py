@@ -15,10 +15,18 @@ from ...cleanup.steps import Step
 from ...errors import AnimaticaError, UsageError
 from ...formats.options import WriteOptions
 from ...motion import Clip
-from ...notes import distinct, warning
+from ...notes import Note, distinct, warning
 from ...outputs import write_bytes
 from ...progress import Progress
-from ...review.decisions import APPROVED, REJECTED, UNDECIDED, Review, TakeReview, is_review
+from ...review.decisions import (
+    APPROVED,
+    REJECTED,
+    UNDECIDED,
+    Review,
+    TakeReview,
+    is_review,
+    review_of_action,
+)
 from ...review.take_view import PageClip, take_view
 from ...review.verdicts import StudioLimits
 from ...words import several
@@ -50,6 +58,14 @@ class CleanOptions(CheckOptions):
         if self.all_actions and self.script:
             raise UsageError("--script is for one action, not --all-actions")
 
+    def memory_notes(self) -> list[Note]:
+        """A warning if the memory does not exist, as after a typing error. For the end of a run."""
+        if self.memory and not self.memory.exists():
+            return [
+                warning("memory_missing", f"{self.memory} does not exist, so nothing was recalled")
+            ]
+        return []
+
     def saved_steps(self) -> tuple[Plan | None, Review]:
         """What the `plan` file holds, if it exists: one plan for every take, or else a review."""
         if not (self.plan and self.plan.exists()):
@@ -76,7 +92,7 @@ class Instructions:
     learns: bool = False
 
     def review_of(self, action: str) -> TakeReview:
-        return next((each for each in self.reviews if each.action == action), TakeReview(""))
+        return review_of_action(self.reviews, action) or TakeReview("")
 
     def writes(self, review: TakeReview) -> bool:
         return review.decision == APPROVED if self.only_approved else review.decision != REJECTED
@@ -143,7 +159,7 @@ def clean_file(
         if options.script:
             write_bytes(options.script, blender_script(_plan_of(cleaned[0])).encode("utf-8"))
         results, notes = table.finish(cleaned, options.report, options.csv)
-    delivered["notes"] = distinct([*delivered["notes"], *notes])
+    delivered["notes"] = distinct([*delivered["notes"], *notes, *options.memory_notes()])
     return delivered | {"results": results} if options.all_actions else results[0] | delivered
 
 
@@ -211,6 +227,8 @@ def _clean_and_deliver(
         results, to_write, sha256 = [], [], fingerprint_if_readable(path)
         for take in takes:
             action = options.review_action(take, len(takes))
+            if not action and any(each.action == take.clip.name for each in instructions.reviews):
+                action = take.clip.name  # it was reviewed as one of all the file's actions
             review = instructions.review_of(action)
             plan = review.plan or instructions.plan
             # A reviewer's steps are the whole repair: they have the lock, unless it was taken out.

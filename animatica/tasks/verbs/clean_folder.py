@@ -41,8 +41,9 @@ def clean_files(
             results = cleaner.deliver(found.files, progress, announce)
             if options.plan and not options.plan.exists():
                 proposed_review(results, table).save(options.plan)
-            totals = batch_summary(results, found, announce)
+            totals = batch_summary(results, found, announce, folder)
             results, notes = table.finish(totals["results"], options.report, options.csv)
+    notes += options.memory_notes()
     if is_review_dropped:
         text = "The folder was last written as a review decided, and this run had no review"
         notes.append(

@@ -188,6 +188,5 @@ def _export_batch(
         is_read_by_blender,
     )
     found = folder.find_inputs(inputs)
-    return batch_summary(
-        folder.run(task, found, options.batch, progress, announce), found, announce
-    )
+    results = folder.run(task, found, options.batch, progress, announce)
+    return batch_summary(results, found, announce, folder)
