@@ -60,21 +60,17 @@ class CleanOptions(CheckOptions):
 
     def memory_notes(self) -> list[Note]:
         """A warning if the memory does not exist, as after a typing error. For the end of a run."""
-        if self.memory and not self.memory.exists():
-            return [
-                warning("memory_missing", f"{self.memory} does not exist, so nothing was recalled")
-            ]
-        return []
+        if not self.memory or self.memory.exists():
+            return []
+        return [warning("memory_missing", f"{self.memory} does not exist, so nothing was recalled")]
 
     def saved_steps(self) -> tuple[Plan | None, Review]:
         """What the `plan` file holds, if it exists: one plan for every take, or else a review."""
         if not (self.plan and self.plan.exists()):
             return None, Review()
-        return (
-            (None, Review.load(self.plan))
-            if is_review(self.plan)
-            else (Plan.of(self.plan), Review())
-        )
+        if is_review(self.plan):
+            return None, Review.load(self.plan)
+        return Plan.of(self.plan), Review()
 
 
 @dataclass(frozen=True)
@@ -182,13 +178,11 @@ def clean_takes(
 
 def remember(results: Sequence[Result], memory: Path | None) -> None:
     """Put the remedies of approved takes into the memory, and drop those of rejected ones."""
-    by_take = {
-        f"{result['sha256']}/{result['review_action']}": list(
-            map(Remedy.from_json, result["remedies"])
-        )
-        for result in results
-        if "remedies" in result
-    }
+    by_take = {}
+    for result in results:
+        if "remedies" in result:
+            key = f"{result['sha256']}/{result['review_action']}"
+            by_take[key] = list(map(Remedy.from_json, result["remedies"]))
     if memory:
         RepairMemory(memory).remember(by_take)
 
@@ -229,25 +223,15 @@ def _clean_and_deliver(
             action = options.review_action(take, len(takes))
             if not action and any(each.action == take.clip.name for each in instructions.reviews):
                 action = take.clip.name  # it was reviewed as one of all the file's actions
-            review = instructions.review_of(action)
-            plan = review.plan or instructions.plan
-            # A reviewer's steps are the whole repair: they have the lock, unless it was taken out.
-            own_options = replace(options, lock_feet=False) if review.plan else options
-            done = clean_clip(take.clip, own_options, progress, plan)
-            result = _result(take, done) | {"review_action": action, "sha256": sha256}
+            clip, result = _clean_take(take, action, options, instructions, progress)
+            result["sha256"] = sha256
             if options.report:
-                view = _view(take.clip, done, result, plan)
-                result |= page_fields(view, page_folder, path, action)
-            if review.decision != UNDECIDED:
-                result["decision"] = review.decision
-            # On the served page, a take that is undecided has had its approval taken back.
-            if instructions.learns and ("decision" in result or instructions.only_approved):
-                result["remedies"] = list(map(asdict, _remedies(take.clip, done, review, options)))
-            if instructions.writes(review):
+                result |= page_fields(result.pop("view"), page_folder, path, action)
+            if instructions.writes(instructions.review_of(action)):
                 name = repaired_name(take.clip) if is_renamed else take.clip.name
-                to_write.append((take.changed_to(done.clip.named(name)), result))
+                to_write.append((take.changed_to(clip.named(name)), result))
             else:
-                result |= {"status": REJECTED, "notes": done.clip.notes}
+                result |= {"status": REJECTED, "notes": clip.notes}
             results.append(result)
         if not to_write:
             return {}, results
@@ -259,6 +243,26 @@ def _clean_and_deliver(
     for (_, result), written in zip(to_write, delivered["takes"], strict=True):
         result |= {"output": str(output), "frames": written["frames"], "fps": written["fps"]}
     return delivered, results
+
+
+def _clean_take(
+    take: Take, action: str, options: CleanOptions, instructions: Instructions, progress: Progress
+) -> tuple[Clip, Result]:
+    """A take repaired as the review of this `action` says, and its result."""
+    review = instructions.review_of(action)
+    plan = review.plan or instructions.plan
+    # A reviewer's steps are the whole repair: they have the lock, unless it was taken out.
+    own_options = replace(options, lock_feet=False) if review.plan else options
+    done = clean_clip(take.clip, own_options, progress, plan)
+    result = _result(take, done) | {"review_action": action}
+    if options.report:
+        result["view"] = _view(take.clip, done, result, plan)
+    if review.decision != UNDECIDED:
+        result["decision"] = review.decision
+    # On the served page, a take that is undecided has had its approval taken back.
+    if instructions.learns and (review.decision != UNDECIDED or instructions.only_approved):
+        result["remedies"] = list(map(asdict, _remedies(take.clip, done, review, options)))
+    return done.clip, result
 
 
 def _result(take: Take, done: Repair) -> Result:
