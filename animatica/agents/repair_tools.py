@@ -23,6 +23,7 @@ from ..tasks.batch import FoundFiles
 from ..tasks.declarations import Declaration, options_by_name
 from ..tasks.reader import file_task, read_file
 from ..tasks.take_table import TakeTable
+from ..tasks.verbs.check import check_clip
 from ..tasks.verbs.clean import CleanOptions, clean_file
 from ..tasks.verbs.table import VERBS
 from . import schemas
@@ -204,7 +205,7 @@ def _look(path: Path, given: dict[str, Any], options: CleanOptions, progress: Pr
         raise UsageError(f"frames {first} to {last} are not among the take's, 0 to {len(clip) - 1}")
     span = first, min(last, len(clip) - 1)
     other = _read(allowed_path(given["compare"]), options, progress) if "compare" in given else None
-    found = at_least(options.severity, Inspection.of(clip, options.floor).defects())
+    found, _ = check_clip(clip, options)
     defects = [defect for defect in found if defect.start <= last and first <= defect.end]
     document = {"frames_shown": shown_frames(*span, defects), "defects": list(map(asdict, defects))}
     picture = contact_sheet(clip, span, defects, other, given.get("joints", ()))

@@ -19,6 +19,7 @@ from .batch import Announce, FoundFiles, OutputFolder, Result, summary
 from .batch.output_folder import FolderTask
 from .batch.search import MOTION, InputKind
 from .delivery import RigSource
+from .delivery.preserving import refuse_other_rig
 
 # The options of a verb that delivers takes. It has the fields `target`, `writing` and `batch`.
 DeliveryOptions = Any
@@ -87,8 +88,7 @@ def find_inputs_for(
     if isinstance(rig, Path):
         check_readable(rig)
         ignored = [*ignored, rig]
-    if target.to and writing.preserve:
-        raise UsageError("--preserve writes the input's own rig, so it goes with no other")
+    refuse_other_rig(writing, has_target=bool(target.to))
     if writing.format:
         check_options(named_format(writing.format), writing)
     _ = target.fitting  # raises if a control is out of range

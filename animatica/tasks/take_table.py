@@ -10,7 +10,7 @@ from pathlib import Path
 from ..cleanup import Defect
 from ..confinement import check_allowed
 from ..errors import AnimaticaError
-from ..files import fingerprint
+from ..files import fingerprint, real_path
 from ..formats.json_fields import Json
 from ..notes import Note, warning
 from ..review.alignment import align
@@ -40,7 +40,7 @@ def page_fields(view: Json, folder: Path | None, path: Path | None, action: str)
     """A result's fields for its take's view: the "view" itself, or its file in a batch's folder."""
     if folder is None or path is None:
         return {"view": view}
-    return {"page_data": str(write_take(view, folder, f"{path.resolve()}\n{action}"))}
+    return {"page_data": str(write_take(view, folder, f"{real_path(path)}\n{action}"))}
 
 
 class TakeTable:

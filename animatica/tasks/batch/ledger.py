@@ -107,7 +107,7 @@ class Ledger:
         return [_with_notes(result, Note.from_json) for result in results]
 
     def record(
-        self, source: Path, stamp: str | None, linked: Sequence[Path], results: list[Result]
+        self, source: Path, stamp: str, linked: Sequence[Path], results: list[Result]
     ) -> None:
         """Append a claimed input's results. If one of them failed, a rerun does the input again."""
         key, entry = _key(source), self._entries[_key(source)]
@@ -150,6 +150,7 @@ class Ledger:
         return sorted(filter(self._exists, outdated))
 
     def has_result_with(self, field: str) -> bool:
+        """Whether the recorded result of any input has this field."""
         return any(field in each for entry in self._entries.values() for each in entry.results)
 
     def compact(self) -> None:

@@ -64,9 +64,8 @@ class Delivery:
         return cls(output, writing, source, to, baking, target.fitting)
 
     def __post_init__(self) -> None:
+        preserving.refuse_other_rig(self.writing, has_target=bool(self.to))
         if self.writing.preserve:
-            if self.to:
-                raise UsageError("--preserve writes the input's own rig, so it goes with no other")
             preserving.check_preservable(self.source, self.output, self.writing)
         rig, travel = self.character, self.baking.travel
         is_overruled = rig and (rig.options.units or rig.options.up or rig.options.source_fps)

@@ -40,6 +40,12 @@ def is_rewritten(source: RigSource, wanted: Format) -> bool:
     return is_alike and (wanted.rewrite is not None or wanted.name == "usd")
 
 
+def refuse_other_rig(writing: WriteOptions, has_target: bool) -> None:
+    """Refuse `preserve` together with a target rig."""
+    if writing.preserve and has_target:
+        raise UsageError("--preserve writes the input's own rig, so it goes with no other")
+
+
 def check_preservable(source: RigSource, output: Path, writing: WriteOptions) -> None:
     """Refuse an output that cannot have the conventions of the input."""
     own, wanted = source.format, output_format(output, writing)

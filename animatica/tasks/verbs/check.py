@@ -118,7 +118,8 @@ def check_takes(
     with file_task([path]) as worker:
         reading = replace(options.reading, allow_missing=True)
         takes, _ = read_input(path, reading, worker, progress, options.all_actions)
-    results, sha256 = [], fingerprint_if_readable(path)
+    results = []
+    sha256 = fingerprint_if_readable(path) if options.report else ""  # only the page uses it
     for number, take in enumerate(takes):
         progress.report(number / len(takes), f"Checking {take.clip.name}")
         defects, notes = check_clip(take.clip, options)

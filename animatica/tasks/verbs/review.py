@@ -169,7 +169,7 @@ class ReviewSession:
         return Instructions(None, planned, only_approved=True)
 
     def _redraft(self, path: Path) -> None:
-        """Repair a file's takes again, in this process. Nothing is written at `base`."""
+        """Repair a file's takes again in this process, and replace their drafts."""
         base, instructions = self._drafts.path / path.stem, self._draft_instructions(path)
         arguments = job_arguments(path, base, self._draft_options, instructions)
         results = clean_takes(path, **arguments, progress=Progress())
