@@ -4,26 +4,27 @@ The skeleton's rest pose is the pose that the file describes, MuJoCo's `qpos0`. 
 is aligned with the world there, so a direction in the world at rest is also one in a joint's frame.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import AnimaticaError
-from ...limits import MAX_JOINTS, check_size
+from ...limits import check_size
 from ...motion import quat
-from ...motion.arrays import Bools, Floats, Ints, cross, length, unit
+from ...motion.arrays import Floats, cross, length, unit
 from ...motion.robot import FROM_Z_UP, Hinge, Link, Robot, Shape
 from ...motion.skeleton import Skeleton
 from ...notes import Note, warning
 from ...words import listed
 from ..source import unique_names
+from .contact_pairs import colliding_pairs
 from .description import Body, Description, Geom, Joint, Transform
 
 _SHORTEST_TIP = 0.01  # m: a shorter bone says nothing about where a link points
 _CENTRED = 0.001  # m: shapes whose middle is this near to their joint have no direction from it
-_MAX_SHAPES = MAX_JOINTS  # every two of them are compared
+_FARTHEST_STOP = 1e6  # radians
 # A shape keeps its own axes, with Z along a capsule, so only the world's side of it is reordered.
 _INTO_OUR_AXES = Transform(rotation=quat.from_matrix(np.eye(3)[FROM_Z_UP]))
 
@@ -49,7 +50,7 @@ def assemble(description: Description) -> Robot:
         for body, frame, joint in zip(bodies, frames, body_joints, strict=True)
         for geom in body.geoms
     ]
-    nodes = _uniquely_named(nodes, body_joints, bodies)
+    nodes = _uniquely_named(nodes, body_joints, bodies)  # first, as tips are named after them
     nodes = _uniquely_named(nodes + _tips(nodes, shapes, bodies, frames), body_joints, bodies)
     links = [
         _link(nodes[joint], joint, frame)
@@ -68,7 +69,7 @@ def assemble(description: Description) -> Robot:
         hinges,
         tuple(links),
         tuple(shapes),
-        _colliding_pairs(description),
+        colliding_pairs(description),
         _notes(description, hinges),
     )
 
@@ -125,9 +126,18 @@ def _hinges(nodes: Sequence[_Node], frames: Sequence[Transform]) -> tuple[Hinge,
         else:
             axis = quat.rotate(frames[node.body].rotation, joint.axis)[FROM_Z_UP]
             mount = quat.about(axis, -rest)
-            hinges.append(Hinge(name, index, axis, *joint.limits, joint.max_speed, rest, mount))
+            low, high = _stops(*joint.limits)
+            hinges.append(Hinge(name, index, axis, low, high, joint.max_speed, rest, mount))
     names = unique_names(hinge.name for hinge in hinges)
     return tuple(replace(hinge, name=name) for hinge, name in zip(hinges, names, strict=True))
+
+
+def _stops(low: float, high: float) -> tuple[float, float]:
+    """A hinge's range, with infinity for the huge number that some exporters write for no stop."""
+    return (
+        low if abs(low) < _FARTHEST_STOP else -math.inf,
+        high if abs(high) < _FARTHEST_STOP else math.inf,
+    )
 
 
 def _shape(geom: Geom, body_frame: Transform, joint: int, joint_position: Floats) -> Shape:
@@ -180,7 +190,7 @@ def _tips(
             offset = _far_end(own_shapes)
         else:
             centre = frames[node.body].apply(bodies[node.body].centre_of_mass)
-            offset = 2 * (centre[FROM_Z_UP] - node.position)
+            offset = (centre[FROM_Z_UP] - node.position) * 2.0
         if length(offset) >= _SHORTEST_TIP:
             tips.append(_Node(f"{node.name}_tip", joint, node.position + offset))
     return tips
@@ -206,45 +216,6 @@ def _extents(shapes: Iterable[Shape], directions: Floats) -> Floats:
             from_middle = (local @ shape.points.T).max(axis=1)
         extents.append(directions @ shape.position + from_middle)
     return np.max(extents, axis=0)
-
-
-def _colliding_pairs(description: Description) -> Ints:
-    """The pairs (P, 2) of geoms that MuJoCo tests for contact, the lower index first."""
-    geoms = [geom for body in description.bodies for geom in body.geoms]
-    if len(geoms) > _MAX_SHAPES:
-        raise AnimaticaError(
-            f"{len(geoms):,} collision shapes is over the limit of {_MAX_SHAPES:,}"
-        )
-    owners = [index for index, body in enumerate(description.bodies) for _ in body.geoms]
-    contypes = np.array([geom.contype for geom in geoms], np.uint32)
-    conaffinities = np.array([geom.conaffinity for geom in geoms], np.uint32)
-    collides = (contypes[:, None] & conaffinities) != 0
-    collides &= ~_passes_through(description)[owners][:, owners]
-    indices = {geom.name: index for index, geom in enumerate(geoms)}
-    for first, second in description.pairs:
-        if first in indices and second in indices:
-            collides[indices[first], indices[second]] = True
-    return np.argwhere(np.triu(collides | collides.T, 1))
-
-
-def _passes_through(description: Description) -> Bools:
-    """Which bodies (B, B) do not collide: those welded together, parent and child, or excluded."""
-    bodies = description.bodies
-    welds = np.arange(len(bodies))  # for each body, the topmost that it is rigidly joined to
-    weld_parents = np.full(len(bodies), -1)
-    for index, body in enumerate(bodies[1:], start=1):
-        if body.joints:
-            weld_parents[index] = welds[body.parent]
-        else:
-            welds[index], weld_parents[index] = welds[body.parent], weld_parents[body.parent]
-    passes = welds[:, None] == welds
-    if description.filters_parents:
-        passes |= weld_parents[:, None] == welds
-    indices = {body.name: index for index, body in enumerate(bodies)}
-    for first, second in description.excludes:
-        if first in indices and second in indices:
-            passes[indices[first], indices[second]] = True
-    return passes | passes.T
 
 
 def _notes(description: Description, hinges: Sequence[Hinge]) -> tuple[Note, ...]:

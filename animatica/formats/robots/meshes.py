@@ -1,20 +1,16 @@
 """The vertices of collision meshes, from STL and OBJ files. Simulators collide only their hull."""
 
-import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ...body.shape.convex import outermost
 from ...errors import AnimaticaError
-from ...files import prefix_errors, read_bytes
+from ...files import decode, prefix_errors, read_bytes
 from ...motion.arrays import Floats
 
 _STL_HEADER_BYTES = 84  # 80 of any text, then the number of triangles
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
-_STL_VERTEX = re.compile(rb"\bvertex\s+(\S+)\s+(\S+)\s+(\S+)", re.IGNORECASE)
-_OBJ_VERTEX = re.compile(rb"(?:^|\r|\xef\xbb\xbf)[ \t]*v[ \t]([^\r\n]*)", re.MULTILINE)
 _MAX_COORDINATE = 1e6  # a kilometre, for a mesh in millimetres
 _POINTS_AT_ONCE = 200_000  # `outermost` takes 800 bytes a point
 
@@ -25,7 +21,8 @@ def read_vertices(path: Path | None) -> Floats | None:
         return None
     data = read_bytes(path)
     with prefix_errors(path):
-        vertices = _stl_vertices(data) if path.suffix.lower() == ".stl" else _obj_vertices(data)
+        is_stl = path.suffix.lower() == ".stl"
+        vertices = _stl_vertices(data) if is_stl else _listed_vertices(decode(data), "v")
         if not len(vertices):
             raise AnimaticaError("the mesh has no vertices")
         if not np.abs(vertices).max() <= _MAX_COORDINATE:
@@ -46,18 +43,16 @@ def _stl_vertices(data: bytes) -> Floats:
     triangles = int.from_bytes(data[_STL_HEADER_BYTES - 4 : _STL_HEADER_BYTES], "little")
     if len(data) >= _STL_HEADER_BYTES + triangles * _STL_TRIANGLE.itemsize:
         records = np.frombuffer(data, _STL_TRIANGLE, triangles, _STL_HEADER_BYTES)
-        return records["corners"].reshape(-1, 3)
-    if b"endsolid" not in data[-1024:].lower():
+        return np.array(records["corners"], np.float32).reshape(-1, 3)
+    text = decode(data).lower()
+    if "endsolid" not in text:
         raise AnimaticaError("it is cut short, or is not an STL file")
-    return _as_points(_STL_VERTEX.findall(data))
+    return _listed_vertices(text, "vertex")
 
 
-def _obj_vertices(data: bytes) -> Floats:
-    """The positions on an OBJ's "v" lines, where a weight or a colour may follow them."""
-    return _as_points([line.split()[:3] for line in _OBJ_VERTEX.findall(data)])
-
-
-def _as_points(rows: Sequence[Sequence[bytes]]) -> Floats:
+def _listed_vertices(text: str, keyword: str) -> Floats:
+    """The points (V, 3) on the lines that start with a keyword. OBJ may put a colour after them."""
+    rows = (words[1:4] for words in map(str.split, text.splitlines()) if words[:1] == [keyword])
     try:
         return np.array([(float(x), float(y), float(z)) for x, y, z in rows])
     except ValueError:

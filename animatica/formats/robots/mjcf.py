@@ -12,6 +12,7 @@ from ...notes import Note, warning
 from ...words import listed
 from .description import NO_LIMITS, Body, Description, Joint, Transform
 from .elements import Element
+from .mjcf_constraints import contacts, coupled_joints, refuse_closed_chains
 from .mjcf_document import MAIN_CLASS, Document
 from .mjcf_geoms import GeomReader
 
@@ -45,9 +46,9 @@ def describe_mjcf(root: Element, path: Path) -> Description:
     trees = _top_level_trees(document)
     tree = max(trees, key=_hinges_and_bodies)
     check_size(1, len(tree))
-    _refuse_closed_chains(document, tree)
-    geom_names = _names(tree, "geom")
-    pairs = [pair for pair in _contacts(root, "pair", "geom") if geom_names.issuperset(pair)]
+    names = {tag: _names(tree, tag) for tag in ("body", "joint", "geom", "site")}
+    refuse_closed_chains(document, names)
+    pairs = [pair for pair in contacts(root, "pair", "geom") if names["geom"].issuperset(pair)]
     geoms = GeomReader(document, {name for pair in pairs for name in pair})
     fuses, referenced = document.compiler.flag("fusestatic", False), _referenced_bodies(root, tree)
     bodies = [
@@ -58,10 +59,10 @@ def describe_mjcf(root: Element, path: Path) -> Description:
     return Description(
         root.get("model") or path.stem,
         bodies,
-        _contacts(root, "exclude", "body"),
+        contacts(root, "exclude", "body"),
         pairs,
         filters_parents=next(filter(None, reversed(flags)), "enable") != "disable",
-        coupled_joints=_coupled_joints(document, tree),
+        coupled_joints=coupled_joints(document, names),
         unread_meshes=geoms.unread_meshes,
         notes=[*_other_trees_note(trees, tree), *geoms.notes()],
     )
@@ -84,7 +85,8 @@ def _contents(
     document: Document, parent: Element, frame: Transform, childclass: str
 ) -> Iterator[tuple[Element, Transform, str]]:
     """A body's children, looking through <frame>s, each with its frame and its default class."""
-    childclass = document.class_of(parent, "childclass", childclass)
+    for attribute in ("class", "childclass"):  # a <frame> may have either
+        childclass = document.class_of(parent, attribute, childclass)
     for child in parent.children:
         if child.tag in _GENERATORS:
             raise child.error("is not supported; have MuJoCo save the model, which expands it")
@@ -183,49 +185,6 @@ def _range(document: Document, joint: Element) -> tuple[float, float]:
     if limited == "auto" and (low or high) and not document.compiler.flag("autolimits", True):
         raise joint.error("has a range, so with autolimits off it must say whether it is limited")
     return (low, high) if limited != "false" and low < high else NO_LIMITS
-
-
-def _contacts(root: Element, tag: str, of: str) -> list[tuple[str, str]]:
-    """The names of the two geoms of each <pair>, or of the two bodies of each <exclude>."""
-    return [(each.required(f"{of}1"), each.required(f"{of}2")) for each in root.all("contact", tag)]
-
-
-def _active_equalities(document: Document, *tags: str) -> list[Element]:
-    equalities = [each for tag in tags for each in document.root.all("equality", tag)]
-    equalities = [document.with_defaults(each, tag="equality") for each in equalities]
-    return [each for each in equalities if each.flag("active", True)]
-
-
-def _refuse_closed_chains(document: Document, tree: Sequence[_BodyElement]) -> None:
-    """Refuse a constraint that joins two of the robot's bodies. One to the world is ignored."""
-    names = {tag: _names(tree, tag) for tag in ("body", "site")}
-    for equality in _active_equalities(document, "connect", "weld"):
-        for tag, own in names.items():
-            first, second = equality.get(f"{tag}1"), equality.get(f"{tag}2")
-            if first in own and second in own:
-                raise equality.error(
-                    f"joins {first!r} to {second!r}, and a closed chain cannot be solved; "
-                    "use a model that is a tree"
-                )
-
-
-def _coupled_joints(document: Document, tree: Sequence[_BodyElement]) -> list[str]:
-    """The robot's joints that an equality ties, and its tendons through sites that one ties."""
-    joints, sites = _names(tree, "joint"), _names(tree, "site")
-    tied = {
-        tag: [each.get(tag + end) for each in _active_equalities(document, tag) for end in "12"]
-        for tag in ("joint", "tendon")
-    }
-    coupled = [name for name in tied["joint"] if name in joints]
-    tied_tendons = set(tied["tendon"]) - {""}
-    for tendon in (each for group in document.root.all("tendon") for each in group.children):
-        if tendon.get("name") in tied_tendons:
-            coupled += [
-                each.get("joint") for each in tendon.children if each.get("joint") in joints
-            ]
-            if any(each.get("site") in sites for each in tendon.children):
-                coupled.append(tendon.get("name"))
-    return coupled
 
 
 def _referenced_bodies(root: Element, tree: Sequence[_BodyElement]) -> Collection[str]:

@@ -44,6 +44,7 @@ class Document:
         self._classes: dict[str, _Defaults] = {MAIN_CLASS: {tag: {} for tag in _WITH_DEFAULTS}}
         for default in root.all("default"):
             self._add_class(default, self._classes[MAIN_CLASS])
+            # Older versions of MuJoCo let the main class have another name.
             self._classes.setdefault(default.get("class", MAIN_CLASS), self._classes[MAIN_CLASS])
 
     def class_of(self, element: Element, attribute: str, inherited: str) -> str:
