@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from ...motion.arrays import Floats
+from .banded import solve_banded
 
 
 def basis(span: int) -> Floats:
@@ -66,23 +67,4 @@ def fit_step(
         right[i : i + segments] += sums[:, i]
     right[:count] += pull
     rows = np.concatenate([*blocks.reshape(3, -1, size, size), right[..., None]], axis=2)
-    return _solve_banded(rows)
-
-
-def _solve_banded(rows: Floats) -> Floats:
-    """Block Gaussian elimination of the symmetric system in `fit_step`, which it overwrites."""
-    count, size = len(rows) - 2, rows.shape[1]
-    for k in range(count):
-        row = rows[k]
-        # Rounding leaves the block slightly unsymmetric, and that would grow from row to row.
-        block = row[:, :size]
-        reduced = np.linalg.inv((block + block.T) / 2) @ row[:, size:]
-        update = row[:, size:-1].T @ reduced
-        rows[k + 1, :, : 2 * size] -= update[:size, :-1]
-        rows[k + 2, :, :size] -= update[size:, size:-1]
-        rows[k + 1 : k + 3, :, -1] -= update[:, -1].reshape(2, size)
-        row[:, size:] = reduced
-    solution = np.zeros((count + 2, size))
-    for k in reversed(range(count)):
-        solution[k] = rows[k, :, -1] - rows[k, :, size:-1] @ solution[k + 1 : k + 3].ravel()
-    return solution[:count]
+    return solve_banded(rows)
