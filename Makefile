@@ -42,7 +42,7 @@ demo: $(VENV)/.ready
 zip: $(VENV)/.ready
 	$(PYTHON) scripts/build_zip.py
 
-bench: $(VENV)/.ready
+bench: $(VENV)/.tools
 	$(PYTHON) -m bench $(ARGS)
 
 clean:

@@ -14,6 +14,7 @@ PARTS = (
     "files",
     "retargeting",
     "bodies",
+    "robots",
     "cleanup",
     "memory",
     "deliveries",

@@ -1,4 +1,4 @@
-"""Roles, every pair of humanoids, speed against Blender's constraints, and the G1 in MuJoCo."""
+"""Roles, every pair of humanoids, and speed against Blender's constraints."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,9 +17,8 @@ from animatica.body.legs import human_legs
 from animatica.body.standard import matching_joint_order
 from animatica.motion.resample import resample
 from tests.support import people
-from tests.support.robot import Robot
 
-from .measure import seconds, side_by_side, table, times
+from .measure import side_by_side, table, times
 from .rigs import mixamo, rigify, without_meshes
 
 _SECONDS = 6  # of each source, for the pairs
@@ -174,39 +173,6 @@ def _speed_rows(data: Path) -> Iterator[tuple[str, ...]]:
             yield label, f"{frames:,}", f"{frames / took:,.0f}", times(baking / took)
 
 
-def _robot_rows(data: Path, bodies: dict[str, Body], path: Path) -> Iterator[tuple[str, ...]]:
-    """Rows on limits, foot contacts and speed when each body is written to a G1 CSV at `path`."""
-    robot, beyond_limits = Robot(data), 0
-    on_floor, still, durations = {}, {}, {}
-    for name, (clip, roles) in bodies.items():
-        durations[name] = seconds(partial(animatica.write, clip, path, clamp=True), 1)
-        planted = people.planted(people.foot_joints(clip, roles), clip.fps).any(axis=2)
-        soles = robot.play(path)[1]
-        on_floor[name] = np.abs(soles[1:, ..., 1].min(axis=(2, 3))[planted]) < 0.01
-        still[name] = people.speeds(soles[..., [0, 2]], clip.fps).min(axis=(2, 3))[planted] < 0.1
-        beyond_limits += robot.beyond_limits(path)
-    yield "Angles beyond their limits", str(beyond_limits), ""
-    yield _share_row("Contact frames within 1 cm of the floor", on_floor)
-    yield _share_row("Contact frames under 10 cm/s", still)
-    frames = {name: len(clip) for name, (clip, _) in bodies.items()}
-    worst = min(bodies, key=lambda name: frames[name] / durations[name])
-    yield (
-        "Frames a second, to CSV",
-        f"{sum(frames.values()) / sum(durations.values()):,.0f}",
-        f"{frames[worst] / durations[worst]:.0f}, {worst} ({frames[worst]} frames)",
-    )
-
-
-def _share_row(label: str, passes: dict[str, Any]) -> tuple[str, ...]:
-    """A row with the share of flags that are set, over all clips and in the worst one."""
-    shares = {name: flags.mean() for name, flags in passes.items() if len(flags)}
-    if not shares:
-        return label, "nothing measured", ""
-    worst = min(shares, key=shares.__getitem__)
-    overall = np.concatenate(list(passes.values())).mean()
-    return label, f"{overall:.1%}", f"{shares[worst]:.0%}, {worst}"
-
-
 def run(data: Path, folder: Path) -> None:
     bodies = _labelled_bodies(data, folder)
     table("Main roles", ("Humanoids", "Right", "Wrong"), _role_rows(bodies))
@@ -215,9 +181,4 @@ def run(data: Path, folder: Path) -> None:
         "Retargeting 65 joints",
         ("Case", "Frames", "Frames a second", "Constraints and bake"),
         _speed_rows(data),
-    )
-    table(
-        "Onto the G1, in MuJoCo",
-        ("Measure", "All humanoids", "Worst"),
-        _robot_rows(data, bodies, folder / "a.csv"),
     )

@@ -15,6 +15,7 @@ from animatica.synthesis import example_walk
 from animatica.video.beats import Beats
 
 from .support import video_files
+from .support.humanoid_robots import Build, write_robot
 from .support.processes import ROOT
 
 pytestmark = pytest.mark.extras
@@ -31,6 +32,7 @@ def files(tmp_path_factory, data):
     for name in ("hero.fbx", "take.bvh", "dance.bvh", "capture.bvh", "clips/a.bvh"):
         animatica.write(walk, folder / name)
     animatica.write(walk, folder / "walk.bvh", fps=120)
+    write_robot(folder / "robot.xml", Build())
     video_files.write_video(
         folder / "clip.mp4", islice(video_files.read_pictures(data / "video/tennis.mp4"), 8)
     )

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..body.standard import STANDARD_SKELETONS
 from ..cleanup.defects import VISIBLE_SIZE
 from ..cleanup.figures import LABELS
 from ..errors import UsageError
 from ..progress import Progress
+from ..retargeting.targets import NAMED_TARGETS
 from ..review.decisions import is_review
 from ..tasks.batch import Result
 from ..tasks.declarations import Declaration, declarations, options_by_name
@@ -53,7 +53,7 @@ def check_option_paths(declared: Sequence[Declaration], arguments: dict[str, Any
     """Refuse an option's file that is outside the server's folders, before anything looks at it."""
     for each in declared:
         given = arguments.get(each.name)
-        is_rig_file = each.field == "to" and str(given).lower() not in STANDARD_SKELETONS
+        is_rig_file = each.field in ("to", "robot") and str(given).lower() not in NAMED_TARGETS
         if given is not None and (is_rig_file or each.option.parse in (Path, parse_html_path)):
             allowed_path(given)
 

@@ -10,8 +10,8 @@ from ..motion.arrays import GROUND, Bools, Floats, Ints, X, Y, Z, cross, length,
 from .humanoid import Humanoid
 from .humanoid.position_fit import has_unreliable_twist
 from .humanoid.roles import LEG, SIDES
-from .standard import G1, matching_joint_order
-from .standard.g1 import SOLE, SOLE_RADIUS
+from .robots.recognition import find_robot
+from .robots.surface import foot_outline, sole_corners
 
 HUMAN_LEG = 0.85  # m: thresholds "for a person" are for legs this long
 
@@ -99,8 +99,12 @@ def human_legs(person: Humanoid) -> Legs:
     joints, hinges, leg = person.limbs(LEG), person.hinges(LEG), person.leg_length
     ankles, roles = joints[:, 2], person.roles
     toes = np.array([roles.get(f"{side}Toes", roles[f"{side}Foot"]) for side in SIDES])
-    if matching_joint_order(person.skeleton, G1):
-        return Legs(joints, toes, hinges, np.array([SOLE] * 2), np.full((2, 4), SOLE_RADIUS), leg)
+    if (rig := find_robot(person.skeleton)) and set(ankles.tolist()) <= set(rig.joints):
+        left, right = person.skeleton.rest_positions[joints[:, 1]]
+        axes = quat.to_matrix(quat.looking(Y, (left - right) * GROUND)).T
+        soles = [sole_corners(foot_outline(rig.robot, rig.joints.index(j)), axes) for j in ankles]
+        corners, radii = np.array([s.centres for s in soles]), np.array([s.radii for s in soles])
+        return Legs(joints, toes, hinges, corners, radii, leg)
     t_pose_positions = person.positions_in(person.body_t_pose)
     to_toes = t_pose_positions[toes] - t_pose_positions[ankles]
     to_balls = np.where((toes == ankles)[:, None], _ANKLE_TO_BALL * leg * Z, to_toes)

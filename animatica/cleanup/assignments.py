@@ -33,7 +33,7 @@ class Assignment:
 
 def defect_assignments(inspection: Inspection, defects: Sequence[Defect]) -> list[Assignment]:
     """An assignment for each of these defects of a take: all that any of its fixes changes."""
-    findings = {inspection.as_defect(finding): finding for finding in inspection.findings}
+    findings = {inspection.as_defect(finding): finding for finding in inspection.all_findings}
     assignments = []
     for defect in defects:
         fixes, follow_up = findings[defect].fixes, findings[defect].follow_up

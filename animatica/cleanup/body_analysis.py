@@ -8,8 +8,8 @@ import numpy as np
 from ..body.actor import Actor
 from ..body.humanoid.position_fit import has_unreliable_twist
 from ..body.humanoid.roles import MAIN_ROLES
+from ..body.robots.recognition import find_robot
 from ..body.shape.volume import BodyVolume
-from ..body.standard import G1, matching_joint_order
 from ..errors import AnimaticaError
 from ..motion import Clip, quat
 from ..motion.arrays import Floats, Ints, cross, dot, length, unit
@@ -152,8 +152,7 @@ class BodyAnalysis(Actor):
         There are none for an animal, for unreliable twist, or for a robot: it has its own limits.
         """
         person, poses = self.person, self._sampled_poses
-        is_robot = person is not None and matching_joint_order(person.skeleton, G1)
-        if person is None or is_robot or has_unreliable_twist(poses, person):
+        if person is None or find_robot(self.skeleton) or has_unreliable_twist(poses, person):
             return np.zeros((0, 3), int), np.zeros((0, 3))
         joints, rest_axes = self.limbs
         positions, rotations = poses.world(joints)

@@ -19,6 +19,10 @@ VISIBLE_SIZE = {
     "root_drift": 0.08,
     "impossible_pose": 0.03,
     "limb_inside_body": 0.04,
+    # Only a robot has these, and for it any size is a defect.
+    "self_collision": 0.01,
+    "hinge_limit": 0.005,
+    "hinge_speed": 0.005,
 }
 SEVERITIES = ("low", "medium", "high")
 

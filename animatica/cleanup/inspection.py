@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
 
+import numpy as np
+
 from ..errors import AnimaticaError
 from ..motion import Clip
 from ..motion.arrays import length
-from ..notes import Note, info, warning
+from ..notes import OPTIONS, Note, info, warning
+from ..retargeting.options import FitOptions, check_hinge_speed
 from ..solve.contacts import FootContacts
 from ..solve.floor import estimate_floor
 from ..words import count
@@ -23,17 +26,35 @@ from .detectors.footskate import find_foot_slides, find_root_drift
 from .detectors.jitter import MIN_JITTER_RATE, find_jitter
 from .detectors.pops import MIN_POP_FRAMES, find_pops
 from .detectors.poses import find_backward_limbs, find_stretched_bones
+from .detectors.robots import find_unholdable
 from .draft import Draft
 
 _HARMLESS_KINDS = ("foot_slide", "limb_inside_body")  # they cause no defect of another kind
 
 
-def check(clip: Clip, *, floor: float | None = None) -> list[Defect]:
+def check(
+    clip: Clip, *, floor: float | None = None, max_hinge_speed: float | None = None
+) -> list[Defect]:
     """The clip's defects, in the order of their first frames.
 
     `floor` is the floor's height in metres; by default 0, or that of the skeleton's rest pose.
+    A robot's clip is also judged by its model, and by `max_hinge_speed` in radians a second.
     """
-    return Inspection.of(clip, floor).defects()
+    return Inspection.of(with_max_hinge_speed(clip, max_hinge_speed), floor).defects()
+
+
+def with_max_hinge_speed(clip: Clip, speed: float | None) -> Clip:
+    """A robot's clip with a model that is no faster than this. Any other gets a warning."""
+    check_hinge_speed(speed)
+    if speed is None:
+        return clip
+    if (robot := clip.skeleton.robot) is None:
+        return clip.noting(
+            *FitOptions(max_hinge_speed=speed).unused_notes(
+                ["max_hinge_speed"], "the take is no robot's"
+            )
+        )
+    return clip.replace(skeleton=replace(clip.skeleton, robot=robot.no_faster_than(speed)))
 
 
 def reference_warnings(reference: Clip, first_frame: int = 0) -> list[Note]:
@@ -82,9 +103,17 @@ class Inspection:
         """The findings of the whole take, in the detectors' order."""
         return self.search(self.body.take)
 
+    @cached_property
+    def all_findings(self) -> list[Finding]:
+        """The `findings`, and for a robot what it cannot hold and those do not tell already."""
+        own = find_unholdable(self.body, self.floor or 0.0)
+        told = [self.as_defect(finding) for finding in self.findings if own]
+        return self.findings + [f for f in own if not any(map(self.as_defect(f).overlaps, told))]
+
     def notes(self) -> Iterator[Note]:
         """Notes on what could not be checked, and on a walk that is taken to be on the spot."""
         body, fps = self.body, self.body.take.fps
+        yield from self._robot_notes()
         if body.rate_is_too_low:
             text = f"{fps:g} fps is too slow a rate to judge motion by (it takes {MIN_RATE}), "
             text += "so only impossible poses and missing frames were looked for"
@@ -108,13 +137,28 @@ class Inspection:
             if speed := float(length(body.feet.treadmill)):
                 text = f"The take moves on the spot, as on ground that runs at {speed:.2f} m/s"
                 yield info("moves_on_the_spot", text, figures={"speed_m_per_s": speed})
-            if not len(body.hinge_limbs[0]):
+            if not len(body.hinge_limbs[0]) and not body.skeleton.robot:
                 text = "Knees and elbows were not checked: this body does not bend as a person does"
                 yield info("hinges_not_checked", text)
 
+    def _robot_notes(self) -> Iterator[Note]:
+        """Notes on a robot's unknown speeds, and on the cure for what it cannot hold."""
+        if (robot := self.body.skeleton.robot) is None:
+            return
+        if unknown := int(np.isinf(robot.max_speeds).sum()):
+            text = (
+                f"The model has no top speed for {count(unknown, 'hinge')}; give one with {OPTIONS}"
+            )
+            yield warning("hinge_speeds_not_checked", text, options=["max_hinge_speed"])
+        if any(not finding.fixes for finding in self.all_findings):
+            text = (
+                "The robot cannot hold this motion; retargeting it onto the same robot mends that"
+            )
+            yield info("robot_cannot_hold", text)
+
     def defects(self, findings: list[Finding] | None = None) -> list[Defect]:
         """These findings, or else all, as defects in the order of their first frames."""
-        findings = self.findings if findings is None else findings
+        findings = self.all_findings if findings is None else findings
         return [self.as_defect(f) for f in sorted(findings, key=lambda f: (f.start, f.joints))]
 
     def as_defect(self, finding: Finding) -> Defect:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from ..errors import AnimaticaError
@@ -9,6 +10,8 @@ from ..limits import check_size
 from ..motion.arrays import Floats
 from .text import NumberedRow, parse_rows, plain_text
 
+_FIRST_LINES = 40  # from which the delimiter and the width are told
+_FEWEST_COLUMNS = 8
 _NUMBER = re.compile(r"[-+]?[.,]?\d|nan|inf", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #REF! or #N/A
 
@@ -29,14 +32,20 @@ class CsvTable:
     values: Floats
 
 
+def usual_width(data: bytes) -> int:
+    """How many fields most of a table's first rows of numbers have, or 0 if it has none."""
+    lines = _lines(data)[:_FIRST_LINES]
+    delimiter = _delimiter(lines, _FEWEST_COLUMNS)
+    rows = [_split_fields(line, delimiter, n) for n, line in lines if not _COMMENT.match(line)]
+    widths = Counter(len(fields) for fields in rows if _is_data_row(fields, len(fields)))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
 def parse_table(data: bytes, columns: int, joints: int) -> CsvTable:
     """A table of this many columns, or one more for an index. A row is a frame of `joints`."""
-    numbered = enumerate(plain_text(data).split("\n"), 1)
-    lines = [(n, line) for n, line in numbered if line.strip(' \t,;"')]
+    lines = _lines(data)
     check_size(len(lines) - 20, joints)  # some lines may be titles
-    first = [line for _, line in lines[:40]]
-    most_digits = max(first, key=lambda line: sum(map(str.isdigit, line)), default="")
-    delimiter = _delimiter(most_digits, columns)
+    delimiter = _delimiter(lines[:_FIRST_LINES], columns)
     header: list[str] = []
     rows: list[NumberedRow] = []
     for line, content in lines:
@@ -52,8 +61,17 @@ def parse_table(data: bytes, columns: int, joints: int) -> CsvTable:
     return CsvTable(data, delimiter, [name.lower() for name in header], rows, values)
 
 
-def _delimiter(line: str, columns: int) -> str:
-    """The character that separates the columns of a full line. Commas may be decimal commas."""
+def _lines(data: bytes) -> list[tuple[int, str]]:
+    """The lines that have any content, each with its number from 1."""
+    numbered = enumerate(plain_text(data).split("\n"), 1)
+    return [(n, line) for n, line in numbered if line.strip(' \t,;"')]
+
+
+def _delimiter(lines: list[tuple[int, str]], columns: int) -> str:
+    """The character that separates at least so many columns. Commas may be decimal commas."""
+    line = max(
+        (line for _, line in lines), key=lambda line: sum(map(str.isdigit, line)), default=""
+    )
     for delimiter in ";\t|":
         if line.count(delimiter) >= columns - 1:
             return delimiter

@@ -50,6 +50,7 @@ class ReadOptions:
 
     `units`, `up` and `source_fps` overrule what a file says or what is inferred from it.
     `allow_missing` reads frames that have no data, as `Clip.missing`, instead of refusing them.
+    `robot` is the MJCF or URDF of the robot whose motion a file holds, if that is no G1.
     """
 
     armature: str | None = None
@@ -66,6 +67,7 @@ class ReadOptions:
     rest_zero: bool = False
     roles: Mapping[str, str] | PathLike | None = None
     allow_missing: bool = field(default=False, repr=False)
+    robot: PathLike | None = field(default=None, repr=False)
 
     @property
     def role_map(self) -> Mapping[str, str]:
@@ -91,6 +93,7 @@ class WriteOptions:
     `duration_frames` is the length of take that a reference asks for.
     For AMASS, `betas` replace the body's shape parameters, and `hand_pose` holds both hands in one
     pose: "flat", "relaxed", or the 90 numbers of `pose_hand`.
+    For a robot's format, `robot` is the MJCF or URDF to retarget onto, as `--to` does.
     `preserve` writes in the input's own conventions, so no option that sets one goes with it.
     """
 
@@ -111,6 +114,7 @@ class WriteOptions:
     mirror: bool = field(default=False, repr=False)
     add_root: bool = field(default=False, repr=False)
     engine: str | None = field(default=None, repr=False)
+    robot: PathLike | None = field(default=None, repr=False)
 
     @property
     def wants_root(self) -> bool:

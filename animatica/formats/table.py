@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ..body.robots.recognition import find_robot
 from ..body.standard import G1, SOMA30, SOMA77, matching_joint_order
 from ..errors import AnimaticaError, UsageError
 from ..files import read_bytes
 from ..motion import Clip, Skeleton
 from ..words import listed
-from . import g1_csv, g1_csv_rewriter, reference
+from . import reference
 from .archives import amass, gvhmr, kimodo, kinds
 from .archives import rewriter as npz_rewriter
 from .bvh import reader as bvh_reader
@@ -23,6 +24,9 @@ from .gltf import rewriter as gltf_rewriter
 from .gltf import writer as gltf_writer
 from .options import ReadOptions, WriteOptions
 from .preserving.edits import TakeEdit
+from .robots import gmr_pickle, qpos_csv, qpos_rewriter, tracking_npz
+from .robots.models import MODEL_EXTENSIONS
+from .robots.named import read_rest_pose
 from .source import Encoded, Source, override_units_and_up, single_action_source
 
 
@@ -67,12 +71,18 @@ class Format:
     def holds_many_takes(self) -> bool:
         return self.is_gltf or self.name in ("fbx", "blend")
 
+    @property
+    def is_for_robots(self) -> bool:
+        return self.skeletons is _ANY_ROBOT
+
     def is_like(self, other: "Format") -> bool:
         """Whether both are one kind of file: they share their extension, or both are glTF."""
         return self.extensions == other.extensions or (self.is_gltf and other.is_gltf)
 
     def holds(self, skeleton: Skeleton) -> bool:
         """Whether the format can store motion on this skeleton without retargeting."""
+        if self.is_for_robots:
+            return find_robot(skeleton) is not None
         return not self.skeletons or any(
             matching_joint_order(skeleton, each) for each in self.skeletons
         )
@@ -98,9 +108,21 @@ def _gltf_format(name: str, label: str, extensions: tuple[str, ...], binary: boo
     return Format(name, label, extensions, gltf_reader.read, encode, rewrite=rewrite)
 
 
+def _robot_format(
+    name: str,
+    label: str,
+    extension: str,
+    read: Callable[[Path, ReadOptions], Source],
+    encode: Callable[[Clip, WriteOptions], Encoded],
+) -> Format:
+    """The entry of a format that trainers load."""
+    return Format(name, label, (extension,), read, encode, ("robot", "clamp"), _ANY_ROBOT)
+
+
+_ANY_ROBOT = (G1, G1)  # any other humanoid is retargeted onto the G1
 _MMCP_OPTIONS = ("duration_frames", "max_bytes")
 _AMASS_OPTIONS = ("up", "betas", "hand_pose")
-_G1_OPTIONS = ("quat_order", "rest_zero", "clamp")
+_QPOS_OPTIONS = ("robot", "quat_order", "rest_zero", "clamp")
 FORMATS = {
     entry.name: entry
     for entry in (
@@ -147,28 +169,32 @@ FORMATS = {
         ),
         Format(
             "g1-csv",
-            "MuJoCo G1",
+            "MuJoCo qpos",
             (".csv",),
-            g1_csv.read,
-            g1_csv.encode,
-            _G1_OPTIONS,
-            (G1, G1),
-            g1_csv_rewriter.rewrite,
+            qpos_csv.read,
+            qpos_csv.encode,
+            _QPOS_OPTIONS,
+            _ANY_ROBOT,
+            qpos_rewriter.rewrite,
         ),
         Format("fbx", "FBX", (".fbx",), rewrite=fbx_rewriter.rewrite),
         Format("usd", "USD", (".usd", ".usdc", ".usda", ".usdz")),
         Format("blend", "Blender", (".blend",)),
+        _robot_format("tracking-npz", "Robot Tracking", ".npz", kinds.read, tracking_npz.encode),
+        _robot_format("gmr-pkl", "GMR", ".pkl", gmr_pickle.read, gmr_pickle.encode),
     )
 }
 EXTENSIONS = dict.fromkeys(suffix for entry in FORMATS.values() for suffix in entry.extensions)
+READ_EXTENSIONS = [suffix for suffix in EXTENSIONS if suffix != ".pkl"]
 VIDEO_EXTENSIONS = (".mp4", ".mov", ".webm", ".mkv", ".avi", ".m4v")
 # Only read, and not looked for in folders, where most such files are something else.
 _GVHMR = Format("gvhmr", "GVHMR", (".pt",), _read_torch)
+_ROBOT_MODEL = Format("robot", "MJCF or URDF", MODEL_EXTENSIONS, read_rest_pose)
 
 
 def format_of(path: Path) -> Format:
     """The first format that has the file's extension, or an error that lists the known ones."""
-    for entry in (*FORMATS.values(), _GVHMR):
+    for entry in (*FORMATS.values(), _GVHMR, _ROBOT_MODEL):
         if path.suffix.lower() in entry.extensions:
             return entry
     if path.is_dir():
@@ -190,7 +216,8 @@ def output_format(path: Path, options: WriteOptions) -> Format:
     """The format to write: `options.format`, else the extension's. Options must suit it."""
     entry = format_of(path) if options.format is None else named_format(options.format)
     suffix = path.suffix.lower()
-    if suffix == ".pt" or (suffix in (".vrm", ".vrma") and not options.preserve):
+    is_vrm = suffix in (".vrm", ".vrma")
+    if suffix == ".pt" or entry is _ROBOT_MODEL or (is_vrm and not options.preserve):
         raise UsageError(f"{path}: {suffix[1:].upper()} is read but not written; write .glb")
     if suffix not in entry.extensions and (suffix in EXTENSIONS or entry.needs_blender):
         raise UsageError(

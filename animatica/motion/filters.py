@@ -65,9 +65,9 @@ def derivative(values: Floats, fps: float) -> Floats:
     return np.gradient(values, axis=0) * fps if len(values) > 1 else np.zeros(values.shape)
 
 
-def rate_limited(values: Floats, step: float) -> Floats:
+def rate_limited(values: Floats, step: float | Floats) -> Floats:
     """Values (T, N) that change by at most `step` a frame: a jump becomes a ramp centred on it."""
-    if np.abs(np.diff(values, axis=0)).max(initial=0) <= step:
+    if (np.abs(np.diff(values, axis=0)) <= step).all():
         return values
     ramp = step * np.arange(len(values))[:, None]
 

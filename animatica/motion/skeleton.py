@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,9 @@ from ..limits import check_size
 from ..words import listed
 from .arrays import Floats, checked, length
 from .body_shape import BodyShape
+
+if TYPE_CHECKING:
+    from .robot import Robot
 
 SAME_POSITION = 1e-3  # m: rest offsets that differ by less belong to the same skeleton
 
@@ -35,7 +38,8 @@ class Skeleton:
     the parent along the world's axes; the root's is its rest position in the world. `roles` are the
     user's corrections to the humanoid roles that would be found: a joint's name, or "" for none.
     `smpl_shape` is the body of the AMASS file that the skeleton stands in for, kept for writing.
-    `shape` is the outline of the character's mesh, if it has one.
+    `shape` is the outline of the character's mesh, if it has one. `robot` is the model of the
+    robot that this is. A skeleton with other joints or bones than the model's does not keep it.
     """
 
     names: tuple[str, ...]
@@ -44,6 +48,7 @@ class Skeleton:
     roles: Mapping[str, str]
     smpl_shape: SmplShape | None
     shape: BodyShape | None
+    robot: Robot | None
 
     def __init__(
         self,
@@ -53,6 +58,7 @@ class Skeleton:
         roles: Mapping[str, str] | None = None,
         smpl_shape: SmplShape | None = None,
         shape: BodyShape | None = None,
+        robot: Robot | None = None,
     ) -> None:
         names, parents = tuple(names), tuple(int(parent) for parent in parents)
         _check_tree(names, parents)
@@ -65,6 +71,7 @@ class Skeleton:
             smpl_shape = SmplShape(tuple(betas), gender)
         object.__setattr__(self, "smpl_shape", smpl_shape)
         object.__setattr__(self, "shape", shape)
+        object.__setattr__(self, "robot", robot if robot and self.matches(robot.skeleton) else None)
 
     @classmethod
     def from_positions(

@@ -12,7 +12,7 @@ from ..motion.filters import gaussian_filter
 from ..progress import Progress
 from ..solve.body_contacts import BodyContacts
 from ..solve.foot_lock import with_foot_rotations
-from ..solve.surfaces import BodySurface, paw_surfaces
+from ..solve.surfaces import BodySurface, ContactSite, paw_surfaces
 from ..solve.whole_body.collisions import PAIRS, CollisionModel, CollisionTask, Pair
 from ..solve.whole_body.contact_tasks import FloorTask, HeightTask, HoldTask
 from ..solve.whole_body.freedoms import Freedom
@@ -85,26 +85,12 @@ class BodyFit:
         surface, weights = BodySurface(self._target, guess), self._weights
         if weights.contacts:
             yield from self.footing.tasks(surface.feet_and_toes, foot_rotations, weights)
-            yield from self._part_contacts(surface)
+            yield from part_contact_tasks(self._contacts, surface.sites, self.footing, weights)
             touches = Touches(self._source, self._contacts.poses, guess.fps, self._target)
             yield from touches.tasks(weights)
         if weights.collisions:
             yield FloorTask(surface.all, 0.0, weights.floor, weights.margin)
             yield self._collisions(guess)
-
-    def _part_contacts(self, surface: BodySurface) -> Iterator[Task]:
-        """Tasks that lay knees, hands, elbows, seat and back on the floor, and hold them there."""
-        weight, delta = self._weights.part, self._weights.huber_delta
-        scale = self.footing.scale * self._source.size  # a seat is as high as the legs are long
-        for name, contact in self._contacts.parts.items():
-            if name not in surface.sites:
-                continue
-            site, held = surface.sites[name], contact.resting | (contact.closeness > _DRAGGED)
-            yield HeightTask(site.surfaces, contact.gaps * scale, weight * contact.grip, delta)
-            if held.any() and len(held) > 1:
-                moves = np.diff(contact.path, axis=0) * scale
-                slides = self.footing.intended_slides(moves, contact.resting)
-                yield HoldTask(site.joint, site.pivot, held, slides, weight, delta)
 
     def _collisions(self, guess: Clip) -> CollisionTask:
         """The task that keeps the limbs outside the body, on the side where the source has them."""
@@ -124,6 +110,23 @@ class BodyFit:
 
         by_pair = {pair: weights.overlap(pair[0]) for pair in PAIRS}
         return CollisionTask(model, (source_model, source_poses), allowed, by_pair, weights.margin)
+
+
+def part_contact_tasks(
+    contacts: BodyContacts, sites: dict[str, ContactSite], footing: Footing, weights: Weights
+) -> Iterator[Task]:
+    """Tasks that lay the target's `sites` on the floor as the source's parts lie, and hold them."""
+    weight, delta = weights.part, weights.huber_delta
+    scale = footing.scale * contacts.volume.size  # a seat is as high as the legs are long
+    for name, contact in contacts.parts.items():
+        if name not in sites:
+            continue
+        site, held = sites[name], contact.resting | (contact.closeness > _DRAGGED)
+        yield HeightTask(site.surfaces, contact.gaps * scale, weight * contact.grip, delta)
+        if held.any() and len(held) > 1:
+            moves = np.diff(contact.path, axis=0) * scale
+            slides = footing.intended_slides(moves, contact.resting)
+            yield HoldTask(site.joint, site.pivot, held, slides, weight, delta)
 
 
 def plant_paws(guess: Clip, footing: Footing, options: FitOptions, progress: Progress) -> Clip:

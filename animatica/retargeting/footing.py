@@ -85,11 +85,16 @@ class Footing:
                     firmness = weights.foot * down
                     yield HeightTask(surfaces, heights[:, leg], firmness, weights.huber_delta)
 
-    def _hold_tasks(self, weights: Weights) -> Iterator[Task]:
-        """Tasks that keep each foot's planted points from sliding."""
+    def _hold_tasks(self, weights: Weights, shares: Floats | None = None) -> Iterator[Task]:
+        """Tasks that keep each foot's pivot from sliding.
+
+        `shares` (T - 1, L, P) are its sole points' in the pivot. By default it is the source's.
+        """
         feet, legs, paused = self.source, self.legs, self._paused()
         held, at_rest = feet.planted | paused, (feet.stationary | paused).any(axis=2)
-        pivots = np.einsum("tlp,lpi->tli", pivot_shares(self._on_target(held)), legs.sole)
+        if shares is None:
+            shares = pivot_shares(self._on_target(held))
+        pivots = np.einsum("tlp,lpi->tli", shares, legs.sole)
         moves, down = pivot_moves(feet.soles, held) * legs.size, held.any(axis=2)
         for leg, ankle in enumerate(legs.ankles.tolist()):
             slides = self.intended_slides(moves[:, leg], at_rest[:, leg])
@@ -118,11 +123,15 @@ class Footing:
         """
         feet = self.source
         speeds = length(np.diff(feet.soles, axis=0)) * feet.clip.fps * min(feet.legs.size, 1.0)
-        still = (speeds < STILL_SPEED) & (feet.soles[1:, ..., 1] < NEAR_FLOOR)
+        still = (speeds < STILL_SPEED) & self._is_low()[1:]
         paused = np.zeros(feet.planted.shape, bool)
         paused[1:] = still
         paused[:-1] |= still
         return paused
+
+    def _is_low(self) -> Bools:
+        """Whether each of the source's sole points (T, L, P) is near enough to touch the floor."""
+        return self.source.soles[..., 1] < NEAR_FLOOR
 
     def _on_target(self, flags: Bools) -> Bools:
         """Flags for the source's sole points (T, L, P) as flags for the target's."""

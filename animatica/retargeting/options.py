@@ -19,6 +19,12 @@ POSE_OPTIONS = ("arm_spacing", "stance_width", "posture")
 FIRMNESS_OPTIONS = ("contacts", "collisions")
 
 
+def check_hinge_speed(speed: object) -> None:
+    """Refuse a top speed for a robot's hinges that is given, and is no number above 0."""
+    if speed is not None and not (isinstance(speed, Real) and 0 < float(speed) < 1e6):
+        raise UsageError(f"max hinge speed must be radians a second above 0, not {speed!r}")
+
+
 @dataclass(frozen=True)
 class FitOptions:
     """How a retargeted humanoid holds itself, and how firmly it keeps to what it touches.
@@ -29,6 +35,7 @@ class FitOptions:
     contacts       from 0 (off) to 1: how firmly what touches in the source touches and stays still
     collisions     from 0 (off) to 1: how firmly the body stays out of itself and of the floor
     relax_fingers  whether fingers that the source lacks are curled a little, or left at rest
+    max_hinge_speed  radians a second that no hinge of a robot is to exceed
     """
 
     arm_spacing: float = 0.0
@@ -37,6 +44,7 @@ class FitOptions:
     contacts: float = 1.0
     collisions: float = 1.0
     relax_fingers: bool = True
+    max_hinge_speed: float | None = None
 
     def __post_init__(self) -> None:
         for name, (least, most) in RANGES.items():
@@ -44,6 +52,7 @@ class FitOptions:
             if not (isinstance(value, Real) and least <= float(value) <= most):
                 label = name.replace("_", " ")
                 raise UsageError(f"{label} must be from {least:g} to {most:g}, not {value!r}")
+        check_hinge_speed(self.max_hinge_speed)
         if self.relax_fingers not in (True, False):
             raise UsageError(f"relax fingers must be True or False, not {self.relax_fingers!r}")
 

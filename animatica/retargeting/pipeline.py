@@ -2,7 +2,8 @@
 
 Onto the same skeleton, joints are only reordered. Between humanoids, the pose is transferred as a
 first guess, and the whole-body solver fits that to the target's shape and the source's contacts.
-Limbs of one or two bones get virtual joints for that, which are dropped afterwards.
+Limbs of one or two bones get virtual joints for that, which are dropped afterwards. A robot has
+stages of its own, in `robots/`.
 Any other pair of skeletons must have the same topology.
 """
 
@@ -12,8 +13,9 @@ from ..body.humanoid import Humanoid, NotHumanoid
 from ..body.humanoid.position_fit import clip_from_positions, has_unreliable_twist
 from ..body.humanoid.roles import SIDES
 from ..body.humanoid.virtual_joints import completed, on_skeleton
+from ..body.robots.recognition import find_robot
 from ..body.shape.volume import BodyVolume
-from ..body.standard import G1, STANDARD_SKELETONS, matching_joint_order
+from ..body.standard import matching_joint_order
 from ..body.standard.smplx import shape_floor
 from ..body.standard.tables import with_joint_order
 from ..errors import AnimaticaError
@@ -25,16 +27,17 @@ from ..notes import info, warning
 from ..progress import Progress
 from ..solve.footsteps import footsteps
 from ..solve.root_motion import centred, is_straight_cycle, steady_path
-from ..words import listed
 from .body_fit import BodyFit
 from .floor_notes import floor_notes
 from .footing import Footing
 from .options import FIRMNESS_OPTIONS, POSE_OPTIONS, FitOptions
 from .pose_transfer import transfer_pose
-from .robot import fit_to_hinges, note_limb_misses
+from .robots.notes import no_robot_notes
+from .robots.stages import can_hold, onto_robot
 from .same_topology import copy_joint_for_joint
 from .stiff_limbs import as_source, carried_on_stiff_legs, stiff_limb_notes, with_stiff_limbs
 from .styling import resting_fingers, styled, with_relaxed_fingers
+from .targets import Target, resolve_target
 
 _REMEMBERED_TARGETS = 8
 _CENTRED = 0.05  # body sizes from the origin: no more than the sway of a walk
@@ -42,7 +45,7 @@ _CENTRED = 0.05  # body sizes from the origin: no more than the sway of a walk
 
 def retarget(
     clip: Clip,
-    skeleton: Skeleton | Clip | str,
+    skeleton: Target,
     *,
     arm_spacing: float = 0.0,
     stance_width: float = 0.0,
@@ -50,12 +53,14 @@ def retarget(
     contacts: float = 1.0,
     collisions: float = 1.0,
     relax_fingers: bool = True,
+    max_hinge_speed: float | None = None,
     progress: Progress | None = None,
 ) -> Clip:
     """The clip's motion on another skeleton's own bones, touching what the source touches.
 
-    `skeleton` may be "soma30", "soma77", "smplx" or "g1", or a clip on the skeleton. A clip shows
-    how the body stands, which matters where its rest pose is no human pose.
+    `skeleton` may be "soma30", "soma77", "smplx", "g1" or "g1_23dof", the path of a robot's MJCF
+    or URDF, or a clip on the skeleton. A clip shows how the body stands, which matters where its
+    rest pose is no human pose. A robot gets motion that it can hold.
 
     arm_spacing    degrees by which hanging arms are spread from the body
     stance_width   metres that are added between the feet
@@ -63,27 +68,35 @@ def retarget(
     contacts       from 0 (off) to 1: how firmly what touches in the source touches and stays still
     collisions     from 0 (off) to 1: how firmly the body stays out of itself and of the floor
     relax_fingers  whether fingers that the source lacks are curled a little, or left at rest
+    max_hinge_speed  radians a second that no hinge of a robot is to exceed
     progress       can cancel the work
     """
-    options = FitOptions(arm_spacing, stance_width, posture, contacts, collisions, relax_fingers)
+    options = FitOptions(
+        arm_spacing, stance_width, posture, contacts, collisions, relax_fingers, max_hinge_speed
+    )
     return retarget_with(clip, skeleton, options, progress)
 
 
-def retarget_resting_fingers(
-    clip: Clip, target: Skeleton | Clip | str, progress: Progress | None = None
-) -> Clip:
+def retarget_resting_fingers(clip: Clip, target: Target, progress: Progress | None = None) -> Clip:
     """`retarget`, with the fingers that the source lacks left at rest, so that a rig keeps its own.
 
     No user chose that, so there is no note if the target has no such fingers.
     """
-    moved = retarget_with(clip, target, FitOptions(relax_fingers=False), progress)
+    moved = retarget_with(clip, target, FitOptions(relax_fingers=False), progress, refit=False)
     return moved.replace(notes=[note for note in moved.notes if note.options != ("relax_fingers",)])
 
 
 def retarget_with(
-    clip: Clip, target: Skeleton | Clip | str, options: FitOptions, progress: Progress | None = None
+    clip: Clip,
+    target: Target,
+    options: FitOptions,
+    progress: Progress | None = None,
+    refit: bool = True,
 ) -> Clip:
-    """`retarget`, with its options as one value."""
+    """`retarget`, with its options as one value.
+
+    Without `refit`, motion that is on a robot's skeleton already stays as it is, feasible or not.
+    """
     if not isinstance(clip, Clip):
         raise AnimaticaError(f"retarget takes one Clip, not a {type(clip).__name__}")
     refuse_missing(clip)
@@ -91,23 +104,28 @@ def retarget_with(
     skeleton = body if isinstance(body, Skeleton) else body.skeleton
     order = matching_joint_order(clip.skeleton, skeleton)
     if order and clip.skeleton.roles == skeleton.roles and not options.changes_pose:
-        floor_change = shape_floor(skeleton) - shape_floor(clip.skeleton)
-        unused = options.unused_notes(
-            (*FIRMNESS_OPTIONS, "relax_fingers"), "the motion is already on this skeleton"
-        )
-        return _raised(with_joint_order(clip, skeleton, order), floor_change).noting(*unused)
+        same = with_joint_order(clip, skeleton, order)
+        if not (refit and skeleton.robot) or can_hold(skeleton.robot, same, options):
+            unused = options.unused_notes(
+                (*FIRMNESS_OPTIONS, "relax_fingers"), "the motion is already on this skeleton"
+            )
+            return _raised(same, shape_floor(skeleton) - shape_floor(clip.skeleton)).noting(*unused)
     try:
         source = BodyVolume.of(_humanoid(clip, "source"))
         volume = (
             _target_volume(body) if body is skeleton else BodyVolume.of(_humanoid(body, "target"))
         )
     except NotHumanoid as reason:
+        if skeleton.robot:  # joints that are copied would not keep to its hinges
+            raise
         moved = _joint_for_joint(clip, skeleton, str(reason), options, progress)
     else:
         clip = _with_reliable_twist(as_source(clip, source.person), source.person)
         moved = _between_humanoids(clip, source, volume, options, progress)
         if volume.person.virtual:
             moved = on_skeleton(moved, skeleton).noting(*stiff_limb_notes(volume.person, "target"))
+    if not find_robot(skeleton):
+        moved = moved.noting(*no_robot_notes(skeleton, options))
     return _raised(_still_centred(moved, clip), shape_floor(skeleton)).replace(
         skeleton=skeleton,
         rotations=quat.continuous(moved.rotations),
@@ -116,16 +134,6 @@ def retarget_with(
         duration_frames=clip.duration_frames,
         notes=rigid.without_translations(clip).notes + moved.notes,
     )
-
-
-def resolve_target(given: Skeleton | Clip | str) -> Skeleton | Clip:
-    """A skeleton or clip as it is, or the standard skeleton that a name such as "g1" stands for."""
-    if isinstance(given, Skeleton | Clip):
-        return given
-    if not isinstance(given, str) or given.lower() not in STANDARD_SKELETONS:
-        names = listed(STANDARD_SKELETONS)
-        raise AnimaticaError(f"the target is a Skeleton, a Clip or {names}, not {given!r}")
-    return STANDARD_SKELETONS[given.lower()]
 
 
 @lru_cache(maxsize=_REMEMBERED_TARGETS)
@@ -153,20 +161,15 @@ def _between_humanoids(
 ) -> Clip:
     """The clip on a humanoid whose floor is at height 0, with notes on what could not be kept."""
     person = target.person
-    order = matching_joint_order(person.skeleton, G1)
-    body = _target_volume(G1) if order else target
-    fit = partial(_fitted, source=source, target=body, options=options, progress=progress)
+    if rig := find_robot(person.skeleton):
+        return onto_robot(clip, source, rig, person, options, progress)
+    fit = partial(_fitted, source=source, target=target, options=options, progress=progress)
     moved = loops.as_cycle(clip, fit)
     if options.collisions:
-        moved = moved.noting(*floor_notes(moved, body))
+        moved = moved.noting(*floor_notes(moved, target))
     if person.skeleton.shape and not target.is_fitted:
         text = "The target's mesh does not follow most of its bones, so its shape is estimated"
         moved = moved.noting(info("shape_estimated", text))
-    if order:
-        moved = with_joint_order(
-            moved, person.skeleton, [order.index(j) for j in range(len(order))]
-        )
-        return note_limb_misses(moved, person, clip, source.person)
     if person.stands or person.poses is not None:
         return moved
     text = (
@@ -192,8 +195,6 @@ def _fitted(
         reason = "the target has no finger that the source lacks"
         guess = guess.noting(*options.unused_notes(["relax_fingers"], reason))
     progress.check()
-    if person.skeleton.matches(G1):
-        return fit_to_hinges(guess, person, fit, progress)
     return fit.fitted(guess, progress)
 
 

@@ -1,6 +1,5 @@
 """What the review page shows of one take: clips to play, with their defects, figures and steps."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,7 @@ from ..cleanup.steps import Step
 from ..formats.json_fields import Json
 from ..motion import Clip
 from ..motion.arrays import Ints
+from .packing import packed, robot_shapes
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,9 @@ def _clip_json(page_clip: PageClip) -> dict[str, Any]:
         "sides": joint_sides(body).tolist(),
         "size": body.size,
         "unit": unit,
-        "roots": base64.b64encode(clip.root_positions.astype("<f4").tobytes()).decode(),
-        "joints": base64.b64encode(np.rint(offsets / unit).astype("<i2").tobytes()).decode(),
+        "roots": packed(clip.root_positions, "<f4"),
+        "joints": packed(np.rint(offsets / unit), "<i2"),
+        **robot_shapes(clip),
         "notes": clip.notes,
         "defects": [
             {

@@ -24,7 +24,8 @@ from ..motion import Clip, Skeleton, quat, rigid, space
 from ..motion.arrays import GROUND, Floats, Ints, Y, checked, length, unit
 from ..motion.clip import checked_rate
 from ..notes import Note
-from ..retargeting.pipeline import resolve_target, retarget_resting_fingers
+from ..retargeting.pipeline import retarget_resting_fingers
+from ..retargeting.targets import resolve_target
 from ..synthesis.blocking.marks import Mark
 from ..synthesis.blocking.obstacles import Obstacle
 from ..synthesis.blocking.planner import Blocking

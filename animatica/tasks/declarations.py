@@ -42,8 +42,11 @@ _READING = {
     "trust_scripts": TRUST_SCRIPTS,
     "roles": Option("a role map that corrects the humanoid's roles", Path, "FILE"),
     "keep_first_frame": Option("BVH: keep an inserted pose at the start"),
-    "quat_order": Option("G1 CSV: the order of the root's quaternion", choices=QUAT_ORDERS),
+    "quat_order": Option("robot CSV: the order of the root's quaternion", choices=QUAT_ORDERS),
     "rest_zero": Option("G1 CSV: angles are zero in Kimodo's rest pose"),
+    "robot": Option(
+        "the MJCF or URDF of the robot whose motion it is; default: a G1", str, "MODEL"
+    ),
 }
 _WRITING = {
     "format": Option("default: by the extension", choices=FORMATS),
@@ -65,9 +68,9 @@ _WRITING = {
         "POSE",
     ),
     "standard_tpose": Option("SOMA BVH: rest in the T-pose, not its own"),
-    "quat_order": Option("G1 CSV; default: wxyz", choices=QUAT_ORDERS, flag="--out-quat-order"),
+    "quat_order": Option("robot CSV; default: wxyz", choices=QUAT_ORDERS, flag="--out-quat-order"),
     "rest_zero": Option("G1 CSV: zero angles in Kimodo's rest pose", flag="--out-rest-zero"),
-    "clamp": Option("G1 CSV: keep every hinge within its limits"),
+    "clamp": Option("robots: keep every hinge within its limits"),
     "duration_frames": Option(
         "the length of take that a reference asks for", parse_count, "FRAMES", flag="--duration"
     ),

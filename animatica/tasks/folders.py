@@ -25,6 +25,7 @@ from .delivery.preserving import refuse_other_rig
 DeliveryOptions = Any
 
 _CHARACTER_EXTENSION = ".glb"  # holds any rig with its meshes, and needs no settings to import
+_ROBOT_EXTENSION = ".csv"
 _SKELETON_EXTENSION = ".bvh"
 _READ_ONLY_GLTF = (".vrm", ".vrma")
 
@@ -98,22 +99,24 @@ def find_inputs_for(
 def output_for(source: Path, base: Path, options: DeliveryOptions) -> tuple[Path, DeliveryOptions]:
     """The path of an input's output in a batch, and the options to write it with.
 
-    With no `format` it is a GLB for a target rig, and else of the input's own format, if we can
-    write that.
+    With no `format` it is a CSV for a target robot, a GLB for any other target rig, and else of the
+    input's own format, if we can write that.
     """
     writing, suffix = options.writing, source.suffix.lower()
     if writing.format:
         suffix = named_format(writing.format).extensions[0]
     elif writing.preserve:
         suffix = source.suffix
+    elif options.target.to and RigSource.named(options.target.to, ReadOptions()).is_robot:
+        suffix = _ROBOT_EXTENSION
     elif options.target.to or suffix in _READ_ONLY_GLTF:
         suffix = _CHARACTER_EXTENSION
     elif suffix not in EXTENSIONS:
         suffix = _SKELETON_EXTENSION
     elif suffix == ".npz":
         with suppress(AnimaticaError):  # its own job reports that
-            if kind_of(NpzArchive(read_bytes(source))) == "kimodo":
-                options = replace(options, writing=replace(writing, format="kimodo"))
+            if (kind := kind_of(NpzArchive(read_bytes(source)))) in ("kimodo", "tracking-npz"):
+                options = replace(options, writing=replace(writing, format=kind))
     return base.with_name(base.name + suffix), options
 
 

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import AnimaticaError, UsageError
-from ..formats import g1_csv
 from ..formats.archives import amass
 from ..formats.archives.npz import NpzArchive, encode_npz
 from ..formats.bvh import reader as bvh_reader
 from ..formats.options import ReadOptions, WriteOptions
+from ..formats.robots import qpos_csv
 from ..formats.source import Source, single_action_source, with_roles
 from ..formats.table import FORMATS, Format, check_options
 from ..motion import Clip
@@ -53,28 +53,30 @@ def from_bvh(text: str | bytes, **options: Any) -> Clip:
 
 
 def to_qpos(clip: Clip, **options: Any) -> Floats:
-    """The clip as MuJoCo's `qpos` (T, 36) of the Unitree G1. Another humanoid is retargeted.
+    """A robot's clip as MuJoCo's `qpos` (T, 7 + hinges). Any other is retargeted onto the G1.
 
-    A row is the root's position, its quaternion with w first, and 29 hinge angles in radians.
-    The options are those of `write`, such as `fps`, `quat_order`, `rest_zero` and `clamp`.
+    A row is the root's position, its quaternion with w first, and the hinge angles in radians.
+    The options are those of `write`, such as `fps`, `quat_order`, `clamp` and `robot`.
     """
     prepared, writing = _prepared(clip, ("g1-csv",), options)
-    rows, notes = g1_csv.qpos_rows(prepared, writing)
-    _warn_of((note for note in notes if note.code != "rate_not_stored"), clip, depth=1)
+    rows, notes = qpos_csv.qpos_rows(prepared, writing)
+    _warn_of(notes, clip, depth=1)
     return rows
 
 
 def from_qpos(qpos: ArrayLike, fps: float, **options: Any) -> Clip:
-    """The motion of the G1's `qpos` rows, (T, 36) or (1, T, 36), which have this frame rate.
+    """The motion of a robot's `qpos` rows, (T, C) or (1, T, C), which have this frame rate.
 
-    The options are those of `read`. `quat_order` is "wxyz" unless it is given.
+    The options are those of `read`. Unless they say otherwise, `quat_order` is "wxyz" and the
+    `robot` is a G1.
     """
     is_batch = getattr(qpos, "ndim", None) == 3 and np.shape(qpos)[0] == 1
-    rows = checked(np.asarray(qpos)[0] if is_batch else qpos, "qpos", (None, g1_csv.COLUMNS))
+    rows = checked(np.asarray(qpos)[0] if is_batch else qpos, "qpos", (None, None))
     if not len(rows):
         raise AnimaticaError("qpos has no frames")
     reading = ReadOptions(**{"quat_order": "wxyz", **options, "source_fps": fps})
-    layout, clip = g1_csv.interpret(rows, [], fps, reading)
+    robot = qpos_csv.robot_for(rows.shape[1], reading)
+    layout, clip = qpos_csv.interpret(robot, rows, [], fps, reading)
     source = single_action_source(clip.named(_NAME), reading, layout.units, layout.up)
     return _chosen_clip(source, reading)
 

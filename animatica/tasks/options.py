@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..bake_options import LIMBS, MAX_TOLERANCE, TRAVEL, BakeOptions
-from ..body.standard import STANDARD_SKELETONS
 from ..errors import UsageError
 from ..formats.options import ReadOptions, checked_count
 from ..motion.clip import checked_rate
 from ..retargeting.options import RANGES, FitOptions
+from ..retargeting.targets import NAMED_TARGETS
 
 T = TypeVar("T")
 
@@ -68,6 +68,10 @@ def parse_seconds(text: str) -> float:
     return _parse(text, float, lambda seconds: 0 < seconds < _MAX_VALUE, "seconds above 0")
 
 
+def parse_speed(text: str) -> float:
+    return _parse(text, float, lambda speed: 0 < speed < _MAX_VALUE, "radians a second above 0")
+
+
 def parse_height(text: str) -> float:
     return _parse(text, float, lambda metres: abs(metres) < _MAX_VALUE, "a height in metres")
 
@@ -91,6 +95,7 @@ FLOOR = Option("the floor's height; default: 0, or that of the rest pose", parse
 REPORT = Option("also write a review page, as .html", parse_html_path, "PAGE")
 ALL_ACTIONS = Option("take every action of the input, not just one")
 TRUST_SCRIPTS = Option("let a .blend run its Python drivers and scripts")
+MAX_HINGE_SPEED = Option("for a robot: a speed that no hinge may exceed", parse_speed, "RAD/S")
 POSE_MODEL = Option(
     "the pose model's npm archive; default: ANIMATICA_POSE_MODEL, else the one fetched",
     Path,
@@ -109,7 +114,9 @@ def check_all_actions(all_actions: bool, reading: ReadOptions) -> None:
 class TargetOptions:
     """The rig that gets the motion."""
 
-    to: str | None = Option("a file, or " + ", ".join(STANDARD_SKELETONS), str, "RIG").field()
+    to: str | None = Option(
+        "a file, a robot's MJCF or URDF, or " + ", ".join(NAMED_TARGETS), str, "RIG"
+    ).field()
     to_armature: str | None = Option(
         "which of its armatures, if there are several", str, "NAME"
     ).field()
@@ -128,6 +135,7 @@ class TargetOptions:
         "how firmly the body stays out of itself and the floor; default: 1", parse_number, "0..1"
     ).field()
     rest_fingers: bool = Option("do not curl the fingers that the source lacks").field(False)
+    max_hinge_speed: float | None = MAX_HINGE_SPEED.field()
     travel: str = Option(
         "what carries the body over the ground; default: auto, which is what does in the input",
         choices=TRAVEL,
@@ -154,7 +162,7 @@ class TargetOptions:
 
     @property
     def _given_numbers(self) -> list[str]:
-        return [name for name in RANGES if getattr(self, name) is not None]
+        return [name for name in (*RANGES, "max_hinge_speed") if getattr(self, name) is not None]
 
     def __post_init__(self) -> None:
         if self.to:

@@ -22,6 +22,7 @@ from ..files import (
 )
 from ..formats.gltf.reader import declared_roles, open_document
 from ..formats.options import ReadOptions
+from ..formats.robots.named import on_named_robot
 from ..formats.source import Source, with_roles
 from ..formats.table import format_of
 from ..motion import Clip, Skeleton
@@ -45,8 +46,8 @@ def read(path: PathLike, **options: Any) -> Clip:
 
     The options are the command's reading flags: `armature`, `action`, `frames`, `root`, `bones`,
     `units`, `up`, `source_fps`, `trust_scripts`, `keep_first_frame`, `quat_order`, `rest_zero`,
-    `roles`. With `allow_missing`, a BVH with NaN is read for `clean` to fill. A file that needs
-    Blender is opened in another process, so an open scene is untouched.
+    `roles`, `robot`. With `allow_missing`, a BVH with NaN is read for `clean` to fill. A file that
+    needs Blender is opened in another process, so an open scene is untouched.
     """
     reading = ReadOptions(**options)
     with Worker() as worker:
@@ -149,7 +150,7 @@ def open_source(path: Path | None, options: ReadOptions, progress: Progress) -> 
         source = open_scene(path, options, progress).source()
 
     def clip(action: str | None) -> Clip:
-        found = with_roles(source.clip(action), options)
+        found = with_roles(on_named_robot(source.clip(action), options), options)
         return found.named(valid_text(found.name))
 
     return replace(source, clip=clip)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..body.standard import STANDARD_SKELETONS
 from ..errors import AnimaticaError
 from ..files import PathLike, prefix_errors, read_bytes
 from ..formats import json_fields as js
@@ -13,6 +12,7 @@ from ..formats.options import ReadOptions
 from ..formats.own_files import Fields, FileKind, Parser, list_of, object_of, one_of, unchecked
 from ..motion import Clip
 from ..progress import Progress
+from ..retargeting.targets import NAMED_TARGETS
 from ..shots.shot import Shot
 from .delivery import RigSource
 from .reader import read_file
@@ -138,7 +138,7 @@ class ShotFile:
         with prefix_errors(self.path):
             if "rig" in self.document:
                 name = self.document["rig"]
-                name = name if name.lower() in STANDARD_SKELETONS else str(self.path.parent / name)
+                name = name if name.lower() in NAMED_TARGETS else str(self.path.parent / name)
                 return RigSource.named(name, ReadOptions(trust_scripts=self.trust_scripts))
             for entry in self.document["segments"]:
                 if entry["type"] == "reference":

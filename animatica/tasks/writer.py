@@ -16,6 +16,7 @@ from ..formats import reference
 from ..formats.engines import ENGINES
 from ..formats.gltf import writer as gltf_writer
 from ..formats.options import ReadOptions, WriteOptions
+from ..formats.robots.named import named_robot
 from ..formats.source import Encoded, refuse_missing
 from ..formats.table import Format, output_format
 from ..motion import Clip
@@ -25,7 +26,7 @@ from ..notes import Note, distinct, info, notes_by_take, warning
 from ..outputs import replacing, write_bytes
 from ..progress import Progress
 from ..retargeting.mirroring import mirror
-from ..retargeting.pipeline import retarget_resting_fingers
+from ..retargeting.pipeline import retarget, retarget_resting_fingers
 from ..shots.fitting import fit_reference, thin_frames
 from ..solve.root_motion import with_root_joint
 from .environment import require_blender
@@ -100,7 +101,9 @@ def prepared_for(file_format: Format, clip: Clip, options: WriteOptions) -> Clip
         clip = mirror(clip)
     if options.fps is not None:
         clip = resample_for_output(clip, options.fps)
-    if not file_format.holds(clip.skeleton):
+    if options.robot:
+        clip = retarget(clip, named_robot(options.robot).rig)
+    elif not file_format.holds(clip.skeleton):
         clip = _retarget_for_format(clip, file_format)
     is_fitted_later = file_format.name == "reference"
     return clip if is_fitted_later else thin_frames(clip, options.max_frames)
@@ -151,6 +154,8 @@ def _retarget_for_format(clip: Clip, file_format: Format) -> Clip:
     fingers = {name for role, name in humanoid.role_names.items() if role not in MAIN_ROLES}
     skeleton = file_format.skeletons[0 if fingers - clip.resting else 1]
     message = f"Retargeted onto the skeleton that {file_format.label} holds"
+    if file_format.is_for_robots:
+        message = "Retargeted onto the Unitree G1, since no other robot is named"
     moved = retarget_resting_fingers(clip, skeleton)  # the format has relaxed hands of its own
     return moved.noting(info("retargeted_for_format", message))
 

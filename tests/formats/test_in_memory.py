@@ -57,7 +57,10 @@ def test_another_humanoid_is_retargeted_and_a_loss_is_a_warning():
     ("convert", "message"),
     [
         (lambda: animatica.from_bvh("walk.bvh"), "not a BVH file"),
-        (lambda: animatica.from_qpos(np.zeros((3, 30)), 30), "must be N x 36 numbers, not 3 x 30"),
+        (
+            lambda: animatica.from_qpos(np.zeros((3, 31)), 30),
+            "31 numbers, and those of a G1 have 36",
+        ),
         (lambda: animatica.from_qpos(np.zeros((3, 36)), 30), "not a unit quaternion"),
         (lambda: animatica.from_amass({"trans": np.zeros((3, 3))}), "'poses' or 'pose_body'"),
         (lambda: animatica.from_amass({"poses": [[0.0] * 66, [0.0]]}), "'poses' is no array"),

@@ -89,7 +89,10 @@ def test_fixed_skeletons_round_trip(tmp_path, name, skeleton, options, seed):
 @pytest.mark.parametrize("order", ["wxyz", "xyzw"])
 def test_g1_motion_round_trips(tmp_path, order, rest_zero):
     clip = random_g1_motion(1)
-    assert write(clip, tmp_path / "a.csv", quat_order=order, rest_zero=rest_zero) == []
+    notes = write(clip, tmp_path / "a.csv", quat_order=order, rest_zero=rest_zero)
+    # Random poses are on the hinges and within their limits, but no robot could hold them.
+    unholdable = {"hinge_speed_exceeded", "robot_self_collision", "under_floor"}
+    assert {note.code for note in notes} <= unholdable
     assert_same(read(tmp_path / "a.csv", rest_zero=rest_zero), clip)
 
 

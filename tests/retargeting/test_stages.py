@@ -6,11 +6,9 @@ The cases need no data files, and judge only the positions and rotations of join
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
-from animatica import Clip, Skeleton, retarget
+from animatica import Skeleton, retarget
 from animatica.body.standard.figure import FIGURE
-from animatica.body.standard.g1 import AXES, G1, HINGES, LIMITS, MOUNTS, SOLE, SOLE_RADIUS
 from animatica.body.standard.smplx import SHAPE
 from animatica.motion import quat
 from animatica.motion.arrays import X, Y, Z
@@ -199,65 +197,3 @@ def test_a_quadruped_on_a_floor_root_goes_onto_one_without():
         {"Tail": about(Y, 30)}, skeleton=Skeleton(["Root", *target.names], parents, offsets)
     )
     assert np.abs(retarget(clip, target).positions() - positions(clip, target.names)).max() < 0.01
-
-
-def hinge_angles(clip):
-    """The G1's angles (T, 29) in radians."""
-    angles = quat.twist(quat.mul(quat.inv(MOUNTS), clip.rotations[:, HINGES]), AXES)
-    return np.unwrap(angles, axis=0)
-
-
-def robot_soles(clip):
-    """The undersides of the four corners of the G1's soles (T, 2, 4, 3)."""
-    joints = [G1.index(f"{side}_ankle_roll_skel") for side in ("left", "right")]
-    ankles, rotations = clip.world(joints)
-    return ankles[:, :, None] + quat.rotate(rotations[:, :, None], SOLE) - SOLE_RADIUS * Y
-
-
-def squat():
-    """Down to where the ankles bend by 70 degrees, which is 20 more than the G1's can."""
-    bend = 70 * np.clip(np.arange(60) / 40, 0, 1)
-    pose = both_sides(UpperLeg=about(X, -bend), LowerLeg=about(X, 2 * bend), Foot=about(X, -bend))
-    return standing_on(posed(pose, 60), "LeftFoot")
-
-
-def test_the_robot_squats_within_its_limits_on_feet_that_stay_put():
-    moved = retarget(squat(), "g1")
-    angles, soles = hinge_angles(moved), robot_soles(moved)
-    assert np.maximum(LIMITS[:, 0] - angles, angles - LIMITS[:, 1]).max() < 0
-    assert np.ptp(soles[:, :, 2:], axis=0).max() < 0.015
-
-
-def test_the_robots_soles_never_enter_the_floor():
-    # The legs snap straight faster than the robot's can.
-    clip = squat()
-    order = [0] * 15 + [59] * 15 + [0] * 10 + [20] * 5
-    clip = Clip(FIGURE, clip.rotations[order], clip.root_positions[order], 30)
-    assert robot_soles(retarget(clip, "g1"))[..., 1].min() > -0.002
-
-
-def test_the_robots_pelvis_takes_the_bend_that_its_waist_cannot():
-    moved = retarget(posed({"Spine": about(X, 30), "Chest": about(X, 30)}), "g1")
-    chest_up = quat.rotate(moved.world()[1][:, G1.index("waist_pitch_skel")], Y)
-    assert degrees_between(chest_up, quat.rotate(about(X, 60), Y)).max() < 3
-
-
-def test_the_robots_rigid_soles_lie_flat_under_feet_that_are_nearly_flat():
-    clip = standing_on(posed(mirrored(Foot=about(Z, 8))), "LeftFoot")
-    assert np.ptp(robot_soles(retarget(clip, "g1"))[..., 1]) < 0.002
-
-
-def test_the_robots_hinges_keep_to_their_top_speed():
-    snap = np.where(np.arange(60) < 30, 0, -130)
-    moved = retarget(posed({"LeftLowerArm": about(Y, snap)}, 60, fps=120), "g1")
-    assert np.abs(np.diff(hinge_angles(moved), axis=0)).max() * 120 < 20.01
-
-
-@pytest.mark.parametrize("axis", [Z, -X], ids=["sideways", "forward"])
-def test_the_robots_straight_arm_goes_overhead_without_a_jerk(axis):
-    raised = about(axis, 170 * (1 - np.cos(np.linspace(0, np.pi, 180))) / 2)
-    clip = posed({"LeftUpperArm": quat.mul(raised, about(Z, -90))}, 180)
-    moved = retarget(clip, "g1")
-    assert np.abs(np.diff(hinge_angles(moved), 2, axis=0)).max() * 30**2 < 30
-    arm = bone(moved, "left_shoulder_roll_skel", "left_elbow_skel")
-    assert degrees_between(arm, bone(clip, "LeftUpperArm", "LeftLowerArm")).max() < 15

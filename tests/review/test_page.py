@@ -1,11 +1,13 @@
 """The review page, in a real Chromium."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import animatica
 from animatica import Skeleton, write
 from animatica.cli import main
+from animatica.motion import quat
 
 from ..cleanup.test_defects import WALK, WALKS
 from ..cleanup.test_plans import POPPED
@@ -137,3 +139,21 @@ def test_each_verb_writes_a_page_with_its_clips_labels(open_page, words, labels)
     write(WALK, "walk.json")
     assert main([*words.split(), "page.html"]) == 0
     assert open_page().locator("#figures th").all_inner_texts()[1:] == labels
+
+
+def test_a_robots_shapes_are_drawn_where_its_links_are(open_page):
+    write(clip := animatica.retarget(WALK, "g1"), "walk.csv")
+    assert main(["check", "walk.csv", "--report", "page.html"]) in (0, 1)
+    page = open_page()
+    drawn = page.evaluate(
+        "clips[0].shapes.map((shape) => clips[0].shapeCentres(shape, 20, clips[0].pose(20)))"
+    )
+    hand = clip.skeleton.index("left_wrist_yaw_skel")
+    (ends,) = (
+        at for at, s in zip(drawn, clip.skeleton.robot.shapes, strict=True) if s.joint == hand
+    )
+    position, rotation = (each[20] for each in clip.world(hand))
+    expected = position + quat.rotate(rotation, np.array([[0, 0, 0.07], [-0.02, 0, 0.15]]))
+    assert np.allclose(ends, expected, atol=1e-3)
+    picture = "view.draw(0, false, true), view.canvas.toDataURL()"
+    assert page.evaluate(picture) != page.evaluate(f"clips[0].shapes = [], {picture}")

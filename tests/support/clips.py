@@ -3,7 +3,8 @@
 import numpy as np
 
 from animatica import Clip, Skeleton
-from animatica.body.standard.g1 import G1, LIMITS, hinge_rotations
+from animatica.body.robots.g1 import G1_29
+from animatica.body.standard import G1
 from animatica.motion import quat
 
 
@@ -67,8 +68,8 @@ def random_motion_on(skeleton, seed, frames=12):
 
 
 def random_g1_motion(seed, frames=12):
-    """Random G1 motion that the robot can do."""
-    clip, low, high = random_motion_on(G1, seed, frames), *LIMITS.T
-    rotations = hinge_rotations(np.random.default_rng(seed).uniform(low, high, (frames, 29)))
+    """Random G1 motion within the hinges' limits."""
+    clip, low, high = random_motion_on(G1, seed, frames), *G1_29.limits.T
+    rotations = G1_29.rotations(np.random.default_rng(seed).uniform(low, high, (frames, 29)))
     rotations[:, 0] = clip.rotations[:, 0]
     return clip.replace(rotations=rotations)

@@ -10,7 +10,7 @@ from animatica import AnimaticaError
 from animatica.formats.robots.models import read_robot
 from animatica.motion import quat
 from animatica.motion.arrays import length, unit
-from animatica.motion.robot import FROM_Z_UP, TO_Z_UP
+from animatica.motion.robot import FROM_MUJOCO, TO_MUJOCO
 
 TOLERANCE = 1e-5  # in metres, or radians
 MESH_FORMS = ("binary.stl", "solid.STL", "text.stl", "plain.obj")
@@ -99,7 +99,7 @@ def assert_read_as_mujoco_does(path):
     for is_at_rest in (True, False, False):
         clip = robot.rest_pose if is_at_rest else _random_pose(robot, rng)
         positions, rotations = (each[0] for each in robot.link_poses(clip))
-        positions, rotations = positions[:, TO_Z_UP], rotations[:, [*TO_Z_UP, 3]]
+        positions, rotations = positions[:, TO_MUJOCO], rotations[:, [*TO_MUJOCO, 3]]
         if not is_at_rest:
             angles = robot.angles(clip.rotations)[0]
             state.qpos = [*positions[0], *np.roll(rotations[0], 1), *angles]
@@ -143,7 +143,7 @@ def _matching_geoms(robot, clip, model, state, directions):
     theirs = np.array([_geom_extents(model, state, geom, directions) for geom in geoms])
     matches = []
     for shape in robot.shapes:
-        shortfalls = theirs - _shape_extents(shape, clip, directions[:, FROM_Z_UP])
+        shortfalls = theirs - _shape_extents(shape, clip, directions[:, FROM_MUJOCO])
         matches.append(np.abs(shortfalls).max(axis=1).argmin())
         # A mesh keeps only its outermost points, so its hull may be a little smaller.
         slack = 0.0 if shape.points is None else 0.05 * length(shape.half_size)

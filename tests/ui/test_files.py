@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 import pytest
 
-from animatica import read, write
+from animatica import read, retarget, write
 from animatica.blender import bake, sample
 from animatica.body.standard import SMPLX22
 from animatica.synthesis import example_walk
@@ -14,6 +14,7 @@ from animatica.ui import jobs
 
 from ..support import baked, characters, rigs, viewport
 from ..support.clips import max_joint_distance, random_clip, random_motion_on
+from ..support.humanoid_robots import Build, write_robot
 
 ops = bpy.ops.animatica_ref
 WALK = example_walk(seconds=2)
@@ -65,6 +66,19 @@ def test_export_then_import_onto_the_selected_rig(addon, tmp_path):
     import_all(tmp_path, target="SELECTED")
     assert (len(bpy.data.objects), rig.animation_data.action.name) == (1, "b")
     viewport.assert_exact(rig, clip)
+
+
+def test_a_robots_motion_is_exported_imported_and_exported_unchanged(addon, scene, tmp_path):
+    write_robot(model := tmp_path / "robot.xml", Build(wrist="z"))
+    write(WALK, tmp_path / "walk.bvh")
+    ops.import_motion(filepath=str(tmp_path / "walk.bvh"), use_file_rate=True)
+    ops.export_motion(filepath=str(tmp_path / "a.csv"), robot=str(model))
+    first = read(tmp_path / "a.csv", robot=model)
+    assert max_joint_distance(first, retarget(WALK, model)) < 0.005
+    ops.import_motion(filepath=str(tmp_path / "a.csv"), robot=str(model))
+    for preserve in (False, True):
+        ops.export_motion(filepath=str(tmp_path / "b.csv"), robot=str(model), preserve=preserve)
+        assert max_joint_distance(read(tmp_path / "b.csv", robot=model), first) < 1e-4
 
 
 def test_what_does_not_fit_changes_nothing(addon, scene, tmp_path):

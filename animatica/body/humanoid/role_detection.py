@@ -13,8 +13,8 @@ import numpy as np
 from ...errors import AnimaticaError
 from ...motion import Clip, Skeleton, quat
 from ...motion.arrays import Floats, Y, Z, across, cross, dot, length, unit
-from ..standard import G1, matching_joint_order
-from ..standard.g1 import ROLES as G1_ROLES
+from ..robots.recognition import find_robot
+from ..robots.structure import NoLimbs, robot_roles
 from . import short_limbs
 from .fingers import find_fingers
 from .leg_count import MANY_LEGS, count_like, count_sprawled, grounded_branches, skirt_joints
@@ -36,9 +36,11 @@ def find_roles(skeleton: Skeleton, poses: Clip | None) -> Roles:
 
     A limb of one or two bones lacks some of its roles.
     """
-    # With three hinges in a row, the G1's hip could be any of them.
-    if order := matching_joint_order(skeleton, G1):
-        return {role: order[G1.index(name)] for role, name in G1_ROLES.items()}
+    if rig := find_robot(skeleton):  # its hinges' axes say more than its bones do
+        try:
+            return {role: rig.joints[joint] for role, joint in robot_roles(rig.robot).items()}
+        except NoLimbs as reason:
+            raise NotHumanoid(str(reason)) from None
     swings = None if poses is None else _joint_swings(poses)
     grounded = grounded_branches(skeleton)
     best = _best_legs_and_arms(skeleton, swings, skirt_joints(skeleton, grounded))

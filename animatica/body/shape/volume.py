@@ -76,9 +76,8 @@ class BodyVolume:
             return cls(person)
         tree = skeleton.names, skeleton.parents, skeleton.offsets.tobytes(), skeleton.smpl_shape
         roles = tuple(person.roles.items()), tuple(skeleton.roles.items()), person.virtual
-        return _remembered(
-            _Key((tree, roles, skeleton.shape and skeleton.shape.fingerprint), person)
-        )
+        shapes = skeleton.shape and skeleton.shape.fingerprint, skeleton.robot
+        return _remembered(_Key((tree, roles, shapes), person))
 
     @cached_property
     def legs(self) -> Legs:

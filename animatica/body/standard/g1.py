@@ -1,9 +1,5 @@
-"""The Unitree G1 robot: Kimodo's 34 joints (Apache-2.0) and Unitree's 29 hinges (BSD-3-Clause)."""
+"""The Unitree G1 with Kimodo's 34 joints (Apache-2.0). `robots/g1.py` has its hinges."""
 
-import numpy as np
-
-from ...motion import quat
-from ...motion.arrays import Floats, wrap_angle
 from .tables import parse_table, skeleton_from_rows
 
 # Name, parent, offset in metres.
@@ -43,75 +39,5 @@ right_wrist_pitch_skel    30         0         0     0.038
 right_wrist_yaw_skel      31         0         0     0.046
 right_hand_roll_skel      32         0         0       0.1
 """
-# In MuJoCo's order: name, axis (0 is our X), limits, and how it is mounted, as a rotation vector.
-_HINGES = """
-left_hip_pitch_skel        0   -2.5307    2.8798         0         0         0
-left_hip_roll_skel         2   -0.5236    2.9671   -0.1749         0         0
-left_hip_yaw_skel          1   -2.7576    2.7576         0         0         0
-left_knee_skel             0 -0.087267    2.8798    0.1749         0         0
-left_ankle_pitch_skel      0  -0.87267    0.5236         0         0         0
-left_ankle_roll_skel       2   -0.2618    0.2618         0         0         0
-right_hip_pitch_skel       0   -2.5307    2.8798         0         0         0
-right_hip_roll_skel        2   -2.9671    0.5236   -0.1749         0         0
-right_hip_yaw_skel         1   -2.7576    2.7576         0         0         0
-right_knee_skel            0 -0.087267    2.8798    0.1749         0         0
-right_ankle_pitch_skel     0  -0.87267    0.5236         0         0         0
-right_ankle_roll_skel      2   -0.2618    0.2618         0         0         0
-waist_yaw_skel             1    -2.618     2.618         0         0         0
-waist_roll_skel            2     -0.52      0.52         0         0         0
-waist_pitch_skel           0     -0.52      0.52         0         0         0
-left_shoulder_pitch_skel   0   -3.0892    2.6704  0.000028 -0.000198  0.279309
-left_shoulder_roll_skel    2   -1.5882    2.2515         0         0 -0.279251
-left_shoulder_yaw_skel     1    -2.618     2.618         0         0         0
-left_elbow_skel            0   -1.0472    2.0944         0         0         0
-left_wrist_roll_skel       2  -1.97222   1.97222         0         0         0
-left_wrist_pitch_skel      0  -1.61443   1.61443         0         0         0
-left_wrist_yaw_skel        1  -1.61443   1.61443         0         0         0
-right_shoulder_pitch_skel  0   -3.0892    2.6704  0.000028  0.000198 -0.279309
-right_shoulder_roll_skel   2   -2.2515    1.5882         0         0  0.279251
-right_shoulder_yaw_skel    1    -2.618     2.618         0         0         0
-right_elbow_skel           0   -1.0472    2.0944         0         0         0
-right_wrist_roll_skel      2  -1.97222   1.97222         0         0         0
-right_wrist_pitch_skel     0  -1.61443   1.61443         0         0         0
-right_wrist_yaw_skel       1  -1.61443   1.61443         0         0         0
-"""
 
 G1 = skeleton_from_rows(*parse_table(_JOINTS))
-_NAMES, _ROWS = parse_table(_HINGES)
-HINGES = [G1.index(name) for name in _NAMES]  # each hinge's joint
-AXES = np.eye(3)[_ROWS[:, 0].astype(int)]
-LIMITS = _ROWS[:, 1:3]  # radians
-MOUNTS = quat.from_rotvec(_ROWS[:, 3:])  # each hinge's local rotation at angle 0
-
-_PARTS = {
-    "UpperArm": "shoulder_roll",
-    "LowerArm": "elbow",
-    "Hand": "wrist_yaw",
-    "UpperLeg": "hip_roll",
-    "LowerLeg": "knee",
-    "Foot": "ankle_roll",
-}
-ROLES = {"hips": "pelvis_skel", "spine": "waist_yaw_skel", "chest": "waist_pitch_skel"}
-for _side in ("left", "right"):
-    ROLES |= {_side + role: f"{_side}_{part}_skel" for role, part in _PARTS.items()}
-    ROLES[f"{_side}Toes"] = f"{_side}_toe_base"
-
-# A sole's corners are spheres: their centres from the ankle, and their radius, in metres.
-SOLE = np.array([(x, -0.025, z) for z in (-0.054, 0.132) for x in (-0.022, 0.022)])
-SOLE_RADIUS = 0.01
-
-
-# Angles in the "rest zero" convention are larger by this: zero is then Kimodo's rest pose.
-REST_ZERO_SHIFT = quat.twist(MOUNTS, AXES)
-
-
-def hinge_rotations(angles: Floats) -> Floats:
-    """The G1's local joint rotations (T, 34, 4) for hinge angles in radians (T, 29)."""
-    rotations = quat.identity(len(angles), len(G1))
-    rotations[:, HINGES] = quat.mul(MOUNTS, quat.about(AXES, angles))
-    return rotations
-
-
-def wrap_angles(angles: Floats, middle: Floats) -> Floats:
-    """The angles in radians, changed by whole turns to lie within half a turn of `middle`."""
-    return wrap_angle(angles - middle) + middle

@@ -8,6 +8,7 @@ from ...errors import AnimaticaError
 from ...files import read_bytes
 from ...words import listed
 from ..options import ReadOptions
+from ..robots import tracking_npz
 from ..source import Source
 from . import amass, gvhmr, kimodo
 from .npz import NpzArchive
@@ -16,6 +17,7 @@ READERS: dict[str, Callable[[NpzArchive, str, ReadOptions], Source]] = {
     "kimodo": kimodo.read,
     "gvhmr": gvhmr.read,
     "amass": amass.read,
+    "tracking-npz": tracking_npz.read,
 }
 
 
@@ -27,12 +29,14 @@ def kind_of(archive: NpzArchive) -> str:
         return "gvhmr"
     if archive.first_key(*amass.POSE_KEYS):
         return "amass"
+    if all(key in archive.keys for key in tracking_npz.KEYS):
+        return "tracking-npz"
     kind = "a body shape but no motion" if "betas" in archive.keys else "no motion of a known kind"
     raise AnimaticaError(f"it holds {kind}: its keys are {listed(archive.keys, 8) or 'none'}")
 
 
 def read(path: Path, options: ReadOptions) -> Source:
-    """Open an .npz as Kimodo, GVHMR or AMASS, whichever its keys show it to be."""
+    """Open an .npz as Kimodo, GVHMR, AMASS or a robot's motion, whichever its keys show."""
     archive = NpzArchive(read_bytes(path))
     kind = kind_of(archive)
     return replace(READERS[kind](archive, path.stem, options), format=kind)

@@ -32,6 +32,8 @@ def rewrite(path: Path, options: ReadOptions, edits: Sequence[TakeEdit]) -> Enco
     archive = NpzArchive(read_bytes(path))
     if (kind := kinds.kind_of(archive)) == "gvhmr":
         raise AnimaticaError("a result of GVHMR is read but not written; leave out --preserve")
+    if kind == "tracking-npz":
+        raise AnimaticaError("a tracking file has no conventions to keep; leave out --preserve")
     source = kinds.READERS[kind](archive, path.stem, with_all_joints(options))
     samples, notes = _edit_samples(source, options, edits)
     if kind == "kimodo":

@@ -14,7 +14,7 @@ import numpy as np
 from ...limits import check_size
 from ...motion import quat
 from ...motion.arrays import Floats, cross, length, unit
-from ...motion.robot import FROM_Z_UP, Hinge, Link, Robot, Shape
+from ...motion.robot import FROM_MUJOCO, Hinge, Link, Robot, Shape
 from ...motion.skeleton import Skeleton
 from ...notes import Note, warning
 from ...words import listed
@@ -26,7 +26,7 @@ _SHORTEST_TIP = 0.01  # m: a shorter bone says nothing about where a link points
 _CENTRED = 0.001  # m: shapes whose middle is this near to their joint have no direction from it
 _FARTHEST_STOP = 1e6  # radians
 # A shape keeps its own axes, with Z along a capsule, so only the world's side of it is reordered.
-_INTO_OUR_AXES = Transform(rotation=quat.from_matrix(np.eye(3)[FROM_Z_UP]))
+_INTO_OUR_AXES = Transform(rotation=quat.from_matrix(np.eye(3)[FROM_MUJOCO]))
 
 
 class _Node(NamedTuple):
@@ -90,10 +90,10 @@ def _nodes(bodies: Sequence[Body], frames: Sequence[Transform]) -> tuple[list[_N
         body_name = body.name or f"body_{index + 1}"  # MuJoCo's number for it: the world is 0
         parent = body_joints[body.parent] if index else -1
         if not body.joints:
-            nodes.append(_Node(body_name, parent, frame.position[FROM_Z_UP], None, index))
+            nodes.append(_Node(body_name, parent, frame.position[FROM_MUJOCO], None, index))
         for hinge in body.joints:
             name = body_name if hinge is body.joints[-1] else hinge.name or f"{body_name}_hinge"
-            nodes.append(_Node(name, parent, frame.apply(hinge.anchor)[FROM_Z_UP], hinge, index))
+            nodes.append(_Node(name, parent, frame.apply(hinge.anchor)[FROM_MUJOCO], hinge, index))
             parent = len(nodes) - 1
         body_joints.append(len(nodes) - 1)
     return nodes, body_joints
@@ -110,8 +110,8 @@ def _uniquely_named(
 
 
 def _link(node: _Node, joint: int, frame: Transform) -> Link:
-    position = frame.position[FROM_Z_UP] - node.position
-    return Link(node.name, joint, position, frame.rotation[[*FROM_Z_UP, 3]])
+    position = frame.position[FROM_MUJOCO] - node.position
+    return Link(node.name, joint, position, frame.rotation[[*FROM_MUJOCO, 3]])
 
 
 def _hinges(nodes: Sequence[_Node], frames: Sequence[Transform]) -> tuple[Hinge, ...]:
@@ -124,7 +124,7 @@ def _hinges(nodes: Sequence[_Node], frames: Sequence[Transform]) -> tuple[Hinge,
         if joint.slides:
             hinges.append(Hinge(name, index, np.zeros(3), rest, rest, rest_angle=rest))
         else:
-            axis = quat.rotate(frames[node.body].rotation, joint.axis)[FROM_Z_UP]
+            axis = quat.rotate(frames[node.body].rotation, joint.axis)[FROM_MUJOCO]
             mount = quat.about(axis, -rest)
             low, high = _stops(*joint.limits)
             hinges.append(Hinge(name, index, axis, low, high, joint.max_speed, rest, mount))
@@ -190,19 +190,20 @@ def _tips(
             offset = _far_end(own_shapes)
         else:
             centre = frames[node.body].apply(bodies[node.body].centre_of_mass)
-            offset = (centre[FROM_Z_UP] - node.position) * 2.0
+            offset = (centre[FROM_MUJOCO] - node.position) * 2.0
         if length(offset) >= _SHORTEST_TIP:
             tips.append(_Node(f"{node.name}_tip", joint, node.position + offset))
     return tips
 
 
 def _far_end(shapes: Sequence[Shape]) -> Floats:
-    """The offset (3,) from a joint towards the middle of its shapes' box, as far as they reach."""
-    middle = (_extents(shapes, np.eye(3)) - _extents(shapes, -np.eye(3))) / 2
+    """The offset (3,) from a joint towards the middle of its shapes' box, to its far side."""
+    low, high = -_extents(shapes, -np.eye(3)), _extents(shapes, np.eye(3))
+    middle = (low + high) / 2
     if length(middle) < _CENTRED:
         return np.zeros(3)
     direction = unit(middle)
-    return direction * _extents(shapes, direction[None])
+    return np.clip(direction * _extents(shapes, direction[None]), low, high)
 
 
 def _extents(shapes: Iterable[Shape], directions: Floats) -> Floats:

@@ -1,12 +1,34 @@
-// The 3D view: skeletons over a floor grid, drawn in perspective on a 2D canvas.
+// The 3D view: skeletons and robots' shapes over a floor grid, drawn in perspective on a 2D canvas.
 
 const COLOURS = ["#6cb8ff", "#6fdc9b", "#d79bff", "#5fe0e0", "#f2a9c4", "#c9d66f"];
 const SEVERITY_COLOURS = { low: "#e6cf5a", medium: "#ff9a3d", high: "#ff5468" };
 const CAMERA_DISTANCE = 4.8; // metres from a clip of a person's size, before zooming
+const CIRCLE = Array.from({ length: 16 }, (_, n) => [Math.cos((n * Math.PI) / 8), Math.sin((n * Math.PI) / 8)]);
 
 // A typed array from its bytes in base64.
 function decodeArray(text, Type) {
   return new Type(Uint8Array.from(atob(text), (character) => character.charCodeAt(0)).buffer);
+}
+
+// A vector turned by a unit quaternion [x, y, z, w].
+function rotated([x, y, z, w], [a, b, c]) {
+  const u = 2 * (y * c - z * b), v = 2 * (z * a - x * c), t = 2 * (x * b - y * a);
+  return [a + w * u + y * t - z * v, b + w * v + z * u - x * t, c + w * t + x * v - y * u];
+}
+
+// The corners of the convex hull of points [x, y], in order (Andrew's monotone chain).
+function convexHull(points) {
+  const turnsLeft = (a, b, c) => (b[0] - a[0]) * (c[1] - a[1]) > (b[1] - a[1]) * (c[0] - a[0]);
+  const half = (sorted) => {
+    const chain = [];
+    for (const point of sorted) {
+      while (chain.length > 1 && !turnsLeft(chain.at(-2), chain.at(-1), point)) chain.pop();
+      chain.push(point);
+    }
+    return chain.slice(0, -1);
+  };
+  const sorted = [...points].sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  return [...half(sorted), ...half(sorted.reverse())];
 }
 
 // One clip, with the fields that _clip_json in take_view.py writes.
@@ -16,6 +38,15 @@ class Clip {
     this.colour = COLOURS[number % COLOURS.length];
     this.roots = decodeArray(packed.roots, Float32Array);
     this.joints = decodeArray(packed.joints, Int16Array);
+    this.shapes = packed.shapes ?? [];
+    this.rotations = decodeArray(packed.rotations ?? "", Int16Array);
+  }
+
+  // The world positions of the spheres whose hull is one of a robot's shapes.
+  shapeCentres(shape, frame, pose) {
+    const first = 4 * (frame * this.slots + shape.slot), origin = pose[shape.joint];
+    const rotation = Array.from(this.rotations.subarray(first, first + 4), (part) => part / 32767);
+    return shape.centres.map((centre) => rotated(rotation, centre).map((value, n) => value + origin[n]));
   }
 
   frameAt(seconds) {
@@ -94,7 +125,7 @@ class View {
     });
   }
 
-  // The floor, then each clip's shadow, bones, defects and captions. All but the last clip are faint.
+  // The floor, then each clip's shadow, bones, shapes, defects and captions. All but the last clip are faint.
   drawPane(shown, target, seconds, width, height) {
     const { context } = this;
     context.beginPath();
@@ -111,6 +142,7 @@ class View {
       this.drawBones(clip, pose.map(([x, , z]) => [x, 0, z]), "#000000", 0.3 * opacity);
       this.drawBones(clip, pose, clip.colour, opacity);
       const defects = clip.defectsAt(frame);
+      this.drawShapes(clip, frame, pose, defects, opacity);
       for (const defect of defects) {
         for (const joint of defect.joints) this.drawRing(pose[joint], SEVERITY_COLOURS[defect.severity]);
       }
@@ -178,6 +210,32 @@ class View {
         this.drawLine(pose[parent], pose[joint], "#ffffff", 0.55 * opacity, thickness);
       }
     });
+  }
+
+  // A robot's collision shapes, from far to near. Those of a joint with a defect take its colour.
+  drawShapes(clip, frame, pose, defects, opacity) {
+    const { context } = this;
+    const placed = clip.shapes.map((shape) => {
+      const centres = clip.shapeCentres(shape, frame, pose).map((centre) => this.toCamera(centre));
+      return { shape, centres, ahead: centres.reduce((sum, each) => sum + each[2], 0) / centres.length };
+    });
+    for (const { shape, centres } of placed.sort((a, b) => b.ahead - a.ahead)) {
+      if (centres.some((centre) => centre[2] < 0.05 * this.size)) continue;
+      const around = shape.radius ? CIRCLE : [[0, 0]];
+      const rim = centres.flatMap(([right, up, ahead]) =>
+        around.map(([x, y]) => this.project([right + shape.radius * x, up + shape.radius * y, ahead])),
+      );
+      const defect = defects.find((each) => each.joints.includes(shape.joint));
+      const colour = defect ? SEVERITY_COLOURS[defect.severity] : clip.colour;
+      context.beginPath();
+      for (const corner of convexHull(rim)) context.lineTo(...corner);
+      context.closePath();
+      Object.assign(context, { fillStyle: colour, strokeStyle: colour, lineWidth: 1, globalAlpha: 0.25 * opacity });
+      context.fill();
+      context.globalAlpha = 0.8 * opacity;
+      context.stroke();
+    }
+    context.globalAlpha = 1;
   }
 
   // Circles a joint that has a defect.

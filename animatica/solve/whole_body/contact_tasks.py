@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...motion.arrays import Bools, Floats, Y, length
+from ...motion.arrays import GROUND, Bools, Floats, Y, length
 from ..surfaces import Surface
 from .poses import Errors, Poses, huber_weights, turned
 
@@ -93,10 +93,28 @@ class HoldTask:
         return [self.joint]
 
     def errors(self, poses: Poses) -> Iterator[Errors]:
+        if len(rows := np.flatnonzero(self.held[poses.frames])):
+            points, moves = (values[rows] for values in self.misses(poses))
+            weights = huber_weights(self.weight, length(moves), self.huber_delta)
+            yield Errors.of_moves(rows, self.joint, points, moves, weights, axes=(0, 2))
+
+    def pinned(self, poses: Poses, shares: Floats) -> "PinTask":
+        """A task that takes the part these `shares` (T,) of the way to its places in the poses.
+
+        The places depend on all of a clip's frames, so a solve of only some of them needs this.
+        """
+        points, moves = self.misses(poses)
+        to_local = poses.axes(self.joint).swapaxes(1, 2)
+        pivots = turned(to_local, points - poses.position(self.joint))
+        places = points + shares[:, None] * moves
+        return PinTask(self.joint, pivots, places, self.weight * self.held, self.huber_delta)
+
+    def misses(self, poses: Poses) -> tuple[Floats, Floats]:
+        """The pivot (T, 3) in the world, and the way (T, 3) from there to its place while held."""
         origins, axes, frames = poses.position(self.joint), poses.axes(self.joint), poses.frames
         # Poses may be several frames apart. Between two, the pivot is then the mean of those.
         pivots = _summed(np.broadcast_to(self.pivots, self.moves.shape))[frames]
-        pivots = np.diff(pivots, axis=0) / (frames.step or 1)
+        pivots = np.diff(pivots, axis=0) / np.diff(np.arange(len(self.held))[frames])[:, None]
         before = origins[:-1] + turned(axes[:-1], pivots)
         after = origins[1:] + turned(axes[1:], pivots)
         slid = _summed(after - before) - _summed(self.moves)[frames]
@@ -104,12 +122,33 @@ class HoldTask:
         rows = np.flatnonzero(self.held[frames])
         run = np.cumsum(~self.held)[frames][rows]
         _, starts, counts = np.unique(run, return_index=True, return_counts=True)
-        if not len(rows):
-            return
-        places = np.add.reduceat(slid[rows], starts) / counts[:, None]
-        moves, points = places.repeat(counts, axis=0) - slid[rows], np.vstack([before, after[-1:]])
-        weights = huber_weights(self.weight, length(moves[:, ::2]), self.huber_delta)
-        yield Errors.of_moves(rows, self.joint, points[rows], moves, weights, axes=(0, 2))
+        moves = np.zeros(slid.shape)
+        if len(rows):
+            places = np.add.reduceat(slid[rows], starts) / counts[:, None]
+            moves[rows] = (places.repeat(counts, axis=0) - slid[rows]) * GROUND
+        return np.vstack([before, after[-1:]]), moves
+
+
+@dataclass(frozen=True, eq=False)
+class PinTask:
+    """`pivots` (T, 3) in a joint's frame are over world `places` (T, 3), with `weights` (T,)."""
+
+    joint: int
+    pivots: Floats
+    places: Floats
+    weights: Floats
+    huber_delta: float
+
+    @property
+    def joints(self) -> list[int]:
+        return [self.joint]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        frames, weights = poses.weighted(self.weights)
+        points = poses.point(self.joint, self.pivots[poses.frames])[frames]
+        moves = (self.places[poses.frames][frames] - points) * GROUND
+        weights = huber_weights(weights, length(moves), self.huber_delta)
+        yield Errors.of_moves(frames, self.joint, points, moves, weights, axes=(0, 2))
 
 
 def _summed(steps: Floats) -> Floats:

@@ -21,6 +21,7 @@ class Freedom:
     stiffness  the weight of a change, per radian or metre, against the tasks'. It is above 0
     ease_time  in seconds. A change spreads over about four times this, before and after its cause
     low, high  the limits of the change: a number, or one for each frame (T,)
+    has_stops  it often rests against a limit, so a step does not even try to push it past
     """
 
     joint: int
@@ -30,6 +31,7 @@ class Freedom:
     low: Floats | float = -np.inf
     high: Floats | float = np.inf
     slides: bool = False
+    has_stops: bool = False
 
 
 def ball_joint(

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...motion.arrays import Floats, Ints
+from ...motion.arrays import Bools, Floats, Ints
 from .poses import Errors
 
 _LIMIT_WEIGHT = 60.0  # per radian past a limit: several times the firmest contact's
+_AT_LIMIT = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class LinearSystem:
     twists  (F, 6, C) how a unit of each freedom turns and moves the joints below it
     bounds  (2, F, C) the least and the most that each freedom may change
     levers  (C,) the length in metres of what each freedom swings, or 0 to leave it undamped
+    stops   (C,) which freedoms have `has_stops`
     """
 
     errors: Errors
@@ -25,6 +27,7 @@ class LinearSystem:
     twists: Floats
     bounds: Floats
     levers: Floats
+    stops: Bools
 
     def normal_equations(self, start: int, stop: int) -> tuple[Floats, Floats]:
         """The matrices (F, C, C) and gradients (F, C) of these frames. Any past the end are 0."""
@@ -46,9 +49,12 @@ class LinearSystem:
         jacobians[:count] *= gradients[:count] @ twists
         matrices = np.ascontiguousarray(jacobians.swapaxes(1, 2)) @ jacobians
         gradient = (values @ jacobians)[:, 0]
-        # A stiff spring pulls back any freedom that is past its limit.
-        excess = np.clip(0.0, *self.bounds[:, start:stop])
-        springs = np.where(excess != 0, _LIMIT_WEIGHT**2, 0.0)
+        # A stiff spring pulls back any freedom that is past its limit, and holds one that is
+        # pressed against a stop.
+        low, high = self.bounds[:, start:stop]
+        excess = np.clip(0.0, low, high)
+        is_pressed = np.where(gradient[:count] > 0, high, -low) < _AT_LIMIT
+        springs = np.where((excess != 0) | (is_pressed & self.stops), _LIMIT_WEIGHT**2, 0.0)
         matrices[:count, range(size), range(size)] += springs + damping
         gradient[:count] += springs * excess
         return matrices, gradient

@@ -27,7 +27,8 @@ class Poses:
         root_shift: Floats | float = 0.0,
     ) -> None:
         """Pose these joints, with other local `rotations` (T, 4) for some, and the root shifted."""
-        skeleton, self.frames = clip.skeleton, frames
+        skeleton = clip.skeleton
+        self.frames: slice | Ints = frames
         needed = sorted({joint for end in {0, *joints} for joint in skeleton.lineage(end)})
         self._columns = {joint: column for column, joint in enumerate(needed)}
         local = clip.rotations[frames, needed]
@@ -61,6 +62,11 @@ class Poses:
     def axes(self, joint: int) -> Floats:
         """A joint's world rotation as matrices (T, 3, 3)."""
         return self._axes[self._columns[joint]]
+
+    def frames_of(self, joints: Ints, block: slice) -> tuple[Floats, Floats]:
+        """The world positions (N, T, 3) and axes (N, T, 3, 3) of N joints, in some of the poses."""
+        columns = [self._columns[joint] for joint in joints]
+        return self._positions.swapaxes(0, 1)[columns, block], self._axes[columns, block]
 
     def point(self, joint: int, local: Floats) -> Floats:
         """The world position (T, 3) of a point, (3,) or (T, 3), in a joint's frame."""
@@ -108,7 +114,7 @@ class Errors:
         directions: Floats,
         distances: Floats,
         weights: Floats | float,
-        base: int = WORLD,
+        base: int | Ints = WORLD,
     ) -> "Errors":
         """World `points` (N, 3) on a joint are to go `distances` (N,) along unit `directions`."""
         gradients = np.empty((len(frames), 6))
@@ -150,7 +156,7 @@ class Errors:
         cls,
         frames: Ints,
         joint: int | Ints,
-        base: int,
+        base: int | Ints,
         gradients: Floats,
         values: Floats,
         weights: Floats | float,

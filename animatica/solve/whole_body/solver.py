@@ -55,6 +55,7 @@ class _Problem:
         self._owners = [freedom.joint for freedom in freedoms]
         self._joints = {*self._owners, *(joint for task in tasks for joint in task.joints)}
         self._slides = np.array([freedom.slides for freedom in freedoms], bool)
+        self._stops = np.array([freedom.has_stops for freedom in freedoms], bool)
         self._changes, self._low, self._high = np.zeros((3, len(guess), len(freedoms)))
         self._axes = np.zeros((len(freedoms), len(guess), 3))
         self._turning: dict[int, list[int]] = {}  # the freedoms that turn each joint
@@ -96,7 +97,12 @@ class _Problem:
             rows = np.flatnonzero(signs[:, columns].any(axis=1))
             twists = self._twists(poses, turns, columns)
             system = LinearSystem(
-                errors[rows], signs[rows][:, columns], twists, bounds[..., columns], levers[columns]
+                errors[rows],
+                signs[rows][:, columns],
+                twists,
+                bounds[..., columns],
+                levers[columns],
+                self._stops[columns],
             )
             step = layer.step(system, columns)
             self._changes[:, columns] += step

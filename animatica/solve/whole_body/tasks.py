@@ -58,7 +58,8 @@ class OrientationTask:
 class DirectionTask:
     """The bone from joint `start` to joint `end` points along unit `directions` (T, 3).
 
-    It turns as `joint` does. Only the joints below `base` turn for that.
+    It turns as `joint` does. If that is a hinge along the bone, `pivot` (3,) is the point of its
+    axis that is nearest to `start`, in its frame.
     """
 
     joint: int
@@ -66,7 +67,7 @@ class DirectionTask:
     end: int
     directions: Floats
     weights: Floats
-    base: int = WORLD
+    pivot: Floats | None = None
 
     @property
     def joints(self) -> list[int]:
@@ -74,9 +75,11 @@ class DirectionTask:
 
     def errors(self, poses: Poses) -> Iterator[Errors]:
         frames, weights = poses.weighted(self.weights)
-        bones = unit(poses.position(self.end) - poses.position(self.start))[frames]
-        moves = self.directions[poses.frames][frames] - bones
-        errors = Errors.of_moves(frames, self.joint, bones, moves, weights, self.base)
+        starts, ends = poses.position(self.start), poses.position(self.end)
+        pivots = starts if self.pivot is None else poses.point(self.joint, self.pivot)
+        moves = (self.directions[poses.frames] - unit(ends - starts))[frames]
+        levers = unit(ends - pivots)[frames]
+        errors = Errors.of_moves(frames, self.joint, levers, moves, weights)
         errors.gradients[:, 3:] = 0.0  # a direction does not change as its bone travels
         yield errors
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...errors import AnimaticaError
 from ...files import real_path
 from ...formats.own_files import stated_kind
-from ...formats.table import EXTENSIONS
+from ...formats.table import READ_EXTENSIONS
 from ...notes import Note, info, warning
 from ...outputs import is_scratch
 from ...review.page import is_take_script
@@ -39,7 +39,7 @@ class InputKind:
     own_kinds: Collection[str] = ()
 
 
-MOTION = InputKind("motion files", EXTENSIONS)
+MOTION = InputKind("motion files", READ_EXTENSIONS)
 
 
 @dataclass

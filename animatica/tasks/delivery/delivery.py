@@ -231,6 +231,8 @@ class Delivery:
         is_any_npz = self.format.name == "amass" and not writing.format
         if is_any_npz and FORMATS["kimodo"].holds(clip.skeleton):
             return replace(writing, format="kimodo")
+        if is_any_npz and clip.skeleton.robot:
+            return replace(writing, format="tracking-npz")
         raise UsageError(
             f"{self.format.label} cannot hold that rig; leave out --to, or write BVH or glTF"
         )

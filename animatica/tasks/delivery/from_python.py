@@ -36,6 +36,7 @@ def write(clip: Clip | Sequence[Clip], path: PathLike, **options: Any) -> list[N
     The options are the command's writing flags: `format` (by default that of the extension), `fps`,
     `duration_frames`, `max_frames`, `max_bytes`, `units`, `up`, `standard_tpose`, `quat_order`,
     `rest_zero`, `clamp`, `betas`, `hand_pose`, `mirror`, `add_root`, `engine` and `preserve`.
+    For a robot's format, `robot` is the MJCF or URDF to retarget onto.
     `preserve=True` writes in the conventions of the file that the clip was read from, and
     `preserve=PATH` in those of another file with the same skeleton.
     The notes are the clip's own, and what the format could not hold.

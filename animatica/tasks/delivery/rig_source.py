@@ -4,14 +4,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ...body.standard import STANDARD_SKELETONS
 from ...errors import AnimaticaError
 from ...files import prefix_errors
 from ...formats.gltf.reader import open_document
 from ...formats.options import ReadOptions
+from ...formats.robots.named import is_robot_model, named_robot
 from ...formats.table import EXTENSIONS, FORMATS, Format, format_of
 from ...motion import Clip, Skeleton
 from ...progress import Progress
+from ...retargeting.targets import NAMED_TARGETS
 from ...words import listed
 from ..reader import is_gltf, read_body, run_on_file
 from ..worker import Worker
@@ -27,11 +28,19 @@ class RigSource:
     @classmethod
     def named(cls, given: str, options: ReadOptions) -> "RigSource":
         """From what a user typed: a standard skeleton's name in any case, or a file's."""
-        if given.lower() in STANDARD_SKELETONS:
+        if given.lower() in NAMED_TARGETS:
             return cls(given.lower(), options)
-        if Path(given).suffix.lower() not in EXTENSIONS and not Path(given).exists():
-            raise AnimaticaError(f"{given}: no such file, and none of {listed(STANDARD_SKELETONS)}")
+        is_known = Path(given).suffix.lower() in EXTENSIONS or is_robot_model(Path(given))
+        if not is_known and not Path(given).exists():
+            raise AnimaticaError(f"{given}: no such file, and none of {listed(NAMED_TARGETS)}")
         return cls(Path(given), options)
+
+    @property
+    def is_robot(self) -> bool:
+        """Whether it is a robot's model, built in or in a file."""
+        if isinstance(self.source, str):
+            return NAMED_TARGETS[self.source].robot is not None
+        return self.source is not None and is_robot_model(self.source)
 
     @cached_property
     def is_character(self) -> bool:
@@ -58,8 +67,10 @@ class RigSource:
 
     def body(self, worker: Worker, progress: Progress) -> Clip | Skeleton:
         """Read the rig as a target for retargeting."""
+        if self.source and self.is_robot:
+            return named_robot(self.source).rig_with_roles(self.options.role_map)
         if isinstance(self.source, str):
-            return STANDARD_SKELETONS[self.source].with_roles(self.options.role_map)
+            return NAMED_TARGETS[self.source].with_roles(self.options.role_map)
         return run_on_file(self.source, read_body, worker, progress, options=self.options)
 
 

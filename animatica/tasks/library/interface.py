@@ -19,7 +19,7 @@ from ...motion import Clip, Skeleton
 from ...motion.clip import checked_rate
 from ...notes import info
 from ...progress import Progress
-from ...retargeting.pipeline import resolve_target
+from ...retargeting.targets import resolve_target
 from ...shots.shot import ShotSpec
 from ...synthesis.from_text.planner import natural_seconds
 from ...synthesis.from_text.stages import Context

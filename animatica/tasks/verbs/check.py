@@ -7,7 +7,7 @@ from pathlib import Path
 from ...cleanup import Defect
 from ...cleanup.defects import SEVERITIES, at_least
 from ...cleanup.figures import figures
-from ...cleanup.inspection import Inspection
+from ...cleanup.inspection import Inspection, with_max_hinge_speed
 from ...files import real_path
 from ...formats.options import ReadOptions
 from ...motion import Clip
@@ -31,7 +31,7 @@ from ..batch.runner import task_without_outputs
 from ..delivery import Take
 from ..delivery.inputs import read_input
 from ..folders import batch_summary, has_many_inputs, settings_of
-from ..options import ALL_ACTIONS, FLOOR, REPORT, Option, check_all_actions
+from ..options import ALL_ACTIONS, FLOOR, MAX_HINGE_SPEED, REPORT, Option, check_all_actions
 from ..reader import file_task, input_label
 from ..take_table import TakeTable, fingerprint_if_readable, page_fields, verdict_counts
 
@@ -45,6 +45,7 @@ class CheckOptions:
     limits: Path | None = Option(
         "the studio's limits for a pass; default: no defect", Path, "FILE"
     ).field()
+    max_hinge_speed: float | None = MAX_HINGE_SPEED.field()
     all_actions: bool = ALL_ACTIONS.field(False)
     reading: ReadOptions = field(default_factory=ReadOptions)
     batch: BatchOptions = field(default_factory=BatchOptions)
@@ -64,8 +65,10 @@ class CheckOptions:
 
 def check_clip(clip: Clip, options: CheckOptions) -> tuple[list[Defect], tuple[Note, ...]]:
     """The clip's defects of at least the chosen severity, and notes on what was not checked."""
-    inspection = Inspection.of(clip, options.floor)
-    return at_least(options.severity, inspection.defects()), distinct(inspection.notes())
+    judged = with_max_hinge_speed(clip, options.max_hinge_speed)
+    inspection = Inspection.of(judged, options.floor)
+    notes = distinct([*judged.notes[len(clip.notes) :], *inspection.notes()])
+    return at_least(options.severity, inspection.defects()), notes
 
 
 def check_headline(defects: int, frames: int) -> str:

@@ -50,6 +50,7 @@ class CleanOptions(CheckOptions):
         "FILE",
     ).field()
     lock_feet: bool = Option("hold every planted foot, however little it slides").field(False)
+    max_hinge_speed: None = None  # here that flag is the target's
     target: TargetOptions = field(default_factory=TargetOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
 

@@ -181,6 +181,8 @@ def _export_batch(
         settings += [writing.betas, writing.hand_pose]
     if any(added := [writing.preserve, writing.mirror, writing.add_root, writing.engine]):
         settings += added  # only if given, so that the records of release 1.0 still match
+    if options.reading.robot:
+        settings.append(options.reading.robot)
     task = FolderTask(
         export_actions,
         lambda _, base: {"base": base, "options": options},

@@ -102,6 +102,9 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
         name="Rest Zero", description="Angles are zero in Kimodo's rest pose"
     )
     clamp: bool = props.BoolProperty(name="Clamp", description="Keep every hinge within its limits")
+    robot: str = props.StringProperty(
+        name="Robot", description="The path of its MJCF or URDF. Empty: the Unitree G1"
+    )
     check_existing: bool = props.BoolProperty(default=True, options={"HIDDEN"})
 
     def invoke(self, context: Context, event: Event) -> Status:
@@ -158,6 +161,8 @@ class ANIMATICA_REF_OT_export_motion(jobs.IdleOperator):
             self.filepath = os.path.join(self.filepath, "motion")
         self.check(context)
         chosen = {name: getattr(self, name) for name in self._format_options(context)}
+        if "robot" in chosen:
+            chosen["robot"] = bpy.path.abspath(self.robot) or None
         if self._has_engine():
             chosen["engine"] = self.engine
         path, options = Path(bpy.path.abspath(self.filepath)), WriteOptions(self.format, **chosen)

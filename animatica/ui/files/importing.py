@@ -13,7 +13,7 @@ from ...blender.scene.state import restoring_selection
 from ...errors import AnimaticaError
 from ...failures import Failures
 from ...formats.options import ReadOptions
-from ...formats.table import EXTENSIONS
+from ...formats.table import READ_EXTENSIONS
 from ...motion import Clip, Skeleton
 from ...motion.clip import Origin
 from ...progress import Progress, Steps
@@ -111,7 +111,7 @@ class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
         type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"}
     )
     filter_glob: str = props.StringProperty(
-        default=";".join(f"*{suffix}" for suffix in EXTENSIONS), options={"HIDDEN"}
+        default=";".join(f"*{suffix}" for suffix in READ_EXTENSIONS), options={"HIDDEN"}
     )
 
     target: str = props.EnumProperty(
@@ -143,11 +143,14 @@ class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
     )
     quat_order: str = props.EnumProperty(
         name="Quaternion",
-        description="G1 CSV: the order of its parts",
+        description="Robot CSV: the order of its parts",
         items=[_INFER, *ORDER_ITEMS],
     )
     rest_zero: bool = props.BoolProperty(
         name="Rest Zero", description="G1 CSV: angles are zero in Kimodo's rest pose"
+    )
+    robot: str = props.StringProperty(
+        name="Robot", description="For a robot's motion: the path of its MJCF or URDF. Empty: a G1"
     )
 
     def invoke(self, context: Context, event: Event) -> Status:
@@ -165,6 +168,7 @@ class ANIMATICA_REF_OT_import_motion(jobs.IdleOperator):
             source_fps=self.source_fps if self.source_fps >= _MIN_FILE_RATE else None,
             keep_first_frame=self.keep_first_frame,
             rest_zero=self.rest_zero,
+            robot=bpy.path.abspath(self.robot) or None,
             **{name: value for name, value in conventions.items() if value != "auto"},
         )
         return jobs.run(

@@ -23,6 +23,8 @@ def remember_origin(action: Action, clip: Clip) -> None:
     """Store the origin and the rate of the clip that an action was imported from, if it has one."""
     if clip.origin:
         options = {name: clip.origin.options.get(name) for name in _OPTIONS}
+        if robot := clip.origin.options.get("robot"):
+            options["robot"] = str(robot)
         stored = {"path": str(clip.origin.path), "fps": clip.fps, "options": options}
         action[_PROPERTY] = json.dumps(stored)
 
@@ -32,6 +34,7 @@ def origin_like(action: Action | None, file_format: Format) -> tuple[Origin, flo
     with suppress(AnimaticaError, ValueError, LookupError, TypeError):  # the user may edit the text
         stored = json.loads(action.get(_PROPERTY, "") if action else "")
         path, options = Path(stored["path"]), {name: stored["options"][name] for name in _OPTIONS}
+        options["robot"] = stored["options"].get("robot")
         if path.is_file() and file_format.rewrite and _has_format(path, file_format.name):
             return Origin(path, options), float(stored["fps"])
     return None

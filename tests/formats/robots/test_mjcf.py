@@ -3,7 +3,7 @@ import pytest
 
 from animatica.formats.robots.models import read_robot
 from animatica.motion import quat
-from animatica.motion.robot import TO_Z_UP
+from animatica.motion.robot import TO_MUJOCO
 
 from ...support.robot_models import (
     MESH_FORMS,
@@ -254,7 +254,7 @@ def test_a_last_link_ends_in_a_tip(model, content, tip):
     assert ("hand_tip" in robot.skeleton.names) == (tip is not None)
     assert "hand_tip" not in [link.name for link in robot.links]
     if tip:
-        assert robot.skeleton.offsets[-1, TO_Z_UP] == pytest.approx(tip)
+        assert robot.skeleton.offsets[-1, TO_MUJOCO] == pytest.approx(tip)
 
 
 @pytest.mark.parametrize("form", MESH_FORMS)
@@ -274,7 +274,7 @@ def test_a_large_mesh_keeps_few_points(model):
     shape = read_robot(path).shapes[1]
     assert len(shape.points) <= 98
     points = shape.position + quat.rotate(shape.rotation, shape.points)
-    assert points.max(axis=0)[TO_Z_UP] == pytest.approx([1, 2, 3], rel=0.02)
+    assert points.max(axis=0)[TO_MUJOCO] == pytest.approx([1, 2, 3], rel=0.02)
 
 
 def test_an_included_file_finds_what_is_beside_it(model, tmp_path):

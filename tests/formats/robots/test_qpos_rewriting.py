@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from animatica import read, write
-from animatica.body.standard.g1 import AXES, HINGES
-from animatica.formats.g1_csv_rewriter import rewrite
+from animatica.body.robots.g1 import G1_29
 from animatica.formats.options import ReadOptions
+from animatica.formats.robots.qpos_rewriter import rewrite
 
-from ..support.clips import max_joint_distance, random_g1_motion
-from ..support.edits import REPAIRED, codes, new_take, repaired, resampled, unchanged
-from .test_g1_csv import HEADER, SAVED_FORMS, csv_text
+from ...support.clips import max_joint_distance, random_g1_motion
+from ...support.edits import REPAIRED, codes, new_take, repaired, resampled, unchanged
+from .test_qpos_csv import HEADER, SAVED_FORMS, csv_text
 
 KNEE = 3
 FORMS = SAVED_FORMS | {
@@ -26,7 +26,7 @@ FORMS = SAVED_FORMS | {
 
 
 def bent_knee(clip):
-    return repaired(clip, joints=[HINGES[KNEE]], axis=AXES[KNEE], lift=0)
+    return repaired(clip, joints=[G1_29.hinge_joints[KNEE]], axis=G1_29.axes[KNEE], lift=0)
 
 
 @pytest.fixture
@@ -108,7 +108,7 @@ def test_an_index_column_goes_on_counting(rewritten, values, tmp_path):
 
 def test_a_turn_that_no_hinge_makes_is_measured(rewritten, values):
     def twisted(clip):
-        return repaired(clip, joints=[HINGES[KNEE]], axis=(0, 0, 1.0))
+        return repaired(clip, joints=[G1_29.hinge_joints[KNEE]], axis=(0, 0, 1.0))
 
     note = rewritten(csv_text(fields(values)), twisted)[1].notes[0]
     assert (note.code, note.figures["max_error_m"] > 1e-3) == ("hinge_projection", True)

@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 
 from animatica import AnimaticaError, read, write
-from animatica.body.standard.g1 import G1, HINGES
+from animatica.body.robots.g1 import G1_29
 
-from ..support.clips import max_joint_distance, random_g1_motion
-from ..support.robot import Robot
+from ...support.clips import max_joint_distance, random_g1_motion
+from ...support.robot import body_positions, kimodo_g1
 
-NAMES = [G1.names[joint].replace("_skel", "_joint") for joint in HINGES]
+HINGES, NAMES = G1_29.hinge_joints, [hinge.name for hinge in G1_29.hinges]
 HEADER = ["x", "y", "z", "qw", "qx", "qy", "qz", *NAMES]
 
 
 @pytest.fixture
 def robot(data):
     """The MuJoCo model, and a function that gives its joint positions for a CSV file."""
-    found = Robot(data)
-    return found.model, lambda path: found.play(path)[0]
+    model = kimodo_g1(data)
+    return model, lambda path: body_positions(model, np.loadtxt(path, delimiter=","))
 
 
 @pytest.mark.extras

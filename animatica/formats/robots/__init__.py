@@ -1,0 +1,1 @@
+"""Robots' files: models in MJCF and URDF, and motion as the trainers of policies load it."""
