@@ -7,7 +7,9 @@ from numbers import Real
 
 import numpy as np
 
+from ..body.robots.recognition import find_robot
 from ..errors import AnimaticaError
+from ..formats.robots.qpos import projection_notes
 from ..motion import Clip
 from ..motion.arrays import length
 from ..notes import OPTIONS, Note, info, warning
@@ -142,9 +144,16 @@ class Inspection:
                 yield info("hinges_not_checked", text)
 
     def _robot_notes(self) -> Iterator[Note]:
-        """Notes on a robot's unknown speeds, and on the cure for what it cannot hold."""
+        """Notes on what was not judged of a robot, and on the cure for what it cannot hold."""
         if (robot := self.body.skeleton.robot) is None:
+            if find_robot(self.body.skeleton):
+                text = (
+                    f"This is a G1; to judge it by the robot's limits and shapes, give {OPTIONS} g1"
+                )
+                yield info("robot_not_checked", text, options=["robot"])
             return
+        take = self.body.take
+        yield from projection_notes(robot, take, robot.angles(take.rotations))
         if unknown := int(np.isinf(robot.max_speeds).sum()):
             text = (
                 f"The model has no top speed for {count(unknown, 'hinge')}; give one with {OPTIONS}"

@@ -124,8 +124,10 @@ class Robot:
 
     @cached_property
     def middles(self) -> Floats:
-        """The middle (H,) of each hinge's range, which is 0 if it has no stops."""
-        return np.where(np.isfinite(self.limits), self.limits, 0.0).mean(axis=1)
+        """The middle (H,) of each hinge's range, which is 0 unless it has both stops."""
+        return np.where(np.isfinite(self.limits).all(axis=1)[:, None], self.limits, 0.0).mean(
+            axis=1
+        )
 
     @cached_property
     def max_speeds(self) -> Floats:
@@ -152,7 +154,10 @@ class Robot:
         turns = quat.mul(quat.inv(self.mounts), rotations[:, self.hinge_joints])
         angles = wrap_angle(quat.twist(turns, self.axes) - self.middles) + self.middles
         goes_round = np.ptp(self.limits, axis=1) > 2 * np.pi
-        angles[:, goes_round] = np.unwrap(angles[:, goes_round], axis=0)
+        if goes_round.any():  # such a hinge's path is unbroken, and as near its middle as can be
+            paths = np.unwrap(angles[:, goes_round], axis=0)
+            offsets = (paths.min(axis=0) + paths.max(axis=0)) / 2 - self.middles[goes_round]
+            angles[:, goes_round] = paths - 2 * np.pi * np.round(offsets / (2 * np.pi))
         return np.where(self.axes.any(axis=1), angles, self.rest_angles)
 
     def posed(self, angles: Floats, like: Clip) -> Clip:

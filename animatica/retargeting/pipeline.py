@@ -121,7 +121,10 @@ def retarget_with(
         moved = _joint_for_joint(clip, skeleton, str(reason), options, progress)
     else:
         clip = _with_reliable_twist(as_source(clip, source.person), source.person)
-        moved = _between_humanoids(clip, source, volume, options, progress)
+        if rig := find_robot(skeleton):
+            moved = onto_robot(clip, source, rig, volume.person, options, progress)
+        else:
+            moved = _between_humanoids(clip, source, volume, options, progress)
         if volume.person.virtual:
             moved = on_skeleton(moved, skeleton).noting(*stiff_limb_notes(volume.person, "target"))
     if not find_robot(skeleton):
@@ -161,8 +164,6 @@ def _between_humanoids(
 ) -> Clip:
     """The clip on a humanoid whose floor is at height 0, with notes on what could not be kept."""
     person = target.person
-    if rig := find_robot(person.skeleton):
-        return onto_robot(clip, source, rig, person, options, progress)
     fit = partial(_fitted, source=source, target=target, options=options, progress=progress)
     moved = loops.as_cycle(clip, fit)
     if options.collisions:

@@ -155,7 +155,7 @@ def _retarget_for_format(clip: Clip, file_format: Format) -> Clip:
     skeleton = file_format.skeletons[0 if fingers - clip.resting else 1]
     message = f"Retargeted onto the skeleton that {file_format.label} holds"
     if file_format.is_for_robots:
-        message = "Retargeted onto the Unitree G1, since no other robot is named"
+        message = "Retargeted onto the Unitree G1; for another robot, use `retarget --to`"
     moved = retarget_resting_fingers(clip, skeleton)  # the format has relaxed hands of its own
     return moved.noting(info("retargeted_for_format", message))
 

@@ -1,5 +1,8 @@
 """A robot's limbs from its structure alone, and a robot recognised in a rig."""
 
+from dataclasses import replace
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 
@@ -39,6 +42,31 @@ def test_a_robot_with_no_arms_is_refused_with_the_reason(tmp_path):
     write_robot(tmp_path / "a.xml", Build(shoulder="y", wrist=""))
     with pytest.raises(AnimaticaError, match="no humanoid: it has no two arms of 3 or more hinges"):
         retarget(example_walk(seconds=1), tmp_path / "a.xml")
+
+
+def test_an_arm_with_nothing_below_its_elbow_is_refused(tmp_path):
+    links = limb_links(write_robot(path := tmp_path / "a.xml", Build(wrist="")))
+    model = ElementTree.parse(path)
+    for _, elbow, _ in links[::2]:
+        body = model.find(f".//body[@name='{elbow}']")
+        body[:] = [child for child in body if child.tag in ("joint", "inertial")]
+    model.write(path)
+    with pytest.raises(AnimaticaError, match="shows where that limb ends; add a link"):
+        retarget(example_walk(seconds=1), path)
+
+
+def test_a_role_map_that_takes_a_robots_hand_away_is_refused():
+    rig = G1_29.rig_with_roles({"leftHand": "", "rightHand": ""})
+    with pytest.raises(AnimaticaError, match="the robot has no joint for leftHand"):
+        retarget(example_walk(seconds=1), rig)
+
+
+def test_a_hinge_of_more_than_one_turn_keeps_its_angles():
+    wide = replace(G1_29.hinges[12], low=-4.7, high=4.7)
+    robot = replace(G1_29, hinges=(*G1_29.hinges[:12], wide, *G1_29.hinges[13:]))
+    angles = np.zeros((40, 29))
+    angles[:, 12] = np.linspace(4, -4, 40)
+    assert np.allclose(robot.angles(robot.rotations(angles)), angles)
 
 
 @pytest.mark.parametrize("robot", [G1_29, G1_23], ids=lambda robot: robot.name)

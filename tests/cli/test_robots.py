@@ -119,6 +119,16 @@ def test_bad_input_gets_one_line(command, links, arguments, message):
     assert message in done.err
 
 
+def test_a_g1_in_another_format_is_judged_as_one_when_asked(command):
+    command.result("retarget", "walk.json", "--to", "g1", "-o", "a.bvh")
+    flags = "a.bvh", "--max-hinge-speed", 1, "--json"
+    plain, asked = (
+        json.loads(command("check", *flags, *more).out) for more in ((), ("--robot", "g1"))
+    )
+    assert "robot_not_checked" in codes(plain)
+    assert "hinge_speed" in [defect["kind"] for defect in asked["defects"]]
+
+
 def test_naming_a_robot_for_a_persons_file_is_pointed_out(command, links):
     done = command("export", "walk.json", "--robot", "robot.xml", "-o", "a.csv")
     assert "give the robot as --to" in done.err

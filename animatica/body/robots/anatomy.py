@@ -20,25 +20,24 @@ _ONE_SIDED = 0.2  # radians: a range whose middle is bent by more shows which wa
 class Limb:
     """An arm or a leg. Hinges are given as indices into `Robot.hinges`.
 
-    base       the joint that it hangs from
-    joints     the shoulder, elbow and hand, or the hip, knee and foot
+    joints     the shoulder, elbow and hand, or the hip, knee and foot. Of a shoulder's or a hip's
+               several joints, it has the last one that swings the bone
     ball       the hinges above the elbow or knee, which together act as a ball joint
-    middle     the elbow's or the knee's hinge
+    bend       the elbow's or the knee's hinge
     end        the hinges of the wrist or ankle
     bend_axis  (3,) the world axis about which it bends, in the rest pose
     """
 
     is_arm: bool
-    base: int
     joints: list[int]
     ball: list[int]
-    middle: int
+    bend: int
     end: list[int]
     bend_axis: Floats
 
     @property
     def hinges(self) -> list[int]:
-        return [*self.ball, self.middle, *self.end]
+        return [*self.ball, self.bend, *self.end]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,15 +91,19 @@ class Anatomy:
         hinges = [joints.index(joint) for joint in chain if joint in joints]
         return [hinge for hinge in hinges if self.robot.axes[hinge].any()]
 
+    def lower_turns(self, limb: Limb, directions: Floats, bend_axes: Floats) -> Floats:
+        """World turns (..., 4) from rest that give a forearm or a shin a direction and an axis."""
+        bone = self.rest[0][limb.joints[2]] - self.rest[0][limb.joints[1]]
+        at_rest = quat.looking(bone, limb.bend_axis)
+        return quat.mul(quat.looking(directions, bend_axes), quat.inv(at_rest))
+
     def t_pose(self, joint: int) -> Floats:
         """The world rotation (4,) of the pelvis, chest, head, a foot or a hand in the T-pose."""
-        positions, rotations = self.rest
+        turn = quat.inv(self.facing)
         for side, arm in zip(SIDES, self.limbs[2:], strict=True):
             if joint == arm.joints[2]:
-                at_rest = quat.looking(positions[joint] - positions[arm.joints[1]], arm.bend_axis)
-                held_out = quat.looking(OUTWARD[side], hinge_axis(side, ARM))
-                return quat.mul(quat.mul(held_out, quat.inv(at_rest)), rotations[joint])
-        return quat.mul(quat.inv(self.facing), rotations[joint])
+                turn = self.lower_turns(arm, OUTWARD[side], hinge_axis(side, ARM))
+        return quat.mul(turn, self.rest[1][joint])
 
     def _limb(self, parts: tuple[str, ...], side: int) -> Limb:
         person, is_arm = self.person, parts == ARM
@@ -109,8 +112,13 @@ class Anatomy:
         if len(upper) < 2 or self.robot.hinge_joints[upper[-1]] != joints[1]:
             role, name = SIDES[side] + parts[1], self.robot.skeleton.names[joints[1]]
             raise NotHumanoid(f"its {role}, {name!r}, must be a hinge with another above it")
-        end, middle = self.hinges_between(joints[1], joints[2]), upper[-1]
-        return Limb(is_arm, base, joints, upper[:-1], middle, end, self._bend_axis(joints, is_arm))
+        end = [n for n in self.hinges_between(joints[1], joints[2]) if not self._is_finger(n)]
+        return Limb(is_arm, joints, upper[:-1], upper[-1], end, self._bend_axis(joints, is_arm))
+
+    def _is_finger(self, hinge: int) -> bool:
+        """Whether another hinge hangs from the same link, as the fingers of a gripper do."""
+        joints, parents = self.robot.hinge_joints, self.robot.skeleton.parents
+        return sum(parents[joint] == parents[joints[hinge]] for joint in joints) > 1
 
     def _bend_axis(self, joints: list[int], is_arm: bool) -> Floats:
         """A knee's or an elbow's axis (3,), signed so that a turn about it bends the limb."""

@@ -16,6 +16,7 @@ from .surface import foot_outline
 
 _FEWEST_HINGES, _MOST_HINGES = 3, 7  # of a limb
 _FOLDS = 0.6  # of the best hinge's fold. A wrist with long fingers may beat an elbow, by less
+_SHORTEST_FOLD = 0.2  # of a limb's length: with less, its lower bone is missing from the model
 _SWINGS = 0.7  # the sine between a hinge's axis and a bone that it swings, and does not twist
 _TOE_LENGTH = 0.15  # of the shin: a joint so far in front of the ankle is the toes'
 _SHORTEST_FOREARM = 0.4  # of the upper arm: a hinge nearer to the elbow only twists the forearm
@@ -120,6 +121,11 @@ class _Structure:
             for n, hinge in enumerate(hinges[1:], start=1)
             for before in [hinges[min(n - 1, 1)]]
         }
+        if max(folds.values()) < _SHORTEST_FOLD * self._distance(hinges[0], end):
+            raise NoLimbs(
+                f"nothing below {self._skeleton.names[end]!r} shows where that limb ends; add a "
+                "link or a collision shape at its hand or foot"
+            )
         middle = next(hinge for hinge in folds if folds[hinge] >= _FOLDS * max(folds.values()))
         above = hinges[: hinges.index(middle)]
         swinging = [

@@ -1,5 +1,6 @@
 """Finds what a robot cannot hold, on the terms that retargeting onto it keeps to."""
 
+from ...motion.robot import Robot
 from ...solve.robots.violations import Violation, fault, find_violations
 from ..body_analysis import BodyAnalysis
 from ..defects import Finding
@@ -8,10 +9,19 @@ from ..defects import Finding
 def find_unholdable(body: BodyAnalysis, floor: float) -> list[Finding]:
     """The findings of a take that carries a robot's model. No step of a plan can fix them."""
     robot = body.skeleton.robot
-    violations = find_violations(robot, body.take, floor) if robot else []
+    if robot is None:
+        return []
     return [
-        Finding(each.kind, each.joints, each.start, each.stop, _size(each, body), _detail(each), ())
-        for each in violations
+        Finding(
+            each.kind,
+            each.joints,
+            each.start,
+            each.stop,
+            _size(each, body),
+            _detail(each, robot),
+            (),
+        )
+        for each in find_violations(robot, body.take, floor)
     ]
 
 
@@ -22,5 +32,8 @@ def _size(violation: Violation, body: BodyAnalysis) -> float:
     return violation.amount * metres / body.size
 
 
-def _detail(violation: Violation) -> str:
-    return ("their shapes " if violation.joints[1:] else "it ") + fault(violation)
+def _detail(violation: Violation, robot: Robot) -> str:
+    subject = "their shapes" if violation.kind == "self_collision" else "it"
+    if violation.kind in ("hinge_limit", "hinge_speed"):
+        subject = repr(robot.hinges[robot.hinge_joints.index(violation.joints[0])].name)
+    return f"{subject} {fault(violation)}"

@@ -11,7 +11,7 @@ from ...motion.arrays import Bools, Floats, length
 from ...motion.robot import FROM_MUJOCO, TO_MUJOCO, Robot
 from ...notes import OPTIONS, Note, warning
 from ...solve.robots.hinges import fit_hinge_angles
-from ...solve.robots.violations import find_violations, violation_notes
+from ...solve.robots.violations import ROUNDING, find_violations, violation_notes
 from ...words import count
 
 ROOT_COLUMNS = 7
@@ -120,7 +120,7 @@ def projection_notes(robot: Robot, clip: Clip, angles: Floats) -> list[Note]:
 
 def beyond_limits(robot: Robot, angles: Floats) -> Bools:
     """Which hinge angles (T, H) the robot cannot reach."""
-    return (angles < robot.limits[:, 0] - 1e-6) | (angles > robot.limits[:, 1] + 1e-6)
+    return (angles < robot.limits[:, 0] - ROUNDING) | (angles > robot.limits[:, 1] + ROUNDING)
 
 
 def flagged_joints(robot: Robot, flags: Bools) -> list[str]:

@@ -14,17 +14,20 @@ from ...motion import Clip, quat
 from ...motion.arrays import Floats, Y, length
 from ...motion.resample import same_rate
 from ...motion.robot import Robot
-from ...notes import OPTIONS, Note, info
+from ...notes import OPTIONS, Note, info, warning
+from ...words import listed
 from ..csv_table import CsvTable, parse_table, usual_width
 from ..options import QUAT_ORDERS, ReadOptions, WriteOptions
 from ..rates import ASSUMED_FPS, rate_from_step, rate_or_assumed
 from ..source import Encoded, Source, single_action_source, units_and_up
 from ..text import format_rows
 from .named import named_robot
-from .qpos import ROOT_COLUMNS, HingedMotion, Layout, rate_note
+from .qpos import ROOT_COLUMNS, HingedMotion, Layout, flagged_joints, rate_note
 
 _UNIT_TOLERANCE = 0.05  # how far from 1 the length of a root quaternion may be
-_MAX_STEP_SPREAD = 0.2  # of the mean step: a column that is less even counts no frames or time
+_MAX_UNEVENNESS = 0.5  # of a step: a column that strays farther from even steps is no index
+_HIGHEST_ROOT = 10.0  # times the robot's longest chain of links
+_FAR_PAST_STOP = 0.5  # radians
 
 _W_FIRST_NOTE = info(
     "quat_w_first",
@@ -84,8 +87,8 @@ def interpret(
     units, up = units_and_up(options, up="z")
     columns = columns_by_name(robot, header[ROOT_COLUMNS:])
     layout = Layout(robot, order, options.rest_zero, columns, units=units)
-    has_stops = np.abs(robot.limits).max(axis=1) <= 2 * np.pi
-    if np.abs(rows[:, layout.angle_columns][:, has_stops]).max(initial=0) > 2 * np.pi:
+    is_narrow = np.abs(robot.limits).max(axis=1) <= 2 * np.pi
+    if np.abs(rows[:, layout.angle_columns][:, is_narrow]).max(initial=0) > 2 * np.pi:
         layout = replace(layout, angle_unit=np.pi / 180)
         text = "The angles are too large for radians; read them as degrees"
         notes.append(info("degrees_inferred", text))
@@ -95,7 +98,28 @@ def interpret(
         text = f"Inferred the quaternion order {layout.quat_order}; overrule with {OPTIONS}"
         notes.append(info("quat_order_inferred", text, options=["quat_order"]))
     layout = replace(layout, up=up)
-    return layout, layout.clip(rows, fps).noting(*notes)
+    clip = layout.clip(rows, fps)
+    notes += _other_robot_notes(robot, layout.angles(rows))
+    if (height := clip.root_positions[:, 1].min()) > _HIGHEST_ROOT * robot.skeleton.reach[0] > 0:
+        text = (
+            f"The root is never under {height:.0f} m; if the file is not in metres, give {OPTIONS}"
+        )
+        notes.append(
+            warning("root_too_high", text, figures={"height_m": height}, options=["units"])
+        )
+    return layout, clip.noting(*notes)
+
+
+def _other_robot_notes(robot: Robot, angles: Floats) -> list[Note]:
+    """A warning if angles (T, H) are so far past their stops that they are hardly this robot's."""
+    beyond = np.maximum(robot.limits[:, 0] - angles, angles - robot.limits[:, 1])
+    # Half a turn from the middle of its range, an angle comes back in from the other side.
+    wraps = (np.abs(angles - robot.middles) > np.pi) & (beyond > 0)
+    if not (is_far := wraps | (beyond > _FAR_PAST_STOP)).any():
+        return []
+    joints, worst = flagged_joints(robot, is_far), np.degrees(beyond.max())
+    text = f"Angles of {listed(joints, 3)} are up to {worst:.0f}° past their stops; wrong robot?"
+    return [warning("hinges_far_past_stops", text, joints=joints, figures={"worst_deg": worst})]
 
 
 def counts_seconds(column: Floats) -> bool:
@@ -106,7 +130,8 @@ def counts_seconds(column: Floats) -> bool:
 def rate_from_index_column(column: Floats) -> float | None:
     """The frame rate if a leading column (T,) counts seconds. None if it counts frames."""
     steps = np.diff(column)
-    if len(steps) and (steps.min() <= 0 or np.ptp(steps) > _MAX_STEP_SPREAD * steps.mean()):
+    strays = np.abs(column - np.linspace(column[0], column[-1], len(column))).max()
+    if len(steps) and (steps.min() <= 0 or strays > _MAX_UNEVENNESS * steps.mean()):
         raise AnimaticaError("it has one column too many, and the first is no frame or time")
     if not counts_seconds(column):
         return None
@@ -126,15 +151,23 @@ def _implausibility(clip: Clip) -> float:
 
 
 def columns_by_name(robot: Robot, names: list[str]) -> tuple[int, ...]:
-    """Each hinge's place among these names in lower case. Empty unless each is named once."""
-    columns = []
-    for hinge in (hinge.name.lower() for hinge in robot.hinges):
-        within = [n for n, name in enumerate(names) if hinge.removesuffix("_joint") in name]
-        found = [n for n in within if names[n] == hinge] or within
-        if len(found) != 1:
-            return ()
-        columns += found
-    return tuple(columns) if len(set(columns)) == len(columns) else ()
+    """Each hinge's place among these names in lower case. Empty if they are not the hinges' names.
+
+    If most hinges are named and some are not, their order is unknown, and that is an error.
+    """
+    columns: dict[int, str] = {}
+    for hinge in robot.hinges:
+        own = hinge.name.lower()
+        within = [n for n, name in enumerate(names) if own.removesuffix("_joint") in name]
+        if len(found := [n for n in within if names[n] == own] or within) == 1:
+            columns.setdefault(found[0], hinge.name)
+    missing = [hinge.name for hinge in robot.hinges if hinge.name not in columns.values()]
+    in_order = all(robot.hinges[n].name == name for n, name in columns.items())
+    if missing and len(columns) > len(missing) and not in_order:
+        raise AnimaticaError(
+            f"its columns are in an order of their own, and none is {missing[0]!r}"
+        )
+    return () if missing else tuple(columns)
 
 
 def encode(clip: Clip, options: WriteOptions) -> Encoded:

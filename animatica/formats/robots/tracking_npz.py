@@ -85,5 +85,5 @@ def _refuse_other_order(links: Floats, stored: Floats) -> None:
     if min(gaps.min(axis=0).max(), gaps.min(axis=1).max()) > _SAME_PLACE:
         raise AnimaticaError(
             "its angles do not put the bodies where it has them, so it is of another robot, or its "
-            "hinges are in another order than the model's and it has no 'joint_names'"
+            "hinges are in another order than the model's and are not named in 'joint_names'"
         )

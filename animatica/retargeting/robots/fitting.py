@@ -6,6 +6,7 @@ around those frames on which something is still amiss. The last two keep to the 
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,6 +36,7 @@ _MENDING_LEVEL = Level(EVERY_FRAME, iterations=2, tolerance=0.01, first_step=0.2
 _BODY_STIFFNESS, _FEET_STIFFNESS, _MENDING_STIFFNESS = 0.15, 0.25, 0.4  # of a hinge, per radian
 _ROOT_SHIFT, _ROOT_TURN = 2.5, 2.0  # times a hinge's stiffness: per metre for a person, per radian
 _BODY_EASE = 0.12  # s
+_LEAST_ROOT_EASE = 0.033  # s: nothing else limits how suddenly the root moves
 _FEET_EASE, _MENDING_EASE = 0.7, 1.0  # frames
 _LEVEL_ENOUGH = 0.02  # radians: a flat sole that is still tilted by more has an ankle at its stop
 
@@ -54,88 +56,113 @@ def working_limits(robot: Robot) -> Floats:
     return limits + np.diff(limits) * [LIMIT_MARGIN, -LIMIT_MARGIN]
 
 
-class RobotFit:
-    """Corrects a robot's clip to meet its tasks. After `fitted`, these say how that went:
+@dataclass(frozen=True)
+class FitResult:
+    """A fitted `clip`, and how the fit went.
 
     is_clear  every shape was found to be out of the floor and of the others
     slip      the farthest, in metres, that a planted foot had to leave its foothold
     """
 
+    clip: Clip
+    is_clear: bool
+    slip: float
+
+
+class RobotFit:
+    """Corrects a robot's clip to meet its tasks."""
+
     def __init__(self, anatomy: Anatomy, tasks: RobotTasks, progress: Progress) -> None:
         self._anatomy, self._robot, self._tasks = anatomy, anatomy.robot, tasks
         self._limits, self._progress = working_limits(anatomy.robot), progress
         self._ankles = anatomy.legs.ankles.tolist()
-        self.is_clear, self.slip = False, 0.0
 
-    def fitted(self, posed: Clip) -> Clip:
+    def fitted(self, posed: Clip) -> FitResult:
         """The `posed` clip, which is within the working limits, as the robot can hold it."""
         clip = self._at_top_speed(self._body_level(self._at_top_speed(posed)))
-        footholds = list(self._tasks.footholds(clip.world(self._ankles)[1]))
-        clip = self._mended(self._feet_level(clip, footholds), footholds)
-        feet = Poses(clip, self._ankles)
-        misses = (errors.values for task in footholds for errors in task.errors(feet))
-        self.slip = max((float(np.abs(each).max(initial=0)) for each in misses), default=0.0)
-        return clip
+        foot_tasks = list(self._tasks.footholds(clip.world(self._ankles)[1]))
+        clip, is_clear = self._mended(self._feet_level(clip, foot_tasks), foot_tasks)
+        return FitResult(clip, is_clear, _farthest_miss(Poses(clip, self._ankles), foot_tasks))
 
     def _body_level(self, clip: Clip) -> Clip:
-        stated = self._tasks
-        tasks = [*stated.pose(clip), *stated.footholds(stated.feet), *stated.parts_on_floor()]
-        tasks += [*stated.above_floor(), *stated.shapes_apart(), *stated.feet_side_by_side()]
+        tasks = [
+            *self._tasks.pose(clip),
+            *self._tasks.footholds(self._tasks.feet),
+            *self._tasks.swinging_feet(),
+            *self._tasks.parts_on_floor(),
+        ]
+        tasks += [
+            *self._tasks.above_floor(),
+            *self._tasks.shapes_apart(),
+            *self._tasks.feet_side_by_side(),
+        ]
 
         def solved(clip: Clip, tasks: list[Task], level: Level) -> Clip:
             room = room_within(self._limits, self._robot.angles(clip.rotations))
             freedoms = self._whole_body(room, _BODY_STIFFNESS, _BODY_EASE)
             return solve(clip, freedoms, tasks, level, self._progress)
 
-        if stated.lies_down:  # as in `BodyFit`, it settles onto the floor before any part is held
+        if (
+            self._tasks.lies_down
+        ):  # as in `BodyFit`, it settles onto the floor before any part is held
             unheld = [task for task in tasks if not isinstance(task, HoldTask)]
             clip = solved(clip, unheld, _SETTLING_LEVEL)
         return solved(clip, tasks, _BODY_LEVEL)
 
-    def _feet_level(self, clip: Clip, footholds: list[Task]) -> Clip:
-        stated, room, ease = self._tasks, self._room_at_speed(clip), _FEET_EASE / clip.fps
+    def _feet_level(self, clip: Clip, foot_tasks: list[Task]) -> Clip:
+        room, ease = self._room_at_speed(clip), _FEET_EASE / clip.fps
         hinges = [hinge for leg in self._anatomy.limbs[:2] for hinge in leg.hinges]
-        tasks = [*footholds, *stated.above_floor(feet_only=True)]
-        tasks += [IgnoreLargeErrors(task, _LEVEL_ENOUGH) for task in stated.flat_soles(stated.feet)]
+        tasks = [*foot_tasks, *self._tasks.above_floor(feet_only=True)]
+        tasks += [
+            IgnoreLargeErrors(task, _LEVEL_ENOUGH)
+            for task in self._tasks.flat_soles(self._tasks.feet)
+        ]
         freedoms = hinge_freedoms(self._robot, hinges, room, _FEET_STIFFNESS, ease)
         return solve(clip, freedoms, tasks, _FEET_LEVEL, self._progress)
 
-    def _mended(self, clip: Clip, footholds: list[Task]) -> Clip:
-        """The clip after as many rounds of the mending level as it takes, or as are allowed."""
-        stated = self._tasks
-        clearances = [*stated.above_floor(), *stated.shapes_apart()]
-        holds = [task for task in footholds if isinstance(task, HoldTask)]
-        heights = [task for task in footholds if not isinstance(task, HoldTask)]
-        soles = list(stated.flat_soles(clip.world(self._ankles)[1]))
+    def _mended(self, clip: Clip, foot_tasks: list[Task]) -> tuple[Clip, bool]:
+        """The clip after the rounds of the mending level, and whether its shapes are then clear."""
+        clearances = [*self._tasks.above_floor(), *self._tasks.shapes_apart()]
+        holds = [task for task in foot_tasks if isinstance(task, HoldTask)]
+        heights = [task for task in foot_tasks if not isinstance(task, HoldTask)]
+        soles = list(self._tasks.flat_soles(clip.world(self._ankles)[1]))
+        beside = list(self._tasks.feet_side_by_side())
         joints = [joint for task in clearances for joint in task.joints]
         changed = np.ones(len(clip), bool)
         for number in range(_ROUNDS_WITH_FOOTHOLDS + _ROUNDS_WITHOUT):
             if number == _ROUNDS_WITH_FOOTHOLDS:
                 holds, heights, soles = [], [], []
+                clearances = [
+                    *self._tasks.above_floor(),
+                    *self._tasks.shapes_apart(deepest_only=True),
+                ]
             feet, body = Poses(clip, self._ankles), poses_on(clip, joints, np.flatnonzero(changed))
             amiss = _too_deep(body, clearances, _DEPTH, len(clip))
             amiss |= _too_deep(feet, heights, _DEPTH, len(clip))
-            amiss |= _too_deep(feet, stated.above_floor(feet_only=True), _SOLE_DEPTH, len(clip))
+            amiss |= _too_deep(
+                feet, self._tasks.above_floor(feet_only=True), _SOLE_DEPTH, len(clip)
+            )
             for hold in holds:
                 amiss |= _slipping(hold, feet, clip.fps)
             if not amiss.any():
-                self.is_clear = bool(clearances)
-                break
+                return clip, bool(clearances)
             margin = (1 + number) * _MENDING_TIME * clip.fps
             changed, shares = dilate(amiss, margin), envelope(amiss.astype(float), margin / 2)
-            tasks = [*clearances, *heights, *soles, *(hold.pinned(feet, shares) for hold in holds)]
+            tasks = [*clearances, *beside, *heights, *soles]
+            tasks += [hold.pinned(feet, shares) for hold in holds]
             room, ease = self._room_at_speed(clip), _MENDING_EASE / clip.fps
             freedoms = self._whole_body(room, _MENDING_STIFFNESS, ease)
             clip = solve_frames(clip, freedoms, tasks, _MENDING_LEVEL, changed, self._progress)
-        return clip
+        return clip, False
 
     def _whole_body(self, room: Floats, stiffness: float, ease_time: float) -> list[Freedom]:
         """The root, the waist, the neck and all four limbs."""
         anatomy, hinges = self._anatomy, self._anatomy.hinges
+        root_ease = max(ease_time, _LEAST_ROOT_EASE)
         shift = _ROOT_SHIFT * stiffness / anatomy.legs.size
         return [
-            *root_shift(shift, shift, ease_time),
-            *ball_joint(0, _ROOT_TURN * stiffness, ease_time),
+            *root_shift(shift, shift, root_ease),
+            *ball_joint(0, _ROOT_TURN * stiffness, root_ease),
             *hinge_freedoms(self._robot, hinges, room, stiffness, ease_time),
         ]
 
@@ -160,6 +187,16 @@ def _too_deep(poses: Poses, tasks: Iterable[Task], depth: float, frames: int) ->
     for errors in (errors for task in tasks for errors in task.errors(poses)):
         amiss[numbers[errors.frames[np.abs(errors.values) > depth]]] = True
     return amiss
+
+
+def _farthest_miss(poses: Poses, foot_tasks: list[Task]) -> float:
+    """How far, in metres, a foot is at most from its place on the floor or from its height."""
+    misses = [
+        length(task.misses(poses)[1]) if isinstance(task, HoldTask) else np.abs(errors.values)
+        for task in foot_tasks
+        for errors in task.errors(poses)
+    ]
+    return float(np.concatenate([[0.0], *misses]).max())
 
 
 def _slipping(hold: HoldTask, poses: Poses, fps: float) -> Bools:

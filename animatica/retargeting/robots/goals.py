@@ -8,11 +8,12 @@ from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM, LEG
 from ...body.robots.anatomy import Anatomy
 from ...motion import Clip, quat
-from ...motion.arrays import Floats, across, cross, dot, unit
+from ...motion.arrays import Floats, across, cross, dot, smoothstep, unit
 from ...motion.filters import gaussian_filter
 
 _STRAIGHT_TWIST = 0.3  # how much a limb's own twist counts, against the sine of its bend
 _SIDEWAYS = 0.25  # the cosine under which a knee's bend is neither forwards nor backwards
+_MOST_ANKLE, _FLIPPED_ANKLE = np.radians(85), np.radians(120)  # a dancer's points by 80°
 _FOOT_SMOOTHING = 0.05  # s: a rigid sole would scrape if it followed the noise of a captured foot
 
 
@@ -22,7 +23,7 @@ class PoseGoals:
 
     bones      (T, 4, 2, 3) the directions of each limb's upper and lower bone
     bend_axes  (T, 4, 3) what each knee or elbow bends about. It is shorter where that is less sure
-    rotations  (T, 4) by the robot's joint: of the head, pelvis, chest, feet and hands
+    rotations  the world rotations (T, 4) of its head, pelvis, chest, feet and hands, by joint
     """
 
     bones: Floats
@@ -55,10 +56,25 @@ class PoseGoals:
         ):
             from_t_pose = quat.mul(rotations[:, other], quat.inv(source.t_pose[other]))
             wanted[joint] = quat.mul(from_t_pose, anatomy.t_pose(joint))
-        for foot in anatomy.legs.ankles.tolist():
-            smooth = gaussian_filter(quat.continuous(wanted[foot]), _FOOT_SMOOTHING * clip.fps)
-            wanted[foot] = unit(smooth)
-        return cls(bones, across(bends, bones[:, :, 0]), wanted)
+        bend_axes = across(bends, bones[:, :, 0])
+        for n, leg in enumerate(anatomy.limbs[:2]):
+            foot = leg.joints[2]
+            straight = quat.mul(
+                anatomy.lower_turns(leg, bones[:, n, 1], bend_axes[:, n]), anatomy.rest[1][foot]
+            )
+            wanted[foot] = _believable_foot(wanted[foot], straight, clip.fps)
+        return cls(bones, bend_axes, wanted)
+
+
+def _believable_foot(rotations: Floats, straight: Floats, fps: float) -> Floats:
+    """A foot's world rotations (T, 4), smoothed, and made `straight` where no ankle could do them.
+
+    Swapped markers turn a captured foot round, and the whole robot would twist to follow it.
+    """
+    bends = quat.angle(quat.mul(rotations, quat.inv(straight)))
+    doubts = smoothstep((bends - _MOST_ANKLE) / (_FLIPPED_ANKLE - _MOST_ANKLE))
+    believed = quat.continuous(quat.slerp(rotations, straight, doubts))
+    return unit(gaussian_filter(believed, _FOOT_SMOOTHING * fps))
 
 
 def _turned_joints(body: Humanoid) -> list[int]:

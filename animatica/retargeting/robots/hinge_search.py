@@ -18,6 +18,7 @@ _SEARCH_STEP = 0.15  # radians between the angles that are tried for the first h
 _SEARCH_FPS = 15.0
 _SPEED_COST = 0.002  # of 1 radian a second in the search, against an error of 1 radian
 _STRAIN_COST = 0.004  # of a hinge that is 1 radian from rest, which decides between equal poses
+_GIMBAL_WEIGHT = 0.05  # of a hinge's axis, which decides where the bone does not
 _SPIN_TIME = 0.3  # s over which a sudden spin of two hinges against each other is smoothed
 
 
@@ -72,17 +73,26 @@ class HingeChain:
             vectors = vectors @ quat.to_matrix(self._mounts[n])
             if n == len(self._axes) - 1:
                 angle = _best_angle(self._axes[n], own, vectors, weights)
-            else:  # put the last hinge's axis where it is in the wanted pose
-                shares = np.array([*own, cross(*own)]) @ self._axes[-1]
-                last = shares[0] * vectors[0] + shares[1] * vectors[1] + shares[2] * cross(*vectors)
-                axis = quat.rotate(self._mounts[-1], self._axes[-1])
-                angle = _best_angle(self._axes[n], axis[None], last[None], np.ones(1))
+            else:
+                angle = self._middle_angle(own, vectors)
             angles.append(self._within_limits(n, angle))
             vectors = _turned_about(self._axes[n], -angles[-1], vectors)
         candidates = np.stack(angles, axis=-1)
         costs = (weights * (2 - 2 * dot(vectors, own[:, None, None]))).sum(axis=0)
         strain = candidates - self._rest_angles
         return candidates, costs + _STRAIN_COST * dot(strain, strain)
+
+    def _middle_angle(self, own: Floats, wanted: Floats) -> Floats:
+        """The second of three hinges' angles (T, K), for the bone and axis `wanted` (2, T, K, 3).
+
+        If the last hinge twists the bone, this one puts that hinge's axis where it is in the wanted
+        pose. If the last swings the bone, this one swings it too, and leaves the twist as it falls.
+        """
+        shares = np.array([*own, cross(*own)]) @ self._axes[2]
+        last_axis = shares[0] * wanted[0] + shares[1] * wanted[1] + shares[2] * cross(*wanted)
+        at_zero = quat.rotate(self._mounts[2], np.array([self._axes[2], own[0]]))
+        weights = np.array([shares[0] ** 2 + _GIMBAL_WEIGHT, 1 - shares[0] ** 2])
+        return _best_angle(self._axes[1], at_zero, np.array([last_axis, wanted[0]]), weights)
 
     def _within_limits(self, n: int, angles: Floats) -> Floats:
         middle = self._limits[n].mean()

@@ -21,6 +21,7 @@ from .fitting import LIMIT_MARGIN, SPEED_SHARE, working_limits
 _NOTED_MISS_DEGREES = 20
 _NOTED_SLIP = 0.01  # m
 _SAMPLED_FPS = 10
+_NEARLY = 0.96  # of the speed that a hinge is kept to: the later levels take a little off it
 _LIMB_NAMES = ("left leg", "right leg", "left arm", "right arm")
 
 
@@ -67,8 +68,9 @@ def hinge_notes(anatomy: Anatomy, fitted: Clip) -> Iterator[Note]:
     robot = anatomy.robot
     angles, (low, high) = robot.angles(fitted.rotations), working_limits(robot).T
     at_stop = np.minimum(angles - low, high - angles) < LIMIT_MARGIN / 10 * (high - low)
+    at_stop &= np.ptp(robot.limits, axis=1) <= 2 * np.pi
     speeds = np.abs(np.diff(angles, axis=0, prepend=angles[:1])) * fitted.fps
-    at_speed = speeds > 0.99 * SPEED_SHARE * robot.max_speeds
+    at_speed = speeds > _NEARLY * SPEED_SHARE * robot.max_speeds
     yield from _held_notes("hinges_at_stops", "at a stop", anatomy, at_stop)
     yield from _held_notes("hinges_at_top_speed", "to their top speed", anatomy, at_speed)
 
@@ -78,8 +80,9 @@ def _held_notes(code: str, how: str, anatomy: Anatomy, held: Bools) -> Iterator[
     robot, hinges, totals = anatomy.robot, anatomy.hinges, held.sum(axis=0)
     if hinges := sorted((hinge for hinge in hinges if totals[hinge]), key=lambda n: -totals[n]):
         names = [robot.skeleton.names[robot.hinge_joints[hinge]] for hinge in hinges]
+        own_names = [robot.hinges[hinge].name for hinge in hinges]
         frames = int(held[:, hinges].any(axis=1).sum())
-        text = f"Hinges are held {how} on {frames} of {len(held)} frames: {listed(names, 3)}"
+        text = f"Hinges are held {how} on {frames} of {len(held)} frames: {listed(own_names, 3)}"
         yield info(code, text, joints=names, figures={"frames": frames})
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from ...motion import Clip
-from ...motion.arrays import length
+from ...motion.arrays import GROUND, length
 from ...motion.resample import at_frames
 from ...notes import FRAMES, info
 
 _LONGEST_JUMP, _SETTLED_TIME = 0.07, 0.2  # s
 _JUMP_SPEED = 6.0  # m/s of the fastest joint, for a person
-_JUMP, _UNSETTLED = 5.0, 1.5  # times the largest step of the settled frames
+_JUMP, _UNSETTLED = 3.0, 1.5  # times the largest step of the settled frames
 
 
 def without_opening_jump(clip: Clip, size: float) -> Clip:
@@ -25,5 +25,10 @@ def without_opening_jump(clip: Clip, size: float) -> Clip:
         return clip
     first = int((steps <= _UNSETTLED * settled).argmax())
     held = at_frames(clip, np.maximum(np.arange(len(clip)), first).astype(float), clip.fps)
+    # The body keeps travelling as it does after the jump, or a walk would start with a jolt.
+    root = held.root_positions.copy()
+    root[:first] += np.outer(np.arange(-first, 0), (root[first + 1] - root[first]) * GROUND)
     text = f"The source opens with a jump on {FRAMES}, so the robot starts in the pose after it"
-    return held.replace(notes=[info("opening_jump_removed", text, frames=[(0, first)])])
+    return held.replace(
+        root_positions=root, notes=[info("opening_jump_removed", text, frames=[(0, first)])]
+    )

@@ -91,7 +91,7 @@ class _Poser:
             self._smooth(limb)
             weights = 1 - (1 - _SPINNING_SHARE) * spinning
             tasks += direction_tasks(self._anatomy, limb, bones, weights)
-            hinges += [*limb.ball, limb.middle]
+            hinges += [*limb.ball, limb.bend]
         room = room_within(self._limits, self._angles)
         freedoms = trunk + hinge_freedoms(self._robot, hinges, room, _STIFFNESS, _EASE)
         solved = solve(self.clip(), freedoms, tasks, _LEVEL, progress).rotations
@@ -117,14 +117,13 @@ class _Poser:
 
     def _bend(self, limb: Limb, bones: Floats, axes: Floats) -> None:
         """Set a knee and ankle, or an elbow and wrist, for `bones` (T, 2, 3) and `axes` (T, 3)."""
-        robot, at_rest, middle = self._robot, self._rest_bones(limb), limb.middle
+        robot, at_rest, hinge = self._robot, self._rest_bones(limb), limb.bend
         rest_rotation = self._anatomy.rest[1][limb.joints[1]]
-        sign = dot(quat.rotate(rest_rotation, robot.axes[middle]), limb.bend_axis)
+        sign = dot(quat.rotate(rest_rotation, robot.axes[hinge]), limb.bend_axis)
         bends = sign * (_bend_angles(bones, axes) - _bend_angles(at_rest, limb.bend_axis))
-        self._angles[:, middle] = np.clip(robot.rest_angles[middle] + bends, *self._limits[middle])
+        self._angles[:, hinge] = np.clip(robot.rest_angles[hinge] + bends, *self._limits[hinge])
         # The hand or foot turns against the lower bone as it is meant to be, not as it could be.
-        from_rest = quat.inv(quat.looking(at_rest[1], limb.bend_axis))
-        lower = quat.mul(quat.looking(bones[:, 1], axes), quat.mul(from_rest, rest_rotation))
+        lower = quat.mul(self._anatomy.lower_turns(limb, bones[:, 1], axes), rest_rotation)
         self._turn_to_goal(limb.joints[2], limb.end, lower)
 
     def _smooth(self, limb: Limb) -> None:

@@ -17,6 +17,7 @@ from ..footing import Footing
 
 _MAX_LEVELLED_TILT = np.radians(25)  # a planted foot that tilts more is not taken to be level
 _UNMEANT_TURN = np.radians(12)  # a planted foot that turns farther is pivoting on purpose
+_SWING_SHARE, _SWING_HEIGHT = 0.7, 0.04  # of the source's foot's height, and m for a person
 _TOES_FIRST = 0.001  # m that favour each later corner of a sole, so that a flat one keeps its pivot
 
 
@@ -64,6 +65,11 @@ class RobotFooting(Footing):
             corners = self.legs.sole_offsets(feet)[..., 1] - _TOES_FIRST * np.arange(4)
             lowest = (corners[1:] + corners[:-1]).argmin(axis=2)
             yield from self._hold_tasks(weights, np.eye(4)[lowest])
+
+    def swing_heights(self) -> Floats:
+        """The least height (T, 2) of each sole. A long, rigid toe would scrape in a low step."""
+        lifted = self._levelled_heights() * ~(self.source.down | self._paused().any(axis=2))
+        return np.minimum(_SWING_SHARE * lifted, _SWING_HEIGHT * self.legs.size)
 
     def _is_low(self) -> Bools:
         """A source with no toes does not show how its foot tilts, so all of a low foot counts."""

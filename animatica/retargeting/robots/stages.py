@@ -31,7 +31,7 @@ USUAL_SPEED = 20.0  # radians a second, for a hinge whose own is not known. It i
 
 def can_hold(robot: Robot, clip: Clip, options: FitOptions) -> bool:
     """Whether a clip in the order of a robot's joints needs no fitting to it."""
-    robot = robot.no_faster_than(options.max_hinge_speed or np.inf)
+    robot = _with_top_speeds(robot, options.max_hinge_speed)
     return is_on_hinges(robot, clip.rotations) and not find_violations(robot, clip)
 
 
@@ -44,47 +44,60 @@ def onto_robot(
     progress: Progress,
 ) -> Clip:
     """A humanoid's clip on a robot's rig, whose roles `person` has, as the robot can hold it."""
-    anatomy, fits = _anatomy(rig, person, options.max_hinge_speed), []
-    robot, clip = anatomy.robot, without_opening_jump(clip.replace(notes=()), source.legs.size)
+    anatomy = _anatomy(rig, person, options.max_hinge_speed)
+    clip = without_opening_jump(clip.replace(notes=()), source.legs.size)
+    # It is the source that is styled, so the stance's width is given at the source's size.
+    width = options.stance_width * source.legs.length / anatomy.legs.length
+    styling = replace(options, stance_width=float(np.clip(width, *RANGES["stance_width"])))
+    is_clear = False
 
     def fitted(clip: Clip) -> Clip:
+        nonlocal is_clear
         footing = RobotFooting(clip, source.legs, anatomy.legs)
-        posed, feet = _posed(clip, source.person, anatomy, _styling(options, footing), progress)
-        posed = footing.place_hips(posed)
-        fits.append(
-            RobotFit(anatomy, RobotTasks(anatomy, source, footing, feet, options), progress)
+        posed, feet = _posed(clip, source.person, anatomy, styling, progress)
+        posed, tasks = (
+            footing.place_hips(posed),
+            RobotTasks(anatomy, source, footing, feet, options),
         )
+        result = RobotFit(anatomy, tasks, progress).fitted(posed)
+        is_clear = result.is_clear
         cleared = notes.clearing_notes(anatomy, posed) if options.collisions else []
-        return fits[0].fitted(posed).noting(*cleared, *notes.slip_notes(fits[0].slip))
+        return result.clip.noting(*cleared, *notes.slip_notes(result.slip))
 
+    # A cycle is fitted between more rounds of itself, so notes that name frames come afterwards.
     moved = loops.as_cycle(clip, fitted)
     found = [*clip.notes, *rig.robot.notes, *notes.model_notes(anatomy)]
     if options.max_hinge_speed is None:
         found += notes.unknown_speed_notes(rig.robot, USUAL_SPEED)
     found += options.unused_notes(["relax_fingers"], "a robot's fingers are left at rest")
     found += notes.hinge_notes(anatomy, moved)
-    if not fits[0].is_clear or options.collisions < 1:
-        found += violation_notes(robot, find_violations(robot, moved))
-    moved = rig.from_robot(moved.noting(*found))
-    return moved.noting(*notes.limb_notes(moved, person, clip, source.person))
+    if not is_clear:
+        found += violation_notes(anatomy.robot, find_violations(anatomy.robot, moved))
+    moved, wanted = rig.from_robot(moved.noting(*found)), styled(clip, source.person, styling)
+    return moved.noting(*notes.limb_notes(moved, person, wanted, source.person))
+
+
+def _with_top_speeds(robot: Robot, max_speed: float | None) -> Robot:
+    """The robot with a top speed for every hinge, none of which is above the user's `max_speed`."""
+    if max_speed is not None:
+        return robot.no_faster_than(max_speed)
+    if np.isfinite(robot.max_speeds).all():
+        return robot
+    hinges = [
+        replace(h, max_speed=USUAL_SPEED) if np.isinf(h.max_speed) else h for h in robot.hinges
+    ]
+    return replace(robot, hinges=tuple(hinges))
 
 
 @lru_cache(maxsize=8)
 def _anatomy(rig: RobotRig, person: Humanoid, max_speed: float | None) -> Anatomy:
-    """The anatomy of a rig's robot, with a top speed for every hinge."""
-    usual, robot = max_speed or USUAL_SPEED, rig.robot.no_faster_than(max_speed or np.inf)
-    hinges = [replace(h, max_speed=usual) if np.isinf(h.max_speed) else h for h in robot.hinges]
-    robot = replace(robot, hinges=tuple(hinges))
-    roles = {role: rig.joints.index(j) for role, j in person.roles.items() if j in rig.joints}
+    """The anatomy of a rig's robot. It is remembered, so that the next clip is quicker."""
+    robot = _with_top_speeds(rig.robot, max_speed)
+    own = {rig.skeleton.names[joint]: n for n, joint in enumerate(rig.joints)}
+    roles = {role: own[name] for role, name in person.role_names.items() if name in own}
     if missing := missing_limb_roles(roles):
         raise NotHumanoid(f"the robot has no joint for {missing[0]}; give one with --to-roles")
     return Anatomy(robot, Humanoid(robot.rig, roles, None))
-
-
-def _styling(options: FitOptions, footing: RobotFooting) -> FitOptions:
-    """The options for styling the source: with the stance's width at the source's size."""
-    width = np.clip(options.stance_width / footing.scale, *RANGES["stance_width"])
-    return replace(options, stance_width=float(width))
 
 
 def _posed(

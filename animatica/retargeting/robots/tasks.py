@@ -24,6 +24,7 @@ from .soles import RobotFooting
 # Weights per radian. A sole stays flat at the cost of its leg's direction, but an edge does not.
 _BONE, _CHEST = 1.0, 1.0
 _FLAT_FOOT, _PLANTED_FOOT, _FREE_FOOT = 2.0, 0.6, 0.15
+_SAME_LEVEL = 0.08  # m for a person: a foot that is no higher than the other cannot pass over it
 _FOOT_FADE = 0.1  # s in which a foot that leaves the ground becomes free to tilt
 
 
@@ -79,6 +80,13 @@ class RobotTasks:
         if self._weights.contacts:
             yield from self._footing.footholds(self._surface.soles, feet, self._weights)
 
+    def swinging_feet(self) -> Iterator[Task]:
+        """Feet that the source lifts clear the floor."""
+        weights = self._weights
+        if weights.contacts:
+            heights = self._footing.swing_heights()
+            yield FloorTask(self._surface.soles, heights, weights.part, weights.margin)
+
     def parts_on_floor(self) -> Iterator[Task]:
         """Knees, hands, elbows, seat and back lie on the floor where the source's do."""
         if self._weights.contacts:
@@ -92,12 +100,15 @@ class RobotTasks:
             yield FloorTask(surfaces, 0.0, weights.floor, weights.margin)
 
     def feet_side_by_side(self) -> Iterator[Task]:
-        """While both feet stand, neither has its foothold on the other's."""
-        weights, both = self._weights, self._down.all(axis=1)
-        if weights.collisions and both.any():
-            yield ShapesApartTask(footprints_of(self._anatomy), weights.floor, weights.margin, both)
+        """A foot that comes down or swings by next to a standing one stays beside it."""
+        weights, heights = self._weights, self._footing.source.heights
+        active = self._down.any(axis=1) & (np.ptp(heights, axis=1) < _SAME_LEVEL)
+        if weights.collisions and active.any():
+            footprints = footprints_of(self._anatomy)
+            yield ShapesApartTask(footprints, weights.floor, weights.margin, active)
 
-    def shapes_apart(self) -> Iterator[Task]:
+    def shapes_apart(self, deepest_only: bool = False) -> Iterator[Task]:
         weights = self._weights
         if weights.collisions:
-            yield ShapesApartTask(collisions_of(self._anatomy.robot), weights.floor, weights.margin)
+            shapes = collisions_of(self._anatomy.robot)
+            yield ShapesApartTask(shapes, weights.floor, weights.margin, deepest_only=deepest_only)

@@ -53,13 +53,15 @@ def footprints_of(anatomy: Anatomy) -> RobotCollisions:
 class ShapesApartTask:
     """No two of a robot's shapes overlap. `weight` is per metre, and `margin` as in `FloorTask`.
 
-    It applies on the `active` frames (T,), or else on all.
+    It applies on the `active` frames (T,), or else on all. With `deepest_only`, it parts one pair
+    a frame: limbs that are hooked into each other have pairs that push opposite ways.
     """
 
     collisions: RobotCollisions
     weight: float
     margin: float
     active: Bools | None = None
+    deepest_only: bool = False
 
     @property
     def joints(self) -> list[int]:
@@ -69,6 +71,9 @@ class ShapesApartTask:
         gaps = self.collisions.gaps(poses, self.margin)
         if self.active is not None:
             gaps = gaps[self.active[poses.frames][gaps.frames]]
+        if self.deepest_only:
+            order = np.lexsort((gaps.distances, gaps.frames))
+            gaps = gaps[order[np.unique(gaps.frames[order], return_index=True)[1]]]
         first, second = self.collisions.pair_joints[gaps.pairs].T
         moves, weights = inequality(gaps.distances, self.weight)
         yield Errors.of_points(

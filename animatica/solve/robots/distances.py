@@ -16,7 +16,7 @@ from ...motion.arrays import TINY, Bools, Floats, Ints, across, cross, dot, leng
 from ...motion.robot import Shape
 from ..whole_body.poses import Poses, turned
 
-_BLOCK = 512  # frames that are searched at once, which bounds the memory
+_BLOCK = 500_000  # frames times shapes squared that are searched at once, which bounds the memory
 _NO_DIRECTION = 1e-6  # a shorter vector is the cross product of parallel ones
 
 
@@ -36,7 +36,7 @@ class Gaps:
     normals: Floats
     points: Floats
 
-    def __getitem__(self, rows: Bools) -> "Gaps":
+    def __getitem__(self, rows: Bools | Ints) -> "Gaps":
         return Gaps(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
@@ -105,14 +105,15 @@ class ShapeSet:
 
     def gaps(self, poses: Poses, pairs: Ints, margin: float) -> Gaps:
         """Those of the `pairs` (P, 2) of shapes that are less than `margin` metres apart."""
+        step = max(_BLOCK // (len(self.joints) ** 2 + 1), 1)
         blocks = [
-            self._gaps_in(poses, slice(start, start + _BLOCK), pairs, margin)
-            for start in range(0, len(poses), _BLOCK)
+            self._gaps_in(poses, slice(start, start + step), pairs, margin)
+            for start in range(0, len(poses), step)
         ]
         return Gaps(*(np.concatenate([getattr(b, f.name) for b in blocks]) for f in fields(Gaps)))
 
     def _gaps_in(self, poses: Poses, block: slice, pairs: Ints, margin: float) -> Gaps:
-        origins, joint_axes = poses.frames_of(self.joints, block)
+        origins, joint_axes = poses.transforms(self.joints, block)
         centres = origins + turned(joint_axes, self._positions[:, None])
         half_axes = turned(joint_axes, self._half_axes[:, None])
         frames, near = self._within_spheres(centres, pairs, margin)

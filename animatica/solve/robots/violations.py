@@ -19,7 +19,7 @@ from .collisions import collisions_of
 
 # What is let pass. A simulator's soft contacts give way by about this much, in metres.
 MAX_OVERLAP, MAX_DEPTH = 0.01, 0.015
-_ROUNDING = 1e-4  # radians, as a file with few decimals has it
+ROUNDING = 1e-4  # radians, as a file with few decimals has it
 
 Kind = Literal["hinge_limit", "hinge_speed", "self_collision", "floor_penetration"]
 
@@ -50,8 +50,8 @@ def hinge_violations(robot: Robot, angles: Floats, fps: float) -> Iterator[Viola
     beyond = np.maximum(robot.limits[:, 0] - angles, angles - robot.limits[:, 1])
     too_fast = np.abs(np.diff(angles, axis=0, prepend=angles[:1])) * fps - robot.max_speeds
     for hinge, joint in enumerate(robot.hinge_joints):
-        yield from _runs_over("hinge_limit", (joint,), beyond[:, hinge], _ROUNDING)
-        yield from _runs_over("hinge_speed", (joint,), too_fast[:, hinge], _ROUNDING * fps)
+        yield from _runs_over("hinge_limit", (joint,), beyond[:, hinge], ROUNDING)
+        yield from _runs_over("hinge_speed", (joint,), too_fast[:, hinge], ROUNDING * fps)
 
 
 def shape_violations(robot: Robot, clip: Clip, floor: float = 0.0) -> Iterator[Violation]:

@@ -63,7 +63,7 @@ class Poses:
         """A joint's world rotation as matrices (T, 3, 3)."""
         return self._axes[self._columns[joint]]
 
-    def frames_of(self, joints: Ints, block: slice) -> tuple[Floats, Floats]:
+    def transforms(self, joints: Ints, block: slice) -> tuple[Floats, Floats]:
         """The world positions (N, T, 3) and axes (N, T, 3, 3) of N joints, in some of the poses."""
         columns = [self._columns[joint] for joint in joints]
         return self._positions.swapaxes(0, 1)[columns, block], self._axes[columns, block]

@@ -94,6 +94,28 @@ def test_other_headers_and_delimiters_give_the_same_clip(tmp_path, rows, how):
     assert max_joint_distance(read(tmp_path / "a.csv"), read(tmp_path / "clean.csv")) == 0
 
 
+def test_reordered_columns_with_one_misnamed_are_refused(tmp_path, rows):
+    text = csv_text(with_header_and_other_order(rows)).replace("left_knee", "left_kne")
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(AnimaticaError, match="order of their own, and none is 'left_knee_joint'"):
+        read(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "code"), [(2, "79", "root_too_high"), (10, "-1.2", "hinges_far_past_stops")]
+)
+def test_numbers_that_are_hardly_this_robots_get_a_warning(tmp_path, rows, column, value, code):
+    assert code not in [note.code for note in read(tmp_path / "clean.csv").notes]
+    (tmp_path / "a.csv").write_text(csv_text([*r[:column], value, *r[column + 1 :]] for r in rows))
+    assert code in [note.code for note in read(tmp_path / "a.csv").notes]
+
+
+def test_a_time_column_with_two_decimals_gives_the_rate(tmp_path, rows):
+    lines = ([f"{n / 30:.2f}", *row] for n, row in enumerate(rows * 10))
+    (tmp_path / "a.csv").write_text(csv_text(lines))
+    assert read(tmp_path / "a.csv").fps == 30
+
+
 def test_a_time_column_gives_the_rate(tmp_path, rows):
     (tmp_path / "a.csv").write_text(csv_text([f"{n / 60:.4f}", *row] for n, row in enumerate(rows)))
     assert read(tmp_path / "a.csv").fps == 60

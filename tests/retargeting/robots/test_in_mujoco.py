@@ -99,6 +99,34 @@ def test_hands_and_knees_come_down_to_the_floor_and_not_through_it(tmp_path):
     assert result.limbs[:, 1::2, 1, 1].max() < 0.09  # the knees
 
 
+def test_a_short_arm_reaches_down_to_the_floor_that_the_sources_hand_is_on(data, tmp_path):
+    judge = MujocoRobot(data / G1, ROBOTS[G1])
+    wrists = played(on_all_fours(), "g1", judge, tmp_path)[1].limbs[:, ::2, 2, 1]
+    assert wrists.max() < 0.06
+
+
+def test_flat_feet_that_overlap_are_put_side_by_side_and_not_on_each_other(tmp_path):
+    judge = MujocoRobot(path := tmp_path / "a.xml", write_robot(path, Build(size=0.6)))
+    pose = mirrored(UpperLeg=about(Z, -1), Foot=quat.mul(about(Z, 1), about([0, 1, 0], -50)))
+    result = played(standing_on(posed(pose), "LeftFoot"), path, judge, tmp_path)[1]
+    assert result.overlaps.max() < 0.005
+    assert np.abs(result.soles[..., 1].min(axis=2)).max() < 0.002
+
+
+def test_a_hip_that_starts_with_its_twist_does_not_flip_as_the_body_folds(data):
+    clip = read(data / "bvh/lafan1_fall_and_get_up.bvh")[2400:2560]
+    worst = [n for n in retarget(clip, data / H1).notes if n.code == "robot_limb_missed"]
+    assert all(note.figures["worst_deg"] < 60 for note in worst)
+
+
+def test_a_long_rigid_foot_clears_the_floor_in_a_low_hop(data, tmp_path):
+    clip = read(data / "bvh/cmu_jumping_jacks_hipknee.bvh")
+    soles = played(clip, data / T1, MujocoRobot(data / T1, ROBOTS[T1]), tmp_path)[1].soles
+    assert (
+        soles[103:106, 0, :, 1].min() > 0.017
+    )  # the source's is 6 cm up, on legs 1.6 times as long
+
+
 def test_the_trunk_gives_way_where_the_hips_can_bend_no_farther(data, tmp_path):
     pose = {"Hips": about(X, 70)} | mirrored(
         UpperLeg=about(X, -130), LowerLeg=about(X, 75), Foot=about(X, -15)

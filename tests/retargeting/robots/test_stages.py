@@ -10,6 +10,7 @@ from animatica.body.standard import G1
 from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat
 from animatica.motion.arrays import X, Y, Z
+from animatica.solve.whole_body.windows import solve_frames
 from animatica.synthesis import example_walk
 
 from ...support import people
@@ -79,6 +80,48 @@ def test_soles_are_on_the_floor_whatever_the_ankles_height(ankle):
     assert np.abs(robot_soles(moved)[..., 1]).max() < 0.003
 
 
+def test_a_sole_that_is_nearly_flat_along_its_length_lies_flat():
+    clip = standing_on(posed(both_sides(Foot=about(X, 6))), "LeftToes")
+    assert np.ptp(robot_soles(retarget(clip, "g1"))[..., 1]) < 0.002
+
+
+def test_a_foot_on_its_toes_stands_on_their_whole_edge():
+    tilted = quat.mul(about(Z, 8), about(X, 30))
+    soles = robot_soles(retarget(standing_on(posed(mirrored(Foot=tilted)), "LeftToes"), "g1"))
+    assert soles[:, :, :2, 1].min() > 0.04
+    assert np.ptp(soles[:, :, 2:, 1]) < 0.001
+
+
+def test_a_captured_foot_that_is_turned_round_does_not_twist_the_robot():
+    rotations = WALK.rotations.copy()
+    rotations[:, FIGURE.index("LeftFoot")] = about(Y, 170)
+    moved, plain = retarget(WALK.replace(rotations=rotations), "g1"), retarget(WALK, "g1")
+    knees = [G1.index("left_knee_skel"), G1.index("right_knee_skel")]
+    assert np.abs(moved.positions(knees) - plain.positions(knees)).max() < 0.06
+
+
+def test_the_legs_alone_plant_a_walks_feet_so_that_little_is_left_to_mend(monkeypatch):
+    mended = []
+
+    def counting(clip, freedoms, tasks, level, free, progress):
+        mended.append(free.sum())
+        return solve_frames(clip, freedoms, tasks, level, free, progress)
+
+    monkeypatch.setattr("animatica.retargeting.robots.fitting.solve_frames", counting)
+    retarget(example_walk(120, 2), "g1", collisions=0)
+    assert sum(mended) < 60  # of 240 frames
+
+
+def test_a_walk_that_opens_with_a_t_pose_keeps_its_pace():
+    rotations = WALK.rotations.copy()
+    rotations[0] = quat.IDENTITY
+    moved = retarget(WALK.replace(rotations=rotations), "g1")
+    steps = np.linalg.norm(np.diff(moved[:4].positions(), axis=0), axis=-1)
+    assert steps.max() < 0.12
+    assert steps[0, 0] == pytest.approx(steps[1, 0], rel=0.2)
+    assert moved.notes[0].code == "opening_jump_removed"
+
+
 def test_a_planted_foot_that_wobbles_does_not_scrub():
     wobble = about(Y, 4 * np.sin(np.arange(60) / 3))
     soles = robot_soles(retarget(posed({"LeftFoot": wobble}, 60), "g1"))
@@ -140,6 +183,7 @@ def test_styling_reaches_the_robot():
 
     assert gap("ankle_roll", stance_width=0.1) - gap("ankle_roll") == pytest.approx(0.1, abs=0.02)
     assert gap("elbow", arm_spacing=30) - gap("elbow") > 0.08
+    assert "robot_limb_missed" not in [n.code for n in retarget(WALK, "g1", arm_spacing=40).notes]
 
 
 @pytest.mark.parametrize("frames", [1, 2, 3])
