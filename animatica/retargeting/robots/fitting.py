@@ -90,10 +90,7 @@ class RobotFit:
             *self._tasks.footholds(self._tasks.feet),
             *self._tasks.swinging_feet(),
             *self._tasks.parts_on_floor(),
-        ]
-        tasks += [
-            *self._tasks.above_floor(),
-            *self._tasks.shapes_apart(),
+            *self._tasks.clearances(),
             *self._tasks.feet_side_by_side(),
         ]
 
@@ -102,9 +99,8 @@ class RobotFit:
             freedoms = self._whole_body(room, _BODY_STIFFNESS, _BODY_EASE)
             return solve(clip, freedoms, tasks, level, self._progress)
 
-        if (
-            self._tasks.lies_down
-        ):  # as in `BodyFit`, it settles onto the floor before any part is held
+        # As in `BodyFit`, a body settles onto the floor before any part of it is held.
+        if self._tasks.lies_down:
             unheld = [task for task in tasks if not isinstance(task, HoldTask)]
             clip = solved(clip, unheld, _SETTLING_LEVEL)
         return solved(clip, tasks, _BODY_LEVEL)
@@ -112,7 +108,7 @@ class RobotFit:
     def _feet_level(self, clip: Clip, foot_tasks: list[Task]) -> Clip:
         room, ease = self._room_at_speed(clip), _FEET_EASE / clip.fps
         hinges = [hinge for leg in self._anatomy.limbs[:2] for hinge in leg.hinges]
-        tasks = [*foot_tasks, *self._tasks.above_floor(feet_only=True)]
+        tasks = [*foot_tasks, *self._tasks.soles_above_floor()]
         tasks += [
             IgnoreLargeErrors(task, _LEVEL_ENOUGH)
             for task in self._tasks.flat_soles(self._tasks.feet)
@@ -122,7 +118,7 @@ class RobotFit:
 
     def _mended(self, clip: Clip, foot_tasks: list[Task]) -> tuple[Clip, bool]:
         """The clip after the rounds of the mending level, and whether its shapes are then clear."""
-        clearances = [*self._tasks.above_floor(), *self._tasks.shapes_apart()]
+        clearances = list(self._tasks.clearances())
         holds = [task for task in foot_tasks if isinstance(task, HoldTask)]
         heights = [task for task in foot_tasks if not isinstance(task, HoldTask)]
         soles = list(self._tasks.flat_soles(clip.world(self._ankles)[1]))
@@ -132,16 +128,11 @@ class RobotFit:
         for number in range(_ROUNDS_WITH_FOOTHOLDS + _ROUNDS_WITHOUT):
             if number == _ROUNDS_WITH_FOOTHOLDS:
                 holds, heights, soles = [], [], []
-                clearances = [
-                    *self._tasks.above_floor(),
-                    *self._tasks.shapes_apart(deepest_only=True),
-                ]
+                clearances = list(self._tasks.clearances(deepest_only=True))
             feet, body = Poses(clip, self._ankles), poses_on(clip, joints, np.flatnonzero(changed))
             amiss = _too_deep(body, clearances, _DEPTH, len(clip))
             amiss |= _too_deep(feet, heights, _DEPTH, len(clip))
-            amiss |= _too_deep(
-                feet, self._tasks.above_floor(feet_only=True), _SOLE_DEPTH, len(clip)
-            )
+            amiss |= _too_deep(feet, self._tasks.soles_above_floor(), _SOLE_DEPTH, len(clip))
             for hold in holds:
                 amiss |= _slipping(hold, feet, clip.fps)
             if not amiss.any():

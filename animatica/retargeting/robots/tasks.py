@@ -93,11 +93,10 @@ class RobotTasks:
             sites = self._surface.sites
             yield from part_contact_tasks(self._contacts, sites, self._footing, self._weights)
 
-    def above_floor(self, feet_only: bool = False) -> Iterator[Task]:
-        weights, surface = self._weights, self._surface
+    def soles_above_floor(self) -> Iterator[Task]:
+        weights = self._weights
         if weights.collisions:
-            surfaces = surface.soles if feet_only else surface.all
-            yield FloorTask(surfaces, 0.0, weights.floor, weights.margin)
+            yield FloorTask(self._surface.soles, 0.0, weights.floor, weights.margin)
 
     def feet_side_by_side(self) -> Iterator[Task]:
         """A foot that comes down or swings by next to a standing one stays beside it."""
@@ -107,8 +106,9 @@ class RobotTasks:
             footprints = footprints_of(self._anatomy)
             yield ShapesApartTask(footprints, weights.floor, weights.margin, active)
 
-    def shapes_apart(self, deepest_only: bool = False) -> Iterator[Task]:
-        weights = self._weights
+    def clearances(self, deepest_only: bool = False) -> Iterator[Task]:
+        """All shapes are above the floor and apart. See `ShapesApartTask` for `deepest_only`."""
+        weights, shapes = self._weights, collisions_of(self._anatomy.robot)
         if weights.collisions:
-            shapes = collisions_of(self._anatomy.robot)
+            yield FloorTask(self._surface.all, 0.0, weights.floor, weights.margin)
             yield ShapesApartTask(shapes, weights.floor, weights.margin, deepest_only=deepest_only)

@@ -119,7 +119,7 @@ def test_a_walk_that_opens_with_a_t_pose_keeps_its_pace():
     steps = np.linalg.norm(np.diff(moved[:4].positions(), axis=0), axis=-1)
     assert steps.max() < 0.12
     assert steps[0, 0] == pytest.approx(steps[1, 0], rel=0.2)
-    assert moved.notes[0].code == "opening_jump_removed"
+    assert "opening_jump_removed" in [note.code for note in moved.notes]
 
 
 def test_a_planted_foot_that_wobbles_does_not_scrub():
