@@ -29,7 +29,6 @@ from .tasks import RobotTasks
 LIMIT_MARGIN = 0.01  # of a hinge's range, which stays free at each stop
 SPEED_SHARE = 0.98  # of a hinge's top speed, so that rounding in a file does not break it
 
-_SETTLING_LEVEL = Level(knot_time=0.2, iterations=2, tolerance=0.1, sample_time=1 / 10)
 _BODY_LEVEL = Level(knot_time=0.133, iterations=4, tolerance=0.08, sample_time=1 / 15)
 _FEET_LEVEL = Level(EVERY_FRAME, iterations=2, tolerance=0.03, first_step=0.15)
 _MENDING_LEVEL = Level(EVERY_FRAME, iterations=2, tolerance=0.01, first_step=0.25)
@@ -93,17 +92,9 @@ class RobotFit:
             *self._tasks.clearances(),
             *self._tasks.feet_side_by_side(),
         ]
-
-        def solved(clip: Clip, tasks: list[Task], level: Level) -> Clip:
-            room = room_within(self._limits, self._robot.angles(clip.rotations))
-            freedoms = self._whole_body(room, _BODY_STIFFNESS, _BODY_EASE)
-            return solve(clip, freedoms, tasks, level, self._progress)
-
-        # As in `BodyFit`, a body settles onto the floor before any part of it is held.
-        if self._tasks.lies_down:
-            unheld = [task for task in tasks if not isinstance(task, HoldTask)]
-            clip = solved(clip, unheld, _SETTLING_LEVEL)
-        return solved(clip, tasks, _BODY_LEVEL)
+        room = room_within(self._limits, self._robot.angles(clip.rotations))
+        freedoms = self._whole_body(room, _BODY_STIFFNESS, _BODY_EASE)
+        return solve(clip, freedoms, tasks, _BODY_LEVEL, self._progress)
 
     def _feet_level(self, clip: Clip, foot_tasks: list[Task]) -> Clip:
         room, ease = self._room_at_speed(clip), _FEET_EASE / clip.fps

@@ -52,11 +52,6 @@ class RobotTasks:
             flags & (options.contacts > 0) for flags in (footing.standing, footing.flat)
         )
 
-    @property
-    def lies_down(self) -> bool:
-        """Whether more of the source than its feet and seat touches the floor."""
-        return bool(self._contacts.parts.keys() - {"seat"})
-
     def pose(self, posed: Clip) -> Iterator[Task]:
         """The limbs point and the chest turns as in `posed`, and the feet turn as planned."""
         (positions, rotations), always = posed.world(), np.ones(len(posed))
