@@ -14,7 +14,7 @@ import numpy as np
 
 from ..notes import Note
 from . import quat
-from .arrays import Floats, Ints, wrap_angle
+from .arrays import Floats, Ints, dot, wrap_angle
 from .clip import Clip
 from .skeleton import Skeleton
 
@@ -151,8 +151,10 @@ class Robot:
 
     def angles(self, rotations: Floats) -> Floats:
         """How far (T, H), in radians, local rotations (T, J, 4) turn about the hinges' axes."""
-        turns = quat.mul(quat.inv(self.mounts), rotations[:, self.hinge_joints])
-        angles = wrap_angle(quat.twist(turns, self.axes) - self.middles) + self.middles
+        # A hinge's rotations are cos(angle / 2) times its mount, plus sin times its half turn.
+        own, half_turns = rotations[:, self.hinge_joints], quat.about(self.axes, np.pi)
+        sines, cosines = dot(own, quat.mul(self.mounts, half_turns)), dot(own, self.mounts)
+        angles = wrap_angle(2 * np.arctan2(sines, cosines) - self.middles) + self.middles
         goes_round = np.ptp(self.limits, axis=1) > 2 * np.pi
         if goes_round.any():  # such a hinge's path is unbroken, and as near its middle as can be
             paths = np.unwrap(angles[:, goes_round], axis=0)

@@ -6,7 +6,7 @@ around those frames on which something is still amiss. The last two keep to the 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,9 +41,10 @@ _LEVEL_ENOUGH = 0.02  # radians: a flat sole that is still tilted by more has an
 
 # Rounds of mending. What the first leave is a conflict, so in the last the footholds give way.
 _ROUNDS_WITH_FOOTHOLDS, _ROUNDS_WITHOUT = 5, 6
-_MENDING_TIME = 0.06  # s on either side of a frame that is amiss, and as much more in each round
-# What is amiss. Each is well under what `solve/robots/violations.py` and `check` let pass.
-_DEPTH = 0.005  # m of a shape in another or in the floor, or of a planted foot over it
+_MENDING_TIME = 0.05  # s on either side of a frame that is amiss
+_NARROW_ROUNDS = 3  # each later round takes that much more time, for a hinge that is too slow
+# What is amiss. Each is under what `solve/robots/violations.py` and `check` let pass.
+_DEPTH = 0.007  # m of a shape in another or in the floor, or of a planted foot over it
 _SOLE_DEPTH = 0.002  # m of a sole in the floor
 _SLIP, _SLIP_SPEED = 0.002, 0.07  # m and m/s of a planted foot
 
@@ -121,14 +122,16 @@ class RobotFit:
                 holds, heights, soles = [], [], []
                 clearances = list(self._tasks.clearances(deepest_only=True))
             feet, body = Poses(clip, self._ankles), poses_on(clip, joints, np.flatnonzero(changed))
-            amiss = _too_deep(body, clearances, _DEPTH, len(clip))
+            amiss = _too_deep(
+                body, [replace(t, margin=-_DEPTH) for t in clearances], _DEPTH, len(clip)
+            )
             amiss |= _too_deep(feet, heights, _DEPTH, len(clip))
             amiss |= _too_deep(feet, self._tasks.soles_above_floor(), _SOLE_DEPTH, len(clip))
             for hold in holds:
                 amiss |= _slipping(hold, feet, clip.fps)
             if not amiss.any():
                 return clip, bool(clearances)
-            margin = (1 + number) * _MENDING_TIME * clip.fps
+            margin = max(number + 2 - _NARROW_ROUNDS, 1) * _MENDING_TIME * clip.fps
             changed, shares = dilate(amiss, margin), envelope(amiss.astype(float), margin / 2)
             tasks = [*clearances, *beside, *heights, *soles]
             tasks += [hold.pinned(feet, shares) for hold in holds]

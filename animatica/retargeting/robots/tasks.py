@@ -101,7 +101,7 @@ class RobotTasks:
             footprints = footprints_of(self._anatomy)
             yield ShapesApartTask(footprints, weights.floor, weights.margin, active)
 
-    def clearances(self, deepest_only: bool = False) -> Iterator[Task]:
+    def clearances(self, deepest_only: bool = False) -> Iterator[FloorTask | ShapesApartTask]:
         """All shapes are above the floor and apart. See `ShapesApartTask` for `deepest_only`."""
         weights, shapes = self._weights, collisions_of(self._anatomy.robot)
         if weights.collisions:

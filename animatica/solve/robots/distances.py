@@ -3,6 +3,7 @@
 Bounding spheres and then bounding capsules rule most pairs out, and for spheres and capsules the
 second test is exact. For other shapes, the distance is the widest gap along any direction (the
 separating axis theorem). A direction that is missed makes shapes seem nearer, and never farther.
+The search ends as soon as a pair is seen not to overlap.
 """
 
 from collections.abc import Callable
@@ -135,7 +136,8 @@ class ShapeSet:
         shapes, frames = pairs[gaps.pairs[rows]].T, gaps.frames[rows]
         axes = joint_axes[shapes, frames] @ self._axes[shapes]
         placed = _PlacedPairs(shapes, centres[shapes, frames], axes)
-        # Each round looks only at the pairs that no direction so far has shown to be far apart.
+        gaps.points[rows] = self._in_both(placed, gaps.points[rows])
+        # Each round looks only at the pairs that no direction so far has shown to be apart.
         for directions in _SEARCH_ROUNDS:
             if not len(rows):
                 break
@@ -143,8 +145,8 @@ class ShapeSet:
                 placed, directions(placed, gaps.normals[rows])
             )
             gaps.distances[rows] = distances
-            rows, placed = rows[distances < margin], placed[distances < margin]
-        gaps.points[rows] = self._in_both(placed, gaps.points[rows])
+            may_overlap = distances < min(margin, 0.0)
+            rows, placed = rows[may_overlap], placed[may_overlap]
         return replace(gaps, frames=gaps.frames + block.start)[gaps.distances < margin]
 
     def _within_spheres(self, centres: Floats, pairs: Ints, margin: float) -> tuple[Ints, Ints]:
