@@ -55,10 +55,8 @@ def onto_robot(
         nonlocal is_clear
         footing = RobotFooting(clip, source.legs, anatomy.legs)
         posed, feet = _posed(clip, source.person, anatomy, styling, progress)
-        posed, tasks = (
-            footing.place_hips(posed),
-            RobotTasks(anatomy, source, footing, feet, options),
-        )
+        posed = footing.place_hips(posed)
+        tasks = RobotTasks(anatomy, source, footing, feet, options)
         result = RobotFit(anatomy, tasks, progress).fitted(posed)
         is_clear = result.is_clear
         cleared = notes.clearing_notes(anatomy, posed) if options.collisions else []

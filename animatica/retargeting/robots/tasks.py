@@ -45,12 +45,10 @@ class RobotTasks:
         self._anatomy, self._footing, self._surface = anatomy, footing, surface_of(anatomy)
         self._weights = Weights(anatomy.legs.size, options.contacts, options.collisions)
         self._contacts, self._fps = BodyContacts(source, footing.source), footing.source.clip.fps
-        self.feet = (
-            footing.levelled(feet, quat.rotate(anatomy.facing, X)) if options.contacts else feet
-        )
-        self._down, self._flat = (
-            flags & (options.contacts > 0) for flags in (footing.standing, footing.flat)
-        )
+        self._down = footing.standing & (options.contacts > 0)
+        self._flat = footing.flat & self._down
+        left = quat.rotate(anatomy.facing, X)
+        self.feet = footing.levelled(feet, left) if options.contacts else feet
 
     def pose(self, posed: Clip) -> Iterator[Task]:
         """The limbs point and the chest turns as in `posed`, and the feet turn as planned."""
