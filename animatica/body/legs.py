@@ -10,8 +10,8 @@ from ..motion.arrays import GROUND, Bools, Floats, Ints, X, Y, Z, cross, length,
 from .humanoid import Humanoid
 from .humanoid.position_fit import has_unreliable_twist
 from .humanoid.roles import LEG, SIDES
+from .robots.outlines import foot_outline, sole_corners
 from .robots.recognition import find_robot
-from .robots.surface import foot_outline, sole_corners
 
 HUMAN_LEG = 0.85  # m: thresholds "for a person" are for legs this long
 

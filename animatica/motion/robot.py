@@ -14,7 +14,7 @@ import numpy as np
 
 from ..notes import Note
 from . import quat
-from .arrays import Floats, Ints, dot, wrap_angle
+from .arrays import Bools, Floats, Ints, dot, wrap_angle
 from .clip import Clip
 from .skeleton import Skeleton
 
@@ -130,6 +130,11 @@ class Robot:
         )
 
     @cached_property
+    def goes_round(self) -> Bools:
+        """Which hinges (H,) can make more than a whole turn."""
+        return np.ptp(self.limits, axis=1) > 2 * np.pi
+
+    @cached_property
     def max_speeds(self) -> Floats:
         return np.array([hinge.max_speed for hinge in self.hinges])
 
@@ -155,12 +160,20 @@ class Robot:
         own, half_turns = rotations[:, self.hinge_joints], quat.about(self.axes, np.pi)
         sines, cosines = dot(own, quat.mul(self.mounts, half_turns)), dot(own, self.mounts)
         angles = wrap_angle(2 * np.arctan2(sines, cosines) - self.middles) + self.middles
-        goes_round = np.ptp(self.limits, axis=1) > 2 * np.pi
+        goes_round = self.goes_round
         if goes_round.any():  # such a hinge's path is unbroken, and as near its middle as can be
             paths = np.unwrap(angles[:, goes_round], axis=0)
             offsets = (paths.min(axis=0) + paths.max(axis=0)) / 2 - self.middles[goes_round]
             angles[:, goes_round] = paths - 2 * np.pi * np.round(offsets / (2 * np.pi))
         return np.where(self.axes.any(axis=1), angles, self.rest_angles)
+
+    def past_stops(self, angles: Floats) -> Floats:
+        """How far (T, H) hinge angles are past their stops. It is negative within their range."""
+        return np.maximum(self.limits[:, 0] - angles, angles - self.limits[:, 1])
+
+    def carrier(self, joint: int) -> int:
+        """The joint that this one turns with: itself or the nearest hinge above, or the root."""
+        return max({0, *self.hinge_joints}.intersection(self.skeleton.lineage(joint)))
 
     def posed(self, angles: Floats, like: Clip) -> Clip:
         """A clip with these hinge angles (T, H), and the root and all else as in `like`."""

@@ -4,7 +4,7 @@ import base64
 
 import numpy as np
 
-from ..body.robots.surface import shape_outline
+from ..body.robots.outlines import shape_outline
 from ..formats.json_fields import Json
 from ..motion import Clip
 from ..motion.arrays import Floats

@@ -12,7 +12,7 @@ from ...errors import AnimaticaError
 from ...motion import quat
 from ...motion.arrays import GROUND, Floats, Y, across, cross, dot, length, unit
 from ...motion.robot import Robot
-from .surface import foot_outline
+from .outlines import foot_outline
 
 _FEWEST_HINGES, _MOST_HINGES = 3, 7  # of a limb
 _FOLDS = 0.6  # of the best hinge's fold. A wrist with long fingers may beat an elbow, by less

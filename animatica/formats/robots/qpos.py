@@ -120,7 +120,7 @@ def projection_notes(robot: Robot, clip: Clip, angles: Floats) -> list[Note]:
 
 def beyond_limits(robot: Robot, angles: Floats) -> Bools:
     """Which hinge angles (T, H) the robot cannot reach."""
-    return (angles < robot.limits[:, 0] - ROUNDING) | (angles > robot.limits[:, 1] + ROUNDING)
+    return robot.past_stops(angles) > ROUNDING
 
 
 def flagged_joints(robot: Robot, flags: Bools) -> list[str]:

@@ -112,7 +112,7 @@ def interpret(
 
 def _other_robot_notes(robot: Robot, angles: Floats) -> list[Note]:
     """A warning if angles (T, H) are so far past their stops that they are hardly this robot's."""
-    beyond = np.maximum(robot.limits[:, 0] - angles, angles - robot.limits[:, 1])
+    beyond = robot.past_stops(angles)
     # Half a turn from the middle of its range, an angle comes back in from the other side.
     wraps = (np.abs(angles - robot.middles) > np.pi) & (beyond > 0)
     if not (is_far := wraps | (beyond > _FAR_PAST_STOP)).any():

@@ -7,13 +7,13 @@ import numpy as np
 from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM, LEG
 from ...body.robots.anatomy import Anatomy
-from ...body.robots.surface import outlines
+from ...body.robots.outlines import outlines
 from ...body.standard import G1
 from ...motion import Clip, Skeleton, quat
 from ...motion.arrays import Bools
 from ...motion.robot import Robot
 from ...notes import FRAMES, OPTIONS, Note, info, miss, warning
-from ...solve.robots.violations import shape_violations
+from ...solve.robots.violations import hinge_speeds, shape_violations
 from ...words import count, listed
 from ..options import FitOptions
 from .fitting import LIMIT_MARGIN, SPEED_SHARE, working_limits
@@ -68,9 +68,8 @@ def hinge_notes(anatomy: Anatomy, fitted: Clip) -> Iterator[Note]:
     robot = anatomy.robot
     angles, (low, high) = robot.angles(fitted.rotations), working_limits(robot).T
     at_stop = np.minimum(angles - low, high - angles) < LIMIT_MARGIN / 10 * (high - low)
-    at_stop &= np.ptp(robot.limits, axis=1) <= 2 * np.pi
-    speeds = np.abs(np.diff(angles, axis=0, prepend=angles[:1])) * fitted.fps
-    at_speed = speeds > _NEARLY * SPEED_SHARE * robot.max_speeds
+    at_stop &= ~robot.goes_round
+    at_speed = hinge_speeds(angles, fitted.fps) > _NEARLY * SPEED_SHARE * robot.max_speeds
     yield from _held_notes("hinges_at_stops", "at a stop", anatomy, at_stop)
     yield from _held_notes("hinges_at_top_speed", "to their top speed", anatomy, at_speed)
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...body.robots.anatomy import Anatomy
-from ...body.robots.surface import foot_outline
+from ...body.robots.outlines import foot_outline
 from ...motion import quat
 from ...motion.arrays import Bools
 from ...motion.robot import Robot, Shape

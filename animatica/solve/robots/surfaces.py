@@ -6,7 +6,7 @@ import numpy as np
 
 from ...body.humanoid.roles import SIDES
 from ...body.robots.anatomy import Anatomy
-from ...body.robots.surface import foot_outline, outlines
+from ...body.robots.outlines import foot_outline, outlines
 from ...body.shape.convex import Convex
 from ...motion import quat
 from ...motion.arrays import length

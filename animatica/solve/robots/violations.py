@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...body.robots.surface import outlines
+from ...body.robots.outlines import outlines
 from ...motion import Clip
 from ...motion.arrays import Floats
 from ...motion.filters import runs
@@ -45,10 +45,15 @@ def find_violations(robot: Robot, clip: Clip, floor: float = 0.0) -> list[Violat
     return [*hinge_violations(robot, angles, clip.fps), *shape_violations(robot, clip, floor)]
 
 
+def hinge_speeds(angles: Floats, fps: float) -> Floats:
+    """How fast (T, H), in radians a second, hinges turn on their way to each frame's angles."""
+    return np.abs(np.diff(angles, axis=0, prepend=angles[:1])) * fps
+
+
 def hinge_violations(robot: Robot, angles: Floats, fps: float) -> Iterator[Violation]:
     """Where hinge angles (T, H) are beyond their limits, or change too quickly."""
-    beyond = np.maximum(robot.limits[:, 0] - angles, angles - robot.limits[:, 1])
-    too_fast = np.abs(np.diff(angles, axis=0, prepend=angles[:1])) * fps - robot.max_speeds
+    beyond = robot.past_stops(angles)
+    too_fast = hinge_speeds(angles, fps) - robot.max_speeds
     for hinge, joint in enumerate(robot.hinge_joints):
         yield from _runs_over("hinge_limit", (joint,), beyond[:, hinge], ROUNDING)
         yield from _runs_over("hinge_speed", (joint,), too_fast[:, hinge], ROUNDING * fps)

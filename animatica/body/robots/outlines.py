@@ -36,10 +36,10 @@ def outlines(robot: Robot) -> dict[int, Convex]:
 
     The shapes of a fixed link count as those of the hinge above it.
     """
-    skeleton, moving = robot.skeleton, {0, *robot.hinge_joints}
+    skeleton = robot.skeleton
     solids: dict[int, Convex] = {}
     for shape in robot.shapes:
-        joint = max(moving.intersection(skeleton.lineage(shape.joint)))
+        joint = robot.carrier(shape.joint)
         outline = shape_outline(shape)
         shift = skeleton.rest_positions[shape.joint] - skeleton.rest_positions[joint]
         outline = Convex(outline.centres + shift, outline.radii)
@@ -50,7 +50,7 @@ def outlines(robot: Robot) -> dict[int, Convex]:
 def foot_outline(robot: Robot, ankle: int) -> Convex:
     """All the shapes below an ankle, in its frame. With none, its joints stand in for them."""
     rest, below = robot.skeleton.rest_positions, robot.skeleton.below(ankle)
-    carrier = max({0, *robot.hinge_joints}.intersection(robot.skeleton.lineage(ankle)))
+    carrier = robot.carrier(ankle)
     solids = {
         joint: solid for joint, solid in outlines(robot).items() if joint in (carrier, *below)
     }
