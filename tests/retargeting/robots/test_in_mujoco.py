@@ -61,6 +61,13 @@ def test_the_built_in_g1_is_feasible_in_unitrees_model(data, tmp_path, name):
     assert_feasible(read(data / name), "g1", data / G1, ROBOTS[G1], tmp_path, degrees=4)
 
 
+@pytest.mark.parametrize("name", ["cmu_12_01_walk", "cmu_05_03_dance", "bandai_kick"])
+def test_the_built_in_g1s_soles_stay_out_of_the_floor(data, tmp_path, name):
+    judge = MujocoRobot(data / G1, ROBOTS[G1])
+    result = played(read(data / f"bvh/{name}.bvh"), "g1", judge, tmp_path)[1]
+    assert result.soles[..., 1].min() > -0.01
+
+
 @pytest.mark.parametrize("build", BUILDS)
 def test_a_walk_on_robots_of_any_build(tmp_path, build):
     labels = write_robot(path := tmp_path / "a.xml", BUILDS[build])
