@@ -12,9 +12,10 @@ from ...notes import with_note_details
 from ...progress import Progress
 from ...words import listed
 from ..batch import Announce, Result
+from ..capturing.options import CaptureOptions
 from ..declarations import Declaration, declarations, options_by_name
 from ..environment import open_scene_files
-from .capture import CaptureOptions, capture_files
+from .capture import capture_files
 from .check import CheckOptions, check_files
 from .clean import CleanOptions
 from .clean_folder import clean_files

@@ -1,0 +1,1 @@
+"""What the capture verb and the panel's Capture Video share."""
