@@ -66,11 +66,16 @@ def single_action_source(
 
 
 def numbered_actions_source(
-    read_sample: Callable[[int], Clip], count: int, name: str, options: ReadOptions, up: str = "y"
+    read_sample: Callable[[int], Clip],
+    count: int,
+    name: str,
+    options: ReadOptions,
+    up: str = "y",
+    units: float = 1.0,
 ) -> Source:
     """The source of a file with a batch of samples, whose actions are `name_00`, `name_01`..."""
     if count == 1:
-        return single_action_source(read_sample(0).named(name), options, up=up)
+        return single_action_source(read_sample(0).named(name), options, units, up)
     actions = [f"{name}_{sample:02d}" for sample in range(count)]
 
     def read_action(action: str | None) -> Clip:
@@ -80,7 +85,7 @@ def numbered_actions_source(
             raise unknown_action(action, actions)
         return _select_frames_and_joints(read_sample(actions.index(action)).named(action), options)
 
-    return Source(read_action, actions, *units_and_up(options, up=up))
+    return Source(read_action, actions, *units_and_up(options, units, up))
 
 
 def with_first_action_note(clip: Clip, action_count: int) -> Clip:

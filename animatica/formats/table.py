@@ -12,7 +12,7 @@ from ..files import read_bytes
 from ..motion import Clip, Skeleton
 from ..words import listed
 from . import reference
-from .archives import amass, gvhmr, kimodo, kinds
+from .archives import amass, gvhmr, joints, kimodo, kinds
 from .archives import rewriter as npz_rewriter
 from .bvh import reader as bvh_reader
 from .bvh import rewriter as bvh_rewriter
@@ -83,6 +83,8 @@ class Format:
         """Whether the format can store motion on this skeleton without retargeting."""
         if self.is_for_robots:
             return find_robot(skeleton) is not None
+        if self.skeletons is joints.WRITTEN_SKELETONS:
+            return joints.holds(skeleton)
         return not self.skeletons or any(
             matching_joint_order(skeleton, each) for each in self.skeletons
         )
@@ -182,6 +184,14 @@ FORMATS = {
         Format("blend", "Blender", (".blend",)),
         _robot_format("tracking-npz", "Robot Tracking", ".npz", kinds.read, tracking_npz.encode),
         _robot_format("gmr-pkl", "GMR", ".pkl", gmr_pickle.read, gmr_pickle.encode),
+        Format(
+            "joints-npy",
+            "Joint Positions",
+            (".npy",),
+            joints.read_npy,
+            joints.encode,
+            skeletons=joints.WRITTEN_SKELETONS,
+        ),
     )
 }
 EXTENSIONS = dict.fromkeys(suffix for entry in FORMATS.values() for suffix in entry.extensions)

@@ -51,6 +51,12 @@ thumb   0.850964  0.276923 -0.091548 -0.499839  0.026556  0.052881  0.535559  0.
 
 _NAMES, _ROWS = parse_table(_JOINTS)
 SMPLX22 = skeleton_from_rows(_NAMES, _ROWS)
+# SMPL proper has a joint in each hand as well, about at the knuckles.
+SMPL24 = Skeleton(
+    [*_NAMES, "left_hand", "right_hand"],
+    [*SMPLX22.parents, SMPLX22.index("left_wrist"), SMPLX22.index("right_wrist")],
+    np.vstack([SMPLX22.offsets, (0.085, -0.008, -0.015), (-0.085, -0.008, -0.015)]),
+)
 PELVIS = _ROWS[0, 1:]  # where the model has its pelvis when `trans` is zero
 SHAPE = SmplShape(_BETAS, "neutral")
 

@@ -10,7 +10,7 @@ from ...words import listed
 from ..options import ReadOptions
 from ..robots import tracking_npz
 from ..source import Source
-from . import amass, gvhmr, kimodo
+from . import amass, gvhmr, joints, kimodo
 from .npz import NpzArchive
 
 READERS: dict[str, Callable[[NpzArchive, str, ReadOptions], Source]] = {
@@ -18,6 +18,7 @@ READERS: dict[str, Callable[[NpzArchive, str, ReadOptions], Source]] = {
     "gvhmr": gvhmr.read,
     "amass": amass.read,
     "tracking-npz": tracking_npz.read,
+    "joints-npz": joints.read,
 }
 
 
@@ -31,12 +32,14 @@ def kind_of(archive: NpzArchive) -> str:
         return "amass"
     if all(key in archive.keys for key in tracking_npz.KEYS):
         return "tracking-npz"
+    if joints.KEY in archive.keys:
+        return "joints-npz"
     kind = "a body shape but no motion" if "betas" in archive.keys else "no motion of a known kind"
     raise AnimaticaError(f"it holds {kind}: its keys are {listed(archive.keys, 8) or 'none'}")
 
 
 def read(path: Path, options: ReadOptions) -> Source:
-    """Open an .npz as Kimodo, GVHMR, AMASS or a robot's motion, whichever its keys show."""
+    """Open an .npz as Kimodo, GVHMR, AMASS, a robot's motion or joint positions, by its keys."""
     archive = NpzArchive(read_bytes(path))
     kind = kind_of(archive)
     return replace(READERS[kind](archive, path.stem, options), format=kind)

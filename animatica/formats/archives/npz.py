@@ -137,6 +137,24 @@ class NpzArchive:
             raise AnimaticaError(f"{key!r} is damaged or cut short") from None
 
 
+def npy_shape(header: bytes) -> tuple[int, ...]:
+    """The shape that the first bytes of an .npy file state, or () if they are no such header."""
+    try:
+        return _read_header(io.BytesIO(header))[0]
+    except _DAMAGE_ERRORS:
+        return ()
+
+
+def npy_as_archive(data: bytes, key: str) -> NpzArchive:
+    """The contents of an .npy file, as an archive with that one array under `key`."""
+    if not data.startswith(npy.MAGIC_PREFIX):
+        raise AnimaticaError("not an .npy file")
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(f"{key}.npy", data)
+    return NpzArchive(buffer.getvalue())
+
+
 def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     """An array's shape, whether it is in Fortran's order, and its dtype."""
     with warnings.catch_warnings():

@@ -16,7 +16,7 @@ from ..preserving.edits import TakeEdit
 from ..preserving.losses import rate_not_stored_note
 from ..preserving.whole_clip import WholeClipEdit, edit_whole_clip, with_all_joints
 from ..source import Encoded, Source, unknown_action
-from . import kimodo, kinds, smpl_layout
+from . import joints, kimodo, kinds, smpl_layout
 from .edited_arrays import KIMODO_KEYS, amass_arrays, kimodo_arrays
 from .npz import RATE_KEYS, NpzArchive
 
@@ -32,6 +32,8 @@ def rewrite(path: Path, options: ReadOptions, edits: Sequence[TakeEdit]) -> Enco
     archive = NpzArchive(read_bytes(path))
     if (kind := kinds.kind_of(archive)) == "gvhmr":
         raise AnimaticaError("a result of GVHMR is read but not written; leave out --preserve")
+    if kind == "joints-npz":
+        raise AnimaticaError(joints.NOT_PRESERVED)
     if kind == "tracking-npz":
         raise AnimaticaError("a tracking file has no conventions to keep; leave out --preserve")
     source = kinds.READERS[kind](archive, path.stem, with_all_joints(options))
@@ -43,10 +45,10 @@ def rewrite(path: Path, options: ReadOptions, edits: Sequence[TakeEdit]) -> Enco
     else:
         leading = smpl_layout.leading_shape(archive)
         found = {key: smpl_layout.joints_under(archive, key, leading) for key in archive.keys}
-        joints = {key: each for key, each in found.items() if each is not None}
+        joints_by_key = {key: each for key, each in found.items() if each is not None}
         trans = [key for key in smpl_layout.TRANS_KEYS if key in archive.keys]
-        keys = [*joints, *(key for key in trans if archive.shape(key) == (*leading, 3))]
-        edit_arrays = partial(amass_arrays, source=source, joints_by_key=joints)
+        keys = [*joints_by_key, *(key for key in trans if archive.shape(key) == (*leading, 3))]
+        edit_arrays = partial(amass_arrays, source=source, joints_by_key=joints_by_key)
 
     archive = NpzArchive(archive.data)  # so that what was read does not count twice to the limit
     old = {key: archive.array(key) for key in keys}

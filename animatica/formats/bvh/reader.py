@@ -8,18 +8,16 @@ import numpy as np
 from ...body import up_and_size
 from ...body.hierarchy import rebuild_hierarchy
 from ...files import read_bytes
-from ...motion import Clip, Skeleton, quat, space
+from ...motion import Clip, quat, space
 from ...motion.arrays import length
 from ...notes import OPTIONS, info
-from ..options import UNITS, ReadOptions, metres_per_unit, units_name
-from ..source import Source, refuse_missing, single_action_source
+from ..inference import infer_units, with_inference_note
+from ..options import ReadOptions
+from ..source import Source, refuse_missing, single_action_source, units_and_up
 from . import soma
 from .channels import file_motion
 from .parser import parse
 
-_ADULT_SPAN = 2.25  # metres along an adult's bones from a toe to a hand
-_ADULT_SIZES = (0.78, 1.28)  # times that span: a unit that gives such a size is taken as right
-_OTHER_SIZES = (0.45, 1.8)  # children, giants and cartoons, which come in the common units
 _MAX_REST_DEPTH = 0.1  # of the skeleton's reach: a rest pose further below 0 is put on the floor
 _MIN_INSERTED_JUMP = np.radians(25)  # that some joint rotates by after an inserted first frame
 
@@ -62,17 +60,13 @@ def upright_motion(in_file_space: Clip, options: ReadOptions) -> UprightMotion:
     """A file's motion with Y up and in metres, from the pelvis down and its first real frame on."""
     clip = soma.to_t_pose_rest(in_file_space)
     measured = up_and_size.estimate(clip, usual_up="y")
-    if options.units is None:
-        units = _infer_units(measured.span, clip.skeleton)
-    else:
-        units = metres_per_unit(options.units)
-    up = options.up or measured.up
+    units, up = units_and_up(options, infer_units(measured.span, clip.skeleton), measured.up)
 
     # The rest pose is stood up by itself: some files keep it Y up while the motion is Z up.
     rest_rotation = space.upright_rotation("y" if measured.rests_upright == "y" else up)
     clip = space.transformed(clip, rest_rotation, units)
     clip = space.turned(clip, quat.mul(space.upright_rotation(up), quat.inv(rest_rotation)))
-    clip = _with_inference_note(clip, options, units, up)
+    clip = with_inference_note(clip, options, units, up)
     if not options.keep_first_frame and _starts_with_inserted_pose(clip):
         text = f"Dropped frame 0, an inserted pose; {OPTIONS} keeps it"
         clip = clip[1:].noting(info("first_frame_dropped", text, options=["keep_first_frame"]))
@@ -82,40 +76,6 @@ def upright_motion(in_file_space: Clip, options: ReadOptions) -> UprightMotion:
     if measured.rests_upright and rest_depth > _MAX_REST_DEPTH * clip.skeleton.reach[0]:
         clip = clip.replace(skeleton=clip.skeleton.on_the_floor())
     return UprightMotion(clip, units, up, len(in_file_space) - len(clip))
-
-
-def _with_inference_note(clip: Clip, options: ReadOptions, units: float, up: str) -> Clip:
-    """The clip with a note on whichever of the unit and the up axis the user did not give."""
-    inferred = []
-    if options.units is None:
-        inferred.append(f"units of {units_name(units)}")
-    if options.up is None:
-        inferred.append(f"{up.upper()} up")
-    if not inferred:
-        return clip
-    text = f"Inferred {' and '.join(inferred)}; overrule with {OPTIONS}"
-    figures = {"unit_m": units}
-    return clip.noting(info("units_or_up_inferred", text, figures=figures, options=["units", "up"]))
-
-
-def _infer_units(span: float | None, skeleton: Skeleton) -> float:
-    """The metres per unit that give a person, with this `span` from toe to hand, a human size.
-
-    For other bodies, whose `span` is None, it is the likeliest metric unit.
-    """
-    if span is None:
-        reach = skeleton.reach[0]
-        return UNITS["m" if reach < 5 else "cm" if reach < 1000 else "mm"]
-    sizes = {
-        name: span * UNITS[name] / _ADULT_SPAN for name in ("m", "dm", "cm", "mm", "in", "cmu")
-    }
-    nearest = min(sizes, key=lambda name: abs(np.log(sizes[name])))
-    if _ADULT_SIZES[0] < sizes[nearest] < _ADULT_SIZES[1]:
-        return UNITS[nearest]
-    for name in ("cm", "m"):
-        if _OTHER_SIZES[0] < sizes[name] < _OTHER_SIZES[1]:
-            return UNITS[name]
-    return _ADULT_SPAN / span
 
 
 def _starts_with_inserted_pose(clip: Clip) -> bool:

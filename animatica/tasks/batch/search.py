@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...errors import AnimaticaError
 from ...files import real_path
+from ...formats.archives.joints import is_joint_array
 from ...formats.own_files import stated_kind
 from ...formats.table import READ_EXTENSIONS
 from ...notes import Note, info, warning
@@ -178,11 +179,13 @@ def _why_not(path: Path, kind: InputKind) -> str | None:
     if suffix not in kind.extensions:
         return _OTHER_KIND
     header = b""
-    if suffix in (".json", ".csv"):
+    if suffix in (".json", ".csv", ".npy"):
         with suppress(OSError):  # its own job reports that
             if path.is_file():
                 with path.open("rb") as file:
                     header = file.read(_HEADER_BYTES)
+    if suffix == ".npy" and header and not is_joint_array(header):
+        return _OTHER_KIND
     is_other_kind = stated_kind(header) not in (None, *kind.own_kinds)
     if is_other_kind or is_delivery_table(header) or path.name.endswith(".landmarks.npz"):
         return _NO_MOTION

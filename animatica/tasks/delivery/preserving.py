@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...errors import AnimaticaError, UsageError
 from ...files import prefix_errors
+from ...formats.archives.joints import NOT_PRESERVED
 from ...formats.options import ReadOptions, WriteOptions
 from ...formats.preserving.edits import TakeEdit
 from ...formats.source import Encoded, refuse_missing
@@ -53,6 +54,8 @@ def check_preservable(source: RigSource, output: Path, writing: WriteOptions) ->
         raise UsageError("--preserve keeps the input's own layout, so leave out --format")
     if own is None:
         raise UsageError("--preserve needs an input file, whose conventions it keeps")
+    if own.name == "joints-npy":
+        raise UsageError(NOT_PRESERVED)
     suffix = source.source.suffix.lower() if isinstance(source.source, Path) else ".blend"
     is_scene_export = source.is_character and wanted.holds_meshes
     is_vrm_of_another = output.suffix.lower() in {".vrm", ".vrma"} - {suffix}
@@ -63,7 +66,7 @@ def check_preservable(source: RigSource, output: Path, writing: WriteOptions) ->
 def preserve_hint(source: RigSource, wanted: Format, writing: WriteOptions) -> list[Note]:
     """A note that points to `preserve`, for an output of the input's format that does without."""
     own = source.format
-    if own is None or own.name == "reference" or not own.is_like(wanted):
+    if own is None or own.name in ("reference", "joints-npy") or not own.is_like(wanted):
         return []
     if writing.preserve or writing.own_conventions:
         return []

@@ -181,7 +181,7 @@ class ANIMATICA_REF_FH_motion(FileHandler):
 
     bl_label = "Animatica Motion"
     bl_import_operator = "animatica_ref.import_motion"
-    bl_file_extensions = ".bvh;.npz;.csv;.vrma;.json"
+    bl_file_extensions = ".bvh;.npz;.npy;.csv;.vrma;.json"
 
     @classmethod
     def poll_drop(cls, context: Context | None) -> bool:

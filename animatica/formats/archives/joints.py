@@ -1,0 +1,139 @@
+"""Joint positions alone, as most research models give them: in an .npy, or in an .npz.
+
+Such a file names no joints, so their count tells the skeleton. Bone lengths are measured, and
+rotations are fitted.
+"""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from ...body import up_and_size
+from ...body.standard import SMPLX22, SOMA30, SOMA77
+from ...body.standard.smplx import SMPL24
+from ...errors import AnimaticaError
+from ...files import read_bytes
+from ...limits import check_size
+from ...motion import Clip, Skeleton, quat, space
+from ...motion.arrays import Floats, length
+from ...motion.resample import same_rate
+from ...notes import Note, info, warning
+from ...solve.point_fit import clip_from_points, first_guess
+from ..inference import infer_units, with_inference_note
+from ..options import ReadOptions, WriteOptions
+from ..preserving.losses import rate_not_stored_note
+from ..rates import ASSUMED_FPS
+from ..source import Encoded, Source, numbered_actions_source, units_and_up
+from . import humanml3d
+from .kimodo import FEET_BY_SIZE
+from .npz import NpzArchive, npy_as_archive, npy_shape
+
+KEY = "posed_joints"
+NOT_PRESERVED = "joint positions alone are not written back as they came; leave out --preserve"
+WRITTEN_SKELETONS = (SMPLX22, SMPLX22)  # with fingers or without, it is the 22 joints of the body
+
+_SKELETON_BY_SIZE = {len(each): each for each in (SMPLX22, SMPL24, SOMA30, SOMA77)}
+_SHAPES = "frames x 22, 24, 30 or 77 joints x 3, or frames x HumanML3D's 263 features"
+_POOR_FIT = 0.02  # metres, on average over the joints
+_NO_BODY = 0.15  # a usual bone that changes its length by this share from frame to frame is none
+
+
+def is_joint_array(header: bytes) -> bool:
+    """Whether an .npy file that starts with these bytes has the shape of joint positions."""
+    return _samples_shape(npy_shape(header)) is not None
+
+
+def read_npy(path: Path, options: ReadOptions) -> Source:
+    return read(npy_as_archive(read_bytes(path), "the array"), path.stem, options, "the array")
+
+
+def read(archive: NpzArchive, name: str, options: ReadOptions, key: str = KEY) -> Source:
+    """Open the positions or features under `key`. If they are a batch, each sample is an action."""
+    values = archive.numbers(key)
+    if (shape := _samples_shape(values.shape)) is None:
+        raise AnimaticaError(f"it must hold {_SHAPES}, not the shape {values.shape}")
+    samples, has_features = values.reshape(shape), shape[-1] == humanml3d.FEATURES
+    check_size(shape[1], len(SMPLX22) if has_features else shape[2])
+    if has_features:
+        fps, notes = options.source_fps or humanml3d.FPS, list[Note]()
+    else:
+        fps, notes = archive.frame_rate(options.source_fps)
+
+    def positions_of(sample: int) -> Floats:
+        return humanml3d.joint_positions(samples[sample]) if has_features else samples[sample]
+
+    first = positions_of(0)
+    template = _SKELETON_BY_SIZE[first.shape[1]]
+    _refuse_stretching(template, first, has_features)
+    inferred = (1.0, "y") if has_features else _infer_units_and_up(template, first)
+    units, up = units_and_up(options, *inferred)
+
+    def read_sample(sample: int) -> Clip:
+        positions = units * quat.rotate(space.upright_rotation(up), positions_of(sample))
+        clip = clip_from_points(template, positions, fps)
+        clip = clip.noting(*notes, _fit_note(length(clip.positions() - positions)))
+        if has_features:
+            planted = humanml3d.foot_contacts(samples[sample]).T
+            return clip.replace(contacts=dict(zip(FEET_BY_SIZE[22], planted, strict=True)))
+        return clip if inferred == (1.0, "y") else with_inference_note(clip, options, units, up)
+
+    return numbered_actions_source(read_sample, len(samples), name, options, up, units)
+
+
+def holds(skeleton: Skeleton) -> bool:
+    """Whether a skeleton has SMPL's body joints. Its bones may be of any length."""
+    return set(SMPLX22.names) <= set(skeleton.names)
+
+
+def encode(clip: Clip, options: WriteOptions) -> Encoded:
+    """The positions (T, 22, 3) of SMPL's body joints, in metres with Y up.
+
+    A clip that was read from 24 joints keeps them all.
+    """
+    kept = SMPL24 if clip.skeleton.names == SMPL24.names else SMPLX22
+    positions = clip.positions([clip.skeleton.index(name) for name in kept.names])
+    if not same_rate(clip.fps, ASSUMED_FPS):
+        clip = clip.noting(rate_not_stored_note(clip.fps))
+    np.save(saved := io.BytesIO(), positions.astype(np.float32))
+    return Encoded(saved.getvalue(), clip.notes)
+
+
+def _samples_shape(shape: tuple[int, ...]) -> tuple[int, ...] | None:
+    """An array's shape as (samples, T, J, 3) or (samples, T, 263), or None if it is neither."""
+    if shape[-1:] == (humanml3d.FEATURES,):
+        frame = 1
+    elif shape[-1:] == (3,) and len(shape) > 2 and shape[-2] in _SKELETON_BY_SIZE:
+        frame = 2
+    else:
+        return None
+    if len(shape) - frame not in (1, 2) or min(shape) < 1:
+        return None
+    return (1, *shape)[-frame - 2 :]
+
+
+def _refuse_stretching(template: Skeleton, positions: Floats, are_features: bool) -> None:
+    """Raise an error if the points (T, J, 3) do not keep their distances, as joints would."""
+    bones = length(positions[:, 1:] - positions[:, template.parents[1:]])
+    lengths = bones.mean(axis=0)
+    if np.median(lengths) > 0 and np.median(bones.std(axis=0) - _NO_BODY * lengths) < 0:
+        return
+    cure = "if the features are normalised, undo that" if are_features else "check the joint order"
+    raise AnimaticaError(f"its points keep no bone lengths, so they are no body's joints; {cure}")
+
+
+def _infer_units_and_up(template: Skeleton, positions: Floats) -> tuple[float, str]:
+    rough = first_guess(template, positions[:: len(positions) // 100 + 1], ASSUMED_FPS)
+    measured = up_and_size.estimate(rough, usual_up="y", rest_is_evidence=False)
+    return infer_units(measured.span, rough.skeleton), measured.up
+
+
+def _fit_note(misses: Floats) -> Note:
+    """What to know of a fit that misses the joints by so many metres (T, J)."""
+    figures = {"mean_m": float(misses.mean()), "worst_m": float(misses.max())}
+    sizes = f"{1000 * misses.mean():.1f} mm on average and {1000 * misses.max():.1f} mm at most"
+    if misses.mean() > _POOR_FIT:
+        text = f"No skeleton fits these joint positions well: it is off by {sizes}"
+        return warning("points_fit_poorly", text, figures=figures)
+    text = f"Rotations were fitted to the joint positions, within {sizes}; twist is a guess"
+    return info("points_fitted", text, figures=figures)
