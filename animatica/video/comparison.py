@@ -1,16 +1,19 @@
-"""Finds where a captured clip departs from its video, and measures two people's spacing."""
+"""Finds where a capture, as its rig plays it, departs from the video."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion import quat
+from ..body.humanoid.roles import ARM, LEG
+from ..body.humanoid.virtual_joints import completed, on_skeleton
+from ..cleanup.body_analysis import BodyAnalysis
+from ..cleanup.detectors.collisions import arm_depths_in_trunk
+from ..motion import Clip, quat
 from ..motion.arrays import GROUND, TINY, Floats, Z, dot, length
 from ..motion.filters import close_gaps, gaussian_filter, runs
-from . import landmarks as lm
-from .lifting.pose import HEAD, LIMB_JOINTS, head_rotations
-from .performance import Observations, Performance
+from .performance import Observations
+from .staging import Staged, stage_scale
 
 # The largest error that is not reported, in metres or degrees. After the QA figures of the
 # mixamo-llm-mocap project.
@@ -19,6 +22,7 @@ _TOLERANCES = {
     "hand height": 0.06,
     "hand distance": 0.06,
     "gaze": 20.0,
+    "limb in torso": 0.02,
     "separation": 0.1,
     "reach": 0.09,
     "intrusion": 0.02,
@@ -47,61 +51,63 @@ class Departure:
         return f"{self.person}: {self.measure} on frames {self.start} to {self.end}, {size}"
 
 
-def pixel_errors(performance: Performance) -> Floats:
+def pixel_errors(staged: Staged) -> Floats:
     """The reprojection error in pixels (T, 12) of each limb joint, while the person is in view."""
-    observed = _observations(performance)
-    limbs = performance.clip.positions(LIMB_JOINTS)[observed.span]
-    return length(observed.camera.project(limbs) - observed.pixels[:, lm.LIMBS])
+    observed = _observations(staged)
+    return length(observed.camera.project(_limbs_as_performed(staged)) - observed.pixels)
 
 
-def departures(performance: Performance) -> list[Departure]:
-    """Where the clip's limbs, hands or gaze differ from the visible landmarks, earliest first."""
-    observed, person, fps = _observations(performance), performance.person, performance.clip.fps
-    clip, first_frame = performance.clip[observed.span], observed.span.start
-    limbs, observed_limbs = clip.positions(LIMB_JOINTS), observed.positions[:, lm.LIMBS]
-    visible = observed.visibility[:, lm.LIMBS] > 0.5
+def departures(staged: Staged) -> list[Departure]:
+    """Where the rig's limbs, hands or gaze differ from what was seen, earliest first.
 
-    pixels = np.where(visible, pixel_errors(performance), 0).max(axis=1)
+    Distances are for a body of the performer's size.
+    """
+    observed, person, fps = _observations(staged), staged.performance.person, staged.clip.fps
+    clip, first_frame = staged.clip[observed.span], observed.span.start
+    limbs, observed_limbs = _limbs_as_performed(staged), observed.limbs
+    visible = observed.visibility > 0.5
+
+    pixels = np.where(visible, pixel_errors(staged), 0).max(axis=1)
     distances = np.maximum(observed.camera.depths(observed_limbs).mean(axis=1), 0.5)
     pixels_per_metre = observed.camera.focal / distances
     found = list(_over_tolerance("pixels", person, pixels, first_frame, fps, pixels_per_metre))
 
     height_errors = np.abs(_hand_heights(limbs) - _hand_heights(observed_limbs))
     distance_errors = np.abs(_hand_distances(limbs) - _hand_distances(observed_limbs))
-    gaze = quat.rotate(clip.world(HEAD)[1], Z)
-    observed_gaze = quat.rotate(head_rotations(observed.positions), Z)
-    gaze_errors = np.degrees(np.arccos(np.clip(dot(gaze, observed_gaze), -1, 1)))
+    gaze_errors = np.degrees(
+        np.arccos(np.clip(dot(_gaze(staged)[observed.span], observed.gaze), -1, 1))
+    )
     measures = {
         "hand height": np.where(visible[:, _HANDS], height_errors, 0).max(axis=1),
         "hand distance": np.where(visible[:, _HANDS].all(axis=1), distance_errors, 0),
         "gaze": gaussian_filter(gaze_errors, 0.05 * fps),
+        "limb in torso": arm_depths_in_trunk(clip, BodyAnalysis.of(clip)) / staged.scale,
     }
     for measure, errors in measures.items():
         found += _over_tolerance(measure, person, errors, first_frame, fps)
     return sorted(found, key=lambda departure: departure.start)
 
 
-def compare_pair(a: Performance, b: Performance) -> tuple[dict[str, float], list[Departure]]:
-    """Two people's spacing in metres while both are in view, and where it departs from the video.
+def compare_pair(a: Staged, b: Staged) -> tuple[dict[str, float], list[Departure]]:
+    """Two rigs' spacing in metres while both are in view, and where it departs from the video.
 
     Separation is between their hips. Reach is from a hand or a foot to the other's torso, and a
-    reach below 0 is an intrusion.
+    reach below 0 is an intrusion. A clearance that was added counts as a departure like any other.
     """
     both = _observations(a), _observations(b)
     start, stop = max(each.span.start for each in both), min(each.span.stop for each in both)
     if stop <= start:
         return {}, []
-    limbs = [each.clip.positions(LIMB_JOINTS)[start:stop] for each in (a, b)]
-    observed_limbs = [
-        each.positions[start - each.span.start : stop - each.span.start, lm.LIMBS] for each in both
-    ]
+    scale = stage_scale([a, b])
+    limbs = [_limbs(each.clip)[start:stop] / scale for each in (a, b)]
+    observed_limbs = [each.limbs[start - each.span.start : stop - each.span.start] for each in both]
     separation, reach = _separation_and_reach(*limbs)
     observed_separation, observed_reach = _separation_and_reach(*observed_limbs)
     close = np.minimum(reach, observed_reach) < _CLOSE_REACH
     measures = {
-        "separation": np.abs(separation - observed_separation),
-        "reach": np.where(close, np.abs(reach - observed_reach), 0),
-        "intrusion": -reach,
+        "separation": scale * np.abs(separation - observed_separation),
+        "reach": scale * np.where(close, np.abs(reach - observed_reach), 0),
+        "intrusion": scale * -reach,
     }
     found: list[Departure] = []
     for measure, errors in measures.items():
@@ -110,8 +116,29 @@ def compare_pair(a: Performance, b: Performance) -> tuple[dict[str, float], list
         "separation": np.median(separation),
         "least_separation": separation.min(),
         "least_reach": reach.min(),
+        "least_separation_in_video": observed_separation.min(),
     }
-    return {name: round(float(value), 3) for name, value in figures.items()}, found
+    return {name: round(scale * float(value), 3) for name, value in figures.items()}, found
+
+
+def _limbs(clip: Clip) -> Floats:
+    """Any humanoid's limb joints (T, 12, 3). A limb of fewer bones has virtual ones."""
+    person = completed(clip)
+    joints = np.concatenate([person.limbs(ARM).T, person.limbs(LEG).T]).ravel()
+    return (on_skeleton(clip, person.skeleton) if person.virtual else clip).positions(joints)
+
+
+def _limbs_as_performed(staged: Staged) -> Floats:
+    """The rig's limb joints (T, 12, 3) while the person is in view, back in the video's world."""
+    return (_limbs(staged.clip)[_observations(staged).span] - staged.shift) / staged.scale
+
+
+def _gaze(staged: Staged) -> Floats:
+    """The direction (T, 3) that the rig's head faces, or its chest if it has no head."""
+    person = completed(staged.clip)
+    clip = on_skeleton(staged.clip, person.skeleton) if person.virtual else staged.clip
+    head = person.roles.get("head", person.chest)
+    return quat.rotate(quat.mul(clip.world(head)[1], quat.inv(person.body_t_pose[head])), Z)
 
 
 def _hand_heights(limbs: Floats) -> Floats:
@@ -156,6 +183,6 @@ def _over_tolerance(
             yield Departure(measure, person, first, last, size, unit)
 
 
-def _observations(performance: Performance) -> Observations:
-    assert performance.observations
-    return performance.observations
+def _observations(staged: Staged) -> Observations:
+    assert staged.performance.observations
+    return staged.performance.observations

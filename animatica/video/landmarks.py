@@ -20,7 +20,7 @@ SHOULDERS, ELBOWS, WRISTS, PINKIES, INDEXES, THUMBS = np.arange(11, 23).reshape(
 HIPS, KNEES, ANKLES, HEELS, TOES = np.arange(23, 33).reshape(-1, 2)
 
 FACE = np.arange(11)
-LEGS = np.arange(23, 33)
+LEGS, BELOW_HIPS = np.arange(23, 33), np.arange(25, 33)
 LIMBS = np.concatenate([SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES])
 # For each landmark, the same one on the body's other side.
 MIRRORED = np.array([0, 4, 5, 6, 1, 2, 3, *(n + 1 if n % 2 else n - 1 for n in range(7, COUNT))])
@@ -51,6 +51,16 @@ class PersonLandmarks:
     def rows(self) -> Floats:
         """A new array (T, 33, 6) of each landmark's pixel, position and visibility."""
         return np.concatenate([self.pixels, self.positions, self.visibility[..., None]], axis=-1)
+
+    def back_to_front(self) -> "PersonLandmarks":
+        """The other pose that has the same outline: left and right swapped, and depth reversed."""
+        rows = self.rows()[:, MIRRORED] * (1, 1, 1, 1, -1, 1)
+        return PersonLandmarks.from_rows(rows, self.detected)
+
+    def with_legs_swapped(self) -> "PersonLandmarks":
+        rows = self.rows()
+        rows[:, BELOW_HIPS] = rows[:, MIRRORED[BELOW_HIPS]]
+        return PersonLandmarks.from_rows(rows, self.detected)
 
     @property
     def span(self) -> slice:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..motion import Clip, quat
-from ..motion.arrays import Floats
+from ..motion.arrays import Floats, length
 from .beats import Beats
 
+FILM_DIAGONAL = 43.3  # millimetres, of 35 mm film
 PEOPLE = ("left", "right", "both")  # the choices when two people are in the video
 MAIN = "main"  # the name of the most prominent person, when no choice is made
 
@@ -24,6 +25,16 @@ class Camera:
     rotation: Floats = field(default_factory=quat.identity)
     position: Floats = field(default_factory=lambda: np.zeros(3))
 
+    @classmethod
+    def with_lens(cls, size: Floats, lens: float) -> "Camera":
+        """A camera at the origin, whose focal length is `lens` millimetres on 35 mm film."""
+        return cls(size, float(length(size)) * lens / FILM_DIAGONAL)
+
+    @property
+    def lens(self) -> float:
+        """The focal length in millimetres on 35 mm film."""
+        return self.focal * FILM_DIAGONAL / float(length(self.size))
+
     def unproject(self, pixels: Floats) -> Floats:
         """The rays (..., 3) through pixels (..., 2), in camera space, ending at a depth of 1."""
         xy = (pixels - self.size / 2) / self.focal * (1, -1)
@@ -39,26 +50,24 @@ class Camera:
         """How many metres world positions (..., 3) are in front of the camera."""
         return -self._from_world(positions)[..., 2]
 
-    def to_world(self, positions: Floats) -> Floats:
-        """World positions (..., 3) from positions in camera space."""
-        return quat.rotate(self.rotation, positions) + self.position
-
     def _from_world(self, positions: Floats) -> Floats:
         return quat.rotate(quat.inv(self.rotation), positions - self.position)
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """A person's landmarks on the video's frames in `span`, to compare the finished clip with.
+    """What was seen of a person on the video's frames in `span`, to compare the result with.
 
-    positions   (T, 33, 3) in the world, in metres, before bone lengths are fixed
-    pixels      (T, 33, 2) with the camera's pan taken out
-    visibility  (T, 33) from 0 to 1
+    limbs       (T, 12, 3) the limb joints in the world, as the lifting network has them
+    gaze        (T, 3) the direction that the head faces, likewise
+    pixels      (T, 12, 2) the limb joints' landmarks, with the camera's pan taken out
+    visibility  (T, 12) of those, from 0 to 1
     """
 
     camera: Camera
     span: slice
-    positions: Floats
+    limbs: Floats
+    gaze: Floats
     pixels: Floats
     visibility: Floats
 
@@ -67,10 +76,12 @@ class Observations:
 class Performance:
     """One captured person, called "left", "right" or "main". Frame numbers are the video's.
 
-    A clip that came from another estimator has no `observations`.
+    `pan` (T, 2) is how many pixels the background has moved by. A clip that came from another
+    estimator's file has neither that nor `observations`.
     """
 
     person: str
     clip: Clip
     beats: Beats
     observations: Observations | None = None
+    pan: Floats | None = None

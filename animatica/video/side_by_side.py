@@ -1,6 +1,6 @@
-"""An MP4 of the footage beside the result, seen by the same camera. Needs the `video` extra."""
+"""MP4s of the footage beside the result, seen by the same camera. Needs the `video` extra."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -8,15 +8,14 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..body.standard.figure import FIGURE
+from ..body.standard.figure import FIGURE, HANDS, HEAD
 from ..motion import quat
 from ..outputs import replacing
 from ..progress import Progress
-from .lifting.pose import HANDS, HEAD
 from .performance import Performance
+from .plate import Plate
 from .tracking.footage import Footage
 
-_LONGEST_SIDE = 960  # pixels, of each half
 _BACKGROUND, _GRID = (32, 34, 38), (72, 76, 84)
 _LEFT, _RIGHT, _CENTRE = (90, 170, 255), (255, 140, 70), (225, 225, 225)
 _BONE_WIDTH = 0.06  # metres
@@ -26,28 +25,56 @@ _TIP_JOINTS = np.array([HEAD, *HANDS])
 _TIP_OFFSETS = np.array([(0, 0.12, 0.11), (0.1, 0, 0), (-0.1, 0, 0)])
 
 
-def write_side_by_side(
-    footage: Footage, people: Sequence[Performance], path: Path, progress: Progress
+def write_comparison(
+    footage: Footage, plate: Plate, people: Sequence[Performance], path: Path, progress: Progress
 ) -> None:
     """Write an MP4: the footage under thin stick figures, and beside it solid ones on a floor."""
-    fps, frames = people[0].clip.fps, len(people[0].clip)
     figures = [_StickFigure(performance) for performance in people]
-    scale = min(_LONGEST_SIDE / figures[0].camera.size.max(), 1.0)
-    width, height = (2 * np.ceil(figures[0].camera.size * scale / 2)).astype(int).tolist()
-    floor = _floor_grid(figures[0], (width, height), scale)
+    scale = plate.shown_size[0] / plate.camera.size[0]
+    floor = _floor_grid(figures[0], plate.shown_size, scale)
+
+    def halves(frame: int, picture: Image.Image) -> tuple[Image.Image, Image.Image]:
+        beside = floor.copy()
+        for half in (picture, beside):
+            pen = ImageDraw.Draw(half)
+            for figure in figures:
+                figure.draw(pen, frame, scale, solid=half is beside)
+            pen.text((8, 6), str(frame), font_size=18)
+        return picture, beside
+
+    _write_halves(footage, plate, halves, path, progress)
+
+
+def write_showcase(
+    footage: Footage, plate: Plate, renders: Sequence[Path], path: Path, progress: Progress
+) -> None:
+    """Write an MP4 of the footage, and beside it the picture files of its frames' `renders`."""
+
+    def halves(frame: int, picture: Image.Image) -> tuple[Image.Image, Image.Image]:
+        with Image.open(renders[frame]) as render:
+            return picture, render.convert("RGB")
+
+    _write_halves(footage, plate, halves, path, progress)
+
+
+def _write_halves(
+    footage: Footage,
+    plate: Plate,
+    halves: Callable[[int, Image.Image], tuple[Image.Image, Image.Image]],
+    path: Path,
+    progress: Progress,
+) -> None:
+    """Write an MP4 of the two pictures that `halves` makes of each frame of the footage."""
+    (width, height), frames = plate.shown_size, len(plate.pan)
     with replacing(path) as scratch, av.open(str(scratch), "w", format="mp4") as container:
-        rate = Fraction(fps).limit_denominator(1001)
+        rate = Fraction(plate.fps).limit_denominator(1001)
         stream = container.add_stream("h264", rate=rate, options={"preset": "veryfast"})
         stream.width, stream.height, stream.pix_fmt = 2 * width, height, "yuv420p"
-        for frame, picture in enumerate(_pictures_at_rate(footage, fps, frames)):
-            progress.report(frame / frames, "Drawing the comparison")
+        for frame, picture in enumerate(_pictures_at_rate(footage, plate.fps, frames)):
+            progress.report(frame / frames, f"Writing {path.name}")
             both = Image.new("RGB", (2 * width, height))
-            for left, panel in ((0, picture.resize((width, height))), (width, floor.copy())):
-                pen = ImageDraw.Draw(panel)
-                for figure in figures:
-                    figure.draw(pen, frame, scale, solid=left > 0)
-                pen.text((8, 6), str(frame), font_size=18)
-                both.paste(panel, (left, 0))
+            for side, half in enumerate(halves(frame, picture.resize((width, height)))):
+                both.paste(half, (side * width, 0))
             container.mux(stream.encode(av.VideoFrame.from_image(both)))
         container.mux(stream.encode())
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from animatica import Progress
+from animatica.body.standard.figure import FEET, HANDS, HEAD, LIMB_JOINTS
 from animatica.motion import quat
 from animatica.video import landmarks as lm
 from animatica.video.landmarks import PersonLandmarks, PoseEstimate
 from animatica.video.lifting.pipeline import lift
-from animatica.video.lifting.pose import FEET, HANDS, HEAD, LIMB_JOINTS
 
 SIZE = np.array([1280.0, 720.0])  # of the picture
 
@@ -33,14 +33,17 @@ def _world_landmarks(clip):
     return landmarks
 
 
+def camera_position(pitch=10):
+    return np.array([0, 1 + 6 * np.tan(np.radians(pitch)), 6])
+
+
 def landmarks_of(clip, pitch=10, noise=1.0):
     """The clip as seen by a camera 6 m along +Z that looks down by `pitch` degrees.
 
     A `noise` of 1 is 1.5 pixels in the picture, and 3 cm in depth.
     """
     rng, tilt = np.random.default_rng(0), quat.about([1, 0, 0], np.radians(pitch))
-    camera = (0, 1 + 6 * np.tan(np.radians(pitch)), 6)
-    in_camera = quat.rotate(tilt, _world_landmarks(clip) - camera)
+    in_camera = quat.rotate(tilt, _world_landmarks(clip) - camera_position(pitch))
     pixels = in_camera[..., :2] / -in_camera[..., 2:] * (1, -1) * np.hypot(*SIZE) + SIZE / 2
     hips = in_camera[:, lm.HIPS].mean(axis=1, keepdims=True)
     aim = quat.between(hips, np.array([0, 0, -1.0]))

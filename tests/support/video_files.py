@@ -63,11 +63,13 @@ def render_video(character, clip, path, azimuth, pitch, lens):
     bpy.ops.render.render(animation=True)
     stills = sorted(path.parent.glob(f"{path.stem}-*.png"))
     write_video(path, (Image.open(still).convert("RGB") for still in stills), round(clip.fps))
+    for still in stills:
+        still.unlink()
     return truth
 
 
 def _set_up_scene(scene, positions, azimuth, pitch, lens):
-    """Add a floor, light and a camera that has all the positions (N, 3), Z up, in view."""
+    """Add a floor, and a camera that has all the positions (N, 3), Z up, in view."""
     camera = scene.camera = rigs.add_object("Camera", bpy.data.cameras.new("Camera"))
     camera.data.lens, camera.rotation_euler = lens, np.radians([90 - pitch, 0, azimuth])
     middle = (positions.min(axis=0) + positions.max(axis=0)) / 2 + (0, 0, 0.1)
@@ -77,12 +79,11 @@ def _set_up_scene(scene, positions, azimuth, pitch, lens):
         middle + back * (half_size * lens / 18 + (positions - middle) @ back).max()
     )
     bpy.ops.mesh.primitive_plane_add(size=60)
-    sun = rigs.add_object("Sun", bpy.data.lights.new("Sun", "SUN"))
-    sun.data.energy, sun.rotation_euler = 2.5, np.radians([50, 0, azimuth + 30])
     scene.world = bpy.data.worlds.new("Sky")
-    scene.world.color = (0.5, 0.55, 0.6)
-    scene.render.engine, scene.render.use_persistent_data = "CYCLES", True
-    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 4, 0, False
+    scene.world.color = (0.25, 0.28, 0.3)
+    scene.render.engine, scene.display.render_aa = "BLENDER_WORKBENCH", "FXAA"
+    scene.display.shading.color_type, scene.view_settings.exposure = "TEXTURE", 1.0
+    scene.render.image_settings.compression = 0
     scene.render.resolution_x = scene.render.resolution_y = 512
     scene.view_settings.view_transform = "Standard"
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from animatica import AnimaticaError, Clip, check, retarget
-from animatica.body.standard.figure import FIGURE
+from animatica.body.standard.figure import FIGURE, LIMB_JOINTS
 from animatica.motion import quat, space
 from animatica.motion.arrays import smoothstep
 from animatica.synthesis import example_walk
 from animatica.video import comparison
 from animatica.video import landmarks as lm
 from animatica.video.beats import FEET, Beats, phases_from_labels
-from animatica.video.lifting.pose import LIMB_JOINTS
+from animatica.video.staging import Staged
 
 from ..support.synthetic_landmarks import landmarks_of, lift_people, stance_speed
 
@@ -35,6 +35,10 @@ def standing(frames):
 def notes_for(landmarks):
     """The notes of a capture of those landmarks, by their codes."""
     return {note.code: note for note in lift_people(landmarks).clip.notes}
+
+
+def on_own_figure(performance):
+    return Staged.of(performance, performance.clip)
 
 
 WALK = moved(space.turned(example_walk(seconds=3), quat.about(UP, 1.2)), -1.5)
@@ -152,7 +156,7 @@ def test_two_people_share_an_origin_and_an_intrusion_is_found():
     a, b = lift_people(*people, who="both")
     assert np.array_equal(lift_people(*people, who="right")[0].clip.positions(), b.clip.positions())
     assert (b.clip.root_positions - a.clip.root_positions)[0, 0] == pytest.approx(2, abs=0.1)
-    figures, windows = comparison.compare_pair(a, b)
+    figures, windows = comparison.compare_pair(on_own_figure(a), on_own_figure(b))
     assert figures["least_separation"] == pytest.approx(0.7, abs=0.15)
     assert [w.start > 40 for w in windows if w.measure == "intrusion"] == [True]
     with pytest.raises(AnimaticaError, match="only one person"):
@@ -161,10 +165,10 @@ def test_two_people_share_an_origin_and_an_intrusion_is_found():
 
 def test_a_departure_is_found_on_its_frames():
     result = lift_people(landmarks_of(standing(60), noise=0.3))
-    assert not comparison.departures(result)
+    assert not comparison.departures(on_own_figure(result))
     rotations = result.clip.rotations.copy()
     rotations[20:30, ARM], rotations[40:50, 4] = quat.about((0, 0, 1), 0.8), quat.about(UP, 0.8)
-    found = comparison.departures(replace(result, clip=result.clip.replace(rotations=rotations)))
+    found = comparison.departures(Staged.of(result, result.clip.replace(rotations=rotations)))
     assert {(w.measure, round(w.start, -1), round(w.end, -1)) for w in found} == {
         ("pixels", 20, 30),
         ("hand height", 20, 30),
@@ -183,4 +187,4 @@ def test_any_landmarks_and_any_beats_give_a_clip(seed):
     support = phases_from_labels(rng.choice(FEET, frames).tolist())
     result = lift_people(person, beats=Beats(support) if seed % 5 else None)
     assert len(result.clip) == frames
-    assert all(window.end < frames for window in comparison.departures(result))
+    assert all(window.end < frames for window in comparison.departures(on_own_figure(result)))

@@ -3,6 +3,10 @@
 import numpy as np
 
 from ...motion import Skeleton
+from ...motion.arrays import Floats, length, unit
+from ..humanoid.roles import ARM, LEG, SIDES
+
+HEIGHT = 1.75  # metres
 
 # Name, parent, world position in metres.
 _CENTRE = (
@@ -38,3 +42,42 @@ def _figure() -> Skeleton:
 
 
 FIGURE = _figure()
+
+# The 12 limb joints: shoulders, elbows, wrists, hips, knees and ankles, each left and then right.
+LIMB_JOINTS = np.array([FIGURE.index(side.title() + part) for part in ARM + LEG for side in SIDES])
+UPPER_ARMS, FOREARMS, HANDS, THIGHS, SHINS, FEET = LIMB_JOINTS.reshape(-1, 2)
+TOES = np.array([FIGURE.index("LeftToes"), FIGURE.index("RightToes")])
+HEAD = FIGURE.index("Head")
+# For each joint, the same one on the body's other side.
+MIRRORED = np.array([*range(5), *range(13, 21), *range(5, 13)])
+
+_TRUNK = [j for j in range(1, len(FIGURE)) if not set(FIGURE.lineage(j)) & set(LIMB_JOINTS)]
+_SHORTEST_BONE = 0.02  # metres
+
+
+def proportioned_figure(limbs: Floats) -> Skeleton:
+    """The figure with the trunk, hip and shoulder widths, and limb lengths of another person.
+
+    `limbs` (T, 12, 3) are that person's `LIMB_JOINTS`, in any poses. Left and right are made equal.
+    """
+
+    def usual_distance(a: Floats, b: Floats) -> float:
+        return max(float(np.median(length(a - b))), _SHORTEST_BONE)
+
+    rest, offsets = FIGURE.rest_positions, FIGURE.offsets.copy()
+    shoulders, elbows, wrists, hips, knees, ankles = np.split(limbs, 6, axis=1)
+    trunk = usual_distance(shoulders.mean(axis=1), hips.mean(axis=1))
+    offsets[_TRUNK, 1] *= trunk / (rest[UPPER_ARMS[0]] - rest[THIGHS[0]])[1]
+    for pair, joints in ((shoulders, UPPER_ARMS), (hips, THIGHS)):
+        wider = usual_distance(pair[:, 0], pair[:, 1]) / 2 - rest[joints[0], 0]
+        offsets[joints, 0] += (wider, -wider)
+    for joints, starts, ends in (
+        (FOREARMS, shoulders, elbows),
+        (HANDS, elbows, wrists),
+        (SHINS, hips, knees),
+        (FEET, knees, ankles),
+    ):
+        offsets[joints] = unit(offsets[joints]) * usual_distance(starts, ends)
+    # The root rises by as much as the legs grew, so that the feet stay on the floor.
+    offsets[0, 1] += (FIGURE.offsets - offsets)[[THIGHS[0], SHINS[0], FEET[0]], 1].sum()
+    return Skeleton(FIGURE.names, FIGURE.parents, offsets)

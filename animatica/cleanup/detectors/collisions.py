@@ -4,7 +4,9 @@ import numpy as np
 
 from ...body.humanoid.roles import role_label
 from ...motion import Clip
+from ...motion.arrays import Floats
 from ...motion.filters import close_gaps, runs
+from ...solve.whole_body.collisions import Pair
 from ...solve.whole_body.poses import Poses
 from ..body_analysis import BodyAnalysis
 from ..defects import VISIBLE_SIZE, Finding
@@ -24,8 +26,7 @@ def find_limbs_inside(clip: Clip, body: BodyAnalysis) -> list[Finding]:
     poses, findings = Poses(clip, model.joints, slice(None, None, step)), []
     for limb in dict.fromkeys(limb for limb, _ in body.collision_pairs):
         pairs = [pair for pair in body.collision_pairs if pair[0] == limb]
-        depths = np.array([model.depths(poses, p) - body.allowed_overlap(p) for p in pairs])
-        depths = (depths - _BRUSHING * model.sphere_radii(limb)) / model.volume.size
+        depths = np.array([_excess_depths(body, poses, p) for p in pairs]) / model.volume.size
         deepest, fade = depths.max(axis=(0, 2)), round(_FADE_TIME * clip.fps)
         for first, last in runs(close_gaps(deepest > 0.3 * VISIBLE_SIZE[_KIND], 2 * fade / step)):
             if (deepest[first:last] > VISIBLE_SIZE[_KIND]).sum() * step < _MIN_TIME * clip.fps:
@@ -40,3 +41,22 @@ def find_limbs_inside(clip: Clip, body: BodyAnalysis) -> list[Finding]:
             detail = f"inside the {role_label(pairs[pair][1]).lower()}"
             findings.append(Finding(_KIND, (joint,), start, stop, size, detail, (fix,)))
     return findings
+
+
+def arm_depths_in_trunk(clip: Clip, body: BodyAnalysis) -> Floats:
+    """How many metres (T,) the deeper arm is too far inside a humanoid's trunk, or else 0."""
+    depths = np.zeros(len(clip))
+    if pairs := [
+        pair for pair in body.collision_pairs if pair[0].endswith("Arm") and pair[1] == "trunk"
+    ]:
+        poses = Poses(clip, body.collision_model.joints)
+        for pair in pairs:
+            depths = np.maximum(depths, _excess_depths(body, poses, pair).max(axis=1))
+    return depths
+
+
+def _excess_depths(body: BodyAnalysis, poses: Poses, pair: Pair) -> Floats:
+    """How many metres (T, S) deeper each of a limb's spheres is in an obstacle than it may be."""
+    model = body.collision_model
+    allowed = body.allowed_overlap(pair) + _BRUSHING * model.sphere_radii(pair[0])
+    return model.depths(poses, pair) - allowed

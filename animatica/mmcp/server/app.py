@@ -118,9 +118,8 @@ class EngineBackbone(Backbone):
 
     def _capture_video(self, progress: Progress, segment: js.Json) -> Clip:
         """The motion of the most prominent person in a `video_reference` segment."""
-        from ...video.lifting.pipeline import lift
+        from ...video.estimators import BlazePoseEstimator, performances_of
         from ...video.tracking.footage import Footage
-        from ...video.tracking.tracker import estimate_poses
 
         assert self._pose_model
         if url := segment["video"].get("url"):
@@ -135,8 +134,8 @@ class EngineBackbone(Backbone):
             start, end, fps = (segment.get(key) for key in ("start_s", "end_s", "fps"))
             footage = Footage(path, start, end, fps, _MAX_VIDEO_SECONDS)
             with prefix_errors("the video"):
-                landmarks = estimate_poses(footage, self._pose_model, 1, progress)
-        clip = lift(landmarks, None, {}, None, progress)[0].clip
+                landmarks = BlazePoseEstimator(footage, self._pose_model).estimate(progress)
+        clip = performances_of(landmarks, progress)[0].clip
         seconds = len(clip) / clip.fps
         text = f"The video has {seconds:.1f} s of motion"
         return clip.noting(info("video_duration", text, figures={"duration_s": seconds}))

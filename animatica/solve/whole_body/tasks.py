@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ...motion import quat
-from ...motion.arrays import Floats, length, unit
+from ...motion.arrays import Floats, X, Y, Z, across, dot, length, unit
 from .poses import WORLD, Errors, Poses, Task, huber_weights
 
 
@@ -31,6 +31,36 @@ class PositionTask:
         moves = self.positions[poses.frames][frames] - points
         weights = huber_weights(weights, length(moves), self.huber_delta)
         yield Errors.of_moves(frames, self.joint, points, moves, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class RayTask:
+    """A joint is seen at a pixel: it is on the ray from a camera's `origin` along `rays` (T, 3).
+
+    The rays are unit vectors, and the error is in metres from the ray.
+    """
+
+    joint: int
+    origin: Floats
+    rays: Floats
+    weights: Floats
+    huber_delta: float = math.inf
+
+    @property
+    def joints(self) -> list[int]:
+        return [self.joint]
+
+    def errors(self, poses: Poses) -> Iterator[Errors]:
+        frames, weights = poses.weighted(self.weights)
+        points, rays = poses.position(self.joint)[frames], self.rays[poses.frames][frames]
+        moves = across(self.origin - points, rays)
+        weights = huber_weights(weights, length(moves), self.huber_delta)
+        to_ray = quat.between(Z, rays)
+        for axis in (X, Y):
+            directions = quat.rotate(to_ray, axis)
+            yield Errors.of_points(
+                frames, self.joint, points, directions, dot(moves, directions), weights
+            )
 
 
 @dataclass(frozen=True, eq=False)

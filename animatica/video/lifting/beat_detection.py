@@ -4,16 +4,16 @@ import numpy as np
 
 from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM, LEG
+from ...body.legs import human_legs
 from ...motion import Clip
-from ...motion.arrays import Bools, Floats, Y, length
+from ...motion.arrays import Bools, Floats, length
 from ...motion.filters import close_gaps, derivative, gaussian_filter, runs
-from ...solve.contacts import RestLimits, resting_points, split_drifting_stances, stances
-from .. import landmarks as lm
+from ...solve.contacts import split_drifting_stances, stances
 from ..beats import LIMBS, Beats, Phase, phases_from_labels
 from .grounding import MIN_LEVEL_CHANGE, lowest_heights
 
-_CONTACT_LIMITS = RestLimits(touch_speed=0.25, settle_speed=0.5, height=0.12, perch_time=np.inf)
-_MIN_STANCE_TIME = 0.1  # seconds
+_FLICKER = 0.04  # seconds: a shorter break in a stance is noise
+_MIN_STANCE_TIME = 0.06  # seconds
 _MAX_DRIFT = 0.12  # metres: a foot that moves farther while it is down has taken a small step
 _MIN_JUMP_HEIGHT = 0.06  # metres that the lowest point must rise for the body to count as airborne
 _STRIKE_SPEED = {ARM: 3.5, LEG: 4.5}  # m/s that a hand or foot must reach, relative to its limb
@@ -22,25 +22,16 @@ _REST_SPEED = 0.25  # m/s: at rest, every joint is slower than this relative to 
 _MIN_REST_TIME = 0.5  # seconds
 
 
-def feet_down(speeds: Floats, heights: Floats, fps: float) -> Bools:
-    """Which feet (T, 2) are on the ground, from the landmarks' speeds and heights (T, 33).
-
-    The floor is not known yet, so a foot's height is measured from the body's lowest landmark.
-    """
-    soles, lowest = np.array([lm.HEELS, lm.TOES]), heights.min(axis=1)
-    positions = (heights[:, soles].min(axis=1) - lowest[:, None])[..., None, None] * Y
-    down = resting_points(positions, speeds[:, soles].min(axis=1)[..., None], fps, _CONTACT_LIMITS)
-    down, margin = close_gaps(down[..., 0], 0.04 * fps), round(0.1 * fps)
+def feet_down(log_odds: Floats, fps: float) -> Bools:
+    """Which feet (T, 2) are on the ground, given the log odds (T, 2, 2) of heel and ball."""
+    down = close_gaps(log_odds.max(axis=2) > 0, _FLICKER * fps)
     for side, start, stop in stances(down):
-        around = np.take(lowest, [start - margin - 1, stop + margin], mode="clip")
-        is_raised = lowest[start:stop].mean() - around.max() > _MIN_JUMP_HEIGHT
-        top_of_a_jump = is_raised and stop - start < 0.25 * fps
-        if top_of_a_jump or stop - start < min(_MIN_STANCE_TIME * fps, len(down)):
+        if stop - start < min(_MIN_STANCE_TIME * fps, len(down)):
             down[start:stop, side] = False
     return down
 
 
-def insert_missed_steps(down: Bools, feet: Floats, fps: float) -> Bools:
+def _with_missed_steps(down: Bools, feet: Floats, fps: float) -> Bools:
     """`down` (T, 2), with a brief lift wherever the positions (T, 2, D) show a foot drifting."""
     half_step, positions = max(round(0.1 * fps), 1), gaussian_filter(feet, 0.1 * fps)
     return split_drifting_stances(down, positions, _MAX_DRIFT, half_step, settle=half_step)
@@ -48,6 +39,7 @@ def insert_missed_steps(down: Bools, feet: Floats, fps: float) -> Bools:
 
 def detect_beats(clip: Clip, down: Bools) -> Beats:
     """The clip's support phases, strikes and rests, given which feet (T, 2) are on the ground."""
+    down = _with_missed_steps(down, clip.positions(human_legs(Humanoid.of(clip)).toes), clip.fps)
     left, right = down.T
     support = np.select([left & right, left, right], ["both", "left", "right"], "loose")
     heights = lowest_heights(clip)

@@ -1,30 +1,27 @@
-"""Applies a performance's beats to its rough clip: smoothing, rests, grounding, repair, fists."""
+"""Applies a performance's beats to its rough clip: rests, grounding, repair, fists."""
 
 import numpy as np
 
 from ...body.humanoid import Humanoid
-from ...body.humanoid.roles import ARM, LEG
+from ...body.humanoid.roles import ARM
 from ...body.legs import human_legs
 from ...body.standard import SMPLX22, SMPLX52
 from ...cleanup import Defect, check, repair
 from ...cleanup.defects import at_least, defects_warning
 from ...motion import Clip, Skeleton, quat
-from ...motion.arrays import Y, Z, unit
-from ...motion.filters import fade_weights, gaussian_filter_fitted_ends, smooth_where_still
+from ...motion.arrays import Y, Z
+from ...motion.filters import fade_weights
 from ...notes import Note
 from ...solve.contacts import detect_contacts
 from ...words import count
-from ..beats import LIMBS, Beats, phase_mask, side_masks
+from ..beats import Beats, phase_mask, side_masks
 from ..performance import MAIN, Performance
-from .beat_detection import detect_beats, insert_missed_steps
+from .beat_detection import detect_beats
 from .grounding import place_on_ground
 
 # Defects of the feet and floor are not repaired, since the beats decide those.
 _REPAIRED_DEFECTS = ("pop", "jitter", "root_jump", "impossible_pose")
-# Smaller movements than these are taken for noise, and smoothed away.
-_JOINT_NOISE = np.radians(4)
-_ROOT_NOISE = 0.015  # metres
-_STRIKE_FADE, _REST_FADE, _FIST_FADE = 0.15, 0.5, 0.2  # seconds of blending round each beat
+_REST_FADE, _FIST_FADE = 0.5, 0.2  # seconds of blending round each beat
 
 _FINGERS = range(len(SMPLX22), len(SMPLX52))
 _FINGER_CURL = {"1": 1.35, "2": 1.6, "3": 1.1}  # radians in a fist, by the knuckle's number
@@ -39,7 +36,6 @@ def finish_external_clip(clip: Clip, beats: Beats | None) -> Performance:
         down = detect_contacts(clip, legs).down
     else:
         down = np.reshape(np.array(labels), (2, 2, -1)).any(axis=0).T
-    down = insert_missed_steps(down, clip.positions(legs.toes), clip.fps)
     beats = beats or detect_beats(clip, down)
     return Performance(MAIN, finish_clip(clip, beats)[0], beats)
 
@@ -57,23 +53,6 @@ def finish_clip(clip: Clip, beats: Beats, first_frame: int = 0) -> tuple[Clip, f
     if clear := [defect for defect in at_least("medium", defects) if defect.kind != "floor_gap"]:
         clip = clip.noting(_defects_note(clear).shifted(first_frame))
     return _with_fists(clip, beats), floor
-
-
-def smooth_except_strikes(clip: Clip, beats: Beats) -> Clip:
-    """Smooth the rotations and the root's path, but leave a limb as it is while it strikes."""
-    person, fps = Humanoid.of(clip), clip.fps
-    weights = np.ones(clip.rotations.shape[:2])
-    for name, limb in zip(LIMBS, [*person.limbs(ARM), *person.limbs(LEG)], strict=True):
-        strikes = tuple(phase for phase in beats.strikes if phase[2] == name)
-        striking = phase_mask(strikes, len(clip), name)
-        weights[:, limb] -= fade_weights(striking, _STRIKE_FADE * fps)[:, None]
-    smoothed = gaussian_filter_fitted_ends(clip.rotations, 0.03 * fps)
-    # A quaternion moves by half the angle.
-    smoothed = unit(smooth_where_still(smoothed, _JOINT_NOISE / 2, fps))
-    return clip.replace(
-        rotations=quat.slerp(clip.rotations, smoothed, weights),
-        root_positions=smooth_where_still(clip.root_positions, _ROOT_NOISE, fps),
-    )
 
 
 def _defects_note(defects: list[Defect]) -> Note:

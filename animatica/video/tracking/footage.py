@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,16 @@ class Footage:
         seconds = max(min(whole, self.end_s or whole) - (self.start_s or 0), 0.0)
         self._check_length(seconds)
         return rate / math.ceil(rate / _MAX_FPS), seconds
+
+    def file_rate(self) -> float:
+        """How many of the file's frames make a second, before any are thinned out."""
+        with self._opened() as (_, stream):
+            return self.fps or _frame_rate(stream)
+
+    def is_rotated(self) -> bool:
+        """Whether the file says that its pictures are to be turned."""
+        with self._opened() as (container, stream):
+            return any(frame.rotation for frame in islice(_decoded(container, stream), 1))
 
     def frames(self) -> Iterator[tuple[float, Image.Image]]:
         """Each frame's time in seconds since the first, and its RGB picture."""

@@ -17,6 +17,7 @@ from ...outputs import write_bytes
 VARIABLE = "ANIMATICA_POSE_MODEL"
 PACKAGE = "@mediapipe/pose@0.5.1675469404"
 _ARCHIVE = "mediapipe-pose-0.5.1675469404.tgz"
+BUNDLED = Path(__file__).with_name(_ARCHIVE)  # where the extension's capture edition has it
 _SHA256 = "8bb349a7b3a3ba699df23be804ddd3b3eab810b50b15406894be257859388a84"
 _NETWORKS = ("package/pose_solution_packed_assets.data", "package/pose_landmark_heavy.tflite")
 
@@ -28,10 +29,10 @@ def _cache_path() -> Path:
 
 
 def find(given: PathLike | None = None) -> Path | None:
-    """The archive's path: the one given, else the environment's, else the cached one, or None."""
+    """The archive's path: the one given, the environment's, the bundled or the cached, or None."""
     if named := given or os.environ.get(VARIABLE):
         return Path(named)
-    return _cache_path() if _cache_path().exists() else None
+    return next((path for path in (BUNDLED, _cache_path()) if path.exists()), None)
 
 
 def networks(given: PathLike | None = None) -> list[bytes]:
@@ -41,7 +42,7 @@ def networks(given: PathLike | None = None) -> list[bytes]:
             "the pose model is not on this machine; `animatica capture --fetch-model` gets it "
             "(41 MB, with npm), or give --pose-model"
         )
-    with tarfile.open(fileobj=io.BytesIO(_read_verified(path))) as archive:
+    with tarfile.open(fileobj=io.BytesIO(read_verified(path))) as archive:
         return [file.read() for name in _NETWORKS if (file := archive.extractfile(name))]
 
 
@@ -73,11 +74,11 @@ def fetch(only_from: str = "") -> Path:
         if done.returncode:
             cause = next(iter(done.stderr.splitlines()), f"exit code {done.returncode}")
             raise AnimaticaError(f"npm could not fetch {PACKAGE}: {cause}")
-        write_bytes(_cache_path(), _read_verified(Path(folder, _ARCHIVE)))
+        write_bytes(_cache_path(), read_verified(Path(folder, _ARCHIVE)))
     return _cache_path()
 
 
-def _read_verified(path: Path) -> bytes:
+def read_verified(path: Path) -> bytes:
     """The file's bytes, if their SHA-256 is that of the pinned archive."""
     data = read_bytes(path)
     if hashlib.sha256(data).hexdigest() != _SHA256:

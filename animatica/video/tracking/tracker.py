@@ -137,7 +137,10 @@ class _Tracker:
         interval = _DETECT_INTERVAL_WHEN_MISSING if missing else _DETECT_INTERVAL
         if time - self._last_detection >= interval:
             self._last_detection = time
-            self._add_detected_poses(picture, poses, small_tiles=missing)
+            long_side, short_side = max(picture.size), min(picture.size)
+            self._add_detected_poses(picture, poses, [long_side, short_side])
+            if len(poses) < self._wanted:  # the detector misses people who are small in its tile
+                self._add_detected_poses(picture, poses, [short_side / 2])
         self._assign(time, poses)
         self._frame += 1
         return [pose.next_crop for pose in poses]
@@ -161,12 +164,12 @@ class _Tracker:
             poses.append(pose)
 
     def _add_detected_poses(
-        self, picture: Image.Image, poses: list[FramePose], small_tiles: bool
+        self, picture: Image.Image, poses: list[FramePose], tile_sides: list[float]
     ) -> None:
-        """Run the detector over the picture, and append the poses of new people to `poses`."""
+        """Run the detector on tiles of these sizes, and append new people's poses to `poses`."""
         detections = [
             detection
-            for tile in _tiles(*picture.size, small_tiles)
+            for tile in _tiles(*picture.size, tile_sides)
             for detection in self._model.detect(picture, tile)
         ]
         tried = [pose.next_crop for pose in poses]
@@ -227,14 +230,8 @@ def _is_same_person(a: FramePose, b: FramePose) -> bool:
     return bool(gap < _SAME_POSE * max(a.next_crop.side, b.next_crop.side))
 
 
-def _tiles(width: int, height: int, small_tiles: bool) -> list[Crop]:
-    """Square crops: the whole picture, then overlapping squares of its short side.
-
-    `small_tiles` adds squares of half that side, because the detector misses small people.
-    """
-    sides: list[float] = [max(width, height), min(width, height)]
-    if small_tiles:
-        sides.append(min(width, height) / 2)
+def _tiles(width: int, height: int, sides: list[float]) -> list[Crop]:
+    """Overlapping square crops that cover a picture, once for each of the sides."""
     return [
         Crop.upright(np.array(centre), side)
         for side in dict.fromkeys(sides)

@@ -1,0 +1,1 @@
+"""Trains the network that lifts BlazePose's landmarks to 3D motion. Run it with `make train`."""
