@@ -36,6 +36,9 @@ def files(tmp_path_factory, data):
     video_files.write_video(
         folder / "clip.mp4", islice(video_files.read_pictures(data / "video/tennis.mp4"), 8)
     )
+    pair = islice(video_files.read_pictures(data / "video/outdoor_pair.mp4"), 105, 113)
+    video_files.write_video(folder / "duel.mp4", pair)
+    shutil.copy(data / "characters/cesium_man.glb", folder / "knight.glb")
     return folder
 
 

@@ -17,6 +17,7 @@ from .access import armature_data, pose_bones
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 READS_ASCII_FBX = bpy.app.version >= (4, 5)
+ROTATES_VIDEO = bpy.app.version >= (4, 4)  # as a phone's file asks
 HAS_USD: bool = bpy.app.build_options.usd  # type: ignore[attr-defined]
 
 Slot = Any  # an `ActionSlot`, or None
@@ -165,3 +166,10 @@ def has_pxr() -> bool:
     if hasattr(bpy.utils, "expose_bundled_modules"):
         bpy.utils.expose_bundled_modules()
     return importlib.util.find_spec("pxr") is not None
+
+
+def write_png(image_settings: Any) -> None:
+    """Have renders saved as quickly written PNGs. Since 5.0, the kind of medium is chosen first."""
+    if hasattr(image_settings, "media_type"):
+        image_settings.media_type = "IMAGE"
+    image_settings.file_format, image_settings.compression = "PNG", 0

@@ -111,6 +111,11 @@ def comparison_lines(result: Result) -> list[str]:
             "both: usually {separation:.2f} m apart, at least {least_separation:.2f} m; "
             "the least reach to the other's torso is {least_reach:.2f} m".format(**result["pair"])
         )
+    if result["pair"] and result["pair"]["clearance"]:
+        lines.append(
+            "both: that includes a declared clearance of {clearance:.2f} m; in the video they "
+            "come within {least_separation_in_video:.2f} m".format(**result["pair"])
+        )
     if windows:
         lines.append("Departs from the video:")
         lines += [f"  {window}" for window in windows[:_MAX_WINDOWS_SHOWN]]

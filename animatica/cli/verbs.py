@@ -131,7 +131,8 @@ def _capture(given: Namespace, console: Console) -> int:
     def lines(result: Result) -> list[str]:
         comparison = printing.comparison_lines(result) if "pixels" in result else []
         spec = [f"Replayed {options.spec}"] if replays else printing.wrote(options.spec)
-        return [*comparison, *spec, *printing.wrote(options.compare), *printing.wrote_takes(result)]
+        videos = printing.wrote(options.compare, options.showcase)
+        return [*comparison, *spec, *videos, *printing.wrote_takes(result)]
 
     return _print_takes(given, _run(given, options, console), console, lines)
 

@@ -180,6 +180,11 @@ def read_body(path: Path | None, options: ReadOptions, progress: Progress) -> Cl
     return with_roles(body, options)
 
 
+def read_scene_body(path: Path | None, options: ReadOptions, progress: Progress) -> Clip | Skeleton:
+    """`read_body` through Blender, even for a format that we have a reader for."""
+    return open_scene(path, options, progress).target().body
+
+
 def read_takes(
     path: Path | None, options: ReadOptions, every: bool, as_played: bool, progress: Progress
 ) -> tuple[list[Clip], list[str]]:

@@ -44,6 +44,10 @@ _PACKAGE = __name__.rsplit(".", 2)[0]  # an installed extension is not called "a
 _TYPE_KEY = "\x1etype"  # marks an encoded value; no joint's name is mistaken for it
 
 
+class WorkerCrashed(AnimaticaError):
+    """A worker's process ended in the middle of a job."""
+
+
 class Worker:
     """Runs jobs in child processes, which start when first needed and end with the `with` block.
 
@@ -149,7 +153,7 @@ class _Process:
             with suppress(queue.Empty):
                 line = self._replies.get(timeout=_POLL_INTERVAL)
                 if line is None:
-                    raise AnimaticaError(_crash_message(self._popen.wait()))
+                    raise WorkerCrashed(_crash_message(self._popen.wait()))
                 reply = decode(line)
                 if "progress" not in reply:
                     return reply

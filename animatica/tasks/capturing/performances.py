@@ -1,5 +1,6 @@
 """Captures the people in one file, and replays or saves its capture spec."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,26 +8,31 @@ from typing import TYPE_CHECKING, Any
 from ...errors import AnimaticaError
 from ...files import check_readable, fingerprint, prefix_errors
 from ...formats.options import ReadOptions
+from ...motion import Clip
 from ...outputs import refuse_overwrite
 from ...progress import Progress
+from ...video.estimators import (
+    RESULT_SUFFIXES,
+    BlazePoseEstimator,
+    Estimator,
+    ResultFile,
+    performances_of,
+)
 from ...video.landmarks import PoseEstimate
-from ...video.lifting.finish import finish_external_clip
-from ...video.lifting.pipeline import lift
 from ...video.performance import MAIN, Performance
+from ...video.plate import Plate
 from ...video.spec import CaptureSpec, landmarks_file
 from ...video.tracking import model_files
+from ...words import valid_text
 from ..environment import require_extra
-from ..reader import read_clip
 from .options import CaptureOptions
 
 if TYPE_CHECKING:
     from ...video.tracking.footage import Footage
 
-GVHMR_SUFFIXES = (".pt", ".npz")
-
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() not in GVHMR_SUFFIXES
+    return path.suffix.lower() not in RESULT_SUFFIXES
 
 
 def capture_people(path: Path, options: CaptureOptions, progress: Progress) -> list[Performance]:
@@ -35,23 +41,41 @@ def capture_people(path: Path, options: CaptureOptions, progress: Progress) -> l
     spec = options.spec
     source = _spec_source(path, options) if spec else {}
     saved = _load_spec(spec, path, source, options.person) if spec else None
-    beats, estimate = (saved.people, saved.estimate) if saved else ({}, None)
-    if is_video(path):
-        estimate = estimate or _estimate_landmarks(path, options, progress)
+    beats = saved.people if saved else {}
+    estimate: PoseEstimate | Clip | None = saved.estimate if saved else None
+    if estimate is None:
+        estimator = _estimator_for(path, options)
+        with prefix_errors(path):
+            estimate = estimator.estimate(progress)
     with prefix_errors(path):
-        if estimate:
-            people = lift(estimate, options.person, beats, options.focal_length, progress)
-        else:
-            reading = ReadOptions(source_fps=options.source_fps, frames=options.frames)
-            people = [finish_external_clip(read_clip(path, reading, progress), beats.get(MAIN))]
+        lens, heights = options.focal_length, options.height_by_person
+        people = performances_of(estimate, progress, options.person, beats, lens, heights)
     if spec and any(each.person not in beats for each in people):
         beats = beats | {each.person: each.beats for each in people}
-        CaptureSpec(source, len(people[0].clip), beats, estimate).save(spec)
+        landmarks = estimate if isinstance(estimate, PoseEstimate) else None
+        CaptureSpec(source, len(people[0].clip), beats, landmarks).save(spec)
+    stem = valid_text(path.stem)
+    names = options.names or [stem if p.person == MAIN else f"{stem} {p.person}" for p in people]
+    return [replace(p, clip=p.clip.named(name)) for p, name in zip(people, names, strict=True)]
 
-    def name(person: str) -> str:
-        return path.stem if person == MAIN else f"{path.stem} {person}"
 
-    return [replace(each, clip=each.clip.named(name(each.person))) for each in people]
+def plate_of(path: Path, options: CaptureOptions, performance: Performance) -> Plate:
+    """The footage and the camera of a performance that was captured from a video."""
+    assert performance.observations
+    assert performance.pan is not None
+    footage, camera = chosen_footage(path, options), performance.observations.camera
+    rate = footage.file_rate()
+    start = math.ceil((footage.start_s or 0.0) * rate - 0.03) / rate  # of the first frame read
+    timing = performance.clip.fps, start, rate
+    return Plate(path.absolute(), camera, performance.pan, *timing, footage.is_rotated())
+
+
+def capture_with_plate(
+    path: Path, options: CaptureOptions, progress: Progress
+) -> tuple[Clip, Plate]:
+    """A worker's job: one person's motion in a video, and its plate."""
+    (performance,) = capture_people(path, options, progress)
+    return performance.clip, plate_of(path, options, performance)
 
 
 def _spec_source(path: Path, options: CaptureOptions) -> dict[str, Any]:
@@ -100,15 +124,15 @@ def chosen_footage(path: Path, options: CaptureOptions) -> "Footage":
     return Footage(path, start, end, options.source_fps)
 
 
-def _estimate_landmarks(path: Path, options: CaptureOptions, progress: Progress) -> PoseEstimate:
-    """Run the pose model on the video: for two people if one is chosen by side, else for one."""
+def _estimator_for(path: Path, options: CaptureOptions) -> Estimator:
+    """The reader of a result file, or BlazePose: for two people if one is chosen by side."""
+    if not is_video(path):
+        return ResultFile(path, ReadOptions(source_fps=options.source_fps, frames=options.frames))
     require_extra("video", "capturing")
     from ...video.tracking.blazepose import BlazePose
-    from ...video.tracking.tracker import estimate_poses
 
     with prefix_errors(path):
         footage = chosen_footage(path, options)
         footage.timing()  # refuses a bad video before the model is loaded
     model = BlazePose(*model_files.networks(options.pose_model))
-    with prefix_errors(path):
-        return estimate_poses(footage, model, 2 if options.person else 1, progress)
+    return BlazePoseEstimator(footage, model, 2 if options.person else 1)

@@ -24,7 +24,7 @@ from ..options import TargetOptions
 from ..reader import run_on_file
 from ..worker import Worker
 from ..writer import numbered_paths, replacing_scene, resample_for_output, write_clips
-from . import preserving, scene_jobs
+from . import pairs, preserving, scene_jobs
 from .inputs import read_input, with_unique_names
 from .rig_source import RigSource
 from .scene_jobs import SceneToSave, TakeSummary, Written
@@ -38,6 +38,9 @@ Grouping = Literal["samples", "set", "pair"]
 class Delivery:
     """Where takes go. `source` is the rig that they are on, and `to` another to put them on.
 
+    For a pair, `partner` is the second person's rig if that is not `to` as well, and `names_rigs`
+    has each armature named after its take.
+
     Options that do not go together, and an output that is an input, are refused on creation.
     """
 
@@ -47,6 +50,8 @@ class Delivery:
     to: RigSource | None = None
     baking: BakeOptions = field(default_factory=lambda: BakeOptions("auto"))
     fitting: FitOptions = field(default_factory=FitOptions)
+    partner: RigSource | None = None
+    names_rigs: bool = False
 
     @classmethod
     def of(
@@ -89,6 +94,8 @@ class Delivery:
             raise UsageError(
                 "a .blend keeps its scene's rate; leave out --fps, or write FBX or glTF"
             )
+        if self.to and self.partner and self.to.is_character != self.partner.is_character:
+            raise UsageError("--to and --to-right must both be characters, or both skeletons")
         self._check_writable(self.output)
 
     @property
@@ -149,8 +156,9 @@ class Delivery:
             self._check_writable(path)
         notes: list[Note] = []
         summaries: list[TakeSummary] = []
-        for group, path in zip(groups, paths, strict=True):
-            file_notes, written = self._write(group, path, share_a_scene, worker, progress)
+        for number, (group, path) in enumerate(zip(groups, paths, strict=True)):
+            delivery = replace(self, to=self.partner) if number and self.partner else self
+            file_notes, written = delivery._write(group, path, share_a_scene, worker, progress)
             notes, summaries = notes + file_notes, summaries + written
         if is_pair and not share_a_scene:
             notes.append(
@@ -181,7 +189,7 @@ class Delivery:
 
     def _check_writable(self, path: Path) -> None:
         """Refuse an output before the long work, as far as the inputs are known by then."""
-        sources = (rig.source for rig in (self.source, self.to) if rig)
+        sources = (rig.source for rig in (self.source, self.to, self.partner) if rig)
         record_inputs(source for source in sources if isinstance(source, Path))
         check_writable(path)
 
@@ -201,6 +209,8 @@ class Delivery:
         if self.to:
             body = self.to.body(worker, progress)
             for number, clip in enumerate(clips):
+                if number and self.partner:
+                    body = self.partner.body(worker, progress)
                 with naming_errors(clip, len(clips)):
                     clips[number] = retarget_with(clip, body, self.fitting, progress)
         summaries = list(map(TakeSummary.of, clips))
@@ -250,12 +260,16 @@ class Delivery:
         writing = replace(self.writing, format=self.format.name)
         playing = takes[0 if as_pair else -1].clip
         takes = [replace(take, original=None) for take in takes]  # the worker has it in its scene
-        with replacing_scene(path, self.format, playing, worker, progress) as scratch:
-            saving = SceneToSave(takes, scratch, writing, baking, self.fitting if self.to else None)
+        with (
+            replacing_scene(path, self.format, playing, worker, progress) as scratch,
+            pairs.partner_file(self.partner if rig else None, worker, progress) as partner,
+        ):
+            fitting = self.fitting if self.to else None
+            saving = SceneToSave(takes, scratch, writing, baking, fitting, partner, self.names_rigs)
             if not rig:
-                return worker.run(scene_jobs.save_bare_pair, progress, saving=saving)
+                return worker.run(pairs.save_bare_pair, progress, saving=saving)
             assert not isinstance(rig.source, str)
-            job = scene_jobs.save_character_pair if as_pair else scene_jobs.save_character
+            job = pairs.save_character_pair if as_pair else scene_jobs.save_character
             notes, summaries = run_on_file(
                 rig.source, job, worker, progress, as_scene=True, options=rig.options, saving=saving
             )

@@ -14,7 +14,7 @@ from ...motion import Clip, Skeleton
 from ...progress import Progress
 from ...retargeting.targets import NAMED_TARGETS
 from ...words import listed
-from ..reader import is_gltf, read_body, run_on_file
+from ..reader import is_gltf, read_body, read_scene_body, run_on_file
 from ..worker import Worker
 
 
@@ -65,13 +65,14 @@ class RigSource:
             return None
         return format_of(self.source) if self.source else FORMATS["blend"]
 
-    def body(self, worker: Worker, progress: Progress) -> Clip | Skeleton:
-        """Read the rig as a target for retargeting."""
+    def body(self, worker: Worker, progress: Progress, as_scene: bool = False) -> Clip | Skeleton:
+        """Read the rig as a target for retargeting: `as_scene`, the way Blender imports it."""
         if self.source and self.is_robot:
             return named_robot(self.source).rig_with_roles(self.options.role_map)
         if isinstance(self.source, str):
             return NAMED_TARGETS[self.source].with_roles(self.options.role_map)
-        return run_on_file(self.source, read_body, worker, progress, options=self.options)
+        job = read_scene_body if as_scene else read_body
+        return run_on_file(self.source, job, worker, progress, as_scene, options=self.options)
 
 
 def _gltf_has(path: Path, section: str) -> bool:

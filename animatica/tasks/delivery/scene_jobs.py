@@ -1,18 +1,14 @@
 """What a worker does to write takes through Blender. Each job replaces its process's scene."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from ...bake_options import BakeOptions
 from ...formats.options import ReadOptions, WriteOptions
 from ...looping import ground_speed
 from ...motion import Clip, loops
-from ...motion.filters import runs
 from ...motion.resample import frames_at_rate
-from ...notes import FRAMES, Note, warning
+from ...notes import Note
 from ...progress import Progress
 from ...retargeting.options import FitOptions
 from ..reader import open_scene
@@ -44,7 +40,9 @@ Written = tuple[list[Note], list[TakeSummary]]
 class SceneToSave:
     """The takes that a worker is to put in a scene, and the scratch path where it saves that.
 
-    `writing` names its `format`. With `fitting`, the takes are from another rig.
+    `writing` names its `format`. With `fitting`, the takes are from another rig. For a pair,
+    `partner` is the second one's character if that is no copy of the first's, and `names_rigs` has
+    each armature named after its take.
     """
 
     takes: list[Take]
@@ -52,6 +50,8 @@ class SceneToSave:
     writing: WriteOptions
     baking: BakeOptions
     fitting: FitOptions | None = None
+    partner: Path | None = None
+    names_rigs: bool = False
 
 
 def save_character(
@@ -92,50 +92,3 @@ def save_rig(
     source = open_scene(path, options, progress)
     unlink_other_objects(source.armature)  # as the user asked, so its note is not passed on
     return SceneTakes(source, BakeOptions(), writing).save(output, every_action)
-
-
-def save_character_pair(
-    path: Path | None, options: ReadOptions, saving: SceneToSave, progress: Progress
-) -> Written:
-    """Open a character, bake one person onto it and the other onto a copy, and save both.
-
-    The notes have a warning if the two meshes intersect.
-    """
-    from ...blender import mesh_collision
-    from ...blender.io.scene_source import SceneSource
-    from ...blender.io.scene_takes import SceneTakes
-    from ...blender.skin import duplicate_character
-
-    first = open_scene(path, options, progress)
-    copy_name = duplicate_character(first.armature).name
-    second = SceneSource(replace(options, armature=copy_name), "blend", progress, first.declared)
-    people = [SceneTakes(each, saving.baking, saving.writing) for each in (first, second)]
-    for on_rig, source, take in zip(people, (first, second), saving.takes, strict=True):
-        on_rig.add(source.target().receive(take.clip, saving.fitting, progress))
-    armature: Any = first.armature  # the stubs do not know that it has an action by now
-    start, end = map(round, armature.animation_data.action.frame_range)
-    frames = np.arange(start, end + 1)
-    touching = mesh_collision.mesh_contacts(armature, second.armature, frames.tolist())
-    notes = [*people[1].notes(), *people[0].save(saving.output, name="Both")]
-    if spans := runs(np.isin(frames, touching)):
-        message = f"The two meshes cut each other on scene {FRAMES}"
-        notes.append(warning("meshes_intersect", message, frames=spans).shifted(start))
-    return notes, [TakeSummary("Both", len(frames), first.fps)]
-
-
-def save_bare_pair(saving: SceneToSave, progress: Progress) -> Written:
-    """Save a new scene with a bare armature for each of two people."""
-    from ...blender.builder import add_clip
-    from ...blender.io import importers
-    from ...blender.io.scene_source import SceneSource
-    from ...blender.io.scene_takes import SceneTakes
-
-    left, right = (take.clip for take in saving.takes)
-    _, skeleton, notes = importers.new_scene(left)
-    on_rig = SceneTakes(
-        SceneSource(ReadOptions(), "new", progress, {}), BakeOptions(), saving.writing
-    )
-    on_rig.add(left.replace(skeleton=skeleton, resting=frozenset()))
-    add_clip(right, "Armature", 1)
-    notes += [*on_rig.save(saving.output, name="Both"), *right.notes]
-    return notes, [TakeSummary("Both", len(left), left.fps)]

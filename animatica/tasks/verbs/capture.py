@@ -1,7 +1,7 @@
-"""The capture task: the motion of one or two people from a video, or from a result of GVHMR."""
+"""The capture task: the motion of one or two people from a video, or from an estimator's file."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +12,29 @@ from ...files import PathLike
 from ...formats.options import ReadOptions
 from ...formats.table import VIDEO_EXTENSIONS
 from ...hosts import is_loopback
-from ...motion import Clip
+from ...motion import Clip, Skeleton
 from ...progress import Progress
+from ...retargeting.options import FitOptions
+from ...retargeting.pipeline import retarget_with
 from ...video import comparison
+from ...video.estimators import RESULT_SUFFIXES
 from ...video.performance import MAIN, PEOPLE, Performance
+from ...video.staging import Staged, on_one_stage, stage_scale
 from ...video.tracking import model_files
 from ...words import listed
 from ..batch import Announce, Result
 from ..batch.search import InputKind
 from ..capturing.options import CaptureOptions
-from ..capturing.performances import GVHMR_SUFFIXES, capture_people, chosen_footage, is_video
+from ..capturing.performances import capture_people, chosen_footage, is_video, plate_of
+from ..capturing.showcase import rendered_characters
 from ..delivery import Delivery, Grouping, RigSource, Take
-from ..environment import require_extra
+from ..environment import require_blender, require_extra
 from ..folders import deliver_each, writes_a_folder
 from ..generating import require_online_access
 from ..reader import file_task
+from ..worker import Worker
 
-_FOOTAGE = InputKind("videos", (*VIDEO_EXTENSIONS, *GVHMR_SUFFIXES))
+_FOOTAGE = InputKind("videos", (*VIDEO_EXTENSIONS, *RESULT_SUFFIXES))
 
 
 def capture(
@@ -40,17 +46,19 @@ def capture(
     frames: tuple[int, int] | None = None,
     source_fps: float | None = None,
     focal_length: float | None = None,
+    height: float | None = None,
     spec: PathLike | None = None,
     pose_model: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Clip:
-    """The motion of the most prominent person in a video, or in a result of GVHMR.
+    """The motion of the most prominent person in a video, or in another estimator's file.
 
     person        "left" or "right": one of two, as they first stand. Both have the same origin
     start_s       where in the video to begin, and `end_s` where to stop
     frames        instead of those, the first and the last, from 0
     source_fps    for a file that states a wrong rate, or none
-    focal_length  the lens, in millimetres on 35 mm film
+    focal_length  the lens, in millimetres on 35 mm film. By default it is estimated
+    height        the performer's in metres, which sets the size of the motion. By default 1.75
     spec          a file of beats: replayed if it exists, with no new estimate; else saved
     pose_model    the model's archive; by default ANIMATICA_POSE_MODEL, else the one fetched
     """
@@ -63,6 +71,7 @@ def capture(
         frames=frames,
         source_fps=source_fps,
         focal_length=focal_length,
+        heights=None if height is None else (height,),
         spec=Path(spec) if spec else None,
         pose_model=pose_model,
     )
@@ -80,8 +89,8 @@ def capture_files(
     """`capture_file`, or for folders and several files, a batch."""
     if not inputs:
         raise UsageError("give a VIDEO")
-    if writes_a_folder(inputs, output) and (options.spec or options.compare):
-        raise UsageError("--spec and --compare are for one video, not a folder")
+    if writes_a_folder(inputs, output) and (options.spec or options.compare or options.showcase):
+        raise UsageError("--spec, --compare and --showcase are for one video, not a folder")
     return deliver_each(
         "capture", capture_file, inputs, output, options, progress, announce, _FOOTAGE
     )
@@ -90,23 +99,20 @@ def capture_files(
 def capture_file(
     path: Path, output: Path, options: CaptureOptions, progress: Progress
 ) -> dict[str, Any]:
-    """Capture the chosen people, and write their motion, and the spec and comparison if asked."""
+    """Capture the chosen people, and write their motion, and the spec and videos if asked."""
     _check_options(path, options)
-    with file_task([path], [output, options.spec, options.compare]) as worker:
-        source = RigSource("soma30", ReadOptions(trust_scripts=options.trust_scripts))
-        delivery = Delivery.of(source, output, options.writing, options.target)
-        if delivery.to:  # a wrong rig shows before the long part
-            delivery.to.body(worker, progress)
+    with file_task([path], [output, options.spec, options.compare, options.showcase]) as worker:
+        delivery = _delivery(output, options)
+        bodies = _bodies(delivery, worker, progress)  # a wrong rig shows before the long part
         people = capture_people(path, options, progress)
-        clips = [_with_person_in_notes(person) for person in people]
-        grouping: Grouping = "pair" if len(clips) > 1 else "samples"
-        delivered = delivery.deliver(list(map(Take, clips)), worker, progress, grouping)
-        if options.compare:
-            from ...video.side_by_side import write_side_by_side
-
-            write_side_by_side(chosen_footage(path, options), people, options.compare, progress)
+        staged = _staged(people, bodies, options, progress)
+        takes = [Take(_with_person_in_notes(each)) for each in staged]
+        grouping: Grouping = "pair" if len(takes) > 1 else "samples"
+        delivered = delivery.deliver(takes, worker, progress, grouping)
+        if options.compare or options.showcase:
+            _write_videos(path, options, staged, delivery, worker, progress)
     result = delivered | {"beats": {each.person: each.beats.encode() for each in people}}
-    return result | _compare_with_video(people) if is_video(path) else result
+    return result | _compare_with_video(staged, options) if is_video(path) else result
 
 
 def fetch_pose_model() -> Path:
@@ -118,31 +124,109 @@ def fetch_pose_model() -> Path:
 
 def _check_options(path: Path, options: CaptureOptions) -> None:
     """Refuse options that do not apply to this kind of input, or that need a missing extra."""
-    for_video_only = options.person, options.start_s, options.end_s, options.focal_length
-    if not is_video(path) and any(option is not None for option in for_video_only):
-        raise UsageError("a result of GVHMR has no person, start, end or lens to choose")
+    for_video = (
+        options.person,
+        options.start_s,
+        options.end_s,
+        options.focal_length,
+        options.heights,
+    )
+    if not is_video(path) and any(option is not None for option in for_video):
+        raise UsageError(
+            "an estimator's result has no person, start, end, lens or height to choose"
+        )
+    for flag, written in (("--compare", options.compare), ("--showcase", options.showcase)):
+        if written:
+            if written.suffix.lower() != ".mp4" or not is_video(path):
+                raise UsageError(f"{flag} writes an .mp4, and needs a video to show")
+            require_extra("video", flag)
+
+
+def _delivery(output: Path, options: CaptureOptions) -> Delivery:
+    """Where the takes go. It does no fitting, since `_staged` has put them on their rigs."""
+    reading = ReadOptions(trust_scripts=options.trust_scripts)
+    delivery = Delivery.of(RigSource("soma30", reading), output, options.writing, options.target)
+    partner = RigSource.named(options.to_right, reading) if options.to_right else None
+    if options.showcase:
+        if not (delivery.to and delivery.to.is_character):
+            raise UsageError("--showcase renders a skinned character; name one with --to")
+        require_blender("--showcase")
+    return replace(delivery, fitting=FitOptions(), partner=partner, names_rigs=bool(options.names))
+
+
+def _bodies(delivery: Delivery, worker: Worker, progress: Progress) -> list[Clip | Skeleton]:
+    """The rig that gets the motion and the partner's, if there are any, as they are written."""
+    as_scene = delivery.character is not None
+    return [rig.body(worker, progress, as_scene) for rig in (delivery.to, delivery.partner) if rig]
+
+
+def _staged(
+    people: list[Performance],
+    bodies: list[Clip | Skeleton],
+    options: CaptureOptions,
+    progress: Progress,
+) -> list[Staged]:
+    """The performances on their rigs. With one rig both get it, and with none their own figures."""
+    staged = []
+    for number, person in enumerate(people):
+        clip = person.clip
+        if bodies:
+            clip = retarget_with(
+                clip, bodies[number % len(bodies)], options.target.fitting, progress
+            )
+        staged.append(Staged.of(person, clip))
+    return (
+        on_one_stage(staged[0], staged[1], options.clearance or 0.0) if len(staged) > 1 else staged
+    )
+
+
+def _write_videos(
+    path: Path,
+    options: CaptureOptions,
+    staged: list[Staged],
+    delivery: Delivery,
+    worker: Worker,
+    progress: Progress,
+) -> None:
+    """Write the comparison and the showcase, whichever are asked for."""
+    from ...video.side_by_side import write_comparison, write_showcase
+
+    people = [each.performance for each in staged]
+    footage, plate = chosen_footage(path, options), plate_of(path, options, people[0])
     if options.compare:
-        if options.compare.suffix.lower() != ".mp4" or not is_video(path):
-            raise UsageError("--compare writes an .mp4, and needs a video to show")
-        require_extra("video", "--compare")
+        write_comparison(footage, plate, people, options.compare, progress)
+    if options.showcase:
+        plate, clips = plate.scaled(stage_scale(staged)), [each.clip for each in staged]
+        with rendered_characters(delivery, clips, plate, worker, progress) as renders:
+            write_showcase(footage, plate, renders, options.showcase, progress)
 
 
-def _compare_with_video(people: list[Performance]) -> dict[str, Any]:
-    """How a result differs from its video, as fields for `--json`.
+def _compare_with_video(people: list[Staged], options: CaptureOptions) -> dict[str, Any]:
+    """How a result, on its rig, differs from its video, as fields for `--json`.
 
+    lens     the focal length that was given or estimated, in millimetres on 35 mm film
     pixels   each person's mean distance from their landmarks in the picture
-    pair     for two people, their separation and their least reach to each other, in metres
+    pair     for two people: their separation, least reach and declared clearance, in metres
     windows  the stretches of frames in which the result departs from the video
     """
-    pixels = {p.person: round(float(np.mean(comparison.pixel_errors(p))), 1) for p in people}
+    observed = people[0].performance.observations
+    assert observed
+    pixels = {
+        p.performance.person: round(float(np.mean(comparison.pixel_errors(p))), 1) for p in people
+    }
     pair, windows = comparison.compare_pair(*people) if len(people) > 1 else ({}, [])
     windows += [window for person in people for window in comparison.departures(person)]
-    return {"pixels": pixels, "pair": pair or None, "windows": list(map(asdict, windows))}
+    return {
+        "lens": round(observed.camera.lens, 1),
+        "pixels": pixels,
+        "pair": pair | {"clearance": options.clearance or 0.0} if pair else None,
+        "windows": list(map(asdict, windows)),
+    }
 
 
-def _with_person_in_notes(performance: Performance) -> Clip:
+def _with_person_in_notes(staged: Staged) -> Clip:
     """The clip, with "Left: " or "Right: " in front of its notes if it is one of two people."""
-    clip, person = performance.clip, performance.person
+    clip, person = staged.clip, staged.performance.person
     if person == MAIN:
         return clip
     return clip.replace(notes=tuple(note.about(person.title()) for note in clip.notes))

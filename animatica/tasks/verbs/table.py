@@ -134,7 +134,7 @@ VERBS = {
             "Turn a video of one or two people into motion.",
             CaptureOptions,
             capture_files,
-            inputs="videos, results of GVHMR, and folders of them",
+            inputs="videos, results of GVHMR, joint positions, and folders of them",
             without=(*EXPORT_ONLY, "preserve"),
         ),
         Verb(
