@@ -6,11 +6,12 @@ PYTHON_VERSION := $(if $(filter 5,$(BPY)),3.13,3.11)
 PYTHON := $(VENV)/bin/python
 
 JOBS ?= auto
+PLATFORMS ?= all
 
 # The tests start many Python processes, and without cached bytecode each would compile numpy anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-slow test-blender test-floors lint demo zip bench clean
+.PHONY: test test-slow test-blender test-floors lint demo zip train bench clean
 
 test: $(VENV)/.ready
 	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -m "not slow" --numprocesses $(JOBS) --dist worksteal $(ARGS)
@@ -39,8 +40,14 @@ lint: $(VENV)/.tools
 demo: $(VENV)/.ready
 	$(PYTHON) scripts/demo.py
 
+# The plain zip, then the capture edition for each of PLATFORMS. With PLATFORMS= there is none.
 zip: $(VENV)/.ready
-	$(PYTHON) scripts/build_zip.py
+	$(PYTHON) scripts/build_zip.py dist
+	$(if $(PLATFORMS),$(PYTHON) scripts/build_zip.py dist $(PLATFORMS))
+
+# Makes the lifting network's weights anew from the motion in MOTION. See docs/lifting.md.
+train: .venv-train/.ready
+	OPENBLAS_NUM_THREADS=1 .venv-train/bin/python -m training "$(MOTION)" $(ARGS)
 
 bench: $(VENV)/.tools
 	$(PYTHON) -m bench $(ARGS)
@@ -58,6 +65,11 @@ $(VENV)/.ready: pyproject.toml requirements/common.txt requirements/bpy-$(BPY).t
 
 $(VENV)/.tools: $(VENV)/.ready requirements/tools.txt
 	$(PYTHON) -m pip install --quiet --no-compile -r requirements/tools.txt
+	touch $@
+
+.venv-train/.ready: requirements/training.txt
+	python3 -m venv .venv-train
+	.venv-train/bin/python -m pip install --quiet -r requirements/training.txt -e ".[video]"
 	touch $@
 
 .venv-floors/.ready: requirements/floors.txt requirements/common.txt

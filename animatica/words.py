@@ -21,8 +21,8 @@ def count(number: int, noun: str) -> str:
 
 
 def sentence(message: str) -> str:
-    """The message with a capital first letter, unless it starts with a URL."""
-    if message.startswith(("http://", "https://")):
+    """The message with a capital first letter, unless it starts with a URL or a file's name."""
+    if re.match(r"https?://|[^:]*\.\w{2,5}: ", message):
         return message
     return message[:1].upper() + message[1:]
 

@@ -45,15 +45,18 @@ def take_pictures() -> None:
             print(f"Wrote {path}")
 
 
-def run_in_window(script: Path, folder: Path, height: int = HEIGHT) -> None:
-    """Install the extension in a new profile in `folder`, and run a script in Blender's window."""
+def run_in_window(script: Path, folder: Path, height: int = HEIGHT, *platform: str) -> None:
+    """Install the extension in a new profile in `folder`, and run a script in Blender's window.
+
+    With a `platform`, it is the capture edition.
+    """
     blender = os.environ.get("BLENDER", "blender")
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder)}
 
     def run(*command: object) -> None:
         subprocess.run(list(map(str, command)), env=environment, check=True, timeout=TIMEOUT)
 
-    run(sys.executable, ROOT / "scripts/build_zip.py", folder)
+    run(sys.executable, ROOT / "scripts/build_zip.py", folder, *platform)
     archive = next(folder.glob("*.zip"))
     run(blender, "-c", "extension", "install-file", "-r", "user_default", "-e", archive)
     screen = ("xvfb-run", "-a", "-s", f"-screen 0 {WIDTH}x{height}x24 -fbdir {folder}")

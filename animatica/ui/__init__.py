@@ -6,6 +6,7 @@ import bpy
 
 from ..cli import main
 from . import background, jobs, preferences, previews, settings
+from .capture import panel as capture_panel
 from .check import panel as check_panel
 from .files import export, importing
 from .library import clips, indexing, queries, sentences
@@ -24,7 +25,7 @@ from .typed_bpy import props, register_class
 __all__ = ["register", "unregister"]
 
 # A property group comes before its users, and a panel before its sub-panels. The sidebar has
-# its panels in this order: send, direct, find, and then the tools for motion that exists.
+# its panels in this order: send, direct, find, capture, and then the tools for motion that exists.
 _MODULES = (
     shot_settings,
     settings,
@@ -43,6 +44,7 @@ _MODULES = (
     marks,
     acting,
     library_panel,
+    capture_panel,
     retarget_panel,
     fit,
     roles,

@@ -34,7 +34,7 @@ _CONTROLS = {
     "armature": None,
     "fps": None,
     "frames": None,
-    "person": None,
+    "person": "Capture Video > Person",
 }
 # The button for each of the library's commands that a note or an error may name.
 _BUTTONS = {

@@ -8,6 +8,14 @@ from pathlib import Path
 import bpy
 
 
+def click(operator, **properties):
+    """Run an operator as a click in the sidebar does, undo step included."""
+    window = bpy.context.window_manager.windows[0]
+    area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+    with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
+        operator("EXEC_DEFAULT", True, **properties)
+
+
 def pause(seconds, until=lambda: False):
     """Yield to Blender for that long, or until the condition holds."""
     end = time.monotonic() + seconds

@@ -11,7 +11,7 @@ from pathlib import Path
 import bpy
 
 sys.path.append(str(Path(__file__).parent))
-from window_driver import pause, play
+from window_driver import click, pause, play
 
 URL, FINDINGS = sys.argv[sys.argv.index("--") + 1 :]
 WAIT = 2.0
@@ -19,14 +19,6 @@ extension = sys.modules["bl_ext.user_default.animatica"]
 jobs, drawing, notes = extension.ui.jobs, extension.ui.drawing, extension.notes
 ops = bpy.ops.animatica_ref
 findings, redraws = {}, []
-
-
-def click(operator, **properties):
-    """Run an operator as a click in the sidebar does, undo step included."""
-    window = bpy.context.window_manager.windows[0]
-    area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
-    with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
-        operator("EXEC_DEFAULT", True, **properties)
 
 
 def send_example():
