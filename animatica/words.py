@@ -22,7 +22,7 @@ def count(number: int, noun: str) -> str:
 
 def sentence(message: str) -> str:
     """The message with a capital first letter, unless it starts with a URL or a file's name."""
-    if re.match(r"https?://|[^:]*\.\w{2,5}: ", message):
+    if re.match(r"https?://|\S*\.\w{2,5}: ", message):
         return message
     return message[:1].upper() + message[1:]
 

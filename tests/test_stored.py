@@ -37,6 +37,12 @@ def test_a_capture_spec_opens_with_its_landmarks():
     assert (len(performance.clip), performance.beats.fists) == (15, ((2, 9, "left"),))
 
 
+def test_joint_positions_open_as_the_walk_that_they_were_written_from():
+    clip = read(STORED / "joints.npy")
+    assert np.allclose(clip.positions(), np.load(STORED / "joints.npy"), atol=1e-3)
+    assert (len(clip), Humanoid.of(clip).role_names["leftHand"]) == (15, "left_wrist")
+
+
 def test_a_blend_keeps_its_shot_and_its_waiting_take(addon):
     rig = rigs.open_file(STORED / "shot.blend")
     settings = bpy.context.scene.animatica_ref

@@ -2,6 +2,7 @@
 
 import argparse
 import pickle
+import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -68,7 +69,9 @@ def main() -> None:
         parser.error(f"{given.motion} has no {_MANNEQUIN_FILE}, which is in the starter set")
 
     torch.manual_seed(0)
-    recordings = kept(given.work / "recordings.pickle", lambda: [*read_recordings(given.motion)])
+    files = repr([(path.name, path.stat().st_size) for path in sorted(given.motion.rglob("*.bvh"))])
+    stored = given.work / f"recordings-{zlib.crc32(files.encode()):08x}.pickle"
+    recordings = kept(stored, lambda: [*read_recordings(given.motion)])
     variations = Variations(recordings)
     measured = measurements(variations, given.motion, given.work, given.renders)
     draw = partial(draw_example, variations, ErrorModel.fit(measured), measured)

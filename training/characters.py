@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 import animatica
 from animatica.body.humanoid import Humanoid
-from animatica.body.humanoid.roles import ARM, LEG
+from animatica.body.humanoid.roles import LEG
 from animatica.body.legs import HUMAN_LEG
 from animatica.body.standard.figure import FIGURE, LIMB_JOINTS, THIGHS, proportioned_figure
 from animatica.formats.gltf.reader import open_document
@@ -101,7 +101,7 @@ def _on_figure(
     """A `Character`'s first four fields, for vertices (V, 3) on another humanoid's bones."""
     person = Humanoid.of(skeleton)
     scale, t_pose = HUMAN_LEG / person.leg_length, person.t_pose_positions
-    limbs = np.concatenate([person.limbs(ARM).T, person.limbs(LEG).T]).ravel()
+    limbs = person.limb_joints
     figure = proportioned_figure(scale * t_pose[None, limbs])
     # Where the figure's joints are in the character's T-pose.
     pivots = figure.rest_positions - figure.rest_positions[THIGHS].mean(axis=0)

@@ -25,6 +25,7 @@ from animatica.video.lifting.sighting import POINTS
 
 from . import measuring
 from .measuring import Measurement
+from .recordings import back_and_forth
 from .views import View
 
 _WIDTH, _DROPOUT, _STEPS, _BATCH = 256, 0.15, 7000, 256
@@ -42,10 +43,6 @@ _RIDERS = (
 )
 
 
-def hip_distances(view: View) -> Floats:
-    return length(view.positions[:, THIGHS].mean(axis=1))
-
-
 def true_landmarks(view: View, offsets: Floats | float = 0.0) -> PersonLandmarks:
     """What a perfect estimator would give. `offsets` (33, 3) move each in its joint's frame."""
     joints, local = np.full(lm.COUNT, HEAD), np.zeros((lm.COUNT, 3))
@@ -53,7 +50,7 @@ def true_landmarks(view: View, offsets: Floats | float = 0.0) -> PersonLandmarks
     for pair, carriers, left in _RIDERS:
         joints[pair], local[pair] = carriers, np.multiply(left, [(1, 1, 1), (-1, 1, 1)])
     points = view.positions[:, joints] + quat.rotate(view.rotations[:, joints], local + offsets)
-    scales = hip_distances(view)[:, None, None] / -points[..., 2:]
+    scales = view.distances[:, None, None] / -points[..., 2:]
     from_hips = points - view.positions[:, THIGHS].mean(axis=1, keepdims=True)
     pixels, positions = points[..., :2] * scales * (1, -1), from_hips * (1, -1, -1)
     return PersonLandmarks(pixels, positions, np.ones(points.shape[:2]), np.ones(len(points), bool))
@@ -88,7 +85,7 @@ class ErrorModel:
         noise = jitter * rng.standard_normal((frames, len(POINTS), 6), np.float32)
         for share in (0.85, 0.45):
             times = np.arange(frames) * measuring.FPS / fps * rng.uniform(0.4, 1.4)
-            times = last - np.abs((times + rng.uniform(0, 2 * last)) % (2 * last) - last)
+            times = back_and_forth(times + rng.uniform(0, 2 * last), last)
             sequence = self.residuals[rng.integers(len(self.residuals))]
             noise += share * rng.choice([-1, 1]) * values_at(np.arange(last + 1.0), sequence, times)
         return noise
@@ -108,7 +105,7 @@ class ErrorModel:
 def in_metres(measurement: Measurement) -> PersonLandmarks:
     """What BlazePose found, in this module's units."""
     found, camera = measurement.landmarks, measurement.camera
-    scales = hip_distances(measurement.view)[:, None, None] / camera.focal
+    scales = measurement.view.distances[:, None, None] / camera.focal
     return replace(found, pixels=(found.pixels - camera.size / 2) * scales)
 
 

@@ -19,12 +19,14 @@ from animatica.video.lifting.sighting import POINTS, Sighting
 from animatica.video.performance import Camera
 
 from . import measuring
-from .error_model import ErrorModel, hip_distances, in_metres, nearest_reading, true_landmarks
+from .error_model import ErrorModel, in_metres, nearest_reading, true_landmarks
 from .measuring import Measurement
 from .recordings import Variations, smooth_noise
 from .views import View, random_view
 
-Example = dict[str, Floats]  # the network's `features`, its true outputs, and where they count
+Example = dict[
+    str, Floats
+]  # the network's `features`, its true outputs, and which frames `is_scored`
 
 _CAMERA = Camera(np.zeros(2), 1.0)
 # The shares of examples with each fault. Swaps are about as common as in the measurements.
@@ -60,8 +62,8 @@ def _measured(measurement: Measurement, errors: ErrorModel, rng: Generator, fram
     rows[:, POINTS, :5] += 0.005 * errors.noise(rng, frames, FPS)[..., :5]
     found = PersonLandmarks.from_rows(rows, found.detected[np.rint(times).astype(int)])
     swaps = nearest_reading(true_landmarks(view), found)[1]
-    counts = ~swaps[:, 0] | (swaps[:, 0].mean() < 0.4)
-    return _example_of(view, found, rng) | {"swaps": swaps, "counts": counts}
+    is_scored = ~swaps[:, 0] | (swaps[:, 0].mean() < 0.4)
+    return _example_of(view, found, rng) | {"swaps": swaps, "is_scored": is_scored}
 
 
 def _simulated(variations: Variations, errors: ErrorModel, rng: Generator, frames: int) -> Example:
@@ -74,7 +76,7 @@ def _simulated(variations: Variations, errors: ErrorModel, rng: Generator, frame
     noise = noisiness * errors.noise(rng, frames, FPS)
     found = errors.estimate(truth, is_mannequin, bias, noise)
 
-    flips, counts = _faulty_frames(rng, frames, _BRIEF_FLIP, 0.6), np.ones(frames)
+    flips, is_scored = _faulty_frames(rng, frames, _BRIEF_FLIP, 0.6), np.ones(frames)
     is_long = rng.random() < _LONG_FLIP
     if is_long:
         flips = _faulty_frames(rng, frames, 1.0, 4.0)
@@ -85,16 +87,16 @@ def _simulated(variations: Variations, errors: ErrorModel, rng: Generator, frame
         undone = (flips > 0.5).astype(float)
         found, flips = _blended(found, found.back_to_front(), undone), np.minimum(flips, 1 - flips)
     elif is_long:  # it is only to tell the flip, since a guess between both poses would be neither
-        counts[flips > 0.5] = 0.0
+        is_scored[flips > 0.5] = 0.0
     swaps = _faulty_frames(rng, frames, _LEG_SWAP, 0.5)
     found = _with_losses(_blended(found, found.with_legs_swapped(), swaps), rng)
-    extras = {"swaps": np.column_stack([flips, swaps]) > 0.5, "counts": counts}
+    extras = {"swaps": np.column_stack([flips, swaps]) > 0.5, "is_scored": is_scored}
     return _example_of(view, found, rng) | extras
 
 
 def _example_of(view: View, found: PersonLandmarks, rng: Generator) -> Example:
     """The features and true outputs for landmarks in the error model's units, but for `swaps`."""
-    distances, frames = hip_distances(view), len(view.aims)
+    distances, frames = view.distances, len(view.aims)
     depths = np.broadcast_to(-distances[:, None, None], (frames, lm.COUNT, 1))
     rays = np.concatenate([found.pixels * (1, -1), depths], axis=2)
     pixels = _CAMERA.project(quat.rotate(view.aims[:, None], rays))
@@ -106,7 +108,7 @@ def _example_of(view: View, found: PersonLandmarks, rng: Generator) -> Example:
     velocities = derivative(quat.rotate(view.aims, hips), FPS)
     hip_error = found.pixels[:, lm.HIPS].mean(axis=1) * (1, -1)
     limbs = view.positions[:, LIMB_JOINTS]
-    outlines = limbs[..., :2] / -limbs[..., 2:] * distances[:, None, None]
+    projections = limbs[..., :2] / -limbs[..., 2:] * distances[:, None, None]
     return {
         "features": sighting.features(),
         "positions": view.positions - hips[:, None],
@@ -116,7 +118,7 @@ def _example_of(view: View, found: PersonLandmarks, rng: Generator) -> Example:
         "velocity": quat.rotate(quat.inv(view.aims), velocities),
         "up": quat.rotate(quat.inv(view.aims), view.up),
         "contacts": view.contacts,
-        "misses": length(found.pixels[:, lm.LIMBS] * (1, -1) - outlines),
+        "misses": length(found.pixels[:, lm.LIMBS] * (1, -1) - projections),
     }
 
 

@@ -54,9 +54,9 @@ class Lifter(nn.Module):
 
 def losses(rows: Tensor, truth: dict[str, Tensor]) -> dict[str, Tensor]:
     """Each term of the loss. Distances are not squared, so that a few wild frames do not rule."""
-    found, counts = split_outputs(rows), truth["counts"]
+    found, is_scored = split_outputs(rows), truth["is_scored"]
 
-    def mean(errors: Tensor, weights: Tensor = counts) -> Tensor:
+    def mean(errors: Tensor, weights: Tensor = is_scored) -> Tensor:
         return (errors.reshape(*weights.shape, -1).mean(dim=2) * weights).sum() / weights.sum()
 
     def distance(differences: Tensor) -> Tensor:
@@ -70,7 +70,7 @@ def losses(rows: Tensor, truth: dict[str, Tensor]) -> dict[str, Tensor]:
             found[name], truth[name], reduction="none"
         )
 
-    both = counts[:, 1:] * counts[:, :-1]  # of two neighbouring frames
+    both = is_scored[:, 1:] * is_scored[:, :-1]  # of two neighbouring frames
     all_three = both[:, 1:] * both[:, :-1]
     log_misses = found["log_misses"].clamp(-6, 2)
     return {

@@ -8,8 +8,6 @@ from numpy.random import Generator
 from PIL import Image
 
 from animatica import AnimaticaError, Progress
-from animatica.body.standard.figure import THIGHS
-from animatica.motion.arrays import length
 from animatica.video.landmarks import PersonLandmarks
 from animatica.video.performance import Camera
 from animatica.video.tracking.blazepose import BlazePose
@@ -57,7 +55,7 @@ def render(
 ) -> tuple[Camera, list[Image.Image]]:
     """The character's pictures in a view, and the camera that took them."""
     outfit = (wardrobe.plastic if is_mannequin else wardrobe.clothes)(character, rng)
-    distance = length(view.positions[:, THIGHS].mean(axis=1)).mean()
+    distance = view.distances.mean()
     camera = Camera(np.full(2, float(_PICTURE)), _PICTURE * distance / rng.uniform(*_FIELD))
     studio = Studio(camera, rng)
     poses = zip(view.positions, view.rotations, strict=True)
@@ -69,17 +67,15 @@ def measure(
     character: Character,
     model: BlazePose,
     rng: Generator,
-    frames: int = FRAMES,
-    fps: float = FPS,
 ) -> Measurement | None:
     """Render a random stretch of motion on a character, and track it. None if nobody is found."""
-    view = random_view(variations.draw(rng, frames, fps), character.skeleton, rng)
+    view = random_view(variations.draw(rng, FRAMES, FPS), character.skeleton, rng)
     is_mannequin = rng.random() < (
         _PLASTIC_PEOPLE if character.has_face else 1 - _DRESSED_MANNEQUINS
     )
     camera, pictures = render(character, view, is_mannequin, rng)
     try:
-        estimate = estimate_poses(_Render(pictures, fps), model, 1, Progress())
+        estimate = estimate_poses(_Render(pictures, FPS), model, 1, Progress())
     except AnimaticaError:
         return None
     return Measurement(view, camera, estimate.people[0], is_mannequin)

@@ -16,10 +16,10 @@ from animatica.library.analysis.preparation import prepare
 from animatica.motion import quat
 from animatica.motion.arrays import Floats, Y, length, unit
 from animatica.motion.filters import gaussian_filter
-from animatica.motion.resample import values_at
+from animatica.motion.resample import resample, values_at
 from animatica.solve.contacts import detect_contacts
+from animatica.video.lifting.network import FPS
 
-FPS = 30.0
 # CMU's subjects that the network never sees: the benchmark tunes on one and reports on the others.
 TUNING_SUBJECTS, HELD_OUT_SUBJECTS = ("06",), ("02", "09")
 
@@ -55,8 +55,7 @@ class Recording:
 
     def at(self, frames: Floats) -> "Recording":
         """The motion at these fractional frames. Beyond either end, it plays back and forth."""
-        last = len(self) - 1
-        frames = last - np.abs(frames % (2 * last) - last)
+        frames = back_and_forth(frames, len(self) - 1)
         rotations, root, contacts = (
             values_at(np.arange(len(self), dtype=float), values, frames)
             for values in (self.rotations, self.root, self.contacts)
@@ -75,7 +74,9 @@ def read_recordings(folder: Path) -> Iterator[Recording]:
         if path.stem.partition("_")[0] in TUNING_SUBJECTS + HELD_OUT_SUBJECTS:
             continue
         try:
-            clip = animatica.retarget(prepare(animatica.read(path), Progress()).clip, FIGURE)
+            clip = animatica.retarget(
+                resample(prepare(animatica.read(path), Progress()).clip, FPS), FIGURE
+            )
         except AnimaticaError as error:
             print(f"{path.name} is left out: {error}")
             continue
@@ -118,6 +119,11 @@ class Variations:
             steps *= max(1 + spare / steps[-1], 0.75)
             spare = len(recording) - 1 - steps[-1]
         return recording.at(steps + rng.random() * spare)
+
+
+def back_and_forth(frames: Floats, last: int) -> Floats:
+    """Frames folded into the range from 0 to `last`, as if playback turned round at each end."""
+    return last - np.abs(frames % (2 * last) - last)
 
 
 def smooth_noise(rng: Generator, shape: tuple[int, ...], period: float) -> Floats:

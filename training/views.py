@@ -35,6 +35,11 @@ class View:
     up: Floats
     contacts: Floats
 
+    @property
+    def distances(self) -> Floats:
+        """How many metres (T,) the hips are from the camera."""
+        return length(self.positions[:, THIGHS].mean(axis=1))
+
     def at(self, frames: Floats) -> "View":
         """The view at these fractional frames."""
         rotations, aims = (

@@ -168,7 +168,7 @@ def has_pxr() -> bool:
     return importlib.util.find_spec("pxr") is not None
 
 
-def write_png(image_settings: Any) -> None:
+def choose_png(image_settings: Any) -> None:
     """Have renders saved as quickly written PNGs. Since 5.0, the kind of medium is chosen first."""
     if hasattr(image_settings, "media_type"):
         image_settings.media_type = "IMAGE"

@@ -47,7 +47,7 @@ def _use_workbench(scene: Any, size: tuple[int, int]) -> None:
     render.pixel_aspect_x = render.pixel_aspect_y = 1
     render.use_border = render.use_compositing = render.use_sequencer = False
     render.film_transparent = render.use_stamp = False
-    compat.write_png(render.image_settings)
+    compat.choose_png(render.image_settings)
     scene.display.shading.light, scene.display.shading.color_type = "STUDIO", "TEXTURE"
     scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 1.0
     scene.world = bpy.data.worlds.new("Showcase")

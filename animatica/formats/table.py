@@ -83,7 +83,7 @@ class Format:
         """Whether the format can store motion on this skeleton without retargeting."""
         if self.is_for_robots:
             return find_robot(skeleton) is not None
-        if self.skeletons is joints.WRITTEN_SKELETONS:
+        if self.name == "joints-npy":
             return joints.holds(skeleton)
         return not self.skeletons or any(
             matching_joint_order(skeleton, each) for each in self.skeletons

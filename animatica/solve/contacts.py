@@ -5,7 +5,6 @@ low and still. It bears weight while it is the slowest low foot under an upright
 slides, as the feet of generated motion often do.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -21,22 +20,9 @@ _FLICKER = 0.04  # s: a shorter break in a stance is noise
 _SHORTEST_STANCE = 0.08  # s: less than a sprinter's, so a shorter one is a foot that swings by
 _RESTING_SHARE = 0.35  # of a stance: a foot that rests for less only pauses as it slides
 _PIVOT_HEIGHT_COST = 5.0  # m/s for each metre: of two equally slow points, the lower is the pivot
-
-
-@dataclass(frozen=True)
-class RestLimits:
-    """When a point counts as resting. The defaults suit motion capture of a person.
-
-    touch_speed   m/s: the point must get this slow at least once
-    settle_speed  m/s: it then rests for as long as it is slower than this
-    height        m: its foot must come this near the floor, and stay within twice that
-    perch_time    s: a higher point rests on a step or a box if it is still for this long
-    """
-
-    touch_speed: float = 1.5 * STILL_SPEED
-    settle_speed: float = 2 * STILL_SPEED
-    height: float = NEAR_FLOOR
-    perch_time: float = 0.25
+_TOUCH_SPEED = 1.5 * STILL_SPEED  # m/s: a point that rests gets this slow at least once
+_SETTLE_SPEED = 2 * STILL_SPEED  # m/s: it then rests for as long as it is slower than this
+_PERCH_TIME = 0.25  # s: a point above the floor rests on a step or a box if it is still this long
 
 
 class FootContacts(FootMotion):
@@ -67,7 +53,7 @@ class FootContacts(FootMotion):
         size = self.legs.size
         # The speed limits scale with size. For a small body, loosen them by up to 2 times.
         speeds = length(self.velocities) * size / max(size, min(2 * size, 1))
-        return resting_points(self.soles, speeds, self.clip.fps, RestLimits())
+        return _resting_points(self.soles, speeds, self.clip.fps)
 
     @cached_property
     def weight_bearing(self) -> Bools:
@@ -111,7 +97,7 @@ def detect_contacts(clip: Clip, legs: Legs, expected_floor: float | None = None)
     return FootContacts(clip, legs, estimate_floor(feet, expected_floor), treadmill)
 
 
-def resting_points(positions: Floats, speeds: Floats, fps: float, limits: RestLimits) -> Bools:
+def _resting_points(positions: Floats, speeds: Floats, fps: float) -> Bools:
     """Which of each foot's points rest (T, L, P), by thresholds on speed with hysteresis.
 
     `positions` (T, L, P, 3) are measured from the floor, and `speeds` (T, L, P) are in m/s.
@@ -119,17 +105,17 @@ def resting_points(positions: Floats, speeds: Floats, fps: float, limits: RestLi
     heights = positions[..., 1]
     lowest = heights.min(axis=2)
     still = speeds < STILL_SPEED
-    is_low_point = heights < lowest[..., None] + limits.height
-    slow = np.where(is_low_point, speeds < limits.settle_speed, still)
+    is_low_point = heights < lowest[..., None] + NEAR_FLOOR
+    slow = np.where(is_low_point, speeds < _SETTLE_SPEED, still)
     resting = np.zeros(speeds.shape, bool)
     for leg, point in np.ndindex(speeds.shape[1:]):
         for start, stop in runs(slow[:, leg, point]):
             span, foot_heights = (slice(start, stop), leg, point), lowest[start:stop, leg]
-            if foot_heights.min() < limits.height:
-                lifted = foot_heights > 2 * limits.height  # slowly, as in a balance
-                resting[span] = (speeds[span].min() < limits.touch_speed) & ~lifted
-            elif still[span].sum() > limits.perch_time * fps:
-                resting[span] = np.ptp(positions[span][still[span]], axis=0).max() < limits.height
+            if foot_heights.min() < NEAR_FLOOR:
+                lifted = foot_heights > 2 * NEAR_FLOOR  # slowly, as in a balance
+                resting[span] = (speeds[span].min() < _TOUCH_SPEED) & ~lifted
+            elif still[span].sum() > _PERCH_TIME * fps:
+                resting[span] = np.ptp(positions[span][still[span]], axis=0).max() < NEAR_FLOOR
     return resting
 
 

@@ -10,10 +10,12 @@ import numpy as np
 
 from ..formats import json_fields as js
 from ..formats.own_files import frame_span, list_of, object_of, one_of, parse_fields
-from ..motion.arrays import Bools
+from ..motion.arrays import Bools, Floats
+from ..motion.filters import fade_weights
 
 FEET = ("both", "left", "right", "none", "loose")
 LIMBS = ("leftHand", "rightHand", "leftFoot", "rightFoot")
+_STRIKE_FADE = 0.15  # seconds
 _KINDS = {  # for each field of `Beats`, the key of a phase's label in JSON, and its choices
     "support": ("feet", FEET),
     "strikes": ("limb", LIMBS),
@@ -74,6 +76,12 @@ def phase_mask(phases: tuple[Phase, ...], frames: int, *labels: str) -> Bools:
     for start, stop, label in phases:
         mask[max(start, 0) : max(stop, 0)] = label in labels
     return mask
+
+
+def strike_weights(strikes: tuple[Phase, ...], frames: int, fps: float) -> Floats:
+    """How far (T, 4) each of the `LIMBS` is in a strike, from 0 to 1, with a fade round each."""
+    masks = (phase_mask(tuple(p for p in strikes if p[2] == limb), frames, limb) for limb in LIMBS)
+    return np.column_stack([fade_weights(mask, _STRIKE_FADE * fps) for mask in masks])
 
 
 def side_masks(phases: tuple[Phase, ...], frames: int) -> Bools:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..body.humanoid.roles import ARM, LEG
 from ..body.humanoid.virtual_joints import completed, on_skeleton
 from ..cleanup.body_analysis import BodyAnalysis
 from ..cleanup.detectors.collisions import arm_depths_in_trunk
@@ -124,8 +123,8 @@ def compare_pair(a: Staged, b: Staged) -> tuple[dict[str, float], list[Departure
 def _limbs(clip: Clip) -> Floats:
     """Any humanoid's limb joints (T, 12, 3). A limb of fewer bones has virtual ones."""
     person = completed(clip)
-    joints = np.concatenate([person.limbs(ARM).T, person.limbs(LEG).T]).ravel()
-    return (on_skeleton(clip, person.skeleton) if person.virtual else clip).positions(joints)
+    whole = on_skeleton(clip, person.skeleton) if person.virtual else clip
+    return whole.positions(person.limb_joints)
 
 
 def _limbs_as_performed(staged: Staged) -> Floats:

@@ -55,7 +55,7 @@ class ResultFile:
     def estimate(self, progress: Progress) -> Clip:
         read = format_of(self.path).read
         assert read
-        return read(self.path, self.reading).clip(None)
+        return read(self.path, self.reading).clip(self.reading.action)
 
 
 def performances_of(

@@ -19,7 +19,6 @@ EYES, EARS = np.array([2, 5]), np.array([7, 8])
 SHOULDERS, ELBOWS, WRISTS, PINKIES, INDEXES, THUMBS = np.arange(11, 23).reshape(-1, 2)
 HIPS, KNEES, ANKLES, HEELS, TOES = np.arange(23, 33).reshape(-1, 2)
 
-FACE = np.arange(11)
 LEGS, BELOW_HIPS = np.arange(23, 33), np.arange(25, 33)
 LIMBS = np.concatenate([SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES])
 # For each landmark, the same one on the body's other side.

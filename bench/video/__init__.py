@@ -24,7 +24,7 @@ from .scores import Score, score
 _RIG = "characters/mixamo_skinned.fbx"
 _TRAVELS = 0.5  # metres: less is left out of the means, since any error is a large share of it
 _COLUMNS = [
-    *("Estimator, mm", "Capture, mm", "Lower by", "On Mixamo, mm", "Flips", "Pops"),
+    *("Alone, mm", "Estimator, mm", "Capture, mm", "Lower by", "On Mixamo, mm", "Flips", "Pops"),
     *("Travel", "In depth", "Added time"),
 ]
 
@@ -75,9 +75,17 @@ def _summary(scores: list[Score]) -> list[str]:
 
 
 def _pose_cells(scores: list[Score]) -> list[str]:
-    raw, ours, on_rig = np.mean([(s.estimator, s.capture, s.on_rig) for s in scores], axis=0)
+    errors = [(each.alone, each.estimator, each.capture, each.on_rig) for each in scores]
+    alone, raw, ours, on_rig = np.mean(errors, axis=0)
     counts = map(str, np.sum([(each.flips, each.pops) for each in scores], axis=0))
-    return [f"{raw:.0f}", f"{ours:.0f}", f"{1 - ours / raw:.0%}", f"{on_rig:.0f}", *counts]
+    return [
+        f"{alone:.0f}",
+        f"{raw:.0f}",
+        f"{ours:.0f}",
+        f"{1 - ours / raw:.0%}",
+        f"{on_rig:.0f}",
+        *counts,
+    ]
 
 
 def _travel_error(travels: list[tuple[float, float]]) -> str:

@@ -22,13 +22,15 @@ from .scenes import Scene
 class Score:
     """How one scene's capture went.
 
-    estimator, capture, on_rig  the PA-MPJPE in millimetres: raw, captured, and retargeted
-    travel, depth               the captured and the true travel, as `travel` measures them
-    seconds                     for tracking, lifting and retargeting, and for the model alone
+    alone, tracked   the PA-MPJPE in millimetres of BlazePose by itself, and under our tracker
+    capture, on_rig  that of the capture, and of the capture once it is retargeted
+    travel, depth    the captured and the true travel, as `travel` measures them
+    seconds          for tracking, lifting and retargeting, and for the model alone
     """
 
     view: str
-    estimator: float
+    alone: float
+    tracked: float
     capture: float
     on_rig: float
     flips: int
@@ -36,6 +38,11 @@ class Score:
     travel: tuple[float, float]
     depth: tuple[float, float]
     seconds: tuple[float, float]
+
+    @property
+    def estimator(self) -> float:
+        """The error to beat. BlazePose by itself can lose a small person, which is no fair test."""
+        return min(self.alone, self.tracked)
 
 
 def score(scene: Scene, rig: Clip, model: BlazePose) -> Score:
@@ -49,7 +56,8 @@ def score(scene: Scene, rig: Clip, model: BlazePose) -> Score:
     seconds = time.perf_counter() - middle, middle - start
 
     limbs, truth = limb_positions(captured), scene.truth
-    errors = (pa_mpjpe(each, truth) for each in (raw, limbs, limb_positions(retargeted)))
+    tracked = estimate.people[0].positions[:, landmarks.LIMBS] * (1, -1, -1)
+    errors = (pa_mpjpe(each, truth) for each in (raw, tracked, limbs, limb_positions(retargeted)))
     pops = sum(defect.kind == "pop" for defect in animatica.check(retargeted))
     travels = zip(travel(limbs, truth), travel(truth, truth), strict=True)
     return Score(scene.view, *errors, flips(limbs, truth), pops, *travels, seconds)

@@ -77,6 +77,15 @@ def test_millimetres_with_z_up_are_inferred_and_can_be_overruled(tmp_path, posit
     assert np.allclose(read(path, units="cm").positions(), 10 * positions, atol=0.01)
 
 
+def test_left_handed_axes_are_converted_and_contacts_are_kept(tmp_path, positions):
+    flags = np.arange(4 * len(positions)).reshape(-1, 4) % 3 == 0
+    np.savez(tmp_path / "a.npz", posed_joints=positions * (-1, 1, 1), foot_contacts=flags)
+    clip = read(tmp_path / "a.npz")
+    assert length(clip.positions() - positions).max() < 1e-3
+    assert "left_handed_axes" in codes(clip)
+    assert np.array_equal(clip.contacts["right_ankle"], flags[:, 2])
+
+
 def humanml3d_features(positions, headings):
     """The features of Guo et al., for a body that is turned by `headings` radians about Y."""
     features, to_local = np.zeros((len(positions), 263)), quat.about(Y, -headings)
@@ -147,6 +156,24 @@ def test_a_folder_passes_over_other_arrays_and_preserve_is_refused(tmp_path, pos
     report = json.loads(capsys.readouterr().out)
     assert (len(report["results"]), len(report["passed_over"])) == (1, 1)
     assert main(["export", str(path), "-o", str(tmp_path / "b.npy"), "--preserve"]) == 2
+
+
+def test_an_array_beside_other_motion_is_left_alone(tmp_path, positions, capsys):
+    saved(tmp_path, positions, "walk.npy")
+    write(example_walk(seconds=1), tmp_path / "walk.bvh")
+    assert main(["info", str(tmp_path), "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert [each["file"] for each in report["passed_over"]] == [str(tmp_path / "walk.npy")]
+
+
+def test_capture_finishes_the_chosen_sample(tmp_path):
+    walk = retarget(example_walk(seconds=1), SMPLX22).positions()
+    path, output = (
+        saved(tmp_path, np.array([walk, walk + np.array([5, 0, 0])])),
+        tmp_path / "b.json",
+    )
+    assert main(["capture", str(path), "--action", "a_01", "-o", str(output)]) == 0
+    assert read(output).root_positions[0, 0] == pytest.approx(5, abs=0.2)
 
 
 def test_kimodos_own_positions_give_its_rotations_back(data, tmp_path):

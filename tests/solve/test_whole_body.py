@@ -12,7 +12,7 @@ from animatica.solve.whole_body import spline
 from animatica.solve.whole_body.freedoms import Freedom, ball_joint, limb_hinge, root_shift
 from animatica.solve.whole_body.levels import EVERY_FRAME, Level
 from animatica.solve.whole_body.solver import solve
-from animatica.solve.whole_body.tasks import OrientationTask, PositionTask
+from animatica.solve.whole_body.tasks import OrientationTask, PositionTask, RayTask
 
 ARM = Skeleton(
     ["base", "shoulder", "elbow", "hand", "tail"],
@@ -52,6 +52,16 @@ def test_one_frame_has_the_least_squares_solution(seed):
     )
     solved = solve(clip, joints(clip), [PositionTask(3, goal, np.array([2.0]))], PER_FRAME)
     assert np.abs(solved.positions() - posed(best.x).positions()).max() < 1e-3
+
+
+def test_a_joint_comes_onto_its_pixels_ray_and_is_free_along_it():
+    clip, camera = arm(1), np.array([0.0, 1.0, 3.0])
+    ray = clip.positions(3) + np.array([-0.1, 0.05, 0]) - camera
+    ray /= np.linalg.norm(ray)
+    task = RayTask(3, camera, ray, np.array([100.0]))
+    hand = solve(clip, joints(clip), [task], PER_FRAME).positions(3)
+    assert np.linalg.norm(np.cross(hand - camera, ray)) < 1e-3
+    assert hand[0, 2] < -0.05  # turning the shoulder costs less than bending the elbow that far
 
 
 @pytest.mark.parametrize("span", [1, 4])

@@ -37,14 +37,14 @@ def camera_position(pitch=10):
     return np.array([0, 1 + 6 * np.tan(np.radians(pitch)), 6])
 
 
-def landmarks_of(clip, pitch=10, noise=1.0):
+def landmarks_of(clip, pitch=10, noise=1.0, zoom=1.0):
     """The clip as seen by a camera 6 m along +Z that looks down by `pitch` degrees.
 
-    A `noise` of 1 is 1.5 pixels in the picture, and 3 cm in depth.
+    A `noise` of 1 is 1.5 pixels in the picture, and 3 cm in depth. A `zoom` of 1 is a 43 mm lens.
     """
     rng, tilt = np.random.default_rng(0), quat.about([1, 0, 0], np.radians(pitch))
     in_camera = quat.rotate(tilt, _world_landmarks(clip) - camera_position(pitch))
-    pixels = in_camera[..., :2] / -in_camera[..., 2:] * (1, -1) * np.hypot(*SIZE) + SIZE / 2
+    pixels = in_camera[..., :2] / -in_camera[..., 2:] * (1, -1) * zoom * np.hypot(*SIZE) + SIZE / 2
     hips = in_camera[:, lm.HIPS].mean(axis=1, keepdims=True)
     aim = quat.between(hips, np.array([0, 0, -1.0]))
     positions = quat.rotate(aim, in_camera - hips) * (1, -1, -1)

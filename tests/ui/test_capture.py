@@ -83,7 +83,7 @@ def test_a_file_that_is_no_video_changes_nothing(addon, tmp_path, pose_model):
     (tmp_path / "a.mp4").write_text("text")
     with pytest.raises(RuntimeError, match=r"Error: a\.mp4: "):
         ops.capture_video(filepath=str(tmp_path / "a.mp4"))
-    assert not (bpy.data.actions or bpy.data.cameras)
+    assert not [*bpy.data.actions, *bpy.data.cameras]
 
 
 @pytest.mark.extras

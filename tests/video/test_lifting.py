@@ -177,6 +177,16 @@ def test_a_departure_is_found_on_its_frames():
     }
 
 
+def test_a_hand_inside_the_torso_is_found_on_its_frames():
+    result = lift_people(landmarks_of(standing(60), noise=0.3))
+    rotations = result.clip.rotations.copy()
+    rotations[20:30, ARM] = quat.about((0, 0, 1), -1.5)
+    rotations[20:30, FIGURE.index("LeftLowerArm")] = quat.about((0, 0, 1), -1.2)
+    found = comparison.departures(Staged.of(result, result.clip.replace(rotations=rotations)))
+    (inside,) = (window for window in found if window.measure == "limb in torso")
+    assert (inside.start, inside.end, inside.size > 0.05) == (20, 29, True)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_any_landmarks_and_any_beats_give_a_clip(seed):

@@ -62,7 +62,7 @@ def measures(report):
 
 def test_a_height_sets_the_size_of_the_motion(tmp_path):
     video, spec = filmed(tmp_path, landmarks_of(standing()))
-    usual, child = (capture(video, spec=spec, height=height) for height in (None, 1.2))
+    usual, child = (capture(video, spec=spec, heights=given) for given in (None, [1.2]))
     assert np.allclose(child.positions(), usual.positions() * 1.2 / 1.75, atol=0.02)
 
 
@@ -130,6 +130,8 @@ def test_two_characters_have_their_names_and_a_showcase(captured, data, tmp_path
     [
         ("--heights 180", "a height is in metres"),
         ("--heights 1.6,1.8", "give one height"),
+        ("--person left --heights 1.6", "those of left and right"),
+        ("--action a", "a video has none"),
         ("--person both --names A,A", "two different ones"),
         ("--clearance 0.1", "add --person both"),
         ("--person both --to-right soma30", "--to-right needs --to"),

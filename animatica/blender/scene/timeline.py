@@ -60,12 +60,6 @@ def default_range(armature: Object, action: Action | None = None) -> tuple[float
     return start, end / scale
 
 
-def set_range_to_action(scene: Scene, action: Action) -> None:
-    """Make the scene's frame range the action's."""
-    scale = time_scale(scene)
-    scene.frame_start, scene.frame_end = (round(frame / scale) for frame in action.frame_range[:])
-
-
 def preview_range_hides(first: float, last: float) -> bool:
     """Whether the current scene's preview range keeps any of these frames from being played."""
     scene = current_scene()

@@ -118,6 +118,11 @@ class Humanoid:
         """The joints (2, 3) of both arms or both legs, left first. `parts` is `ARM` or `LEG`."""
         return np.array([[self.roles[side + part] for part in parts] for side in SIDES])
 
+    @property
+    def limb_joints(self) -> Ints:
+        """The shoulders, elbows, wrists, hips, knees and ankles (12,), each left then right."""
+        return np.concatenate([self.limbs(ARM).T, self.limbs(LEG).T]).ravel()
+
     def between(self, role: str, end: int) -> list[int]:
         """The joints from a role's down to `end`, inclusive. Only `end` if that is not below it."""
         line = self.skeleton.lineage(end)

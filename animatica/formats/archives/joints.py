@@ -10,13 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from ...body import up_and_size
+from ...body.humanoid import Humanoid
+from ...body.humanoid.roles import LEG
+from ...body.legs import human_legs
 from ...body.standard import SMPLX22, SOMA30, SOMA77
 from ...body.standard.smplx import SMPL24
 from ...errors import AnimaticaError
 from ...files import read_bytes
 from ...limits import check_size
 from ...motion import Clip, Skeleton, quat, space
-from ...motion.arrays import Floats, length
+from ...motion.arrays import Bools, Floats, cross, dot, length, unit
 from ...motion.resample import same_rate
 from ...notes import Note, info, warning
 from ...solve.point_fit import clip_from_points, first_guess
@@ -26,7 +29,7 @@ from ..preserving.losses import rate_not_stored_note
 from ..rates import ASSUMED_FPS
 from ..source import Encoded, Source, numbered_actions_source, units_and_up
 from . import humanml3d
-from .kimodo import FEET_BY_SIZE
+from .kimodo import FEET_BY_SIZE, contact_columns
 from .npz import NpzArchive, npy_as_archive, npy_shape
 
 KEY = "posed_joints"
@@ -36,6 +39,7 @@ WRITTEN_SKELETONS = (SMPLX22, SMPLX22)  # with fingers or without, it is the 22 
 _SKELETON_BY_SIZE = {len(each): each for each in (SMPLX22, SMPL24, SOMA30, SOMA77)}
 _SHAPES = "frames x 22, 24, 30 or 77 joints x 3, or frames x HumanML3D's 263 features"
 _POOR_FIT = 0.02  # metres, on average over the joints
+_BACKWARDS = -0.2  # the cosine between the toes and the front, below which a body is mirrored
 _NO_BODY = 0.15  # a usual bone that changes its length by this share from frame to frame is none
 
 
@@ -66,6 +70,12 @@ def read(archive: NpzArchive, name: str, options: ReadOptions, key: str = KEY) -
     first = positions_of(0)
     template = _SKELETON_BY_SIZE[first.shape[1]]
     _refuse_stretching(template, first, has_features)
+    if not has_features and _is_left_handed(template, first):
+        text = "The joints are a body's mirror image, as in Unity's left-handed axes; X is negated"
+        notes.append(warning("left_handed_axes", text))
+        samples = samples * (-1, 1, 1)
+        first = positions_of(0)
+    contacts = _foot_contacts(archive, samples, has_features)
     inferred = (1.0, "y") if has_features else _infer_units_and_up(template, first)
     units, up = units_and_up(options, *inferred)
 
@@ -73,9 +83,9 @@ def read(archive: NpzArchive, name: str, options: ReadOptions, key: str = KEY) -
         positions = units * quat.rotate(space.upright_rotation(up), positions_of(sample))
         clip = clip_from_points(template, positions, fps)
         clip = clip.noting(*notes, _fit_note(length(clip.positions() - positions)))
-        if has_features:
-            planted = humanml3d.foot_contacts(samples[sample]).T
-            return clip.replace(contacts=dict(zip(FEET_BY_SIZE[22], planted, strict=True)))
+        if contacts is not None:
+            feet = FEET_BY_SIZE[len(SMPLX22) if template is SMPL24 else len(template)]
+            clip = clip.replace(contacts=dict(zip(feet, contacts[sample].T, strict=True)))
         return clip if inferred == (1.0, "y") else with_inference_note(clip, options, units, up)
 
     return numbered_actions_source(read_sample, len(samples), name, options, up, units)
@@ -120,6 +130,31 @@ def _refuse_stretching(template: Skeleton, positions: Floats, are_features: bool
         return
     cure = "if the features are normalised, undo that" if are_features else "check the joint order"
     raise AnimaticaError(f"its points keep no bone lengths, so they are no body's joints; {cure}")
+
+
+def _is_left_handed(template: Skeleton, positions: Floats) -> bool:
+    """Whether the toes clearly point backwards, by the hips' left and right and the shins' up."""
+    person = Humanoid.of(template)
+    hips, knees, ankles = (positions[:, pair] for pair in person.limbs(LEG).T)
+    toes = positions[:, human_legs(person).toes]
+    forwards = unit(cross(hips[:, :1] - hips[:, 1:], knees - ankles))
+    return bool(np.median(dot(forwards, unit(toes - ankles))) < _BACKWARDS)
+
+
+def _foot_contacts(archive: NpzArchive, samples: Floats, are_features: bool) -> Bools | None:
+    """When the ankles and toes are planted (samples, T, 4), if the file says so."""
+    if are_features:
+        return np.array([humanml3d.foot_contacts(each) for each in samples])
+    if "foot_contacts" not in archive.keys:
+        return None
+    flags, frames = archive.numbers("foot_contacts"), samples.shape[:2]
+    if flags.shape[-2:] not in ((frames[1], 4), (frames[1], 6)) or flags[..., 0].size != np.prod(
+        frames
+    ):
+        raise AnimaticaError(
+            f"'foot_contacts' must have 4 flags a frame, not the shape {flags.shape}"
+        )
+    return flags.reshape(*frames, -1)[..., contact_columns(flags.shape[-1])] > 0.5
 
 
 def _infer_units_and_up(template: Skeleton, positions: Floats) -> tuple[float, str]:

@@ -25,6 +25,7 @@ OWN_PREFIX = ".animatica-"  # of the names of a batch's own records
 # Why a file or folder is passed over. The last two may hold takes, so they get a warning.
 _OTHER_KIND = "not of a known format"
 _NO_MOTION = "our own plans, reviews, tables and the like"
+_BESIDE_MOTION = "arrays beside other motion; name them to have them read"
 _HIDDEN = "hidden"
 _REPEATED = "other names for files that were taken"
 _LINKED_FOLDER = "links to folders, which are not followed"
@@ -125,11 +126,8 @@ def find_files(
         if not top.is_dir():
             take(top)
             continue
-        holds_output = output and real_path(top) in output.parents
-        for path, reason in _walk(top, ignored, fail):
-            if holds_output and output in real_path(path).parents:
-                reason = reason or _IN_OUTPUT
-            if reason := reason or _why_not(path, kind):
+        for path, reason in _sorted_out(top, ignored, output, kind, fail).items():
+            if reason:
                 found.passed_over[path] = reason
             else:
                 take(path)
@@ -138,6 +136,28 @@ def find_files(
         found.refuse_unreadable()
         raise AnimaticaError(f"{given[0]}: no {kind.label} here ({' '.join(kind.extensions)})")
     return found
+
+
+def _sorted_out(
+    top: Path,
+    ignored: Collection[Path],
+    output: Path | None,
+    kind: InputKind,
+    on_error: Callable[[OSError], None],
+) -> dict[Path, str | None]:
+    """A folder's files, each with the reason to pass it over, or with None.
+
+    An .npy beside other motion is most often derived from it, and may hold angles in the shape of
+    positions. So those are taken only from a folder that has nothing else.
+    """
+    holds_output, reasons = output and real_path(top) in output.parents, {}
+    for path, reason in _walk(top, ignored, on_error):
+        if holds_output and output in real_path(path).parents:
+            reason = reason or _IN_OUTPUT
+        reasons[path] = reason or _why_not(path, kind)
+    usable = [path for path, reason in reasons.items() if not reason]
+    arrays = [path for path in usable if path.suffix.lower() == ".npy"]
+    return reasons | dict.fromkeys(arrays if len(arrays) < len(usable) else [], _BESIDE_MOTION)
 
 
 def _common_folder(given: Sequence[Path]) -> Path:

@@ -42,6 +42,7 @@ class CaptureOptions:
     frames: tuple[float, float] | None = Option(
         "instead, the first and last frame", frame_range, "A:B"
     ).field()
+    action: str | None = Option("which sample of an estimator's file", str, "NAME").field()
     source_fps: float | None = Option("the rate that it really has", parse_fps, "FPS").field()
     focal_length: float | None = Option(
         "the lens, on 35 mm film; default: estimated", float, "MM"
@@ -80,9 +81,12 @@ class CaptureOptions:
 
     @property
     def height_by_person(self) -> dict[str, float]:
-        """The given heights. Two are left's and right's, whichever of them is captured."""
-        heights = self.heights or ()
-        return dict(zip(PEOPLE[:2] if len(heights) == 2 else self.captured, heights, strict=False))
+        return dict(zip(self._measured, self.heights or (), strict=False))
+
+    @property
+    def _measured(self) -> tuple[str, ...]:
+        """Whose heights are given. Left's and right's both decide the origin that they share."""
+        return PEOPLE[:2] if self.person else (MAIN,)
 
     def __post_init__(self) -> None:
         if self.focal_length is not None and not 8 <= self.focal_length <= 1000:
@@ -96,7 +100,7 @@ class CaptureOptions:
         if self.heights is not None:
             if not all(_HEIGHTS[0] <= height <= _HEIGHTS[1] for height in self.heights):
                 raise UsageError("a height is in metres, from {} to {}".format(*_HEIGHTS))
-            if len(self.heights) not in (len(self.captured), 2 if self.person else 1):
+            if len(self.heights) != len(self._measured):
                 raise UsageError("give one height, or with --person those of left and right")
         if self.names is not None and not len(self.names) == len({*self.names} - {""}) == len(
             self.captured

@@ -61,12 +61,14 @@ def capture_people(path: Path, options: CaptureOptions, progress: Progress) -> l
 
 def plate_of(path: Path, options: CaptureOptions, performance: Performance) -> Plate:
     """The footage and the camera of a performance that was captured from a video."""
+    from ...video.tracking.footage import TIME_SLACK
+
     assert performance.observations
     assert performance.pan is not None
     footage, camera = chosen_footage(path, options), performance.observations.camera
     rate = footage.file_rate()
-    start = math.ceil((footage.start_s or 0.0) * rate - 0.03) / rate  # of the first frame read
-    timing = performance.clip.fps, start, rate
+    first_frame = math.ceil(((footage.start_s or 0.0) - TIME_SLACK) * rate)
+    timing = performance.clip.fps, first_frame / rate, rate
     return Plate(path.absolute(), camera, performance.pan, *timing, footage.is_rotated())
 
 
@@ -86,6 +88,7 @@ def _spec_source(path: Path, options: CaptureOptions) -> dict[str, Any]:
         "start_s": options.start_s,
         "end_s": options.end_s,
         "source_fps": options.source_fps,
+        "action": options.action,
         "frames": options.frames and list(options.frames),
     }
     return {key: value for key, value in source.items() if value is not None}
@@ -127,7 +130,10 @@ def chosen_footage(path: Path, options: CaptureOptions) -> "Footage":
 def _estimator_for(path: Path, options: CaptureOptions) -> Estimator:
     """The reader of a result file, or BlazePose: for two people if one is chosen by side."""
     if not is_video(path):
-        return ResultFile(path, ReadOptions(source_fps=options.source_fps, frames=options.frames))
+        reading = ReadOptions(
+            action=options.action, frames=options.frames, source_fps=options.source_fps
+        )
+        return ResultFile(path, reading)
     require_extra("video", "capturing")
     from ...video.tracking.blazepose import BlazePose
 

@@ -46,7 +46,7 @@ def capture(
     frames: tuple[int, int] | None = None,
     source_fps: float | None = None,
     focal_length: float | None = None,
-    height: float | None = None,
+    heights: Sequence[float] | None = None,
     spec: PathLike | None = None,
     pose_model: PathLike | None = None,
     progress: Progress | None = None,
@@ -58,7 +58,7 @@ def capture(
     frames        instead of those, the first and the last, from 0
     source_fps    for a file that states a wrong rate, or none
     focal_length  the lens, in millimetres on 35 mm film. By default it is estimated
-    height        the performer's in metres, which sets the size of the motion. By default 1.75
+    heights       in metres: the performer's, or with a `person` left's and right's. By default 1.75
     spec          a file of beats: replayed if it exists, with no new estimate; else saved
     pose_model    the model's archive; by default ANIMATICA_POSE_MODEL, else the one fetched
     """
@@ -71,7 +71,7 @@ def capture(
         frames=frames,
         source_fps=source_fps,
         focal_length=focal_length,
-        heights=None if height is None else (height,),
+        heights=None if heights is None else tuple(heights),
         spec=Path(spec) if spec else None,
         pose_model=pose_model,
     )
@@ -135,6 +135,8 @@ def _check_options(path: Path, options: CaptureOptions) -> None:
         raise UsageError(
             "an estimator's result has no person, start, end, lens or height to choose"
         )
+    if is_video(path) and options.action:
+        raise UsageError("--action chooses a sample of an estimator's result; a video has none")
     for flag, written in (("--compare", options.compare), ("--showcase", options.showcase)):
         if written:
             if written.suffix.lower() != ".mp4" or not is_video(path):
@@ -143,7 +145,11 @@ def _check_options(path: Path, options: CaptureOptions) -> None:
 
 
 def _delivery(output: Path, options: CaptureOptions) -> Delivery:
-    """Where the takes go. It does no fitting, since `_staged` has put them on their rigs."""
+    """Where the takes go.
+
+    `_staged` puts them on their rigs first. Retargeting onto the same skeleton with the default
+    fitting is a copy, so the delivery then writes them as they are.
+    """
     reading = ReadOptions(trust_scripts=options.trust_scripts)
     delivery = Delivery.of(RigSource("soma30", reading), output, options.writing, options.target)
     partner = RigSource.named(options.to_right, reading) if options.to_right else None

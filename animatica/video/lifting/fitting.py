@@ -6,51 +6,56 @@ from ...body.legs import HUMAN_LEG
 from ...body.standard.figure import FIGURE, LIMB_JOINTS, THIGHS, proportioned_figure
 from ...motion import Clip, kinematics, quat, space
 from ...motion.arrays import Floats, length, unit
-from ...motion.filters import fade_weights
 from ...progress import Progress
 from ...solve.point_fit import POINT_WEIGHT, fit_to_points
 from ...solve.whole_body.levels import Level
 from ...solve.whole_body.tasks import RayTask
 from .. import landmarks as lm
-from ..beats import LIMBS, Beats, phase_mask
+from ..beats import Beats, strike_weights
 from ..performance import Camera
-from .trajectory import Track, hip_path
+from .trajectory import Performer, hip_path
 
 _LEVEL = Level(knot_time=0.1, iterations=2, tolerance=0.03, sample_time=1 / 30)
 # A landmark that is likely to be this many metres off counts as much as the predicted joint.
 _EQUAL_MISS = 0.02
 _PIXEL_HUBER = 0.04  # metres: a landmark that is farther off pulls no harder
 _STRIKE_GAIN = 3.0  # how many times as much the pixels of a limb count while it strikes
-_STRIKE_FADE = 0.15  # seconds
 
 
-def predicted_joints(track: Track, camera: Camera) -> tuple[Floats, Floats]:
+def predicted_joints(performer: Performer, camera: Camera) -> tuple[Floats, Floats]:
     """The joints' world positions (T, J, 3) and rotations (T, J, 4), as the network has them."""
-    to_world = quat.mul(camera.rotation, track.sighting(camera).aims)[:, None]
-    from_hips = track.size * quat.rotate(to_world, track.prediction.positions)
-    positions = hip_path(track, camera)[:, None] + from_hips
-    return positions, quat.mul(to_world, track.prediction.rotations)
+    to_world = quat.mul(camera.rotation, performer.sighting(camera).aims)[:, None]
+    from_hips = performer.scale * quat.rotate(to_world, performer.prediction.positions)
+    positions = hip_path(performer, camera)[:, None] + from_hips
+    return positions, quat.mul(to_world, performer.prediction.rotations)
 
 
-def first_guess(positions: Floats, rotations: Floats, size: float, fps: float) -> Clip:
+def predicted_clip(positions: Floats, rotations: Floats, scale: float, fps: float) -> Clip:
     """The predicted rotations, on bones of fixed lengths that the positions measure."""
     limbs = positions[:, LIMB_JOINTS]
     # An unsure prediction lies between the poses that it hesitates over, so its bones are short.
     leg = np.median(length(limbs[:, 6:10] - limbs[:, 8:12]).sum(axis=1)) / 2
     skeleton = proportioned_figure(limbs * HUMAN_LEG / max(leg, 0.1))
     local = quat.continuous(kinematics.local_rotations(FIGURE.parents, rotations))
-    clip = space.transformed(Clip(skeleton, local, np.zeros((len(local), 3)), fps), scale=size)
+    clip = space.transformed(Clip(skeleton, local, np.zeros((len(local), 3)), fps), scale=scale)
     hips = positions[:, THIGHS].mean(axis=1)
     return clip.replace(root_positions=hips - clip.positions(THIGHS).mean(axis=1))
 
 
 def fit_to_video(
-    guess: Clip, positions: Floats, track: Track, camera: Camera, beats: Beats, progress: Progress
+    guess: Clip,
+    positions: Floats,
+    performer: Performer,
+    camera: Camera,
+    beats: Beats,
+    progress: Progress,
 ) -> Clip:
     """The guess drawn to the predicted `positions`, and its limbs to their landmarks' pixels."""
-    rays = unit(quat.rotate(camera.rotation, camera.unproject(track.landmarks.pixels[:, lm.LIMBS])))
-    weights = POINT_WEIGHT * _EQUAL_MISS / np.maximum(track.prediction.misses, _EQUAL_MISS / 2)
-    weights *= track.landmarks.detected[:, None] * _strike_gains(beats, len(guess), guess.fps)
+    rays = unit(
+        quat.rotate(camera.rotation, camera.unproject(performer.landmarks.pixels[:, lm.LIMBS]))
+    )
+    weights = POINT_WEIGHT * _EQUAL_MISS / np.maximum(performer.prediction.misses, _EQUAL_MISS / 2)
+    weights *= performer.landmarks.detected[:, None] * _strike_gains(beats, len(guess), guess.fps)
     tasks = [
         RayTask(joint, camera.position, rays[:, n], weights[:, n], _PIXEL_HUBER)
         for n, joint in enumerate(LIMB_JOINTS)
@@ -60,9 +65,7 @@ def fit_to_video(
 
 def _strike_gains(beats: Beats, frames: int, fps: float) -> Floats:
     """For each limb joint (T, 12): `_STRIKE_GAIN` while its limb strikes, and else 1."""
+    striking = strike_weights(beats.strikes, frames, fps).reshape(frames, 2, 1, 2)
     gains = np.ones((frames, 2, 3, 2))  # arms and legs, their three joints, left and right
-    for index, name in enumerate(LIMBS):
-        strikes = tuple(phase for phase in beats.strikes if phase[2] == name)
-        striking = fade_weights(phase_mask(strikes, frames, name), _STRIKE_FADE * fps)
-        gains[:, index // 2, 1:, index % 2] += (_STRIKE_GAIN - 1) * striking[:, None]
+    gains[:, :, 1:] += (_STRIKE_GAIN - 1) * striking
     return gains.reshape(frames, -1)

@@ -19,6 +19,7 @@ from ..beats import Beats, phase_mask, side_masks
 
 MIN_LEVEL_CHANGE = 0.45  # metres: a jump that ends this much higher or lower lands on another level
 _JOINT_RADIUS = 0.06  # metres from a joint to the skin, on which a lying body rests
+_TREND_TIME = 1.0  # seconds of stepping, over which the travel is what the camera saw
 _MAX_PENETRATION = 0.03  # metres below the floor that the foot lock can still make up for
 
 # The estimator's noise makes a planted foot seem to tip, and to pivot, by up to this much.
@@ -60,8 +61,7 @@ def place_on_ground(clip: Clip, beats: Beats) -> tuple[Clip, float]:
     height_shifts = values_at(frames[~airborne], (levels - heights)[~airborne], frames)
     clip = _shift_root(clip, gaussian_filter_fitted_ends(height_shifts, 0.08 * fps)[:, None] * Y)
     clip = _shift_root(clip, _foot_odometry(clip, legs, down))
-    limb_joints = np.concatenate([person.limbs(ARM).T, person.limbs(LEG).T]).ravel()
-    centres = centre_of_mass(clip.positions(limb_joints))
+    centres = centre_of_mass(clip.positions(person.limb_joints))
     clip = _shift_root(clip, _ballistic_shift(centres, airborne, fps))
     penetration = np.maximum(-_MAX_PENETRATION - lowest_heights(clip), 0)
     clip = _shift_root(clip, envelope(penetration, 0.1 * fps)[:, None] * Y)
@@ -136,7 +136,7 @@ def _foot_odometry(clip: Clip, legs: Legs, down: Bools) -> Floats:
     stepping_time = np.cumsum(~down.all(axis=1)) / clip.fps
     knots = np.arange(0, stepping_time[-1] + 0.1, 0.1)
     trend = values_at(stepping_time + 1e-9 * np.arange(len(shift)), shift, knots)
-    trend = gaussian_filter_fitted_ends(np.pad(trend, ((30, 30), (0, 0)), "reflect"), 10)[30:-30]
+    trend = gaussian_filter_fitted_ends(trend, _TREND_TIME / 0.1)
     trend = values_at(knots, trend, stepping_time)
     return shift - gaussian_filter_fitted_ends(trend, 0.2 * clip.fps)
 

@@ -29,7 +29,7 @@ GAIN = 0.3  # of the outputs, most of which are some tenths of a metre
 OUTPUTS = {
     "positions": (len(FIGURE), 3),  # metres from between the hip joints
     "axes": (len(FIGURE), 2, 3),  # each joint's x and y axis
-    "hips": (2,),  # metres from where the landmarks have them, as in `Sighting.outlines`
+    "hips": (2,),  # metres from where the landmarks have them, as in `Sighting.projections`
     "log_distance": (),  # of the true distance over the `Sighting`'s
     "velocity": (3,),  # of the hips, in m/s
     "up": (3,),

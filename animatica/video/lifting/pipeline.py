@@ -1,7 +1,7 @@
 """Lifts landmarks to finished clips in one world.
 
-The stages: put swapped sides right, run the network, find the camera and the hips' path, detect the
-beats, fit the skeleton to the prediction and the pixels, steady it, and put it on the ground.
+The stages: undo swaps of left and right, run the network, find the camera and the hips' path,
+detect the beats, fit the skeleton to the prediction and the pixels, steady it, and ground it.
 """
 
 from collections.abc import Mapping
@@ -21,12 +21,12 @@ from ..landmarks import PersonLandmarks, PoseEstimate
 from ..performance import FILM_DIAGONAL, MAIN, PEOPLE, Camera, Observations, Performance
 from .beat_detection import detect_beats, feet_down
 from .finish import finish_clip
-from .fitting import first_guess, fit_to_video, predicted_joints
+from .fitting import fit_to_video, predicted_clip, predicted_joints
 from .footage_notes import footage_notes
 from .prediction import predict
-from .sides import with_sides_right
+from .sides import with_swaps_undone
 from .steadying import smooth_except_strikes
-from .trajectory import Track, likeliest_lens, placed_camera
+from .trajectory import Performer, likeliest_lens, placed_camera
 
 
 def lift(
@@ -48,17 +48,19 @@ def lift(
     progress.report(0.92, "Lifting the pose")
     people = _named_people(estimate, pair=bool(person))
     camera = Camera.with_lens(estimate.size, lens or FILM_DIAGONAL)
-    tracks = {
-        name: _track(each, estimate, camera, (heights or {}).get(name, HEIGHT) / HEIGHT)
+    performers = {
+        name: _performer(each, estimate, camera, (heights or {}).get(name, HEIGHT) / HEIGHT)
         for name, each in people.items()
     }
-    everyone = list(tracks.values())
+    everyone = list(performers.values())
     camera = Camera.with_lens(estimate.size, lens or likeliest_lens(everyone, estimate.size))
     camera = placed_camera(camera, everyone)
     performances = []
-    for name, track in tracks.items():
+    for name, performer in performers.items():
         if person in (None, name, "both"):
-            found = _performance(name, track, people[name].span, camera, beats.get(name), progress)
+            found = _performance(
+                name, performer, people[name].span, camera, beats.get(name), progress
+            )
             clip = found.clip.noting(*footage_notes(people[name], estimate, bool(person)))
             clip = _hold_ends(clip, people[name].span, len(estimate))
             performances.append(replace(found, clip=clip, pan=estimate.pan))
@@ -77,34 +79,41 @@ def _named_people(estimate: PoseEstimate, pair: bool) -> dict[str, PersonLandmar
     return dict(zip(PEOPLE[:2], left_to_right, strict=True))
 
 
-def _track(person: PersonLandmarks, estimate: PoseEstimate, camera: Camera, size: float) -> Track:
+def _performer(
+    person: PersonLandmarks, estimate: PoseEstimate, camera: Camera, scale: float
+) -> Performer:
     """The prediction for the frames from a person's first detection to their last."""
     rows = person.rows()
     rows[..., :2] -= estimate.pan[:, None]
-    steadied = PersonLandmarks.from_rows(rows[person.span], person.detected[person.span])
-    landmarks = with_sides_right(steadied, camera, estimate.fps)
-    return Track(landmarks, predict(landmarks, camera, estimate.fps), size, estimate.fps)
+    unpanned = PersonLandmarks.from_rows(rows[person.span], person.detected[person.span])
+    landmarks = with_swaps_undone(unpanned, camera, estimate.fps)
+    return Performer(landmarks, predict(landmarks, camera, estimate.fps), scale, estimate.fps)
 
 
 def _performance(
-    name: str, track: Track, span: slice, camera: Camera, given: Beats | None, progress: Progress
+    name: str,
+    performer: Performer,
+    span: slice,
+    camera: Camera,
+    given: Beats | None,
+    progress: Progress,
 ) -> Performance:
     """One person's performance, whose clip has only the video's frames in `span`."""
-    positions, rotations = predicted_joints(track, camera)
-    guess = first_guess(positions, rotations, track.size, track.fps)
+    positions, rotations = predicted_joints(performer, camera)
+    guess = predicted_clip(positions, rotations, performer.scale, performer.fps)
     if given:
         beats = given.later(-span.start)
     else:
-        beats = detect_beats(guess, feet_down(track.prediction.contacts, track.fps))
-    fitted = fit_to_video(guess, positions, track, camera, beats, progress)
+        beats = detect_beats(guess, feet_down(performer.prediction.contacts, performer.fps))
+    fitted = fit_to_video(guess, positions, performer, camera, beats, progress)
     clip, floor = finish_clip(smooth_except_strikes(fitted, beats), beats, span.start)
     observed = Observations(
         replace(camera, position=camera.position - floor * Y),
         span,
         positions[:, LIMB_JOINTS] - floor * Y,
         quat.rotate(rotations[:, HEAD], Z),
-        track.landmarks.pixels[:, lm.LIMBS],
-        track.landmarks.visibility[:, lm.LIMBS],
+        performer.landmarks.pixels[:, lm.LIMBS],
+        performer.landmarks.visibility[:, lm.LIMBS],
     )
     return Performance(name, clip, given or beats.later(span.start), observed)
 

@@ -22,8 +22,8 @@ _ODDS_COST = 0.15  # for each second and each unit of log odds against a swap
 _SUREST_ODDS = 4.0  # the network is no surer than this, whatever it says
 
 
-def with_sides_right(person: PersonLandmarks, camera: Camera, fps: float) -> PersonLandmarks:
-    """The landmarks, with those that are back to front or have their legs swapped put right."""
+def with_swaps_undone(person: PersonLandmarks, camera: Camera, fps: float) -> PersonLandmarks:
+    """The landmarks, with those that are back to front or have their legs swapped, corrected."""
     odds = predict(person, camera, fps).swaps
     readings = PersonLandmarks.back_to_front, PersonLandmarks.with_legs_swapped
     for swap, log_odds in zip(readings, odds.T, strict=True):
@@ -38,7 +38,7 @@ def with_sides_right(person: PersonLandmarks, camera: Camera, fps: float) -> Per
 def _limbs(person: PersonLandmarks, camera: Camera, fps: float) -> Floats:
     """The limb joints (T, 12, 3) in metres. Depth counts half, since it is noisy."""
     seen = Sighting.of(person, camera, fps)
-    return np.concatenate([seen.outlines, seen.positions[..., 2:] / 2], axis=2)[:, lm.LIMBS]
+    return np.concatenate([seen.projections, seen.positions[..., 2:] / 2], axis=2)[:, lm.LIMBS]
 
 
 def _swapped_frames(limbs: Floats, other: Floats, log_odds: Floats, fps: float) -> Bools:

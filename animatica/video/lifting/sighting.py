@@ -30,7 +30,7 @@ class Sighting:
 
     aims        (T, 4) from view space to the camera's
     distances   (T,) roughly how many metres away the hips are
-    outlines    (T, 33, 2) metres from the hips, in the plane through them that faces the camera
+    projections    (T, 33, 2) metres from the hips, in the plane through them that faces the camera
     positions   (T, 33, 3) metres from the hips, as BlazePose guesses them
     visibility  (T, 33) from 0 to 1
     detected    (T,) from 0 to 1
@@ -40,7 +40,7 @@ class Sighting:
 
     aims: Floats
     distances: Floats
-    outlines: Floats
+    projections: Floats
     positions: Floats
     visibility: Floats
     detected: Floats
@@ -63,13 +63,13 @@ class Sighting:
         turning = np.einsum("ti,tij->tj", derivative(-to_view[..., 2], fps), to_view)
         across = np.clip(turning[:, :2] * distances[:, None], -_FASTEST, _FASTEST)
         drift = np.column_stack([across, derivative(logs, fps)])
-        outlines = slopes * distances[:, None, None]
+        projections = slopes * distances[:, None, None]
         detected = np.asarray(person.detected, float)
-        return cls(aims, distances, outlines, positions, person.visibility, detected, drift)
+        return cls(aims, distances, projections, positions, person.visibility, detected, drift)
 
     def features(self) -> Floats:
         """The network's input (T, `FEATURES`), scaled so that each number is of the order of 1."""
-        parts = [3 * self.outlines, 3 * self.positions, 2 * self.visibility[..., None] - 1.5]
+        parts = [3 * self.projections, 3 * self.positions, 2 * self.visibility[..., None] - 1.5]
         points = np.clip(np.concatenate(parts, axis=2)[:, POINTS], -6, 6).reshape(
             len(self.aims), -1
         )

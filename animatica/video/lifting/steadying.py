@@ -6,24 +6,21 @@ from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM, LEG
 from ...motion import Clip, quat
 from ...motion.arrays import unit
-from ...motion.filters import fade_weights, gaussian_filter_fitted_ends, smooth_where_still
-from ..beats import LIMBS, Beats, phase_mask
+from ...motion.filters import gaussian_filter_fitted_ends, smooth_where_still
+from ..beats import Beats, strike_weights
 
 # Smaller movements than these are taken for noise, and smoothed away.
 _JOINT_NOISE = np.radians(4)
 _ROOT_NOISE = 0.015  # metres
 _SMOOTHING = 0.03  # seconds, for every joint however it moves
-_STRIKE_FADE = 0.15  # seconds of blending round a strike
 
 
 def smooth_except_strikes(clip: Clip, beats: Beats) -> Clip:
     """Smooth the rotations and the root's path, but leave a limb as it is while it strikes."""
     person, fps = Humanoid.of(clip), clip.fps
     weights = np.ones(clip.rotations.shape[:2])
-    for name, limb in zip(LIMBS, [*person.limbs(ARM), *person.limbs(LEG)], strict=True):
-        strikes = tuple(phase for phase in beats.strikes if phase[2] == name)
-        striking = phase_mask(strikes, len(clip), name)
-        weights[:, limb] -= fade_weights(striking, _STRIKE_FADE * fps)[:, None]
+    limbs = np.concatenate([person.limbs(ARM), person.limbs(LEG)])
+    weights[:, limbs] -= strike_weights(beats.strikes, len(clip), fps)[..., None]
     smoothed = gaussian_filter_fitted_ends(clip.rotations, _SMOOTHING * fps)
     # A quaternion moves by half the angle.
     smoothed = unit(smooth_where_still(smoothed, _JOINT_NOISE / 2, fps))

@@ -33,52 +33,58 @@ _MIN_ROLL = 0.09  # as a sine, about 5 degrees: a camera is seldom rolled by onl
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
-    """One person's landmarks and the network's prediction, for a body of a `size` against usual."""
+class Performer:
+    """A person's landmarks, the network's prediction, and their height over the figure's."""
 
     landmarks: PersonLandmarks
     prediction: Prediction
-    size: float
+    scale: float
     fps: float
 
     def sighting(self, camera: Camera) -> Sighting:
         return Sighting.of(self.landmarks, camera, self.fps)
 
 
-def likeliest_lens(tracks: Sequence[Track], picture_size: Floats) -> float:
-    """The focal length in millimetres on 35 mm film. Unless someone comes or goes, it is usual."""
+def likeliest_lens(performers: Sequence[Performer], picture_size: Floats) -> float:
+    """The focal length in millimetres on 35 mm film.
+
+    Only a move towards or away from the camera shows it. With none, it is a usual lens.
+    """
     costs = np.log(_LENSES / FILM_DIAGONAL) ** 2 / _LENS_SPREAD**2
     for index, lens in enumerate(_LENSES):
-        camera = _levelled(Camera.with_lens(picture_size, lens), tracks)
-        costs[index] += sum(_smoothed_path(track, camera)[1] for track in tracks)
+        camera = _levelled(Camera.with_lens(picture_size, lens), performers)
+        costs[index] += sum(_smoothed_path(performer, camera)[1] for performer in performers)
     weights = np.exp((costs.min() - costs) / 2)
     return float(np.exp(np.average(np.log(_LENSES), weights=weights)))
 
 
-def placed_camera(camera: Camera, tracks: Sequence[Track]) -> Camera:
+def placed_camera(camera: Camera, performers: Sequence[Performer]) -> Camera:
     """The camera in a world where Y is up, and the people start round the origin."""
-    camera = _levelled(camera, tracks)
-    starts = [hip_path(track, camera)[0] for track in tracks]
+    camera = _levelled(camera, performers)
+    starts = [hip_path(performer, camera)[0] for performer in performers]
     return replace(camera, position=-np.mean(starts, axis=0) * GROUND)
 
 
-def hip_path(track: Track, camera: Camera) -> Floats:
+def hip_path(performer: Performer, camera: Camera) -> Floats:
     """The world positions (T, 3) of the point between the hip joints."""
-    return track.size * _smoothed_path(track, camera)[0] + camera.position
+    return performer.scale * _smoothed_path(performer, camera)[0] + camera.position
 
 
-def _levelled(camera: Camera, tracks: Sequence[Track]) -> Camera:
+def _levelled(camera: Camera, performers: Sequence[Performer]) -> Camera:
     """The camera rotated so that what the network takes for up, on average, is Y."""
-    ups = [quat.rotate(track.sighting(camera).aims, track.prediction.ups) for track in tracks]
+    ups = [
+        quat.rotate(performer.sighting(camera).aims, performer.prediction.ups)
+        for performer in performers
+    ]
     up = unit(np.concatenate(ups).mean(axis=0))
     if abs(up[0]) < _MIN_ROLL:
         up[0] = 0
     return replace(camera, rotation=quat.inv(quat.looking(up, cross(up, Z))))
 
 
-def _smoothed_path(track: Track, camera: Camera) -> tuple[Floats, float]:
+def _smoothed_path(performer: Performer, camera: Camera) -> tuple[Floats, float]:
     """The path (T, 3) from the camera, for a body of the usual size, and its chi-square."""
-    seen, prediction, fps = track.sighting(camera), track.prediction, track.fps
+    seen, prediction, fps = performer.sighting(camera), performer.prediction, performer.fps
     to_world = quat.mul(camera.rotation, seen.aims)
     in_view = np.column_stack([prediction.hips, -seen.distances]) * prediction.farther[:, None]
     places = quat.rotate(to_world, in_view)
@@ -93,6 +99,8 @@ def _smoothed_path(track: Track, camera: Camera) -> tuple[Floats, float]:
         Y, (_CLIMB + _CLIMB_SHARE * speeds) / fps, (_SPEED + _SPEED_SHARE * speeds) / fps
     )
 
+    # The normal equations, as `solve_banded` takes them. For each frame: its own 3 x 3 block, the
+    # blocks that tie it to the next two frames, and its right-hand side. Two frames are padding.
     rows = np.zeros((len(places) + 2, 3, 10))
     own, to_next, right = rows[:-2, :, :3], rows[:-3, :, 3:6], rows[:-2, :, 9]
     pulls = np.einsum("tij,tj->ti", step_weights, steps)

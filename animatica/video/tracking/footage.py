@@ -17,6 +17,7 @@ from ...formats.rates import COMMON_RATES
 from ...motion.clip import checked_rate
 
 MAX_SECONDS = 600.0
+TIME_SLACK = 1e-3  # seconds by which a frame's time may be rounded, at a start or an end
 _MAX_PIXELS = 8192 * 4320
 _LONGEST_SIDE = 1920  # pixels: larger frames are scaled down
 _MAX_FPS = 62.0  # faster video is thinned out
@@ -80,9 +81,9 @@ class Footage:
                     time = number / stated_rate * stretch
                 else:
                     time = float((frame.pts - origin) * stream.time_base) * stretch
-                if self.end_s is not None and time > self.end_s - 1e-3:
+                if self.end_s is not None and time > self.end_s - TIME_SLACK:
                     return
-                if time < start - 1e-3:
+                if time < start - TIME_SLACK:
                     continue
                 if first is None:
                     first = time
