@@ -63,6 +63,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("build/training"), help="for the stages")
     parser.add_argument("--renders", type=int, default=1500, help="to measure BlazePose on")
     parser.add_argument("--steps", type=int, default=9000, help="to train for")
+    parser.add_argument("--bfloat16", action="store_true", help="twice as fast, if the CPU has it")
     parser.add_argument("--output", type=Path, default=WEIGHTS_FILE)
     given = parser.parse_args()
     if not any(given.motion.rglob(_MANNEQUIN_FILE)):
@@ -75,7 +76,7 @@ def main() -> None:
     variations = Variations(recordings)
     measured = measurements(variations, given.motion, given.work, given.renders)
     draw = partial(draw_example, variations, ErrorModel.fit(measured), measured)
-    save_weights(train(draw, given.steps), given.output)
+    save_weights(train(draw, given.steps, given.bfloat16), given.output)
 
 
 if __name__ == "__main__":

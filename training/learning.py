@@ -27,10 +27,15 @@ _JOINT_WEIGHTS = torch.full((len(FIGURE),), 0.4).index_fill(0, torch.tensor(LIMB
 
 
 class Lifter(nn.Module):
-    """The network that `animatica.video.lifting.network` runs in numpy, under the same names."""
+    """The network that `animatica.video.lifting.network` runs in numpy, under the same names.
 
-    def __init__(self) -> None:
+    With `bfloat16` its blocks are computed in that. The first and last layers never are, since it
+    would round a position to some millimetres.
+    """
+
+    def __init__(self, bfloat16: bool = False) -> None:
         super().__init__()
+        self.bfloat16 = bfloat16
         self.encode = nn.Linear(STEP * FEATURES, _WIDTH)
         self.convolve = nn.ModuleList(nn.Linear(3 * _WIDTH, _WIDTH) for _ in DILATIONS)
         self.mix = nn.ModuleList(nn.Linear(_WIDTH, _WIDTH) for _ in DILATIONS)
@@ -48,7 +53,8 @@ class Lifter(nn.Module):
                 functional.rms_norm(hidden, (_WIDTH,), eps=1e-6), (0, 0, dilation, dilation)
             )
             neighbours = [wide[:, n * dilation :][:, : frames // STEP] for n in range(3)]
-            hidden = hidden + mix(functional.silu(convolve(torch.cat(neighbours, dim=2))))
+            with torch.autocast("cpu", enabled=self.bfloat16):
+                hidden = hidden + mix(functional.silu(convolve(torch.cat(neighbours, dim=2))))
         return GAIN * (self.decode(hidden).reshape(batch, frames, -1) + self.skip(features))
 
 
@@ -108,7 +114,7 @@ class _Batches(IterableDataset):
             }
 
 
-def train(draw: Callable[[Generator, int], Example], steps: int) -> Lifter:
+def train(draw: Callable[[Generator, int], Example], steps: int, bfloat16: bool) -> Lifter:
     """A network trained on the examples that `draw` makes of a given length. It prints its losses.
 
     Making examples takes about as long as learning from them, so half of the cores do each.
@@ -116,11 +122,11 @@ def train(draw: Callable[[Generator, int], Example], steps: int) -> Lifter:
     cores = max((os.cpu_count() or 2) // 2, 1)
     torch.set_num_threads(cores)
     batches = DataLoader(_Batches(draw), batch_size=None, num_workers=cores, prefetch_factor=8)
-    network = Lifter()
+    network = Lifter(bfloat16)
     hidden = [layer.weight for layer in (network.encode, *network.convolve, *network.mix)]
     others = [each for each in network.parameters() if all(each is not h for h in hidden)]
     optimisers = (
-        Muon(hidden, _MUON_RATE, weight_decay=0.05),
+        Muon(hidden, _MUON_RATE, weight_decay=0.05, bfloat16=bfloat16),
         torch.optim.AdamW(others, _ADAM_RATE, (0.9, 0.98), fused=True),
     )
 

@@ -1,7 +1,7 @@
-"""The Muon optimiser (Jordan et al., 2024), in single precision.
+"""The Muon optimiser (Jordan et al., 2024).
 
 It steps along the momentum with all its singular values made about 1, and here needs a third of
-Adam's steps. Torch's own works in bfloat16, which is very slow on most CPUs.
+Adam's steps. Torch's own always works in bfloat16, which is very slow on a CPU that lacks it.
 """
 
 from collections.abc import Iterable
@@ -17,8 +17,11 @@ _ITERATIONS = 5
 class Muon(torch.optim.Optimizer):
     """For weight matrices that are no taller than wide. `lr` means what it does for AdamW."""
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+    def __init__(
+        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, bfloat16: bool
+    ) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self._precision = torch.bfloat16 if bfloat16 else torch.float32
 
     @torch.no_grad()
     def step(self) -> None:
@@ -26,7 +29,7 @@ class Muon(torch.optim.Optimizer):
         for matrix in group["params"]:
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
             momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-            direction = _orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
+            direction = _orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM).to(self._precision))
             matrix *= 1 - group["lr"] * group["weight_decay"]
             matrix -= group["lr"] * 0.2 * matrix.shape[1] ** 0.5 * direction
 
