@@ -31,11 +31,14 @@ Example = dict[
 _CAMERA = Camera(np.zeros(2), 1.0)
 # The shares of examples with each fault. Swaps are about as common as in the measurements.
 _BRIEF_FLIP, _LONG_FLIP, _LEG_SWAP, _LOST_LIMB, _LOST_PERSON = 0.25, 0.2, 0.35, 0.35, 0.1
+_HIPS_WITH_LEGS = 0.3  # the share of leg swaps in which the hips swap too
+_HIPS_ALONE = 0.1  # as they are left once such a swap has been undone
 _MEASURED = 0.35  # of those that are short enough
 _MANNEQUINS = 0.3
 _SHAKY_CAMERA = 0.1
 # Real people bias BlazePose otherwise than our renders do, so some examples have little bias.
 _UNBIASED = 0.15
+_WRONG_DEPTH = 0.2  # the share whose depths are scaled, so that foreshortening must be read too
 _ARMS = np.array([lm.ELBOWS, lm.WRISTS, lm.PINKIES, lm.INDEXES]).T
 _LEGS = np.array([lm.KNEES, lm.ANKLES, lm.HEELS, lm.TOES]).T
 
@@ -89,7 +92,12 @@ def _simulated(variations: Variations, errors: ErrorModel, rng: Generator, frame
     elif is_long:  # it is only to tell the flip, since a guess between both poses would be neither
         is_scored[flips > 0.5] = 0.0
     swaps = _faulty_frames(rng, frames, _LEG_SWAP, 0.5)
-    found = _with_losses(_blended(found, found.with_legs_swapped(), swaps), rng)
+    found = _blended(found, found.with_legs_swapped(), swaps)
+    are_with_legs = rng.random() < _HIPS_WITH_LEGS
+    hip_swaps = swaps if are_with_legs else _faulty_frames(rng, frames, _HIPS_ALONE, 0.5)
+    found = _with_losses(_blended(found, _with_hips_swapped(found), hip_swaps), rng)
+    if rng.random() < _WRONG_DEPTH:
+        found = replace(found, positions=found.positions * (1, 1, rng.uniform(0.35, 1.3)))
     extras = {"swaps": np.column_stack([flips, swaps]) > 0.5, "is_scored": is_scored}
     return _example_of(view, found, rng) | extras
 
@@ -158,6 +166,12 @@ def _faulty_frames(rng: Generator, frames: int, chance: float, longest: float) -
 def _blended(a: PersonLandmarks, b: PersonLandmarks, shares: Floats) -> PersonLandmarks:
     rows = a.rows() + shares[:, None, None] * (b.rows() - a.rows())
     return PersonLandmarks.from_rows(rows, a.detected)
+
+
+def _with_hips_swapped(person: PersonLandmarks) -> PersonLandmarks:
+    rows = person.rows()
+    rows[:, lm.HIPS] = rows[:, lm.MIRRORED[lm.HIPS]]
+    return PersonLandmarks.from_rows(rows, person.detected)
 
 
 def _with_losses(person: PersonLandmarks, rng: Generator) -> PersonLandmarks:

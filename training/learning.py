@@ -92,7 +92,7 @@ def losses(rows: Tensor, truth: dict[str, Tensor]) -> dict[str, Tensor]:
         "up": 0.08 * mean(distance(miss("up"))),
         "contacts": 0.04 * mean(flags("contacts")),
         "swaps": 0.06 * flags("swaps").mean(),
-        "misses": 0.01 * mean(truth["misses"] / log_misses.exp() + log_misses),
+        "misses": 0.025 * mean(truth["misses"] / log_misses.exp() + log_misses),
     }
 
 

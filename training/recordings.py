@@ -29,7 +29,8 @@ _HELD_POSE = 0.04  # the share that hardly move
 _T_POSE = 0.02  # the share whose arms are stretched out, as at the start of many a take
 # How far each joint is turned off its recorded course: a standard deviation in radians.
 _POSTURE_SPREAD = np.full(len(FIGURE), 0.03)
-_POSTURE_SPREAD[[*UPPER_ARMS, *FOREARMS, *HANDS, HEAD]] = 0.2
+_POSTURE_SPREAD[[*UPPER_ARMS, *FOREARMS, HEAD]] = 0.2
+_POSTURE_SPREAD[HANDS] = 0.45  # which hardly move in the recordings
 _POSTURE_SPREAD[[0, *(j for j, name in enumerate(FIGURE.names) if "Leg" in name)]] = 0.0
 
 

@@ -40,14 +40,19 @@ def fit_to_points(
     other_tasks: Sequence[Task] = (),
     level: Level = _EACH_FRAME,
     progress: Progress | None = None,
+    stiffness: float = _STIFFNESS,
 ) -> Clip:
-    """The humanoid's clip, with its trunk's and limbs' joints drawn to `positions` (T, J, 3)."""
+    """The humanoid's clip, with its trunk's and limbs' joints drawn to `positions` (T, J, 3).
+
+    `stiffness` is the cost of a radian of change to the guess, beside `POINT_WEIGHT` for a metre.
+    """
     person = Humanoid.of(guess.skeleton)
     ends = [person.roles[role] for role in MAIN_ROLES if role in person.roles]
     joints = sorted({joint for end in ends for joint in guess.skeleton.lineage(end)})
     weights = np.full(len(guess), POINT_WEIGHT)
     tasks = [PositionTask(joint, positions[:, joint], weights) for joint in joints]
-    return solve(guess, _freedoms(guess, person, joints), [*tasks, *other_tasks], level, progress)
+    freedoms = _freedoms(guess, person, joints, stiffness)
+    return solve(guess, freedoms, [*tasks, *other_tasks], level, progress)
 
 
 def first_guess(template: Skeleton, positions: Floats, fps: float) -> Clip:
@@ -76,13 +81,13 @@ def first_guess(template: Skeleton, positions: Floats, fps: float) -> Clip:
     return Clip(skeleton, quat.continuous(local), positions[:, 0], fps)
 
 
-def _freedoms(clip: Clip, person: Humanoid, joints: list[int]) -> list[Freedom]:
+def _freedoms(clip: Clip, person: Humanoid, joints: list[int], stiffness: float) -> list[Freedom]:
     """The root's position, and the rotation of each of the joints that moves another of them."""
     freedoms, hinged = root_shift(_ROOT_STIFFNESS, _ROOT_STIFFNESS, _EASE_TIME), []
     for parts in (ARM, LEG):
         for limb, hinge in zip(person.limbs(parts).tolist(), person.hinges(parts), strict=True):
-            freedoms.append(limb_hinge(clip, limb, hinge, _STIFFNESS, _EASE_TIME))
+            freedoms.append(limb_hinge(clip, limb, hinge, stiffness, _EASE_TIME))
             hinged.append(limb[1])
     for joint in sorted({clip.skeleton.parents[joint] for joint in joints[1:]} - set(hinged)):
-        freedoms += ball_joint(joint, _STIFFNESS, _EASE_TIME)
+        freedoms += ball_joint(joint, stiffness, _EASE_TIME)
     return freedoms

@@ -11,15 +11,16 @@ from ...solve.point_fit import POINT_WEIGHT, fit_to_points
 from ...solve.whole_body.levels import Level
 from ...solve.whole_body.tasks import RayTask
 from .. import landmarks as lm
-from ..beats import Beats, strike_weights
+from ..beats import Beats
 from ..performance import Camera
+from .steadying import steady_positions, steady_rotations
 from .trajectory import Performer, hip_path
 
 _LEVEL = Level(knot_time=0.1, iterations=2, tolerance=0.03, sample_time=1 / 30)
 # A landmark that is likely to be this many metres off counts as much as the predicted joint.
 _EQUAL_MISS = 0.02
 _PIXEL_HUBER = 0.04  # metres: a landmark that is farther off pulls no harder
-_STRIKE_GAIN = 3.0  # how many times as much the pixels of a limb count while it strikes
+_STIFFNESS = 1.0  # as in `fit_to_points`. It is high, since the network predicts rotations too
 
 
 def predicted_joints(performer: Performer, camera: Camera) -> tuple[Floats, Floats]:
@@ -43,29 +44,33 @@ def predicted_clip(positions: Floats, rotations: Floats, scale: float, fps: floa
 
 
 def fit_to_video(
-    guess: Clip,
     positions: Floats,
+    rotations: Floats,
     performer: Performer,
     camera: Camera,
     beats: Beats,
     progress: Progress,
 ) -> Clip:
-    """The guess drawn to the predicted `positions`, and its limbs to their landmarks' pixels."""
-    rays = unit(
-        quat.rotate(camera.rotation, camera.unproject(performer.landmarks.pixels[:, lm.LIMBS]))
-    )
+    """The figure drawn to the `predicted_joints`, and its limbs to their landmarks' pixels."""
+    fps, landmarks = performer.fps, performer.landmarks
+    seen = _on_their_pixels(positions, landmarks.pixels[:, lm.LIMBS], camera)
+    positions, seen = (steady_positions(each, beats, fps) for each in (positions, seen))
+    guess = predicted_clip(positions, steady_rotations(rotations, fps), performer.scale, fps)
+
     weights = POINT_WEIGHT * _EQUAL_MISS / np.maximum(performer.prediction.misses, _EQUAL_MISS / 2)
-    weights *= performer.landmarks.detected[:, None] * _strike_gains(beats, len(guess), guess.fps)
+    weights *= landmarks.detected[:, None]
+    rays = unit(seen - camera.position)
     tasks = [
-        RayTask(joint, camera.position, rays[:, n], weights[:, n], _PIXEL_HUBER)
+        RayTask(joint, camera.position, rays[:, joint], weights[:, n], _PIXEL_HUBER)
         for n, joint in enumerate(LIMB_JOINTS)
     ]
-    return fit_to_points(guess, positions, tasks, _LEVEL, progress)
+    return fit_to_points(guess, positions, tasks, _LEVEL, progress, _STIFFNESS)
 
 
-def _strike_gains(beats: Beats, frames: int, fps: float) -> Floats:
-    """For each limb joint (T, 12): `_STRIKE_GAIN` while its limb strikes, and else 1."""
-    striking = strike_weights(beats.strikes, frames, fps).reshape(frames, 2, 1, 2)
-    gains = np.ones((frames, 2, 3, 2))  # arms and legs, their three joints, left and right
-    gains[:, :, 1:] += (_STRIKE_GAIN - 1) * striking
-    return gains.reshape(frames, -1)
+def _on_their_pixels(positions: Floats, pixels: Floats, camera: Camera) -> Floats:
+    """The positions (T, J, 3), with the limb joints moved across the view onto their pixels."""
+    rays = unit(quat.rotate(camera.rotation, camera.unproject(pixels)))
+    distances = length(positions[:, LIMB_JOINTS] - camera.position)
+    moved = positions.copy()
+    moved[:, LIMB_JOINTS] = camera.position + distances[..., None] * rays
+    return moved

@@ -130,15 +130,16 @@ def _foot_odometry(clip: Clip, legs: Legs, down: Bools) -> Floats:
     slips = np.diff(legs.soles(clip).mean(axis=2), axis=0) * GROUND
     stays_down = (down[1:] & down[:-1])[..., None]
     steps = -slips.sum(axis=1, where=stays_down) / np.maximum(stays_down.sum(axis=1), 1)
-    shift = np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
-    shift = gaussian_filter_fitted_ends(shift, 0.06 * clip.fps)
-    # The trend is measured against the time with a foot up, so that it pauses while both are down.
-    stepping_time = np.cumsum(~down.all(axis=1)) / clip.fps
-    knots = np.arange(0, stepping_time[-1] + 0.1, 0.1)
-    trend = values_at(stepping_time + 1e-9 * np.arange(len(shift)), shift, knots)
-    trend = gaussian_filter_fitted_ends(trend, _TREND_TIME / 0.1)
-    trend = values_at(knots, trend, stepping_time)
-    return shift - gaussian_filter_fitted_ends(trend, 0.2 * clip.fps)
+    # The trend pauses while both feet are down, since no slip is true travel then.
+    is_stepping = ~stays_down.all(axis=(1, 2))
+    trend = gaussian_filter_fitted_ends(_path_of(steps[is_stepping]), _TREND_TIME * clip.fps)
+    steps[is_stepping] -= np.diff(trend, axis=0)
+    return gaussian_filter_fitted_ends(_path_of(steps), 0.06 * clip.fps)
+
+
+def _path_of(steps: Floats) -> Floats:
+    """The positions (T + 1, 3) that steps (T, 3) lead to from the origin."""
+    return np.cumsum(np.pad(steps, ((1, 0), (0, 0))), axis=0)
 
 
 def _ballistic_shift(centres: Floats, airborne: Bools, fps: float) -> Floats:

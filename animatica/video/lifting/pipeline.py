@@ -1,7 +1,7 @@
 """Lifts landmarks to finished clips in one world.
 
-The stages: undo swaps of left and right, run the network, find the camera and the hips' path,
-detect the beats, fit the skeleton to the prediction and the pixels, steady it, and ground it.
+The stages: undo swaps of left and right, drop outliers, run the network, find the camera and the
+hips' path, detect the beats, fit the skeleton to the prediction and the pixels, and ground it.
 """
 
 from collections.abc import Mapping
@@ -23,9 +23,9 @@ from .beat_detection import detect_beats, feet_down
 from .finish import finish_clip
 from .fitting import fit_to_video, predicted_clip, predicted_joints
 from .footage_notes import footage_notes
+from .outliers import without_outliers
 from .prediction import predict
 from .sides import with_swaps_undone
-from .steadying import smooth_except_strikes
 from .trajectory import Performer, likeliest_lens, placed_camera
 
 
@@ -87,6 +87,7 @@ def _performer(
     rows[..., :2] -= estimate.pan[:, None]
     unpanned = PersonLandmarks.from_rows(rows[person.span], person.detected[person.span])
     landmarks = with_swaps_undone(unpanned, camera, estimate.fps)
+    landmarks = without_outliers(landmarks, camera, estimate.fps)
     return Performer(landmarks, predict(landmarks, camera, estimate.fps), scale, estimate.fps)
 
 
@@ -100,13 +101,13 @@ def _performance(
 ) -> Performance:
     """One person's performance, whose clip has only the video's frames in `span`."""
     positions, rotations = predicted_joints(performer, camera)
-    guess = predicted_clip(positions, rotations, performer.scale, performer.fps)
     if given:
         beats = given.later(-span.start)
     else:
-        beats = detect_beats(guess, feet_down(performer.prediction.contacts, performer.fps))
-    fitted = fit_to_video(guess, positions, performer, camera, beats, progress)
-    clip, floor = finish_clip(smooth_except_strikes(fitted, beats), beats, span.start)
+        rough = predicted_clip(positions, rotations, performer.scale, performer.fps)
+        beats = detect_beats(rough, feet_down(performer.prediction.contacts, performer.fps))
+    fitted = fit_to_video(positions, rotations, performer, camera, beats, progress)
+    clip, floor = finish_clip(fitted, beats, span.start)
     observed = Observations(
         replace(camera, position=camera.position - floor * Y),
         span,

@@ -28,17 +28,13 @@ def with_swaps_undone(person: PersonLandmarks, camera: Camera, fps: float) -> Pe
     readings = PersonLandmarks.back_to_front, PersonLandmarks.with_legs_swapped
     for swap, log_odds in zip(readings, odds.T, strict=True):
         other = swap(person)
-        limbs, other_limbs = (_limbs(each, camera, fps) for each in (person, other))
+        limbs, other_limbs = (
+            Sighting.of(each, camera, fps).points()[:, lm.LIMBS] for each in (person, other)
+        )
         swapped = _swapped_frames(limbs, other_limbs, log_odds, fps)
         rows = np.where(swapped[:, None, None], other.rows(), person.rows())
         person = PersonLandmarks.from_rows(rows, person.detected)
     return person
-
-
-def _limbs(person: PersonLandmarks, camera: Camera, fps: float) -> Floats:
-    """The limb joints (T, 12, 3) in metres. Depth counts half, since it is noisy."""
-    seen = Sighting.of(person, camera, fps)
-    return np.concatenate([seen.projections, seen.positions[..., 2:] / 2], axis=2)[:, lm.LIMBS]
 
 
 def _swapped_frames(limbs: Floats, other: Floats, log_odds: Floats, fps: float) -> Bools:

@@ -30,7 +30,7 @@ class Sighting:
 
     aims        (T, 4) from view space to the camera's
     distances   (T,) roughly how many metres away the hips are
-    projections    (T, 33, 2) metres from the hips, in the plane through them that faces the camera
+    projections (T, 33, 2) metres from the hips, in the plane through them that faces the camera
     positions   (T, 33, 3) metres from the hips, as BlazePose guesses them
     visibility  (T, 33) from 0 to 1
     detected    (T,) from 0 to 1
@@ -66,6 +66,10 @@ class Sighting:
         projections = slopes * distances[:, None, None]
         detected = np.asarray(person.detected, float)
         return cls(aims, distances, projections, positions, person.visibility, detected, drift)
+
+    def points(self) -> Floats:
+        """The landmarks (T, 33, 3), for measuring moves in metres. Noisy depth counts half."""
+        return np.concatenate([self.projections, self.positions[..., 2:] / 2], axis=2)
 
     def features(self) -> Floats:
         """The network's input (T, `FEATURES`), scaled so that each number is of the order of 1."""

@@ -1,30 +1,43 @@
-"""Takes the last tremble out of a fitted clip, so that a held pose stands still."""
+"""Takes the last tremble out of what the skeleton is fitted to, so that a held pose stands still.
+
+It comes before the fit, because the fit answers noise with joints that turn against each other.
+Smoothing those one by one afterwards would make the hands sway.
+"""
 
 import numpy as np
 
-from ...body.humanoid import Humanoid
-from ...body.humanoid.roles import ARM, LEG
-from ...motion import Clip, quat
-from ...motion.arrays import unit
+from ...body.standard.figure import LIMB_JOINTS, THIGHS
+from ...motion import quat
+from ...motion.arrays import Floats, unit
 from ...motion.filters import gaussian_filter_fitted_ends, smooth_where_still
 from ..beats import Beats, strike_weights
 
 # Smaller movements than these are taken for noise, and smoothed away.
-_JOINT_NOISE = np.radians(4)
-_ROOT_NOISE = 0.015  # metres
-_SMOOTHING = 0.03  # seconds, for every joint however it moves
+_ROTATION_NOISE = np.radians(8)
+_JOINT_NOISE, _HIP_NOISE = 0.03, 0.015  # metres
+_SMOOTHING = 0.03  # seconds, for every joint however it moves, unless its limb strikes
 
 
-def smooth_except_strikes(clip: Clip, beats: Beats) -> Clip:
-    """Smooth the rotations and the root's path, but leave a limb as it is while it strikes."""
-    person, fps = Humanoid.of(clip), clip.fps
-    weights = np.ones(clip.rotations.shape[:2])
-    limbs = np.concatenate([person.limbs(ARM), person.limbs(LEG)])
-    weights[:, limbs] -= strike_weights(beats.strikes, len(clip), fps)[..., None]
-    smoothed = gaussian_filter_fitted_ends(clip.rotations, _SMOOTHING * fps)
+def steady_positions(positions: Floats, beats: Beats, fps: float) -> Floats:
+    """The figure's joint positions (T, J, 3), smoothed. The hips' path is judged apart."""
+    hips = positions[:, THIGHS].mean(axis=1, keepdims=True)
+    from_hips = positions - hips
+    smoothed = gaussian_filter_fitted_ends(from_hips, _SMOOTHING * fps)
+    smoothed = smooth_where_still(smoothed, _JOINT_NOISE, fps)
+    striking = np.zeros((*positions.shape[:2], 1))
+    striking[:, LIMB_JOINTS, 0] = _striking_joints(beats, len(positions), fps)
+    return smooth_where_still(hips, _HIP_NOISE, fps) + smoothed + striking * (from_hips - smoothed)
+
+
+def steady_rotations(rotations: Floats, fps: float) -> Floats:
+    """The figure's world rotations (T, J, 4), smoothed."""
+    smoothed = gaussian_filter_fitted_ends(quat.continuous(rotations), _SMOOTHING * fps)
     # A quaternion moves by half the angle.
-    smoothed = unit(smooth_where_still(smoothed, _JOINT_NOISE / 2, fps))
-    return clip.replace(
-        rotations=quat.slerp(clip.rotations, smoothed, weights),
-        root_positions=smooth_where_still(clip.root_positions, _ROOT_NOISE, fps),
-    )
+    return unit(smooth_where_still(smoothed, _ROTATION_NOISE / 2, fps))
+
+
+def _striking_joints(beats: Beats, frames: int, fps: float) -> Floats:
+    """For each limb joint (T, 12), from 0 to 1: whether it moves in a strike."""
+    joints = np.zeros((frames, 2, 3, 2))  # arms and legs, their three joints, left and right
+    joints[:, :, 1:] = strike_weights(beats.strikes, frames, fps).reshape(frames, 2, 1, 2)
+    return joints.reshape(frames, -1)
