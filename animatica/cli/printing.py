@@ -108,12 +108,17 @@ def comparison_lines(result: Result) -> list[str]:
     lines = [f"The {name} person is on average {px:.0f} px off" for name, px in pixels.items()]
     if result["pair"]:
         lines.append(
-            "both: usually {separation:.2f} m apart, at least {least_separation:.2f} m; "
-            "the least reach to the other's torso is {least_reach:.2f} m".format(**result["pair"])
+            "The two are usually {separation:.2f} m apart, and at least "
+            "{least_separation:.2f} m".format(**result["pair"])
+        )
+        reach = result["pair"]["least_reach"]
+        where = "into" if reach < 0 else "from"
+        lines.append(
+            f"At its nearest, a hand or foot is {abs(reach):.2f} m {where} the other's torso"
         )
     if result["pair"] and result["pair"]["clearance"]:
         lines.append(
-            "both: that includes a declared clearance of {clearance:.2f} m; in the video they "
+            "Their distance includes a declared clearance of {clearance:.2f} m; in the video they "
             "come within {least_separation_in_video:.2f} m".format(**result["pair"])
         )
     if windows:

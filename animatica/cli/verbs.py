@@ -124,7 +124,7 @@ def _capture(given: Namespace, console: Console) -> int:
             return 0
         console.notes([note])
     if not given.inputs or not given.output:
-        raise UsageError("give a VIDEO and -o OUT")
+        raise UsageError("give -o OUT" if given.inputs else "give a VIDEO and -o OUT")
     options = _options(given)
     replays = options.spec and options.spec.exists()
 

@@ -210,7 +210,10 @@ def format_of(path: Path) -> Format:
     if path.is_dir():
         raise AnimaticaError(f"{path}: this is a folder; give one file")
     if path.suffix.lower() in VIDEO_EXTENSIONS:
-        raise AnimaticaError(f"{path}: a video is no motion file; `animatica capture` makes one")
+        raise AnimaticaError(
+            f"{path}: a video is no motion file; `animatica capture` reads videos, "
+            "and writes them with --compare or --showcase"
+        )
     known = " ".join(dict.fromkeys(entry.extensions[0] for entry in FORMATS.values()))
     raise AnimaticaError(f"{path}: the extension {path.suffix!r} is no known format; use {known}")
 

@@ -16,7 +16,7 @@ from .starter import starter_files
 _CHUNK_BYTES = 1 << 16  # small enough that progress moves on a slow line
 _CONNECT_SECONDS = 10.0
 _SILENCE_SECONDS = 60.0  # a mirror may have to fetch a file itself before it sends the first byte
-_OR_LOCAL = "or give a local folder that holds the files"
+_OR_LOCAL = "or give a local folder that holds the files, as with --from"
 
 _Chunks = Generator[bytes, None, None]
 

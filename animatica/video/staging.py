@@ -10,6 +10,9 @@ from ..motion import Clip
 from ..motion.arrays import GROUND, Floats, X, length, unit
 from .performance import Performance
 
+_SHORT_LEGGED = 1.25  # a rig's height for its legs, over the performer's
+_LARGE_HEAD = 2.0  # such a character's whole height, over what its leg and trunk suggest
+
 
 @dataclass(frozen=True, eq=False)
 class Staged:
@@ -28,6 +31,12 @@ class Staged:
     def of(cls, performance: Performance, retargeted: Clip) -> "Staged":
         return cls(performance, retargeted, size_ratio(retargeted, performance.clip), np.zeros(3))
 
+    @property
+    def oversize(self) -> float:
+        """How many times too tall a short-legged rig is, once scaled by its legs. Else it is 1."""
+        ratio = _tallness(self.clip) / self.scale / _tallness(self.performance.clip)
+        return ratio * _LARGE_HEAD if ratio > _SHORT_LEGGED else 1.0
+
     def shifted(self, shift: Floats) -> "Staged":
         clip = self.clip.replace(root_positions=self.clip.root_positions + shift)
         return replace(self, clip=clip, shift=self.shift + shift)
@@ -36,6 +45,13 @@ class Staged:
 def size_ratio(retargeted: Clip, original: Clip) -> float:
     """How many times as large a rig is as the performer, which is how retargeting scales travel."""
     return completed(retargeted).leg_length / completed(original).leg_length
+
+
+def _tallness(clip: Clip) -> float:
+    """The length of a humanoid's leg and trunk, up to the shoulders, in metres."""
+    person = completed(clip)
+    limbs = person.skeleton.rest_positions[person.limb_joints]
+    return person.leg_length + float(length(limbs[:2].mean(axis=0) - limbs[6:8].mean(axis=0)))
 
 
 def stage_scale(people: Sequence[Staged]) -> float:

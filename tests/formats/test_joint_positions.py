@@ -183,3 +183,30 @@ def test_kimodos_own_positions_give_its_rotations_back(data, tmp_path):
     assert length(clip.positions() - truth.positions()).max() < 1e-3
     turns = quat.angle(quat.mul(clip.world()[1], quat.inv(truth.world()[1])))
     assert np.degrees(turns).mean() < 10
+
+
+def test_zeros_that_pad_a_sample_are_left_out_and_others_refused(tmp_path, positions):
+    padded = np.concatenate([positions, np.zeros((40, 22, 3))])
+    clip = read(saved(tmp_path, padded))
+    assert np.allclose(clip.positions(), positions, atol=1e-3)
+    assert "padding_left_out" in codes(clip)
+    padded[7] = 0
+    with pytest.raises(AnimaticaError, match="frame 7 is all zeros"):
+        read(saved(tmp_path, padded))
+
+
+def test_an_estimators_jitter_is_no_reason_to_refuse(tmp_path, positions):
+    noisy = positions + np.random.default_rng(0).normal(0, 0.03, positions.shape)
+    assert length(read(saved(tmp_path, noisy)).positions() - positions).mean() < 0.05
+
+
+def test_joints_that_are_centred_on_the_pelvis_get_a_warning(tmp_path, positions):
+    assert "pelvis_at_origin" in codes(read(saved(tmp_path, positions - positions[:, :1])))
+    assert "pelvis_at_origin" not in codes(read(saved(tmp_path, positions)))
+
+
+def test_capture_takes_the_unit_of_an_estimators_file(tmp_path, positions):
+    path, output = saved(tmp_path, positions), tmp_path / "b.npy"
+    assert main(["capture", str(path), "--units", "1.1", "--up", "y", "-o", str(output)]) == 0
+    shins = (length(each[0, 4] - each[0, 7]) for each in (np.load(output), 1.1 * positions))
+    assert next(shins) == pytest.approx(next(shins), rel=0.01)

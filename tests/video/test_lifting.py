@@ -163,6 +163,17 @@ def test_two_people_share_an_origin_and_an_intrusion_is_found():
         lift_people(people[0], who="left")
 
 
+def test_a_second_person_on_another_level_or_far_behind_is_noted():
+    def codes(*place):
+        other = standing(20).replace(root_positions=standing(20).root_positions + place)
+        pair = lift_people(landmarks_of(standing(20)), landmarks_of(other), who="both")
+        return {note.code for note in pair[1].clip.notes}
+
+    assert not codes(1.5, 0, 0)
+    assert "floors_differ" in codes(1.5, 0.8, 0)
+    assert "person_in_background" in codes(3, 0, -9)
+
+
 def test_a_departure_is_found_on_its_frames():
     result = lift_people(landmarks_of(standing(60), noise=0.3))
     assert not comparison.departures(on_own_figure(result))

@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from animatica import Clip, Progress, Skeleton
+from animatica import Clip, Progress, Skeleton, check, read, retarget
 from animatica.body.standard.figure import FIGURE
 from animatica.motion import quat, space
 from animatica.motion.arrays import X, Y, Z, length, smoothstep
+from animatica.motion.resample import resample
 from animatica.synthesis import example_walk
 from animatica.video import landmarks as lm
 from animatica.video.beats import Beats
@@ -227,6 +228,13 @@ def test_feet_that_shuffle_slowly_apart_are_not_held_together(source):
 def test_a_planted_foot_is_laid_flat():
     clip = supported(figure(LeftFoot=0.2 * Z), (0, 30, "both"))
     assert degrees_apart(clip, figure(), "LeftFoot").max() < 3
+
+
+def test_the_hips_do_not_dip_to_reach_a_heel_that_pushes_off(data):
+    walk = retarget(resample(read(data / "bvh/cmu_12_01_walk.bvh")[1:], 30), "smplx")
+    clip = finish_external_clip(walk, None).clip
+    assert np.ptp((clip.root_positions - walk.root_positions)[:, 1]) < 0.035
+    assert not check(clip)
 
 
 def test_a_body_that_drifts_upwards_stays_on_the_floor_with_no_foot_held():

@@ -76,6 +76,18 @@ def test_heights_put_a_short_person_beside_a_tall_one_and_not_behind(captured, t
     assert known["pair"]["separation"] == pytest.approx(1.2, abs=0.15)
 
 
+@pytest.mark.slow
+def test_a_short_legged_character_is_noted_and_whole_in_its_showcase(captured, data, tmp_path):
+    knight, showcase = data / "characters/kaykit_knight.glb", tmp_path / "s.mp4"
+    report = captured([standing()], "a.bvh", "--to", knight, "--showcase", showcase)
+    assert "proportions_differ" in json.dumps(report)
+    render = np.split(np.array(next(iter(video_files.read_pictures(showcase))), float), 2, axis=1)[
+        1
+    ]
+    assert np.ptp(render[:5], axis=1).max() < 40  # the top rows are all background
+    assert "proportions_differ" not in json.dumps(captured([standing()], "b.bvh", "--to", "soma30"))
+
+
 def test_a_clearance_moves_both_and_is_still_reported(captured):
     both = standing(-0.5), standing(0.5)
     plain = captured(both, "a.bvh", "--person", "both")

@@ -5,6 +5,7 @@ rotations are fitted.
 """
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +21,11 @@ from ...files import read_bytes
 from ...limits import check_size
 from ...motion import Clip, Skeleton, quat, space
 from ...motion.arrays import Bools, Floats, cross, dot, length, unit
+from ...motion.filters import gaussian_filter
 from ...motion.resample import same_rate
 from ...notes import Note, info, warning
 from ...solve.point_fit import clip_from_points, first_guess
+from ...words import count
 from ..inference import infer_units, with_inference_note
 from ..options import ReadOptions, WriteOptions
 from ..preserving.losses import rate_not_stored_note
@@ -40,6 +43,8 @@ _SKELETON_BY_SIZE = {len(each): each for each in (SMPLX22, SMPL24, SOMA30, SOMA7
 _SHAPES = "frames x 22, 24, 30 or 77 joints x 3, or frames x HumanML3D's 263 features"
 _POOR_FIT = 0.02  # metres, on average over the joints
 _BACKWARDS = -0.2  # the cosine between the toes and the front, below which a body is mirrored
+_AT_THE_ORIGIN = 0.001  # metres
+_JITTER_FRAMES = 2.0  # an estimator's jitter is smoothed over these before its bones are judged
 _NO_BODY = 0.15  # a usual bone that changes its length by this share from frame to frame is none
 
 
@@ -49,14 +54,16 @@ def is_joint_array(header: bytes) -> bool:
 
 
 def read_npy(path: Path, options: ReadOptions) -> Source:
-    return read(npy_as_archive(read_bytes(path), "the array"), path.stem, options, "the array")
+    return read(npy_as_archive(read_bytes(path), "array"), path.stem, options, "array")
 
 
 def read(archive: NpzArchive, name: str, options: ReadOptions, key: str = KEY) -> Source:
     """Open the positions or features under `key`. If they are a batch, each sample is an action."""
     values = archive.numbers(key)
     if (shape := _samples_shape(values.shape)) is None:
-        raise AnimaticaError(f"it must hold {_SHAPES}, not the shape {values.shape}")
+        raise AnimaticaError(
+            f"it must hold {_SHAPES}, not the shape {values.shape}; transpose or slice it"
+        )
     samples, has_features = values.reshape(shape), shape[-1] == humanml3d.FEATURES
     check_size(shape[1], len(SMPLX22) if has_features else shape[2])
     if has_features:
@@ -65,7 +72,8 @@ def read(archive: NpzArchive, name: str, options: ReadOptions, key: str = KEY) -
         fps, notes = archive.frame_rate(options.source_fps)
 
     def positions_of(sample: int) -> Floats:
-        return humanml3d.joint_positions(samples[sample]) if has_features else samples[sample]
+        frames = _without_padding(samples[sample])
+        return humanml3d.joint_positions(frames) if has_features else frames
 
     first = positions_of(0)
     template = _SKELETON_BY_SIZE[first.shape[1]]
@@ -83,9 +91,12 @@ def read(archive: NpzArchive, name: str, options: ReadOptions, key: str = KEY) -
         positions = units * quat.rotate(space.upright_rotation(up), positions_of(sample))
         clip = clip_from_points(template, positions, fps)
         clip = clip.noting(*notes, _fit_note(length(clip.positions() - positions)))
+        clip = clip.noting(*_frame_notes(positions, shape[1]))
         if contacts is not None:
             feet = FEET_BY_SIZE[len(SMPLX22) if template is SMPL24 else len(template)]
-            clip = clip.replace(contacts=dict(zip(feet, contacts[sample].T, strict=True)))
+            clip = clip.replace(
+                contacts=dict(zip(feet, contacts[sample, : len(clip)].T, strict=True))
+            )
         return clip if inferred == (1.0, "y") else with_inference_note(clip, options, units, up)
 
     return numbered_actions_source(read_sample, len(samples), name, options, up, units)
@@ -122,8 +133,30 @@ def _samples_shape(shape: tuple[int, ...]) -> tuple[int, ...] | None:
     return (1, *shape)[-frame - 2 :]
 
 
+def _without_padding(frames: Floats) -> Floats:
+    """A sample's frames (T, ...), less the zeros that pad it to the longest of its batch."""
+    is_filled = frames.reshape(len(frames), -1).any(axis=1)
+    length_kept = len(frames) - is_filled[::-1].argmax()
+    if is_filled.any() and not is_filled[:length_kept].all():
+        raise AnimaticaError(f"frame {is_filled.argmin()} is all zeros; fill it in, or cut it off")
+    return frames[:length_kept]
+
+
+def _frame_notes(positions: Floats, stored_frames: int) -> Iterator[Note]:
+    """Notes that padding was left out of the positions (T, J, 3), or that they have no travel."""
+    if padding := stored_frames - len(positions):
+        yield info("padding_left_out", f"Left out {count(padding, 'frame')} of zeros at the end")
+    if length(positions[:, 0]).max() < _AT_THE_ORIGIN:
+        text = (
+            "The pelvis is always at the origin, so the file has no travel and no floor; "
+            "`animatica capture` stands it on the floor, on the spot"
+        )
+        yield warning("pelvis_at_origin", text)
+
+
 def _refuse_stretching(template: Skeleton, positions: Floats, are_features: bool) -> None:
     """Raise an error if the points (T, J, 3) do not keep their distances, as joints would."""
+    positions = gaussian_filter(positions, _JITTER_FRAMES)
     bones = length(positions[:, 1:] - positions[:, template.parents[1:]])
     lengths = bones.mean(axis=0)
     if np.median(lengths) > 0 and np.median(bones.std(axis=0) - _NO_BODY * lengths) < 0:

@@ -35,7 +35,10 @@ def kind_of(archive: NpzArchive) -> str:
     if joints.KEY in archive.keys:
         return "joints-npz"
     kind = "a body shape but no motion" if "betas" in archive.keys else "no motion of a known kind"
-    raise AnimaticaError(f"it holds {kind}: its keys are {listed(archive.keys, 8) or 'none'}")
+    raise AnimaticaError(
+        f"it holds {kind}: its keys are {listed(archive.keys, 8) or 'none'}. "
+        f"Joint positions go under {joints.KEY!r}"
+    )
 
 
 def read(path: Path, options: ReadOptions) -> Source:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...errors import UsageError
 from ...files import PathLike
-from ...formats.options import WriteOptions, frame_range
+from ...formats.options import WriteOptions, frame_range, metres_per_unit, up_axis
 from ...video.performance import MAIN, PEOPLE
 from ..batch import BatchOptions
 from ..options import (
@@ -43,6 +43,10 @@ class CaptureOptions:
         "instead, the first and last frame", frame_range, "A:B"
     ).field()
     action: str | None = Option("which sample of an estimator's file", str, "NAME").field()
+    source_units: float | None = Option(
+        "of an estimator's file, as for `export`", metres_per_unit, "UNITS", flag="--units"
+    ).field()
+    source_up: str | None = Option("its up axis", up_axis, "AXIS", flag="--up").field()
     source_fps: float | None = Option("the rate that it really has", parse_fps, "FPS").field()
     focal_length: float | None = Option(
         "the lens, on 35 mm film; default: estimated", float, "MM"
@@ -101,7 +105,11 @@ class CaptureOptions:
             if not all(_HEIGHTS[0] <= height <= _HEIGHTS[1] for height in self.heights):
                 raise UsageError("a height is in metres, from {} to {}".format(*_HEIGHTS))
             if len(self.heights) != len(self._measured):
-                raise UsageError("give one height, or with --person those of left and right")
+                raise UsageError(
+                    "with --person, give two heights: those of left and right"
+                    if self.person
+                    else "give one height, or two with --person"
+                )
         if self.names is not None and not len(self.names) == len({*self.names} - {""}) == len(
             self.captured
         ):

@@ -104,7 +104,8 @@ def _load_spec(
         return None
     saved = CaptureSpec.load(spec)
     if saved.source | {"file": ""} != source | {"file": ""}:  # the file may have been renamed
-        recorded = ", ".join(f"{k} {v}" for k, v in saved.source.items() if k != "sha256")
+        keys = sorted({*saved.source, *source} - {"sha256"})
+        recorded = ", ".join(f"{key} {saved.source.get(key, 'not given')}" for key in keys)
         raise AnimaticaError(
             f"{spec}: it is for another video, start, end or rate ({recorded}); "
             "give those, or a new spec"
@@ -131,7 +132,11 @@ def _estimator_for(path: Path, options: CaptureOptions) -> Estimator:
     """The reader of a result file, or BlazePose: for two people if one is chosen by side."""
     if not is_video(path):
         reading = ReadOptions(
-            action=options.action, frames=options.frames, source_fps=options.source_fps
+            action=options.action,
+            frames=options.frames,
+            units=options.source_units,
+            up=options.source_up,
+            source_fps=options.source_fps,
         )
         return ResultFile(path, reading)
     require_extra("video", "capturing")

@@ -13,6 +13,7 @@ from ...formats.options import ReadOptions
 from ...formats.table import VIDEO_EXTENSIONS
 from ...hosts import is_loopback
 from ...motion import Clip, Skeleton
+from ...notes import info
 from ...progress import Progress
 from ...retargeting.options import FitOptions
 from ...retargeting.pipeline import retarget_with
@@ -21,7 +22,6 @@ from ...video.estimators import RESULT_SUFFIXES
 from ...video.performance import MAIN, PEOPLE, Performance
 from ...video.staging import Staged, on_one_stage, stage_scale
 from ...video.tracking import model_files
-from ...words import listed
 from ..batch import Announce, Result
 from ..batch.search import InputKind
 from ..capturing.options import CaptureOptions
@@ -46,7 +46,7 @@ def capture(
     frames: tuple[int, int] | None = None,
     source_fps: float | None = None,
     focal_length: float | None = None,
-    heights: Sequence[float] | None = None,
+    heights: float | Sequence[float] | None = None,
     spec: PathLike | None = None,
     pose_model: PathLike | None = None,
     progress: Progress | None = None,
@@ -63,7 +63,7 @@ def capture(
     pose_model    the model's archive; by default ANIMATICA_POSE_MODEL, else the one fetched
     """
     if person not in (None, *PEOPLE[:2]):
-        raise AnimaticaError(f"the person is {listed(PEOPLE[:2])}, one at a time, not {person!r}")
+        raise AnimaticaError(f"the person is 'left' or 'right', one at a time, not {person!r}")
     options = CaptureOptions(
         person=person,
         start_s=start_s,
@@ -71,7 +71,7 @@ def capture(
         frames=frames,
         source_fps=source_fps,
         focal_length=focal_length,
-        heights=None if heights is None else tuple(heights),
+        heights=None if heights is None else tuple(np.atleast_1d(heights).tolist()),
         spec=Path(spec) if spec else None,
         pose_model=pose_model,
     )
@@ -106,7 +106,7 @@ def capture_file(
         bodies = _bodies(delivery, worker, progress)  # a wrong rig shows before the long part
         people = capture_people(path, options, progress)
         staged = _staged(people, bodies, options, progress)
-        takes = [Take(_with_person_in_notes(each)) for each in staged]
+        takes = [Take(_with_notes(each)) for each in staged]
         grouping: Grouping = "pair" if len(takes) > 1 else "samples"
         delivered = delivery.deliver(takes, worker, progress, grouping)
         if options.compare or options.showcase:
@@ -135,12 +135,16 @@ def _check_options(path: Path, options: CaptureOptions) -> None:
         raise UsageError(
             "an estimator's result has no person, start, end, lens or height to choose"
         )
-    if is_video(path) and options.action:
-        raise UsageError("--action chooses a sample of an estimator's result; a video has none")
+    if is_video(path) and (options.action or options.source_units or options.source_up):
+        raise UsageError(
+            "--action, --units and --up are for an estimator's result; a video has none"
+        )
     for flag, written in (("--compare", options.compare), ("--showcase", options.showcase)):
         if written:
-            if written.suffix.lower() != ".mp4" or not is_video(path):
-                raise UsageError(f"{flag} writes an .mp4, and needs a video to show")
+            if written.suffix.lower() != ".mp4":
+                raise UsageError(f"{flag} writes an .mp4, not {written.name}")
+            if not is_video(path):
+                raise UsageError(f"{flag} needs a video to show")
             require_extra("video", flag)
 
 
@@ -202,7 +206,8 @@ def _write_videos(
     if options.compare:
         write_comparison(footage, plate, people, options.compare, progress)
     if options.showcase:
-        plate, clips = plate.scaled(stage_scale(staged)), [each.clip for each in staged]
+        plate = plate.scaled(stage_scale(staged) * max(each.oversize for each in staged))
+        clips = [each.clip for each in staged]
         with rendered_characters(delivery, clips, plate, worker, progress) as renders:
             write_showcase(footage, plate, renders, options.showcase, progress)
 
@@ -230,9 +235,15 @@ def _compare_with_video(people: list[Staged], options: CaptureOptions) -> dict[s
     }
 
 
-def _with_person_in_notes(staged: Staged) -> Clip:
-    """The clip, with "Left: " or "Right: " in front of its notes if it is one of two people."""
+def _with_notes(staged: Staged) -> Clip:
+    """The clip with all its notes, which start with "Left: " or "Right: " for one of two people."""
     clip, person = staged.clip, staged.performance.person
+    if staged.performance.observations and staged.oversize > 1:
+        text = (
+            "The rig is far taller for its legs than the performer, "
+            "so most departures from the video are due to its proportions"
+        )
+        clip = clip.noting(info("proportions_differ", text))
     if person == MAIN:
         return clip
     return clip.replace(notes=tuple(note.about(person.title()) for note in clip.notes))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...motion.arrays import length, unit
+from ...motion.arrays import Floats, length, unit
 from ...motion.filters import close_gaps, runs
 from ...notes import FRAMES, OPTIONS, Note, info, warning
 from .. import landmarks as lm
@@ -13,6 +13,7 @@ from ..landmarks import PersonLandmarks, PoseEstimate
 _MIN_PAN = 0.01  # of the picture's diagonal
 _MIN_LOSS = 0.5  # seconds for which a person or a part is not seen
 _MIN_TRUNK = 25  # pixels from hips to shoulders
+_BYSTANDER = 0.5  # of the most prominent person's size
 _PARTS = {  # each part's landmark and joint
     "head": (lm.NOSE, "Head"),
     "left hand": (lm.WRISTS[0], "LeftHand"),
@@ -40,14 +41,26 @@ def _person_notes(person: PersonLandmarks, estimate: PoseEstimate) -> Iterator[N
     if lost := [(a, b) for a, b in runs(~person.detected[start:stop]) if b - a > min_frames]:
         text = f"Lost on {FRAMES}; the motion there is made up"
         yield warning("person_lost", text, frames=lost).shifted(start)
-    pixels = person.pixels[person.detected]
-    trunks = pixels[:, lm.SHOULDERS].mean(axis=1) - pixels[:, lm.HIPS].mean(axis=1)
-    if (size := float(np.quantile(length(trunks), 0.8))) < _MIN_TRUNK:
+    if (size := _trunk_size(person)) < _MIN_TRUNK:
         text = "The person is too small in the picture for a pose that can be trusted"
         yield warning("person_too_small", text, figures={"trunk_px": size})
-    if not (unit(trunks)[:, 1] < -0.5).any():  # within 60 degrees of the picture's up
+    if size < _BYSTANDER * _trunk_size(estimate.people[0]):
+        text = "The person is far smaller in the picture than the other, and may be a bystander"
+        yield warning("person_in_background", text)
+    if not (unit(_trunks(person))[:, 1] < -0.5).any():  # within 60 degrees of the picture's up
         text = "The person is never upright; if the video lies on its side, rotate it first"
         yield warning("person_never_upright", text)
+
+
+def _trunks(person: PersonLandmarks) -> Floats:
+    """From the hips to the shoulders in pixels (N, 2), wherever the person was found."""
+    pixels = person.pixels[person.detected]
+    return pixels[:, lm.SHOULDERS].mean(axis=1) - pixels[:, lm.HIPS].mean(axis=1)
+
+
+def _trunk_size(person: PersonLandmarks) -> float:
+    """The trunk's length in pixels, when it is not foreshortened."""
+    return float(np.quantile(length(_trunks(person)), 0.8))
 
 
 def _hidden_part_notes(person: PersonLandmarks, estimate: PoseEstimate) -> Iterator[Note]:

@@ -25,6 +25,7 @@ _MAX_PENETRATION = 0.03  # metres below the floor that the foot lock can still m
 # The estimator's noise makes a planted foot seem to tip, and to pivot, by up to this much.
 _FALSE_PITCH = np.radians(15)
 _FALSE_PIVOT_SPEED = np.radians(60)  # radians a second
+_PUSH_OFF_TIME = 0.3  # seconds
 # Rough shares of the body's mass at shoulder, elbow, wrist, hip, knee and ankle, on each side.
 _MASS_SHARES = np.repeat([0.185, 0.022, 0.014, 0.188, 0.062, 0.029], 2)
 
@@ -83,6 +84,7 @@ def _flatten_feet(rotations: Floats, down: Bools, fps: float) -> tuple[Floats, B
     """Take noise out of the feet's world rotations (T, 2, 4). Also returns when each lies flat.
 
     A foot that is `down` lies flat and keeps its heading, unless it clearly tiptoes or pivots.
+    Before it lifts, its heel may rise by any amount, or the hips would dip to reach it.
     """
     headings = np.unwrap(quat.twist(rotations, Y), axis=0)
     pitches = -np.arcsin(np.clip(quat.rotate(rotations, Z)[..., 1], -1, 1))
@@ -96,7 +98,11 @@ def _flatten_feet(rotations: Floats, down: Bools, fps: float) -> tuple[Floats, B
         pivot_steps *= smoothstep(np.abs(pivot_steps) * fps / _FALSE_PIVOT_SPEED - 1)
         heading = np.cumsum(pivot_steps) + np.median(heading - np.cumsum(pivot_steps))
         pitch = gaussian_filter_fitted_ends(pitches[span], 0.04 * fps)
-        pitch = pitch * smoothstep(pitch / _FALSE_PITCH - 1)
+        push_off = max(len(pitch) - round(_PUSH_OFF_TIME * fps), 0)
+        heel_rise = np.zeros(len(pitch))
+        if stop < len(down):
+            heel_rise[push_off:] = pitch[push_off:] - pitch[push_off]
+        pitch = np.maximum(pitch * smoothstep(pitch / _FALSE_PITCH - 1), heel_rise)
         wanted = quat.mul(quat.about(Y, heading), quat.about(X, pitch))
         corrections[span] = quat.to_rotvec(quat.mul(wanted, quat.inv(rotations[span])))
         flat[span] = (pitch < 1e-3) & (pivot_steps == 0)

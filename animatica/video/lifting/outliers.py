@@ -3,8 +3,6 @@
 The network only softens such a jump, so a median does better here.
 """
 
-import numpy as np
-
 from ...motion.arrays import length
 from ...motion.filters import median_filter
 from ..landmarks import PersonLandmarks

@@ -14,6 +14,7 @@ from ...errors import AnimaticaError
 from ...motion import Clip, quat
 from ...motion.arrays import Y, Z
 from ...motion.resample import at_frames
+from ...notes import warning
 from ...progress import Progress
 from .. import landmarks as lm
 from ..beats import Beats
@@ -23,6 +24,7 @@ from .beat_detection import detect_beats, feet_down
 from .finish import finish_clip
 from .fitting import fit_to_video, predicted_clip, predicted_joints
 from .footage_notes import footage_notes
+from .grounding import MIN_LEVEL_CHANGE
 from .outliers import without_outliers
 from .prediction import predict
 from .sides import with_swaps_undone
@@ -64,7 +66,22 @@ def lift(
             clip = found.clip.noting(*footage_notes(people[name], estimate, bool(person)))
             clip = _hold_ends(clip, people[name].span, len(estimate))
             performances.append(replace(found, clip=clip, pan=estimate.pan))
-    return performances
+    return _with_levels_noted(performances) if person == "both" else performances
+
+
+def _with_levels_noted(pair: list[Performance]) -> list[Performance]:
+    """Both performances. Each is on a floor at 0, so a warning says if their floors were apart."""
+    left, right = pair
+    assert left.observations
+    assert right.observations
+    step = abs(left.observations.camera.position[1] - right.observations.camera.position[1])
+    if step < MIN_LEVEL_CHANGE:
+        return pair
+    text = (
+        f"This person's floor seems {step:.1f} m above or below the other's, but both are put on "
+        "one; if they stood on one level, give their heights"
+    )
+    return [left, replace(right, clip=right.clip.noting(warning("floors_differ", text)))]
 
 
 def _named_people(estimate: PoseEstimate, pair: bool) -> dict[str, PersonLandmarks]:
