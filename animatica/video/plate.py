@@ -19,7 +19,7 @@ class Plate:
     pan         (T, 2) pixels that the background has moved by, on each of the take's frames
     fps         of the take
     start_s     where in the video the take begins
-    video_fps   how many of the file's frames make a second of the take
+    video_fps   how many of the file's frames, as Blender counts them, make a second of the take
     is_rotated  the file says that its pictures are to be turned, as a phone's often does
     """
 

@@ -68,6 +68,16 @@ def test_the_footage_keeps_step_in_a_scene_of_another_rate(scene, data):
     assert user.frame_duration == 25
 
 
+@pytest.mark.extras
+def test_a_video_of_a_variable_rate_is_counted_as_blender_counts_it(scene, data):
+    from animatica.video.tracking.footage import Footage
+
+    video = data / "video/tennis.mp4"
+    footage, in_blender = Footage(video), bpy.data.movieclips.load(str(video)).fps
+    assert footage.blender_rate() == in_blender > 1.9 * footage.file_rate()
+    assert Footage(video, fps=2 * footage.file_rate()).blender_rate() == 2 * in_blender
+
+
 def test_without_the_pose_model_the_button_says_what_to_install(addon, monkeypatch, tmp_path):
     monkeypatch.delenv(model_files.VARIABLE, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

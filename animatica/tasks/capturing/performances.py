@@ -68,7 +68,7 @@ def plate_of(path: Path, options: CaptureOptions, performance: Performance) -> P
     footage, camera = chosen_footage(path, options), performance.observations.camera
     rate = footage.file_rate()
     first_frame = math.ceil(((footage.start_s or 0.0) - TIME_SLACK) * rate)
-    timing = performance.clip.fps, first_frame / rate, rate
+    timing = performance.clip.fps, first_frame / rate, footage.blender_rate()
     return Plate(path.absolute(), camera, performance.pan, *timing, footage.is_rotated())
 
 

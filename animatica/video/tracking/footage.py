@@ -61,6 +61,15 @@ class Footage:
         with self._opened() as (_, stream):
             return self.fps or _frame_rate(stream)
 
+    def blender_rate(self) -> float:
+        """How many frames Blender counts in a second of it.
+
+        That is FFmpeg's guess, which for a variable rate can be twice the average.
+        """
+        with self._opened() as (_, stream):
+            stated = _frame_rate(stream)
+            return float(stream.guessed_rate or stated) * (self.fps or stated) / stated
+
     def is_rotated(self) -> bool:
         """Whether the file says that its pictures are to be turned."""
         with self._opened() as (container, stream):
