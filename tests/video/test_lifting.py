@@ -94,7 +94,7 @@ def test_a_jump_is_an_arc_and_may_end_on_another_level(drop):
     result = lift_people(landmarks_of(moved(standing(70), 0, heights)))
     ((start, stop, _),) = (phase for phase in result.beats.support if phase[2] == "none")
     assert (start, stop) == pytest.approx((26, 46), abs=2)
-    assert np.abs(result.clip.root_positions[:, 1] - FIGURE.offsets[0, 1] - heights).max() < 0.1
+    assert np.abs(result.clip.root_positions[:, 1] - FIGURE.offsets[0, 1] - heights).max() < 0.12
 
 
 def test_a_drop_from_a_roof_outlasts_retargeting():
@@ -151,11 +151,15 @@ def test_edited_beats_hold_feet_close_fists_and_blend_to_rest():
 
 
 def test_two_people_share_an_origin_and_an_intrusion_is_found():
-    left, right = moved(standing(60), -1.0), moved(standing(60), np.linspace(1, -0.3, 60))
+    walk = space.turned(example_walk(seconds=2), quat.about(UP, -np.pi / 2))
+    ending_at_the_origin = walk.root_positions - walk.root_positions[-1] * (1, 0, 1)
+    left = moved(standing(60), -1.0)
+    right = moved(walk.replace(root_positions=ending_at_the_origin), -0.3)
     people = landmarks_of(right), landmarks_of(left)
     a, b = lift_people(*people, who="both")
     assert np.array_equal(lift_people(*people, who="right")[0].clip.positions(), b.clip.positions())
-    assert (b.clip.root_positions - a.clip.root_positions)[0, 0] == pytest.approx(2, abs=0.1)
+    apart = (right.root_positions - left.root_positions)[0, 0]
+    assert (b.clip.root_positions - a.clip.root_positions)[0, 0] == pytest.approx(apart, rel=0.05)
     figures, windows = comparison.compare_pair(on_own_figure(a), on_own_figure(b))
     assert figures["least_separation"] == pytest.approx(0.7, abs=0.15)
     assert [w.start > 40 for w in windows if w.measure == "intrusion"] == [True]

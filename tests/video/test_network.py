@@ -57,8 +57,9 @@ def test_any_frame_rate_gives_the_same_walk(fps):
 
 def test_the_network_distrusts_a_limb_that_is_hidden_and_astray():
     person = landmarks_of(WALK)
-    person.pixels[20:40, lm.WRISTS[0]] += 50
-    person.visibility[20:40, lm.WRISTS[0]] = 0.05
+    forearm = [lm.ELBOWS[0], lm.WRISTS[0], lm.PINKIES[0], lm.INDEXES[0]]
+    person.pixels[20:40, forearm] += 50
+    person.visibility[20:40, forearm] = 0.05
     left, right = predict(person, CAMERA, 30).misses[25:35, 4:6].mean(axis=0)
     assert left > 2 * right
 

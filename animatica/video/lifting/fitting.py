@@ -6,6 +6,7 @@ from ...body.legs import HUMAN_LEG
 from ...body.standard.figure import FIGURE, LIMB_JOINTS, THIGHS, proportioned_figure
 from ...motion import Clip, kinematics, quat, space
 from ...motion.arrays import Floats, length, unit
+from ...motion.filters import gaussian_filter
 from ...progress import Progress
 from ...solve.point_fit import POINT_WEIGHT, fit_to_points
 from ...solve.whole_body.levels import Level
@@ -13,13 +14,16 @@ from ...solve.whole_body.tasks import RayTask
 from .. import landmarks as lm
 from ..beats import Beats
 from ..performance import Camera
-from .steadying import steady_positions, steady_rotations
+from .steadying import steady_positions, steady_rotations, striking_joints
 from .trajectory import Performer, hip_path
 
 _LEVEL = Level(knot_time=0.1, iterations=2, tolerance=0.03, sample_time=1 / 30)
 # A landmark that is likely to be this many metres off counts as much as the predicted joint.
 _EQUAL_MISS = 0.02
 _PIXEL_HUBER = 0.04  # metres: a landmark that is farther off pulls no harder
+_WEIGHT_SMOOTHING = 0.1  # seconds: weights that flicker would shake a joint between its two targets
+# The network softens a strike, so that limb's pixels count this many times more.
+_STRIKE_GAIN = 3.0
 _STIFFNESS = 1.0  # as in `fit_to_points`. It is high, since the network predicts rotations too
 
 
@@ -54,11 +58,13 @@ def fit_to_video(
     """The figure drawn to the `predicted_joints`, and its limbs to their landmarks' pixels."""
     fps, landmarks = performer.fps, performer.landmarks
     seen = _on_their_pixels(positions, landmarks.pixels[:, lm.LIMBS], camera)
-    positions, seen = (steady_positions(each, beats, fps) for each in (positions, seen))
+    hips = positions[:, THIGHS].mean(axis=1, keepdims=True)
+    positions, seen = (steady_positions(each, hips, beats, fps) for each in (positions, seen))
     guess = predicted_clip(positions, steady_rotations(rotations, fps), performer.scale, fps)
 
     weights = POINT_WEIGHT * _EQUAL_MISS / np.maximum(performer.prediction.misses, _EQUAL_MISS / 2)
-    weights *= landmarks.detected[:, None]
+    weights = gaussian_filter(weights, _WEIGHT_SMOOTHING * fps) * landmarks.detected[:, None]
+    weights *= 1 + _STRIKE_GAIN * striking_joints(beats, len(guess), fps)
     rays = unit(seen - camera.position)
     tasks = [
         RayTask(joint, camera.position, rays[:, joint], weights[:, n], _PIXEL_HUBER)

@@ -6,7 +6,7 @@ Smoothing those one by one afterwards would make the hands sway.
 
 import numpy as np
 
-from ...body.standard.figure import LIMB_JOINTS, THIGHS
+from ...body.standard.figure import LIMB_JOINTS
 from ...motion import quat
 from ...motion.arrays import Floats, unit
 from ...motion.filters import gaussian_filter_fitted_ends, smooth_where_still
@@ -18,14 +18,13 @@ _JOINT_NOISE, _HIP_NOISE = 0.03, 0.015  # metres
 _SMOOTHING = 0.03  # seconds, for every joint however it moves, unless its limb strikes
 
 
-def steady_positions(positions: Floats, beats: Beats, fps: float) -> Floats:
-    """The figure's joint positions (T, J, 3), smoothed. The hips' path is judged apart."""
-    hips = positions[:, THIGHS].mean(axis=1, keepdims=True)
+def steady_positions(positions: Floats, hips: Floats, beats: Beats, fps: float) -> Floats:
+    """The figure's joint positions (T, J, 3), smoothed. The hips' path (T, 1, 3) is done apart."""
     from_hips = positions - hips
     smoothed = gaussian_filter_fitted_ends(from_hips, _SMOOTHING * fps)
     smoothed = smooth_where_still(smoothed, _JOINT_NOISE, fps)
     striking = np.zeros((*positions.shape[:2], 1))
-    striking[:, LIMB_JOINTS, 0] = _striking_joints(beats, len(positions), fps)
+    striking[:, LIMB_JOINTS, 0] = striking_joints(beats, len(positions), fps)
     return smooth_where_still(hips, _HIP_NOISE, fps) + smoothed + striking * (from_hips - smoothed)
 
 
@@ -36,7 +35,7 @@ def steady_rotations(rotations: Floats, fps: float) -> Floats:
     return unit(smooth_where_still(smoothed, _ROTATION_NOISE / 2, fps))
 
 
-def _striking_joints(beats: Beats, frames: int, fps: float) -> Floats:
+def striking_joints(beats: Beats, frames: int, fps: float) -> Floats:
     """For each limb joint (T, 12), from 0 to 1: whether it moves in a strike."""
     joints = np.zeros((frames, 2, 3, 2))  # arms and legs, their three joints, left and right
     joints[:, :, 1:] = strike_weights(beats.strikes, frames, fps).reshape(frames, 2, 1, 2)
