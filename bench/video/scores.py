@@ -9,6 +9,7 @@ import numpy as np
 import animatica
 from animatica import Clip, Progress
 from animatica.motion.filters import runs
+from animatica.motion.resample import values_at
 from animatica.video import landmarks
 from animatica.video.estimators import BlazePoseEstimator, performances_of
 from animatica.video.tracking.blazepose import BlazePose, Crop
@@ -55,9 +56,14 @@ def score(scene: Scene, rig: Clip, model: BlazePose) -> Score:
     retargeted = animatica.retarget(captured, rig)
     seconds = time.perf_counter() - middle, middle - start
 
-    limbs, truth = limb_positions(captured), scene.truth
+    # The truth is for the file's frames, which may be uneven in time. A capture's are even.
+    times, truth = np.array([when for when, _ in Footage(scene.video).frames()]), scene.truth
     tracked = estimate.people[0].positions[:, landmarks.LIMBS] * (1, -1, -1)
-    errors = (pa_mpjpe(each, truth) for each in (raw, tracked, limbs, limb_positions(retargeted)))
+    tracked, limbs, on_rig = (
+        values_at(np.arange(len(each)) / estimate.fps, each, times)
+        for each in (tracked, limb_positions(captured), limb_positions(retargeted))
+    )
+    errors = (pa_mpjpe(each, truth) for each in (raw, tracked, limbs, on_rig))
     pops = sum(defect.kind == "pop" for defect in animatica.check(retargeted))
     travels = zip(travel(limbs, truth), travel(truth, truth), strict=True)
     return Score(scene.view, *errors, flips(limbs, truth), pops, *travels, seconds)
