@@ -151,10 +151,11 @@ def test_a_pan_of_the_camera_is_taken_out_and_noted(clean_walk):
     assert "camera_moves" in [note.code for note in clip.notes]
 
 
-def test_frames_on_which_the_whole_body_is_seen_back_to_front_are_corrected(clean_walk):
+@pytest.mark.parametrize("frames", [slice(20, 26), slice(8, None), slice(None)])
+def test_frames_on_which_the_whole_body_is_seen_back_to_front_are_corrected(clean_walk, frames):
     person = landmarks_of(WALK)
-    person.pixels[20:26] = person.pixels[20:26, lm.MIRRORED]
-    person.positions[20:26] = person.positions[20:26, lm.MIRRORED] * (1, 1, -1)
+    person.pixels[frames] = person.pixels[frames, lm.MIRRORED]
+    person.positions[frames] = person.positions[frames, lm.MIRRORED] * (1, 1, -1)
     assert largest_gap(lift_people(person).clip, clean_walk) < 0.02
 
 

@@ -45,14 +45,16 @@ _BLOCK_FRAMES = 3000  # at once, which bounds the memory
 _CONTEXT = STEP * (sum(DILATIONS) + 1)  # frames
 
 
-def run(features: Floats) -> dict[str, Floats]:
-    """The `OUTPUTS`, each (T, ...), for `Sighting.features` (T, F) at `FPS`."""
+def run(features: Floats, places: int = STEP) -> dict[str, Floats]:
+    """The `OUTPUTS`, each (T, ...), for `Sighting.features` (T, F) at `FPS`.
+
+    A frame's result depends a little on its place in a step, so it is averaged over `places`.
+    """
     rows = []
     for start in range(0, len(features), _BLOCK_FRAMES):
         first = max(start - _CONTEXT, 0)
         block = features[first : start + _BLOCK_FRAMES + _CONTEXT]
-        # A frame's result depends a little on its place in a step, so all places are averaged.
-        outputs = np.mean([_forward(_weights(), block, lead) for lead in range(STEP)], axis=0)
+        outputs = np.mean([_forward(_weights(), block, lead) for lead in range(places)], axis=0)
         rows.append(outputs[start - first :][:_BLOCK_FRAMES])
     return split_outputs(np.concatenate(rows).astype(float))
 

@@ -30,7 +30,6 @@ class Prediction:
     velocities  (T, 3) of the hips, in m/s
     ups         (T, 3) the direction that is up in the world
     contacts    (T, 2, 2) the log odds that each foot's heel and ball are planted
-    swaps       (T, 2) the log odds that the landmarks are back to front, or have swapped legs
     misses      (T, 12) how many metres each limb landmark is likely to be off in the picture
     """
 
@@ -41,7 +40,6 @@ class Prediction:
     velocities: Floats
     ups: Floats
     contacts: Floats
-    swaps: Floats
     misses: Floats
 
 
@@ -67,9 +65,15 @@ def predict(person: PersonLandmarks, camera: Camera, fps: float) -> Prediction:
         found["velocity"],
         unit(found["up"]),
         found["contacts"],
-        found["swaps"],
         np.exp(np.clip(found["log_misses"], -6, 2)),
     )
+
+
+def swap_odds(person: PersonLandmarks, camera: Camera, fps: float) -> Floats:
+    """The log odds (T, 2) that the landmarks are back to front, and that their legs are swapped."""
+    frames = np.arange(len(person.detected)) * network.FPS / fps
+    features = Sighting.of(_at_network_rate(person, frames), camera, network.FPS).features()
+    return spline_at(network.run(features, places=1)["swaps"], frames)
 
 
 def _at_network_rate(person: PersonLandmarks, frames: Floats) -> PersonLandmarks:

@@ -13,18 +13,22 @@ from ...motion.viterbi import viterbi
 from .. import landmarks as lm
 from ..landmarks import PersonLandmarks
 from ..performance import Camera
-from .prediction import predict
+from .prediction import swap_odds
 from .sighting import Sighting
 
 # The costs are in metres that the limbs move, on average.
 _SWITCH_COST = 0.02  # for starting or ending a swap
 _ODDS_COST = 0.15  # for each second and each unit of log odds against a swap
+_TRUST = 0.5  # log odds that BlazePose has the front right, if both readings are as likely
 _SUREST_ODDS = 4.0  # the network is no surer than this, whatever it says
 
 
 def with_swaps_undone(person: PersonLandmarks, camera: Camera, fps: float) -> PersonLandmarks:
     """The landmarks, with those that are back to front or have their legs swapped, corrected."""
-    odds = predict(person, camera, fps).swaps
+    odds = swap_odds(person, camera, fps)
+    # The network learned that flips are rare, so it is slow to believe in a long one. Comparing its
+    # odds for the two readings takes that bias out.
+    odds[:, 0] = (odds[:, 0] - swap_odds(person.back_to_front(), camera, fps)[:, 0]) / 2 - _TRUST
     readings = PersonLandmarks.back_to_front, PersonLandmarks.with_legs_swapped
     for swap, log_odds in zip(readings, odds.T, strict=True):
         other = swap(person)
