@@ -39,13 +39,15 @@ def _with_missed_steps(down: Bools, feet: Floats, fps: float) -> Bools:
 
 def detect_beats(clip: Clip, down: Bools) -> Beats:
     """The clip's support phases, strikes and rests, given which feet (T, 2) are on the ground."""
-    down = _with_missed_steps(down, clip.positions(human_legs(Humanoid.of(clip)).toes), clip.fps)
+    person = Humanoid.of(clip)
+    down = _with_missed_steps(down, clip.positions(human_legs(person).toes), clip.fps)
     left, right = down.T
     support = np.select([left & right, left, right], ["both", "left", "right"], "loose")
-    heights = lowest_heights(clip)
+    heights = lowest_heights(clip, person)
     for start, stop in runs(~down.any(axis=1)):
         support[start:stop][_airborne_frames(heights, start, stop)] = "none"
-    return Beats(phases_from_labels(support.tolist()), _detect_strikes(clip), _detect_rests(clip))
+    strikes = _detect_strikes(clip, person)
+    return Beats(phases_from_labels(support.tolist()), strikes, _detect_rests(clip))
 
 
 def _airborne_frames(heights: Floats, start: int, stop: int) -> Bools:
@@ -68,9 +70,9 @@ def _airborne_frames(heights: Floats, start: int, stop: int) -> Bools:
     return airborne
 
 
-def _detect_strikes(clip: Clip) -> tuple[Phase, ...]:
+def _detect_strikes(clip: Clip, person: Humanoid) -> tuple[Phase, ...]:
     """The punches and kicks: fast moves in which a limb is stretched out and not hanging down."""
-    person, strikes = Humanoid.of(clip), []
+    strikes = []
     for name, limb in zip(LIMBS, [*person.limbs(ARM), *person.limbs(LEG)], strict=True):
         positions = clip.positions(limb)
         reach = positions[:, 2] - positions[:, 0]

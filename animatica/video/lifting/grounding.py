@@ -30,9 +30,8 @@ _PUSH_OFF_TIME = 0.3  # seconds
 _MASS_SHARES = np.repeat([0.185, 0.022, 0.014, 0.188, 0.062, 0.029], 2)
 
 
-def lowest_heights(clip: Clip) -> Floats:
+def lowest_heights(clip: Clip, person: Humanoid) -> Floats:
     """The height (T,) of a humanoid's lowest point: a sole, or the skin under another joint."""
-    person = Humanoid.of(clip)
     joints = [0, person.roles["head"], *person.limbs(ARM).ravel(), *person.limbs(LEG)[:, 1]]
     soles = human_legs(person).soles(clip)[..., 1].min(axis=(1, 2))
     return np.minimum(soles, clip.positions(joints)[..., 1].min(axis=1) - _JOINT_RADIUS)
@@ -57,14 +56,14 @@ def place_on_ground(clip: Clip, beats: Beats) -> tuple[Clip, float]:
     rotations, flat = _flatten_feet(clip.world(legs.ankles)[1], down, fps)
     clip = foot_lock.with_foot_rotations(clip, legs, rotations)
 
-    heights, frames = lowest_heights(clip), np.arange(len(clip), dtype=float)
+    heights, frames = lowest_heights(clip, person), np.arange(len(clip), dtype=float)
     levels = _ground_levels(heights, airborne, fps)
     height_shifts = values_at(frames[~airborne], (levels - heights)[~airborne], frames)
     clip = _shift_root(clip, gaussian_filter_fitted_ends(height_shifts, 0.08 * fps)[:, None] * Y)
     clip = _shift_root(clip, _foot_odometry(clip, legs, down))
     centres = centre_of_mass(clip.positions(person.limb_joints))
     clip = _shift_root(clip, _ballistic_shift(centres, airborne, fps))
-    penetration = np.maximum(-_MAX_PENETRATION - lowest_heights(clip), 0)
+    penetration = np.maximum(-_MAX_PENETRATION - lowest_heights(clip, person), 0)
     clip = _shift_root(clip, envelope(penetration, 0.1 * fps)[:, None] * Y)
 
     planted = legs.sole_flags(heels=flat, balls=down)

@@ -8,7 +8,7 @@ Distance by size grows with the focal length and the velocity does not. So if th
 it is taken to be the one with which they agree best.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,29 +52,31 @@ def likeliest_lens(performers: Sequence[Performer], picture_size: Floats) -> flo
     """
     costs = np.log(_LENSES / FILM_DIAGONAL) ** 2 / _LENS_SPREAD**2
     for index, lens in enumerate(_LENSES):
-        camera = _levelled(Camera.with_lens(picture_size, lens), performers)
-        costs[index] += sum(_smoothed_path(performer, camera)[1] for performer in performers)
+        camera = Camera.with_lens(picture_size, lens)
+        sightings = {performer: performer.sighting(camera) for performer in performers}
+        camera = _levelled(camera, sightings)
+        costs[index] += sum(_smoothed_path(*each, camera)[1] for each in sightings.items())
     weights = np.exp((costs.min() - costs) / 2)
     return float(np.exp(np.average(np.log(_LENSES), weights=weights)))
 
 
 def placed_camera(camera: Camera, performers: Sequence[Performer]) -> Camera:
     """The camera in a world where Y is up, and the people start round the origin."""
-    camera = _levelled(camera, performers)
+    camera = _levelled(camera, {performer: performer.sighting(camera) for performer in performers})
     starts = [hip_path(performer, camera)[0] for performer in performers]
     return replace(camera, position=-np.mean(starts, axis=0) * GROUND)
 
 
 def hip_path(performer: Performer, camera: Camera) -> Floats:
     """The world positions (T, 3) of the point between the hip joints."""
-    return performer.scale * _smoothed_path(performer, camera)[0] + camera.position
+    path, _ = _smoothed_path(performer, performer.sighting(camera), camera)
+    return performer.scale * path + camera.position
 
 
-def _levelled(camera: Camera, performers: Sequence[Performer]) -> Camera:
+def _levelled(camera: Camera, sightings: Mapping[Performer, Sighting]) -> Camera:
     """The camera rotated so that what the network takes for up, on average, is Y."""
     ups = [
-        quat.rotate(performer.sighting(camera).aims, performer.prediction.ups)
-        for performer in performers
+        quat.rotate(seen.aims, performer.prediction.ups) for performer, seen in sightings.items()
     ]
     up = unit(np.concatenate(ups).mean(axis=0))
     if abs(up[0]) < _MIN_ROLL:
@@ -82,9 +84,9 @@ def _levelled(camera: Camera, performers: Sequence[Performer]) -> Camera:
     return replace(camera, rotation=quat.inv(quat.looking(up, cross(up, Z))))
 
 
-def _smoothed_path(performer: Performer, camera: Camera) -> tuple[Floats, float]:
+def _smoothed_path(performer: Performer, seen: Sighting, camera: Camera) -> tuple[Floats, float]:
     """The path (T, 3) from the camera, for a body of the usual size, and its chi-square."""
-    seen, prediction, fps = performer.sighting(camera), performer.prediction, performer.fps
+    prediction, fps = performer.prediction, performer.fps
     to_world = quat.mul(camera.rotation, seen.aims)
     in_view = np.column_stack([prediction.hips, -seen.distances]) * prediction.farther[:, None]
     places = quat.rotate(to_world, in_view)
