@@ -32,7 +32,7 @@ _CAMERA = Camera(np.zeros(2), 1.0)
 # The shares of examples with each fault. Swaps are about as common as in the measurements.
 _BRIEF_FLIP, _LONG_FLIP, _LEG_SWAP, _LOST_LIMB, _LOST_PERSON = 0.25, 0.2, 0.35, 0.35, 0.1
 _HIPS_WITH_LEGS = 0.3  # the share of leg swaps in which the hips swap too
-_HIPS_ALONE = 0.1  # as they are left once such a swap has been undone
+_HIPS_ALONE = 0.1  # the share with only the hips swapped, as undoing a leg swap leaves them
 _MEASURED = 0.35  # of those that are short enough
 _MANNEQUINS = 0.3
 _SHAKY_CAMERA = 0.1

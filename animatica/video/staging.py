@@ -10,8 +10,8 @@ from ..motion import Clip
 from ..motion.arrays import GROUND, Floats, X, length, unit
 from .performance import Performance
 
-_SHORT_LEGGED = 1.25  # a rig's height for its legs, over the performer's
-_LARGE_HEAD = 2.0  # such a character's whole height, over what its leg and trunk suggest
+_SHORT_LEGGED = 1.2  # a rig's shoulder height for its legs, over the performer's
+_PULLBACK = 5.5  # for each unit above that, which frames a cartoon knight whose ratio is 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,14 @@ class Staged:
         return cls(performance, retargeted, size_ratio(retargeted, performance.clip), np.zeros(3))
 
     @property
-    def oversize(self) -> float:
-        """How many times too tall a short-legged rig is, once scaled by its legs. Else it is 1."""
-        ratio = _tallness(self.clip) / self.scale / _tallness(self.performance.clip)
-        return ratio * _LARGE_HEAD if ratio > _SHORT_LEGGED else 1.0
+    def pullback(self) -> float:
+        """How many times as far off a camera must stand to frame the rig as it did the performer.
+
+        It is 1, unless the rig's legs are short for its trunk. Such a character tends to have a
+        large head too, which no joint shows, so the shorter the legs, the more is allowed for that.
+        """
+        ratio = _shoulder_height(self.clip) / self.scale / _shoulder_height(self.performance.clip)
+        return 1 + _PULLBACK * max(ratio - _SHORT_LEGGED, 0)
 
     def shifted(self, shift: Floats) -> "Staged":
         clip = self.clip.replace(root_positions=self.clip.root_positions + shift)
@@ -47,7 +51,7 @@ def size_ratio(retargeted: Clip, original: Clip) -> float:
     return completed(retargeted).leg_length / completed(original).leg_length
 
 
-def _tallness(clip: Clip) -> float:
+def _shoulder_height(clip: Clip) -> float:
     """The length of a humanoid's leg and trunk, up to the shoulders, in metres."""
     person = completed(clip)
     limbs = person.skeleton.rest_positions[person.limb_joints]

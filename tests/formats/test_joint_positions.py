@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from animatica import AnimaticaError, Skeleton, read, retarget, write
+from animatica import AnimaticaError, Skeleton, capture, read, retarget, write
 from animatica.body.standard import SMPLX22
 from animatica.body.standard.smplx import SMPL24
 from animatica.cli import main
@@ -127,7 +127,8 @@ def test_points_that_no_skeleton_fits_well_get_a_warning(tmp_path, positions):
     [
         (np.zeros((5, 17, 3)), r"22, 24, 30 or 77 joints x 3.* not the shape \(5, 17, 3\)"),
         (np.zeros((0, 22, 3)), "not the shape"),
-        (np.zeros((5, 22, 3)), "keep no bone lengths"),
+        (np.zeros((5, 22, 3)), "it is all zeros"),
+        (np.ones((5, 22, 3)), "keep no bone lengths"),
         (np.random.default_rng(0).random((50, 22, 3)), "keep no bone lengths"),
         (np.full((5, 22, 3), np.nan), r"NaN or an unusable number at \[0, 0, 0\]"),
         ({"motion": 1}, "pickled objects, which are never loaded"),
@@ -191,7 +192,7 @@ def test_zeros_that_pad_a_sample_are_left_out_and_others_refused(tmp_path, posit
     assert np.allclose(clip.positions(), positions, atol=1e-3)
     assert "padding_left_out" in codes(clip)
     padded[7] = 0
-    with pytest.raises(AnimaticaError, match="frame 7 is all zeros"):
+    with pytest.raises(AnimaticaError, match="all zeros on frame 7"):
         read(saved(tmp_path, padded))
 
 
@@ -202,6 +203,8 @@ def test_an_estimators_jitter_is_no_reason_to_refuse(tmp_path, positions):
 
 def test_joints_that_are_centred_on_the_pelvis_get_a_warning(tmp_path, positions):
     assert "pelvis_at_origin" in codes(read(saved(tmp_path, positions - positions[:, :1])))
+    captured = capture(tmp_path / "a.npy", source_fps=1.5)
+    assert any("stays about on the spot" in note for note in captured.notes)
     assert "pelvis_at_origin" not in codes(read(saved(tmp_path, positions)))
 
 

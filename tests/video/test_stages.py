@@ -238,6 +238,15 @@ def test_a_planted_foot_is_laid_flat():
     assert degrees_apart(clip, figure(), "LeftFoot").max() < 3
 
 
+def test_a_short_stance_that_lands_on_the_heel_ends_flat():
+    pitches = np.zeros((30, 1))
+    pitches[:12] = -0.35
+    clip = supported(
+        figure(LeftFoot=pitches * X), (0, 10, "right"), (10, 18, "both"), (18, 30, "right")
+    )
+    assert degrees_apart(clip, figure(), "LeftFoot")[14:18].max() < 3
+
+
 def test_the_hips_do_not_dip_to_reach_a_heel_that_pushes_off(data):
     walk = retarget(resample(read(data / "bvh/cmu_12_01_walk.bvh")[1:], 30), "smplx")
     clip = finish_external_clip(walk, None).clip

@@ -72,7 +72,7 @@ def read(archive: NpzArchive, name: str, options: ReadOptions, key: str = KEY) -
         fps, notes = archive.frame_rate(options.source_fps)
 
     def positions_of(sample: int) -> Floats:
-        frames = _without_padding(samples[sample])
+        frames = _without_padding(samples[sample], f"sample {sample}" if len(samples) > 1 else "it")
         return humanml3d.joint_positions(frames) if has_features else frames
 
     first = positions_of(0)
@@ -133,12 +133,15 @@ def _samples_shape(shape: tuple[int, ...]) -> tuple[int, ...] | None:
     return (1, *shape)[-frame - 2 :]
 
 
-def _without_padding(frames: Floats) -> Floats:
+def _without_padding(frames: Floats, name: str) -> Floats:
     """A sample's frames (T, ...), less the zeros that pad it to the longest of its batch."""
     is_filled = frames.reshape(len(frames), -1).any(axis=1)
     length_kept = len(frames) - is_filled[::-1].argmax()
-    if is_filled.any() and not is_filled[:length_kept].all():
-        raise AnimaticaError(f"frame {is_filled.argmin()} is all zeros; fill it in, or cut it off")
+    if not is_filled.any():
+        raise AnimaticaError(f"{name} is all zeros")
+    if not is_filled[:length_kept].all():
+        frame = is_filled.argmin()
+        raise AnimaticaError(f"{name} is all zeros on frame {frame}; fill that in, or cut it off")
     return frames[:length_kept]
 
 

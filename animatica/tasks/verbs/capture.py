@@ -206,7 +206,7 @@ def _write_videos(
     if options.compare:
         write_comparison(footage, plate, people, options.compare, progress)
     if options.showcase:
-        plate = plate.scaled(stage_scale(staged) * max(each.oversize for each in staged))
+        plate = plate.scaled(stage_scale(staged) * max(each.pullback for each in staged))
         clips = [each.clip for each in staged]
         with rendered_characters(delivery, clips, plate, worker, progress) as renders:
             write_showcase(footage, plate, renders, options.showcase, progress)
@@ -238,7 +238,7 @@ def _compare_with_video(people: list[Staged], options: CaptureOptions) -> dict[s
 def _with_notes(staged: Staged) -> Clip:
     """The clip with all its notes, which start with "Left: " or "Right: " for one of two people."""
     clip, person = staged.clip, staged.performance.person
-    if staged.performance.observations and staged.oversize > 1:
+    if staged.performance.observations and staged.pullback > 1:
         text = (
             "The rig is far taller for its legs than the performer, "
             "so most departures from the video are due to its proportions"

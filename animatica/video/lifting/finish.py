@@ -11,7 +11,7 @@ from ...cleanup.defects import at_least, defects_warning
 from ...motion import Clip, Skeleton, quat
 from ...motion.arrays import Y, Z
 from ...motion.filters import fade_weights
-from ...notes import Note
+from ...notes import Note, warning
 from ...solve.contacts import detect_contacts
 from ...words import count
 from ..beats import Beats, phase_mask, side_masks
@@ -37,6 +37,7 @@ def finish_external_clip(clip: Clip, beats: Beats | None) -> Performance:
     else:
         down = np.reshape(np.array(labels), (2, 2, -1)).any(axis=0).T
     beats = beats or detect_beats(clip, down)
+    clip = clip.replace(notes=tuple(map(_once_grounded, clip.notes)))
     return Performance(MAIN, finish_clip(clip, beats)[0], beats)
 
 
@@ -53,6 +54,13 @@ def finish_clip(clip: Clip, beats: Beats, first_frame: int = 0) -> tuple[Clip, f
     if clear := [defect for defect in at_least("medium", defects) if defect.kind != "floor_gap"]:
         clip = clip.noting(_defects_note(clear).shifted(first_frame))
     return _with_fists(clip, beats), floor
+
+
+def _once_grounded(note: Note) -> Note:
+    """A reader's note, less its advice to capture the file."""
+    if note.code != "pelvis_at_origin":
+        return note
+    return warning(note.code, "The file has no travel, so the body stays about on the spot")
 
 
 def _defects_note(defects: list[Defect]) -> Note:

@@ -22,9 +22,10 @@ _LEVEL = Level(knot_time=0.1, iterations=2, tolerance=0.03, sample_time=1 / 30)
 _EQUAL_MISS = 0.02
 _PIXEL_HUBER = 0.04  # metres: a landmark that is farther off pulls no harder
 _WEIGHT_SMOOTHING = 0.1  # seconds: weights that flicker would shake a joint between its two targets
-# The network softens a strike, so that limb's pixels count this many times more.
-_STRIKE_GAIN = 3.0
-_STIFFNESS = 1.0  # as in `fit_to_points`. It is high, since the network predicts rotations too
+# The network softens a strike, so that limb's pixels count this many times as much.
+_STRIKE_GAIN = 4.0
+# Per radian. It is higher than for bare points, since the network predicts rotations too.
+_STIFFNESS = 1.0
 
 
 def predicted_joints(performer: Performer, camera: Camera) -> tuple[Floats, Floats]:
@@ -63,8 +64,9 @@ def fit_to_video(
     guess = predicted_clip(positions, steady_rotations(rotations, fps), performer.scale, fps)
 
     weights = POINT_WEIGHT * _EQUAL_MISS / np.maximum(performer.prediction.misses, _EQUAL_MISS / 2)
-    weights = gaussian_filter(weights, _WEIGHT_SMOOTHING * fps) * landmarks.detected[:, None]
-    weights *= 1 + _STRIKE_GAIN * striking_joints(beats, len(guess), fps)
+    weights = np.exp(gaussian_filter(np.log(weights), _WEIGHT_SMOOTHING * fps))
+    weights *= landmarks.detected[:, None]
+    weights *= 1 + (_STRIKE_GAIN - 1) * striking_joints(beats, len(guess), fps)
     rays = unit(seen - camera.position)
     tasks = [
         RayTask(joint, camera.position, rays[:, joint], weights[:, n], _PIXEL_HUBER)

@@ -97,10 +97,10 @@ def _flatten_feet(rotations: Floats, down: Bools, fps: float) -> tuple[Floats, B
         pivot_steps *= smoothstep(np.abs(pivot_steps) * fps / _FALSE_PIVOT_SPEED - 1)
         heading = np.cumsum(pivot_steps) + np.median(heading - np.cumsum(pivot_steps))
         pitch = gaussian_filter_fitted_ends(pitches[span], 0.04 * fps)
-        push_off = max(len(pitch) - round(_PUSH_OFF_TIME * fps), 0)
+        push_off = max(len(pitch) - max(round(_PUSH_OFF_TIME * fps), 1), 0)
         heel_rise = np.zeros(len(pitch))
         if stop < len(down):
-            heel_rise[push_off:] = pitch[push_off:] - pitch[push_off]
+            heel_rise[push_off:] = pitch[push_off:] - max(pitch[push_off], 0)
         pitch = np.maximum(pitch * smoothstep(pitch / _FALSE_PITCH - 1), heel_rise)
         wanted = quat.mul(quat.about(Y, heading), quat.about(X, pitch))
         corrections[span] = quat.to_rotvec(quat.mul(wanted, quat.inv(rotations[span])))
@@ -135,7 +135,7 @@ def _foot_odometry(clip: Clip, legs: Legs, down: Bools) -> Floats:
     slips = np.diff(legs.soles(clip).mean(axis=2), axis=0) * GROUND
     stays_down = (down[1:] & down[:-1])[..., None]
     steps = -slips.sum(axis=1, where=stays_down) / np.maximum(stays_down.sum(axis=1), 1)
-    # The trend pauses while both feet are down, since no slip is true travel then.
+    # The trend pauses while both feet are down, since any slip then is an error.
     is_stepping = ~stays_down.all(axis=(1, 2))
     trend = gaussian_filter_fitted_ends(_path_of(steps[is_stepping]), _TREND_TIME * clip.fps)
     steps[is_stepping] -= np.diff(trend, axis=0)

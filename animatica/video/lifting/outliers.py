@@ -1,4 +1,4 @@
-"""Drops landmarks that jump far away for a frame or two.
+"""Replaces landmarks that jump far from the hips for a frame or two.
 
 The network only softens such a jump, so a median does better here.
 """
@@ -15,9 +15,9 @@ _OUTLIER_DISTANCE = 0.3  # metres from a landmark's median over that time
 
 def without_outliers(person: PersonLandmarks, camera: Camera, fps: float) -> PersonLandmarks:
     """The landmarks, with each outlier replaced by its median over the neighbouring frames."""
-    points, radius = Sighting.of(person, camera, fps).points(), max(_NEIGHBOURHOOD * fps, 1)
+    points, radius = Sighting.of(person, camera, fps).points(), max(round(_NEIGHBOURHOOD * fps), 1)
     is_outlier = length(points - median_filter(points, radius)) > _OUTLIER_DISTANCE
-    is_outlier[[0, -1]] = False  # a fast move is far from its median there
+    is_outlier[:radius] = is_outlier[-radius:] = False  # the median is off centre there
     rows = person.rows()
     rows[is_outlier] = median_filter(rows, radius)[is_outlier]
     return PersonLandmarks.from_rows(rows, person.detected)

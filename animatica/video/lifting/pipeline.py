@@ -1,7 +1,8 @@
 """Lifts landmarks to finished clips in one world.
 
-The stages: undo swaps of left and right, drop outliers, run the network, find the camera and the
-hips' path, detect the beats, fit the skeleton to the prediction and the pixels, and ground it.
+The stages: undo swaps of left and right, replace outliers, run the network, find the camera and the
+hips' path, detect the beats, steady the prediction and the pixels, fit the skeleton to both, and
+ground it.
 """
 
 from collections.abc import Mapping

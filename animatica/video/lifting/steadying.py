@@ -15,7 +15,7 @@ from ..beats import Beats, strike_weights
 # Smaller movements than these are taken for noise, and smoothed away.
 _ROTATION_NOISE = np.radians(8)
 _JOINT_NOISE, _HIP_NOISE = 0.03, 0.015  # metres
-_SMOOTHING = 0.03  # seconds, for every joint however it moves, unless its limb strikes
+_SMOOTHING = 0.03  # seconds, for every joint however it moves, but for a striking limb's positions
 
 
 def steady_positions(positions: Floats, hips: Floats, beats: Beats, fps: float) -> Floats:
