@@ -112,9 +112,10 @@ def test_a_real_video_matches_its_truth_and_replays_from_its_spec(data, tmp_path
 def test_two_who_cross_keep_their_identity_in_one_scene(data, tmp_path, pose_model, capsys):
     rig, out = data / "characters/cesium_man.glb", tmp_path / "two.blend"
     flags = ["--start", 3.6, "--end", 5, "--person", "both", "--compare", tmp_path / "c.mp4"]
-    words = ["capture", data / "video/outdoor_pair.mp4", "--to", rig, "-o", out, "--json", *flags]
-    assert main(list(map(str, words))) == 0
+    words = ["capture", data / "video/outdoor_pair.mp4", "--spec", tmp_path / "s.json", *flags]
+    assert main(list(map(str, [*words, "-o", tmp_path / "own.bvh", "--json"]))) == 0
     assert max(json.loads(capsys.readouterr().out)["pixels"].values()) < 25
+    assert main(list(map(str, [*words, "--to", rig, "-o", out]))) == 0
     assert len(list(video_files.read_pictures(tmp_path / "c.mp4"))) == 42
     bpy.ops.wm.open_mainfile(filepath=str(out))
     rigs = {o.animation_data.action.name: o for o in bpy.data.objects if o.type == "ARMATURE"}
