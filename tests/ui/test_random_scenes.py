@@ -461,6 +461,7 @@ def bad_input(run):
     attempts = [
         lambda: ops.import_motion(filepath=missing),
         lambda: ops.load_roles(filepath=missing),
+        lambda: ops.capture_video(filepath=missing),
         lambda: ops.splice_take(frame_start=900, frame_end=901),
         lambda: ops.repair(all=False),
         ops.retarget,
@@ -539,6 +540,20 @@ def test_the_scene_is_left_as_found(addon, tmp_path, monkeypatch, request, name,
     run = Run(rng, rig, source, addon, tmp_path, monkeypatch, request)
     intended = CASES[name](run) or ()
     assert_unchanged(run.before, apart_from=intended)
+
+
+@pytest.mark.slow
+@pytest.mark.extras
+@pytest.mark.parametrize("seed", range(4))
+def test_a_capture_changes_only_its_rig(addon, data, pose_model, tmp_path, request, seed):
+    rng = random.Random(f"capturing {seed}")
+    rig, source = scenes.random_scene(rng, tmp_path)
+    addon.armature = rig
+    run = Run(rng, rig, source, addon, tmp_path, None, request)
+    run.start()
+    video = str(data / "video/tennis.mp4")
+    captured = run.bakes(ops.capture_video, filepath=video, end_s=0.2, add_camera=False)
+    assert_unchanged(run.before, apart_from=run.new_motion() if captured else [])
 
 
 def test_every_operator_is_in_a_case(addon):
