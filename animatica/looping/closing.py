@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion import Clip, quat
-from ..motion.arrays import GROUND, Floats, Y, dot, length
+from ..motion.arrays import GROUND, Floats, Y, dot, length, path_of
 from ..motion.blending import yaw_between
 from ..motion.clip import flags_at
 from ..motion.resample import spline_at
@@ -83,7 +83,7 @@ def _straightened(rotations: Floats, positions: Floats, turn: float) -> tuple[Fl
     phases = (np.arange(len(rotations)) - 1) / (len(rotations) - 3)
     unturning = quat.about(Y, -turn * (phases[1:] + phases[:-1]) / 2)
     steps = quat.rotate(unturning, np.diff(positions, axis=0))
-    path = positions[0] + np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+    path = positions[0] + path_of(steps)
     return quat.mul(quat.about(Y, -turn * phases), rotations), path
 
 

@@ -40,6 +40,11 @@ def cross(a: Floats, b: Floats) -> Floats:
     return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
 
 
+def path_of(steps: Floats) -> Floats:
+    """The path (T + 1, ...) from the origin that makes these steps (T, ...)."""
+    return np.concatenate([np.zeros((1, *steps.shape[1:])), np.cumsum(steps, axis=0)])
+
+
 def across(v: Floats, axis: Floats) -> Floats:
     """The part of `v` at right angles to a unit `axis`."""
     return v - dot(v, axis)[..., None] * axis

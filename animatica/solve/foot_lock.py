@@ -11,7 +11,7 @@ import numpy as np
 
 from ..body.legs import Legs
 from ..motion import Clip, quat
-from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, length
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, length, path_of
 from ..motion.filters import envelope, fade_offset, gaussian_filter
 from . import ik
 from .contacts import stances
@@ -181,7 +181,7 @@ def _with_ankles_turned(local: Floats, legs: Legs, current: Floats, wanted: Floa
 
 def _skate_corrections(ankles: Floats, goals: FootGoals) -> Floats:
     """The least horizontal offsets (T, L, 3) that make locked ankles make just the goals' moves."""
-    path = np.concatenate([np.zeros_like(ankles[:1]), np.cumsum(goals.moves, axis=0)])
+    path = path_of(goals.moves)
     return centred_per_stance((path - ankles) * GROUND, goals.down, goals.anchors)
 
 

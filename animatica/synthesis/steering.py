@@ -10,7 +10,7 @@ import numpy as np
 
 from ..body.actor import Actor
 from ..motion import Clip, quat
-from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, dot, length, unit
+from ..motion.arrays import GROUND, TINY, Bools, Floats, Y, dot, length, path_of, unit
 from ..motion.blending import yaw_between
 from ..motion.filters import derivative, dilate, gaussian_filter, rate_limited
 from ..motion.resample import values_at
@@ -116,7 +116,7 @@ def _move_onto(clip: Clip, old_path: Floats, path: Floats, yaws: Floats) -> Clip
 def _turned_path(path: Floats, yaws: Floats) -> Floats:
     """The path that results from the same start when each frame's step is turned by its yaw."""
     steps = quat.rotate(quat.about(Y, (yaws[1:] + yaws[:-1]) / 2), np.diff(path, axis=0))
-    return path[0] + np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+    return path[0] + path_of(steps)
 
 
 def _walk(

@@ -20,7 +20,7 @@ from ..formats.options import (
 )
 from ..formats.table import FORMATS
 from ..words import listed
-from .options import TRUST_SCRIPTS, Option, parse_count, parse_fps
+from .options import TRUST_SCRIPTS, UNITS, UP, Option, parse_count, parse_fps
 
 T = TypeVar("T")
 
@@ -36,8 +36,8 @@ _READING = {
         metavar="PATTERN",
         repeats=True,
     ),
-    "units": Option("m, dm, cm, mm, in, ft, cmu, or metres per unit", metres_per_unit, "UNITS"),
-    "up": Option("the file's up axis: x, y, z, -x, -y or -z", up_axis, "AXIS"),
+    "units": UNITS,
+    "up": UP,
     "source_fps": Option("the rate that the file's frames really have", parse_fps, "FPS"),
     "trust_scripts": TRUST_SCRIPTS,
     "roles": Option("a role map that corrects the humanoid's roles", Path, "FILE"),

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from ..bake_options import LIMBS, MAX_TOLERANCE, TRAVEL, BakeOptions
 from ..errors import UsageError
-from ..formats.options import ReadOptions, checked_count
+from ..formats.options import ReadOptions, checked_count, metres_per_unit, up_axis
 from ..motion.clip import checked_rate
 from ..retargeting.options import RANGES, FitOptions
 from ..retargeting.targets import NAMED_TARGETS
@@ -94,6 +94,10 @@ def parse_html_path(text: str) -> Path:
 FLOOR = Option("the floor's height; default: 0, or that of the rest pose", parse_height, "METRES")
 REPORT = Option("also write a review page, as .html", parse_html_path, "PAGE")
 ALL_ACTIONS = Option("take every action of the input, not just one")
+UNITS = Option(
+    "m, dm, cm, mm, in, ft, cmu, or metres per unit", metres_per_unit, "UNITS", flag="--units"
+)
+UP = Option("the file's up axis: x, y, z, -x, -y or -z", up_axis, "AXIS", flag="--up")
 TRUST_SCRIPTS = Option("let a .blend run its Python drivers and scripts")
 MAX_HINGE_SPEED = Option("for a robot: a speed that no hinge may exceed", parse_speed, "RAD/S")
 POSE_MODEL = Option(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...motion.arrays import GROUND, Bools, Floats, Y, length
+from ...motion.arrays import GROUND, Bools, Floats, Y, length, path_of
 from ..surfaces import Surface
 from .poses import Errors, Poses, huber_weights, turned
 
@@ -113,11 +113,11 @@ class HoldTask:
         """The pivot (T, 3) in the world, and the way (T, 3) from there to its place while held."""
         origins, axes, frames = poses.position(self.joint), poses.axes(self.joint), poses.frames
         # Poses may be several frames apart. Between two, the pivot is then the mean of those.
-        pivots = _summed(np.broadcast_to(self.pivots, self.moves.shape))[frames]
+        pivots = path_of(np.broadcast_to(self.pivots, self.moves.shape))[frames]
         pivots = np.diff(pivots, axis=0) / np.diff(np.arange(len(self.held))[frames])[:, None]
         before = origins[:-1] + turned(axes[:-1], pivots)
         after = origins[1:] + turned(axes[1:], pivots)
-        slid = _summed(after - before) - _summed(self.moves)[frames]
+        slid = path_of(after - before) - path_of(self.moves)[frames]
         # Each run of held frames has its own place, which is where the part is on average.
         rows = np.flatnonzero(self.held[frames])
         run = np.cumsum(~self.held)[frames][rows]
@@ -149,8 +149,3 @@ class PinTask:
         moves = (self.places[poses.frames][frames] - points) * GROUND
         weights = huber_weights(weights, length(moves), self.huber_delta)
         yield Errors.of_moves(frames, self.joint, points, moves, weights, axes=(0, 2))
-
-
-def _summed(steps: Floats) -> Floats:
-    """The path (T, 3) from the origin that makes these steps (T - 1, 3)."""
-    return np.vstack([np.zeros(3), np.cumsum(steps, axis=0)])

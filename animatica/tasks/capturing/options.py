@@ -5,12 +5,14 @@ from pathlib import Path
 
 from ...errors import UsageError
 from ...files import PathLike
-from ...formats.options import WriteOptions, frame_range, metres_per_unit, up_axis
+from ...formats.options import WriteOptions, frame_range
 from ...video.performance import MAIN, PEOPLE
 from ..batch import BatchOptions
 from ..options import (
     POSE_MODEL,
     TRUST_SCRIPTS,
+    UNITS,
+    UP,
     Option,
     TargetOptions,
     parse_fps,
@@ -43,10 +45,8 @@ class CaptureOptions:
         "instead, the first and last frame", frame_range, "A:B"
     ).field()
     action: str | None = Option("which sample of an estimator's file", str, "NAME").field()
-    source_units: float | None = Option(
-        "of an estimator's file, as for `export`", metres_per_unit, "UNITS", flag="--units"
-    ).field()
-    source_up: str | None = Option("its up axis", up_axis, "AXIS", flag="--up").field()
+    source_units: float | None = UNITS.field()
+    source_up: str | None = UP.field()
     source_fps: float | None = Option("the rate that it really has", parse_fps, "FPS").field()
     focal_length: float | None = Option(
         "the lens, on 35 mm film; default: estimated", float, "MM"

@@ -60,13 +60,14 @@ def fit_to_video(
     fps, landmarks = performer.fps, performer.landmarks
     seen = _on_their_pixels(positions, landmarks.pixels[:, lm.LIMBS], camera)
     hips = positions[:, THIGHS].mean(axis=1, keepdims=True)
-    positions, seen = (steady_positions(each, hips, beats, fps) for each in (positions, seen))
+    striking = striking_joints(beats, len(positions), fps)
+    positions, seen = (steady_positions(each, hips, striking, fps) for each in (positions, seen))
     guess = predicted_clip(positions, steady_rotations(rotations, fps), performer.scale, fps)
 
     weights = POINT_WEIGHT * _EQUAL_MISS / np.maximum(performer.prediction.misses, _EQUAL_MISS / 2)
     weights = np.exp(gaussian_filter(np.log(weights), _WEIGHT_SMOOTHING * fps))
     weights *= landmarks.detected[:, None]
-    weights *= 1 + (_STRIKE_GAIN - 1) * striking_joints(beats, len(guess), fps)
+    weights *= 1 + (_STRIKE_GAIN - 1) * striking
     rays = unit(seen - camera.position)
     tasks = [
         RayTask(joint, camera.position, rays[:, joint], weights[:, n], _PIXEL_HUBER)

@@ -10,7 +10,7 @@ from ...body.humanoid import Humanoid
 from ...body.humanoid.roles import ARM, LEG
 from ...body.legs import Legs, human_legs
 from ...motion import Clip, quat
-from ...motion.arrays import GRAVITY, GROUND, Bools, Floats, X, Y, Z, smoothstep
+from ...motion.arrays import GRAVITY, GROUND, Bools, Floats, X, Y, Z, path_of, smoothstep
 from ...motion.filters import envelope, gaussian_filter_fitted_ends, runs
 from ...motion.resample import values_at
 from ...solve import foot_lock
@@ -137,14 +137,9 @@ def _foot_odometry(clip: Clip, legs: Legs, down: Bools) -> Floats:
     steps = -slips.sum(axis=1, where=stays_down) / np.maximum(stays_down.sum(axis=1), 1)
     # The trend pauses while both feet are down, since any slip then is an error.
     is_stepping = ~stays_down.all(axis=(1, 2))
-    trend = gaussian_filter_fitted_ends(_path_of(steps[is_stepping]), _TREND_TIME * clip.fps)
+    trend = gaussian_filter_fitted_ends(path_of(steps[is_stepping]), _TREND_TIME * clip.fps)
     steps[is_stepping] -= np.diff(trend, axis=0)
-    return gaussian_filter_fitted_ends(_path_of(steps), 0.06 * clip.fps)
-
-
-def _path_of(steps: Floats) -> Floats:
-    """The positions (T + 1, 3) that steps (T, 3) lead to from the origin."""
-    return np.cumsum(np.pad(steps, ((1, 0), (0, 0))), axis=0)
+    return gaussian_filter_fitted_ends(path_of(steps), 0.06 * clip.fps)
 
 
 def _ballistic_shift(centres: Floats, airborne: Bools, fps: float) -> Floats:

@@ -1,6 +1,7 @@
-"""Replaces landmarks that jump far from the hips for a frame or two.
+"""Replaces landmarks that jump away and back within a frame or two, as in a glitch of BlazePose's.
 
-The network only softens such a jump, so a median does better here.
+The lifting network would only soften such a jump. Jumps are measured relative to the hips, so one
+of the hips themselves, or of the whole body, is not found.
 """
 
 from ...motion.arrays import length

@@ -18,14 +18,17 @@ _JOINT_NOISE, _HIP_NOISE = 0.03, 0.015  # metres
 _SMOOTHING = 0.03  # seconds, for every joint however it moves, but for a striking limb's positions
 
 
-def steady_positions(positions: Floats, hips: Floats, beats: Beats, fps: float) -> Floats:
-    """The figure's joint positions (T, J, 3), smoothed. The hips' path (T, 1, 3) is done apart."""
+def steady_positions(positions: Floats, hips: Floats, striking: Floats, fps: float) -> Floats:
+    """The figure's joint positions (T, J, 3), smoothed but for the `striking_joints` (T, 12).
+
+    The hips' path (T, 1, 3) and the pose about it are smoothed separately.
+    """
     from_hips = positions - hips
     smoothed = gaussian_filter_fitted_ends(from_hips, _SMOOTHING * fps)
     smoothed = smooth_where_still(smoothed, _JOINT_NOISE, fps)
-    striking = np.zeros((*positions.shape[:2], 1))
-    striking[:, LIMB_JOINTS, 0] = striking_joints(beats, len(positions), fps)
-    return smooth_where_still(hips, _HIP_NOISE, fps) + smoothed + striking * (from_hips - smoothed)
+    spared = np.zeros((*positions.shape[:2], 1))
+    spared[:, LIMB_JOINTS, 0] = striking
+    return smooth_where_still(hips, _HIP_NOISE, fps) + smoothed + spared * (from_hips - smoothed)
 
 
 def steady_rotations(rotations: Floats, fps: float) -> Floats:
