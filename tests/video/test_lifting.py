@@ -159,7 +159,7 @@ def test_two_people_share_an_origin_and_an_intrusion_is_found():
     a, b = lift_people(*people, who="both")
     assert np.array_equal(lift_people(*people, who="right")[0].clip.positions(), b.clip.positions())
     apart = (right.root_positions - left.root_positions)[0, 0]
-    assert (b.clip.root_positions - a.clip.root_positions)[0, 0] == pytest.approx(apart, rel=0.05)
+    assert (b.clip.root_positions - a.clip.root_positions)[0, 0] == pytest.approx(apart, abs=0.1)
     figures, windows = comparison.compare_pair(on_own_figure(a), on_own_figure(b))
     assert figures["least_separation"] == pytest.approx(0.7, abs=0.15)
     assert [w.start > 40 for w in windows if w.measure == "intrusion"] == [True]

@@ -209,7 +209,8 @@ def test_a_knee_that_is_seen_bent_backwards_is_straightened():
 def test_the_head_hands_and_feet_follow_their_landmarks(joint, axis):
     truth = figure(**{joint: 0.6 * axis})  # 34 degrees
     clip = lift_people(landmarks_of(truth, noise=0.3)).clip
-    assert degrees_of_swing(clip, truth, joint).mean() < 22
+    degrees = degrees_of_swing if joint == "LeftHand" else degrees_apart
+    assert degrees(clip, truth, joint).mean() < 22
 
 
 # Contacts

@@ -81,9 +81,8 @@ def test_a_short_legged_character_is_noted_and_whole_in_its_showcase(captured, d
     knight, showcase = data / "characters/kaykit_knight.glb", tmp_path / "s.mp4"
     report = captured([standing()], "a.bvh", "--to", knight, "--showcase", showcase)
     assert "proportions_differ" in json.dumps(report)
-    render = np.split(np.array(next(iter(video_files.read_pictures(showcase))), float), 2, axis=1)[
-        1
-    ]
+    picture = np.array(next(iter(video_files.read_pictures(showcase))), float)
+    _, render = np.split(picture, 2, axis=1)
     assert np.ptp(render[:5], axis=1).max() < 40  # the top rows are all background
     assert "proportions_differ" not in json.dumps(captured([standing()], "b.bvh", "--to", "soma30"))
 
